@@ -1,0 +1,1 @@
+"""Maximum-entropy classification and tagging from feature templates."""

@@ -1,0 +1,1 @@
+"""Checked templates over token arrays, giving a sparse matrix."""

@@ -1,0 +1,1 @@
+"""Explanations, reports and experiments on templates and models."""

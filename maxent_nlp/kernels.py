@@ -1,0 +1,103 @@
+"""Loops that numba compiles, but only once a process has enough work to repay loading numba.
+
+Until then the same function runs as plain Python over memoryviews. Both routes give the same bits as long as a kernel
+indexes its arguments by scalars only (`w[j, k]`, never `w[j]` or a slice), takes C-contiguous arrays, computes in
+float64 and int64 without overflow, and uses `math` for functions. A kernel that cannot keep to this passes
+`work=ALWAYS_COMPILED`.
+"""
+
+import functools
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Inner-loop steps that the interpreter gets through in about the time numba takes to load.
+_INTERPRETED_STEPS = 10_000_000
+_STEPS_PER_CALL = 2_000
+ALWAYS_COMPILED = _INTERPRETED_STEPS + 1
+
+_steps_left = _INTERPRETED_STEPS
+_unregistered: list[Callable[..., Any]] = []
+_lock = threading.Lock()
+
+
+def expect(work: int) -> None:
+    """Announce a job of about `work` steps, so that a large one does not begin in the interpreter."""
+    global _steps_left
+    if work > _steps_left:
+        _steps_left = 0
+
+
+def inlined(function: Function) -> Function:
+    """Make a plain function callable from kernels. Keep it in their file: numba's cache watches only that one."""
+    _unregistered.append(function)
+    return function
+
+
+class Kernel:
+    """Call it with the function's own arguments and `work=`, a rough count of its inner-loop steps."""
+
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        self._function = function
+        self._options = options
+        self._compiled: Callable[..., Any] | None = None
+        functools.update_wrapper(self, function)
+
+    def __call__(self, *arguments: Any, work: int) -> Any:
+        global _steps_left
+        if self._compiled is not None:
+            return self._compiled(*arguments)
+        _steps_left -= work + _STEPS_PER_CALL
+        return self.interpreted(*arguments) if _steps_left > 0 else self.compiled()(*arguments)
+
+    def interpreted(self, *arguments: Any) -> Any:
+        return self._function(*[a.data if isinstance(a, np.ndarray) else a for a in arguments])
+
+    def compiled(self) -> Callable[..., Any]:
+        with _lock:
+            if self._compiled is None:
+                numba = _load_numba()
+                while _unregistered:
+                    numba.extending.register_jitable(error_model="numpy", forceinline=True)(_unregistered.pop())
+                jit = functools.partial(numba.njit, nogil=True, error_model="numpy", **self._options)
+                try:
+                    self._compiled = jit(cache=True)(self._function)
+                except RuntimeError:  # no writable cache folder
+                    self._compiled = jit()(self._function)
+            return self._compiled
+
+
+def kernel(function: Callable[..., Any]) -> Kernel:
+    return Kernel(function)
+
+
+def vectorised_kernel(function: Callable[..., Any]) -> Kernel:
+    """A kernel whose sums numba may reorder. Its routes can differ in the last bit, so call it ALWAYS_COMPILED."""
+    return Kernel(function, fastmath={"reassoc", "contract", "nsz"})
+
+
+@functools.cache
+def _load_numba() -> Any:
+    import numba
+    import numba.extending
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        said = False
+
+        def on_start(self, happening: Any) -> None:
+            ours = happening.data["dispatcher"].py_func.__module__.startswith("maxent_nlp")
+            if ours and not self.said and sys.stderr is not None and sys.stderr.isatty():
+                self.said = True
+                print("Compiling numeric kernels; later runs reuse them.", file=sys.stderr)
+
+        def on_end(self, happening: Any) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())
+    return numba

@@ -1,0 +1,1 @@
+"""A frozen feature spec with its weights, and its file."""

@@ -1,0 +1,36 @@
+"""Threads over fixed pieces of work. Results come back in order, so the number of cores never changes them."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sized
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+_THREAD_NAME = "maxent_nlp"
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map` on every core, with a bounded number of results waiting. Nested calls run in their caller's thread."""
+    single = isinstance(items, Sized) and len(items) < 2
+    if single or cores() == 1 or threading.current_thread().name.startswith(_THREAD_NAME):
+        yield from map(function, items)
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    workers = cores()
+    with ThreadPoolExecutor(workers, _THREAD_NAME) as pool:
+        waiting: deque[Future[Result]] = deque()
+        for item in items:
+            waiting.append(pool.submit(function, item))
+            if len(waiting) > workers + 1:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()

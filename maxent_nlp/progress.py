@@ -1,0 +1,29 @@
+"""Progress bars. They appear only inside `shown()`, on a terminal, for steps that last over half a second."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_shown = ContextVar("progress_shown", default=False)
+
+
+@contextmanager
+def shown() -> Iterator[None]:
+    token = _shown.set(True)
+    try:
+        yield
+    finally:
+        _shown.reset(token)
+
+
+@contextmanager
+def bar(description: str, total: int | None, unit: str) -> Iterator[Callable[[int], object]]:
+    """Yield a function that advances the bar by a number of units."""
+    if not (_shown.get() and sys.stderr.isatty()):
+        yield lambda units: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(desc=description, total=total, unit=f" {unit}", leave=False, delay=0.5) as meter:
+        yield meter.update

@@ -1,0 +1,1 @@
+"""Template files: YAML to checked trees."""

@@ -1,0 +1,69 @@
+"""What a loaded template file holds, after `extends`, `drop` and lexicon edits."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from maxent_nlp.templates.tree import Node, walk
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where an expression's first character stands, counted from 1."""
+
+    file: str = "<template>"
+    line: int = 1
+    column: int = 1
+
+
+@dataclass(frozen=True)
+class Template:
+    """A rule (no values), a family (values) or, with `value: real`, one number."""
+
+    name: str
+    source: str
+    values: tuple[Node, ...]
+    condition: Node | None
+    value: Literal["binary", "count", "log", "real"] = "binary"
+    min_count: int = 1
+    prior: float = 0.0
+    strength: float = 1.0
+    sign: Literal["positive", "negative"] | None = None
+    fires_on: tuple[str, ...] = ()
+    not_on: tuple[str, ...] = ()
+    origin: Origin = field(default=Origin(), compare=False)
+    built_in: bool = False  # comes from a preset
+
+    @property
+    def is_family(self) -> bool:
+        return bool(self.values) and self.value != "real"
+
+    def nodes(self) -> Iterator[Node]:
+        for root in (*self.values, *filter(None, [self.condition])):
+            yield from walk(root)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The scalar keys at the top of a template file. The loader reads and checks each by its annotation here."""
+
+    language: Literal["auto", "en", "zh"] = "auto"
+    segmenter: Literal["rjieba", "jieba", "hanzi", "char", "whitespace"] = "rjieba"
+    bias: bool = True
+    target: str | None = None
+    pos: str | None = None  # the source of pos[i]: `jieba`, or the path of a trained tagger
+    polarity: bool = False  # work out which labels `positive` and `negative` stand for
+    l2: float | None = None  # None: chosen on held-out data
+    variance: Literal["equal", "idf", "bayes", "auto"] = "equal"
+    length_scaling: bool = False
+    calibrate: bool = False
+
+
+@dataclass(frozen=True)
+class TemplateFile:
+    templates: tuple[Template, ...]
+    lexicons: Mapping[str, tuple[str, ...]]  # entries as typed; the built-in ones are always present
+    settings: Settings = Settings()
+    labels: Mapping[str, str] = field(default_factory=dict)  # name used in rules → the corpus's label
+    columns: tuple[str, ...] = ()
+    user_dict: tuple[str, ...] = ()  # the lines of a jieba user dictionary

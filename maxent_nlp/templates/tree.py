@@ -1,0 +1,144 @@
+"""The checked tree of a template expression. Nodes are hashable, and equal whatever their place in the source."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Node:
+    span: tuple[int, int] = field(default=(0, 0), compare=False, repr=False, kw_only=True)  # in the expression's text
+
+
+@dataclass(frozen=True)
+class Position:
+    """`i + offset` when relative; otherwise counted from the start of the text or, when negative, from its end."""
+
+    relative: bool
+    offset: int
+
+
+@dataclass(frozen=True)
+class Text(Node):
+    """A string as typed. The feature engine normalises it to suit the value it meets."""
+
+    value: str
+
+
+@dataclass(frozen=True)
+class Number(Node):
+    value: float
+    typed: str = field(default="", compare=False)  # `2.10` as written, for when it meets a label or a string
+
+
+@dataclass(frozen=True)
+class Truth(Node):
+    value: bool
+
+
+@dataclass(frozen=True)
+class Edge(Node):
+    name: str  # BOS or EOS
+
+
+@dataclass(frozen=True)
+class Items(Node):
+    items: tuple[Node, ...]  # Text, Number or Edge
+
+
+@dataclass(frozen=True)
+class Lexicon(Node):
+    name: str
+
+
+@dataclass(frozen=True)
+class Token(Node):
+    """`word[i+1]`: a token value, a CoNLL column or `char`, at one position."""
+
+    name: str
+    at: Position
+
+
+@dataclass(frozen=True)
+class Slice(Node):
+    """`word[i+1:i+4]`. `words` is `word[:]`."""
+
+    name: str
+    start: Position | None
+    stop: Position | None
+
+
+@dataclass(frozen=True)
+class Field(Node):
+    """`text`, or another named column of the example."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Label(Node):
+    back: int  # 0 for y, 1 for y[i-1], 2 for y[i-2]
+
+
+@dataclass(frozen=True)
+class Ngrams(Node):
+    name: str
+    shortest: int
+    longest: int
+
+
+@dataclass(frozen=True)
+class Call(Node):
+    """any, all, count, prefix, suffix, len, freq, number, bucket, matches or contains."""
+
+    name: str
+    arguments: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class Compare(Node):
+    """One of == < <= > >=. `a != b` is Not(a == b), and a chain is an And."""
+
+    operator: str
+    left: Node
+    right: Node
+
+
+@dataclass(frozen=True)
+class In(Node):
+    """Membership in Items, a Lexicon or a Slice; with any other container, a substring test."""
+
+    item: Node
+    container: Node
+
+
+@dataclass(frozen=True)
+class Not(Node):
+    part: Node
+
+
+@dataclass(frozen=True)
+class And(Node):
+    parts: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class Or(Node):
+    parts: tuple[Node, ...]
+
+
+def children(node: Node) -> tuple[Node, ...]:
+    match node:
+        case And(parts) | Or(parts) | Call(_, parts):
+            return parts
+        case Compare(_, left, right) | In(left, right):
+            return left, right
+        case Not(part):
+            return (part,)
+    return ()
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """The node and all below it, but not the members of a list."""
+    yield node
+    for child in children(node):
+        yield from walk(child)

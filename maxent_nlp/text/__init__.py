@@ -1,0 +1,1 @@
+"""Normalising, tokenising, token values and lexicons."""
