@@ -1,0 +1,120 @@
+"""Bytes to text: files, gzip and standard input, in any of the supported encodings and line endings."""
+
+import codecs
+import io
+import os
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from typing import Any
+
+from maxent_nlp.errors import CorpusError
+
+PathLike = str | os.PathLike[str]
+
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs", "cp1252")
+BLOCK_BYTES = 1 << 20
+MAX_LINE_LENGTH = 50_000_000  # characters; a whole JSON array may stand on one line
+
+
+def source_name(path: PathLike) -> str:
+    """What messages call this input."""
+    return "standard input" if path == "-" else os.fspath(path)
+
+
+def read_text(path: PathLike, encoding: str | None = None) -> str:
+    """The whole file, with `\\n` line ends and no byte-order mark."""
+    return "".join(text_blocks(path, encoding))
+
+
+def text_blocks(path: PathLike, encoding: str | None = None, *, eager: bool = False) -> Iterator[str]:
+    """The file in pieces of whole lines. With `eager`, a pipe's lines are given as soon as they arrive."""
+    unfinished: list[str] = []
+    length = 0
+    for text in _decode(_byte_blocks(path, eager), encoding, source_name(path)):
+        end = text.rfind("\n") + 1
+        if end:
+            yield "".join([*unfinished, text[:end]])
+            unfinished, length = [], 0
+        unfinished.append(text[end:])
+        length += len(text) - end
+        if length > MAX_LINE_LENGTH:
+            raise CorpusError(f"{source_name(path)}: a line is longer than {MAX_LINE_LENGTH:,} characters")
+    if length:
+        yield "".join(unfinished)
+
+
+def _byte_blocks(path: PathLike, eager: bool) -> Iterator[bytes]:
+    try:
+        with ExitStack() as stack:
+            stream: Any = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
+            eager = eager and not stream.seekable()
+            if hasattr(stream, "peek") and stream.peek(2)[:2] == b"\x1f\x8b":
+                import gzip
+
+                stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
+            read = stream.read1 if eager else stream.read
+            while block := read(BLOCK_BYTES):
+                yield block
+    except (OSError, EOFError, zlib.error) as error:
+        raise CorpusError(f"{source_name(path)}: cannot be read: {getattr(error, 'strerror', 0) or error}") from None
+
+
+def _decode(blocks: Iterable[bytes], encoding: str | None, name: str) -> Iterator[str]:
+    """Plain ASCII reads alike in all our 8-bit encodings, so the first block with anything else decides."""
+    decoder = _decoder(encoding) if encoding else None
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    line = 1
+    for block in _with_end(blocks):
+        if decoder is None and (not block.isascii() or b"\0" in block):
+            encoding = _detect(block, name)
+            decoder = _decoder(encoding)
+        try:
+            text = decoder.decode(block, not block) if decoder else block.decode("ascii")
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                line += error.object.count(b"\n", 0, error.start)
+            raise CorpusError(
+                f"{name}:{line}: not valid {encoding} text. Repair the line, or name the encoding with --encoding."
+            ) from None
+        if "\0" in text:
+            line += text.count("\n", 0, text.index("\0"))
+            raise CorpusError(f"{name}:{line}: holds a NUL character, so it is not a text file")
+        # Files that were joined with `cat` carry a byte-order mark at each joint.
+        text = newlines.decode(text.replace("\ufeff", ""), not block)
+        line += text.count("\n")
+        yield text
+
+
+def _with_end(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    yield from blocks
+    yield b""
+
+
+def _decoder(encoding: str) -> codecs.IncrementalDecoder:
+    try:
+        "a".encode(encoding)  # refuses codecs that are not text encodings, such as zip
+        return codecs.getincrementaldecoder(encoding)()
+    except (LookupError, ValueError):
+        raise CorpusError(f"unknown encoding '{encoding}'. Try utf-8, utf-16, gb18030, big5 or cp1252.") from None
+
+
+def _detect(block: bytes, name: str) -> str:
+    # UTF-8 proves itself, which saves loading the detector. UTF-8 with a few damaged bytes must be reported as
+    # such: the detector would offer Windows-1252, in which nearly any bytes are valid.
+    text = block.decode("utf-8", "replace")
+    damaged = text.count("\ufffd") - block.count("\ufffd".encode())
+    if b"\0" not in block and (not damaged or len(text) - len(text.encode("ascii", "ignore")) > 4 * damaged):
+        return "utf-8"
+    import chardet
+
+    found = chardet.detect(
+        block, max_bytes=len(block), include_encodings=ENCODINGS, no_match_encoding=None, compat_names=False
+    )["encoding"]
+    if found is None:
+        raise CorpusError(
+            f"{name}: not text in UTF-8, UTF-16, GB18030, Big5 or Windows-1252. "
+            "If it is text, name its encoding with --encoding."
+        )
+    return found
