@@ -1,0 +1,96 @@
+"""Finding a table's header row, and the names that mark a column's role."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from maxent_nlp.corpus.cells import is_name, is_number, is_prose
+from maxent_nlp.corpus.rows import Row
+from maxent_nlp.corpus.types import Options
+
+# In tiers: a name in an earlier tier wins over any in a later one.
+LABEL_NAMES = (
+    {"label", "labels", "标签", "標籤", "標簽"},
+    {"class", "category", "categories", "sentiment", "polarity", "target", "intent", "topic", "tag", "tags"}
+    | {"ner_tags", "类别", "類別", "分类", "分類", "情感", "意图", "意圖"},
+    {"y"},
+)
+TEXT_NAMES = (
+    {"text", "texts", "文本"},
+    {"sentence", "review", "content", "comment", "message", "body", "document", "tweet", "utterance", "text_a"}
+    | {"tokens", "words", "内容", "內容", "评论", "評論", "句子", "正文"},
+    {"title", "headline", "question", "query", "标题", "標題"},
+)
+ID_NAMES = {"", "id", "idx", "index", "no", "#", "unnamed: 0", "编号", "序号", "編號", "序號"}
+MAX_TITLE_ROWS = 10
+
+
+def find_header(rows: Sequence[Row], options: Options) -> tuple[int, bool]:
+    """How many title rows come first, and whether the row after them is a header."""
+    width = Counter(map(len, rows)).most_common(1)[0][0]
+    scores = [_known_names(row, options) for row in rows[:MAX_TITLE_ROWS]]
+    best = scores.index(max(scores))
+    if scores[best] and not any(_is_data(row, rows[best + 1 :]) for row in rows[:best]):
+        row = rows[best]
+        full = len(row) >= width or not best
+        if scores[best] > 1 or (full and _could_be_header(row, rows[best + 1 :], options)):
+            return best, True
+    titles = 0
+    while titles < min(MAX_TITLE_ROWS, len(rows) - 2) and width > 1 and _is_title(rows[titles], rows[titles + 1 :]):
+        titles += 1
+    row, below = rows[titles], rows[titles + 1 :]
+    return titles, _could_be_header(row, below, options) and _stands_out(row, below, options)
+
+
+def column(rows: Sequence[Row], index: int) -> list[str]:
+    """A column's cells that are not empty."""
+    return [row[index] for row in rows if len(row) > index and row[index]]
+
+
+def _known_names(row: Row, options: Options) -> int:
+    """How many of label, text, id and the names that the caller asked for appear in the row."""
+    asked = [str(name) for name in (options.text, options.label, options.weight, *options.fields) if name]
+    cells = {cell.casefold() for cell in row if cell and not is_number(cell)}
+    roles = [set().union(*LABEL_NAMES), set().union(*TEXT_NAMES), {"id"}]
+    others = {name.casefold() for name in asked}.difference(*roles)
+    return sum(not cells.isdisjoint(names) for names in roles) + len(cells & others)
+
+
+def _is_data(row: Row, below: Sequence[Row]) -> bool:
+    return sum(map(bool, row)) > 1 and _recurs(row, below)
+
+
+def _recurs(row: Row, below: Sequence[Row]) -> bool:
+    return any(cell in column([other for other in below if other != row], i) for i, cell in enumerate(row[:50]))
+
+
+def _is_title(row: Row, below: Sequence[Row]) -> bool:
+    """One filled cell, and not a data row that lost its separator or its other cell."""
+    if not row[0] or any(row[1:]):
+        return False
+    words = row[0].split()
+    edges = {cell for other in below for cell in (other[0], other[-1])}
+    return edges.isdisjoint((row[0], words[0], words[-1]))
+
+
+def _could_be_header(row: Row, below: Sequence[Row], options: Options) -> bool:
+    cells = list(filter(None, row))
+    return all(map(is_name, cells)) and set(cells).isdisjoint(options.known_labels) and not _recurs(row, below)
+
+
+def _stands_out(row: Row, below: Sequence[Row], options: Options) -> bool:
+    """Whether a row of unfamiliar names is unlike the data: a word above numbers, or above repeated categories."""
+    if len(row) < 2 or len(below) < 2:
+        return False
+    columns = [cells for i in range(min(len(row), 50)) if row[i] and (cells := column(below, i))]
+    if any(all(map(is_number, cells)) for cells in columns):
+        return True
+    repeated = [
+        cells
+        for cells in columns
+        if min(Counter(cells).values()) > 1 or (options.known_labels and set(cells) <= set(options.known_labels))
+    ]
+    if len(repeated) > 1:
+        return True
+    # Above texts, a short first text with a label of its own would pass too: ask for a one-word name.
+    one_word = all(" " not in cell and (cell.isascii() or len(cell) <= 4) for cell in row)
+    return bool(repeated) and one_word and (len(below) >= 10 or any(map(is_prose, columns)))

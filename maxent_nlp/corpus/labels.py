@@ -1,0 +1,56 @@
+"""Labels as they are read, and the checks that they can be learned."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from maxent_nlp.corpus.types import excerpt
+from maxent_nlp.errors import CorpusError
+
+TINY_CORPUS = 20  # below this many examples, one example per label is a demonstration and not a mistake
+
+
+def clean_label(label: str) -> str:
+    return unicodedata.normalize("NFC", label.strip())
+
+
+def clean_labels(labels: Iterable[str]) -> list[str]:
+    """One example's several labels: each once, in order."""
+    return list(dict.fromkeys(filter(None, map(clean_label, labels))))
+
+
+def count_labels(labels: Iterable[Any]) -> Counter[Any]:
+    """Items are labels, or collections of them (a sentence's tags, a text's several labels)."""
+    labels = list(labels)
+    if set(map(type, labels)) <= {str, int}:
+        return Counter(labels)
+    return Counter(one for item in labels for one in (item if isinstance(item, list | tuple | set) else [item]))
+
+
+def check_trainable(labels: Iterable[Any], source: str = "the training data") -> None:
+    """Refuse labels that are almost surely not what the user meant to learn."""
+    counts = count_labels(labels)
+    total = sum(counts.values())
+    if not counts:
+        raise CorpusError(f"{source}: there are no labelled examples")
+    if len(counts) == 1:
+        raise CorpusError(
+            f"{source}: every example has the label {excerpt(str(*counts))}, and training needs at least two labels. "
+            "If that is the wrong column, choose one with --label."
+        )
+    if total >= TINY_CORPUS and len(counts) > 0.9 * total:
+        raise CorpusError(
+            f"{source}: nearly every label is unique ({len(counts):,} labels in {total:,} examples, such as "
+            f"{excerpt(str(next(iter(counts))))}). They look like ids or texts; choose the column with --label."
+        )
+    spellings: dict[str, str] = {}
+    for label in counts:
+        if isinstance(label, str) and any(map(str.isalnum, label)):
+            folded = unicodedata.normalize("NFKC", label).casefold().strip().rstrip(".。")
+            if (other := spellings.setdefault(folded, label)) != label:
+                raise CorpusError(
+                    f"{source}: the labels {excerpt(other)} ({counts[other]:,}×) and {excerpt(label)} "
+                    f"({counts[label]:,}×) differ only in case, width, spacing or a final full stop. "
+                    "Spell them alike if they are one label, or rename one if they are two."
+                )

@@ -1,0 +1,189 @@
+"""Rows to examples and labels, whatever kind of table they came from."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from operator import itemgetter
+from typing import Any
+
+from maxent_nlp.corpus.cells import AbsentCell, ListCell
+from maxent_nlp.corpus.labels import clean_label, clean_labels
+from maxent_nlp.corpus.layout import decide_layout
+from maxent_nlp.corpus.rows import Batch, Row, Table, take_sample
+from maxent_nlp.corpus.source import Source
+from maxent_nlp.corpus.types import Corpus, Options, check_lengths, excerpt
+from maxent_nlp.errors import CorpusError
+
+
+def read_table(table: Table, source: Source, options: Options) -> Iterator[Corpus]:
+    """A Corpus per batch of rows. Without `options.labelled` its labels are empty."""
+    if sample := take_sample(table, source.eager):
+        reader = _TableReader(table, sample, source.name, options)
+        yield from filter(None, map(reader.read, table.batches))
+
+
+class _TableReader:
+    def __init__(self, table: Table, sample: list[tuple[int, Row]], source: str, options: Options) -> None:
+        self.table, self.source, self.options = table, source, options
+        self.layout = layout = decide_layout(table, sample, options, source)
+        self.columns = {
+            name: i for i, name in enumerate(layout.names) if name and i not in (layout.label, layout.weight)
+        }
+        if layout.text is not None and layout.names:
+            self.columns["text"] = layout.text
+        self.fields = self._fields()
+        self.task = options.task
+
+    def read(self, batch: Batch) -> Corpus | None:
+        layout = self.layout
+        lines, rows = batch
+        if lines and lines[0] < layout.first_line:
+            start = bisect_left(lines, layout.first_line)
+            lines, rows = lines[start:], rows[start:]
+        if not self._is_regular(rows):
+            lines, rows = self._repair(lines, rows)
+        if not rows:
+            return None
+        texts = self._examples(lines, rows)
+        self.task = self.task or ("tag" if self._holds_sentences(rows) else "classify")
+        return Corpus(
+            texts,
+            self._labels(lines, rows),
+            None if layout.weight is None else list(map(self._weight, lines, map(itemgetter(layout.weight), rows))),
+            self.task,
+            ["word"] if self.task == "tag" else list(self.columns),
+            layout.names[layout.label] if layout.names and layout.label is not None else "label",
+            list(lines),
+            self._description(),
+        )
+
+    def _fields(self) -> dict[str, int]:
+        """The columns of a dict example; none where examples are plain texts or features."""
+        text, names = self.layout.text, self.layout.names
+        fields = self.columns
+        if text is not None:
+            asked = {name: i for name, i in fields.items() if name in self.options.fields and name != "text"}
+            fields = asked and {**asked, names[text] or "text": text, "text": text}
+        if twice := [name for name in fields if names.count(name) > 1]:
+            raise CorpusError(f"{self.source}: several columns are called '{twice[0]}'")
+        return fields
+
+    def _is_regular(self, rows: list[Row]) -> bool:
+        """The common case, checked without a Python loop: every row has the full width and a label."""
+        layout = self.layout
+        if layout.label is None or set(map(len, rows)) != {layout.width}:
+            return False
+        labels = set(map(str.strip, set(map(itemgetter(layout.label), rows))))
+        return "" not in labels and not (layout.names and layout.names[layout.label] in labels)
+
+    def _repair(self, lines: Sequence[int], rows: list[Row]) -> Batch:
+        """Skip blank rows and repeats of the header, and bring the others to the table's width."""
+        layout = self.layout
+        kept_lines, kept = [], []
+        for line, row in zip(lines, rows, strict=True):
+            cells = list(map(str.strip, row))
+            if not any(cells):
+                if self.options.labelled or layout.text is None:
+                    continue
+                row = [""] * layout.width  # predictions must stay in step with the input's rows
+            elif cells == layout.names and self.options.labelled and self.table.names is None:
+                continue
+            elif len(row) != layout.width:
+                row = self._fit(line, row)
+            kept_lines.append(line)
+            kept.append(row)
+        return kept_lines, kept
+
+    def _fit(self, line: int, row: Row) -> Row:
+        layout = self.layout
+        width, text = layout.width, layout.text
+        needed = [i for i in (layout.label, text, layout.weight, *self.fields.values()) if i is not None]
+        if len(row) < width:
+            if len(row) > max(needed, default=0):
+                return row + [""] * (width - len(row))
+        elif layout.is_features:
+            return row
+        elif not any(map(str.strip, row[width:])):
+            return row[:width]
+        elif self.table.unquoted and text is not None:
+            end = text + len(row) - width + 1
+            joined = [*row[:text], "\t".join(row[text:end]), *row[end:]]
+            # The extra tab may be anywhere. Only a familiar label shows that it was in the text.
+            label = layout.label
+            if label is None or (label == 0 and width == 2) or joined[label].strip() in layout.seen_labels:
+                return joined
+        advice = " Put quotes round a text that holds the separator." if len(row) > width else ""
+        raise CorpusError(
+            f"{self.source}:{line}: expected {width} columns ({self.table.kind}) but found {len(row)} "
+            f"in the row that starts {excerpt(row[0])}.{advice}"
+        )
+
+    def _examples(self, lines: Sequence[int], rows: list[Row]) -> list[Any]:
+        layout = self.layout
+        if layout.text is None:
+            check_lengths(list(map("".join, rows)), lines, self.source)
+        if layout.is_features:
+            skip = (layout.label, layout.weight)
+            return [[cell for i, cell in enumerate(map(str.strip, row)) if cell and i not in skip] for row in rows]
+        dicts = [{name: row[i].strip() for name, i in self.fields.items()} for row in rows] if self.fields else None
+        if layout.text is None:
+            return dicts or [{} for _ in rows]
+        cells = list(map(itemgetter(layout.text), rows))
+        check_lengths(cells, lines, self.source)
+        if self.table.names is None:
+            return dicts or list(map(str.strip, cells))
+        for line, cell in zip(lines, cells, strict=True):
+            if isinstance(cell, AbsentCell):
+                raise CorpusError(f"{self.source}:{line}: this record has no {layout.title(layout.text)}")
+        return dicts or [cell.items if isinstance(cell, ListCell) else cell.strip() for cell in cells]
+
+    def _holds_sentences(self, rows: list[Row]) -> bool:
+        text, label = self.layout.text, self.layout.label
+        return text is not None and label is not None and all(_aligned(row[text], row[label]) for row in rows[:20])
+
+    def _labels(self, lines: Sequence[int], rows: list[Row]) -> list[Any]:
+        index, separator = self.layout.label, self.options.label_separator
+        if index is None or not self.options.labelled:
+            return []
+        cells = list(map(itemgetter(index), rows))
+        if self.task == "tag":
+            return list(map(self._tags, lines, rows))
+        if separator or (self.table.names and ListCell in set(map(type, cells))):
+            return [
+                clean_labels(c.items if isinstance(c, ListCell) else c.split(separator) if separator else [c])
+                for c in cells
+            ]
+        cleaned = {cell: clean_label(cell) for cell in set(cells)}
+        labels = list(map(cleaned.__getitem__, cells))
+        if "" in cleaned.values():
+            line = lines[labels.index("")]
+            raise CorpusError(f"{self.source}:{line}: the label in {self.layout.title(index)} is empty")
+        return labels
+
+    def _tags(self, line: int, row: Row) -> list[str]:
+        words, tags = (None if i is None else row[i] for i in (self.layout.text, self.layout.label))
+        if not isinstance(tags, ListCell) or not _aligned(words, tags):
+            raise CorpusError(f"{self.source}:{line}: tagging needs a list of words and an equally long list of tags")
+        return list(map(clean_label, tags.items))
+
+    def _weight(self, line: int, cell: str) -> float:
+        try:
+            if 0 <= (weight := float(cell)) < math.inf:
+                return weight
+        except ValueError:
+            pass
+        raise CorpusError(f"{self.source}:{line}: the weight {excerpt(cell)} is not a number of 0 or more")
+
+    def _description(self) -> str:
+        layout = self.layout
+        roles = {"label": layout.label, "text": layout.text, "weight": layout.weight}
+        parts = [f"{role} in {layout.title(i)}" for role, i in roles.items() if i is not None]
+        if layout.text is None:
+            parts.append("columns " + ", ".join(self.columns) if layout.names else "features in the other columns")
+        if layout.title_rows:
+            parts.append(f"{layout.title_rows} title row{'s' * (layout.title_rows > 1)} skipped")
+        return f"{self.table.kind}, " + ", ".join(parts)
+
+
+def _aligned(words: str | None, tags: str) -> bool:
+    return isinstance(words, ListCell) and isinstance(tags, ListCell) and len(words.items) == len(tags.items)
