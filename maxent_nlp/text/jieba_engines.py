@@ -1,0 +1,74 @@
+"""The two implementations of jieba, behind one interface. Instances are private and never change once made."""
+
+import functools
+import re
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from maxent_nlp.text.normalize import fold
+
+_USER_WORD = re.compile(r"(.+?)(?:\s+(\d{1,15}))?(?:\s+([a-z]+))?")
+_loading = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Engine:
+    cut: Callable[[str], list[str]]
+    has_word: Callable[[str], bool]
+
+
+def engine(name: str, user_dict: tuple[str, ...]) -> Engine:
+    with _loading:
+        return _python_engine(user_dict) if name == "jieba" else _rust_engine(user_dict)
+
+
+def dictionary_tag(word: str, user_dict: tuple[str, ...] = ()) -> str:
+    """jieba's part of speech for a word. One that it would cut further takes the tag of its last part."""
+    with _loading:
+        tagger = _rust_instance(user_dict)
+    tagged = tagger.tag(word.encode(errors="replace").decode(), True)
+    return tagged[-1][1] if tagged else "x"
+
+
+def _user_words(user_dict: tuple[str, ...]) -> Iterator[tuple[str, int | None, str | None]]:
+    """jieba's format: a word, then optionally its frequency and its tag."""
+    for line in user_dict:
+        if entry := _USER_WORD.fullmatch(line.strip()):
+            yield fold(entry[1]), int(entry[2]) if entry[2] else None, entry[3]
+
+
+@functools.lru_cache(maxsize=4)
+def _rust_instance(user_dict: tuple[str, ...]) -> Any:
+    import rjieba
+
+    instance = rjieba.Jieba()
+    for word in _user_words(user_dict):
+        instance.add_word(*word)
+    return instance
+
+
+def _rust_engine(user_dict: tuple[str, ...]) -> Engine:
+    instance = _rust_instance(user_dict)
+    return Engine(instance.cut, instance.has_word)
+
+
+@functools.lru_cache(maxsize=4)
+def _python_engine(user_dict: tuple[str, ...]) -> Engine:
+    import warnings
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # jieba's own source draws syntax and deprecation warnings
+        import jieba
+
+    instance = jieba.Tokenizer()
+    # `initialize` would log, and trust a cache in the shared temporary folder.
+    instance.FREQ, instance.total = instance.gen_pfdict(instance.get_dict_file())
+    instance.initialized = True
+    for word, frequency, tag in _user_words(user_dict):
+        if frequency == 0:  # `add_word` would record this for every tokenizer in the process
+            instance.FREQ[word] = 0
+        else:
+            instance.add_word(word, frequency, tag)
+    return Engine(instance.lcut, lambda word: bool(instance.FREQ.get(word)))

@@ -1,0 +1,83 @@
+"""Token values that depend on the token alone. To add one, add it to TOKEN_VALUES."""
+
+import functools
+import itertools
+import math
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from maxent_nlp.errors import TemplateError
+from maxent_nlp.text.nltk_parts import english_stemmer
+from maxent_nlp.text.normalize import is_han, normalize_text, normalize_word, spell_out
+from maxent_nlp.text.strings import Derived, derive_text
+
+Kind = Literal["text", "number", "truth", "any"]
+
+# Marks, in a table of tokens, one that follows the previous token with no space. Unicode keeps it for internal use.
+JOINED = "\ufdd0"
+SCOPES: dict[str, Kind] = {"clause": "number", "negated": "truth", "after_contrast": "truth"}
+_NUMBER = re.compile(r"[+-]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def stem(word: str) -> str:
+    return word if not word or is_han(word[0]) else english_stemmer().stem(word)
+
+
+def shape(raw: str) -> str:
+    """X for capitals, x for other letters, d for digits, H for Chinese; other characters stay; runs are cut to one."""
+    classes = (
+        "H" if is_han(c) else "X" if c.isupper() else "x" if c.isalpha() else "d" if c.isdigit() else c for c in raw
+    )
+    return "".join(name for name, _ in itertools.groupby(classes))
+
+
+def read_number(text: str) -> float:
+    """NaN for anything but a finite number."""
+    plain = unicodedata.normalize("NFKC", text).strip().replace("−", "-")
+    number = float(plain.replace(",", "")) if _NUMBER.fullmatch(plain) else math.nan
+    return number if math.isfinite(number) else math.nan
+
+
+@dataclass(frozen=True)
+class TokenValue:
+    derived: Derived
+    spellings: Callable[[str], tuple[str, ...]] = lambda literal: (literal,)  # the values that a literal stands for
+    kind: Kind = "text"
+    normalized: bool = False
+
+
+RAW = derive_text(None, lambda string: string.removeprefix(JOINED))
+NORMALIZED = derive_text(RAW, normalize_text)
+WORD = derive_text(NORMALIZED, spell_out)
+
+TOKEN_VALUES = {
+    "raw": TokenValue(RAW),
+    "word": TokenValue(WORD, lambda literal: (normalize_word(literal),), normalized=True),
+    "stem": TokenValue(
+        derive_text(WORD, stem), lambda literal: (stem(word := normalize_word(literal)), word), normalized=True
+    ),
+    "shape": TokenValue(derive_text(RAW, shape)),
+}
+
+
+def token_value_kinds() -> dict[str, Kind]:
+    return {"pos": "text", "char": "text"} | SCOPES | {name: value.kind for name, value in TOKEN_VALUES.items()}
+
+
+def attribute(function: Callable[[str], Any] | str | None = None, *, name: str | None = None, raw: bool = False) -> Any:
+    """Register a function of one word as a token value: `@attribute`, `@attribute("name")` or `attribute(f, name=…)`.
+
+    It gets the normalised word, or with `raw=True` the token as typed, and returns text, a number, a truth or None.
+    """
+    if not callable(function):
+        return functools.partial(attribute, name=function or name, raw=raw)
+    name = name or function.__name__
+    if not name.isidentifier() or token_value_kinds().get(name, "any") != "any":
+        raise TemplateError(f"'{name}' cannot name an attribute: it must be an identifier, and not a built-in value.")
+    once_per_word = functools.lru_cache(maxsize=1 << 20)(function)
+    TOKEN_VALUES[name] = TokenValue(derive_text(RAW if raw else WORD, once_per_word), kind="any")
+    return function
