@@ -142,3 +142,13 @@ def walk(node: Node) -> Iterator[Node]:
     yield node
     for child in children(node):
         yield from walk(child)
+
+
+def uses_i(node: Node) -> bool:
+    """Whether the node itself moves with the position i."""
+    match node:
+        case Token(_, at):
+            return at.relative
+        case Slice(_, start, stop):
+            return any(at is not None and at.relative for at in (start, stop))
+    return isinstance(node, Ngrams)
