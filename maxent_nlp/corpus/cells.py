@@ -63,7 +63,7 @@ def is_varied(cells: Sequence[str]) -> bool:
 
 
 def is_prose(cells: Sequence[str]) -> bool:
-    return mean_words(cells) >= (1.5 if is_varied(cells) else 3)
+    return mean_words(cells) >= (1.5 if is_varied(cells) else 2.5)
 
 
 def is_id(cells: Sequence[str]) -> bool:

@@ -80,7 +80,7 @@ def _decode(blocks: Iterable[bytes], encoding: str | None, name: str) -> Iterato
             ) from None
         if "\0" in text:
             line += text.count("\n", 0, text.index("\0"))
-            raise CorpusError(f"{name}:{line}: holds a NUL character, so it is not a text file")
+            raise CorpusError(f"{name}:{line}: holds a NUL character. If this is a text file, remove it.")
         # Files that were joined with `cat` carry a byte-order mark at each joint.
         text = newlines.decode(text.replace("\ufeff", ""), not block)
         line += text.count("\n")
@@ -103,12 +103,14 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
 def _detect(block: bytes, name: str) -> str:
     # UTF-8 proves itself, which saves loading the detector. UTF-8 with a few damaged bytes must be reported as
     # such: the detector would offer Windows-1252, in which nearly any bytes are valid.
-    text = block.decode("utf-8", "replace")
+    text, _ = codecs.utf_8_decode(block, "replace", len(block) < BLOCK_BYTES)  # a full block may end mid-character
     damaged = text.count("\ufffd") - block.count("\ufffd".encode())
     if b"\0" not in block and (not damaged or len(text) - len(text.encode("ascii", "ignore")) > 4 * damaged):
         return "utf-8"
     import chardet
 
+    if b"\0" not in block:  # much plain English would drown the few lines that tell the encoding
+        block = b"\n".join(line for line in block.split(b"\n") if not line.isascii())
     found = chardet.detect(
         block, max_bytes=len(block), include_encodings=ENCODINGS, no_match_encoding=None, compat_names=False
     )["encoding"]

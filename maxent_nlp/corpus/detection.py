@@ -72,15 +72,17 @@ def has_tagged_tokens(source: Source) -> bool:
     punctuated = any(not any(map(str.isalnum, word)) for word in words if word)
     if len(set(words)) < len(set(tags)) and not spans:
         return False  # the first column is the label
-    wordy = len(set(words)) >= min(10, len(words) / 2) and not all(map(is_number, words[1:]))
+    tag_like = _share(_TAG, tags) > 0.9
+    wordy = len(set(words)) > len(set(tags)) and len(set(words)) >= min(10, len(words) / 2)
+    pairs = len(rows[0]) == 2
     if has_sentence_breaks(source):
-        if spans or punctuated or (len(set(tags)) > 2 and (_share(_TAG, tags) > 0.9 or not is_varied(words))):
+        if spans or punctuated or (len(set(tags)) > 2 and (tag_like or (wordy and not is_varied(words)))):
             return True
-        doubtful = wordy and len(set(words)) > len(set(tags))
+        doubtful = pairs or wordy or source.head.count("") > 2
     else:
-        doubtful = spans or (wordy and len(set(tags)) > 2 and (punctuated or len(rows[0]) == 2))
-        doubtful = doubtful and (spans or len(set(words)) > len(set(tags)) or _share(_TAG, tags) > 0.9)
-    if doubtful:
+        many_tags = len(set(tags)) > 2 and (punctuated or (pairs and (tag_like or (wordy and len(rows) >= 10))))
+        doubtful = spans or many_tags
+    if doubtful and not all(map(is_number, words[1:])):
         raise CorpusError(
             f"{source.name}: lines such as {' '.join(rows[-1])[:40]!r} could be the words of sentences with their "
             "tags, or one-word texts with their labels. Say which with --task tag or --task classify."

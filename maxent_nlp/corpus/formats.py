@@ -62,7 +62,7 @@ def _is_spaced(source: Source, options: Options) -> bool:
     firsts = Counter(line.split(None, 1)[0] for line in source.sample)
     if not options.labelled or any(re.search("[,;]", word) for word in firsts):
         return False
-    if sum(firsts[label] for label in options.known_labels) > firsts.total() / 2:
+    if options.label is not None or sum(firsts[label] for label in options.known_labels) > firsts.total() / 2:
         return True
     once = sum(count == 1 for count in firsts.values())
     return len(firsts) <= firsts.total() / 2 and once <= max(3, firsts.total() / 20)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from maxent_nlp.corpus.cells import is_name, is_number, is_prose
 from maxent_nlp.corpus.rows import Row
 from maxent_nlp.corpus.types import Options
+from maxent_nlp.errors import CorpusError
 
 # In tiers: a name in an earlier tier wins over any in a later one.
 LABEL_NAMES = (
@@ -22,23 +23,26 @@ TEXT_NAMES = (
 )
 ID_NAMES = {"", "id", "idx", "index", "no", "#", "unnamed: 0", "编号", "序号", "編號", "序號"}
 MAX_TITLE_ROWS = 10
+CONVINCING_ROWS = 50  # below a row whose label never returns, while every other label does
 
 
-def find_header(rows: Sequence[Row], options: Options) -> tuple[int, bool]:
+def find_header(rows: Sequence[Row], options: Options, source: str) -> tuple[int, bool]:
     """How many title rows come first, and whether the row after them is a header."""
     width = Counter(map(len, rows)).most_common(1)[0][0]
     scores = [_known_names(row, options) for row in rows[:MAX_TITLE_ROWS]]
     best = scores.index(max(scores))
     if scores[best] and not any(_is_data(row, rows[best + 1 :]) for row in rows[:best]):
-        row = rows[best]
-        full = len(row) >= width or not best
-        if scores[best] > 1 or (full and _could_be_header(row, rows[best + 1 :], options)):
+        row, below = rows[best], rows[best + 1 :]
+        only_titles_above = not best or (len(row) >= width and not any(any(above[1:]) for above in rows[:best]))
+        if scores[best] > 1:
+            return best, True
+        if only_titles_above and _could_be_header(row, below, options) and not _is_label_like_a_name(row, below):
             return best, True
     titles = 0
     while titles < min(MAX_TITLE_ROWS, len(rows) - 2) and width > 1 and _is_title(rows[titles], rows[titles + 1 :]):
         titles += 1
     row, below = rows[titles], rows[titles + 1 :]
-    return titles, _could_be_header(row, below, options) and _stands_out(row, below, options)
+    return titles, _could_be_header(row, below, options) and _stands_out(row, below, options, source)
 
 
 def column(rows: Sequence[Row], index: int) -> list[str]:
@@ -55,12 +59,19 @@ def _known_names(row: Row, options: Options) -> int:
     return sum(not cells.isdisjoint(names) for names in roles) + len(cells & others)
 
 
+def _is_label_like_a_name(row: Row, below: Sequence[Row]) -> bool:
+    """`question` or `comment` is a label, not a column's name, when the texts are in another column."""
+    prose = [i for i in range(len(row)) if is_prose(column(below, i))]
+    named = [i for i, cell in enumerate(row) if any(cell.casefold() in tier for tier in TEXT_NAMES[1:])]
+    return len(row) == 2 and len(named) == len(prose) == 1 and named != prose
+
+
 def _is_data(row: Row, below: Sequence[Row]) -> bool:
     return sum(map(bool, row)) > 1 and _recurs(row, below)
 
 
 def _recurs(row: Row, below: Sequence[Row]) -> bool:
-    return any(cell in column([other for other in below if other != row], i) for i, cell in enumerate(row[:50]))
+    return any(cell in column(below, i) for i, cell in enumerate(row[:50]))
 
 
 def _is_title(row: Row, below: Sequence[Row]) -> bool:
@@ -77,7 +88,7 @@ def _could_be_header(row: Row, below: Sequence[Row], options: Options) -> bool:
     return all(map(is_name, cells)) and set(cells).isdisjoint(options.known_labels) and not _recurs(row, below)
 
 
-def _stands_out(row: Row, below: Sequence[Row], options: Options) -> bool:
+def _stands_out(row: Row, below: Sequence[Row], options: Options, source: str) -> bool:
     """Whether a row of unfamiliar names is unlike the data: a word above numbers, or above repeated categories."""
     if len(row) < 2 or len(below) < 2:
         return False
@@ -89,8 +100,17 @@ def _stands_out(row: Row, below: Sequence[Row], options: Options) -> bool:
         for cells in columns
         if min(Counter(cells).values()) > 1 or (options.known_labels and set(cells) <= set(options.known_labels))
     ]
-    if len(repeated) > 1:
+    if len(repeated) > 1 and len(row) > 2:
         return True
-    # Above texts, a short first text with a label of its own would pass too: ask for a one-word name.
+    # What is left could also be a one-word text with a rare label.
     one_word = all(" " not in cell and (cell.isascii() or len(cell) <= 4) for cell in row)
-    return bool(repeated) and one_word and (len(below) >= 10 or any(map(is_prose, columns)))
+    if not repeated or not one_word or len(below) < 4:
+        return False
+    if len(below) >= CONVINCING_ROWS:
+        return True
+    if options.label or options.text or not options.labelled or (len(below) < 10 and not any(map(is_prose, columns))):
+        return False
+    raise CorpusError(
+        f"{source}: cannot tell whether the first row ({', '.join(row)}) is a header. "
+        "If it is, give --label NAME; if it is an example, give --label NUMBER."
+    )

@@ -53,7 +53,7 @@ def decide_layout(table: Table, sample: list[tuple[int, Row]], options: Options,
     if table.names is not None:
         layout = Layout(len(table.names), [name.strip() for name in table.names])
     else:
-        titles, has_header = find_header(rows, options)
+        titles, has_header = find_header(rows, options, source)
         names = rows[titles] if has_header else []
         rows = rows[titles + has_header :]
         widths = Counter(map(len, rows))
@@ -96,6 +96,8 @@ class _Chooser:
             layout.label = self.named(LABEL_NAMES[:1], self.free(), "label")
         if layout.text is None:
             layout.text = self.find_text()
+        if options.labelled and layout.text is not None and not self.cells[layout.text]:
+            raise CorpusError(f"{self.source}: the text column, {layout.title(layout.text)}, is empty")
         if layout.label is not None:
             layout.seen_labels = frozenset(self.cells[layout.label])
 
@@ -131,7 +133,8 @@ class _Chooser:
             return False
         filled = [i for i, cells in enumerate(self.cells) if cells and i != self.layout.weight]
         if len(filled) > 2:
-            return not (len(filled) == 3 and is_id(self.cells[filled[0]]))
+            has_words = not all(is_number(cell) for i in filled[1:] for cell in self.cells[i])
+            return not (len(filled) == 3 and has_words and is_id(self.cells[filled[0]]))
         longer = [row for row in self.rows if any(row[self.layout.width :])]
         if table.unquoted and 0 < len(longer) < len(self.rows) / 10:
             raise CorpusError(
@@ -172,7 +175,9 @@ class _Chooser:
         if not among:
             self.refuse("text", list(range(self.layout.width)))
         prose = [i for i in among if is_prose(self.cells[i])]
-        if len(prose) == 1:
+        # In a bare list of texts, what follows an unquoted comma looks like a further column.
+        cut_short = not self.names and not self.options.labelled and sum(is_varied(self.cells[i]) for i in among) > 1
+        if len(prose) == 1 and not cut_short:
             return prose[0]
         if not self.names:
             return among[0] if len(among) == 1 else self.refuse("text", prose or among)

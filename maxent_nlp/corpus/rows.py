@@ -20,6 +20,9 @@ Row = list[str]
 Batch = tuple[Sequence[int], list[Row]]  # line numbers and rows
 
 BATCH_ROWS = 10_000
+_FIELD = r'"[^"]*(?:""[^"]*)*"|[^"\t]*'
+_QUOTED_ROW = re.compile(f"(?:{_FIELD})(?:\t(?:{_FIELD}))*")
+_SIGN_OF_QUOTING = re.compile(r'[^\t]""|"\t"')  # a doubled quote, or two quoted fields in a row
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)  # numbers stay as typed: 2.10 is not 2.1
 
 
@@ -33,10 +36,20 @@ class Table:
 
 
 def tsv_table(source: Source) -> Table:
-    if all(line.startswith('"') and line.rstrip().endswith('"') and '"\t"' in line for line in source.sample):
-        return Table("TSV with every field quoted", _csv_batches(source, "\t"))
+    """Quotes are text, unless they all follow a CSV writer's rules. Even then a row never passes its line's end."""
+    quoted = [line for line in source.sample if '"' in line]
+    if all(map(_QUOTED_ROW.fullmatch, quoted)) and any(map(_SIGN_OF_QUOTING.search, quoted)):
+        batches = ((numbers, list(map(_split_quoted, lines))) for numbers, lines in source.batches())
+        return Table("TSV with quoted fields", batches, unquoted=True)
     batches = ((numbers, [line.split("\t") for line in lines]) for numbers, lines in source.batches())
     return Table("TSV", batches, unquoted=True)
+
+
+def _split_quoted(line: str) -> Row:
+    if '"' not in line or not _QUOTED_ROW.fullmatch(line):
+        return line.split("\t")
+    cells = re.findall(f"({_FIELD})\t", line + "\t")
+    return [cell[1:-1].replace('""', '"') if cell.startswith('"') else cell for cell in cells]
 
 
 def spaced_table(source: Source) -> Table:
@@ -154,7 +167,7 @@ def spreadsheet_table(source: Source) -> Table:
     """The first sheet that has anything in it."""
     calamine = _import_extra("python_calamine", source)
     with _reading(source, "a spreadsheet"), calamine.CalamineWorkbook.from_path(source.name) as book:
-        sheets = map(book.get_sheet_by_name, book.sheet_names)
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
         sheet = next((sheet for sheet in sheets if sheet.height), None)
         rows = [list(map(to_cell, row)) for row in sheet.to_python(skip_empty_area=False)] if sheet else []
     return Table(f"sheet '{sheet.name if sheet else ''}'", iter([(range(1, len(rows) + 1), rows)]))

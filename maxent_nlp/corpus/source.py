@@ -7,7 +7,7 @@ from itertools import chain
 
 from maxent_nlp.corpus.decoding import PathLike, source_name, text_blocks
 
-SAMPLE_SIZE = 2000  # the lines or rows from which a format and its layout are decided
+SAMPLE_SIZE = 1000  # the lines or rows from which a format and its layout are decided
 
 
 class Source:

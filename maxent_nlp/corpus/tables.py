@@ -113,6 +113,10 @@ class _TableReader:
             if label is None or (label == 0 and width == 2) or joined[label].strip() in layout.seen_labels:
                 return joined
         advice = " Put quotes round a text that holds the separator." if len(row) > width else ""
+        if self.table.unquoted:
+            advice = " If quoted texts hold tabs or line breaks, give the file the extension .csv." * (
+                '"' in "".join(row)
+            )
         raise CorpusError(
             f"{self.source}:{line}: expected {width} columns ({self.table.kind}) but found {len(row)} "
             f"in the row that starts {excerpt(row[0])}.{advice}"

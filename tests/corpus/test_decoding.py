@@ -1,0 +1,68 @@
+import gzip
+import subprocess
+import sys
+
+import pytest
+
+from maxent_nlp.corpus import decoding, read_text
+from maxent_nlp.errors import CorpusError
+
+SIMPLIFIED = "好评\t这家酒店的房间很干净\n差评\t服务态度太差了\n"
+TRADITIONAL = "好評\t這間酒店的房間很乾淨\n差評\t服務態度太差了\n"
+WESTERN = "pos\tA “très” good café\nneg\tnaïve and dull\n"
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [(SIMPLIFIED, name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030")]
+    + [(TRADITIONAL, "big5"), (WESTERN, "cp1252")],
+)
+def test_encodings_and_line_ends(write, text, encoding, newline):
+    saved = text.replace("\n", newline).encode(encoding)
+    assert read_text(write(saved)) == text
+    assert read_text(write(gzip.compress(saved))) == text
+
+
+def test_characters_and_line_ends_split_between_blocks(write, monkeypatch):
+    path = write(SIMPLIFIED.replace("\n", "\r\n"))
+    for size in range(1, 20):
+        monkeypatch.setattr(decoding, "BLOCK_BYTES", size)
+        assert read_text(path) == SIMPLIFIED
+
+
+def test_encoding_shown_only_after_a_long_ascii_start(write):
+    text = "pos\tplain\n" * 150_000 + SIMPLIFIED
+    assert read_text(write(text.encode("gb18030"))) == text
+
+
+def test_named_encoding_overrides_detection(write):
+    assert read_text(write("привет".encode("koi8-r")), "koi8-r") == "привет"
+
+
+@pytest.mark.parametrize(
+    ("content", "encoding", "message"),
+    [
+        (SIMPLIFIED.encode() + b"\xff\n", None, ":3: not valid utf-8"),
+        (bytes(range(256)), None, "not text"),
+        (gzip.compress(b"a" * 100)[:-6], None, "cannot be read"),
+        (b"a", "zip", "unknown encoding"),
+    ],
+)
+def test_refusals(write, content, encoding, message):
+    with pytest.raises(CorpusError, match=message):
+        read_text(write(content), encoding)
+
+
+def test_missing_file(tmp_path):
+    with pytest.raises(CorpusError, match=r"absent\.tsv"):
+        read_text(tmp_path / "absent.tsv")
+
+
+def test_clean_utf8_from_standard_input_loads_no_heavy_module():
+    script = (
+        "import sys; from maxent_nlp.corpus import read_corpus; "
+        "print(len(read_corpus('-')), {'chardet', 'numpy'} & set(sys.modules))"
+    )
+    done = subprocess.run([sys.executable, "-c", script], input=SIMPLIFIED.encode(), capture_output=True, check=True)
+    assert done.stdout.split() == [b"2", b"set()"]
