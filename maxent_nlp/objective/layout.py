@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from maxent_nlp.arrays import Floats, Ints
+from maxent_nlp.sparse import ranges
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,21 @@ class WeightLayout:
     listed_signs: Ints  # int8, (n_listed,): 1 keeps the weight ≥ 0, -1 keeps it ≤ 0, 0 leaves it free
     mean: Floats | None = None  # (n_weights,); None is all zeros
 
+    @staticmethod
+    def dense(n_columns: int, n_labels: int) -> "WeightLayout":
+        """A weight of variance 1 for every pair."""
+        none = np.zeros(0, np.int32)
+        return WeightLayout(
+            n_labels, np.ones(n_columns), np.zeros(1, np.int64), none, none, np.zeros(0), np.zeros(0, np.int8)
+        )
+
+    @staticmethod
+    def listed(cell_starts: Ints, cell_labels: Ints, n_labels: int) -> "WeightLayout":
+        """A weight of variance 1 for each of these cells, and no other."""
+        n = len(cell_labels)
+        own = np.arange(n, dtype=np.int32)
+        return WeightLayout(n_labels, np.zeros(0), cell_starts, cell_labels, own, np.ones(n), np.zeros(n, np.int8))
+
     @property
     def n_dense(self) -> int:
         return len(self.dense_variance)
@@ -40,3 +58,25 @@ class WeightLayout:
     @property
     def n_weights(self) -> int:
         return self.first_listed + len(self.listed_variance)
+
+    def split(self, weights: Floats) -> tuple[Floats, Floats]:
+        """Views of the dense block, (n_dense, n_labels), and of the listed weights."""
+        first = self.first_listed
+        return weights[:first].reshape(-1, self.n_labels), weights[first:]
+
+    def variances(self) -> Floats:
+        """The prior variance of every weight."""
+        return np.concatenate([self.dense_variance.repeat(self.n_labels), self.listed_variance], dtype=np.float64)
+
+    def cells(self, columns: Ints) -> tuple[Ints, Ints, Ints]:
+        """For every cell of these columns, dense ones included: its position in `columns`, label and weight index."""
+        dense, listed = np.flatnonzero(columns < self.n_dense), np.flatnonzero(columns >= self.n_dense)
+        local = columns[listed] - self.n_dense
+        begins, cells = ranges(self.cell_starts[local], self.cell_starts[local + 1])
+        owners, labels = dense.repeat(self.n_labels), np.tile(np.arange(self.n_labels), len(dense))
+        dense_weights = columns[owners].astype(np.int64) * self.n_labels + labels
+        return (
+            np.concatenate([owners, listed.repeat(np.diff(begins))]),
+            np.concatenate([labels, self.cell_labels[cells]]),
+            np.concatenate([dense_weights, self.cell_weights[cells].astype(np.int64) + self.first_listed]),
+        )

@@ -1,0 +1,39 @@
+"""The model as the textbook states it: greatest conditional entropy, given that each feature's expectations match."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from maxent_nlp.arrays import Floats
+from maxent_nlp.errors import CorpusError
+from maxent_nlp.objective.flat import FlatObjective
+from maxent_nlp.objective.layout import WeightLayout
+from maxent_nlp.objective.penalty import dot
+from maxent_nlp.objective.scores import log_softmax, scores
+from maxent_nlp.objective.shard import Shard
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """Every figure is a mean over the weighted examples; logarithms are natural."""
+
+    empirical: Floats  # Σ p̃(x, y) f(x, y), (n_weights,)
+    model: Floats  # Σ p̃(x) p(y | x) f(x, y)
+    conditional_entropy: float  # -Σ p̃(x) p(y | x) log p(y | x)
+    log_likelihood: float  # Σ p̃(x, y) log p(y | x)
+    total_weight: float
+
+
+def constraints(objective: FlatObjective, weights: Floats) -> Constraints:
+    total, empirical = objective.empirical_counts()
+    if total <= 0:
+        raise CorpusError("Expectations need at least one example of positive weight.")
+    loss, model = objective.model_counts(weights)
+    entropy = sum(objective.map(partial(_summed_entropy, objective.layout, weights), objective.shards))
+    return Constraints(empirical / total, model / total, entropy / total, -loss / total, total)
+
+
+def _summed_entropy(layout: WeightLayout, weights: Floats, shard: Shard) -> float:
+    log_p = log_softmax(scores(shard.matrix, layout, weights))
+    return -dot(shard.weights, (np.exp(log_p) * log_p).sum(axis=1))

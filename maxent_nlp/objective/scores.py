@@ -1,0 +1,85 @@
+"""The linear map from weights to label scores, its transpose, and the softmax.
+
+Kernels widen a float32 with `* 1.0`, since numba's `float()` leaves it as it is.
+"""
+
+import numpy as np
+
+from maxent_nlp.arrays import Array, Floats
+from maxent_nlp.kernels import kernel
+from maxent_nlp.objective.layout import WeightLayout
+from maxent_nlp.sparse import Matrix
+
+
+def scores(matrix: Matrix, layout: WeightLayout, weights: Floats) -> Floats:
+    """w·f(x, y) for every row and label: float64, (n_rows, n_labels)."""
+    out = np.zeros((len(matrix.starts) - 1, layout.n_labels))
+    _gather(*sparse_arrays(matrix, layout), *layout.split(weights), out, work=len(matrix.columns) * layout.n_labels)
+    return out
+
+
+def add_features(matrix: Matrix, layout: WeightLayout, amounts: Floats, out: Floats) -> Floats:
+    """Add Σ_rows Σ_y amounts[row, y] · f(x, y) to `out`, (n_weights,), and return it."""
+    _scatter(*sparse_arrays(matrix, layout), *layout.split(out), amounts, work=len(matrix.columns) * layout.n_labels)
+    return out
+
+
+def softmax(scores: Floats) -> Floats:
+    """Probabilities along the last axis."""
+    result = np.exp(scores - np.maximum.reduce(scores, axis=-1, keepdims=True))
+    result /= np.add.reduce(result, axis=-1, keepdims=True)
+    return result
+
+
+def log_softmax(scores: Floats) -> Floats:
+    shifted = scores - scores.max(axis=-1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+
+
+def sparse_arrays(matrix: Matrix, layout: WeightLayout) -> tuple[Array, ...]:
+    """The six arguments with which a kernel walks a matrix's cells."""
+    return matrix.starts, matrix.columns, matrix.values, layout.cell_starts, layout.cell_labels, layout.cell_weights
+
+
+@kernel
+def _gather(
+    starts: Array, columns: Array, values: Array, cell_starts: Array, cell_labels: Array, cell_weights: Array,
+    dense: Array, listed: Array, out: Array,
+) -> None:  # fmt: skip
+    n_dense, n_labels = dense.shape
+    for row in range(len(starts) - 1):
+        first = second = 0.0  # two labels are summed in registers
+        for entry in range(starts[row], starts[row + 1]):
+            j, x = columns[entry], values[entry] * 1.0
+            if j >= n_dense:
+                for cell in range(cell_starts[j - n_dense], cell_starts[j - n_dense + 1]):
+                    out[row, cell_labels[cell]] += x * listed[cell_weights[cell]]
+            elif n_labels == 2:
+                first += x * dense[j, 0]
+                second += x * dense[j, 1]
+            else:
+                for k in range(n_labels):
+                    out[row, k] += x * dense[j, k]
+        if n_labels == 2:
+            out[row, 0] += first
+            out[row, 1] += second
+
+
+@kernel
+def _scatter(
+    starts: Array, columns: Array, values: Array, cell_starts: Array, cell_labels: Array, cell_weights: Array,
+    dense: Array, listed: Array, amounts: Array,
+) -> None:  # fmt: skip
+    n_dense, n_labels = dense.shape
+    for row in range(len(starts) - 1):
+        for entry in range(starts[row], starts[row + 1]):
+            j, x = columns[entry], values[entry] * 1.0
+            if j >= n_dense:
+                for cell in range(cell_starts[j - n_dense], cell_starts[j - n_dense + 1]):
+                    listed[cell_weights[cell]] += x * amounts[row, cell_labels[cell]]
+            elif n_labels == 2:
+                dense[j, 0] += x * amounts[row, 0]
+                dense[j, 1] += x * amounts[row, 1]
+            else:
+                for k in range(n_labels):
+                    dense[j, k] += x * amounts[row, k]

@@ -1,0 +1,21 @@
+"""Preconditioned gradient descent, with Barzilai and Borwein's step length."""
+
+from maxent_nlp.arrays import Floats
+from maxent_nlp.objective.penalty import dot
+from maxent_nlp.objective.preconditioner import Preconditioner
+from maxent_nlp.objective.protocol import Objective
+from maxent_nlp.trainers.descent import Point, descend, secant
+from maxent_nlp.trainers.monitor import Fit, Monitor
+
+
+def gd(objective: Objective, start: Fit | None, monitor: Monitor) -> Fit:
+    return descend(objective, start, monitor, _direction, limit=20_000)
+
+
+def _direction(point: Point, previous: Point | None, precondition: Preconditioner) -> Floats:
+    length = 1.0
+    if previous is not None:
+        _, change, curvature = secant(point, previous)
+        if curvature > 0:
+            length = curvature / dot(change, precondition(change))
+    return -length * precondition(point.steepest)

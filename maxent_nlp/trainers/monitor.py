@@ -1,0 +1,66 @@
+"""What every trainer shares: its result, its history and the decision to stop."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from maxent_nlp.arrays import Floats
+from maxent_nlp.errors import TrainingError
+
+
+@dataclass(frozen=True)
+class Record:
+    iteration: int  # from 1
+    objective: float  # sdca estimates it during the pass; gis and iis give it at the point that they step from
+    measure: str  # what the trainer compares with its tolerance
+    value: float
+
+
+@dataclass(frozen=True)
+class Fit:
+    weights: Floats  # float64, or float32 from sdca on a large problem
+    stopped: str = ""  # why, as a phrase
+    converged: bool = False
+    history: list[Record] = field(default_factory=list)  # of this call alone
+    state: Floats | None = None  # sdca: each row's dual distribution, (n_rows, n_labels), in shard order
+
+
+Checkpoint = Callable[[Callable[[], Fit]], object]
+Snapshot = Callable[[], tuple[Floats, Floats | None]]  # the current weights and state
+
+
+@dataclass
+class Monitor:
+    """The caller's settings, where None leaves the choice to the trainer, and the run so far."""
+
+    max_iter: int | None = None
+    tol: float | None = None
+    certify: bool = True
+    on_iteration: Checkpoint | None = None
+    advance: Callable[[int], object] = lambda units: None
+    history: list[Record] = field(default_factory=list)
+    stopped: str = ""
+    converged: bool = False
+
+    def tolerance(self, default: float) -> float:
+        return default if self.tol is None else self.tol
+
+    def done(self, objective: float, measure: str, value: float, tol: float, limit: int, snapshot: Snapshot) -> bool:
+        """Record an iteration and say whether it is the last. `limit` applies when the caller set none."""
+        if not (math.isfinite(objective) and math.isfinite(value)):
+            raise TrainingError("Training overflowed: a feature value or an example weight is too large or not finite.")
+        self.history.append(Record(len(self.history) + 1, objective, measure, value))
+        if value < tol:
+            self.stop(f"{measure} {value:.2g} is under {tol:.2g}", converged=True)
+        elif len(self.history) >= (self.max_iter or limit):
+            self.stop(f"reached the limit of {len(self.history)} iterations with {measure} {value:.2g}", False)
+        self.advance(1)
+        if self.on_iteration is not None:
+            self.on_iteration(lambda: self.fit(*snapshot()))
+        return bool(self.stopped)
+
+    def stop(self, reason: str, converged: bool) -> None:
+        self.stopped, self.converged = reason, converged
+
+    def fit(self, weights: Floats, state: Floats | None = None) -> Fit:
+        return Fit(weights, self.stopped or "still running", self.converged, list(self.history), state)
