@@ -1,7 +1,6 @@
 """A batch of tokenised examples, as flat arrays."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -47,23 +46,31 @@ class Tokens:
         self.words = words
         self.columns: dict[str, Stream] = {}
         self._spell = spell
+        self._spelling: tuple[Stream, Ints] | None = None
 
     def __len__(self) -> int:
         return len(self.examples)
 
-    @cached_property
     def _spelled(self) -> tuple[Stream, Ints]:
-        return self._spell(self.words)
+        if self._spelling is None:
+            self._spelling = self._spell(self.words)
+        return self._spelling
 
     @property
     def chars(self) -> Stream:
         """The characters of the normalised tokens, with one space where the text had any."""
-        return self._spelled[0]
+        return self._spelled()[0]
 
     @property
     def char_offsets(self) -> Ints:
         """Where in `chars` each token begins, the space before it included."""
-        return self._spelled[1]
+        return self._spelled()[1]
+
+    def clear_caches(self) -> None:
+        """Free at once what templates worked out. It refers back to this batch, so it would wait for the collector."""
+        self.words.cache.clear()
+        if self._spelling:
+            self._spelling[0].cache.clear()
 
     def raw(self, text: int) -> list[str]:
         return self.words.values(RAW)[self.words.starts[text] : self.words.starts[text + 1]].tolist()
@@ -81,9 +88,6 @@ class Tokens:
             end = start + len(token)
             spans.append((start, end))
         return spans
-
-    def has_column(self, name: str) -> bool:
-        return name in self.columns or any(isinstance(e, dict) and name in e for e in self.examples)
 
     def column(self, name: str) -> Stream:
         """A value for each token that came with the examples. Raises KeyError if one lacks it."""
@@ -121,3 +125,7 @@ def without_reserved(text: str) -> str:
 
 def _cell_text(cell: Any) -> str:
     return "" if cell is None else str(cell)
+
+
+# Gives a tag for every token of a batch, end to end. It is the source of `pos[i]` for examples that bring none.
+Annotator = Callable[[Tokens], Sequence[str]]

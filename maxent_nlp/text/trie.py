@@ -138,7 +138,7 @@ def _longest(
 ) -> None:
     for text in range(len(starts) - 1):
         for start in range(starts[text], starts[text + 1]):
-            kind = opens[symbols[start]] if symbols[start] < len(opens) else 0
+            kind = opens[symbols[start]] if 0 <= symbols[start] < len(opens) else 0
             lengths[start] = kind & 1
             if kind & 2:
                 node = 0
@@ -163,6 +163,7 @@ def walk_rows(
     room: Ints,
     shortest: int,
     longest: int,
+    per_repeat: int,
     item_starts: Ints,
     first_row: int,
     nodes: Ints,
@@ -171,7 +172,7 @@ def walk_rows(
     out_ids: Ints,
     out_counts: Array,
 ) -> tuple[int, int]:
-    """List each row's distinct sequences of `shortest` to `longest` symbols, with their counts.
+    """List each row's distinct sequences of `shortest` to `longest` symbols. A repeat adds `per_repeat` to 1.
 
     Row r has the items item_starts[r]:item_starts[r+1]. Symbol d of item i is symbols[i + d * stride], for d < room[i];
     a negative one ends the item. When growing, new sequences get nodes, nodes are listed, and per_node counts the rows
@@ -180,13 +181,13 @@ def walk_rows(
     Returns the trie's size and the row it stopped at, which is not the last if the trie must first be enlarged.
     """
     n_out = out_starts[first_row]
+    # `seen` is a hash set of positions in the output, plus 1. Those of earlier rows read as empty.
+    seen_mask = len(seen) - 1
     for row in range(first_row, len(item_starts) - 1):
         first, last = item_starts[row], item_starts[row + 1]
         if growing and size + (last - first) * longest > len(keys):
             return size, row
         row_start = n_out
-        # `seen` is a hash set of positions in the output, plus 1. Those of earlier rows read as empty.
-        seen_mask = len(seen) - 1
         for depth in range(longest):  # depth by depth, so that one item's cache miss does not hold up the next
             for item in range(first, last):
                 if depth >= room[item] or nodes[item] < 0:
@@ -211,7 +212,7 @@ def walk_rows(
                 while seen[probe] > row_start and out_ids[seen[probe] - 1] != listed:
                     probe = (probe + 1) & seen_mask
                 if seen[probe] > row_start:
-                    out_counts[seen[probe] - 1] += 1
+                    out_counts[seen[probe] - 1] += per_repeat
                 else:
                     out_ids[n_out] = listed
                     out_counts[n_out] = 1

@@ -1,0 +1,134 @@
+"""A family: one column for each combination of its values."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from maxent_nlp.arrays import Ints
+from maxent_nlp.features.anchors import Anchor
+from maxent_nlp.features.entries import Entries
+from maxent_nlp.features.expressions import Expressions
+from maxent_nlp.features.operands import Operand
+from maxent_nlp.features.places import HERE, Places, TooManyElements, stream_of
+from maxent_nlp.features.symbols import Symbols
+from maxent_nlp.templates import tree
+from maxent_nlp.text.tokens import Tokens
+from maxent_nlp.text.trie import Trie, walk_rows
+
+MOST_COMBINATIONS = 50_000_000  # of one family: in one batch of texts, and distinct in all
+Read = Callable[[Places, Symbols], Ints]
+
+
+class Items(NamedTuple):
+    """Sequences of symbols, as `walk_rows` reads them."""
+
+    symbols: Ints
+    stride: int
+    room: Ints
+    row_starts: Ints
+    places: Places  # of each item
+
+
+class Family:
+    def __init__(
+        self,
+        expressions: Expressions,
+        values: Sequence[tree.Node],
+        condition: tree.Node | None,
+        tagging: bool,
+        mode: str = "binary",
+    ) -> None:
+        self.values, self.condition, self.mode = tuple(values), condition, mode
+        self.anchor = Anchor.of([*values, condition], tagging)
+        self._holds = expressions.truth(condition) if condition else None
+        self._ngrams: Operand | None = None
+        if isinstance(first := values[0], tree.Ngrams):
+            self.shortest, self.longest = first.shortest, first.longest
+            self._ngrams = expressions.operands.of(tree.Token(first.name, HERE))
+        else:
+            self.shortest = self.longest = len(values)
+            self._reads = [_reader(expressions, value) for value in values]
+            self.slices = [list(_free_slices(value)) for value in values]
+
+    def items(self, tokens: Tokens, symbols: Symbols) -> Items:
+        places, row_starts = self.anchor.places(tokens), self.anchor.row_starts(tokens)
+        if self._ngrams:
+            stream = self._ngrams.stream(tokens)
+            room = places.room(stream) if self._holds is None else places.room(stream) * self._holds(places)
+            return Items(stream.values(symbols.of(self._ngrams.derived)), 1, room, row_starts, places)
+        if self._holds:
+            chosen = self._holds(places).nonzero()[0]
+            places, row_starts = places.take(chosen), chosen.searchsorted(row_starts)
+        slots: list[Ints] = []
+        for n, (read, slices) in enumerate(zip(self._reads, self.slices, strict=True)):
+            if slices:
+                firsts, lengths = places.line_up(stream_of(tokens, slices[0].name), slices)
+                if lengths.sum() > MOST_COMBINATIONS:
+                    raise TooManyElements
+                places, owners, begins = places.expand([(s.start, s.stop) for s in slices], firsts, lengths)
+                places.elements[n] = places.elements[slices[0].start, slices[0].stop]  # a later value may reuse the key
+                slots, row_starts = [slot.take(owners) for slot in slots], begins.take(row_starts)
+            slots.append(read(places, symbols))
+        return Items(np.concatenate(slots), len(places), np.full(len(places), self.longest), row_starts, places)
+
+    def look_up(self, items: Items, trie: Trie, ids: Ints) -> Entries:
+        """The combinations that the trie knows, each as ids[its node], unless that is negative."""
+        return self._walk(items, trie, ids, growing=False)[0]
+
+    def count(self, items: Items, trie: Trie, support: Ints) -> tuple[Entries, Ints]:
+        """Every combination as its node, new ones being added; and `support` with these rows counted in."""
+        return self._walk(items, trie, support, growing=True)
+
+    def _walk(self, items: Items, trie: Trie, per_node: Ints, growing: bool) -> tuple[Entries, Ints]:
+        n_items, n_rows, lengths = len(items.room), len(items.row_starts) - 1, self.longest - self.shortest + 1
+        widest = n_items if n_rows < 2 else int(np.diff(items.row_starts).max())
+        starts, ids = np.zeros(n_rows + 1, np.int64), np.empty(n_items * lengths, np.int32)
+        counts, nodes = np.empty(len(ids), np.float32), np.zeros(n_items, np.int32)
+        seen, row = np.zeros(2 << (widest * lengths).bit_length(), np.int32), 0
+        while n_items and row < n_rows:
+            if growing and trie.size + widest * self.longest > len(trie.keys):
+                if trie.size > MOST_COMBINATIONS:
+                    raise TooManyElements
+                trie.reserve(max(3 * trie.size, n_items // 2) + widest * self.longest)
+            if len(per_node) < len(trie.keys):
+                per_node = np.concatenate([per_node, np.zeros(len(trie.keys) - len(per_node), np.int32)])
+            trie.size, row = walk_rows(
+                trie.keys, trie.slots, trie.shift, trie.size, growing, per_node,
+                items.symbols, items.stride, items.room, self.shortest, self.longest, int(self.mode != "binary"),
+                items.row_starts, row, nodes, seen, starts, ids, counts, work=15 * n_items * self.longest,
+            )  # fmt: skip
+        size = starts[-1]
+        return Entries(starts, ids[:size], 1 + np.log(counts[:size]) if self.mode == "log" else counts[:size]), per_node
+
+
+def _free_slices(node: tree.Node) -> Iterator[tree.Slice]:
+    """The slices whose elements the value runs over, as against those that it counts, measures or searches."""
+    match node:
+        case tree.Slice():
+            yield node
+        case tree.Call("any" | "all" | "count") | tree.Call("len", (tree.Slice(),)):
+            pass
+        case tree.Call(_, (argument, *_)):
+            yield from _free_slices(argument)
+
+
+def _reader(expressions: Expressions, node: tree.Node) -> Read:
+    kind = expressions.kind(node)
+    if kind == "truth":
+        truth = expressions.truth(node)
+        return lambda places, symbols: np.array(symbols.encode(["False", "True"]), np.int32)[
+            truth(places).view(np.uint8)
+        ]
+    if kind == "number":
+        number = expressions.number(node)
+
+        def read_number(places: Places, symbols: Symbols) -> Ints:
+            distinct, index = np.unique(number(places), return_inverse=True)
+            names = [None if math.isnan(value) else f"{value + 0.0:.15g}" for value in distinct.tolist()]
+            return np.array(symbols.encode(names), np.int32)[index]
+
+        return read_number
+    operand = expressions.operands.of(node)
+    return lambda places, symbols: operand.read(places, symbols.of(operand.derived))

@@ -1,0 +1,245 @@
+"""Text-valued expressions, and matching them against literals and lexicons."""
+
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from maxent_nlp.arrays import Array, Ints
+from maxent_nlp.errors import CorpusError, ModelError
+from maxent_nlp.features.places import Index, Places
+from maxent_nlp.features.symbols import Symbols
+from maxent_nlp.templates import tree
+from maxent_nlp.templates.schema import TemplateFile
+from maxent_nlp.text.jieba_engines import dictionary_tag
+from maxent_nlp.text.normalize import normalize_text
+from maxent_nlp.text.scopes import CLAUSE_ROLE, NOT_NEGATING, scopes
+from maxent_nlp.text.strings import Beyond, Derived, derive_text
+from maxent_nlp.text.tokenizer import Tokenizer
+from maxent_nlp.text.tokens import Annotator, Stream, Tokens
+from maxent_nlp.text.trie import Phrases
+from maxent_nlp.text.values import NORMALIZED, RAW, SCOPES, TOKEN_VALUES, WORD
+
+Literal = str | Beyond
+_AS_GIVEN = derive_text(None, str)
+
+
+def _as_typed(literal: str) -> tuple[str, ...]:
+    return (literal,)
+
+
+def _normalized(literal: str) -> tuple[str, ...]:
+    return (normalize_text(literal),)
+
+
+@dataclass(frozen=True)
+class Operand:
+    """A string at each place: `derived` of the string that `index` picks from `stream`."""
+
+    name: str  # the expression without its position, such as suffix(word,3)
+    stream: Callable[[Tokens], Stream]
+    index: Callable[[Places, Stream], Index]
+    derived: Derived
+    spellings: Callable[[str], tuple[str, ...]] = _as_typed
+    split: Callable[[str], list[str]] | None = None  # how a literal of several tokens parts, if one can match here
+    normalized: bool = False
+
+    def read(self, places: Places, derived: Derived) -> Array:
+        stream = self.stream(places.tokens)
+        return stream.values(derived)[self.index(places, stream)]
+
+
+class Operands:
+    """Makes operands, and shares between them whatever is worked out for each distinct string."""
+
+    def __init__(
+        self, file: TemplateFile, tokenizer: Tokenizer, token_columns: Iterable[str], annotator: Annotator | None
+    ):
+        self.file = file
+        self.literals = Symbols()
+        self._tokenizer = tokenizer
+        self._columns = set(token_columns) - {"word"}
+        self._annotator = annotator
+        if file.settings.pos == "jieba":
+            tags = derive_text(NORMALIZED, functools.partial(dictionary_tag, user_dict=file.user_dict))
+            self._annotator = lambda tokens: tokens.words.values(tags)[:-2].tolist()
+        self._shared: dict[Any, Any] = {}
+
+    def shared(self, key: Any, make: Callable[[], Any]) -> Any:
+        if key not in self._shared:
+            self._shared[key] = make()
+        return self._shared[key]
+
+    def kind(self, name: str) -> str:
+        if name in self._columns:
+            return "text"
+        return SCOPES.get(name) or (TOKEN_VALUES[name].kind if name in TOKEN_VALUES else "text")
+
+    def of(self, node: tree.Node) -> Operand:
+        match node:
+            case tree.Token(name) | tree.Slice(name):
+                return self.token_value(name, self.index(node))
+            case tree.Field(name):
+                return Operand(name, functools.partial(_field, name), lambda places, stream: places.text, _AS_GIVEN)
+            case tree.Text(value):
+                constant = Stream.of([value], np.zeros(1, np.int64))
+                return Operand(repr(value), lambda _: constant, lambda places, _: places.text * 0, _AS_GIVEN)
+            case tree.Call("prefix" | "suffix" as end, (argument, tree.Number(number))):
+                inner, n = self.of(argument), int(number)
+                part = slice(n) if end == "prefix" else slice(-n, None)
+                cut = self.then(inner, f"{end}({inner.name},{n})", lambda v: v[part] if len(v) >= n else None)
+                return replace(cut, split=None, spellings=_normalized if inner.normalized else _as_typed)
+        raise AssertionError(f"not text: {node}")
+
+    @staticmethod
+    def index(node: tree.Token | tree.Slice) -> Callable[[Places, Stream], Index]:
+        if isinstance(node, tree.Token):
+            position = node.at
+            return lambda places, stream: places.locate(stream, position)
+        key = node.start, node.stop
+        return lambda places, stream: places.elements[key]
+
+    def token_value(self, name: str, index: Callable[[Places, Stream], Index]) -> Operand:
+        if name == "char":
+            return Operand(name, _chars, index, _AS_GIVEN, _normalized, list, normalized=True)
+        if name in self._columns or name == "pos":
+            return Operand(name, functools.partial(self._column, name), index, _AS_GIVEN)
+        if name not in TOKEN_VALUES:
+            raise ModelError(f"The templates read '{name}[i]': register it first, with @maxent_nlp.attribute.")
+        value = TOKEN_VALUES[name]
+        split = self._tokenizer.split_entry if name in ("word", "stem", "raw") else None
+        operand = Operand(name, _words, index, value.derived, value.spellings, split, value.normalized)
+        if value.kind != "any":
+            return operand
+        as_text = Derived(value.derived, lambda vs: [v if v is None or type(v) is Beyond else str(v) for v in vs])
+        return replace(operand, derived=self.shared(("as text", name), lambda: as_text))
+
+    def then(self, operand: Operand, name: str, function: Callable[[str], Any]) -> Operand:
+        derived = self.shared((name, operand.derived), lambda: derive_text(operand.derived, function))
+        return replace(operand, name=name, derived=derived)
+
+    def comparable(self, node: tree.Node) -> Operand:
+        """`text` meets literals in the normal form, as `word` does."""
+        operand = self.of(node)
+        if node != tree.Field("text"):
+            return operand
+        return replace(self.then(operand, "normal text", normalize_text), spellings=_normalized, normalized=True)
+
+    def as_typed(self, node: tree.Node) -> Operand:
+        operand = self.of(node)
+        return replace(operand, derived=RAW) if operand.derived is WORD else operand
+
+    def entries(self, node: tree.Node) -> Sequence[Literal]:
+        match node:
+            case tree.Lexicon(name):
+                return self.file.lexicons[name]
+            case tree.Items(items):
+                return [entry for item in items for entry in self.entries(item)]
+            case tree.Edge(name):
+                return [Beyond[name]]
+            case tree.Number(value, typed):
+                return [typed or f"{value:g}"]
+            case tree.Text(text):
+                return [text]
+        raise AssertionError(f"not a literal: {node}")
+
+    def sequences(self, operand: Operand, entries: Iterable[Literal]) -> list[list[int]]:
+        """The runs of literal symbols that the entries stand for: each as one token, and as the tokens it parts into."""
+        singles: list[Literal] = []
+        phrases = []
+        for entry in entries:
+            if isinstance(entry, Beyond):
+                singles.append(entry)
+                continue
+            singles += operand.spellings(entry)
+            if operand.split and len(parts := operand.split(entry)) > 1:
+                phrases.append(self.literals.add([operand.spellings(part)[0] for part in parts]))
+        return [[symbol] for symbol in dict.fromkeys(self.literals.add(singles))] + phrases
+
+    def match_lengths(self, operand: Operand, key: Any, entries: Iterable[Literal]) -> Callable[[Stream], Ints]:
+        """For each position of a stream, edges included, the length of the longest entry that begins there."""
+
+        def make() -> Callable[[Stream], Ints]:
+            sequences, symbols = self.sequences(operand, entries), self.literals.of(operand.derived)
+            phrases = Phrases(sequences)
+            at_edges = [[edge.value] in sequences for edge in Beyond]
+
+            def lengths(stream: Stream) -> Ints:
+                found = stream.cache.get(phrases)
+                if found is None:
+                    found = stream.cache[phrases] = phrases.lengths(stream.values(symbols), stream.starts)
+                    if any(at_edges):
+                        found[-2:] = at_edges
+                return found
+
+            return lengths
+
+        return self.shared(("lengths", operand.name, key), make)
+
+    def scope(self, name: str) -> Callable[[Stream], Array]:
+        word = self.of(tree.Slice("word", None, None))
+        finders = [
+            self.match_lengths(word, tree.Lexicon("negators"), self.file.lexicons["negators"]),
+            self.match_lengths(word, NOT_NEGATING, NOT_NEGATING),
+            self.match_lengths(word, tree.Lexicon("contrast_words"), self.file.lexicons["contrast_words"]),
+        ]
+
+        def values(stream: Stream) -> Array:
+            if name not in stream.cache:
+                stream.cache |= scopes(stream.starts, stream.values(CLAUSE_ROLE), *[find(stream) for find in finders])
+            return stream.cache[name]
+
+        return values
+
+    def _column(self, name: str, tokens: Tokens) -> Stream:
+        try:
+            return tokens.column(name)
+        except KeyError:
+            if name != "pos" or self._annotator is None:
+                source = " Or name a source in the template file: `pos: jieba`, or `pos: tagger.maxent`." * (
+                    name == "pos"
+                )
+                raise CorpusError(
+                    f"The templates read {name}[i], but the input has no such column with a value for each token. "
+                    f"Give a CoNLL file, or sentences as {{'word': [...], '{name}': [...]}}.{source}"
+                ) from None
+        tokens.columns[name] = Stream.of(self._annotator(tokens), tokens.words.starts)
+        return tokens.columns[name]
+
+
+def word_literals(file: TemplateFile) -> set[str]:
+    """The strings that templates compare with whole words, which the segmenter must keep whole."""
+    literals = set()
+    for template in file.templates:
+        for node in template.nodes():
+            match node:
+                case (
+                    tree.Compare("==", tree.Token(name) | tree.Slice(name), literal)
+                    | tree.In(tree.Token(name) | tree.Slice(name), literal)
+                    | tree.In(literal, tree.Slice(name))
+                ) if name in ("word", "raw", "stem"):
+                    items = literal.items if isinstance(literal, tree.Items) else [literal]
+                    literals |= {item.value for item in items if isinstance(item, tree.Text)}
+    return literals
+
+
+def _words(tokens: Tokens) -> Stream:
+    return tokens.words
+
+
+def _chars(tokens: Tokens) -> Stream:
+    return tokens.chars
+
+
+def _field(name: str, tokens: Tokens) -> Stream:
+    try:
+        return tokens.field(name)
+    except KeyError:
+        raise CorpusError(
+            f"The templates read the column '{name}', which an example lacks. Give a table, or rows as dicts."
+        ) from None
+
+
+Frequencies = Mapping[str, Mapping[str, int]]  # an operand's name → value → count in training

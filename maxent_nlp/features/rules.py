@@ -1,0 +1,138 @@
+"""Rules and real-valued features: one column each."""
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from maxent_nlp.arrays import Array, Floats, Ints
+from maxent_nlp.features.anchors import Anchor, count_rows
+from maxent_nlp.features.entries import Entries
+from maxent_nlp.features.expressions import Expressions
+from maxent_nlp.features.families import Family
+from maxent_nlp.features.faults import blamed_on
+from maxent_nlp.kernels import kernel
+from maxent_nlp.sparse import offsets, ranges
+from maxent_nlp.templates import tree
+from maxent_nlp.templates.schema import Template
+from maxent_nlp.text.tokens import Tokens
+from maxent_nlp.text.trie import Trie
+
+_MODES = {"binary": 0, "count": 1, "real": 1, "log": 2}
+_FEWEST_IN_A_GROUP = 4
+_MOST_LITERAL_COMBINATIONS = 64
+
+
+class Rule(NamedTuple):
+    template: Template
+    condition: tree.Node | None  # names no label; None always holds
+
+
+Hits = tuple[Ints, Floats]  # row * number of rules + rule, and an amount; a key may repeat
+
+
+class Rules:
+    """Rules that differ only in their literals are looked up together, as a family is, so a thousand cost little."""
+
+    def __init__(self, expressions: Expressions, rules: Sequence[Rule], tagging: bool) -> None:
+        self._expressions, self._rules, self._tagging = expressions, rules, tagging
+        self._modes = np.array([_MODES[rule.template.value] for rule in rules], np.uint8)
+        self._dtype = np.float64 if any(rule.template.value == "real" for rule in rules) else np.float32
+        groups = defaultdict(list)
+        for number, rule in enumerate(rules):
+            tokens, choices, rest = self._literal_tests(rule)
+            groups[tokens, rest].append((number, choices))
+        finders: list[tuple[int, Callable[[Tokens], Hits]]] = []
+        for (tokens, rest), members in groups.items():
+            if tokens and len(members) >= _FEWEST_IN_A_GROUP:
+                finders.append((members[0][0], self._group(tokens, rest, members)))
+            else:
+                finders += [(number, self._single(number)) for number, _ in members]
+        self._finders = [blamed_on(rules[number].template, find) for number, find in finders]
+
+    def find(self, tokens: Tokens) -> Entries:
+        """Each row's rules, by their numbers."""
+        starts = np.zeros(count_rows(tokens, self._tagging) + 1, np.int64)
+        if not self._finders:
+            return Entries(starts, np.zeros(0, np.int32), np.zeros(0, np.float32))
+        keys, amounts = map(np.concatenate, zip(*[find(tokens) for find in self._finders], strict=True))
+        ids, values = np.empty(len(keys), np.int32), np.empty(len(keys), self._dtype)
+        size = _total(keys.argsort(kind="stable"), keys, amounts, self._modes, starts, ids, values, work=8 * len(keys))
+        return Entries(starts, ids[:size], values[:size])
+
+    def _single(self, number: int) -> Callable[[Tokens], Hits]:
+        template, condition = self._rules[number]
+        is_real = template.value == "real"
+        anchor, n_rules = Anchor.of([condition, *template.values[:is_real]], self._tagging), len(self._rules)
+        holds = self._expressions.truth(condition or tree.Truth(True))
+        amount = self._expressions.number(template.values[0]) if is_real else None
+
+        def find(tokens: Tokens) -> Hits:
+            places = anchor.places(tokens)
+            rows = anchor.rows(places)
+            if amount is None:
+                rows = rows[holds(places)]
+                return rows * n_rules + number, np.ones(len(rows))
+            amounts = amount(places)
+            chosen = holds(places) & np.isfinite(amounts) & (amounts != 0)
+            return rows[chosen] * n_rules + number, amounts[chosen]
+
+        return find
+
+    def _literal_tests(self, rule: Rule) -> tuple[tuple[tree.Node, ...], list[list[int]], tuple[tree.Node, ...]]:
+        """The tokens that the rule tests against literals, the symbols that pass each test, and its other parts."""
+        condition, operands = rule.condition, self._expressions.operands
+        tokens, choices, rest = [], [], []
+        if condition is not None and rule.template.value != "real":
+            for part in condition.parts if isinstance(condition, tree.And) else [condition]:
+                match part:
+                    case tree.Compare("==", tree.Token() as token, tree.Text() | tree.Edge() as literals) | tree.In(
+                        tree.Token() as token, tree.Items() as literals
+                    ) if operands.kind(token.name) == "text":
+                        runs = operands.sequences(operands.of(token), operands.entries(literals))
+                        combinations = len(runs) * math.prod(map(len, choices))
+                        if max(map(len, runs)) == 1 and combinations <= _MOST_LITERAL_COMBINATIONS:
+                            tokens.append(token)
+                            choices.append([run[0] for run in runs])
+                            continue
+                rest.append(part)
+        return tuple(tokens), choices, tuple(rest)
+
+    def _group(
+        self, tested: tuple[tree.Node, ...], rest: tuple[tree.Node, ...], members: list[tuple[int, list[list[int]]]]
+    ) -> Callable[[Tokens], Hits]:
+        family = Family(self._expressions, tested, tree.And(rest) if rest else None, self._tagging, "count")
+        pairs = [(number, symbols) for number, choices in members for symbols in itertools.product(*choices)]
+        trie, nodes = Trie.of(symbols for _, symbols in pairs)
+        rules_by_node = np.array([number for number, _ in pairs])[np.argsort(nodes, kind="stable")]
+        node_starts, identity = offsets(np.bincount(nodes, minlength=trie.size)), np.arange(trie.size, dtype=np.int32)
+
+        def find(tokens: Tokens) -> Hits:
+            starts, found, counts = family.look_up(
+                family.items(tokens, self._expressions.operands.literals), trie, identity
+            )
+            begins, index = ranges(node_starts[found], node_starts[found + 1])
+            rows = np.arange(len(starts) - 1).repeat(np.diff(begins[starts]))
+            return rows * len(self._rules) + rules_by_node[index], counts.repeat(np.diff(begins)).astype(float)
+
+        return find
+
+
+@kernel
+def _total(order: Ints, keys: Ints, amounts: Floats, modes: Array, starts: Ints, ids: Ints, values: Floats) -> int:
+    size, total = 0, 0.0
+    for rank in range(len(order)):
+        key = keys[order[rank]]
+        total += amounts[order[rank]]
+        if rank + 1 == len(order) or keys[order[rank + 1]] != key:
+            rule = key % len(modes)
+            ids[size] = rule
+            values[size] = 1.0 if modes[rule] == 0 else total if modes[rule] == 1 else 1.0 + math.log(total)
+            starts[key // len(modes) + 1] += 1
+            size, total = size + 1, 0.0
+    for row in range(1, len(starts)):
+        starts[row] += starts[row - 1]
+    return size

@@ -1,0 +1,108 @@
+"""Templates, lexicons and vocabulary, frozen together: examples in, sparse matrix out."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from maxent_nlp import progress
+from maxent_nlp.arrays import Ints
+from maxent_nlp.features.entries import Entries, assemble
+from maxent_nlp.features.extractor import Block, Extractor, Found
+from maxent_nlp.features.symbols import Symbols
+from maxent_nlp.features.tally import Tally, Vocabulary
+from maxent_nlp.parallel import thread_map
+from maxent_nlp.sparse import Matrix, offsets
+from maxent_nlp.text.strings import Beyond
+from maxent_nlp.text.tokens import Example, Tokens
+from maxent_nlp.text.trie import Trie
+
+
+class FeatureSpec:
+    """Block b of `blocks` has the columns block_starts[b]:block_starts[b+1]. Plain blocks come first."""
+
+    def __init__(self, extractor: Extractor, vocabulary: Vocabulary) -> None:
+        self.extractor, self.vocabulary = extractor, vocabulary
+        self.recipe, self.blocks, self.tokenize = extractor.recipe, extractor.blocks, extractor.tokenize
+        is_family = np.array([block.family is not None for block in self.blocks], bool)
+        sizes = np.ones(len(self.blocks), np.int64)
+        sizes[is_family] = [np.count_nonzero(is_column) for is_column in vocabulary.is_column]
+        self.block_starts = offsets(sizes)
+        self.n_columns = int(self.block_starts[-1])
+        self.rule_columns = self.block_starts[:-1][~is_family].astype(np.int32)
+        self.node_columns = [  # by family and node; -1 for a mere prefix
+            np.where(is_column, np.cumsum(is_column) + (start - 1), -1).astype(np.int32)
+            for is_column, start in zip(vocabulary.is_column, self.block_starts[:-1][is_family], strict=True)
+        ]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FeatureSpec, (self.extractor, self.vocabulary)
+
+    @cached_property
+    def symbols(self) -> Symbols:
+        return Symbols(self.vocabulary.strings)
+
+    @cached_property
+    def tries(self) -> list[Trie]:
+        return [*map(Trie, self.vocabulary.keys)]
+
+    def spans(self) -> Iterator[tuple[Block, slice]]:
+        """Each block with its columns."""
+        starts = self.block_starts.tolist()
+        return zip(self.blocks, map(slice, starts, starts[1:]), strict=True)
+
+    def transform(self, tokens: Tokens) -> Matrix:
+        found = self.extractor.find(tokens, self.symbols)
+        families = zip(self.extractor.families, found.items, self.tries, self.node_columns, strict=True)
+        parts = [family.look_up(items, trie, columns) for family, items, trie, columns in families if len(items.room)]
+        return self.assemble(parts, found.rules)
+
+    def assemble(self, families: Sequence[Entries], rules: Entries) -> Matrix:
+        rule_part = Entries(rules.starts, self.rule_columns.take(rules.ids), rules.values)
+        return assemble([*families, rule_part], len(rules.starts) - 1, self.n_columns)
+
+    def block_of(self, column: int) -> Block:
+        return self.blocks[self.block_starts.searchsorted(column, "right") - 1]
+
+    def values_of(self, column: int) -> tuple[str | Beyond, ...]:
+        """The combination that a family's column stands for; nothing for a rule's."""
+        number = int(self.block_starts.searchsorted(column, "right")) - 1
+        if (family := self.blocks[number].family) is None:
+            return ()
+        n = self.extractor.families.index(family)
+        symbols = self.tries[n].sequence(self._column_nodes[n][column - self.block_starts[number]])
+        return tuple(Beyond(symbol) if symbol < 2 else self.vocabulary.strings[symbol - 2] for symbol in symbols)
+
+    @cached_property
+    def _column_nodes(self) -> list[Ints]:
+        return [is_column.nonzero()[0] for is_column in self.vocabulary.is_column]
+
+
+def fit_transform(
+    extractor: Extractor, batches: Sequence[Sequence[Example]], tally: Tally | None = None
+) -> tuple[FeatureSpec, list[Matrix]]:
+    """The spec of these examples, and a matrix for each batch. A given `tally` holds combinations to start from."""
+    extractor = extractor.with_frequencies(batches)
+    counting = tally or Tally(len(extractor.families))
+
+    def find(batch: Sequence[Example]) -> Found:
+        return extractor.find(extractor.tokenize(batch), counting.symbols)
+
+    counted = []
+    with progress.bar("Finding features", sum(map(len, batches)), "texts") as advance:
+        for batch, found in zip(batches, thread_map(find, batches), strict=True):
+            counted.append((counting.count(extractor, found), found.rules))
+            advance(len(batch))
+    vocabulary, kept = counting.freeze([block.template.min_count for block in extractor.family_blocks])
+    spec = FeatureSpec(extractor, vocabulary)
+    columns = [np.full(trie.size, -1, np.int32) for trie in counting.tries]
+    for by_old_node, old_nodes, by_new_node in zip(columns, kept, spec.node_columns, strict=True):
+        by_old_node[old_nodes] = by_new_node
+
+    def renumber(batch: tuple[list[Entries], Entries]) -> Matrix:
+        parts = [part._replace(ids=by_node.take(part.ids)) for part, by_node in zip(batch[0], columns, strict=True)]
+        batch[0].clear()
+        return spec.assemble(parts, batch[1])
+
+    return spec, list(thread_map(renumber, counted))

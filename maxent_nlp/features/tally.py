@@ -1,0 +1,78 @@
+"""Building a vocabulary: count, merge, freeze. Its numbering depends on the order of the examples, not on batches."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from maxent_nlp.arrays import Bools, Ints
+from maxent_nlp.features.entries import Entries
+from maxent_nlp.features.extractor import Extractor, Found
+from maxent_nlp.features.faults import blamed_on
+from maxent_nlp.features.symbols import Symbols
+from maxent_nlp.text.trie import SYMBOL_BITS, SYMBOL_MASK, Trie
+
+
+class Vocabulary(NamedTuple):
+    strings: list[str]  # symbols 2 and up
+    keys: list[Ints]  # by family: its trie's
+    is_column: list[Bools]  # by family and node; other nodes are only prefixes
+
+
+class Tally:
+    """Every combination met so far, by family, with the number of rows that hold it."""
+
+    def __init__(self, n_families: int) -> None:
+        self.symbols = Symbols(growing=True)
+        self.tries = [Trie() for _ in range(n_families)]
+        self.supports: list[Ints] = [np.zeros(1, np.int32) for _ in range(n_families)]
+
+    @staticmethod
+    def of(vocabulary: Vocabulary, supports: Sequence[Ints]) -> "Tally":
+        tally = Tally(0)
+        tally.symbols = Symbols(vocabulary.strings, growing=True)
+        tally.tries, tally.supports = [*map(Trie, vocabulary.keys)], [s.astype(np.int32) for s in supports]
+        return tally
+
+    def count(self, extractor: Extractor, found: Found) -> list[Entries]:
+        """Add a batch that was found with this tally's symbols. Returns each family's entries, as nodes."""
+        parts = []
+        for n, (block, family, items) in enumerate(
+            zip(extractor.family_blocks, extractor.families, found.items, strict=True)
+        ):
+            entries, self.supports[n] = blamed_on(block.template, family.count)(items, self.tries[n], self.supports[n])
+            parts.append(entries)
+        return parts
+
+    def merge(self, later: "Tally") -> None:
+        """Add the counts of examples that come after these."""
+        symbols = np.array(self.symbols.add(later.symbols.values()), np.int64)
+        for n, (trie, support) in enumerate(zip(later.tries, later.supports, strict=True)):
+            nodes = self.tries[n].absorb(trie.parents, symbols[trie.symbols])
+            self.supports[n] = np.pad(self.supports[n], (0, len(self.tries[n].keys) - len(self.supports[n])))
+            self.supports[n][nodes] += support[: trie.size]
+
+    def freeze(self, min_counts: Sequence[int]) -> tuple[Vocabulary, list[Ints]]:
+        """The combinations with enough support, and by family the old number of each node that is left."""
+        kept, is_column, parents, symbols = [], [], [], []
+        for trie, support, min_count in zip(self.tries, self.supports, min_counts, strict=True):
+            column = support[: trie.size] >= max(min_count, 1)
+            needed, old_parents, newly_needed = column.copy(), trie.parents, column.nonzero()[0]
+            needed[0] = True
+            while len(newly_needed):
+                prefixes = old_parents[newly_needed]
+                newly_needed = prefixes[~needed[prefixes]]
+                needed[newly_needed] = True
+            kept.append(nodes := needed.nonzero()[0])
+            is_column.append(column[nodes])
+            parents.append((np.cumsum(needed) - 1)[old_parents[nodes]])
+            symbols.append(trie.keys[nodes] & SYMBOL_MASK)
+        # Threads numbered the symbols as they came. Number those still in use by their first node.
+        values, used = self.symbols.values(), np.concatenate([np.arange(2), *symbols])
+        first_use = np.full(len(values), len(used))
+        np.minimum.at(first_use, used, np.arange(len(used)))
+        order = np.argsort(first_use)[: np.count_nonzero(first_use < len(used))]
+        renumbered = np.zeros(len(values), np.int64)
+        renumbered[order] = np.arange(len(order))
+        keys = [parent << SYMBOL_BITS | renumbered[symbol] for parent, symbol in zip(parents, symbols, strict=True)]
+        return Vocabulary([values[symbol] for symbol in order[2:].tolist()], keys, is_column), kept
