@@ -13,6 +13,7 @@ from maxent_nlp.arrays import Floats, Ints
 from maxent_nlp.errors import TrainingError
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.scores import add_features
+from maxent_nlp.objective.shard import Shard
 from maxent_nlp.sparse import offsets
 from maxent_nlp.trainers.lbfgs import lbfgs
 from maxent_nlp.trainers.monitor import Fit, Monitor
@@ -24,13 +25,13 @@ _SMALL_TOLERANCE, _LARGE_TOLERANCE = 1e-10, 1e-3
 _FLOAT32_TOLERANCE = 1e-4  # the tightest that float32 weights and duals serve
 _PATIENCE = 20  # passes in which the gap must fall fourfold, or L-BFGS takes over
 _MOST_PASSES = 1000
-_A, _B = 0.2, 0.02
+_OPEN_SHARDS, _TURNS = 32, 16
 
 
 def sdca(objective: FlatObjective, start: Fit | None, monitor: Monitor) -> Fit:
     ascent = _Ascent(objective, start, monitor)
     tol, gaps = ascent.tol, []
-    lag = 0.5  # the exact gap over the estimate, which sees each row before its step
+    lag = 0.25  # the exact gap over the estimate, which sees each row before its step
     while True:
         total, gap = ascent.step()
         gaps.append(gap / total)
@@ -92,7 +93,7 @@ class _Ascent:
         self.working = WorkingWeights(layout, l2, dtype, pull)
         self._loose.measure(self._duals, None)
         self._centre = None if start is None else self._loose.select(start.weights)
-        self._skip = 0.2 * self.tol * math.log(layout.n_labels)
+        self._skip = 0.1 * self.tol * math.log(layout.n_labels)
         self._random = np.random.default_rng(0)
 
     def step(self) -> tuple[float, float]:
@@ -100,26 +101,34 @@ class _Ascent:
         self._loose.recentre(self.working, self._centre)
         self._centre = None
         sums = np.zeros(2)
-        for index in self._random.permutation(len(self._rows)).tolist():
-            sums += self._sweep(index, self._random.permutation(self._rows[index]), self._skip)
+        # Shards take turns. Run whole, each would settle the common columns at a level of its own, and they would swing.
+        shuffled = self._random.permutation(len(self._rows)).tolist()
+        n_groups = -(-len(shuffled) // _OPEN_SHARDS)
+        for group in (shuffled[first::n_groups] for first in range(n_groups)):
+            opened = [(index, self._shards[index], self._random.permutation(self._rows[index])) for index in group]
+            turns = _TURNS if len(group) > 1 else 1
+            for turn in range(turns):
+                for index, shard, order in opened:
+                    part = order[len(order) * turn // turns : len(order) * (turn + 1) // turns]
+                    sums += self._sweep(index, shard, part, self._skip)
         self._loose.measure(self._duals, self._curvatures)
         self._penalty = self.working.penalty()
         # Rows left alone hold a small share of the gap: of this one, or of the one to be reached.
-        self._skip = max(_A * self.tol * (sums[0] + self._penalty), _B * sums[1]) / self._total_weight
+        self._skip = max(0.1 * self.tol * (sums[0] + self._penalty), 0.02 * sums[1]) / self._total_weight
         return self._totals(*sums.tolist())
 
     def evaluate(self) -> tuple[float, float]:
         """The exact objective and gap."""
-        sums = sum((self._sweep(index, rows, math.inf) for index, rows in enumerate(self._rows)), np.zeros(2))
+        sums = np.zeros(2)
+        for index, rows in enumerate(self._rows):
+            sums += self._sweep(index, self._shards[index], rows, math.inf)
         return self._totals(*sums.tolist())
 
     def snapshot(self) -> tuple[Floats, Floats]:
         return self.working.vector(), self.state.copy()
 
-    def _sweep(self, index: int, order: Ints, skip: float) -> Floats:
-        return np.array(
-            self.working.sweep(self._shards[index], order, self._duals[index], self._curvatures[index], skip)
-        )
+    def _sweep(self, index: int, shard: Shard, order: Ints, skip: float) -> tuple[float, float]:
+        return self.working.sweep(shard, order, self._duals[index], self._curvatures[index], skip)
 
     def _totals(self, loss: float, gap: float) -> tuple[float, float]:
         return max(loss + self._penalty, 1e-300), gap + self._loose.gap(self.working)

@@ -18,7 +18,7 @@ from maxent_nlp.sparse import Matrix, offsets
 from maxent_nlp.trainers.sdca_weights import WorkingWeights
 
 _LOOSE_RATIO = 30  # times the typical variance
-_REACH = 1.0
+_REACH = 1.5  # times the balanced step; took the fewest passes on text
 
 
 def dual_residuals(shard: Shard, duals: Floats) -> Floats:

@@ -46,7 +46,7 @@ class WorkingWeights:
     def sweep(self, shard: Shard, order: Ints, duals: Floats, curvatures: Floats, skip: float) -> tuple[float, float]:
         """Step through the rows in `order`; return their loss and gap."""
         matrix, layout, n_labels = shard.matrix, self.layout, self.layout.n_labels
-        steps = (len(matrix.columns) + 20 * len(order)) * (2 if self._binary else 2 * n_labels)
+        steps = len(order) * (len(matrix.columns) // max(1, matrix.n_rows) + 20) * (2 if self._binary else 2 * n_labels)
         work = ALWAYS_COMPILED if self.dtype == np.float32 else steps
         arguments = (
             *sparse_arrays(matrix, layout),
