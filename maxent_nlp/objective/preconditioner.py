@@ -10,7 +10,7 @@ from maxent_nlp.objective.penalty import Penalty
 from maxent_nlp.objective.shard import Shard
 from maxent_nlp.parallel import Map
 
-_TYPICAL_SPREAD = 0.02  # stands for p(1 - p) near the optimum
+_TYPICAL_SPREAD = 0.01  # stands for p(1 - p) near the optimum
 _EXTRA_COLUMNS = 32
 _MOST_COLUMNS = 512
 _ROWS_AT_ONCE = 4096
@@ -44,9 +44,9 @@ class Preconditioner:
         counts = sum(map(partial(_column_counts, layout.n_columns), shards), np.zeros(layout.n_columns))
         n_common = np.count_nonzero(counts > counts.max(initial=0) / 2)
         columns = np.argsort(-counts, kind="stable")[: min(n_common + _EXTRA_COLUMNS, _MOST_COLUMNS)]
-        factor = np.zeros((0, len(columns)))
+        factor: Floats = np.zeros((0, len(columns)))
         for part in map(partial(_gram_factor, columns), shards):
-            factor = np.linalg.qr(np.vstack([factor, part]), "r")
+            factor = np.linalg.qr(np.vstack([factor, part]), mode="r")
 
         owners, labels, weights = layout.cells(columns)
         shared = layout.first_listed + np.flatnonzero(np.bincount(layout.cell_weights) > 1)
@@ -77,7 +77,7 @@ def _gram_factor(columns: Ints, shard: Shard) -> Floats:
         entries = slice(matrix.starts[first], matrix.starts[last])
         block = np.zeros((last - first, len(columns) + 1))
         block[rows[entries] - first, position[matrix.columns[entries]]] = matrix.values[entries]
-        factor = np.linalg.qr(np.vstack([factor, block[:, :-1] * shard.weights[first:last, None] ** 0.5]), "r")
+        factor = np.linalg.qr(np.vstack([factor, block[:, :-1] * shard.weights[first:last, None] ** 0.5]), mode="r")
     return factor
 
 

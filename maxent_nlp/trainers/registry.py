@@ -46,7 +46,7 @@ def choose(
     distributed: bool = False,
     sequences: bool = False,
 ) -> str:
-    """`name` if that trainer can do the job, or the best one for None. `l2=None` is a positive value yet to be tuned."""
+    """`name` if that trainer can do the job, or the best one for None. `l2=None` is positive, yet to be tuned."""
     needs = {
         _NO_PRIOR: l2 == 0,
         _L1: bool(l1),

@@ -5,6 +5,7 @@ only when the estimate says that the fit may be done.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from maxent_nlp import kernels
 from maxent_nlp.arrays import Floats, Ints
 from maxent_nlp.errors import TrainingError
 from maxent_nlp.objective.flat import FlatObjective
+from maxent_nlp.objective.penalty import dot
 from maxent_nlp.objective.scores import add_features
 from maxent_nlp.objective.shard import Shard
 from maxent_nlp.sparse import offsets
@@ -60,23 +62,23 @@ class _Ascent:
         self._shards, layout, l2 = objective.shards, objective.layout, objective.penalty.l2
         self._loose = LooseColumns(layout, l2)
         self._rows: list[Ints] = []
-        targets, entries, total_weight = [], 0, 0.0
+        targets, row_weights, entries = [], [], 0
         for shard in self._shards:
             self._loose.collect(shard)
             self._rows.append(np.flatnonzero(shard.weights > 0))
             targets.append(np.array(shard.targets))
             entries += len(shard.matrix.columns)
-            total_weight += float(shard.weights.sum())
-        self._total_weight = total_weight or 1.0
+            row_weights.append(np.array(shard.weights))
+        self._total_weight = sum(float(part.sum()) for part in row_weights) or 1.0
         small = entries * layout.n_labels <= _SMALL
         self.tol = monitor.tolerance(_SMALL_TOLERANCE if small else _LARGE_TOLERANCE)
-        dtype = np.float64 if small or self.tol < _FLOAT32_TOLERANCE else np.float32
+        dtype: Any = np.float64 if small or self.tol < _FLOAT32_TOLERANCE else np.float32
         kernels.expect(10 * entries * layout.n_labels)
 
         bounds = offsets(np.array([len(part) for part in targets], np.int64))
         self.state: Floats = np.zeros((bounds[-1], layout.n_labels), dtype)
         self._duals = np.split(self.state, bounds[1:-1])
-        self._curvatures = [np.zeros(len(part)) for part in targets]
+        self._curvatures: list[Floats] = [np.zeros(len(part)) for part in targets]
         pull = None
         if start is None or start.state is None:
             for duals, labels in zip(self._duals, targets, strict=False):
@@ -85,23 +87,43 @@ class _Ascent:
             raise TrainingError("A warm start needs the same rows and labels as the fit that it starts from.")
         else:
             self.state[:] = start.state
-            if start.state.dtype != dtype:
-                self.state /= self.state.sum(axis=1, keepdims=True)
+            self.state /= self.state.sum(axis=1, keepdims=True)  # float32 duals sum to 1 only roughly
             pull = np.zeros(layout.n_weights, dtype)
             for shard, duals in zip(self._shards, self._duals, strict=False):
                 add_features(shard.matrix, layout, dual_residuals(shard, duals), pull)
         self.working = WorkingWeights(layout, l2, dtype, pull)
+        if pull is not None:
+            self._shrink(np.concatenate(targets), np.concatenate(row_weights))
         self._loose.measure(self._duals, None)
         self._centre = None if start is None else self._loose.select(start.weights)
         self._skip = 0.1 * self.tol * math.log(layout.n_labels)
         self._random = np.random.default_rng(0)
+
+    def _shrink(self, targets: Ints, row_weights: Floats) -> None:
+        """Under a weaker prior, old duals imply far too large weights: move them to onehot(y) + t · (q - onehot(y)).
+
+        t maximises the dual Σ H(q) - t² · penalty, here taken without prior means and loose columns.
+        """
+        self._loose.reset(self.working)
+        own = np.arange(len(targets)), targets
+        self.state[own] = 0
+        wrong = self.state.sum(axis=1, dtype=np.float64)
+        spread = -dot(row_weights, np.einsum("ik,ik->i", self.state, np.log(self.state + 1e-30)))
+        t = np.geomspace(1, 0.01, 25)
+        rests = (np.maximum(1 - share * wrong, 1e-30) for share in t)
+        entropy = t * (spread - dot(row_weights, wrong) * np.log(t))
+        entropy -= [dot(row_weights, rest * np.log(rest)) for rest in rests]
+        best = float(t[np.argmax(entropy - t * t * self.working.penalty())])
+        self.state *= best
+        self.state[own] = np.maximum(1 - best * wrong, 0)
+        self.working.scale(best)
 
     def step(self) -> tuple[float, float]:
         """One pass in random order. Returns estimates of the objective and the gap."""
         self._loose.recentre(self.working, self._centre)
         self._centre = None
         sums = np.zeros(2)
-        # Shards take turns. Run whole, each would settle the common columns at a level of its own, and they would swing.
+        # Shards take turns: run whole, each would settle the common columns at a level of its own.
         shuffled = self._random.permutation(len(self._rows)).tolist()
         n_groups = -(-len(shuffled) // _OPEN_SHARDS)
         for group in (shuffled[first::n_groups] for first in range(n_groups)):

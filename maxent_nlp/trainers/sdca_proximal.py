@@ -122,5 +122,9 @@ class LooseColumns:
             centre = working.read(self._dense, self._listed)
         working.write(self._dense, self._listed, centre + self._steps * self._slope(centre), self._steps)
 
+    def reset(self, working: WorkingWeights) -> None:
+        """Put these weights at their prior mean."""
+        working.write(self._dense, self._listed, self._mean, self._steps)
+
     def _slope(self, weights: Floats) -> Floats:
         return self._pull - (weights - self._mean) / self._true_steps

@@ -67,6 +67,13 @@ class WorkingWeights:
         listed = dot((self._clipped() - self._listed_mean) ** 2, self._listed_precision)
         return (float((squares * self._dense_precision).sum()) + listed) / 2
 
+    def scale(self, factor: float) -> None:
+        """Multiply every weight's distance from its mean."""
+        self._dense *= factor
+        if self._dense_mean is not None:
+            self._dense += (1 - factor) * self._reduced(self._dense_mean)
+        self.listed += (1 - factor) * (self._listed_mean - self.listed)
+
     def vector(self) -> Floats:
         """All the weights, in the layout's order."""
         result = np.empty(self.layout.n_weights, self.dtype)
