@@ -38,10 +38,13 @@ def descend(objective: Objective, start: Fit | None, monitor: Monitor, direction
     precondition, tol = objective.preconditioner(), monitor.tolerance(_TOLERANCE)
     point, previous = _evaluate(objective, objective.penalty.feasible(start.weights if start else None)), None
     while True:
+        precondition.focus(point.weights != 0)
         found = _line_search(objective, point, direction(point, previous, precondition))
         if found is None:
+            precondition.focus(np.zeros(len(point.weights), bool))
             found = _line_search(objective, point, -precondition(point.steepest))
         point, previous = found or point, point
+        precondition.focus((point.weights != 0) | (point.steepest != 0))
         size = abs(dot(point.steepest, precondition(point.steepest))) ** 0.5
         if monitor.done(point.loss, "scaled gradient", size, tol, limit, point.snapshot):
             break
@@ -68,6 +71,8 @@ def _evaluate(objective: Objective, weights: Floats) -> Point:
 def _line_search(objective: Objective, point: Point, direction: Floats) -> Point | None:
     kinked = objective.penalty.kinked
     orthant = np.sign(np.where(point.weights[kinked] == 0, -point.steepest[kinked], point.weights[kinked]))
+    closing = point.weights[kinked] * direction[kinked] < 0
+    first_zero = (1 + 1e-12) * (-point.weights[kinked][closing] / direction[kinked][closing]).min(initial=np.inf)
     length = 1.0
     for _ in range(_BACKTRACKS):
         weights = point.weights + length * direction
@@ -84,5 +89,6 @@ def _line_search(objective: Objective, point: Point, direction: Floats) -> Point
             shrink = min(0.5, max(0.1, slope / (2 * (slope - rise))))  # to the bottom of the fitted parabola
         elif not step.any():
             break
-        length *= shrink
+        # Try the first zero on the way back, or a weight could approach it for ever.
+        length = max(length * shrink, first_zero) if first_zero < length else length * shrink
     return None

@@ -124,3 +124,19 @@ def test_with_no_rows_or_no_columns_the_prior_is_the_answer(name):
     layout = replace(WeightLayout.dense(12, 3), mean=np.arange(36) / 10)
     assert_allclose(solve(x, y, layout, name, 1, weights=np.zeros(len(y))).weights, layout.mean, atol=1e-9)
     assert solve(x[:, :0], y, WeightLayout.dense(0, 3), name, 1).converged
+
+
+@pytest.mark.parametrize(("sign", "l1"), [(1, 0), (-1, 0), (0, 1e-4)])
+def test_signs_and_l1_on_columns_near_a_million(sign, l1):
+    """The label follows the difference of two such columns, each tied to label 1 beside a bias."""
+    rng = np.random.default_rng(0)
+    centred = np.c_[np.ones(300), rng.normal(size=(300, 2))]
+    y = (centred[:, 1] - centred[:, 2] + rng.logistic(size=300) > 0).astype(int)
+    x = centred + np.array([0, 1e6, 1e6])
+    layout = replace(WeightLayout.listed(np.arange(4), np.ones(3, np.int32), 2), listed_signs=np.int8([0, sign, 0]))
+    # The wrong sign holds its column at 0; L1 does the same to the bias, which leaves only the columns' difference.
+    basis = centred[:, [0, 2]] if sign < 0 else centred if sign else np.c_[x[:, 1] / 1e6, x[:, 1] - x[:, 2]]
+    peer = LogisticRegression(C=1e12, fit_intercept=False, tol=1e-10).fit(basis, y)
+    fit = solve(x, y, layout, "lbfgs", 0, l1)
+    assert fit.converged
+    assert_allclose(probabilities(x, layout, fit), peer.predict_proba(basis), atol=1e-4)
