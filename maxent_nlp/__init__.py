@@ -1,1 +1,43 @@
-"""Maximum-entropy classification and tagging from feature templates."""
+"""Maximum-entropy classification and tagging from feature templates, for Chinese and English."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from maxent_nlp.classifier import Classifier
+    from maxent_nlp.corpus import Corpus, read_corpus
+    from maxent_nlp.errors import CorpusError, MaxentError, ModelError, TemplateError, TrainingError
+    from maxent_nlp.indicators import Templates
+    from maxent_nlp.loading import load
+    from maxent_nlp.objective.entropy import entropy, maximum_entropy
+    from maxent_nlp.text.values import attribute
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that each command pays only for what it needs.
+_HOMES = {
+    "Classifier": "classifier",
+    "Corpus": "corpus",
+    "CorpusError": "errors",
+    "MaxentError": "errors",
+    "ModelError": "errors",
+    "TemplateError": "errors",
+    "Templates": "indicators",
+    "TrainingError": "errors",
+    "attribute": "text.values",
+    "entropy": "objective.entropy",
+    "load": "loading",
+    "maximum_entropy": "objective.entropy",
+    "read_corpus": "corpus",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'maxent_nlp' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"maxent_nlp.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

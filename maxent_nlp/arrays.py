@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.signedinteger[Any]]
-Bools = NDArray[np.bool_]
+# These say what an array holds. numpy's stubs lose the dtype through most operations, so it is not enforced.
+Floats = Array
+Ints = Array
+Bools = Array

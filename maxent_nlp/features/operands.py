@@ -146,7 +146,7 @@ class Operands:
         raise AssertionError(f"not a literal: {node}")
 
     def sequences(self, operand: Operand, entries: Iterable[Literal]) -> list[list[int]]:
-        """The runs of literal symbols that the entries stand for: each as one token, and as the tokens it parts into."""
+        """The runs of symbols that the entries stand for: each as one token, and as the tokens it parts into."""
         singles: list[Literal] = []
         phrases = []
         for entry in entries:

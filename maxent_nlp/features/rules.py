@@ -85,7 +85,8 @@ class Rules:
     def _literal_tests(self, rule: Rule) -> tuple[tuple[tree.Node, ...], list[list[int]], tuple[tree.Node, ...]]:
         """The tokens that the rule tests against literals, the symbols that pass each test, and its other parts."""
         condition, operands = rule.condition, self._expressions.operands
-        tokens, choices, rest = [], [], []
+        tokens, rest = [], []
+        choices: list[list[int]] = []
         if condition is not None and rule.template.value != "real":
             for part in condition.parts if isinstance(condition, tree.And) else [condition]:
                 match part:
@@ -93,7 +94,7 @@ class Rules:
                         tree.Token() as token, tree.Items() as literals
                     ) if operands.kind(token.name) == "text":
                         runs = operands.sequences(operands.of(token), operands.entries(literals))
-                        combinations = len(runs) * math.prod(map(len, choices))
+                        combinations = len(runs) * math.prod(len(choice) for choice in choices)
                         if max(map(len, runs)) == 1 and combinations <= _MOST_LITERAL_COMBINATIONS:
                             tokens.append(token)
                             choices.append([run[0] for run in runs])

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from maxent_nlp.templates.tree import Node, walk
+from maxent_nlp.templates.tree import Field, Node, walk
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Settings:
     pos: str | None = None  # the source of pos[i]: `jieba`, or the path of a trained tagger
     polarity: bool = False  # work out which labels `positive` and `negative` stand for
     l2: float | None = None  # None: chosen on held-out data
-    variance: Literal["equal", "idf", "bayes", "auto"] = "equal"
+    variance: Literal["equal", "evidence"] = "equal"
     length_scaling: bool = False
     calibrate: bool = False
 
@@ -67,3 +67,8 @@ class TemplateFile:
     labels: Mapping[str, str] = field(default_factory=dict)  # name used in rules → the corpus's label
     columns: tuple[str, ...] = ()
     user_dict: tuple[str, ...] = ()  # the lines of a jieba user dictionary
+
+    def fields(self) -> list[str]:
+        """The columns of an example, other than its text, that the templates read."""
+        names = (node.name for template in self.templates for node in template.nodes() if isinstance(node, Field))
+        return [name for name in dict.fromkeys(names) if name != "text"]

@@ -1,4 +1,4 @@
-"""nltk's word tokeniser and stemmer, without `import nltk`, which loads all of nltk and scipy.stats and takes seconds."""
+"""nltk's word tokeniser and stemmer, without `import nltk`, which loads scipy.stats and takes seconds."""
 
 import builtins
 import functools

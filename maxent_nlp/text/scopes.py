@@ -24,7 +24,7 @@ CLAUSE_ROLE = derive_scalar(None, _clause_role, 0)
 
 
 def scopes(starts: Ints, roles: Ints, negators: Ints, exceptions: Ints, contrasts: Ints) -> dict[str, Array]:
-    """The last three arguments give the length of the phrase of that kind at each token. Entries past the texts stay blank."""
+    """The last three arguments give the length of the phrase of that kind at each token. The edges stay blank."""
     clause = np.full(len(roles), np.nan)
     negated, after_contrast = np.zeros(len(roles), np.bool_), np.zeros(len(roles), np.bool_)
     _scan(starts, roles, negators, exceptions, contrasts, clause, negated, after_contrast, work=10 * len(roles))

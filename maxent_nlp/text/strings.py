@@ -39,7 +39,7 @@ def derive_scalar(source: Derived | None, function: Callable[[str], Any], otherw
 
 
 class Strings:
-    """A growing table that threads may share. Ids follow the order of arrival, so nothing lasting may depend on them."""
+    """A growing table that threads may share. Ids follow the order of arrival, so nothing lasting may use them."""
 
     def __init__(self, strings: Sequence[str] = ()) -> None:
         self.strings: list[Any] = [Beyond.BOS, Beyond.EOS, *strings]

@@ -3,6 +3,7 @@
 import struct
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from maxent_nlp.text.values import JOINED
 _TEXT_BREAK = "\n\ufdd1\n"
 # Past this many distinct tokens the tables start afresh, so that a stream of any length runs in bounded memory.
 _MOST_TOKEN_TYPES = 400_000
+_SPLITTERS: dict[str, Callable[[str], list[str]]] = {"whitespace": lambda chunk: [chunk], "char": list}
 _pack = struct.Struct("i").pack
 
 
@@ -76,14 +78,16 @@ class Tokenizer:
         self._make_segmenter = lambda: Segmenter(segmenter, user_dict, lexicons, literals)
         self._segmenter: Segmenter | None = None
         self._lock = threading.Lock()
-        self._split = {"whitespace": _whole, "char": list}.get(segmenter, _split_unless_chinese)
+        self._split = _SPLITTERS.get(segmenter, _split_unless_chinese)
         self._tables = _Tables(self._split)
 
     def __call__(self, examples: Sequence[Example]) -> Tokens:
         if len(self._tables.words.strings) > _MOST_TOKEN_TYPES:
             self._tables = _Tables(self._split)
         tables = self._tables
-        contents = examples if {*map(type, examples)} == {str} else [content_of(example) for example in examples]
+        contents: Sequence[Any] = (
+            examples if {*map(type, examples)} == {str} else [content_of(example) for example in examples]
+        )
         texts = self._parted([content for content in contents if isinstance(content, str)])
         rows = [b"".join(map(tables.chunk_ids, (JOINED + text.lstrip()).split())) for text in texts]
         if len(rows) < len(contents):
@@ -121,10 +125,6 @@ class Tokenizer:
             for n, text in zip(chinese, parted.split(_TEXT_BREAK), strict=True):
                 texts[n] = text
         return texts
-
-
-def _whole(chunk: str) -> list[str]:
-    return [chunk]
 
 
 def _split_unless_chinese(chunk: str) -> list[str]:

@@ -15,7 +15,7 @@ EDGES = np.array([0, 1], np.int32).tobytes()
 
 
 class Stream:
-    """Strings end to end; text t has positions starts[t]:starts[t+1]. Positions `size` and `size + 1` are BOS and EOS."""
+    """Strings end to end, then BOS and EOS at `size` and `size + 1`. Text t has positions starts[t]:starts[t+1]."""
 
     def __init__(self, table: Strings, ids: Ints, starts: Ints) -> None:
         self.table, self.ids, self.starts = table, ids, starts
@@ -115,7 +115,7 @@ class Tokens:
 
 def content_of(example: Example) -> str | Sequence[str]:
     """The raw text, or the supplied tokens."""
-    return example.get("word", example.get("text", "")) if isinstance(example, dict) else example
+    return example.get("word") or example.get("text") or "" if isinstance(example, dict) else example
 
 
 def without_reserved(text: str) -> str:

@@ -232,7 +232,7 @@ WHERE_ALIGNED, ACROSS_WORDS = 1, 2
 
 @kernel
 def keep_entries_whole(keys: Ints, slots: Ints, shift: int, claims: Array, characters: Ints, marks: Array) -> None:
-    """Make the longest acceptable entry at each place one word, from left to right. `marks` has one extra at its end."""
+    """Make the longest acceptable entry at each place one word, left to right. `marks` has one more at its end."""
     start = 0
     while start < len(characters):
         node, end, crosses = 0, start, False

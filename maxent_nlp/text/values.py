@@ -65,7 +65,7 @@ TOKEN_VALUES = {
 
 
 def token_value_kinds() -> dict[str, Kind]:
-    return {"pos": "text", "char": "text"} | SCOPES | {name: value.kind for name, value in TOKEN_VALUES.items()}
+    return {"pos": "text", "char": "text", **SCOPES, **{name: value.kind for name, value in TOKEN_VALUES.items()}}
 
 
 def attribute(function: Callable[[str], Any] | str | None = None, *, name: str | None = None, raw: bool = False) -> Any:

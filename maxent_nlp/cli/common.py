@@ -1,0 +1,88 @@
+"""Options and output that several commands share."""
+
+import argparse
+import json
+import os
+import sys
+import unicodedata
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from maxent_nlp.errors import MaxentError
+from maxent_nlp.templates.schema import TemplateFile
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_templates(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-t", "--templates", help="a template file, or a built-in name such as sentiment, topic or fast"
+    )
+
+
+def add_reading(parser: argparse.ArgumentParser, labelled: bool = True) -> None:
+    group = parser.add_argument_group("reading (worked out from the file unless given)")
+    group.add_argument("--text", metavar="COLUMN", help="the text column's name, or its number from 1")
+    group.add_argument("--encoding", help="such as gb18030")
+    if labelled:
+        group.add_argument("--label", metavar="COLUMN", help="the label column's name, or its number from 1")
+        group.add_argument("--label-separator", metavar="S", help="what parts a text's several labels")
+        group.add_argument("--weight", metavar="COLUMN", help="a column of example weights")
+        group.add_argument("--task", choices=["classify", "tag"], help="a label for each text, or for each token")
+        group.add_argument("--target", metavar="COLUMN", help="the CoNLL column to predict")
+
+
+def reading_options(arguments: argparse.Namespace, file: TemplateFile | None = None, **known: Any) -> dict[str, Any]:
+    """Keywords for `read_corpus`: the command line's, then `known`, then the template file's."""
+    options = {"fields": file.fields(), "columns": file.columns, "target": file.settings.target} if file else {}
+    names = "text", "label", "weight", "encoding", "task", "target", "label_separator"
+    return options | known | {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def check_output(path: str, inputs: Iterable[str | None]) -> None:
+    """Refuse, before any work, a path that cannot be written or that is one of the inputs."""
+    target = Path(os.path.realpath(path))
+    if target.exists() and any(other and os.path.exists(other) and target.samefile(other) for other in inputs):
+        raise MaxentError(f"{path} is also an input, and would be overwritten. Choose another name with -o.")
+    if path.endswith(("/", os.sep)) or (target.exists() and not target.is_file()):
+        raise MaxentError(f"Cannot write {path}: it is a folder or a device. Give a file name.")
+    import tempfile
+
+    try:
+        tempfile.TemporaryFile(dir=target.parent).close()
+    except OSError as error:
+        raise MaxentError(f"Cannot write {path}: {error.strerror} ({target.parent}).") from None
+
+
+def to_json(data: Any) -> str:
+    """Chinese stays readable where the console is UTF-8, and is escaped elsewhere. It is always one line."""
+    is_utf8 = (sys.stdout.encoding or "utf-8").lower().replace("-", "") == "utf8"
+    text = json.dumps(data, ensure_ascii=not is_utf8)
+    return (
+        text
+        if text.isascii()
+        else text.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085")
+    )
+
+
+def note(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def table(rows: Sequence[Sequence[Any]], left: Iterable[int] = (0,)) -> str:
+    """Aligned columns; those numbered in `left` to the left, the rest to the right."""
+    cells, left = [[str(cell) for cell in row] for row in rows], set(left)
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+
+    def padded(number: int, cell: str) -> str:
+        gap = " " * (widths[number] - _width(cell))
+        return cell + gap if number in left else gap + cell
+
+    return "\n".join("  ".join(padded(n, cell) for n, cell in enumerate(row)).rstrip() for row in cells)
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)

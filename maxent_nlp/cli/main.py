@@ -1,0 +1,62 @@
+"""The command table, and what every command does about errors and consoles."""
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from maxent_nlp import __version__, progress
+from maxent_nlp.errors import MaxentError
+
+# Each is a module of this package with `add_arguments(parser)` and `run(arguments)`.
+COMMANDS = {
+    "train": "train a classifier or a tagger on a corpus",
+    "predict": "label texts, one result for each input",
+    "evaluate": "score a model on a labelled file",
+    "explain": "show why a text got its label",
+    "try": "see where a template fires, with no training",
+    "inspect": "list a model's top features, rules and dead entries",
+    "ablate": "measure what each template adds",
+    "diff": "list the examples that a new model fixed and broke",
+    "suggest": "propose rules and lexicon entries",
+    "report": "write an HTML page about a model",
+    "constraints": "compare each feature's empirical and model expectation",
+    "compress": "make a model file smaller",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(prog="maxent-nlp", description="Maximum-entropy models from feature templates.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".", allow_abbrev=False)
+        if argv[:1] == [name]:  # the others are not even imported
+            module = importlib.import_module(f"maxent_nlp.cli.{name.replace('try', 'try_')}")
+            module.add_arguments(command)
+            chosen = command
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    if not argv or argv[0] not in COMMANDS:
+        parser.parse_args(argv or ["--help"])
+    try:
+        with progress.shown():
+            module.run(chosen.parse_intermixed_args(argv[1:]))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    except (MaxentError, OSError, MemoryError) as error:
+        print(f"error: {'out of memory' if isinstance(error, MemoryError) else error}", file=sys.stderr)
+        return 2
+    return 0
+
+
+def run_as_module(name: str) -> None:
+    sys.exit(main([name, *sys.argv[1:]]))

@@ -1,0 +1,119 @@
+"""Whatever a script passes as examples, labels or weights, as plain checked lists."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from maxent_nlp.arrays import Floats
+from maxent_nlp.corpus.types import MAX_TEXT_LENGTH
+from maxent_nlp.errors import CorpusError
+from maxent_nlp.text.tokens import Example
+
+
+def as_list(values: Any, what: str) -> list[Any]:
+    """A list, generator, array, pandas or polars column; a data frame gives a dict for each row."""
+    if type(values) is list:
+        return values
+    if hasattr(values, "to_dicts"):
+        return values.to_dicts()
+    if hasattr(values, "to_dict") and hasattr(values, "columns"):
+        return values.to_dict("records")
+    for method in "tolist", "to_list", "to_pylist":
+        if hasattr(values, method) and isinstance(result := getattr(values, method)(), list):
+            return result
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        raise CorpusError(f"{what} must be a list or a column, not a single {type(values).__name__}.")
+    return list(values)
+
+
+def as_examples(values: Any) -> list[Example]:
+    examples = as_list(values, "The texts")
+    if {*map(type, examples)} <= {str} and max(map(len, examples), default=0) <= MAX_TEXT_LENGTH:
+        return examples
+    return [_example(example, number) for number, example in enumerate(examples)]
+
+
+def _example(example: Any, number: int) -> Example:
+    if isinstance(example, Mapping):
+        row = {str(name): _cell(cell) for name, cell in example.items()}
+        for name in {"text", "word"} & row.keys():
+            row[name] = _example(row[name] if isinstance(row[name], list | str | None) else str(row[name]), number)
+        return row
+    if _is_missing(example):
+        return ""
+    if isinstance(example, bytes) or not isinstance(example, Iterable):
+        raise CorpusError(
+            f"Example {number} is {example!r:.40}. Give a string, a list of tokens, or a dict of columns."
+        )
+    content = str(example) if isinstance(example, str) else as_list(example, "Tokens")
+    if len(content) > MAX_TEXT_LENGTH:
+        raise CorpusError(f"Example {number} has a length of {len(content):,}; the limit is {MAX_TEXT_LENGTH:,}.")
+    if isinstance(content, list) and not {*map(type, content)} <= {str}:
+        if wrong := [token for token in content if not isinstance(token, str | int | float)]:
+            raise CorpusError(f"Example {number} has the token {wrong[0]!r:.40}. Tokens are strings.")
+        return [*map(str, content)]
+    return content
+
+
+def _cell(cell: Any) -> Any:
+    if _is_missing(cell):
+        return None
+    return (
+        as_list(cell, "A column")
+        if isinstance(cell, Iterable) and not isinstance(cell, str | bytes | Mapping)
+        else cell
+    )
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value)) or type(value).__name__ == "NAType"
+
+
+def column_names(examples: list[Example]) -> tuple[list[str], list[str]]:
+    """The first example's whole-example columns, and its columns with a value for each token."""
+    row = examples[0] if examples and isinstance(examples[0], dict) else {}
+    return [n for n in row if not isinstance(row[n], list)], [n for n in row if isinstance(row[n], list)]
+
+
+def as_labels(values: Any, n_examples: int) -> list[Any]:
+    """Strings, numbers or truths, or a list of them for each example."""
+    labels = as_list(values, "The labels")
+    if len(labels) != n_examples:
+        raise CorpusError(f"There are {n_examples:,} examples but {len(labels):,} labels.")
+    kinds = {*map(type, labels)}
+    if kinds == {int} or (kinds == {str} and all(label and label == label.strip() for label in set(labels))):
+        return labels
+    return [
+        [_label(one, n) for one in label] if isinstance(label, list | tuple | set | np.ndarray) else _label(label, n)
+        for n, label in enumerate(labels)
+    ]
+
+
+def _label(label: Any, number: int) -> Any:
+    label = label.item() if isinstance(label, np.generic) else label
+    if _is_missing(label) or not isinstance(label, str | int | float) or not str(label).strip():
+        raise CorpusError(f"Example {number} has the label {label!r:.40}. A label is a string or a number.")
+    return str.strip(label) if isinstance(label, str) else label
+
+
+def sorted_classes(labels: Iterable[Any]) -> list[Any]:
+    """The distinct labels, in the order that numpy and scikit-learn give them."""
+    distinct = set(labels)
+    if len({isinstance(label, str) for label in distinct}) > 1:
+        text, number = (next(c for c in distinct if isinstance(c, str) == is_text) for is_text in (True, False))
+        raise CorpusError(f"The labels mix strings and numbers, such as {text!r} and {number!r}. Use one kind.")
+    return sorted(distinct)
+
+
+def as_weights(values: Any, n_examples: int) -> Floats:
+    if values is None:
+        return np.ones(n_examples)
+    try:
+        weights = np.array(as_list(values, "The weights"), float)
+    except (TypeError, ValueError) as error:
+        raise CorpusError(f"The example weights must be numbers: {error}") from None
+    if weights.shape != (n_examples,) or not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
+        raise CorpusError(f"There must be {n_examples:,} example weights: finite, 0 or more, and not all 0.")
+    return weights

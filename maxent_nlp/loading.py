@@ -1,0 +1,30 @@
+"""Opening a model file, whichever estimator saved it."""
+
+import importlib
+from typing import Any
+
+from maxent_nlp.errors import ModelError
+from maxent_nlp.model import container
+
+_ESTIMATORS = {"classifier": ("classifier", "Classifier"), "tagger": ("tagger", "Tagger")}
+
+
+def load(path: container.PathLike) -> Any:
+    """The Classifier or Tagger saved at `path`."""
+    data = container.read(path)
+    try:
+        module, name = _ESTIMATORS[data["kind"]]
+        estimator = getattr(importlib.import_module(f"maxent_nlp.{module}"), name)
+        return estimator.of(estimator.model_from_data(data))
+    except ModelError as error:
+        raise ModelError(f"{path}: {error}") from None
+    except (
+        ArithmeticError,
+        AssertionError,
+        AttributeError,
+        LookupError,
+        RecursionError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise ModelError(f"{path} is malformed ({type(error).__name__}: {error}).") from None

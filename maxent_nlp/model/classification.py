@@ -1,0 +1,106 @@
+"""A trained classifier: p(y | x) = exp(w·f(x, y)) / Z(x), over a frozen spec."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from maxent_nlp import kernels
+from maxent_nlp.arrays import Bools, Floats, Ints
+from maxent_nlp.features.extractor import batch_bounds
+from maxent_nlp.features.scaling import scale_rows, scaling_groups
+from maxent_nlp.features.spec import FeatureSpec
+from maxent_nlp.model import parts
+from maxent_nlp.objective.layout import WeightLayout
+from maxent_nlp.objective.scores import scores
+from maxent_nlp.parallel import thread_map
+from maxent_nlp.sparse import Matrix
+from maxent_nlp.text.tokens import Example, Tokens
+
+
+@dataclass(frozen=True, eq=False)
+class ClassificationModel:
+    spec: FeatureSpec
+    layout: WeightLayout
+    weights: Floats  # calibration is already in them
+    classes: list[Any]  # the labels as the caller gave them; spec.recipe.labels has them as text
+    base_rates: Floats
+    masses: Floats | None = None  # float32, by column, when values are scaled by length
+    # Whether training often met examples on which nothing fires, so that the bias has learned what that means.
+    knows_silence: bool = False
+    training: dict[str, Any] = field(default_factory=dict)  # how it was fitted, as JSON
+
+    @cached_property
+    def _groups(self) -> Ints:
+        return scaling_groups(self.spec)
+
+    def matrix(self, tokens: Tokens) -> Matrix:
+        """The values that the weights multiply."""
+        matrix = self.spec.transform(tokens)
+        return matrix if self.masses is None else scale_rows(matrix, self._groups, self.masses)
+
+    def scores(self, examples: Sequence[Example]) -> tuple[Floats, Bools]:
+        """Each label's score, and which examples have no known feature."""
+        if len(examples) < 2:
+            return self._score_batch(examples)
+        batches = [examples[bounds] for bounds in batch_bounds(examples)]
+        if len(batches) > 1:
+            kernels.expect(kernels.ALWAYS_COMPILED)
+        result, unknown = zip(*thread_map(self._score_batch, batches), strict=True)
+        return np.concatenate(result), np.concatenate(unknown)
+
+    def _score_batch(self, examples: Sequence[Example]) -> tuple[Floats, Bools]:
+        tokens = self.spec.tokenize(examples)
+        matrix = self.matrix(tokens)
+        result = scores(matrix, self.layout, self.weights)
+        unknown, by_base_rates = self.uninformed(tokens, matrix)
+        if len(by_base_rates):
+            result[by_base_rates] = np.log(self.base_rates)
+        return result, unknown
+
+    def uninformed(self, tokens: Tokens, matrix: Matrix) -> tuple[Bools, Ints]:
+        """Which rows have no known feature, and the numbers of those that get the base rates for their scores."""
+        unknown = matrix.starts[1:] - matrix.starts[:-1] <= self.spec.recipe.file.settings.bias
+        lengths = tokens.words.lengths()
+        empty = (
+            []
+            if lengths.all()
+            else [n for n in np.flatnonzero(lengths == 0).tolist() if not self._has_fields(tokens.examples[n])]
+        )
+        if empty:
+            unknown[empty] = True
+        return unknown, np.array(empty, int) if self.knows_silence else unknown.nonzero()[0]
+
+    def _has_fields(self, example: Example) -> bool:
+        return isinstance(example, dict) and bool(self.spec.recipe.file.fields())
+
+    def to_data(self) -> dict[str, Any]:
+        return {
+            "kind": "classifier",
+            "spec": parts.spec_to_data(self.spec),
+            "layout": parts.layout_to_data(self.layout),
+            "weights": self.weights,
+            "classes": self.classes,
+            "base_rates": self.base_rates,
+            "masses": self.masses,
+            "knows_silence": self.knows_silence,
+            "training": self.training,
+        }
+
+    @staticmethod
+    def from_data(data: dict[str, Any]) -> "ClassificationModel":
+        spec, classes = parts.spec_from_data(data["spec"]), list(data["classes"])
+        parts.require(classes and tuple(map(str, classes)) == spec.recipe.labels and not spec.recipe.tagging, "labels")
+        layout = parts.layout_from_data(data["layout"], spec.n_columns, len(classes))
+        return ClassificationModel(
+            spec,
+            layout,
+            parts.checked(data["weights"], (np.float32, np.float64), layout.n_weights),
+            classes,
+            parts.checked(data["base_rates"], (np.float64,), len(classes)),
+            None if data["masses"] is None else parts.checked(data["masses"], (np.float32,), spec.n_columns),
+            bool(data["knows_silence"]),
+            dict(data["training"]),
+        )

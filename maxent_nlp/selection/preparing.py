@@ -1,0 +1,102 @@
+"""From examples in memory to a training set: ordered, split and featurised."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from maxent_nlp import kernels
+from maxent_nlp.arrays import Floats, Ints
+from maxent_nlp.examples import column_names
+from maxent_nlp.features.extractor import Extractor, Recipe, batch_bounds
+from maxent_nlp.features.spec import FeatureSpec, fit_transform
+from maxent_nlp.model.annotator import annotator_for
+from maxent_nlp.objective.shard import Shard
+from maxent_nlp.parallel import thread_map
+from maxent_nlp.selection.fitting import Split, TrainingSet
+from maxent_nlp.selection.options import Options
+from maxent_nlp.selection.polarity import label_roles
+from maxent_nlp.selection.splits import fingerprints, hold_out
+from maxent_nlp.selection.stores import InMemory
+from maxent_nlp.sparse import Matrix
+from maxent_nlp.templates.binding import bind
+from maxent_nlp.templates.schema import TemplateFile
+from maxent_nlp.text.tokens import Example
+
+_MOST_INTERPRETED_EXAMPLES = 600
+
+
+@dataclass(frozen=True)
+class Labelled:
+    examples: Sequence[Example]
+    targets: Ints  # int32, into the classes
+    weights: Floats
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+    def take(self, chosen: Ints) -> "Labelled":
+        return Labelled([self.examples[n] for n in chosen.tolist()], self.targets[chosen], self.weights[chosen])
+
+    def batches(self) -> "list[Labelled]":
+        return [Labelled(self.examples[b], self.targets[b], self.weights[b]) for b in batch_bounds(self.examples)]
+
+    def shard(self, matrix: Matrix) -> Shard:
+        return Shard(matrix, self.targets, self.weights)
+
+
+def needs_held_out(file: TemplateFile, options: Options) -> bool:
+    return options.fixed_l2(file) is None or file.settings.calibrate or options.estimate
+
+
+def compile_for(file: TemplateFile, sample: Labelled, classes: Sequence[Any], columns: Sequence[str] = ()) -> Extractor:
+    """Bind the templates to these labels and columns. `columns` are further ones that the corpus is known to have."""
+    labels = tuple(map(str, classes))
+    fields, token_columns = column_names(list(sample.examples[:1]))
+    roles = label_roles(file, sample.examples, sample.targets, labels) if file.settings.polarity else {}
+    fields = list(dict.fromkeys([*columns, *fields])) if len(sample) else file.fields()
+    bound = bind(file, labels, task="classify", fields=fields, token_columns=token_columns, roles=roles)
+    return Extractor(Recipe(bound, labels, False, tuple(token_columns), annotator_for(bound)))
+
+
+def prepare(
+    file: TemplateFile,
+    data: Labelled,
+    classes: list[Any],
+    options: Options,
+    dev: Labelled | None = None,
+    columns: Sequence[str] = (),
+) -> TrainingSet:
+    """`dev` takes the place of a held-out part, and is not trained on."""
+    options.choose_trainer(file)
+    if len(data) > _MOST_INTERPRETED_EXAMPLES:
+        kernels.expect(kernels.ALWAYS_COMPILED)
+    prints = fingerprints(data.examples)
+    order = np.lexsort((data.targets, prints))  # a shuffle that is the same however the corpus was sorted
+    order = order[data.weights[order] > 0]
+    is_held = hold_out(prints[order], data.targets[order]) if dev is None and len(order) else np.zeros(len(order), bool)
+    if is_held.all():
+        is_held[:] = False
+    training, held = data.take(order[~is_held]), data.take(order[is_held])
+    extractor = compile_for(file, training, classes, columns)
+    training_batches = training.batches()
+    spec, shards = featurise(extractor, training_batches + (held.batches() if len(held) else []))
+    split = None
+    if dev is not None and len(dev):
+        split = Split(spec, shards, transform(spec, dev))
+    elif len(held) and needs_held_out(file, options):
+        split = Split(spec, shards[: len(training_batches)], shards[len(training_batches) :])
+        if extractor.counted_values:  # freq(…) must not have seen the held-out examples
+            own_spec, own_shards = featurise(extractor, training_batches)
+            split = Split(own_spec, own_shards, transform(own_spec, held))
+    return TrainingSet(spec, shards, InMemory(), classes, split)
+
+
+def featurise(extractor: Extractor, batches: list[Labelled]) -> tuple[FeatureSpec, list[Shard]]:
+    spec, matrices = fit_transform(extractor, [batch.examples for batch in batches])
+    return spec, [batch.shard(matrix) for batch, matrix in zip(batches, matrices, strict=True)]
+
+
+def transform(spec: FeatureSpec, data: Labelled) -> list[Shard]:
+    return list(thread_map(lambda batch: batch.shard(spec.transform(spec.tokenize(batch.examples))), data.batches()))
