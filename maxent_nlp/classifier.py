@@ -19,6 +19,7 @@ from maxent_nlp.selection.fitting import fit_model
 from maxent_nlp.selection.metrics import Evaluation
 from maxent_nlp.selection.options import Options
 from maxent_nlp.selection.preparing import Labelled, prepare
+from maxent_nlp.table_templates import default_templates
 from maxent_nlp.templates.binding import named_labels, same_label
 
 
@@ -70,11 +71,12 @@ class Classifier(Estimator[ClassificationModel]):
 
         `dev`, a Corpus or (texts, labels), is used for tuning in place of a held-out part, and is not trained on.
         """
-        options, file = self.options(), Templates.of("default" if self.templates is None else self.templates).file
+        options = self.options()
         columns = texts.columns if isinstance(texts, Corpus) else []
         if isinstance(texts, Corpus):
             texts, labels, sample_weight = *texts, texts.weights if sample_weight is None else sample_weight
         examples = as_examples(texts)
+        file = Templates.of(default_templates(examples) if self.templates is None else self.templates).file
         labels = as_labels([] if labels is None else labels, len(examples))
         if not examples and any(template.prior for template in file.templates):
             classes = sorted_classes(named_labels(file))
@@ -88,6 +90,13 @@ class Classifier(Estimator[ClassificationModel]):
         held = None if dev is None else self._dev(dev, classes, self._class_weights(classes, targets))
         data = prepare(file, Labelled(examples, targets, weights), classes, options, held, columns)
         self._model, self.history_ = fit_model(data, options)
+        return self
+
+    def fit_file(self, path: Any, *, memory: Any = None, scheduler: Any = None, **reading: Any) -> "Classifier":
+        """Fit on a corpus that may be larger than memory. `reading` goes to the reader."""
+        from maxent_nlp.scale.training import fit_file
+
+        fit_file(self, path, memory=memory, scheduler=scheduler, **reading)
         return self
 
     @property
@@ -113,6 +122,18 @@ class Classifier(Estimator[ClassificationModel]):
 
     def score(self, texts: Any, labels: Any = None) -> float:
         return self.evaluate(texts, labels).accuracy
+
+    def explain(self, text: Any) -> Any:
+        """What each feature adds to the scores of one text."""
+        from maxent_nlp.inspection.explanation import explain
+
+        return explain(self, text)
+
+    def constraints(self, texts: Any, labels: Any = None) -> Any:
+        """Each feature's empirical expectation beside the model's."""
+        from maxent_nlp.inspection.expectations import expectations
+
+        return expectations(self, texts, labels)
 
     def _scores(self, texts: Any) -> Floats:
         if isinstance(texts, str):
