@@ -21,6 +21,7 @@ class Symbols:
         self._growing = growing
         self._derived: dict[Derived, Derived] = {}
         self._lock = threading.Lock()
+        self.met: set[int] = set()  # the numbers that some batch's values have had, when not growing
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Symbols, (self.values()[2:], self._growing)
@@ -34,7 +35,11 @@ class Symbols:
             return [numbers.setdefault(value, len(numbers) - 1) for value in values]
 
     def encode(self, values: Iterable[Any]) -> list[int]:
-        return self.add(values) if self._growing else [*map(self._numbers.get, values, repeat(NO_SYMBOL))]
+        if self._growing:
+            return self.add(values)
+        numbers = [*map(self._numbers.get, values, repeat(NO_SYMBOL))]
+        self.met.update(numbers)
+        return numbers
 
     def of(self, source: Derived) -> Derived:
         """The number of each of the source's values."""
