@@ -14,7 +14,7 @@ from maxent_nlp.features.scaling import scale_rows, scaling_groups
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model import parts
 from maxent_nlp.objective.layout import WeightLayout
-from maxent_nlp.objective.scores import scores
+from maxent_nlp.objective.scores import log_softmax, scores, softmax
 from maxent_nlp.parallel import thread_map
 from maxent_nlp.sparse import Matrix
 from maxent_nlp.text.tokens import Example, Tokens
@@ -31,6 +31,9 @@ class ClassificationModel:
     # Whether training often met examples on which nothing fires, so that the bias has learned what that means.
     knows_silence: bool = False
     training: dict[str, Any] = field(default_factory=dict)  # how it was fitted, as JSON
+    support: Floats | None = None  # by column: about how many training rows held it. `compress` and `update` read it
+    multi_label: bool = False  # each score is then the logit of its own label
+    compressed: bool = False  # its weights and masses take few distinct values, and are saved as codes
 
     @cached_property
     def _groups(self) -> Ints:
@@ -57,8 +60,14 @@ class ClassificationModel:
         result = scores(matrix, self.layout, self.weights)
         unknown, by_base_rates = self.uninformed(tokens, matrix)
         if len(by_base_rates):
-            result[by_base_rates] = np.log(self.base_rates)
+            result[by_base_rates] = np.log(self.base_rates) - (np.log1p(-self.base_rates) if self.multi_label else 0)
         return result, unknown
+
+    def probabilities(self, scores: Floats) -> Floats:
+        return np.exp(self.log_probabilities(scores)) if self.multi_label else softmax(scores)
+
+    def log_probabilities(self, scores: Floats) -> Floats:
+        return -np.logaddexp(0, -scores) if self.multi_label else log_softmax(scores)
 
     def uninformed(self, tokens: Tokens, matrix: Matrix) -> tuple[Bools, Ints]:
         """Which rows have no known feature, and the numbers of those that get the base rates for their scores."""
@@ -81,26 +90,36 @@ class ClassificationModel:
             "kind": "classifier",
             "spec": parts.spec_to_data(self.spec),
             "layout": parts.layout_to_data(self.layout),
-            "weights": self.weights,
+            "weights": parts.to_codes(self.weights) if self.compressed else self.weights,
             "classes": self.classes,
             "base_rates": self.base_rates,
-            "masses": self.masses,
+            "masses": parts.to_codes(self.masses) if self.compressed and self.masses is not None else self.masses,
             "knows_silence": self.knows_silence,
             "training": self.training,
+            "support": None if self.support is None else parts.counts_to_bytes(self.support),
+            "multi_label": self.multi_label,
+            "compressed": self.compressed,
         }
 
     @staticmethod
     def from_data(data: dict[str, Any]) -> "ClassificationModel":
         spec, classes = parts.spec_from_data(data["spec"]), list(data["classes"])
         parts.require(classes and tuple(map(str, classes)) == spec.recipe.labels and not spec.recipe.tagging, "labels")
+        parts.require({*map(type, classes)} <= {str, int, float, bool} and len(set(classes)) == len(classes), "labels")
         layout = parts.layout_from_data(data["layout"], spec.n_columns, len(classes))
+        base_rates, multi_label = parts.checked(data["base_rates"], (np.float64,), len(classes)), data.get("multi_label")
+        parts.require(base_rates.min() > 0 and (base_rates.max() < 1 or not multi_label), "base rates")
+        masses, support = parts.from_codes(data["masses"]), data.get("support")
         return ClassificationModel(
             spec,
             layout,
-            parts.checked(data["weights"], (np.float32, np.float64), layout.n_weights),
+            parts.checked(parts.from_codes(data["weights"]), (np.float32, np.float64), layout.n_weights),
             classes,
-            parts.checked(data["base_rates"], (np.float64,), len(classes)),
-            None if data["masses"] is None else parts.checked(data["masses"], (np.float32,), spec.n_columns),
+            base_rates,
+            None if masses is None else parts.checked(masses, (np.float32,), spec.n_columns),
             bool(data["knows_silence"]),
             dict(data["training"]),
+            None if support is None else parts.counts_from_bytes(support, spec.n_columns),
+            bool(multi_label),
+            bool(data.get("compressed")),
         )

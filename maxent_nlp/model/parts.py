@@ -32,6 +32,26 @@ def strings(values: Any) -> list[str]:
     return values
 
 
+def to_codes(values: Array) -> dict[str, Array]:
+    """An array with few distinct values, as a table of them and the smallest integers that index it."""
+    table, codes = np.unique(values, return_inverse=True)
+    return {"table": table, "codes": codes.astype(np.min_scalar_type(len(table)))}
+
+
+def from_codes(data: Any) -> Any:
+    """Undoes `to_codes`, and leaves anything else as it is."""
+    return checked(data["table"], (np.float32, np.float64)).take(data["codes"]) if isinstance(data, dict) else data
+
+
+def counts_to_bytes(counts: Array) -> Array:
+    """Each count to within a few percent, in one byte."""
+    return (np.log2(counts.astype(np.float32) + 1) * 8 + 0.5).clip(0, 255).astype(np.uint8)
+
+
+def counts_from_bytes(codes: Any, length: int) -> Array:
+    return (np.exp2(np.arange(256, dtype=np.float32) / 8) - 1).take(checked(codes, (np.uint8,), length))
+
+
 def spec_to_data(spec: FeatureSpec) -> dict[str, Any]:
     recipe, vocabulary = spec.recipe, spec.vocabulary
     return {
