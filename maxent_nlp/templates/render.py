@@ -31,9 +31,9 @@ def _render(node: Node) -> tuple[str, int]:
             return " or ".join(_inside(part, _AND) for part in parts), _OR
         case tree.And(parts):
             return " and ".join(_inside(part, _NOT) for part in parts), _AND
-        case tree.Not(tree.Compare("==", left, right)):
+        case tree.Not(tree.Compare("==", left, right)) if not _is_numeric(left, right):
             return _comparison(left, "!=", right)
-        case tree.Not(tree.In(left, right)):
+        case tree.Not(tree.In(left, right)) if not _is_numeric(left, right):
             return _comparison(left, "not in", right)
         case tree.Not(part):
             return f"not {_inside(part, _NOT)}", _NOT
@@ -42,6 +42,11 @@ def _render(node: Node) -> tuple[str, int]:
         case tree.In(left, right):
             return _comparison(left, "in", right)
     return _operand(node), _OPERAND
+
+
+def _is_numeric(left: Node, right: Node) -> bool:
+    """Between numbers, `a != b` is false for a non-number, and so is not the same as `not a == b`."""
+    return isinstance(right, tree.Number) or (isinstance(left, tree.Call) and left.name not in ("prefix", "suffix"))
 
 
 def _comparison(left: Node, operator: str, right: Node) -> tuple[str, int]:

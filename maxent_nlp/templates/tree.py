@@ -96,7 +96,7 @@ class Call(Node):
 
 @dataclass(frozen=True)
 class Compare(Node):
-    """One of == < <= > >=. `a != b` is Not(a == b), and a chain is an And."""
+    """One of == < <= > >=, or != between numbers. Any other `a != b` is Not(a == b), and a chain is an And."""
 
     operator: str
     left: Node
