@@ -1,0 +1,37 @@
+# Chunks and named entities, in English or Chinese. Features that read pos apply if the corpus has that column.
+features:
+  - y[i-1]
+  - word[i]
+  - word[i-1]
+  - word[i+1]
+  - word[i-2]
+  - word[i+2]
+  - word[i-1], word[i]
+  - word[i], word[i+1]
+  - prefix(word[i], 1)
+  - prefix(word[i], 3)
+  - suffix(word[i], 1)
+  - suffix(word[i], 2)
+  - suffix(word[i], 3)
+  - suffix(word[i-1], 2)
+  - suffix(word[i+1], 2)
+  - shape[i]
+  - shape[i-1], shape[i]
+  - shape[i], shape[i+1]
+  - pos[i]
+  - pos[i-1]
+  - pos[i+1]
+  - pos[i-2]
+  - pos[i+2]
+  - pos[i-2], pos[i-1]
+  - pos[i-1], pos[i]
+  - pos[i], pos[i+1]
+  - pos[i+1], pos[i+2]
+  - pos[i-2], pos[i-1], pos[i]
+  - pos[i-1], pos[i], pos[i+1]
+  - pos[i], pos[i+1], pos[i+2]
+  - word[i], pos[i]
+  - word[i], pos[i-1]
+  - word[i], pos[i+1]
+  - word[i-1], pos[i]
+  - word[i+1], pos[i]

@@ -1,0 +1,32 @@
+# Parts of speech, in English or Chinese.
+pos: jieba              # its dictionary knows words that the corpus lacks; unused on a corpus with no Chinese
+features:
+  - y[i-1]
+  - word[i]
+  - raw[i]
+  - word[i-1]
+  - word[i+1]
+  - word[i-2]
+  - word[i+2]
+  - {feature: 'word[i-1], word[i]', min_count: 2}
+  - {feature: 'word[i], word[i+1]', min_count: 2}
+  - {feature: 'word[i-1], word[i+1]', min_count: 2}
+  - prefix(word[i], 1)
+  - prefix(word[i], 2)
+  - prefix(word[i], 3)
+  - prefix(word[i], 4)
+  - suffix(word[i], 1)
+  - suffix(word[i], 2)
+  - suffix(word[i], 3)
+  - suffix(word[i], 4)
+  - shape[i]
+  - shape[i-1], shape[i]
+  - shape[i], shape[i+1]
+  - len(word[i])
+  - suffix(word[i-1], 1)
+  - suffix(word[i+1], 1)
+  - suffix(word[i-1], 3)
+  - suffix(word[i+1], 3)
+  - pos[i]
+  - pos[i-1]
+  - pos[i+1]

@@ -1,0 +1,125 @@
+"""From tagging templates to the weights that they call for."""
+
+import numpy as np
+
+from maxent_nlp.arrays import Bools, Floats, Ints
+from maxent_nlp.errors import TrainingError
+from maxent_nlp.features.extractor import Block
+from maxent_nlp.features.spec import FeatureSpec
+from maxent_nlp.model.layouts import SIGNS
+from maxent_nlp.objective.chain_layout import ChainLayout, earlier_tags, kept_entries, slot_keys, slot_parts
+from maxent_nlp.objective.layout import WeightLayout
+from maxent_nlp.objective.pairs import observed_pairs
+from maxent_nlp.objective.shard import Shard
+from maxent_nlp.sparse import offsets
+from maxent_nlp.templates import tree
+
+_MOST_CELLS = 50_000_000  # of one template
+
+
+def constant_columns(spec: FeatureSpec) -> Ints:
+    spans = [span for block, span in spec.spans() if block.family is None and block.condition is None]
+    return np.array([s.start for s in spans if spec.block_of(s.start).template.value != "real"], np.int64)
+
+
+def tagger_layout(spec: FeatureSpec, variances: Floats, shard: Shard, observed: bool) -> ChainLayout:
+    """`variances` is by column. With `observed`, a family's combination has weights only for the labels seen with it."""
+    n_labels = len(spec.recipe.labels)
+    n_plain = int(spec.block_starts[sum(block.is_plain for block in spec.blocks)])
+    n_dense = 0 if observed else n_plain
+    starts, labels = observed_pairs([shard] if observed else [], spec.n_columns * observed, n_labels)
+    sizes = np.diff(starts[: n_plain - n_dense + 1])
+    n_listed = int(sizes.sum())
+    keys, cell_counts = [np.zeros(0, np.int64)], [sizes]
+    cell_labels, cell_weights = [labels[:n_listed]], [np.arange(n_listed)]
+    listed_variances, signs, means = [variances[n_dense:n_plain].repeat(sizes)], [np.zeros(n_listed, np.int8)], []
+    first_weights: dict[int, int] = {}  # the variants of one rule share its weights
+    for block, span in spec.spans():
+        if block.is_plain:
+            continue
+        template = block.template
+        cell_keys, labels, local = _cells(block, span, shard, n_labels, observed and block.family is not None)
+        if template.is_family:
+            local = np.unique(local, return_inverse=True)[1]
+        first = first_weights.setdefault(id(block if template.is_family else template), n_listed)
+        own_keys, counts = np.unique(cell_keys, return_counts=True)
+        keys.append(own_keys)
+        cell_counts.append(counts)
+        cell_labels.append(labels)
+        cell_weights.append(first + local)
+        if first == n_listed:
+            size = int(local.max(initial=-1)) + 1 if template.is_family else 1 if _names_y(block) else n_labels
+            listed_variances.append(np.ones(size))
+            listed_variances[-1][local] = variances[slot_parts(cell_keys, n_labels)[0]]
+            signs.append(np.full(size, SIGNS[template.sign], np.int8))
+            means.append(np.full(size, template.prior))
+            n_listed += size
+    mean = np.concatenate([[], *means])
+    flat = WeightLayout(
+        n_labels,
+        variances[:n_dense],
+        offsets(np.concatenate(cell_counts)),
+        np.concatenate(cell_labels, dtype=np.int32),
+        np.concatenate(cell_weights, dtype=np.int32),
+        np.concatenate(listed_variances),
+        np.concatenate(signs),
+        np.pad(mean, (n_dense * n_labels + n_listed - len(mean), 0)) if mean.any() else None,
+    )
+    return ChainLayout(flat, np.concatenate(keys), spec.n_columns, constant_columns(spec))
+
+
+def _names_y(block: Block) -> bool:
+    condition = block.template.condition
+    return condition is not None and any(isinstance(n, tree.Label) and not n.back for n in tree.walk(condition))
+
+
+def _cells(block: Block, span: slice, shard: Shard, n_labels: int, observed: bool) -> tuple[Ints, Ints, Ints]:
+    """Each cell's slot key, in ascending order; its label; and a number that cells with one weight share."""
+    mask: Bools = np.ones((1, 1, 1), bool) if block.mask is None else block.mask
+    names_y = _names_y(block)
+    combinations, seen = np.arange(span.start, span.stop) * (n_labels + 2) ** 2, None
+    if block.history or (observed and not names_y):
+        seen = _seen_cells(block, span, shard, n_labels)
+        combinations = np.unique(seen // n_labels) if block.history else combinations
+    columns, *values = slot_parts(combinations, n_labels)
+    # An earlier tag that is among the values is settled by the combination. One that is only tested runs over the mask.
+    axes = [
+        value[:, None] if back in block.history else np.arange(size)[None] if size > 1 else np.full((1, 1), -1)
+        for back, value, size in zip((1, 2), values, mask.shape[1::-1], strict=True)
+    ]
+    previous, before_previous = axes[0][:, None, :], axes[1][:, :, None]
+    shape = len(columns), before_previous.shape[1], previous.shape[2], n_labels
+    if np.prod(shape, dtype=float) > _MOST_CELLS * (20 if observed else 1):
+        raise TrainingError(
+            f"'{block.template.name}' has too many combinations of values and tags. "
+            "Use --pairs observed or a higher min_count, or test fewer earlier tags."
+        )
+    whole = np.broadcast_to(mask, (n_labels + 1, n_labels + 1, n_labels))
+    holds = np.broadcast_to(whole[before_previous, previous], shape)
+    if seen is not None and observed and not names_y:
+        is_seen = np.zeros((len(columns), n_labels), bool)
+        is_seen[combinations.searchsorted(seen // n_labels), seen % n_labels] = True
+        holds = holds & is_seen[:, None, None]
+    owners, second, first, labels = holds.nonzero()
+    previous, before_previous = (
+        np.broadcast_to(a, shape[:3])[owners, second, first] for a in (previous, before_previous)
+    )
+    keys = slot_keys(columns[owners], previous, before_previous, n_labels)
+    order = keys.argsort(kind="stable")
+    return keys[order], labels[order], (owners if names_y else owners * n_labels + labels)[order]
+
+
+def _seen_cells(block: Block, span: slice, shard: Shard, n_labels: int) -> Ints:
+    """slot key · n_labels + label, for each combination of the block's values and a label that training shows."""
+    assert shard.sequences is not None
+    matrix = shard.matrix
+    if block.family is None and block.condition is None:
+        rows, columns = np.arange(matrix.n_rows), np.full(matrix.n_rows, span.start)
+    else:
+        own = kept_entries(matrix, (matrix.columns >= span.start) & (matrix.columns < span.stop))
+        rows, columns = own.entry_rows(), own.columns
+    previous, before_previous = (
+        tags[rows] if back in block.history else np.array(-1)
+        for back, tags in enumerate(earlier_tags(shard.targets, shard.sequences, n_labels), 1)
+    )
+    return np.unique(slot_keys(columns, previous, before_previous, n_labels) * n_labels + shard.targets[rows])

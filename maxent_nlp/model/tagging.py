@@ -1,0 +1,144 @@
+"""A trained tagger: a linear-chain CRF or a maximum-entropy Markov model, over a frozen spec."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from maxent_nlp import kernels
+from maxent_nlp.arrays import Bools, Floats, Ints
+from maxent_nlp.features.extractor import BATCH_CHARACTERS, batch_bounds
+from maxent_nlp.features.spec import FeatureSpec
+from maxent_nlp.model import parts
+from maxent_nlp.model.chain import Chain, Lattice
+from maxent_nlp.model.chain_layouts import constant_columns
+from maxent_nlp.model.tagging_words import Splitter
+from maxent_nlp.objective.chain_layout import ChainLayout
+from maxent_nlp.objective.scores import scores
+from maxent_nlp.parallel import thread_map
+from maxent_nlp.sparse import Matrix
+from maxent_nlp.text.tokens import Example, Tokens, content_of
+
+Result = TypeVar("Result")
+MOST_SECOND_ORDER_LABELS = 100  # decoding with y[i-2] takes labels³ steps a token
+_BATCH_STATES = 4_000_000  # tokens times states, roughly, in a lattice
+
+
+@dataclass(frozen=True, eq=False)
+class TaggingModel:
+    spec: FeatureSpec
+    layout: ChainLayout
+    weights: Floats
+    classes: list[Any]  # the tags as the caller gave them; spec.recipe.labels has them as text
+    is_markov: bool  # normalised at each token, not over the sentence
+    allowed: Bools  # [previous, label], with BOS and EOS last
+    words: dict[str, int]  # the training tokens as typed, with their counts
+    training: dict[str, Any] = field(default_factory=dict)  # how it was fitted, as JSON
+
+    @cached_property
+    def chain(self) -> Chain:
+        return Chain(self.layout, self.weights, self.is_markov, self.allowed)
+
+    @cached_property
+    def _split(self) -> Splitter:
+        return Splitter(self.spec.recipe.file, self.words)
+
+    def tokens(self, examples: Sequence[Example]) -> Tokens:
+        """Supplied tokens stay as they are. Raw sentences are cut as the training corpus was."""
+        texts = {n: text for n, text in enumerate(map(content_of, examples)) if isinstance(text, str)}
+        cut: list[Example] = list(examples)
+        for n, words in zip(texts, self._split(list(texts.values())) if texts else (), strict=True):
+            cut[n] = words
+        tokens = self.spec.tokenize(cut)
+        tokens.examples = examples  # so that spans refer to the text as typed
+        return tokens
+
+    def matrix(self, tokens: Tokens) -> Matrix:
+        """The values that the weights multiply: a row for each token."""
+        return self.spec.transform(tokens)
+
+    def lattice(self, tokens: Tokens, fixed: Ints | None = None) -> Lattice:
+        return Lattice(self.chain, self.matrix(tokens), tokens.words.starts, fixed)
+
+    def in_batches(self, examples: Sequence[Example], read: Callable[[Tokens, slice], list[Result]]) -> list[Result]:
+        """What `read` makes of each batch's tokens, given also which of the examples they are; end to end."""
+        batches = batch_bounds(examples, min(BATCH_CHARACTERS // 4, _BATCH_STATES // self.chain.n_states))
+        if len(batches) > 1:
+            kernels.expect(kernels.ALWAYS_COMPILED)
+        results = thread_map(lambda bounds: read(self.tokens(examples[bounds]), bounds), batches)
+        return [result for batch in results for result in batch]
+
+    def local_scores(self, tokens: Tokens, tags: Ints) -> Floats:
+        """Each label's score at each token, given the earlier of these tags: (n_tokens, n_labels)."""
+        slots = self.layout.expand(self.matrix(tokens), np.asarray(tags, np.int64), tokens.words.starts)
+        return scores(slots, self.layout.flat, self.weights)
+
+    def column_weights(self, columns: Ints, previous: int, before_previous: int) -> Floats:
+        """What a value of 1 in each column adds to each label's score after these tags; n_labels stands for BOS."""
+        size = len(columns)
+        slots = self.layout.slots(
+            np.asarray(columns, np.int64), np.full(size, previous), np.full(size, before_previous)
+        )
+        known, result = np.flatnonzero(slots >= 0), np.zeros((size, len(self.classes)))
+        owners, labels, weights = self.layout.flat.cells(slots[known])
+        result[known[owners], labels] = self.weights[weights]
+        return result
+
+    def weight_table(self) -> tuple[Ints, Ints, Ints, Ints, Floats]:
+        """Column, previous tag, tag before that, label and weight of each non-zero cell; -1 where a tag plays no part."""
+        flat = self.layout.flat
+        dense = flat.split(self.weights)[0]
+        columns, labels = dense.nonzero()
+        none, cells = np.full(len(columns), -1), self.layout.cells(np.arange(flat.n_dense, flat.n_columns))
+        cells = cells.take(self.weights[cells.weights] != 0)
+        return (
+            np.concatenate([columns, cells.columns]),
+            np.concatenate([none, cells.previous]),
+            np.concatenate([none, cells.before_previous]),
+            np.concatenate([labels, cells.labels]),
+            np.concatenate([dense[columns, labels], self.weights[cells.weights]]),
+        )
+
+    def to_data(self) -> dict[str, Any]:
+        is_set = self.weights != 0  # most weights are never touched
+        return {
+            "kind": "tagger",
+            "spec": parts.spec_to_data(self.spec),
+            "layout": parts.layout_to_data(self.layout.flat),
+            "slots": [self.layout.n_plain, self.layout.keys],
+            "weights": [np.packbits(is_set), self.weights[is_set]],
+            "classes": self.classes,
+            "is_markov": self.is_markov,
+            "allowed": self.allowed.ravel(),
+            "words": [list(self.words), np.array(list(self.words.values()), np.int64)],
+            "training": self.training,
+        }
+
+    @staticmethod
+    def from_data(data: dict[str, Any]) -> "TaggingModel":
+        spec, classes = parts.spec_from_data(data["spec"]), list(data["classes"])
+        parts.require(classes and tuple(map(str, classes)) == spec.recipe.labels and spec.recipe.tagging, "labels")
+        (n_plain, keys), (bits, values), (words, counts) = data["slots"], data["weights"], data["words"]
+        n_labels, per_column = len(classes), (len(classes) + 2) ** 2
+        parts.checked(keys, (np.int64,), below=spec.n_columns * per_column)
+        parts.require(type(n_plain) is int and n_plain <= spec.n_columns, "slots")
+        parts.require((np.diff(keys, prepend=n_plain * per_column - 1) > 0).all(), "slots")
+        flat = parts.layout_from_data(data["layout"], n_plain + len(keys), n_labels)
+        layout = ChainLayout(flat, keys, spec.n_columns, constant_columns(spec))
+        parts.require(flat.n_dense <= n_plain and (layout.order == 1 or n_labels <= MOST_SECOND_ORDER_LABELS), "slots")
+        is_set = np.unpackbits(parts.checked(bits, (np.uint8,), -(-flat.n_weights // 8)), count=flat.n_weights)
+        weights = np.zeros(flat.n_weights, parts.checked(values, (np.float32, np.float64)).dtype)
+        weights[is_set.view(bool)] = values
+        parts.require((parts.checked(counts, (np.int64,), len(words)) > 0).all(), "word counts")
+        return TaggingModel(
+            spec,
+            layout,
+            weights,
+            classes,
+            bool(data["is_markov"]),
+            parts.checked(data["allowed"], (np.bool_,), (n_labels + 1) ** 2).reshape(n_labels + 1, -1),
+            dict(zip(parts.strings(words), counts.tolist(), strict=True)),
+            dict(data["training"]),
+        )
