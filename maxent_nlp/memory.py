@@ -1,16 +1,86 @@
-"""How much memory this process may use."""
+"""How much memory this process may use, and roughly what training needs."""
 
 import contextlib
 import functools
 import os
+import re
+import stat
+from collections.abc import Iterator
+from contextvars import ContextVar
 from pathlib import Path
+from typing import Any
 
+from maxent_nlp.errors import TrainingError
+
+MB = 1 << 20
+COLUMN_BYTES = 220  # a column's place in the vocabulary, and its statistics
+_RUNTIME_BYTES = 480 * MB  # the interpreter, numba, the tokenizer's tables and the shards in use
+_MOST_BYTES_PER_FILE_BYTE = 400
 _CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
+
+_budget: ContextVar[int | None] = ContextVar("memory_budget", default=None)
+
+
+def allowed_bytes() -> int:
+    """The budget given to `limited_to`, or else what the machine, the container and the process's own limit allow."""
+    return _budget.get() or _system_limit()
+
+
+@contextlib.contextmanager
+def limited_to(size: int | str | None) -> Iterator[None]:
+    """Set the budget, in bytes or as text such as '2G'. None leaves it as it is."""
+    token = _budget.set(_budget.get() if size is None else min(parse_size(size), _system_limit()))
+    try:
+        yield
+    finally:
+        _budget.reset(token)
+
+
+def parse_size(size: int | str) -> int:
+    """Units are powers of 1024."""
+    match = re.fullmatch(r"(\d{1,20}(?:\.\d*)?)\s*(?:([kmgt])i?)?b?", str(size).strip().lower())
+    n_bytes = int(float(match[1]) * 1024 ** " kmgt".index(match[2] or " ")) if match else 0
+    if n_bytes < MB:
+        raise TrainingError(f"memory must be a size with its unit, such as 2G or 800M, not {size!r}.")
+    return n_bytes
+
+
+def spare_bytes(allowed: int) -> int:
+    """What is left for the data and the model, after the runtime and a tenth for the allocator's waste."""
+    return max(allowed - allowed // 10 - _RUNTIME_BYTES, allowed // 8)
+
+
+def weight_bytes(trainer: str, listed: bool) -> int:
+    """The cost of one weight, with the trainer's working copies and the fits that tuning keeps."""
+    return (24 if trainer == "sdca" else 200) + 100 * listed
+
+
+def row_bytes(trainer: str, n_labels: int) -> int:
+    """The cost of one example, apart from its features. sdca holds up to four sets of float32 duals."""
+    return 120 + 16 * n_labels if trainer == "sdca" else 0
+
+
+def is_surely_small(path: Any) -> bool:
+    """Whether a file's size alone shows that it can be read whole. That of a pipe, folder or archive shows nothing."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return False
+    inflation = 30 if os.fspath(path).lower().endswith((".gz", ".parquet", ".xlsx")) else 1
+    needed = status.st_size * inflation * _MOST_BYTES_PER_FILE_BYTE
+    return path != "-" and stat.S_ISREG(status.st_mode) and needed < spare_bytes(allowed_bytes())
+
+
+def release_freed() -> None:
+    """Have glibc hand freed pages back, since it would keep one stage's peak resident all through the next."""
+    import ctypes
+
+    with contextlib.suppress(AttributeError, OSError, TypeError):
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 @functools.cache
-def allowed_bytes() -> int:
-    """The least of the machine's memory, the container's limit and the process's own."""
+def _system_limit() -> int:
     limits = [1 << 62]
     with contextlib.suppress(AttributeError, ImportError, ValueError, OSError):  # not on Windows
         import resource

@@ -4,12 +4,25 @@ import argparse
 from typing import Any
 
 from maxent_nlp.classifier import Classifier
+from maxent_nlp.cli import common
+from maxent_nlp.corpus import Corpus, read_corpus
+from maxent_nlp.memory import is_surely_small
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    pass
+    group = parser.add_argument_group("large corpora")
+    group.add_argument("--memory", metavar="SIZE", help="such as 2G; default: what the machine or container allows")
+    group.add_argument("--scheduler", metavar="ADDRESS", help="train on this Dask scheduler's workers")
+
+
+def read_or_train(arguments: argparse.Namespace, classifier: Classifier, reading: dict[str, Any]) -> Corpus | None:
+    """The corpus, if it is best read whole. Otherwise fit the classifier."""
+    if arguments.scheduler is None and is_surely_small(arguments.corpus):
+        return read_corpus(arguments.corpus, **reading)
+    from maxent_nlp.scale.training import read_or_fit
+
+    return read_or_fit(classifier, arguments.corpus, reading, arguments.scheduler, arguments.dev, common.note)
 
 
 def train_if_large(arguments: argparse.Namespace, classifier: Classifier, reading: dict[str, Any]) -> bool:
-    """Fit the classifier and return True, unless the corpus is best read whole."""
     return False

@@ -1,7 +1,7 @@
 """Building a vocabulary: count, merge, freeze. Its numbering depends on the order of the examples, not on batches."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,6 +33,27 @@ class Tally:
         tally.symbols = Symbols(vocabulary.strings, growing=True)
         tally.tries, tally.supports = [*map(Trie, vocabulary.keys)], [s.astype(np.int32) for s in supports]
         return tally
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the hash tables, which are most of its size."""
+        keys = [trie.keys[: trie.size] for trie in self.tries]
+        supports = [support[: len(nodes)] for support, nodes in zip(self.supports, keys, strict=True)]
+        return Tally.of, (Vocabulary(self.symbols.values()[2:], keys, []), supports)
+
+    @property
+    def size(self) -> int:
+        return sum(trie.size for trie in self.tries)
+
+    def least_support(self, most: int) -> int:
+        """The lowest support that no more than `most` combinations reach."""
+        supports = np.concatenate([np.zeros(1, np.int32), *self.supports])
+        supports = supports[supports > 0]
+        return int(np.partition(supports, -most - 1)[-most - 1]) + 1 if len(supports) > most else 1
+
+    def pruned(self, most: int) -> "Tally":
+        """A tally of the `most` commonest combinations, or fewer, and their prefixes."""
+        vocabulary, kept = self.freeze([self.least_support(most)] * len(self.tries))
+        return Tally.of(vocabulary, [support[nodes] for support, nodes in zip(self.supports, kept, strict=True)])
 
     def count(self, extractor: Extractor, found: Found) -> list[Entries]:
         """Add a batch that was found with this tally's symbols. Returns each family's entries, as nodes."""

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from maxent_nlp.arrays import Floats
+from maxent_nlp.objective.blocks import by_block
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.penalty import Penalty, dot
 from maxent_nlp.objective.preconditioner import Preconditioner
@@ -49,13 +50,10 @@ class FlatObjective:
         return result
 
     def _sum(self, term: Callable[..., Term], *arguments: Floats) -> tuple[float, Floats]:
-        total, vector = 0.0, np.zeros(self.layout.n_weights)
-        for number, part in self.map(partial(_shard_term, term, self.layout, arguments), self.shards):
-            total += number
-            if isinstance(part, tuple):
-                add_features(part[0], self.layout, part[1], vector)
-            else:
-                vector += part
+        blocks = iter(by_block(partial(_block_sum, term, self.layout, arguments), self.map, self.shards))
+        total, vector = next(blocks)
+        for number, part in blocks:
+            total, vector = total + number, vector + part
         return total, vector
 
 
@@ -64,6 +62,19 @@ def posterior(layout: WeightLayout, shard: Shard, weights: Floats) -> tuple[floa
     log_p = log_softmax(scores(shard.matrix, layout, weights))
     loss = -dot(shard.weights, log_p[np.arange(len(log_p)), shard.targets])
     return loss, np.exp(log_p) * shard.weights[:, None]
+
+
+def _block_sum(
+    term: Callable[..., Term], layout: WeightLayout, arguments: tuple[Floats, ...], map: Map, shards: Sequence[Shard]
+) -> tuple[float, Floats]:
+    total, vector = 0.0, np.zeros(layout.n_weights)
+    for number, part in map(partial(_shard_term, term, layout, arguments), shards):
+        total += number
+        if isinstance(part, tuple):
+            add_features(part[0], layout, part[1], vector)
+        else:
+            vector += part
+    return total, vector
 
 
 def _shard_term(

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from maxent_nlp.arrays import Bools, Floats, Ints
+from maxent_nlp.objective.blocks import column_counts
 from maxent_nlp.objective.penalty import Penalty
 from maxent_nlp.objective.shard import Shard
 from maxent_nlp.parallel import Map
@@ -41,7 +42,7 @@ class Preconditioner:
         A column of 1e6 ± 1 is nearly parallel to the bias, which no diagonal can mend.
         """
         penalty, layout = self._penalty, self._penalty.layout
-        counts = sum(map(partial(_column_counts, layout.n_columns), shards), np.zeros(layout.n_columns))
+        counts = column_counts(map, shards, layout.n_columns)
         n_common = np.count_nonzero(counts > counts.max(initial=0) / 2)
         columns = np.argsort(-counts, kind="stable")[: min(n_common + _EXTRA_COLUMNS, _MOST_COLUMNS)]
         factor: Floats = np.zeros((0, len(columns)))
@@ -85,11 +86,6 @@ def _blocks(factor: Floats, precision: Floats, columns: Ints, labels: Ints, weig
 def _extend(factor: Floats, rows: Floats) -> Floats:
     """The triangular factor of the two, stacked."""
     return np.asarray(np.linalg.qr(np.vstack([factor, rows]), mode="r"))
-
-
-def _column_counts(n_columns: int, shard: Shard) -> Ints:
-    used = (shard.weights > 0).repeat(np.diff(shard.matrix.starts))
-    return np.bincount(shard.matrix.columns[used], minlength=n_columns)
 
 
 def _gram_factor(columns: Ints, shard: Shard) -> Floats:

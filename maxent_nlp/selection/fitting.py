@@ -10,11 +10,12 @@ from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.objective.shard import Shard
 from maxent_nlp.selection.options import Options
-from maxent_nlp.selection.problem import Problem
+from maxent_nlp.selection.problem import Problem, Train
 from maxent_nlp.selection.stores import Store
 from maxent_nlp.selection.tuning import Trial, tune, usual_l2
 from maxent_nlp.selection.unused import unused_knowledge
 from maxent_nlp.trainers.monitor import Checkpoint, Fit, Record
+from maxent_nlp.trainers.registry import train
 
 _COMMON_SILENCE = 0.01
 
@@ -37,12 +38,12 @@ class TrainingSet:
 
 
 def fit_model(
-    data: TrainingSet, options: Options, on_iteration: Checkpoint | None = None
+    data: TrainingSet, options: Options, on_iteration: Checkpoint | None = None, run: Train = train
 ) -> tuple[ClassificationModel, list[Record]]:
-    """The model, and the history of its final fit."""
+    """The model, and the history of its final fit. Every fit, those of tuning too, goes through `run`."""
     file, split = data.spec.recipe.file, data.split
-    trial = split and tune(Problem(split.spec, split.training, data.store, options), split.held_out)
-    problem = Problem(data.spec, data.shards, data.store, options)
+    trial = split and tune(Problem(split.spec, split.training, data.store, options, run), split.held_out)
+    problem = Problem(data.spec, data.shards, data.store, options, run)
     fixed_l2 = options.fixed_l2(file)
     l2 = trial.l2 if trial else usual_l2(file.settings) if fixed_l2 is None else fixed_l2
     # With a given penalty the model must not depend on whether an estimate was asked for.
@@ -70,7 +71,15 @@ def fit_model(
     )
     knows_silence = problem.totals.silent_rows > _COMMON_SILENCE * n_rows
     model = ClassificationModel(
-        data.spec, problem.layout, weights, data.classes, base_rates, problem.masses, knows_silence, training
+        data.spec,
+        problem.layout,
+        weights,
+        data.classes,
+        base_rates,
+        problem.masses,
+        knows_silence,
+        training,
+        support=problem.support,
     )
     return model, fit.history
 

@@ -1,6 +1,7 @@
 """Featurised examples made into an objective. Every statistic comes from the shards given here, and from no others."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,41 +12,40 @@ from maxent_nlp.arrays import Floats, Ints
 from maxent_nlp.errors import TrainingError
 from maxent_nlp.features.scaling import scale_rows, scaling_groups
 from maxent_nlp.features.spec import FeatureSpec
-from maxent_nlp.memory import allowed_bytes
+from maxent_nlp.memory import COLUMN_BYTES, MB, allowed_bytes, row_bytes, spare_bytes, weight_bytes
 from maxent_nlp.model.layouts import classifier_layout, template_variances
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.scores import scores
 from maxent_nlp.objective.shard import Shard
 from maxent_nlp.selection.options import Options
-from maxent_nlp.selection.statistics import PairCounts, evidence, pair_counts, totals
-from maxent_nlp.selection.stores import Store
-from maxent_nlp.sparse import offsets
+from maxent_nlp.selection.pairing import Survey, survey
+from maxent_nlp.selection.statistics import totals
+from maxent_nlp.selection.stores import InMemory, Store
 from maxent_nlp.trainers.monitor import Fit
 from maxent_nlp.trainers.registry import default_pairs, train
 
 MOST_WEIGHTS_FOR_ALL_PAIRS = 60_000_000  # past this, only observed pairs get weights unless the caller insists
-_BYTES_PER_WEIGHT = {"sdca": 16}  # the trainer's working copies included
-_BATCH_BYTES_PER_WEIGHT = 120
+_RESIDENT_BYTES_PER_ENTRY = 16  # a column, a value and its scaled copy, with their slack
 _LEAST_EVIDENCE = 1e-3
+
+Train = Callable[..., Fit]  # called as `trainers.registry.train` is
 
 
 class Problem:
-    def __init__(self, spec: FeatureSpec, shards: Sequence[Shard], store: Store, options: Options) -> None:
-        self.spec, self.store, self.options = spec, store, options
+    def __init__(
+        self, spec: FeatureSpec, shards: Sequence[Shard], store: Store, options: Options, run: Train = train
+    ) -> None:
+        self.spec, self.store, self.options, self._run = spec, store, options, run
         file, n_labels = spec.recipe.file, len(spec.recipe.labels)
         self.totals = totals(store, shards, n_labels, file.settings.bias)
         negative = self.totals.has_negative_values
         self.trainer = options.choose_trainer(file, negative_values=negative, distributed=store.is_remote)
-        is_large = spec.n_columns * n_labels > MOST_WEIGHTS_FOR_ALL_PAIRS
-        self.pairs = options.pairs or ("observed" if is_large else default_pairs(self.trainer, options.fixed_l2(file)))
-        counts = pair_counts(store, shards, spec.n_columns, n_labels)
-        self._check_memory(len(counts.labels) if self.pairs == "observed" else spec.n_columns * n_labels)
-        self.support = np.bincount(counts.columns, counts.counts, spec.n_columns)  # rows that hold each column
         groups = scaling_groups(spec)
-        variances = self._variances(counts, is_family=groups >= 0)
-        observed = offsets(np.bincount(counts.columns, minlength=spec.n_columns)), counts.labels
-        self.layout = classifier_layout(spec, variances, observed if self.pairs == "observed" else None)
+        self.pairs, found = self._choose_pairs(shards, is_family=groups >= 0)
+        self.support = found.support
+        variances = self._variances(found.evidence, is_family=groups >= 0)
+        self.layout = classifier_layout(spec, variances, found.cells)
         # Words and characters each make up half of an example's squared length, as the prior measures it.
         self.masses = (2 * variances).astype(np.float32) if file.settings.length_scaling else None
         self._scaled = partial(_scaled, groups, self.masses)
@@ -55,7 +55,7 @@ class Problem:
         """`how` overrides the options that go to `trainers.registry.train`."""
         objective = FlatObjective(self.shards, self.layout, l2, self.options.l1, self.store.map)
         how = {"max_iter": self.options.max_iter, "tol": self.options.tol} | how
-        return train(objective, self.trainer, **how)
+        return self._run(objective, self.trainer, **how)
 
     def scaled(self, others: Sequence[Shard]) -> Sequence[Shard]:
         """Other examples' shards, scaled as these are."""
@@ -67,11 +67,11 @@ class Problem:
         row_scores, targets, row_weights = map(np.concatenate, zip(*parts, strict=True))
         return row_scores, targets, row_weights
 
-    def _variances(self, counts: PairCounts, is_family: Any) -> Floats:
+    def _variances(self, evidence: Floats, is_family: Any) -> Floats:
         spec, settings = self.spec, self.spec.recipe.file.settings
         variances, support = template_variances(spec), self.support
-        if settings.variance == "evidence" and len(counts.labels):
-            factors = evidence(counts, support, self.totals.label_rows) + _LEAST_EVIDENCE
+        if settings.variance == "evidence" and support.any():
+            factors = evidence + _LEAST_EVIDENCE
             typical = (factors * support)[is_family].sum() / max(support[is_family].sum(), 1)
             variances[is_family] *= factors[is_family] / (typical or 1)
         for block, columns in spec.spans():
@@ -79,16 +79,33 @@ class Problem:
                 variances[columns] *= support[columns] >= block.template.min_count
         return variances
 
-    def _check_memory(self, n_weights: int) -> None:
-        n_rows, n_labels = int(self.totals.label_rows.sum()), len(self.totals.label_rows)
-        needed = n_weights * _BYTES_PER_WEIGHT.get(self.trainer, _BATCH_BYTES_PER_WEIGHT)
-        needed += 4 * n_rows * n_labels * (self.trainer == "sdca")
-        if needed > (allowed := self.options.memory or allowed_bytes()):
-            raise TrainingError(
-                f"The model would not fit in memory: {n_weights:,} weights for {n_labels:,} labels need about "
-                f"{needed / 2**20:,.0f} MB to train, and {allowed / 2**20:,.0f} MB are allowed. "
-                "Use --pairs observed, a higher min_count, or fewer templates."
-            )
+    def _choose_pairs(self, shards: Sequence[Shard], is_family: Any) -> tuple[str, Survey]:
+        """'all' if they fit in memory, else 'observed', else those 'selected' as furthest above chance."""
+        options, n_columns, label_rows = self.options, self.spec.n_columns, self.totals.label_rows
+        n_labels, allowed = len(label_rows), options.memory or allowed_bytes()
+        fixed = n_columns * COLUMN_BYTES + int(label_rows.sum()) * row_bytes(self.trainer, n_labels)
+        if isinstance(self.store, InMemory):
+            fixed += _RESIDENT_BYTES_PER_ENTRY * sum(len(shard.matrix.columns) for shard in shards)
+        room = max(spare_bytes(allowed) - fixed, spare_bytes(allowed) // 8)
+
+        def check(n_weights: int, listed: bool) -> None:
+            if (needed := fixed + n_weights * weight_bytes(self.trainer, listed)) > allowed:
+                raise TrainingError(
+                    f"The model would not fit in memory: {n_weights:,} weights for {n_labels:,} labels need about "
+                    f"{needed / MB:,.0f} MB to train, and {allowed / MB:,.0f} MB are allowed. "
+                    f"Use {'' if listed else '--pairs observed, '}a higher min_count, or fewer templates."
+                )
+
+        is_large = n_columns * n_labels > min(MOST_WEIGHTS_FOR_ALL_PAIRS, room // weight_bytes(self.trainer, False))
+        is_large &= weight_bytes(self.trainer, True) < n_labels * weight_bytes(self.trainer, False)  # else no saving
+        usual = default_pairs(self.trainer, options.fixed_l2(self.spec.recipe.file))
+        if (options.pairs or ("observed" if is_large else usual)) == "all":
+            check(n_columns * n_labels, listed=False)
+            return "all", survey(self.store, shards, label_rows, is_family, room, None)
+        most_pairs = math.inf if options.pairs else room // weight_bytes(self.trainer, True)
+        found = survey(self.store, shards, label_rows, is_family, room, most_pairs)
+        check(len(found.cells[1]) if found.cells else 0, listed=True)
+        return "selected" if found.is_thinned else "observed", found
 
 
 def _scaled(groups: Ints, masses: Any, shard: Shard) -> Shard:

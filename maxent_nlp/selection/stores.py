@@ -16,7 +16,7 @@ class Store(Protocol):
         """The function's result for each shard, in order."""
 
     def derive(self, function: Callable[[Shard], Shard], shards: Sequence[Shard]) -> Sequence[Shard]:
-        """New shards, kept the same way, that differ from these in their values, targets or weights."""
+        """New shards, kept the same way, each a function of one of these. A store may work them out on every read."""
 
 
 class InMemory:

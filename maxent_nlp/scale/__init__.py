@@ -1,0 +1,1 @@
+"""Training on corpora too large for memory, or for one machine."""
