@@ -1,26 +1,36 @@
 """The text classifier."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from copy import copy
 from typing import Any
 
 import numpy as np
 
-from maxent_nlp.arrays import Array, Floats
-from maxent_nlp.corpus.labels import check_trainable
+from maxent_nlp.arrays import Array, Bools, Floats
+from maxent_nlp.corpus.labels import check_trainable, count_labels
 from maxent_nlp.corpus.types import Corpus
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.estimator import Estimator
-from maxent_nlp.examples import as_examples, as_labels, as_weights, sorted_classes
+from maxent_nlp.examples import as_examples, sorted_classes
 from maxent_nlp.indicators import Templates, TemplateSource
+from maxent_nlp.model import decisions
 from maxent_nlp.model.classification import ClassificationModel
-from maxent_nlp.objective.scores import softmax
 from maxent_nlp.selection.fitting import fit_model
-from maxent_nlp.selection.metrics import Evaluation
+from maxent_nlp.selection.labelling import (
+    as_classes,
+    as_lists,
+    class_weights,
+    has_several,
+    numbered,
+    require_one_each,
+    unpack,
+)
+from maxent_nlp.selection.metrics import Evaluation, MultiLabelEvaluation
 from maxent_nlp.selection.options import Options
 from maxent_nlp.selection.preparing import Labelled, prepare
 from maxent_nlp.table_templates import default_templates
-from maxent_nlp.templates.binding import named_labels, same_label
+from maxent_nlp.templates.binding import named_labels
 
 
 class Classifier(Estimator[ClassificationModel]):
@@ -32,6 +42,7 @@ class Classifier(Estimator[ClassificationModel]):
     `estimate` measures held-out accuracy even when nothing needs tuning.
     """
 
+    _estimator_type = "classifier"  # for scikit-learn before 1.6
     model_from_data = staticmethod(ClassificationModel.from_data)
 
     def __init__(
@@ -69,27 +80,27 @@ class Classifier(Estimator[ClassificationModel]):
     def fit(self, texts: Any = (), labels: Any = None, sample_weight: Any = None, *, dev: Any = None) -> "Classifier":
         """Fit on texts and labels, or on a Corpus; with neither, on the templates' priors alone.
 
+        With a list of labels for each text, it learns a yes or no for each label.
         `dev`, a Corpus or (texts, labels), is used for tuning in place of a held-out part, and is not trained on.
         """
-        options = self.options()
-        columns = texts.columns if isinstance(texts, Corpus) else []
-        if isinstance(texts, Corpus):
-            texts, labels, sample_weight = *texts, texts.weights if sample_weight is None else sample_weight
-        examples = as_examples(texts)
+        options, columns = self.options(), texts.columns if isinstance(texts, Corpus) else []
+        examples, labels, weights = data = unpack(texts, labels, sample_weight)
+        dev = None if dev is None else unpack(*dev)
         file = Templates.of(default_templates(examples) if self.templates is None else self.templates).file
-        labels = as_labels([] if labels is None else labels, len(examples))
-        if not examples and any(template.prior for template in file.templates):
-            classes = sorted_classes(named_labels(file))
-            check_trainable(classes, "the rules")
-        else:
-            check_trainable(labels)
-            classes = sorted_classes(labels)
-        numbers = {label: number for number, label in enumerate(classes)}
-        targets = np.fromiter(map(numbers.__getitem__, labels), np.int32, len(labels))
-        weights = as_weights(sample_weight, len(examples)) * self._class_weights(classes, targets)[targets]
-        held = None if dev is None else self._dev(dev, classes, self._class_weights(classes, targets))
-        data = prepare(file, Labelled(examples, targets, weights), classes, options, held, columns)
-        self._model, self.history_ = fit_model(data, options)
+        by_priors = not examples and any(template.prior for template in file.templates)
+        named = named_labels(file) if by_priors else labels
+        check_trainable(named, "the rules" if by_priors else "the training data")
+        classes = sorted_classes(count_labels(named))
+        if has_several(labels):
+            from maxent_nlp.selection.multilabel import fit_several
+
+            self._model, self.history_ = fit_several(file, data, classes, options, self.class_weight, dev, columns)
+            return self
+        targets = numbered(labels, classes)
+        factors = self._class_weights(classes, targets)
+        held = None if dev is None else self._dev(dev[:2], classes, factors)
+        training = Labelled(examples, targets, weights * factors[targets])
+        self._model, self.history_ = fit_model(prepare(file, training, classes, options, held, columns), options)
         return self
 
     def fit_file(self, path: Any, *, memory: Any = None, scheduler: Any = None, **reading: Any) -> "Classifier":
@@ -99,29 +110,89 @@ class Classifier(Estimator[ClassificationModel]):
         fit_file(self, path, memory=memory, scheduler=scheduler, **reading)
         return self
 
+    def update(self, texts: Any, labels: Any = None, sample_weight: Any = None) -> "Classifier":
+        """Train the fitted model further on these examples, which may bring new words and labels."""
+        from maxent_nlp.selection.continuing import continue_model
+
+        old, (examples, labels, weights) = self.model_, unpack(texts, labels, sample_weight)
+        if not examples:
+            raise CorpusError("There are no examples to update the model with.")
+        labels = as_classes(labels, old.classes)
+        check_trainable([*old.classes * 2, *labels])
+        classes = sorted_classes(count_labels([*old.classes, *labels]))
+        data = examples, labels, weights
+        self._model, self.history_ = continue_model(old, data, classes, self.options(), self.class_weight)
+        return self
+
+    def partial_fit(self, texts: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> "Classifier":
+        """`fit` the first time and `update` after that. `classes` is not needed: labels are added as they come."""
+        return (self.fit if self._model is None else self.update)(texts, y, sample_weight)
+
+    def compress(self, features: int | None = None) -> "Classifier":
+        """A copy that keeps this many features at most, with rounded weights, and saves to a small file."""
+        from maxent_nlp.model.compression import compress
+
+        smaller = copy(self)
+        smaller._model = compress(self.model_, features)
+        return smaller
+
     @property
     def classes_(self) -> Array:
         classes = self.model_.classes
         return np.array(classes, object if isinstance(classes[0], str) else None)
 
-    def predict(self, texts: Any) -> Any:
-        """An array with the most probable label of each text. A lone string gives a lone label."""
-        best = self._scores(texts).argmax(axis=-1)
-        return self.model_.classes[best] if isinstance(texts, str) else self.classes_.take(best)
+    def predict(self, texts: Any, *, threshold: float | None = None) -> Any:
+        """An array with the most probable label of each text. A lone string gives a lone label.
+
+        A label less probable than `threshold` gives way to None. With several labels per text, each text gets the list
+        of those that reach it (0.5 unless given).
+        """
+        model, scores = self.model_, self._scores(texts)
+        if threshold is None and not model.multi_label:
+            best = scores.argmax(axis=-1)
+            return model.classes[best] if isinstance(texts, str) else self.classes_.take(best)
+        answers = decisions.answers(model, np.atleast_2d(scores), threshold)
+        return answers[0] if isinstance(texts, str) else np.fromiter(answers, object, len(answers))
+
+    def predict_top(self, texts: Any, k: int = 3, *, threshold: float = 0.0) -> list[Any]:
+        """For each text, up to k (label, probability) pairs that reach `threshold`, the most probable first."""
+        ranked = decisions.ranked(self.model_, np.atleast_2d(self._scores(texts)), k, threshold)
+        return ranked[0] if isinstance(texts, str) else ranked
 
     def predict_proba(self, texts: Any) -> Floats:
         """A row for each text and a column for each of `classes_`. A lone string gives a lone row."""
-        return softmax(self._scores(texts))
+        return self.model_.probabilities(self._scores(texts))
 
-    def evaluate(self, texts: Any, labels: Any = None) -> Evaluation:
-        """Accuracy, per-label figures and confusion, on texts and labels or on a Corpus."""
-        texts, labels = texts if isinstance(texts, Corpus) else (texts, labels)
-        predicted = self.predict(as_examples(texts)).tolist()
-        actual = as_classes(as_labels(labels, len(predicted)), self.model_.classes)
-        return Evaluation.of(Counter(zip(actual, predicted, strict=True)), self.model_.classes)
+    def predict_log_proba(self, texts: Any) -> Floats:
+        return self.model_.log_probabilities(self._scores(texts))
 
-    def score(self, texts: Any, labels: Any = None) -> float:
-        return self.evaluate(texts, labels).accuracy
+    def decision_function(self, texts: Any) -> Floats:
+        """Each label's score. With one of two labels per text, only the log-odds of the second."""
+        scores = self._scores(texts)
+        return scores[..., 1] - scores[..., 0] if scores.shape[-1] == 2 and not self.model_.multi_label else scores
+
+    def is_unknown(self, texts: Any) -> Bools | bool:
+        """Whether each text is empty or has no feature that the model knows, so that its label says nothing of it."""
+        if isinstance(texts, str):
+            return bool(self.model_.scores(as_examples([texts]))[1][0])
+        return self.model_.scores(as_examples(texts.texts if isinstance(texts, Corpus) else texts))[1]
+
+    def evaluate(self, texts: Any, labels: Any = None) -> Any:
+        """Accuracy and per-label figures, on texts and labels or on a Corpus."""
+        return self.evaluate_parts([unpack(texts, labels)[:2]])
+
+    def evaluate_parts(self, parts: Iterable[Any]) -> Evaluation | MultiLabelEvaluation:
+        """The same over Corpus chunks or (texts, labels) pairs, one in memory at a time."""
+        pairs: Counter[tuple[Any, Any]] = Counter()
+        for texts, labels in parts:
+            pairs.update(self._pairs(texts, labels))
+        return (MultiLabelEvaluation if self.model_.multi_label else Evaluation).of(pairs, self.model_.classes)
+
+    def score(self, texts: Any, labels: Any = None, sample_weight: Any = None) -> float:
+        """Accuracy. With several labels per text, all of them must be right."""
+        examples, labels, weights = unpack(texts, labels, sample_weight)
+        is_right = [true == guess for true, guess in self._pairs(examples, labels)]
+        return float(weights @ is_right / (weights.sum() or 1))
 
     def explain(self, text: Any) -> Any:
         """What each feature adds to the scores of one text."""
@@ -135,34 +206,31 @@ class Classifier(Estimator[ClassificationModel]):
 
         return expectations(self, texts, labels)
 
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+
+        inputs = InputTags(one_d_array=True, two_d_array=False, string=True, dict=True)
+        return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags(), input_tags=inputs)
+
     def _scores(self, texts: Any) -> Floats:
         if isinstance(texts, str):
             return self.model_.scores(as_examples([texts]))[0][0]
         return self.model_.scores(as_examples(texts.texts if isinstance(texts, Corpus) else texts))[0]
 
+    def _pairs(self, texts: Any, labels: list[Any]) -> Iterable[tuple[Any, Any]]:
+        """Each example's true and predicted label, or sets of them."""
+        actual, predicted = as_classes(labels, self.model_.classes), self.predict(texts).tolist()
+        if self.model_.multi_label:
+            return zip(map(frozenset, as_lists(actual)), map(frozenset, predicted), strict=True)
+        require_one_each(actual)
+        return zip(actual, predicted, strict=True)
+
     def _class_weights(self, classes: list[Any], targets: Array) -> Floats:
-        if self.class_weight == "balanced":
-            return len(targets) / (len(classes) * np.bincount(targets, minlength=len(classes)).clip(1))
-        given = self.class_weight or {}
-        if not isinstance(given, Mapping) or not set(named := as_classes(list(given), classes)) <= set(classes):
-            raise CorpusError(f"class_weight must be 'balanced', or a mapping from some of {classes} to numbers.")
-        by_class = dict(zip(named, given.values(), strict=True))
-        return as_weights([by_class.get(label, 1.0) for label in classes], len(classes))
+        return class_weights(self.class_weight, classes, np.bincount(targets, minlength=len(classes)))
 
     @staticmethod
-    def _dev(dev: Any, classes: list[Any], class_weights: Floats) -> Labelled:
-        texts, labels = dev
-        examples, numbers = as_examples(texts), {label: number for number, label in enumerate(classes)}
-        labels = as_classes(as_labels(labels, len(examples)), classes)
-        if unseen := [label for label in labels if label not in numbers]:
-            raise CorpusError(f"The dev examples have the label {unseen[0]!r}, which no training example has.")
-        targets = np.array([numbers[label] for label in labels], np.int32)
-        return Labelled(examples, targets, class_weights[targets])
-
-
-def as_classes(labels: list[Any], classes: list[Any]) -> list[Any]:
-    """Each label as the model has it, where it does: a file's '1' or '+1' is a script's 1."""
-    known = {label: label for label in classes}
-    for label in set(labels) - known.keys():
-        known[label] = next((other for other in classes if same_label(str(label), str(other))), label)
-    return [known[label] for label in labels]
+    def _dev(dev: Any, classes: list[Any], factors: Floats) -> Labelled:
+        examples, labels, _ = unpack(*dev)
+        require_one_each(labels)
+        targets = numbered(as_classes(labels, classes), classes)
+        return Labelled(examples, targets, factors[targets])

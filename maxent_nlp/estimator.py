@@ -69,6 +69,12 @@ class Estimator(Generic[Model]):
         content = container.pack(data, deflate=bool(data.get("compressed")))
         container.write_whole(path, lambda file: file.write(content))
 
+    def __copy__(self: Self) -> Self:
+        """A model never changes, so copies share it."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_model": self._model and container.pack(self._model.to_data())}
 

@@ -11,6 +11,8 @@ from maxent_nlp.corpus.types import MAX_TEXT_LENGTH
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.text.tokens import Example
 
+_COLLECTIONS = list, tuple, set, frozenset, np.ndarray
+
 
 def as_list(values: Any, what: str) -> list[Any]:
     """A list, generator, array, pandas or polars column; a data frame gives a dict for each row."""
@@ -79,14 +81,17 @@ def column_names(examples: list[Example]) -> tuple[list[str], list[str]]:
 
 def as_labels(values: Any, n_examples: int) -> list[Any]:
     """Strings, numbers or truths, or a list of them for each example."""
-    labels = as_list(values, "The labels")
+    shape = getattr(values, "shape", ())
+    if len(shape) == 2 and shape[1] != 1:
+        raise CorpusError(f"The labels are a table of {shape[1]} columns. Give a label, or a list of them, per text.")
+    labels = as_list(np.asarray(values)[:, 0] if len(shape) == 2 else values, "The labels")
     if len(labels) != n_examples:
         raise CorpusError(f"There are {n_examples:,} examples but {len(labels):,} labels.")
     kinds = {*map(type, labels)}
     if kinds == {int} or (kinds == {str} and all(label and label == label.strip() for label in set(labels))):
         return labels
     return [
-        [_label(one, n) for one in label] if isinstance(label, list | tuple | set | np.ndarray) else _label(label, n)
+        [_label(one, n) for one in label] if isinstance(label, _COLLECTIONS) else _label(label, n)
         for n, label in enumerate(labels)
     ]
 
@@ -107,13 +112,13 @@ def sorted_classes(labels: Iterable[Any]) -> list[Any]:
     return sorted(distinct)
 
 
-def as_weights(values: Any, n_examples: int) -> Floats:
+def as_weights(values: Any, n_examples: int, kind: str = "example") -> Floats:
     if values is None:
         return np.ones(n_examples)
     try:
         weights = np.array(as_list(values, "The weights"), float)
     except (TypeError, ValueError) as error:
-        raise CorpusError(f"The example weights must be numbers: {error}") from None
+        raise CorpusError(f"The {kind} weights must be numbers: {error}") from None
     if weights.shape != (n_examples,) or not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
-        raise CorpusError(f"There must be {n_examples:,} example weights: finite, 0 or more, and not all 0.")
+        raise CorpusError(f"There must be {n_examples:,} {kind} weights: finite, 0 or more, and not all 0.")
     return weights

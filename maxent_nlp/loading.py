@@ -6,11 +6,15 @@ from typing import Any
 from maxent_nlp.errors import ModelError
 from maxent_nlp.model import container
 
-_ESTIMATORS = {"classifier": ("classifier", "Classifier"), "tagger": ("tagger", "Tagger")}
+_ESTIMATORS = {
+    "classifier": ("classifier", "Classifier"),
+    "tagger": ("tagger", "Tagger"),
+    "vectorizer": ("transformer", "TemplateVectorizer"),
+}
 
 
 def load(path: container.PathLike) -> Any:
-    """The Classifier or Tagger saved at `path`."""
+    """The Classifier, Tagger or TemplateVectorizer saved at `path`."""
     data = container.read(path)
     try:
         module, name = _ESTIMATORS[data["kind"]]

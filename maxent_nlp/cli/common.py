@@ -10,7 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from maxent_nlp.errors import MaxentError
+from maxent_nlp.loading import load
+from maxent_nlp.model import container
 from maxent_nlp.templates.schema import TemplateFile
+
+_ESCAPES = {code: ascii(chr(code))[1:-1] for code in (*range(32), *range(0x7F, 0xA0), 0x2028, 0x2029)}
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:
@@ -44,8 +48,8 @@ def reading_options(arguments: argparse.Namespace, file: TemplateFile | None = N
 
 def check_output(path: str, inputs: Iterable[str | None]) -> None:
     """Refuse, before any work, a path that cannot be written or that is one of the inputs."""
-    target = Path(os.path.realpath(path))
-    if target.exists() and any(other and os.path.exists(other) and target.samefile(other) for other in inputs):
+    target, inputs = Path(os.path.realpath(path)), [other for other in inputs if other]
+    if target.exists() and any(_holds(other, target) for other in inputs):
         raise MaxentError(f"{path} is also an input, and would be overwritten. Choose another name with -o.")
     if path.endswith(("/", os.sep)) or (target.exists() and not target.is_file()):
         raise MaxentError(f"Cannot write {path}: it is a folder or a device. Give a file name.")
@@ -55,6 +59,30 @@ def check_output(path: str, inputs: Iterable[str | None]) -> None:
         tempfile.TemporaryFile(dir=target.parent).close()
     except OSError as error:
         raise MaxentError(f"Cannot write {path}: {error.strerror} ({target.parent}).") from None
+
+
+def check_model_output(path: str, inputs: Iterable[str | None]) -> None:
+    """A model replaces only a model, which also protects inputs that others name: lexicons, extended templates."""
+    check_output(path, inputs)
+    if os.path.exists(path) and not path.endswith(".maxent") and not container.looks_like_model(path):
+        raise MaxentError(f"{path} is not a model, and would be overwritten. Choose another name with -o.")
+
+
+def refuse(arguments: argparse.Namespace, when: str, *options: str) -> None:
+    for option in options:
+        if getattr(arguments, option) is not None:
+            raise MaxentError(f"--{option.replace('_', '-')} cannot be used {when}.")
+
+
+def load_predictor(path: str) -> Any:
+    if not hasattr(estimator := load(path), "predict"):
+        raise MaxentError(f"{path} holds a {type(estimator).__name__}, which has features but no weights.")
+    return estimator
+
+
+def one_line(value: Any) -> str:
+    """As text, with tabs, line breaks and terminal controls written as escapes."""
+    return str(value).translate(_ESCAPES)
 
 
 def to_json(data: Any) -> str:
@@ -74,7 +102,7 @@ def note(message: str) -> None:
 
 def table(rows: Sequence[Sequence[Any]], left: Iterable[int] = (0,)) -> str:
     """Aligned columns; those numbered in `left` to the left, the rest to the right."""
-    cells, left = [[str(cell) for cell in row] for row in rows], set(left)
+    cells, left = [[one_line(cell) for cell in row] for row in rows], set(left)
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
 
     def padded(number: int, cell: str) -> str:
@@ -82,6 +110,16 @@ def table(rows: Sequence[Sequence[Any]], left: Iterable[int] = (0,)) -> str:
         return cell + gap if number in left else gap + cell
 
     return "\n".join("  ".join(padded(n, cell) for n, cell in enumerate(row)).rstrip() for row in cells)
+
+
+def _holds(source: str, file: Path) -> bool:
+    """Whether reading `source`, which may be a folder per label or standard input, reads `file`."""
+    try:
+        if source == "-":
+            return os.path.samestat(os.fstat(0), file.stat())
+        return file.samefile(source) or Path(os.path.realpath(source)) in file.parents[1:]
+    except (OSError, ValueError):
+        return False
 
 
 def _width(text: str) -> int:

@@ -1,26 +1,35 @@
 """An Evaluation as text."""
 
+from typing import Any
+
 from maxent_nlp.cli import common
-from maxent_nlp.selection.metrics import Evaluation
+from maxent_nlp.selection.metrics import Evaluation, MultiLabelEvaluation
 
 _MOST_LABELS_IN_A_MATRIX = 20
 
 
-def print_evaluation(evaluation: Evaluation, as_json: bool, unit: str = "examples") -> None:
+def print_evaluation(evaluation: Evaluation | MultiLabelEvaluation, as_json: bool, unit: str = "examples") -> None:
     for label, count in evaluation.unseen_labels.items():
-        common.note(f"warning: the label '{label}' was not seen in training, so its {count:,} {unit} count as wrong")
+        common.note(
+            f"warning: the label {str(label)!r} was not seen in training, so its {count:,} {unit} count as wrong"
+        )
     if as_json:
         print(common.to_json(evaluation.to_dict()))
         return
-    print(
-        f"Accuracy: {evaluation.accuracy:.2%} on {evaluation.examples:,} {unit}\nMacro F1: {evaluation.macro_f1:.2%}\n"
-    )
+    accuracy = f"Accuracy: {evaluation.accuracy:.2%} on {evaluation.examples:,} {unit}"
+    if isinstance(evaluation, MultiLabelEvaluation):
+        accuracy += f", for whole sets of labels\nMicro F1: {evaluation.micro_f1:.2%}"
+    print(f"{accuracy}\nMacro F1: {evaluation.macro_f1:.2%}\n")
     rows = [
         [label, f"{scores.precision:.3f}", f"{scores.recall:.3f}", f"{scores.f1:.3f}", scores.support]
         for label, scores in evaluation.per_label.items()
     ]
     print(common.table([["label", "precision", "recall", "F1", "support"], *rows]))
-    confusion = evaluation.confusion
+    if isinstance(evaluation, Evaluation):
+        _print_confusion(evaluation.confusion)
+
+
+def _print_confusion(confusion: dict[Any, dict[Any, int]]) -> None:
     if len(confusion) <= _MOST_LABELS_IN_A_MATRIX:
         rows = [[true, *(row.get(guess, 0) for guess in confusion)] for true, row in confusion.items()]
         print("\nConfusion (rows are true, columns predicted):\n" + common.table([["", *confusion], *rows]))

@@ -1,41 +1,54 @@
 """`predict`: exactly one output line for each input, as input arrives."""
 
 import argparse
+from collections.abc import Iterator
+from typing import Any
 
 from maxent_nlp.classifier import Classifier
 from maxent_nlp.cli import common, tagging
 from maxent_nlp.corpus import stream_inputs
-from maxent_nlp.loading import load
-from maxent_nlp.objective.scores import softmax
+from maxent_nlp.model import decisions
+from maxent_nlp.model.classification import ClassificationModel
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model")
     parser.add_argument("file", nargs="?", default="-", help="one text a line, or a table; default: standard input")
+    parser.add_argument("--top", type=int, metavar="K", help="give the K most probable labels")
+    parser.add_argument("--threshold", type=float, metavar="P", help="give no label that is less probable than P")
     common.add_json(parser)
     common.add_reading(parser, labelled=False)
     tagging.add_prediction_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    estimator = load(arguments.model)
+    decisions.check(arguments.top, arguments.threshold)
+    estimator = common.load_predictor(arguments.model)
     if not isinstance(estimator, Classifier):
+        common.refuse(arguments, "with a tagger", "top", "threshold")
         return tagging.predict(arguments, estimator)
-    model = estimator.model_
+    model, lines = estimator.model_, _json_lines if arguments.json else _plain_lines
     fields = model.spec.recipe.file.fields()
     for examples in stream_inputs(arguments.file, text=arguments.text, encoding=arguments.encoding, fields=fields):
-        scores, unknown = model.scores(examples)
-        lines = []
-        for row, best, is_unknown in zip(
-            softmax(scores).tolist(), scores.argmax(axis=1), unknown.tolist(), strict=True
-        ):
-            if arguments.json:
-                probabilities = dict(zip(model.spec.recipe.labels, row, strict=True))
-                lines.append(
-                    common.to_json(
-                        {"label": model.classes[best], "probabilities": probabilities, "unknown": is_unknown}
-                    )
-                )
-            else:
-                lines.append(f"{model.classes[best]}\t{row[best]:.4f}" + "\tunknown" * is_unknown)
-        print(*lines, sep="\n", flush=True)
+        if examples:
+            print("\n".join(lines(model, examples, arguments.top, arguments.threshold)), flush=True)
+
+
+def _plain_lines(model: ClassificationModel, examples: list[Any], top: Any, threshold: Any) -> Iterator[str]:
+    scores, unknown = model.scores(examples)
+    names = {label: common.one_line(label) for label in model.classes}
+    for n, row in enumerate(decisions.ranked(model, scores, top, threshold)):
+        answer = "\t".join([f"{names[label]}\t{p:.4f}" for label, p in row])
+        yield (answer or f"\t{model.probabilities(scores[n]).max():.4f}\tabstain") + "\tunknown" * bool(unknown[n])
+
+
+def _json_lines(model: ClassificationModel, examples: list[Any], top: Any, threshold: Any) -> Iterator[str]:
+    scores, unknown = model.scores(examples)
+    rows = decisions.ranked(model, scores, top, threshold)
+    answers, key = decisions.answers(model, scores, threshold), "labels" if model.multi_label else "label"
+    for n, row in enumerate(model.probabilities(scores).tolist()):
+        probabilities = dict(zip(model.spec.recipe.labels, row, strict=True))
+        result = {key: answers[n], "probabilities": probabilities, "unknown": bool(unknown[n])}
+        if top:
+            result["top"] = [{"label": label, "probability": p} for label, p in rows[n]]
+        yield common.to_json(result)

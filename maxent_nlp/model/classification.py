@@ -107,7 +107,10 @@ class ClassificationModel:
         parts.require(classes and tuple(map(str, classes)) == spec.recipe.labels and not spec.recipe.tagging, "labels")
         parts.require({*map(type, classes)} <= {str, int, float, bool} and len(set(classes)) == len(classes), "labels")
         layout = parts.layout_from_data(data["layout"], spec.n_columns, len(classes))
-        base_rates, multi_label = parts.checked(data["base_rates"], (np.float64,), len(classes)), data.get("multi_label")
+        base_rates, multi_label = (
+            parts.checked(data["base_rates"], (np.float64,), len(classes)),
+            data.get("multi_label"),
+        )
         parts.require(base_rates.min() > 0 and (base_rates.max() < 1 or not multi_label), "base rates")
         masses, support = parts.from_codes(data["masses"]), data.get("support")
         return ClassificationModel(

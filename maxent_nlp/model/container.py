@@ -71,6 +71,12 @@ def read(path: PathLike) -> dict[str, Any]:
         raise ModelError(f"Cannot read the model {path}: {error.strerror}.") from None
 
 
+def looks_like_model(path: PathLike) -> bool:
+    """Whether the file is a model, whole or not, or is empty."""
+    with open(path, "rb") as file:
+        return _SIGNATURE.startswith(file.read(len(_SIGNATURE)))
+
+
 def write_whole(path: PathLike, write: Callable[[BinaryIO], object]) -> None:
     """Write beside the file and then rename, so that a kill or a full disk leaves the old file as it was."""
     target = Path(os.path.realpath(path))

@@ -59,6 +59,34 @@ class Evaluation:
         return asdict(self)
 
 
+@dataclass(frozen=True)
+class MultiLabelEvaluation:
+    examples: int
+    accuracy: float  # the share of examples whose whole set of labels is right
+    micro_f1: float
+    macro_f1: float  # over the labels that occur or are predicted
+    per_label: dict[Any, Scores]
+    unseen_labels: dict[Any, int] = field(default_factory=dict)
+
+    @staticmethod
+    def of(pairs: Counter[tuple[Any, Any]], classes: Sequence[Any]) -> "MultiLabelEvaluation":
+        """From the count of each (true, predicted) pair of frozen sets."""
+        counts: list[Counter[Any]] = [Counter(), Counter(), Counter()]  # correct, predicted, actual
+        for (true, guess), count in pairs.items():
+            for counter, labels in zip(counts, (true & guess, guess, true), strict=True):
+                counter.update(dict.fromkeys(labels, count))
+        unseen = {label: counts[2][label] for label in sorted(counts[2].keys() - set(classes), key=str)}
+        present = [label for label in [*classes, *unseen] if counts[1][label] or counts[2][label]]
+        per_label = {label: Scores.of(*(counter[label] for counter in counts)) for label in present}
+        accuracy = sum(count for (true, guess), count in pairs.items() if true == guess) / (pairs.total() or 1)
+        micro_f1 = Scores.of(*(counter.total() for counter in counts)).f1
+        macro_f1 = sum(scores.f1 for scores in per_label.values()) / (len(present) or 1)
+        return MultiLabelEvaluation(pairs.total(), accuracy, micro_f1, macro_f1, per_label, unseen)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
 def reliability(confidence: Floats, correct: Bools, n_bins: int = 10) -> tuple[Floats, Floats, Floats]:
     """For equal-width bins of confidence: the number of examples, their mean confidence and their accuracy."""
     bins = np.minimum((confidence * n_bins).astype(int), n_bins - 1)
