@@ -1,4 +1,4 @@
-# What a text is about: word and character n-grams, with no sentiment knowledge.
+# What a text is about: words and characters, with no knowledge of sentiment.
 variance: evidence      # a feature that says more about the label may take a larger weight
 length_scaling: true    # a long text does not shout
 calibrate: true         # probabilities are matched to held-out accuracy
@@ -6,9 +6,18 @@ features:
   - name: words
     feature: ngrams(word, 1, 2)
     min_count: 2
+  # The start of a question or a headline, and the end of a review, say the most.
+  - name: opening words
+    feature: word[:4]
+    min_count: 2
+  - name: closing words
+    feature: word[-3:]
+    min_count: 2
+  # Characters catch inflections, typing errors and words that the segmenter cut differently.
   - name: characters
     feature: ngrams(char, 1, 3)
     min_count: 2
+  # Three Chinese characters are a word or two; three letters are not.
   - name: longer letter runs
     feature: ngrams(char, 4, 5) if matches(char[i], '[ -~]')
     min_count: 2

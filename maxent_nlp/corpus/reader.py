@@ -34,7 +34,7 @@ def read_corpus(
     label_separator: splits a label cell into several labels.
     known_labels: a model's labels, which help to find the label column in a small file.
     """
-    parts = _parts(
+    parts = read_parts(
         path,
         encoding,
         known_labels,
@@ -47,6 +47,10 @@ def read_corpus(
         fields=fields,
         label_separator=label_separator,
     )
+    return join_parts(path, parts)
+
+
+def join_parts(path: PathLike, parts: Iterator[Corpus]) -> Corpus:
     corpus = next(parts)
     for part in parts:
         if _has_label_lists(part) != _has_label_lists(corpus):
@@ -63,7 +67,7 @@ def stream_corpus(path: PathLike, chunk_size: int = 10_000, **options: Any) -> I
     if chunk_size < 1:
         raise CorpusError(f"chunk_size must be at least 1, not {chunk_size}")
     chunk, label_lists = None, None
-    for part in _parts(path, **options):
+    for part in read_parts(path, **options):
         if label_lists is None:
             label_lists = _has_label_lists(part)
         elif label_lists and not _has_label_lists(part):
@@ -87,7 +91,7 @@ def stream_corpus(path: PathLike, chunk_size: int = 10_000, **options: Any) -> I
         yield chunk
 
 
-def _parts(
+def read_parts(
     path: PathLike, encoding: str | None = None, known_labels: Collection[object] = (), **settings: Any
 ) -> Iterator[Corpus]:
     """At least one part, and none empty."""

@@ -11,7 +11,7 @@ from maxent_nlp.kernels import kernel
 from maxent_nlp.objective.shard import Shard
 from maxent_nlp.selection.stores import Store
 
-_SMOOTHING = 2.0  # imaginary examples, labelled by the base rates, that every column starts with
+_SMOOTHING = 1.0  # imaginary examples, labelled by the base rates, that every column starts with
 _MOST_DENSE_COUNTS = 16_000_000
 
 

@@ -1,5 +1,6 @@
 """Choosing the L2 penalty and the calibration on held-out examples."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -28,8 +29,9 @@ class Trial:
     examples: int
 
 
-def usual_l2(settings: Settings) -> float:
-    return 0.25 if settings.length_scaling else 1.0
+def usual_l2(settings: Settings, n_rows: float = math.inf) -> float:
+    """A few examples cannot be tuned on, and do best under a strong prior."""
+    return min(2.0, max(0.25, 200 / max(n_rows, 1))) if settings.length_scaling else 1.0
 
 
 def tune(problem: Problem, held_out: Sequence[Shard]) -> Trial:
@@ -50,7 +52,7 @@ def tune(problem: Problem, held_out: Sequence[Shard]) -> Trial:
 
     if (l2 := options.fixed_l2(file)) is not None:
         return attempt(l2, None)
-    first = best = attempt(usual_l2(file.settings), None)
+    first = best = attempt(usual_l2(file.settings, problem.totals.label_rows.sum()), None)
     for step in 1 / _STEP, _STEP:
         for _ in range(_MOST_STEPS):
             trial = attempt(best.l2 * step, best.fit)

@@ -108,7 +108,7 @@ class _Ascent:
         own = np.arange(len(targets)), targets
         self.state[own] = 0
         wrong = self.state.sum(axis=1, dtype=np.float64)
-        spread = -dot(row_weights, np.einsum("ik,ik->i", self.state, np.log(self.state + 1e-30)))
+        spread = -dot(row_weights, np.concatenate([np.einsum("ik,ik->i", q, np.log(q + 1e-30)) for q in self._duals]))
         t = np.geomspace(1, 0.01, 25)
         rests = (np.maximum(1 - share * wrong, 1e-30) for share in t)
         entropy = t * (spread - dot(row_weights, wrong) * np.log(t))
@@ -133,6 +133,7 @@ class _Ascent:
                 for index, shard, order in opened:
                     part = order[len(order) * turn // turns : len(order) * (turn + 1) // turns]
                     sums += self._sweep(index, shard, part, self._skip)
+            del opened  # or two groups would be in memory at once
         self._loose.measure(self._duals, self._curvatures)
         self._penalty = self.working.penalty()
         # Rows left alone hold a small share of the gap: of this one, or of the one to be reached.
