@@ -18,7 +18,14 @@ from maxent_nlp.text.strings import Beyond, Derived, derive_scalar
 from maxent_nlp.text.values import SCOPES, TOKEN_VALUES, read_number
 
 Evaluate = Callable[[Places], Array]
-_OPERATORS = {"==": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "==": operator.eq,
+    "!=": lambda a, b: (a < b) | (a > b),  # false for NaN
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
 _LITERALS = (tree.Text, tree.Edge, tree.Items, tree.Lexicon)
 _ELEMENTS_AT_ONCE = 1 << 21
 MOST_ELEMENTS = 500_000_000

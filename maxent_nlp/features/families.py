@@ -39,9 +39,10 @@ class Family:
         condition: tree.Node | None,
         tagging: bool,
         mode: str = "binary",
+        anchor: Anchor | None = None,
     ) -> None:
         self.values, self.condition, self.mode = tuple(values), condition, mode
-        self.anchor = Anchor.of([*values, condition], tagging)
+        self.anchor = anchor or Anchor.of([*values, condition], tagging)
         self._holds = expressions.truth(condition) if condition else None
         self._ngrams: Operand | None = None
         if isinstance(first := values[0], tree.Ngrams):

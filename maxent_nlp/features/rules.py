@@ -41,12 +41,14 @@ class Rules:
         self._expressions, self._rules, self._tagging = expressions, rules, tagging
         self._modes = np.array([_MODES[rule.template.value] for rule in rules], np.uint8)
         self._dtype = np.float64 if any(rule.template.value == "real" for rule in rules) else np.float32
+        # From the whole template: settling the label may have taken the only i out of the condition.
+        self._anchors = [Anchor.of([*template.values, template.condition], tagging) for template, _ in rules]
         groups = defaultdict(list)
         for number, rule in enumerate(rules):
             tokens, choices, rest = self._literal_tests(rule)
-            groups[tokens, rest].append((number, choices))
+            groups[tokens, rest, self._anchors[number]].append((number, choices))
         finders: list[tuple[int, Callable[[Tokens], Hits]]] = []
-        for (tokens, rest), members in groups.items():
+        for (tokens, rest, _), members in groups.items():
             if tokens and len(members) >= _FEWEST_IN_A_GROUP:
                 finders.append((members[0][0], self._group(tokens, rest, members)))
             else:
@@ -66,7 +68,7 @@ class Rules:
     def _single(self, number: int) -> Callable[[Tokens], Hits]:
         template, condition = self._rules[number]
         is_real = template.value == "real"
-        anchor, n_rules = Anchor.of([condition, *template.values[:is_real]], self._tagging), len(self._rules)
+        anchor, n_rules = self._anchors[number], len(self._rules)
         holds = self._expressions.truth(condition or tree.Truth(True))
         amount = self._expressions.number(template.values[0]) if is_real else None
 
@@ -105,7 +107,8 @@ class Rules:
     def _group(
         self, tested: tuple[tree.Node, ...], rest: tuple[tree.Node, ...], members: list[tuple[int, list[list[int]]]]
     ) -> Callable[[Tokens], Hits]:
-        family = Family(self._expressions, tested, tree.And(rest) if rest else None, self._tagging, "count")
+        condition, anchor = tree.And(rest) if rest else None, self._anchors[members[0][0]]
+        family = Family(self._expressions, tested, condition, self._tagging, "count", anchor)
         pairs = [(number, symbols) for number, choices in members for symbols in itertools.product(*choices)]
         trie, nodes = Trie.of(symbols for _, symbols in pairs)
         rules_by_node = np.array([number for number, _ in pairs])[np.argsort(nodes, kind="stable")]

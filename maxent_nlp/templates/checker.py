@@ -50,7 +50,9 @@ class Checker:
             case tree.In():
                 return Typed(self.membership(node), "truth")
             case tree.Not(part):
-                return Typed(replace(node, part=self.condition(part)), "truth")
+                test = self.condition(part)
+                is_one_sign = node.span == part.span  # != or not in, as against not (…)
+                return Typed(_opposite(test) if is_one_sign else replace(node, part=test), "truth")
         assert isinstance(node, tree.And | tree.Or)
         parts: list[Node] = []
         for part in map(self.condition, node.parts):
@@ -97,7 +99,7 @@ class Checker:
     def token_kind(self, name: str, span: tuple[int, int]) -> str:
         if name in self.token_kinds:
             return self.token_kinds[name]
-        if re.fullmatch("col[1-9][0-9]{0,3}", name):
+        if re.fullmatch("col(0|[1-9][0-9]{0,2})", name):
             return "text"
         known = list(self.token_kinds)
         hint = f"{did_you_mean(name, known)} Token values: {listing(known)}. Name a file's own under 'columns:'."
@@ -211,6 +213,23 @@ def fixed_length(node: Slice) -> int | None:
     """The length before clipping, where it does not depend on the text."""
     anchor, _, length = extent(node)
     return None if anchor else length
+
+
+def _opposite(test: Node) -> Node:
+    """Between numbers `!=` is a comparison of its own, and like any other is false where a number is lacking."""
+    match test:
+        case tree.Compare(_, left, right) if _is_number(right) or (_is_number(left) and not isinstance(right, Edge)):
+            return replace(test, operator="!=")
+        case tree.In(item, Items(numbers)) if _is_number(item):
+            tests = tuple(tree.Compare("!=", item, number, span=test.span) for number in numbers)
+            return tree.And(tests, span=test.span) if len(tests) > 1 else tests[0]
+    return tree.Not(test, span=test.span)
+
+
+def _is_number(node: Node) -> bool:
+    if isinstance(node, Call):
+        return node.name in ("number", "bucket", "len", "freq", "count")
+    return isinstance(node, Number) or (isinstance(node, Token | Slice) and node.name == "clause")
 
 
 def _is_label(node: Node) -> bool:
