@@ -1,10 +1,73 @@
 """The templates to use when the caller names none."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
-from maxent_nlp.text.tokens import Example
+import numpy as np
+
+from maxent_nlp.corpus.header import ID_NAMES
+from maxent_nlp.errors import CorpusError
+from maxent_nlp.indicators import Templates
+from maxent_nlp.templates import tree
+from maxent_nlp.templates.render import to_source
+from maxent_nlp.templates.schema import Template
+from maxent_nlp.text.tokens import Example, is_feature_row
+from maxent_nlp.text.values import read_number
+
+_BUCKETS = 8
+_LEAST_NUMERIC_SHARE = 0.9  # of a column's filled cells; the rest are such as `n/a`
 
 
-def default_templates(examples: Sequence[Example]) -> Any:
-    return "default"
+def default_templates(examples: Sequence[Example]) -> Templates | str:
+    """The default preset for texts. For rows with no text, templates made to suit their columns.
+
+    A table gets templates for each column. Feature dicts, whose keys vary or whose values include truths, get one
+    family over their `name=value` pairs, and templates for the numbers that all of them hold.
+    """
+    if not examples or not all(map(is_feature_row, examples)):
+        return "default"
+    rows: Sequence[Any] = examples
+    if not any(rows):
+        raise CorpusError("The examples have no text and no columns.")
+    shared = set(rows[0]).intersection(*rows)
+    columns = {name: [row[name] for row in rows] for name in sorted(shared)}
+    kinds = {name: set(map(type, cells)) for name, cells in columns.items()}
+    is_table = max(map(len, rows)) == len(shared) and not any(kind & {bool, list} for kind in kinds.values())
+    templates = [
+        template
+        for name, cells in columns.items()
+        if (is_table or kinds[name] <= {int, float}) and not _is_id(name, cells)
+        for template in _column_templates(name, cells)
+    ]
+    file = Templates.of({"segmenter": "whitespace", "features": [{"name": "pair", "feature": "raw[i]"}]}).file
+    if is_table:
+        file = replace(file, templates=(), settings=replace(file.settings, segmenter="char"))
+    return Templates(replace(file, templates=(*file.templates, *templates)))
+
+
+def _is_id(name: str, cells: list[Any]) -> bool:
+    """In a corpus sorted by label, a row's number would give its label away."""
+    return name.casefold() in ID_NAMES and len(set(map(str, cells))) == len(cells)
+
+
+def _column_templates(name: str, cells: list[Any]) -> Iterator[Template]:
+    """Built as trees, since a column's name need not be one that the language can spell."""
+    texts = [text for text in map(str, cells) if text not in ("", "None")]
+    by_text = {text: read_number(text) for text in set(texts)}
+    numbers = np.array([by_text[text] for text in texts])
+    numbers = numbers[~np.isnan(numbers)]
+    if len(numbers) < _LEAST_NUMERIC_SHARE * len(texts) or len(np.unique(numbers)) < 2:
+        yield _template(tree.Field(name))
+        return
+    number = tree.Call("number", (tree.Field(name),))
+    edges = np.unique(np.quantile(numbers, np.arange(1, _BUCKETS) / _BUCKETS, method="higher"))
+    edges = edges[edges > numbers.min()] if edges[-1] > numbers.min() else np.unique(numbers)[1:2]
+    # Buckets follow a bend in the column's effect. The number itself gets a prior that ignores its unit.
+    bounds = tree.Items(tuple(tree.Number(edge, f"{edge:.15g}") for edge in edges.tolist()))
+    yield _template(tree.Call("bucket", (number, bounds)))
+    yield _template(number, value="real", strength=float(np.clip(numbers, -1e100, 1e100).std().clip(1e-100)) ** -2)
+
+
+def _template(node: tree.Node, **settings: Any) -> Template:
+    return Template(to_source(node), to_source(node), (node,), None, **settings)

@@ -14,7 +14,16 @@ from maxent_nlp.text.english import is_plain_word, split_chunk
 from maxent_nlp.text.memo import Memo
 from maxent_nlp.text.normalize import han_runs, is_han, normalize_text
 from maxent_nlp.text.strings import Derived, Strings, derive_text
-from maxent_nlp.text.tokens import EDGES, Example, Stream, Tokens, content_of, without_reserved
+from maxent_nlp.text.tokens import (
+    EDGES,
+    Example,
+    Stream,
+    Tokens,
+    content_of,
+    is_feature_row,
+    with_pairs,
+    without_reserved,
+)
 from maxent_nlp.text.values import JOINED
 
 _TEXT_BREAK = "\n\ufdd1\n"
@@ -85,6 +94,8 @@ class Tokenizer:
         if len(self._tables.words.strings) > _MOST_TOKEN_TYPES:
             self._tables = _Tables(self._split)
         tables = self._tables
+        if self._mode == "whitespace" and dict in map(type, examples):
+            examples = [with_pairs(e) if isinstance(e, dict) and is_feature_row(e) else e for e in examples]
         contents: Sequence[Any] = (
             examples if {*map(type, examples)} == {str} else [content_of(example) for example in examples]
         )

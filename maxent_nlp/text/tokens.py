@@ -118,6 +118,22 @@ def content_of(example: Example) -> str | Sequence[str]:
     return example.get("word") or example.get("text") or "" if isinstance(example, dict) else example
 
 
+def is_feature_row(example: Example) -> bool:
+    """Whether an example is columns alone, with neither text nor tokens."""
+    return isinstance(example, dict) and "text" not in example and not isinstance(example.get("word"), list)
+
+
+def with_pairs(row: dict[str, Any]) -> dict[str, Any]:
+    """The row, with a `name=value` token for each value. Fractions hardly ever recur, so they keep one digit."""
+    pairs = [
+        f"{name}={(f'{value:.0f}' if value.is_integer() else f'{value:.1g}') if isinstance(value, float) else value}"
+        for name, cell in row.items()
+        if cell is not None
+        for value in (cell if isinstance(cell, list) else (cell,))
+    ]
+    return row | {"word": pairs}
+
+
 def without_reserved(text: str) -> str:
     """Replace the two noncharacters that the tokenizer uses as markers."""
     return text.replace("\ufdd0", "\ufffd").replace("\ufdd1", "\ufffd")

@@ -1,0 +1,42 @@
+"""`constraints`: each feature's empirical and model expectation, with the model's entropy and likelihood."""
+
+import argparse
+
+from maxent_nlp.classifier import Classifier
+from maxent_nlp.cli import common
+from maxent_nlp.corpus import read_corpus
+from maxent_nlp.errors import MaxentError
+from maxent_nlp.loading import load
+
+_FIGURES = {
+    "conditional_entropy": "Conditional entropy (nats)",
+    "log_likelihood": "Mean log-likelihood",
+    "largest_gap": "Largest gap",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model")
+    parser.add_argument("file", help="a labelled corpus, usually the one trained on")
+    parser.add_argument("--top", type=int, default=30, metavar="N", help="list the N widest gaps; 0 lists all")
+    common.add_json(parser)
+    common.add_reading(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if arguments.top < 0:
+        raise MaxentError(f"--top must be 0 or more, not {arguments.top}.")
+    estimator = load(arguments.model)
+    if not isinstance(estimator, Classifier):
+        raise MaxentError(f"{arguments.model} is not a classifier with one label for each text.")
+    model = estimator.model_
+    reading = common.reading_options(arguments, model.spec.recipe.file, task="classify", known_labels=model.classes)
+    found = estimator.constraints(read_corpus(arguments.file, **reading))
+    rows, figures = found.widest(arguments.top or None), {name: getattr(found, name) for name in _FIGURES}
+    if arguments.json:
+        print(common.to_json(figures | {"n_features": len(found), "features": [row._asdict() for row in rows]}))
+        return
+    cells = [(r.feature, ", ".join(map(str, r.labels)), f"{r.empirical:.6f}", f"{r.model:.6f}") for r in rows]
+    print(common.table([("feature", "label", "empirical", "model"), *cells], left=(0, 1)))
+    print(f"{len(rows):,} of {len(found):,} features, widest gap first.\n")
+    print(common.table([(title, f"{figures[name]:.6g}") for name, title in _FIGURES.items()]))

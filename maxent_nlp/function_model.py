@@ -1,0 +1,139 @@
+"""Models whose features are written in Python: functions f(x, y), or NLTK's feature dicts."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from maxent_nlp.arrays import Array, Floats
+from maxent_nlp.classifier import Classifier
+from maxent_nlp.corpus.labels import check_trainable
+from maxent_nlp.errors import CorpusError, TrainingError
+from maxent_nlp.estimator import NotFittedError
+from maxent_nlp.examples import as_labels, as_list, as_weights, sorted_classes
+from maxent_nlp.inspection.expectations import Expectations
+from maxent_nlp.objective.constraints import constraints
+from maxent_nlp.objective.flat import FlatObjective
+from maxent_nlp.objective.layout import WeightLayout
+from maxent_nlp.objective.scores import scores, softmax
+from maxent_nlp.objective.shard import Shard
+from maxent_nlp.selection.options import Options
+from maxent_nlp.sparse import Matrix, offsets
+from maxent_nlp.text.tokens import is_feature_row
+from maxent_nlp.trainers import registry
+
+Function = Callable[[Any, Any], Any]
+Functions = Iterable[Function] | Mapping[str, Function]
+
+
+class FunctionClassifier:
+    """p(y | x) ∝ exp(Σ_j w_j·f_j(x, y)), with one weight for each function and no bias. x may be anything.
+
+    `functions` is a list, or a dict by name. A model file holds no code, so this model is kept by pickling.
+    """
+
+    def __init__(
+        self,
+        functions: Functions,
+        *,
+        trainer: str | None = None,
+        l2: float = 1.0,
+        l1: float = 0.0,
+        max_iter: int | None = None,
+        tol: float | None = None,
+    ) -> None:
+        self.functions = as_list(functions.values() if isinstance(functions, Mapping) else functions, "The functions")
+        if not self.functions or not all(map(callable, self.functions)):
+            raise TrainingError("Give at least one feature, and each as a function f(x, y).")
+        own_names = (getattr(f, "name", None) or getattr(f, "__name__", "<lambda>") for f in self.functions)
+        names = map(str, functions) if isinstance(functions, Mapping) else own_names
+        self.names = [f"f{n}" if name == "<lambda>" else name for n, name in enumerate(names, 1)]
+        self._options, self._l2 = Options(trainer, l2, l1, None, max_iter, tol), 1.0 if l2 is None else l2
+        self._classes: list[Any] = []
+
+    def fit(self, inputs: Any, labels: Any, sample_weight: Any = None) -> "FunctionClassifier":
+        """Sets `weights_`, in the order of the functions, and `training_` and `history_`."""
+        inputs, options = as_list(inputs, "The inputs"), self._options
+        check_trainable(labels := as_labels(labels, len(inputs)))
+        classes = sorted_classes(labels)
+        shard = self._shard(inputs, labels, classes, sample_weight)
+        negative = bool((shard.matrix.values < 0).any())
+        trainer = registry.choose(
+            options.trainer, l2=self._l2, l1=options.l1, real_valued=True, negative_values=negative
+        )
+        objective = FlatObjective([shard], self._layout(len(classes)), self._l2, options.l1)
+        fit = registry.train(objective, trainer, max_iter=options.max_iter, tol=options.tol)
+        self._classes, self.weights_, self.history_ = classes, fit.weights, fit.history
+        self.training_ = dict(
+            trainer=trainer, iterations=len(fit.history), converged=fit.converged, stopped=fit.stopped
+        )
+        return self
+
+    @property
+    def classes_(self) -> Array:
+        if not self._classes:
+            raise NotFittedError("This FunctionClassifier is not fitted: call fit().")
+        return np.array(self._classes, object if isinstance(self._classes[0], str) else None)
+
+    def predict_proba(self, inputs: Any) -> Floats:
+        """A row for each input and a column for each of `classes_`."""
+        layout = self._layout(len(self.classes_))
+        return softmax(scores(self._matrix(as_list(inputs, "The inputs"), self._classes), layout, self.weights_))
+
+    def predict(self, inputs: Any) -> Array:
+        return self.classes_.take(self.predict_proba(inputs).argmax(axis=1))
+
+    def constraints(self, inputs: Any, labels: Any, sample_weight: Any = None) -> Expectations:
+        layout, inputs = self._layout(len(self.classes_)), as_list(inputs, "The inputs")
+        shard = self._shard(inputs, as_labels(labels, len(inputs)), self._classes, sample_weight)
+        found = constraints(FlatObjective([shard], layout, 0.0), self.weights_.astype(np.float64))
+        return Expectations(**vars(found), describe=lambda weight: (self.names[weight], tuple(self._classes)))
+
+    def _layout(self, n_labels: int) -> WeightLayout:
+        """Column j · n_labels + k holds f_j(x, label k). It counts for that label alone, with weight j."""
+        n = len(self.functions)
+        weights, labels = np.divmod(np.arange(n * n_labels, dtype=np.int32), np.int32(n_labels))
+        starts = np.arange(n * n_labels + 1)
+        return WeightLayout(n_labels, np.zeros(0), starts, labels, weights, np.ones(n), np.zeros(n, np.int8))
+
+    def _shard(self, inputs: list[Any], labels: list[Any], classes: list[Any], weights: Any) -> Shard:
+        numbers = {label: number for number, label in enumerate(classes)}
+        if unseen := [label for label in labels if label not in numbers]:
+            raise CorpusError(f"An example has the label {unseen[0]!r}. The model's labels are {classes}.")
+        targets = np.array([numbers[label] for label in labels], np.int32)
+        return Shard(self._matrix(inputs, classes), targets, as_weights(weights, len(inputs)))
+
+    def _matrix(self, inputs: list[Any], classes: list[Any]) -> Matrix:
+        lengths, columns, values = np.zeros(len(inputs), np.int64), [], []
+        for row, x in enumerate(inputs):
+            for column, value in enumerate(function(x, y) for function in self.functions for y in classes):
+                if not value:  # `x.get("a") and y == 1` may give None or ""
+                    continue
+                if not isinstance(value, Real | np.bool_) or not math.isfinite(value):
+                    name = self.names[column // len(classes)]
+                    raise TrainingError(
+                        f"{name} gave {value!r:.40} on example {row}. Return a finite number or a bool."
+                    )
+                lengths[row] += 1
+                columns.append(column)
+                values.append(value)
+        n_columns = len(self.functions) * len(classes)
+        return Matrix(offsets(lengths), np.array(columns, np.int32), np.array(values, float), n_columns)
+
+
+def train(labelled: Iterable[tuple[Any, Any]], functions: Functions | None = None, **options: Any) -> Any:
+    """Fit on (x, label) pairs, as NLTK's `MaxentClassifier.train` does. `options` go to the estimator.
+
+    Without `functions` each x is a dict, each of its `name=value` pairs is a feature, and the result is a Classifier.
+    """
+    pairs = as_list(labelled, "The examples")
+    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
+        raise CorpusError("Give the examples as (features, label) pairs.")
+    inputs, labels = [x for x, _ in pairs], [label for _, label in pairs]
+    if functions is not None:
+        return FunctionClassifier(functions, **options).fit(inputs, labels)
+    if not all(isinstance(x, Mapping) and is_feature_row(dict(x)) for x in inputs):
+        raise CorpusError("Give each example's features as a dict, with no 'text' key and no list under 'word'.")
+    return Classifier("tokens", **options).fit(inputs, labels)

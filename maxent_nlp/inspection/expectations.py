@@ -1,0 +1,94 @@
+"""The model's constraints on some examples: each feature's empirical expectation beside the model's."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from maxent_nlp.corpus.types import Corpus
+from maxent_nlp.errors import CorpusError
+from maxent_nlp.examples import as_examples, as_labels, as_weights
+from maxent_nlp.features.extractor import batch_bounds
+from maxent_nlp.features.names import column_name
+from maxent_nlp.model.classification import ClassificationModel
+from maxent_nlp.objective.constraints import Constraints, constraints
+from maxent_nlp.objective.flat import FlatObjective
+from maxent_nlp.objective.shard import Shard
+
+if TYPE_CHECKING:
+    from maxent_nlp.classifier import Classifier
+
+
+class Expectation(NamedTuple):
+    feature: str
+    labels: tuple[Any, ...]  # those for which the feature can fire
+    empirical: float
+    model: float
+
+
+@dataclass(frozen=True, repr=False)
+class Expectations(Constraints):
+    """Iterates over an `Expectation` for each weight. With no prior the two sides match at the optimum."""
+
+    describe: Callable[[int], tuple[str, tuple[Any, ...]]] = field(compare=False)  # a weight's feature and labels
+
+    def __len__(self) -> int:
+        return len(self.empirical)
+
+    def __getitem__(self, weight: int) -> Expectation:
+        weight = range(len(self))[weight]
+        return Expectation(*self.describe(weight), float(self.empirical[weight]), float(self.model[weight]))
+
+    def __iter__(self) -> Iterator[Expectation]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __repr__(self) -> str:
+        return (
+            f"Expectations({len(self)} features, largest_gap={self.largest_gap:.3g}, "
+            f"conditional_entropy={self.conditional_entropy:.6g}, log_likelihood={self.log_likelihood:.6g})"
+        )
+
+    @property
+    def largest_gap(self) -> float:
+        return float(np.abs(self.empirical - self.model).max(initial=0))
+
+    def widest(self, n: int | None = None) -> list[Expectation]:
+        """The features whose two expectations differ most."""
+        return [self[k] for k in np.argsort(-np.abs(self.empirical - self.model), kind="stable")[:n].tolist()]
+
+
+def expectations(classifier: "Classifier", texts: Any, labels: Any = None) -> Expectations:
+    """On texts and labels, or on a Corpus, whose weights count. Features have the values that the weights multiply."""
+    from maxent_nlp.classifier import as_classes
+
+    model = classifier.model_
+    texts, labels, weights = (*texts, texts.weights) if isinstance(texts, Corpus) else (texts, labels, None)
+    examples, numbers = as_examples(texts), {label: number for number, label in enumerate(model.classes)}
+    labels = as_classes(as_labels(labels, len(examples)), model.classes)
+    if unseen := [label for label in labels if label not in numbers]:
+        raise CorpusError(f"An example has the label {unseen[0]!r}. The model's labels are {model.classes}.")
+    targets, weights = np.array([numbers[label] for label in labels], np.int32), as_weights(weights, len(examples))
+    shards = [
+        Shard(model.matrix(model.spec.tokenize(examples[batch])), targets[batch], weights[batch])
+        for batch in batch_bounds(examples)
+    ]
+    found = constraints(FlatObjective(shards, model.layout, 0.0), model.weights.astype(np.float64))
+    return Expectations(**vars(found), describe=_describer(model))
+
+
+def _describer(model: ClassificationModel) -> Callable[[int], tuple[str, tuple[Any, ...]]]:
+    layout = model.layout
+    by_weight = np.argsort(layout.cell_weights, kind="stable")
+    bounds = layout.cell_weights[by_weight].searchsorted(np.arange(len(layout.listed_variance) + 1))
+
+    def describe(weight: int) -> tuple[str, tuple[Any, ...]]:
+        if (listed := weight - layout.first_listed) < 0:
+            column, label = divmod(weight, layout.n_labels)
+            return column_name(model.spec, column), (model.classes[label],)
+        cells = by_weight[bounds[listed] : bounds[listed + 1]]
+        columns = np.unique(layout.cell_starts.searchsorted(cells, "right") - 1 + layout.n_dense).tolist()
+        names = " | ".join(column_name(model.spec, column) for column in columns)
+        return names, tuple(model.classes[label] for label in np.unique(layout.cell_labels[cells]))
+
+    return describe
