@@ -1,4 +1,5 @@
-segmenter: hanzi
+# The least work that still classifies well: no Chinese segmenter, no character stream and no tuning.
+segmenter: hanzi        # each Chinese character is a token; other scripts go by word
 variance: evidence
 length_scaling: true
 l2: 0.05

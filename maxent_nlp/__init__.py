@@ -7,10 +7,13 @@ if TYPE_CHECKING:
     from maxent_nlp.classifier import Classifier
     from maxent_nlp.corpus import Corpus, read_corpus
     from maxent_nlp.errors import CorpusError, MaxentError, ModelError, TemplateError, TrainingError
+    from maxent_nlp.function_model import FunctionClassifier
     from maxent_nlp.indicators import Templates
     from maxent_nlp.loading import load
     from maxent_nlp.objective.entropy import entropy, maximum_entropy
+    from maxent_nlp.tagger import Tagger
     from maxent_nlp.text.values import attribute
+    from maxent_nlp.transformer import TemplateVectorizer
 
 __version__ = "0.1.0"
 
@@ -19,9 +22,12 @@ _HOMES = {
     "Classifier": "classifier",
     "Corpus": "corpus",
     "CorpusError": "errors",
+    "FunctionClassifier": "function_model",
     "MaxentError": "errors",
     "ModelError": "errors",
+    "Tagger": "tagger",
     "TemplateError": "errors",
+    "TemplateVectorizer": "transformer",
     "Templates": "indicators",
     "TrainingError": "errors",
     "attribute": "text.values",
