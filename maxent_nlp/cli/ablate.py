@@ -1,0 +1,26 @@
+"""`ablate`: the held-out gain of each template."""
+
+import argparse
+
+from maxent_nlp.cli import common, experiments
+from maxent_nlp.inspection.ablation import ablate
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    experiments.add_arguments(parser)
+    parser.add_argument("--folds", type=int, default=5, metavar="N", help="default: 5")
+    parser.add_argument("--only", action="append", default=[], metavar="NAME", help="measure this template; repeatable")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    corpus = experiments.read(arguments)
+    result = ablate(corpus, templates=arguments.templates, folds=arguments.folds, only=arguments.only)
+    if arguments.json:
+        print(common.to_json(result.to_dict()))
+        return
+    print(
+        f"With every template: accuracy {result.accuracy:.2%} and log loss {result.log_loss:.4f}, "
+        f"on {result.held_out:,} held-out {result.unit}.\nWhat each adds to the others, with 95% intervals:\n"
+    )
+    rows = [[g.template, g.accuracy.shown(100, 2), g.log_likelihood.shown(1, 4), g.verdict] for g in result.gains]
+    print(common.table([["template", "accuracy (points)", "log-likelihood (nats)", ""], *rows], left=(0, 3)))

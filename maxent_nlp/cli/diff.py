@@ -1,0 +1,56 @@
+"""`diff`: the examples that a new model fixed and broke."""
+
+import argparse
+from dataclasses import replace
+
+from maxent_nlp.classifier import Classifier
+from maxent_nlp.cli import common, tagging
+from maxent_nlp.corpus import read_corpus
+from maxent_nlp.errors import MaxentError
+from maxent_nlp.inspection.difference import Change, comparable, diff
+
+_MOST_CHARACTERS = 100
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("old", help="a model")
+    parser.add_argument("new", help="another")
+    parser.add_argument("corpus", help="labelled examples that neither was trained on")
+    parser.add_argument("--top", type=int, default=20, metavar="N", help="the most to list of each kind; JSON has all")
+    common.add_json(parser)
+    common.add_reading(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if arguments.top < 0:
+        raise MaxentError(f"--top must be 0 or more, not {arguments.top}.")
+    old, new = comparable(arguments.old, arguments.new)
+    if isinstance(new, Classifier):
+        file = new.model_.spec.recipe.file
+        both = replace(file, templates=file.templates + old.model_.spec.recipe.file.templates)
+        reading = common.reading_options(arguments, both, task="classify", known_labels=new.model_.classes)
+    else:
+        reading = tagging.reading_options(arguments, new)
+    result = diff(old, new, read_corpus(arguments.corpus, **reading))
+    if arguments.json:
+        print(common.to_json(result.to_dict()))
+        return
+    print(
+        f"Accuracy: {result.old_accuracy:.2%} before, {result.new_accuracy:.2%} after, on {result.total:,} "
+        f"{result.unit}.\nChange in points, with its 95% interval: {result.gain.shown(100, 2)}"
+    )
+    for title, changes in (
+        ("Fixed", result.fixed),
+        ("Broken", result.broken),
+        ("Changed but still wrong", result.still_wrong),
+    ):
+        print(
+            f"\n{title}: {len(changes):,}" + f" (the first {arguments.top} follow)" * (0 < arguments.top < len(changes))
+        )
+        if rows := [*map(_row, changes[: arguments.top])]:
+            print(common.table([["line", "label", "old", "new", "text"], *rows], left=(1, 2, 3, 4)))
+
+
+def _row(change: Change) -> list[object]:
+    text = "".join(c if c.isprintable() else " " for c in change.text[:_MOST_CHARACTERS])
+    return [change.line or "", change.label, change.old, change.new, text + "…" * (len(change.text) > len(text))]

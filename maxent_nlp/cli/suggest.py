@@ -1,0 +1,29 @@
+"""`suggest`: a corpus in, a template file with further rules and lexicon entries out."""
+
+import argparse
+
+from maxent_nlp.cli import common, experiments
+from maxent_nlp.inspection.suggestion import suggest
+from maxent_nlp.model.container import write_whole
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    experiments.add_arguments(parser)
+    parser.add_argument("--top", type=int, default=10, metavar="N", help="the most rules to suggest; default: 10")
+    parser.add_argument("-o", "--output", metavar="FILE", help="write the YAML here, in UTF-8, instead of printing it")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if arguments.output:
+        common.check_output(arguments.output, [arguments.corpus, arguments.templates])
+    found = suggest(experiments.read(arguments), templates=arguments.templates, top=arguments.top)
+    common.note(
+        f"Searched {found.searched:,} {found.unit}. Confirmed on {found.held_out:,} others: "
+        f"{len(found.rules)} rule(s) and {len(found.words)} word(s)."
+    )
+    if arguments.output:
+        write_whole(arguments.output, lambda file: file.write(found.to_yaml().encode()))
+    if arguments.json:
+        print(common.to_json(found.to_dict()))
+    elif not arguments.output:
+        print(found.to_yaml(), end="")

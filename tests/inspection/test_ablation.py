@@ -1,0 +1,88 @@
+import json
+import random
+
+import numpy as np
+import pytest
+
+from maxent_nlp import Classifier
+from maxent_nlp.cli.main import main
+from maxent_nlp.errors import MaxentError
+from maxent_nlp.features.extractor import Extractor
+from maxent_nlp.inspection.ablation import ablate
+from maxent_nlp.inspection.out_of_fold import Interval
+from maxent_nlp.selection.splits import fingerprints, folds
+
+FEATURES = ["word[i]", "word[0] == 'a'", "word[i] == 'absent'"]
+
+
+def corpus(n=400):
+    """The label is whether a comes before b, which a bag of words cannot tell."""
+    rng = random.Random(0)
+    labels = [rng.randrange(2) for _ in range(n)]
+    starts = [["b a", "a b"][label != (rng.random() < 0.1)] for label in labels]
+    return [f"{start} w{rng.randrange(40)} w{rng.randrange(40)}" for start in starts], labels
+
+
+@pytest.mark.parametrize("extra", [[], ["word[i] if freq(word[i]) > 16"]])
+@pytest.mark.parametrize("scaling", [False, True])
+def test_gains_equal_those_of_retraining_from_scratch(extra, scaling):
+    texts, labels = map(np.array, corpus())
+    fold = folds(fingerprints(texts.tolist()), labels, 3)
+    settings, features = {"l2": 1, "length_scaling": scaling}, [*FEATURES, "word[-1]", *extra]
+
+    def likelihood(features):
+        total = 0
+        for held in (fold == k for k in range(3)):
+            model = Classifier(settings | {"features": features}, tol=1e-7).fit(texts[~held], labels[~held])
+            total += np.log(model.predict_proba(texts[held])[np.arange(held.sum()), labels[held]]).sum()
+        return total / len(texts)
+
+    result, whole = ablate(texts, labels, templates=settings | {"features": features}, folds=3), likelihood(features)
+    assert result.log_loss == pytest.approx(-whole, abs=3e-3) and len(result.gains) == len(features)
+    for gain in result.gains:
+        without = likelihood([feature for feature in features if feature != gain.template])
+        assert gain.log_likelihood.mean == pytest.approx(whole - without, abs=3e-3)
+
+
+def test_the_useful_template_leads_and_texts_are_featurised_once(monkeypatch):
+    seen, find = [], Extractor.find
+    monkeypatch.setattr(Extractor, "find", lambda self, tokens, s: seen.append(len(tokens)) or find(self, tokens, s))
+    gains = ablate(*corpus(), templates=FEATURES).gains
+    assert (gains[0].template, gains[0].verdict) == (FEATURES[1], "helps") and gains[0].accuracy.low > 0.2
+    assert next(gain for gain in gains if gain.template == FEATURES[2]).verdict == "unclear"
+    assert sum(seen) == 400
+
+
+def test_duplicates_are_not_memorised():
+    rng = random.Random(0)
+    texts, labels = [f"w{n}" for n in range(200)], [rng.randrange(2) for _ in range(200)]
+    result = ablate(texts * 4, labels * 4, templates="word[i]")
+    assert result.accuracy < 0.6 and result.gains[0].verdict != "helps"
+
+
+def test_intervals_cover_the_mean_when_rows_come_in_groups():
+    rng, groups, covered = np.random.default_rng(0), np.arange(100).repeat(5), 0
+    for _ in range(500):
+        interval = Interval.of(rng.normal(1, 1, 100)[groups] + rng.normal(size=500), groups, np.ones(500))
+        covered += interval.low < 1 < interval.high
+    assert 460 <= covered <= 490
+
+
+def test_a_tagger(corpora, tmp_path, capsys):
+    (tmp_path / "t.yaml").write_text("features:\n  - y[i-1]\n  - word[i]\n  - word[i] == 'absent'\n")
+    assert main(["ablate", str(corpora / "pos_en.txt"), "-t", str(tmp_path / "t.yaml"), "--folds", "2", "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert result["unit"] == "tokens" and result["held_out"] == len((corpora / "pos_en.txt").read_text().split())
+    assert [gain["verdict"] for gain in result["gains"]] == ["helps", "helps", "unclear"]
+
+
+def test_the_table_has_only_the_templates_asked_for(corpora, capsys):
+    assert main(["ablate", str(corpora / "sentiment_zh.tsv"), "-t", "word[i]\nchar[i]", "--only", "char[i]"]) == 0
+    printed = capsys.readouterr().out
+    assert "char[i]" in printed and "word[i]" not in printed and "320 held-out texts" in printed
+
+
+@pytest.mark.parametrize(("options", "cause"), [({"folds": 1}, "folds"), ({"only": "wurd[i]"}, "Did you mean")])
+def test_bad_options_are_named(options, cause):
+    with pytest.raises(MaxentError, match=cause):
+        ablate(*corpus(), templates=FEATURES, **options)
