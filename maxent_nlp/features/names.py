@@ -7,15 +7,18 @@ from maxent_nlp.templates.render import quote, to_source
 from maxent_nlp.text.strings import Beyond
 
 
-def column_name(spec: FeatureSpec, column: int) -> str:
-    """A rule's name, or a family's values, as in `word[i]='not', word[i+1]='good'`, after its name if it has one."""
+def column_name(spec: FeatureSpec, column: int, previous: int = -1, before_previous: int = -1) -> str:
+    """A rule's name, or a family's values, as in `word[i]='not', word[i+1]='good'`, after its name if it has one.
+
+    A tagger's earlier tags are filled in when their numbers are given; the number of labels stands for BOS.
+    """
     block = spec.block_of(column)
     template = block.template
-    if block.family is None:
+    if not template.is_family:
         is_taken = template is not BIAS and template.name == BIAS.name
         name = f"{template.name}: {template.source}" if is_taken else template.name
     else:
-        name = _combination(spec, block, spec.values_of(column))
+        name = _combination(spec, block, spec.values_of(column), (-1, previous, before_previous))
         if template.condition is not None:
             name += f" if {to_source(template.condition)}"
         if template.name != template.source:
@@ -25,17 +28,22 @@ def column_name(spec: FeatureSpec, column: int) -> str:
     return name
 
 
-def _combination(spec: FeatureSpec, block: Block, values: tuple[str | Beyond, ...]) -> str:
-    assert block.family is not None
-    first = block.family.values[0]
-    if isinstance(first, tree.Ngrams):
-        is_text = first.name == "char"
-        shown = quote("".join(map(str, values))) if is_text else f"[{', '.join(map(_literal, values))}]"
-        pairs = [f"{to_source(first)}={shown}"]
-    else:
-        pairs = [_pair(spec, node, value) for node, value in zip(block.family.values, values, strict=True)]
-    labels = [to_source(node) for node in block.template.values if isinstance(node, tree.Label)]
-    return ", ".join(pairs + labels)
+def _combination(spec: FeatureSpec, block: Block, values: tuple[str | Beyond, ...], tags: tuple[int, ...]) -> str:
+    pairs, remaining = [], iter(values)
+    for node in block.template.values:
+        source = to_source(node)
+        if isinstance(node, tree.Label):
+            number, labels = tags[node.back], spec.recipe.labels
+            pairs.append(
+                source if number < 0 else f"{source}={quote(labels[number]) if number < len(labels) else 'BOS'}"
+            )
+        elif not isinstance(node, tree.Ngrams):
+            pairs.append(_pair(spec, node, next(remaining)))
+        elif node.name == "char":
+            pairs.append(f"{source}={quote(''.join(map(str, values)))}")
+        else:
+            pairs.append(f"{source}=[{', '.join(map(_literal, values))}]")
+    return ", ".join(pairs)
 
 
 def _pair(spec: FeatureSpec, node: tree.Node, value: str | Beyond) -> str:

@@ -1,0 +1,39 @@
+"""`explain`: why a text got its label."""
+
+import argparse
+import json
+from typing import Any
+
+from maxent_nlp.cli import common
+from maxent_nlp.errors import CorpusError
+from maxent_nlp.inspection import terminal
+from maxent_nlp.inspection.explanation import explain
+from maxent_nlp.loading import load
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model")
+    parser.add_argument("text", help='a text or, for a model that reads columns, a JSON object such as {"x": 3}')
+    parser.add_argument("--label", help="explain this label instead of the best")
+    parser.add_argument("--against", metavar="LABEL", help="compare it with this label instead of the next best")
+    parser.add_argument("--top", type=int, metavar="N", help="lines to show; default: 12, or 5 for each token")
+    common.add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    terminal.check_top(arguments.top or 0)
+    estimator = load(arguments.model)
+    recipe = estimator.model_.spec.recipe
+    example = as_example(arguments.text, bool(recipe.file.fields() or recipe.token_columns))
+    result = explain(estimator, example, arguments.label, arguments.against)
+    length = {} if arguments.top is None else {"top": arguments.top}
+    print(common.to_json(result.to_dict()) if arguments.json else result.render(terminal.wants_colour(), **length))
+
+
+def as_example(text: str, reads_columns: bool) -> Any:
+    if not (reads_columns and text.lstrip().startswith("{")):
+        return text
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise CorpusError(f"The text starts like a JSON object of columns, but is not one: {error}.") from None

@@ -1,0 +1,18 @@
+"""`inspect`: a model's top features, its rules, and what training never used."""
+
+import argparse
+
+from maxent_nlp.cli import common
+from maxent_nlp.inspection.summary import inspect
+from maxent_nlp.loading import load
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model")
+    parser.add_argument("--top", type=int, default=10, metavar="N", help="features for each label; default: 10")
+    common.add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    summary = inspect(load(arguments.model), arguments.top)
+    print(common.to_json(summary.to_dict()) if arguments.json else summary)

@@ -1,0 +1,45 @@
+"""`try`: where a template fires, with no training."""
+
+import argparse
+import os
+import re
+from typing import Any
+
+from maxent_nlp.cli import common
+from maxent_nlp.cli.explain import as_example
+from maxent_nlp.corpus import read_corpus, stream_inputs
+from maxent_nlp.inspection import terminal
+from maxent_nlp.inspection.trial import Trial
+from maxent_nlp.templates.schema import TemplateFile
+
+# A mistyped file name must not pass for a text on which nothing fires.
+_FILE_NAME = re.compile(r"\S+\.(?:[ct]sv|txt|jsonl?|conllu?|xlsx?|parquet|gz)", re.IGNORECASE)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("template", help="an expression, a template file or a built-in name")
+    parser.add_argument("input", help="a corpus (- for standard input) or, if there is no such file, a text")
+    common.add_templates(parser)
+    parser.add_argument("--top", type=int, default=10, metavar="N", help="matches to show; default: 10")
+    kind = parser.add_mutually_exclusive_group()
+    kind.add_argument("--literal", action="store_true", help="the input is a text, even if it names a file")
+    kind.add_argument("--unlabelled", action="store_true", help="the input is a file of texts without labels")
+    common.add_json(parser)
+    common.add_reading(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    terminal.check_top(arguments.top)
+    trial = Trial(arguments.template, arguments.templates)
+    result = trial.on(_data(arguments, trial.file), top=arguments.top)
+    print(common.to_json(result.to_dict()) if arguments.json else result.render(terminal.wants_colour(), arguments.top))
+
+
+def _data(arguments: argparse.Namespace, file: TemplateFile) -> Any:
+    given = arguments.input
+    if arguments.unlabelled:
+        batches = stream_inputs(given, text=arguments.text, encoding=arguments.encoding, fields=file.fields())
+        return [example for batch in batches for example in batch]
+    if not arguments.literal and (given == "-" or os.path.exists(given) or _FILE_NAME.fullmatch(given)):
+        return read_corpus(given, **common.reading_options(arguments, file))
+    return as_example(given, bool(file.fields() or file.columns))

@@ -1,0 +1,138 @@
+"""What an explanation holds, and how it is shown."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from maxent_nlp.features.typed import Span
+from maxent_nlp.inspection import markup, terminal
+from maxent_nlp.inspection.markup import tag
+
+_BASE_RATES = "No known feature fires, so the scores come from the labels' base rates in training."
+_NEIGHBOURS = "Scores are local, given the tags before; the tags after a token also bear on its tag and probability."
+
+
+@dataclass(frozen=True)
+class Contribution:
+    feature: str
+    value: float  # what the weights multiply
+    scores: dict[Any, float]  # value × weight, by label
+    effect: float  # its score for the explained label, less that for the rival
+    spans: tuple[Span, ...] = ()
+    matched: tuple[str, ...] = ()  # the text of each span
+    of_characters: bool = False  # a character n-gram
+
+
+class Word(NamedTuple):
+    text: str
+    start: int
+    end: int
+    effect: float  # its share of every feature that covers it
+
+
+class Reason(NamedTuple):
+    """A line for a person: one feature, or all the character n-grams on one word."""
+
+    effect: float
+    feature: str
+    matched: str
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation(terminal.Printable):
+    """For every label, the `scores` of the `features` add up to `scores`; their effects add up to `margin`."""
+
+    text: str
+    label: Any
+    rival: Any  # None for a multi-label model, whose labels do not compete
+    probabilities: dict[Any, float]
+    scores: dict[Any, float]
+    features: list[Contribution]  # the largest effect first
+    reasons: list[Reason]
+    words: list[Word] = field(default_factory=list)
+    base_rates: bool = False
+    span: Span | None = None  # of the token, in tagging
+
+    @property
+    def margin(self) -> float:
+        return self.scores[self.label] - (0 if self.rival is None else self.scores[self.rival])
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {
+            "margin": self.margin,
+            "features": [dict(vars(feature)) for feature in self.features],
+            "reasons": [reason._asdict() for reason in self.reasons],
+            "words": [word._asdict() for word in self.words],
+        }
+
+    def heading(self) -> str:
+        label, rival = (f"{name} ({self.probabilities.get(name, 0):.1%})" for name in (self.label, self.rival))
+        return label if self.rival is None else f"{label} rather than {rival}"
+
+    def lines(self, top: int) -> list[tuple[str, str, str]]:
+        """The largest reasons, the sum of the others, and the total."""
+        shown, others = self.reasons[:top], self.reasons[top:]
+        rest = [Reason(sum(other.effect for other in others), f"{len(others):,} more", "")] if others else []
+        total = Reason(self.margin, "total: the log-odds" if self.span is None else "total", "")
+        return [
+            (f"{effect:+.3f}", feature, terminal.shortened(matched))
+            for effect, feature, matched in (*shown, *rest, total)
+        ]
+
+    def render(self, colour: bool = False, top: int = 12) -> str:
+        text = terminal.one_line(self.text)
+        if colour:
+            text = self._coloured(text)
+        rows = [(effect, matched, feature) for effect, feature, matched in self.lines(top)]
+        body = terminal.table([("effect", "matched", "feature"), *rows], left=(1, 2))
+        heading = terminal.one_line(self.heading())
+        if self.span is not None:
+            return f"{text}: {heading}\n{body}"
+        return "\n".join([text, heading, *[_BASE_RATES] * self.base_rates, "", body])
+
+    def _coloured(self, text: str) -> str:
+        least = 0.15 * max((abs(word.effect) for word in self.words), default=0)
+        marks = [
+            (word.start, word.end, terminal.BLUE if word.effect > 0 else terminal.RED)
+            for word in self.words
+            if abs(word.effect) > least
+        ]
+        return "".join(terminal.painted(p, f"1;{code}") if code else p for p, code in terminal.pieces(text, marks))
+
+    def _repr_html_(self) -> str:
+        text = markup.shaded(self.text, [word[1:] for word in self.words])
+        return tag(
+            "div",
+            tag("p", text, style="font-size:1.15em;line-height:1.7"),
+            tag("p", tag("b", self.heading()), f" {_BASE_RATES}" * self.base_rates),
+            markup.grid(("effect", "feature", "matched"), self.lines(12), left=(1, 2)),
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class TaggingExplanation(terminal.Printable):
+    """An explanation of each token's tag in the best sequence."""
+
+    text: str
+    tokens: list[Explanation]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"text": self.text, "tokens": [token.to_dict() for token in self.tokens]}
+
+    def render(self, colour: bool = False, top: int = 5) -> str:
+        tags = [terminal.one_line(f"/{token.label}") for token in self.tokens]
+        tagged = " ".join(
+            terminal.one_line(token.text) + (terminal.painted(own, terminal.BLUE) if colour else own)
+            for token, own in zip(self.tokens, tags, strict=True)
+        )
+        return "\n\n".join([f"{tagged}\n{_NEIGHBOURS}", *(token.render(colour, top) for token in self.tokens)])
+
+    def _repr_html_(self) -> str:
+        details = (
+            tag(
+                "details",
+                tag("summary", tag("b", token.text), " ", token.heading()),
+                markup.grid(("effect", "feature", "matched"), token.lines(12), left=(1, 2)),
+            )
+            for token in self.tokens
+        )
+        return tag("div", tag("p", self.text), *details, tag("p", tag("small", _NEIGHBOURS)))

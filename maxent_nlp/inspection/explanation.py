@@ -1,0 +1,158 @@
+"""Why a text got its label: each firing feature's value times its weights, and the words that it matched."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from maxent_nlp.arrays import Floats
+from maxent_nlp.classifier import as_classes
+from maxent_nlp.errors import MaxentError, did_you_mean
+from maxent_nlp.examples import as_examples
+from maxent_nlp.features.matches import Matcher
+from maxent_nlp.features.names import column_name
+from maxent_nlp.features.typed import Span, TypedText, merged
+from maxent_nlp.inspection.contributions import Contribution, Explanation, Reason, TaggingExplanation, Word
+from maxent_nlp.model.classification import ClassificationModel
+from maxent_nlp.templates import tree
+from maxent_nlp.text.tokens import Example
+
+Occurrences = list[tuple[Span, ...]]
+
+
+def explain(estimator: Any, text: Any, label: Any = None, against: Any = None) -> Any:
+    """An Explanation of a classifier's label for one example, or a TaggingExplanation of a tagger's tags.
+
+    A classifier's is of `label` as against the label `against`: by default the best, and the best of the others.
+    """
+    model, (example,) = estimator.model_, as_examples([text])
+    if not model.spec.recipe.tagging:
+        return _explain_label(model, example, _number(model.classes, label), _number(model.classes, against))
+    if label is not None or against is not None:
+        raise MaxentError("A tagger's explanation is of its best tags: a label cannot be chosen.")
+    return _explain_tags(model, example)
+
+
+def _number(classes: list[Any], label: Any) -> int | None:
+    if label is None:
+        return None
+    if (known := as_classes([label], classes)[0]) not in classes:
+        raise MaxentError(f"The model has no label {label!r}.{did_you_mean(str(label), map(str, classes))}")
+    return classes.index(known)
+
+
+def _explain_label(model: ClassificationModel, example: Example, label: int | None, rival: int | None) -> Explanation:
+    tokens = model.spec.tokenize([example])
+    matrix, matcher, scores = model.matrix(tokens), Matcher(model.spec, tokens), model.scores([example])[0][0]
+    label = _best(scores, but=rival) if label is None else label
+    if rival is None and not model.multi_label:
+        rival = _best(scores, but=label)
+    ledger = _Ledger(matcher, model.classes, label, rival)
+    by_base_rates = bool(len(model.uninformed(tokens, matrix)[1]))
+    if by_base_rates:
+        ledger.add("base rates", 1.0, scores, [])
+    else:
+        weights = np.zeros((len(matrix.columns), len(model.classes)))
+        owners, labels, index = model.layout.cells(matrix.columns)
+        weights[owners, labels] = model.weights[index]
+        found = _occurrences(matcher, matrix.columns.tolist())
+        for column, value, own in zip(matrix.columns.tolist(), matrix.values.tolist(), weights, strict=True):
+            first = next(iter(model.spec.block_of(column).template.values), None)
+            of_characters = isinstance(first, tree.Ngrams) and first.name == "char"
+            ledger.add(column_name(model.spec, column), value, own, found[0, column], of_characters)
+    explanation = ledger.explanation(matcher.typed.text, scores, model.probabilities(scores))
+    return replace(explanation, words=ledger.words(), base_rates=by_base_rates)
+
+
+def _explain_tags(model: Any, example: Example) -> TaggingExplanation:
+    spec, tokens = model.spec, model.tokens([example])
+    matrix, matcher, lattice = model.matrix(tokens), Matcher(spec, tokens), model.lattice(tokens)
+    text, explanations = matcher.typed.text, []
+    if not tokens.words.size:
+        return TaggingExplanation(text, [])
+    best, marginals, found = lattice.best(), lattice.marginals(), _occurrences(matcher, matrix.columns.tolist())
+    scores, history = model.local_scores(tokens, best), [len(model.classes)] * 2 + best.tolist()
+    for row, (start, end) in enumerate(matcher.typed.token_spans):
+        before_previous, previous, label = history[row : row + 3]
+        ledger = _Ledger(matcher, model.classes, label, _best(marginals[row], but=label))
+        own = matrix.take(np.array([row]))
+        weights = model.column_weights(own.columns, previous, before_previous)
+        for column, value, by_label in zip(own.columns.tolist(), own.values.tolist(), weights, strict=True):
+            if by_label.any():  # otherwise it has no weight after these tags
+                ledger.add(column_name(spec, column, previous, before_previous), value, by_label, found[row, column])
+        explanations.append(
+            replace(ledger.explanation(text[start:end], scores[row], marginals[row]), span=(start, end))
+        )
+    return TaggingExplanation(text, explanations)
+
+
+def _best(scores: Floats, but: int | None) -> int:
+    return next(number for number in np.argsort(-scores, kind="stable").tolist() if number != but)
+
+
+def _occurrences(matcher: Matcher, columns: list[int]) -> dict[tuple[int, int], Occurrences]:
+    found = defaultdict(list)
+    for row, column, spans in matcher.matches(columns):
+        found[row, column].append(spans)
+    return found
+
+
+class _Ledger:
+    """Collects contributions, and shares each one's effect among the words that it covers."""
+
+    def __init__(self, matcher: Matcher, classes: list[Any], label: int, rival: int | None) -> None:
+        self._typed: TypedText = matcher.typed
+        self._classes, self._label, self._rival = classes, label, rival
+        self._features: list[Contribution] = []
+        self._by_token: dict[int, float] = defaultdict(float)
+        self._characters: dict[str, float] = defaultdict(float)  # by word as typed
+
+    def add(self, name: str, value: float, weights: Floats, found: Occurrences, of_characters: bool = False) -> None:
+        text, scores = self._typed.text, (value * weights + 0.0).tolist()
+        effect = scores[self._label] - (0 if self._rival is None else scores[self._rival])
+        every_span = [span for spans in found for span in spans]
+        shares, spans = self._shares(every_span), merged(every_span)
+        for token, share in shares.items():
+            self._by_token[token] += effect * share
+            if of_characters:
+                self._characters[text[slice(*self._typed.token_spans[token])]] += effect * share
+        if of_characters and not shares:
+            self._characters[""] += effect
+        matched = tuple(text[start:end] for start, end in spans)
+        by_label = dict(zip(self._classes, scores, strict=True))
+        self._features.append(Contribution(name, value, by_label, effect, spans, matched, of_characters))
+
+    def _shares(self, spans: Sequence[Span]) -> dict[int, float]:
+        """By token, in proportion to the characters covered."""
+        covered: dict[int, float] = defaultdict(float)
+        tokens = self._typed.token_spans
+        for start, end in spans:
+            first = bisect_right(tokens, start, key=lambda span: span[1])
+            for token in range(first, bisect_left(tokens, end, key=lambda span: span[0])):
+                covered[token] += min(end, tokens[token][1]) - max(start, tokens[token][0])
+        total = sum(covered.values())
+        return {token: size / total for token, size in covered.items() if size}
+
+    def words(self) -> list[Word]:
+        spans = enumerate(self._typed.token_spans)
+        return [Word(self._typed.text[start:end], start, end, self._by_token[n]) for n, (start, end) in spans]
+
+    def explanation(self, text: str, scores: Floats, probabilities: Floats) -> Explanation:
+        features = sorted(self._features, key=lambda feature: -abs(feature.effect))
+        reasons = [Reason(f.effect, f.feature, " ".join(f.matched)) for f in features if not f.of_characters]
+        reasons += [
+            Reason(effect, "character n-grams" + " between words" * (not word), word)
+            for word, effect in self._characters.items()
+        ]
+        return Explanation(
+            text,
+            self._classes[self._label],
+            None if self._rival is None else self._classes[self._rival],
+            dict(zip(self._classes, probabilities.tolist(), strict=True)),
+            dict(zip(self._classes, scores.tolist(), strict=True)),
+            features,
+            sorted(reasons, key=lambda reason: -abs(reason.effect)),
+        )
