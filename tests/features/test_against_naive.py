@@ -57,7 +57,9 @@ def test_the_engine_agrees_with_a_naive_evaluator(seed, tagging):
     spec, matrices = fit_transform(Extractor(recipe), [training[:4], training[4:]])
     fitted = by_template(spec, Matrix.stack(matrices))
     replayed = by_template(spec, spec.transform(spec.tokenize(training + unseen)))
-    for n, feature in enumerate(features):
+    assert len(recipe.file.templates) >= len(features) - 2  # two spellings of one expression load as one template
+    for n in (int(template.name[1:]) for template in recipe.file.templates):
+        feature = features[n]
         for y in naive.LABELS if "y" in feature.entry["feature"].replace("(", " ").replace("=", " ").split() else ["1"]:
             seen, new = (list(naive.evaluate(feature, part, frequencies, tagging, y)) for part in (training, unseen))
             support, least = Counter(key for row in seen for key in row), feature.entry.get("min_count", 0)
