@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from maxent_nlp.arrays import Bools
-from maxent_nlp.features.anchors import Anchor
 from maxent_nlp.features.entries import Entries
 from maxent_nlp.features.expressions import Expressions
 from maxent_nlp.features.families import Family, Items
@@ -115,11 +114,10 @@ class Extractor:
     def _blocks(self, template: Template) -> Iterator[Block]:
         history = tuple(sorted({value.back for value in template.values if isinstance(value, tree.Label)} - {0}))
         values = [value for value in template.values if not isinstance(value, tree.Label)]
-        anchor = Anchor.of([*template.values, template.condition], self.recipe.tagging)
         for condition, mask in split_by_label(template.condition, self.recipe.labels):
             family = None
             if values and template.is_family:
-                family = Family(self.expressions, values, condition, self.recipe.tagging, template.value, anchor)
+                family = Family(self.expressions, values, condition, self.recipe.tagging, template.value)
             yield Block(template, condition, mask, history, family)
 
 
