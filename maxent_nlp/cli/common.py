@@ -64,7 +64,7 @@ def check_output(path: str, inputs: Iterable[str | None]) -> None:
 def check_model_output(path: str, inputs: Iterable[str | None]) -> None:
     """A model replaces only a model, which also protects inputs that others name: lexicons, extended templates."""
     check_output(path, inputs)
-    if os.path.exists(path) and not path.endswith(".maxent") and not container.looks_like_model(path):
+    if os.path.exists(path) and not os.path.realpath(path).endswith(".maxent") and not container.looks_like_model(path):
         raise MaxentError(f"{path} is not a model, and would be overwritten. Choose another name with -o.")
 
 

@@ -23,12 +23,13 @@ from maxent_nlp.objective.shard import Shard
 from maxent_nlp.selection.labelling import class_weights, numbered, require_one_each
 from maxent_nlp.selection.multilabel import Examples, allocate
 from maxent_nlp.selection.options import Options
-from maxent_nlp.selection.rehearsal import imagined_rows
+from maxent_nlp.selection.rehearsal import imagined_rows, near_misses
 from maxent_nlp.selection.tuning import usual_l2
 from maxent_nlp.sparse import Matrix
 from maxent_nlp.trainers.monitor import Record
 from maxent_nlp.trainers.registry import train
 
+_NEAR_MISS_WEIGHT = 2.0  # for each example of a new label
 _LABELS_PER_ROW = 3  # an imagined example is repeated for its likeliest labels, weighted by their probabilities
 
 
@@ -78,9 +79,14 @@ def continue_model(
 
     shards = [Shard(scaled(matrix), targets[b], weights[b]) for matrix, b in zip(matrices, bounds, strict=True)]
     if n_old:
-        rows = imagined_rows(table[:, old_labels], old_support, old.base_rates, n_old, groups >= 0)
-        rows = scaled(_with_values_like(seen, rows, groups < 0))
-        shards.append(_taught(rows, softmax(scores(rows, layout, mean)[:, old_labels]), old_labels, n_old))
+        imagined = imagined_rows(table[:, old_labels], old_support, old.base_rates, n_old, groups >= 0)
+        rehearsed = [(imagined, float(n_old))]
+        if len(novel := np.flatnonzero(~np.isin(targets, old_labels))):
+            misses = near_misses(seen.take(novel), old_support / n_old, imagined, groups >= 0)
+            rehearsed.append((misses, _NEAR_MISS_WEIGHT * min(n_old, len(novel))))
+        for rows, total_weight in rehearsed:
+            rows = scaled(_with_values_like(seen, rows, groups < 0))
+            shards.append(_taught(rows, softmax(scores(rows, layout, mean)[:, old_labels]), old_labels, total_weight))
 
     file = spec.recipe.file
     l2 = (old.training["l2"] or usual_l2(file.settings)) if options.l2 is None else options.l2

@@ -32,6 +32,28 @@ def imagined_rows(table: Floats, support: Floats, base_rates: Floats, n_examples
         keys.append(rows * n_columns + random.choice(n_columns, len(rows), p=chances / chances.sum()))
     for column in np.flatnonzero(~is_family):
         keys.append(np.flatnonzero(random.random(n_rows) * n_examples < support[column]) * n_columns + column)
+    return _ones(keys, n_rows, n_columns)
+
+
+def near_misses(new: Matrix, old_rates: Floats, filler: Matrix, is_family: Ints) -> Matrix:
+    """Rows that resemble those of a new label, and yet could have been old ones.
+
+    A feature survives with the ratio of its old rate to its new one, so what sets the label apart goes, and the common
+    phrasing stays. Part of an imagined row makes up the loss.
+    """
+    random, n_columns = np.random.default_rng(0), new.n_columns
+    rates = np.bincount(new.columns, minlength=n_columns) / new.n_rows
+    new = new.take(random.integers(new.n_rows, size=filler.n_rows // 4))
+    filler = filler.take(np.arange(new.n_rows))
+    stays = random.random(len(new.columns)) * rates[new.columns] < old_rates[new.columns]
+    lost = np.bincount(new.entry_rows()[~stays], minlength=new.n_rows) / np.diff(filler.starts).clip(1)
+    fills = (random.random(len(filler.columns)) < lost[filler.entry_rows()]) & is_family[filler.columns]
+    keys = [(part.entry_rows() * n_columns + part.columns)[chosen] for part, chosen in ((new, stays), (filler, fills))]
+    return _ones(keys, new.n_rows, n_columns)
+
+
+def _ones(keys: list[Ints], n_rows: int, n_columns: int) -> Matrix:
+    """From row · n_columns + column."""
     rows, columns = np.divmod(np.unique(np.concatenate(keys)), n_columns)
     starts = offsets(np.bincount(rows, minlength=n_rows))
     return Matrix(starts, columns.astype(np.int32), np.ones(len(columns), np.float32), n_columns)
