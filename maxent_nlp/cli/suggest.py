@@ -3,6 +3,7 @@
 import argparse
 
 from maxent_nlp.cli import common, experiments
+from maxent_nlp.indicators import Templates
 from maxent_nlp.inspection.suggestion import suggest
 from maxent_nlp.model.container import write_whole
 
@@ -15,7 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     if arguments.output:
-        common.check_output(arguments.output, [arguments.corpus, arguments.templates])
+        sources = () if arguments.templates is None else Templates.of(arguments.templates).file.sources
+        common.check_output(arguments.output, [arguments.corpus, *sources])
     found = suggest(experiments.read(arguments), templates=arguments.templates, top=arguments.top)
     common.note(
         f"Searched {found.searched:,} {found.unit}. Confirmed on {found.held_out:,} others: "

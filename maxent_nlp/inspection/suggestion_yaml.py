@@ -9,7 +9,7 @@ from maxent_nlp.errors import TemplateError
 from maxent_nlp.inspection.suggestion_rules import SuggestedRule
 from maxent_nlp.inspection.suggestion_words import SuggestedWord
 from maxent_nlp.templates.lexicons import built_in_lexicons
-from maxent_nlp.templates.loader import built_in_names
+from maxent_nlp.templates.loader import built_in_names, parse_templates
 from maxent_nlp.templates.render import yaml_quote
 from maxent_nlp.templates.schema import TemplateFile
 
@@ -41,7 +41,13 @@ def to_yaml(
         features += [f"  # {_evidence(rule, unit)}; {shares}", f"  - {yaml_quote(rule.feature)}"]
     for key, section in ("lexicons:", lexicons), ("features:", features):
         lines += [key, *section] if section else []
-    return "\n".join(lines) + "\n"
+    text = "\n".join(lines) + "\n"
+    if not parent:
+        try:
+            parse_templates(text)
+        except TemplateError as error:  # such as the default for a table, when a column's name has a space
+            raise TemplateError(f"These templates cannot be written as YAML; give a template file.\n{error}") from None
+    return text
 
 
 def _evidence(found: SuggestedRule | SuggestedWord, unit: str) -> str:

@@ -146,7 +146,7 @@ def test_the_command_prints_a_file_that_trains_from_another_folder(tmp_path, mon
     assert result["yaml"] == printed == (tmp_path / "out/new.yaml").read_text() and len(result["rules"]) == 1
     assert main(["train", "c.tsv", "-t", "out/new.yaml", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["held_out_accuracy"] > 0.9
-    assert main([*command, "-o", "c.tsv"]) == 2
+    assert main([*command, "-o", "c.tsv"]) == main([*command, "-o", "it's: a #.yaml"]) == 2
 
 
 def test_bad_input_is_named():
@@ -154,6 +154,8 @@ def test_bad_input_is_named():
         suggest(["a", "b"], [0, 1])
     with pytest.raises(CorpusError, match="several labels"):
         suggest(["a b", "c"], [["x", "y"], ["x"]])
+    with pytest.raises(MaxentError, match="cannot be written as YAML"):
+        suggest([{"unit price": n} for n in range(40)], [0, 1] * 20).to_yaml()
     with pytest.raises(MaxentError, match="top"):
         suggest(*planted(0, 50), top=0)
 
