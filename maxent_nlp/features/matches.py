@@ -18,6 +18,7 @@ from maxent_nlp.templates import tree
 from maxent_nlp.text.tokens import Tokens
 
 _LITERALS = (tree.Text, tree.Items, tree.Lexicon)
+_MOST_ELEMENTS = 1_000_000
 Evidence = Iterator[tuple[int, Span]]  # the number of a place, and something that was matched from it
 
 
@@ -70,6 +71,7 @@ class Matcher:
         )  # a row for each item tells whose column is whose
         starts, columns, _ = family.look_up(apart, spec.tries[number], spec.node_columns[number])
         places = items.places.take(np.arange(len(items.room)).repeat(np.diff(starts)))
+        spans: list[tuple[Span, ...]]
         if isinstance(first := family.values[0], tree.Ngrams):
             distinct, index = np.unique(columns, return_inverse=True)
             lengths = np.array([len(spec.values_of(column)) for column in distinct.tolist()], int)[index]
@@ -113,6 +115,8 @@ class Matcher:
             case tree.Call("any" | "all" | "count", (body,)):
                 slices = list({(n.start, n.stop): n for n in tree.walk(body) if isinstance(n, tree.Slice)}.values())
                 firsts, lengths = places.line_up(stream_of(self.tokens, slices[0].name), slices)
+                if lengths.sum() > _MOST_ELEMENTS:  # an open slice at every i is quadratic: mark only its beginning
+                    lengths = lengths.clip(max=max(_MOST_ELEMENTS // len(places), 1))
                 elements, owners, _ = places.expand([(part.start, part.stop) for part in slices], firsts, lengths)
                 yield from _renumbered(self._deciding(body, elements, self._elementwise, True), owners)
             case tree.In(item, tree.Slice() as part):

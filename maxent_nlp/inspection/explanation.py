@@ -26,14 +26,14 @@ Occurrences = list[tuple[Span, ...]]
 def explain(estimator: Any, text: Any, label: Any = None, against: Any = None) -> Any:
     """An Explanation of a classifier's label for one example, or a TaggingExplanation of a tagger's tags.
 
-    A classifier's is of `label` as against the label `against`: by default the best, and the best of the others.
+    It weighs `label` (a classifier only; by default the best) against the label `against` (by default the next best).
     """
     model, (example,) = estimator.model_, as_examples([text])
     if not model.spec.recipe.tagging:
         return _explain_label(model, example, _number(model.classes, label), _number(model.classes, against))
-    if label is not None or against is not None:
+    if label is not None:
         raise MaxentError("A tagger's explanation is of its best tags: a label cannot be chosen.")
-    return _explain_tags(model, example)
+    return _explain_tags(model, example, _number(model.classes, against))
 
 
 def _number(classes: list[Any], label: Any) -> int | None:
@@ -48,7 +48,7 @@ def _explain_label(model: ClassificationModel, example: Example, label: int | No
     tokens = model.spec.tokenize([example])
     matrix, matcher, scores = model.matrix(tokens), Matcher(model.spec, tokens), model.scores([example])[0][0]
     label = _best(scores, but=rival) if label is None else label
-    if rival is None and not model.multi_label:
+    if rival in (None, label) and not model.multi_label:
         rival = _best(scores, but=label)
     ledger = _Ledger(matcher, model.classes, label, rival)
     by_base_rates = bool(len(model.uninformed(tokens, matrix)[1]))
@@ -67,7 +67,7 @@ def _explain_label(model: ClassificationModel, example: Example, label: int | No
     return replace(explanation, words=ledger.words(), base_rates=by_base_rates)
 
 
-def _explain_tags(model: Any, example: Example) -> TaggingExplanation:
+def _explain_tags(model: Any, example: Example, against: int | None) -> TaggingExplanation:
     spec, tokens = model.spec, model.tokens([example])
     matrix, matcher, lattice = model.matrix(tokens), Matcher(spec, tokens), model.lattice(tokens)
     text, explanations = matcher.typed.text, []
@@ -77,7 +77,8 @@ def _explain_tags(model: Any, example: Example) -> TaggingExplanation:
     scores, history = model.local_scores(tokens, best), [len(model.classes)] * 2 + best.tolist()
     for row, (start, end) in enumerate(matcher.typed.token_spans):
         before_previous, previous, label = history[row : row + 3]
-        ledger = _Ledger(matcher, model.classes, label, _best(marginals[row], but=label))
+        rival = _best(marginals[row], but=label) if against in (None, label) else against
+        ledger = _Ledger(matcher, model.classes, label, rival)
         own = matrix.take(np.array([row]))
         weights = model.column_weights(own.columns, previous, before_previous)
         for column, value, by_label in zip(own.columns.tolist(), own.values.tolist(), weights, strict=True):

@@ -37,7 +37,7 @@ class Mistake:
     actual: Any
     predicted: Any
     confidence: float
-    effects: list[tuple[int, int, float]]  # spans, for the predicted label as against the actual one; or the token
+    effects: list[tuple[int, int, float]]  # each word's, for the prediction; or the token with its confidence
     reasons: list[tuple[float, str, str]]  # the largest: effect, feature, what it matched
 
 
@@ -98,14 +98,13 @@ def report(estimator: Any, corpus: Any, labels: Any = None, *, top: int = 20, ti
     wrong, mistakes = np.flatnonzero(~correct), []
     for row in wrong[np.argsort(-confidence[wrong], kind="stable")[:top]].tolist():
         at = int(starts.searchsorted(row, "right")) - 1
+        rival = actual[row] if actual[row] in model.classes else None
         if tagging:
-            sentence = explain(estimator, corpus.texts[at])
+            sentence = explain(estimator, corpus.texts[at], against=rival)
             text, why = sentence.text, sentence.tokens[row - starts[at]]
-            effects = [(*why.span, float(confidence[row]))]
+            effects = [(why.span[0], why.span[1], float(confidence[row]))]
         else:
-            why = explain(
-                estimator, corpus.texts[at], predicted[row], actual[row] if actual[row] in model.classes else None
-            )
+            why = explain(estimator, corpus.texts[at], predicted[row], rival)
             text, effects = why.text, [word[1:] for word in why.words]
         line, reasons = corpus.lines[at] if corpus.lines else None, [tuple(reason) for reason in why.reasons[:3]]
         mistakes.append(Mistake(at, line, text, actual[row], predicted[row], float(confidence[row]), effects, reasons))
@@ -117,13 +116,16 @@ def report(estimator: Any, corpus: Any, labels: Any = None, *, top: int = 20, ti
 
 def reading_for(model: Any) -> dict[str, Any]:
     """Keywords with which `read_corpus` reads a file as this model's own corpus was read."""
-    recipe = model.spec.recipe
-    options = {"task": "tag" if recipe.tagging else "classify", "known_labels": model.classes}
-    return options | {
-        "fields": recipe.file.fields(),
-        "columns": recipe.file.columns,
-        "target": recipe.file.settings.target,
-    }
+    recipe, training = model.spec.recipe, model.training
+    if recipe.tagging:
+        own = {
+            "task": "tag",
+            "columns": training.get("file_columns") or recipe.file.columns,
+            "target": training.get("target"),
+        }
+    else:
+        own = {"task": "classify", "known_labels": model.classes, "target": recipe.file.settings.target}
+    return {"fields": recipe.file.fields(), "columns": recipe.file.columns} | own
 
 
 def _classified(classifier: Any, corpus: Corpus) -> tuple[Evaluation, list[Any], Floats, Any]:

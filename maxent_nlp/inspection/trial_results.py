@@ -45,7 +45,7 @@ class TextTrial(terminal.Printable):
     def _firings(self, result: OnText, colour: bool, top: int) -> list[str]:
         count, spans = len(result.firings), merged(span for firing in result.firings for span in firing.spans)
         lines = [f"fires {_counted(count, 'time')}: {terminal.in_context(self.text, spans, colour, 80, 200)}"]
-        if count > 1 or result.firings[0].feature != result.name:
+        if (count > 1 and spans) or result.firings[0].feature != result.name:
             rows = [(" ".join(f.matched), f.feature * (f.feature != result.name)) for f in result.firings[:top]]
             lines += terminal.table(rows, left=(0, 1)).splitlines() + [f"and {count - top:,} more"] * (count > top)
         return lines
@@ -108,7 +108,9 @@ class CorpusTrial(terminal.Printable):
         coverage = f"fires on {result.fires:,} of {_counted(self.rows, self.unit)} ({result.coverage:.1%})"
         parts = [f"{one_line(result.name)}\n{coverage}"]
         if result.fires and result.labels:
-            ranked = sorted(result.labels.items(), key=lambda pair: -pair[1].count)[:_MOST_LABELS_SHOWN]
+            ranked = sorted(result.labels.items(), key=lambda pair: -pair[1].count)
+            if len(ranked) > _MOST_LABELS_SHOWN:
+                ranked = [pair for pair in ranked[:_MOST_LABELS_SHOWN] if pair[1].count]
             rows = [(k, f"{s.count:,}", f"{s.share:.1%}", f"{s.base_rate:.1%}", f"{s.lift:.2f}") for k, s in ranked]
             parts.append(terminal.table([("label", "fires", "share", "base rate", "lift"), *rows]))
         if result.commonest:
