@@ -7,7 +7,7 @@ from typing import Literal
 
 from maxent_nlp.errors import did_you_mean
 from maxent_nlp.templates import tree
-from maxent_nlp.templates.columns import column_aliases
+from maxent_nlp.templates.columns import column_aliases, implied_order
 from maxent_nlp.templates.labels import same_label
 from maxent_nlp.templates.messages import ExpressionError, listing, raise_together
 from maxent_nlp.templates.render import quote, yaml_quote
@@ -31,13 +31,15 @@ def bind(
     token_columns: Collection[str],
     target: str | None = None,
     roles: Mapping[str, Sequence[str]] = MappingProxyType({}),
+    file_columns: Sequence[str] = (),
 ) -> TemplateFile:
     """Every test of a label against literals becomes In(Label, Items), holding the corpus's own labels.
 
     `roles` are further names, each for several labels. A column that the corpus has only under another of its
-    names is renamed.
+    names is renamed; `file_columns`, all the file's columns in order, says what `col1` and the like stand for.
     """
-    binder = _Binder(file, labels, task, fields, token_columns, target, roles, token_value_kinds())
+    order = file_columns or file.columns or implied_order({*token_columns, target} - {None})
+    binder = _Binder(file, labels, task, fields, token_columns, order, target, roles, token_value_kinds())
     templates, faults = [], []
     for template in file.templates:
         try:
@@ -87,6 +89,7 @@ class _Binder:
     task: str
     fields: Collection[str]
     token_columns: Collection[str]
+    column_order: Sequence[str]
     target: str | None
     roles: Mapping[str, Sequence[str]]
     computed: Collection[str]
@@ -161,7 +164,9 @@ class _Binder:
             raise ExpressionError(node.span, "in tagging, i is a token and cannot index 'char'", hint)
         if name in ("word", "char"):
             return name
-        aliases = column_aliases(name, self.file.columns, self.token_columns)
+        aliases = column_aliases(name, self.column_order)
+        if "word" in aliases:
+            return "raw"
         from_tagger = name == "pos" and self.file.settings.pos is not None
         if self.task == "tag" and self.target in aliases:
             if from_tagger and name not in self.token_columns and name != self.target:

@@ -1,17 +1,27 @@
-"""The names of a tagging corpus's columns, and which of them mean the same column."""
+"""Which names mean the same column of a tagging corpus."""
 
 from collections.abc import Collection, Sequence
 
-CONLLU_COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+from maxent_nlp.corpus.conll import CONLLU_COLUMNS
+
+CONLLU_NAMES = (*CONLLU_COLUMNS, "form")
+_THREE_COLUMNS = ("word", "pos", "tag")
 
 
-def column_aliases(name: str, declared: Sequence[str], present: Collection[str]) -> list[str]:
-    """`name`, then its other names: `col4`, `upos` and `pos` are one column of a CoNLL-U file."""
-    is_conllu = "upos" in present and not declared
-    for number, column in enumerate(CONLLU_COLUMNS if is_conllu else declared, 1):
-        names = [f"col{number}"] if column == "_" else [column, f"col{number}"]
-        if is_conllu and column == "upos":
-            names.append("pos")
+def implied_order(names: Collection[str | None]) -> Sequence[str]:
+    """The order of a file's columns, where their names alone tell it."""
+    if "upos" in names:
+        return CONLLU_COLUMNS
+    return _THREE_COLUMNS if set(names) == set(_THREE_COLUMNS) else ("word",)
+
+
+def column_aliases(name: str, order: Sequence[str]) -> list[str]:
+    """`name`, then its other names. Columns count from 0, as in CRF++: in CoNLL-U, `col3` is `upos` and `pos`."""
+    also = {"word": "form", "upos": "pos"}
+    for number, column in enumerate(order):
+        names = [column, f"col{number}"]
+        if column in also and also[column] not in order:
+            names.append(also[column])
         if name in names:
             return list(dict.fromkeys([name, *names]))
     return [name]

@@ -13,7 +13,7 @@ def is_crfpp(first_line: str) -> bool:
 
 
 def translate(document: Document) -> list[Entry]:
-    """`U05:%x[-1,0]/%x[0,1]` is `raw[i-1], col2[i]`; a `B` line adds the tag before, `y[i-1]`."""
+    """`U05:%x[-1,0]/%x[0,1]` is `raw[i-1], col1[i]`; a `B` line adds the tag before, `y[i-1]`."""
     entries = []
     for number, typed in enumerate(document.lines):
         line = typed.strip()
@@ -30,5 +30,5 @@ def translate(document: Document) -> list[Entry]:
 
 
 def _value(row: int, column: int) -> str:
-    name = f"col{column + 1}" if column else "raw"  # CRF++ counts columns from 0 and never folds case
+    name = f"col{column}" if column else "raw"  # CRF++ never folds case
     return f"{name}[i{row:+}]" if row else f"{name}[i]"

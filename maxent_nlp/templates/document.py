@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from maxent_nlp.errors import TemplateError
-from maxent_nlp.templates.limits import MAX_FILE_BYTES, MAX_YAML_DEPTH, MAX_YAML_VALUES
-from maxent_nlp.templates.messages import point_at
+from maxent_nlp.templates.limits import MAX_FAULTS_SHOWN, MAX_FILE_LENGTH, MAX_YAML_DEPTH, MAX_YAML_VALUES
+from maxent_nlp.templates.messages import point_at, raise_together
 from maxent_nlp.templates.render import yaml_quote
 from maxent_nlp.templates.schema import Origin
 from maxent_nlp.templates.tokenizer import without_comment
@@ -37,6 +37,7 @@ class Document:
     file: str
     lines: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
+    sources: list[str] = field(default_factory=list)  # the files read on its behalf
 
     def message(self, entry: Entry, cause: str, hint: str = "") -> str:
         if not self.lines:
@@ -47,9 +48,11 @@ class Document:
 
     def report(self, entry: Entry, cause: str, hint: str = "") -> None:
         self.faults.append(self.message(entry, cause, hint))
+        if len(self.faults) > MAX_FAULTS_SHOWN:
+            raise_together(self.faults)
 
     def line(self, number: int) -> str:
-        return self.lines[number] if number < len(self.lines) else ""
+        return self.lines[number] if 0 <= number < len(self.lines) else ""
 
     def quoting_hint(self, entry: Entry) -> str:
         """The line from the entry on, as YAML that reads back as typed."""
@@ -126,8 +129,8 @@ def _compose(document: Document, events: Iterator[Any]) -> list[Entry]:
         anchors[anchor] = entry
         open_entries[-1][1].append(entry)
         size, characters = size + entry.size, characters + entry.characters
-        if size > MAX_YAML_VALUES or characters > MAX_FILE_BYTES:
-            cause = f"with its aliases the file exceeds {MAX_YAML_VALUES:,} values or {MAX_FILE_BYTES:,} characters"
+        if size > MAX_YAML_VALUES or characters > MAX_FILE_LENGTH:
+            cause = f"with its aliases the file exceeds {MAX_YAML_VALUES:,} values or {MAX_FILE_LENGTH:,} characters"
             raise TemplateError(document.message(Entry("", "scalar", line, column), cause))
     return open_entries[0][1]
 
@@ -138,6 +141,8 @@ def _syntax_message(document: Document, error: Any) -> str:
     hint = "Check the indentation, and put quotes round text that holds : [ ] { } or begins with a sign."
     if re.match(r" *[\t\u00a0\u3000]", line):
         hint = "Indent with ordinary spaces, not tabs or wide spaces."
+    elif re.search(":[\u00a0\u3000]", document.line(mark.line - 1) + line):
+        hint = "A colon here or on the line above is followed by a no-break or wide space. Use an ordinary one."
     elif found := _EXPRESSION_LINE.match(line):
         hint = document.quoting_hint(Entry("", "scalar", mark.line, found.start(1)))
     elif re.match(r"\s*features:\s*\[", line):

@@ -43,7 +43,7 @@ def _expression(document: Document, entry: Entry) -> str | None:
     if (source := reading.text(document, entry)) is None:
         return None
     typed = document.line(entry.line)[entry.column :]
-    if not entry.style and typed.startswith(f"{source} ") and without_comment(typed) != source:
+    if not entry.style and typed.removeprefix(source).lstrip().startswith("#") and without_comment(typed) != source:
         document.report(entry, "YAML cuts this expression at ' #', as a comment", document.quoting_hint(entry))
     elif entry.style == '"' and any(character in entry.value for character in _ESCAPED):
         hint = "Double each backslash, or use single quotes round the expression."

@@ -11,11 +11,11 @@ from typing import Any, get_type_hints
 from maxent_nlp.errors import CorpusError, TemplateError, did_you_mean
 from maxent_nlp.templates import crfpp, reading
 from maxent_nlp.templates.checker import Checker
-from maxent_nlp.templates.columns import CONLLU_COLUMNS
+from maxent_nlp.templates.columns import CONLLU_NAMES
 from maxent_nlp.templates.document import Document, Entry, read_data, read_yaml
 from maxent_nlp.templates.entries import read_feature
 from maxent_nlp.templates.lexicons import built_in_lexicons, edit_lexicons
-from maxent_nlp.templates.limits import MAX_EXTENDS_DEPTH, MAX_FILE_BYTES
+from maxent_nlp.templates.limits import MAX_EXTENDS_DEPTH, MAX_FILE_LENGTH
 from maxent_nlp.templates.messages import ExpressionError, listing, raise_together
 from maxent_nlp.templates.schema import Settings, Template, TemplateFile
 from maxent_nlp.templates.shapes import compile_template
@@ -57,7 +57,7 @@ def parse_templates(text: str) -> TemplateFile:
 def from_mapping(data: dict[str, Any] | list[Any]) -> TemplateFile:
     """What a YAML file would hold, or only its list of features."""
     builder = _Builder()
-    builder.add_document(Document("<template>", faults=builder.faults), read_data(data), Path())
+    builder.add_document(Document("<template>", [], builder.faults, builder.sources), read_data(data), Path())
     return builder.finish()
 
 
@@ -85,6 +85,7 @@ class _Builder:
     labels: dict[str, str] = field(default_factory=dict)
     columns: tuple[str, ...] = ()
     user_dict: list[str] = field(default_factory=list)
+    sources: list[str] = field(default_factory=list)
     has_features_key: bool = False
     applied: set[str] = field(default_factory=set)  # a parent that two files share counts once
     open_files: list[str] = field(default_factory=list)
@@ -97,6 +98,7 @@ class _Builder:
 
     def add_file(self, path: Path) -> None:
         text = reading.read_file(path)
+        self.sources.append(str(path))
         identity = os.path.realpath(path)
         if identity in self.open_files:
             circle = [*self.open_files[self.open_files.index(identity) :], identity]
@@ -110,15 +112,18 @@ class _Builder:
             self.open_files.pop()
 
     def add_text(self, text: str, file: str, folder: Path, built_in: bool = False) -> None:
-        if len(text) > MAX_FILE_BYTES:
-            raise TemplateError(f"{file} is larger than the limit of {MAX_FILE_BYTES:,} characters")
-        document = Document(file, reading.split_lines(text), self.faults)
+        if len(text) > MAX_FILE_LENGTH:
+            raise TemplateError(f"{file} is larger than the limit of {MAX_FILE_LENGTH:,} characters")
+        document = Document(file, reading.split_lines(text), self.faults, self.sources)
         text = "\n".join(document.lines)
         if found := _UNPRINTABLE.search(text):
             at = found.start()
             place = Entry(found[0], line=text.count("\n", 0, at), column=at - text.rfind("\n", 0, at) - 1)
             raise TemplateError(document.message(place, f"a control character, U+{ord(found[0]):04X}, stands here"))
         first = next((line for line in map(str.strip, document.lines) if line and not line.startswith("#")), "")
+        if first.startswith("```"):
+            place = Entry(first, line=[line.strip() for line in document.lines].index(first))
+            raise TemplateError(document.message(place, "this is a Markdown code fence", "Remove the ``` lines."))
         if crfpp.is_crfpp(first):
             root = Entry(crfpp.translate(document), "list")
         elif not first or _YAML_START.match(first):
@@ -166,9 +171,9 @@ class _Builder:
 
     def set_columns(self, document: Document, entry: Entry) -> None:
         self.columns = tuple(reading.words(document, entry))
-        names = [name for name in self.columns if name != "_"]
+        names = self.columns
         if len(set(names)) < len(names) or not all(name.isidentifier() and name != "y" for name in names):
-            hint = "Write a list such as [word, pos, chunk], with _ for a column that needs no name."
+            hint = "Write a list such as [word, pos, chunk]."
             document.report(entry, "columns need distinct names of letters, digits and _, other than y", hint)
 
     def drop(self, document: Document, entry: Entry) -> None:
@@ -178,7 +183,7 @@ class _Builder:
 
     def finish(self, source_of_features: str | None = None) -> TemplateFile:
         kinds = {**token_value_kinds(), **dict.fromkeys(self.columns, "text")}
-        checker = Checker({**kinds, **{name: "text" for name in CONLLU_COLUMNS if name not in kinds}}, self.lexicons)
+        checker = Checker({**kinds, **{name: "text" for name in CONLLU_NAMES if name not in kinds}}, self.lexicons)
         distinct: dict[object, Template] = {}
         for template in self.templates.values():
             try:
@@ -194,7 +199,8 @@ class _Builder:
             hint = "List some under 'features:', or inherit them with 'extends:'."
             raise TemplateError(f"{source_of_features}:1:1: there are no features here\n{hint}")
         templates, settings = tuple(distinct.values()), Settings(**self.settings)
-        return TemplateFile(templates, self.lexicons, settings, self.labels, self.columns, tuple(self.user_dict))
+        user_dict, sources = tuple(self.user_dict), tuple(self.sources)
+        return TemplateFile(templates, self.lexicons, settings, self.labels, self.columns, user_dict, sources)
 
 
 def _adds_nothing(repeat: Template, earlier: Template) -> bool:

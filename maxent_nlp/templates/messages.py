@@ -51,7 +51,7 @@ def raise_together(faults: Sequence[str]) -> None:
     if faults:
         shown = list(faults[:MAX_FAULTS_SHOWN])
         if len(faults) > len(shown):
-            shown.append(f"… and {len(faults) - len(shown)} more.")
+            shown.append("… and more.")
         raise TemplateError("\n\n".join(shown))
 
 

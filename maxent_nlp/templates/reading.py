@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, Literal, cast, get_args, get_origin
 
+from maxent_nlp.corpus.decoding import text_blocks
 from maxent_nlp.errors import CorpusError, did_you_mean
 from maxent_nlp.templates.document import Document, Entry
-from maxent_nlp.templates.limits import MAX_FILE_BYTES
+from maxent_nlp.templates.limits import MAX_FILE_LENGTH
 from maxent_nlp.templates.messages import listing
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -122,15 +123,14 @@ def _scalar(key: str, kind: Any, typed: str) -> Any:
 
 def read_file(path: Path) -> str:
     """The text of a template file, a lexicon or a dictionary. Raises CorpusError."""
-    from maxent_nlp.corpus.decoding import read_text
-
-    try:
-        size = path.stat().st_size
-    except (OSError, ValueError) as error:
-        raise CorpusError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
-    if size > MAX_FILE_BYTES or path.is_char_device():
-        raise CorpusError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes")
-    return read_text(path)
+    if "\0" in str(path):
+        raise CorpusError("a path cannot hold a NUL character")
+    blocks, length = [], 0
+    for block in text_blocks(path):
+        blocks.append(block)
+        if (length := length + len(block)) > MAX_FILE_LENGTH:
+            raise CorpusError(f"{path} is longer than the limit of {MAX_FILE_LENGTH:,} characters")
+    return "".join(blocks)
 
 
 def file_lines(document: Document, entry: Entry, folder: Path) -> list[str]:
@@ -139,6 +139,7 @@ def file_lines(document: Document, entry: Entry, folder: Path) -> list[str]:
     for name in texts(document, entry):
         try:
             lines += split_lines(read_file(folder / name))
+            document.sources.append(str(folder / name))
         except CorpusError as error:
             document.report(entry, str(error), "The path is relative to the template file.")
     return [" ".join(line.split()) for line in lines if line.strip()]

@@ -67,6 +67,7 @@ class TemplateFile:
     labels: Mapping[str, str] = field(default_factory=dict)  # name used in rules → the corpus's label
     columns: tuple[str, ...] = ()
     user_dict: tuple[str, ...] = ()  # the lines of a jieba user dictionary
+    sources: tuple[str, ...] = field(default=(), compare=False)  # every file that was read; not saved
 
     def fields(self) -> list[str]:
         """The columns of an example, other than its text, that the templates read."""

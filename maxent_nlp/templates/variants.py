@@ -1,6 +1,6 @@
 """Splits a bound condition into label-free conditions, each with the label combinations under which it applies."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,9 +9,11 @@ import numpy as np
 from maxent_nlp.errors import TemplateError
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.labels import names_label
+from maxent_nlp.templates.limits import MAX_LABEL_CASES
 from maxent_nlp.templates.tree import And, Call, Edge, Node, Not, Or, Text, Truth
 
 _MATCH_SECONDS = 1.0
+_CELLS_PER_CASE = 20_000  # what the condition of a case costs, however small its mask
 _BOS = Edge("BOS")
 
 
@@ -52,6 +54,10 @@ def _cases(node: Node, labels: Sequence[str]) -> dict[Node, np.ndarray]:
                 if (mask := left_mask & right_mask).any():
                     rest = _join(node, left, right)
                     cases[rest] = cases[rest] | mask if rest in cases else mask
+                    if len(cases) * max(mask.size, _CELLS_PER_CASE) > MAX_LABEL_CASES:
+                        raise TemplateError(
+                            "a rule tells too many combinations of labels apart. Split it into several."
+                        )
     return cases
 
 
@@ -67,8 +73,7 @@ def _join(node: And | Or, left: Node, right: Node) -> Node:
 def _evaluate(node: Node, labels: Sequence[str]) -> np.ndarray:
     """A value for each combination of labels: a string, a truth, an edge, or None for an affix that does not exist."""
 
-    def each(function: object, *operands: Node) -> np.ndarray:
-        assert callable(function)
+    def each(function: Callable[..., object], *operands: Node) -> np.ndarray:
         return np.frompyfunc(function, len(operands), 1)(*(_evaluate(operand, labels) for operand in operands))
 
     match node:

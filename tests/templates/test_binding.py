@@ -8,6 +8,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from maxent_nlp.corpus.conll import read_conll
+from maxent_nlp.corpus.source import open_input
+from maxent_nlp.corpus.types import Options
 from maxent_nlp.errors import TemplateError
 from maxent_nlp.templates.binding import bind, named_labels, same_label
 from maxent_nlp.templates.loader import from_mapping, load_templates, parse_templates
@@ -15,8 +18,8 @@ from maxent_nlp.templates.render import to_source
 from maxent_nlp.templates.serialize import from_data, to_data
 from maxent_nlp.templates.variants import split_by_label
 
-CONLLU = {"task": "tag", "token_columns": ["lemma", "upos", "xpos"]}
-CONLL = {"task": "tag", "token_columns": ["col1", "col2", "col3"]}
+CONLLU = {"task": "tag", "token_columns": ["word", "lemma", "xpos"]}
+CONLL = {"task": "tag", "token_columns": ["word", "pos"]}
 
 
 def bound(file, labels=("neg", "pos"), **corpus):
@@ -56,9 +59,9 @@ def test_labels_become_the_corpus_own(text, labels, expected):
         ("x", {"target": "x"}, "being predicted"),
         ("char[i]", CONLL, "cannot index 'char'"),
         ("pos[i+1]", {**CONLLU, "target": "upos"}, "being predicted"),
-        ("any(col4[:] == 'X')", {**CONLLU, "target": "upos"}, "being predicted"),
-        ("columns: [word, pos, chunk]\nfeatures:\n- col3[i]", {**CONLL, "target": "chunk"}, "being predicted"),
-        ("columns: [word, pos, chunk]\nfeatures:\n- chunk[i]", {**CONLL, "target": "col3"}, "being predicted"),
+        ("any(col3[:] == 'X')", {**CONLLU, "target": "upos"}, "being predicted"),
+        ("columns: [word, pos, chunk]\nfeatures:\n- col2[i]", {**CONLL, "target": "chunk"}, "being predicted"),
+        ("columns: [word, pos, chunk]\nfeatures:\n- chunk[i]", {**CONLL, "target": "col2"}, "being predicted"),
     ],
 )
 def test_misfits(text, corpus, said):
@@ -67,14 +70,27 @@ def test_misfits(text, corpus, said):
 
 
 def test_pos_comes_from_a_column_or_a_tagger():
-    assert bound("pos[i]", **CONLLU, target="xpos").templates[0].values[0].name == "upos"
+    assert (
+        bound("pos[i]", task="tag", token_columns=["word", "upos"], target="xpos").templates[0].values[0].name == "upos"
+    )
     assert bound("pos: jieba\nfeatures:\n- pos[i]").templates[0].values[0].name == "pos"
 
 
+@pytest.mark.parametrize("columns", [(), ("word", "pos", "chunk")])
+def test_a_crfpp_file_reads_the_columns_of_a_conll_file(tmp_path, columns):
+    (tmp_path / "t.conll").write_text("He PRP B-NP\nran VBD B-VP\n\n" * 3)
+    [corpus] = read_conll(open_input(tmp_path / "t.conll", None), Options(columns=columns))
+    shape = {"task": "tag", "token_columns": corpus.columns, "target": corpus.target}
+    file = bound("U0:%x[0,0]/%x[-1,1]", **shape, file_columns=corpus.file_columns)
+    assert list(map(to_source, file.templates[0].values)) == ["raw[i]", "pos[i-1]"]
+    with pytest.raises(TemplateError, match="being predicted"):
+        bound("U0:%x[0,2]", **shape, file_columns=corpus.file_columns)
+
+
 def test_a_preset_does_without_what_the_corpus_lacks():
-    file = parse_templates("word[i]\npos[i]\nlemma[i]\ncol3[i]\ny = positive")
+    file = parse_templates("word[i]\npos[i]\nlemma[i]\ncol1[i]\ny = positive")
     file = replace(file, templates=tuple(replace(template, built_in=True) for template in file.templates))
-    kept = bound(file, **CONLL, target="col3", roles={"positive": []}).templates
+    kept = bound(file, task="tag", token_columns=["word"], target="pos", roles={"positive": []}).templates
     assert [template.name for template in kept] == ["word[i]"]
 
 

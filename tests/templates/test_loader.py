@@ -1,6 +1,8 @@
 import json
 import random
+import re
 from importlib import resources
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -121,6 +123,9 @@ def test_what_yaml_would_change_is_refused_with_a_form_that_works(prefix, expres
         ("a: &0 [x]\n" + "".join(f"k{n}: &{n + 1} [*{n}, *{n}, *{n}]\n" for n in range(40)), "with its aliases"),
         ("a: &a [*a]", "alias"),
         ("features:\n- x\x00", "U+0000"),
+        ("```yaml\nfeatures: [x]\n```", "code fence"),
+        ("language:\u00a0zh\nfeatures: [x]", "no-break"),
+        ("features: [" + "[], " * 10_000 + "]", "and more"),
         ("U00:%x[0]", "not a CRF++ template"),
     ],
     ids=lambda text: repr(text[:24]),
@@ -163,6 +168,16 @@ def test_extends_cannot_loop_or_run_on(load):
         load("extends: f0", **{f"f{n}": f"extends: f{n + 1}" for n in range(20)})
 
 
+def test_flow_style_and_json():
+    assert parse_templates("features: [{feature: x }, z ] # two") == parse_templates('{"features": ["x", "z"]}')
+
+
+def test_the_manuals_examples_load():
+    manual = (Path(__file__).parents[2] / "docs/templates.md").read_text(encoding="utf-8")
+    examples = re.findall("```yaml\n(.*?)```", manual, re.DOTALL)
+    assert examples and all(parse_templates(example).templates for example in examples)
+
+
 def test_bare_expressions():
     file = parse_templates("# rules\n! negated[i]\n\n  word[i: i+3]  # window\n' #' in text\n")
     assert [template.source for template in file.templates] == ["! negated[i]", "word[i: i+3]", "' #' in text"]
@@ -170,7 +185,7 @@ def test_bare_expressions():
 
 def test_crfpp(load):
     file = load("# Unigram\nU00:%x[-2,0]\nU15:%x[-1,1]/%x[0,1]\nU99:bias\n\nB\nB01:%x[1,0]\n")
-    assert file == parse_templates("raw[i-2]\ncol2[i-1], col2[i]\nTrue\ny[i-1]\ny[i-1], raw[i+1]")
+    assert file == parse_templates("raw[i-2]\ncol1[i-1], col1[i]\nTrue\ny[i-1]\ny[i-1], raw[i+1]")
 
 
 def test_a_large_file():
