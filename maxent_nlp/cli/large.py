@@ -22,7 +22,3 @@ def read_or_train(arguments: argparse.Namespace, classifier: Classifier, reading
     from maxent_nlp.scale.training import read_or_fit
 
     return read_or_fit(classifier, arguments.corpus, reading, arguments.scheduler, arguments.dev, common.note)
-
-
-def train_if_large(arguments: argparse.Namespace, classifier: Classifier, reading: dict[str, Any]) -> bool:
-    return False

@@ -1,6 +1,8 @@
 """Shards in files. They are read and dropped, never mapped, since mapped pages count as resident."""
 
+import itertools
 import json
+import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,6 +12,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from maxent_nlp import progress
+from maxent_nlp.arrays import Array, Floats
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.memory import release_freed
 from maxent_nlp.objective.shard import Shard
@@ -25,7 +28,8 @@ _SHARDS_PER_TASK = 4  # as much memory as one part takes
 class DiskShards(Sequence[Shard]):
     paths: list[Path]
     n_columns: int
-    changes: tuple[Callable[[Shard], Shard], ...] = ()  # applied on every read
+    changes: tuple[Callable[[Shard], Shard], ...] = ()
+    version: int = 0  # tells these changes from others
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -33,9 +37,16 @@ class DiskShards(Sequence[Shard]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return replace(self, paths=self.paths[index])
-        shard = _read(self.paths[index], self.n_columns)
+        path = self.paths[index]
+        kept = path.with_name(f"{path.name}.values{self.version}")
+        if kept.exists():
+            return _read(path, self.n_columns, np.load(kept, allow_pickle=False))
+        shard = original = _read(path, self.n_columns)
         for change in self.changes:
             shard = change(shard)
+        # Scaling takes as long as a training pass, so new values are kept when nothing else has changed.
+        if self.changes and all(map(operator.is_, _frame(shard), _frame(original))):
+            write(kept, lambda file: np.save(file, shard.matrix.values))
         return shard
 
     def __add__(self, later: "DiskShards") -> "DiskShards":
@@ -46,13 +57,13 @@ class OnDisk:
     is_remote = False
 
     def __init__(self, most_tasks: int) -> None:
-        self._most_tasks = most_tasks
+        self._most_tasks, self._versions = most_tasks, itertools.count(1)
 
     def map(self, function: Callable[[Any], Any], shards: Any) -> Iterable[Any]:
         return _bounded_map(lambda n: function(shards[n]), range(len(shards)), self._most_tasks * _SHARDS_PER_TASK)
 
     def derive(self, function: Callable[[Shard], Shard], shards: Any) -> Sequence[Shard]:
-        return replace(shards, changes=(*shards.changes, function))
+        return replace(shards, changes=(*shards.changes, function), version=next(self._versions))
 
     def map_parts(self, function: Callable[[bytes], Any], parts: Sequence[Path]) -> Iterable[Any]:
         return _bounded_map(lambda part: function(part.read_bytes()), parts, self._most_tasks)
@@ -85,17 +96,24 @@ def _write_shards(spec: FeatureSpec, name: str, part: Path) -> list[Path]:
     return [*map(part.with_name, json.loads(done.read_bytes()))]
 
 
+def _frame(shard: Shard) -> tuple[Array, ...]:
+    """All but the values."""
+    return shard.matrix.starts, shard.matrix.columns, shard.targets, shard.weights
+
+
 def _write(shard: Shard, file: BinaryIO) -> None:
     """Indicators are most of a matrix, so only the values other than 1 are kept."""
-    matrix = shard.matrix
-    others = np.flatnonzero(matrix.values != 1).astype(np.int32)
-    for array in matrix.starts, matrix.columns, others, matrix.values[others], shard.targets, shard.weights:
+    values = shard.matrix.values
+    others = np.flatnonzero(values != 1).astype(np.int32)
+    starts, columns, targets, weights = _frame(shard)
+    for array in starts, columns, others, values[others], targets, weights:
         np.save(file, array)
 
 
-def _read(path: Path, n_columns: int) -> Shard:
+def _read(path: Path, n_columns: int, values: Floats | None = None) -> Shard:
     with open(path, "rb") as file:
         starts, columns, others, their_values, targets, weights = (np.load(file, allow_pickle=False) for _ in range(6))
-    values = np.ones(len(columns), their_values.dtype)
-    values[others] = their_values
+    if values is None:
+        values = np.ones(len(columns), their_values.dtype)
+        values[others] = their_values
     return Shard(Matrix(starts, columns, values, n_columns), targets, weights)

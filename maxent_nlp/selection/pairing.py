@@ -1,5 +1,6 @@
 """Which (column, label) pairs get a weight when there is no room for all, and the statistics that go with them."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -16,6 +17,8 @@ from maxent_nlp.selection.stores import Store
 from maxent_nlp.sparse import Matrix, offsets
 
 _COUNTING_BYTES_PER_PAIR = 100
+_LEAST_PAIRS_AT_ONCE = 1_000_000
+_MOST_PAIRS_PER_ENTRY = 300  # past this, a pass spends its time on common columns' chance meetings with labels
 _LEAST_SURPRISE = 2.0  # nats; a count about two standard deviations above chance
 
 
@@ -31,11 +34,15 @@ def survey(
 ) -> Survey:
     """Count pairs within `room` bytes, and list up to `most_pairs` of them. Rules keep all of theirs."""
     n_columns, n_labels = len(is_family), len(label_rows)
-    at_once = max(room // _COUNTING_BYTES_PER_PAIR, 1_000_000)
+    at_once = max(room // _COUNTING_BYTES_PER_PAIR, _LEAST_PAIRS_AT_ONCE)
     bounds = np.full(n_columns, n_labels)  # on each column's pairs
+    share, thins = 1.0, False
     if n_columns * n_labels > min(at_once, most_pairs or at_once):
-        bounds = np.minimum(column_counts(store.map, shards, n_columns), n_labels)
-    share = 1.0 if most_pairs is None else most_pairs / max(bounds.sum(), 1)
+        counts = column_counts(store.map, shards, n_columns)
+        bounds = np.minimum(counts, n_labels)
+        if most_pairs is not None and most_pairs < math.inf:
+            share = most_pairs / max(bounds.sum(), 1)
+            thins = bool(share < 1 or (counts * bounds).sum() > _MOST_PAIRS_PER_ENTRY * counts.sum())
     support, evidences, sizes, labels = [], [], [], []
     for span, part in _stretches(store, shards, bounds, at_once):
         width = span.stop - span.start
@@ -44,13 +51,13 @@ def survey(
         evidences.append(evidence(pairs, support[-1], label_rows) if len(pairs.labels) else np.zeros(width))
         if most_pairs is not None:
             kept: Bools | slice = slice(None)
-            if share < 1:
+            if thins:
                 most = int(share * bounds[span].sum())
                 kept = _telling(pairs, support[-1], label_rows, most) | ~is_family[span][pairs.columns]
             sizes.append(np.bincount(pairs.columns[kept], minlength=width))
             labels.append(pairs.labels[kept])
     cells = (offsets(np.concatenate(sizes)), np.concatenate(labels)) if sizes else None
-    return Survey(np.concatenate(support), np.concatenate(evidences), cells, share < 1)
+    return Survey(np.concatenate(support), np.concatenate(evidences), cells, thins)
 
 
 def _stretches(
