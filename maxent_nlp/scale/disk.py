@@ -13,8 +13,8 @@ import numpy as np
 
 from maxent_nlp import progress
 from maxent_nlp.arrays import Array, Floats
+from maxent_nlp.features.extractor import Extractor
 from maxent_nlp.features.spec import FeatureSpec
-from maxent_nlp.memory import release_freed
 from maxent_nlp.objective.shard import Shard
 from maxent_nlp.parallel import cores, thread_map
 from maxent_nlp.scale.featurising import part_shards
@@ -69,12 +69,12 @@ class OnDisk:
         return _bounded_map(lambda part: function(part.read_bytes()), parts, self._most_tasks)
 
     def featurise(self, spec: FeatureSpec, parts: Sequence[Path], name: str) -> DiskShards:
-        paths = []
+        # A copy, so that the words it meets are dropped with it and the model is the same after a resumed run.
+        spec, paths = FeatureSpec(Extractor(spec.recipe), spec.vocabulary), []
         with progress.bar("Finding features", len(parts), "parts") as advance:
             for written in _bounded_map(partial(_write_shards, spec, name), parts, self._most_tasks):
                 paths += written
                 advance(1)
-        release_freed()
         return DiskShards(paths, spec.n_columns)
 
 

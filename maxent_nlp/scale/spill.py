@@ -35,9 +35,10 @@ _LEAST_PARTS = 8  # so that a corpus of moderate size still keeps several worker
 
 
 def length_of(example: Example) -> int:
-    """About the number of characters, with a few for the example itself."""
+    """About the number of characters, with a few for the example itself and for each of its columns."""
     content = content_of(example)
-    return 8 + len(content) * (1 if isinstance(content, str) else 5)
+    cells = len(example) if isinstance(example, dict) else 0
+    return 8 * (1 + cells) + len(content) * (1 if isinstance(content, str) else 5)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from maxent_nlp import __version__
+from maxent_nlp import __version__, kernels
 from maxent_nlp.corpus import Corpus, check_trainable
 from maxent_nlp.corpus.decoding import source_name
 from maxent_nlp.errors import CorpusError
@@ -54,6 +54,7 @@ class Job:
 
 def fit_streamed(job: Job, chunks: Iterable[Corpus], cluster: PartStore | None) -> None:
     classifier, options, budget, remote = job.classifier, job.classifier.options(), allowed_bytes(), cluster is not None
+    kernels.expect(kernels.ALWAYS_COMPILED)
     with work_folder(job.identity(remote)) as folder:
         verb = "Resuming" if any(folder.iterdir()) else "Training"
         job.note(f"{verb} {'on the cluster' if remote else 'from disk'} within {budget / MB:,.0f} MB, in {folder}")

@@ -1,7 +1,7 @@
 """Fitting a classifier on a file: in memory if the corpus fits, else from disk, or on a Dask cluster."""
 
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -15,6 +15,7 @@ from maxent_nlp.indicators import Templates
 from maxent_nlp.memory import MB, allowed_bytes, is_surely_small, limited_to, spare_bytes
 from maxent_nlp.scale.plan import LEAST_BUDGET, entries_per_character, in_memory_bytes
 from maxent_nlp.scale.spill import length_of
+from maxent_nlp.table_templates import default_templates
 from maxent_nlp.templates.schema import TemplateFile
 
 if TYPE_CHECKING:
@@ -49,10 +50,11 @@ def read_or_fit(
     """The corpus, if it is best trained on in memory. Otherwise fit the classifier. The input is read only once."""
     if scheduler is None and is_surely_small(path):
         return read_corpus(path, **reading)
-    file, budget = _template_file(classifier), allowed_bytes()
-    classifier.options().choose_trainer(file, distributed=scheduler is not None)
     chunks = read_parts(path, **reading)
-    head, is_whole = _read_while_it_fits(chunks, file, 0 if scheduler is not None else budget)
+    first = next(chunks)
+    file, budget = _template_file(classifier, first.texts), allowed_bytes()
+    classifier.options().choose_trainer(file, distributed=scheduler is not None)
+    head, is_whole = _read_while_it_fits(chain([first], chunks), file, 0 if scheduler is not None else budget)
     chunks = chain((head.popleft() for _ in range(len(head))), chunks)
     if is_whole:
         return join_parts(path, chunks)
@@ -99,8 +101,8 @@ def _check_one_label_each(chunk: Corpus, path: Any, limit: str) -> Corpus:
     return chunk
 
 
-def _template_file(classifier: "Classifier") -> TemplateFile:
-    return Templates.of("default" if classifier.templates is None else classifier.templates).file
+def _template_file(classifier: "Classifier", sample: Sequence[Any] = ()) -> TemplateFile:
+    return Templates.of(default_templates(sample) if classifier.templates is None else classifier.templates).file
 
 
 def _read_dev(dev: Any, reading: dict[str, Any], labels: Any) -> Any:

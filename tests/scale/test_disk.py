@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from maxent_nlp import Classifier, load
+from maxent_nlp import Classifier, load, read_corpus
 from maxent_nlp.cli.main import main
 from maxent_nlp.errors import CorpusError, TrainingError
 from maxent_nlp.scale import journal, plan, spill, streamed
@@ -137,3 +137,14 @@ def test_a_folder_that_does_not_match_is_not_used(pairs, templates, write, work,
     classifier.fit_file(path)
     assert used != [folder]
     assert list(work.iterdir()) == [folder]
+
+
+def test_a_table_with_no_text_gets_the_same_templates_as_in_memory(tmp_path):
+    random = np.random.default_rng(0)
+    rows = [(random.choice(["red", "blue", "green"]), random.choice(["round", "flat"])) for _ in range(300)]
+    lines = [f"{colour},{shape},{'yes' if colour == 'red' else 'no'}\n" for colour, shape in rows]
+    (tmp_path / "table.csv").write_text("colour,shape,label\n" + "".join(lines))
+    corpus = read_corpus(tmp_path / "table.csv")
+    disk, whole = Classifier(l2=1.0).fit_file(tmp_path / "table.csv"), Classifier(l2=1.0).fit(corpus)
+    assert disk.model_.spec.n_columns == whole.model_.spec.n_columns
+    assert disk.score(corpus) == 1
