@@ -35,7 +35,7 @@ class TaggedToken(NamedTuple):
     start: int  # offsets into the sentence; supplied tokens count as joined by spaces
     end: int
     tag: Any
-    probability: float  # of this tag at this token, over all sequences
+    probability: float | None  # of this tag at this token, over all sequences
 
 
 class Tagger(Estimator[TaggingModel]):
@@ -131,13 +131,14 @@ class Tagger(Estimator[TaggingModel]):
         """One sentence's tokens as typed, with their offsets, tags and probabilities."""
         return self.tag_many([text], None if fixed is None else [fixed])[0]
 
-    def tag_many(self, sentences: Any, fixed: Any = None) -> Any:
-        """`tag` for each sentence."""
+    def tag_many(self, sentences: Any, fixed: Any = None, *, probabilities: bool = True) -> Any:
+        """`tag` for each sentence. It is quicker without `probabilities`, which are then None."""
         classes = self.classes_
 
         def read(tokens: Tokens, lattice: Lattice) -> list[Any]:
             best = lattice.best()
-            found = zip(classes[best].tolist(), lattice.marginals()[np.arange(len(best)), best].tolist(), strict=True)
+            chances = lattice.marginals()[np.arange(len(best)), best] if probabilities else np.full(len(best), None)
+            found = zip(classes[best].tolist(), chances.tolist(), strict=True)
             texts = [*map(tokens.text, range(len(tokens)))]
             return [
                 [TaggedToken(text[start:end], start, end, *next(found)) for start, end in tokens.spans(n)]

@@ -7,7 +7,7 @@ import numpy as np
 from maxent_nlp.arrays import Bools, Floats, Ints
 from maxent_nlp.kernels import ALWAYS_COMPILED
 from maxent_nlp.objective.chain_layout import ChainLayout
-from maxent_nlp.objective.chain_sweep import sweep
+from maxent_nlp.objective.chain_sweep import sweep, workspace
 from maxent_nlp.objective.penalty import Penalty
 from maxent_nlp.objective.preconditioner import Preconditioner
 from maxent_nlp.objective.scores import add_features, sparse_arrays
@@ -25,6 +25,7 @@ class Steps:
     rates: Floats  # float32, by column
     kept: Bools  # by entry of the matrix
     scale: float = 1.0  # on the kept entries
+    margin: float = 0.0  # by which the true tag must win at each token
     least: float = 0.0  # smaller residuals are ignored
     lag: float = 0.0  # the share of the running average that is already past
     lag_step: float = 0.0  # what each sentence adds to it
@@ -63,7 +64,8 @@ class ChainObjective:
             order, self.sentences, self.shard.targets, *sparse_arrays(self.shard.matrix, layout),
             entries.starts, entries.columns, entries.values,
             groups, cells.previous * layout.n_labels + cells.labels, cells.weights,
-            dense, weights, sums, np.zeros(len(listed)), steps.kept, steps.scale,
-            steps.rates, steps.rates[cells.columns], steps.least, steps.lag, steps.lag_step,
-            int(np.diff(self.sentences).max(initial=0)), work=ALWAYS_COMPILED,
+            dense, weights, sums, steps.kept, steps.scale,
+            steps.rates, steps.rates[cells.columns], steps.margin, steps.least, steps.lag, steps.lag_step,
+            *workspace(len(listed), layout.n_labels, np.diff(self.sentences).max(initial=0), weights.dtype),
+            work=ALWAYS_COMPILED,
         )  # fmt: skip

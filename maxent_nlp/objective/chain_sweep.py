@@ -1,6 +1,7 @@
 """One pass of scaled forward-backward over sentences, which either sums the gradient or descends along it."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -25,14 +26,27 @@ def _push(m: int, gradient: float, rate: float, lag: float, weights: Array, sums
 
 
 @inlined
-def _exponentiate(scores: Array, out: Array) -> float:
-    """out = exp(scores - top), on flat arrays; returns top."""
+def _exponentiate(scores: Array, factors: Array, table: int) -> float:
+    """factors[table] = exp(scores - top); returns top."""
     top = scores[0]
     for k in range(len(scores)):
         top = max(top, scores[k])
     for k in range(len(scores)):
-        out[k] = math.exp(max(scores[k] - top, _LEAST_EXPONENT))
+        factors[table, k] = math.exp(max(scores[k] - top, _LEAST_EXPONENT))
     return top
+
+
+def workspace(n_listed: int, n_labels: int, longest: int, dtype: Any) -> tuple[Array, ...]:
+    """Made here because allocating inside a kernel lengthens its compilation."""
+    n_places = (n_labels + 1) * n_labels
+    shared, own, pairs = np.empty((3, n_places))
+    factors = np.empty((2, n_places))  # exp of `shared` and of `own`
+    return (
+        np.zeros(n_listed),  # the gradient of edge weights, held back until the sentence is done
+        *np.empty((2, longest, n_labels)), np.empty((longest + 1, n_labels + 1)), np.empty(longest),
+        np.empty(n_labels, dtype), np.empty(n_labels), np.empty(n_labels + 1), np.empty(n_labels, np.int64),
+        shared, own, factors, factors.reshape(2, -1, n_labels), pairs, pairs.reshape(-1, n_labels),
+    )  # fmt: skip
 
 
 @vectorised_kernel
@@ -40,23 +54,19 @@ def sweep(
     order: Array, sentences: Array, tags: Array, starts: Array, columns: Array, values: Array,
     cell_starts: Array, cell_labels: Array, cell_weights: Array,
     edge_starts: Array, edge_columns: Array, edge_values: Array, groups: Array, places: Array, edge_weights: Array,
-    dense: Array, weights: Array, sums: Array, pending: Array, kept: Array, scale: float,
-    rates: Array, edge_rates: Array, least: float, lag: float, lag_step: float, longest: int,
+    dense: Array, weights: Array, sums: Array, kept: Array, scale: float,
+    rates: Array, edge_rates: Array, margin: float, least: float, lag: float, lag_step: float,
+    pending: Array, emitted: Array, residuals: Array, alphas: Array, norms: Array, row: Array, total: Array,
+    beta: Array, active: Array, shared: Array, own: Array, factors: Array, factor: Array, pairs: Array, pair: Array,
 ) -> float:  # fmt: skip
     """The negative log-likelihood of the sentences in `order`.
 
     An edge cell's place is previous · K + label. Entry e of the matrix counts `scale` times if kept[e], and otherwise
-    not at all. A residual under `least` is ignored. `pending`, by listed weight, is zero before and after.
+    not at all. The true tag's score is lowered by `margin`. A residual under `least` is ignored.
+    The arguments from `pending` on are `workspace`'s.
     """
     n_dense, n_labels = dense.shape
     first_listed, n_places = n_dense * n_labels, (n_labels + 1) * n_labels
-    emitted, alphas = np.empty((longest, n_labels)), np.empty((longest + 1, n_labels + 1))
-    residuals, norms = np.empty((longest, n_labels)), np.empty(longest)
-    row, total = np.empty(n_labels, weights.dtype), np.empty(n_labels)
-    beta, active = np.empty(n_labels + 1), np.empty(n_labels, np.int64)
-    shared, own, pairs = np.empty(n_places), np.empty(n_places), np.empty(n_places)
-    factors = np.empty(2 * n_places)  # exp of `shared`, then of `own`
-    factor, pair = factors.reshape(2, n_labels + 1, n_labels), pairs.reshape(n_labels + 1, n_labels)
     loss = 0.0
     for sentence in order:
         first, length = sentences[sentence], sentences[sentence + 1] - sentences[sentence]
@@ -64,7 +74,7 @@ def sweep(
             shared[place] = pairs[place] = 0
         for cell in range(groups[1]):
             shared[places[cell]] += weights[edge_weights[cell]]
-        shared_top = _exponentiate(shared, factors)
+        shared_top = _exponentiate(shared, factors, 0)
         for k in range(n_labels + 1):
             alphas[0, k], beta[k] = k == n_labels, 1
 
@@ -81,7 +91,7 @@ def sweep(
                 for entry in range(edge_starts[token], edge_starts[token + 1]):
                     for cell in range(groups[edge_columns[entry] + 1], groups[edge_columns[entry] + 2]):
                         own[places[cell]] += edge_values[entry] * weights[edge_weights[cell]]
-                edge_score = own[gold] - _exponentiate(own, factors[n_places:])
+                edge_score = own[gold] - _exponentiate(own, factors, 1)
 
             if turn < length:
                 for k in range(n_labels):
@@ -94,6 +104,7 @@ def sweep(
                     else:
                         for cell in range(cell_starts[j - n_dense], cell_starts[j - n_dense + 1]):
                             row[cell_labels[cell]] += x * weights[first_listed + cell_weights[cell]]
+                row[tag] -= margin
                 top = row[0]
                 for k in range(n_labels):
                     top = max(top, row[k])
@@ -126,7 +137,7 @@ def sweep(
             pairs[gold] -= 1
             for entry in range(edge_starts[token], edge_starts[token + 1]):
                 for cell in range(groups[edge_columns[entry] + 1], groups[edge_columns[entry] + 2]):
-                    p, k = divmod(places[cell], n_labels)
+                    p, k = places[cell] // n_labels, places[cell] % n_labels
                     residual = alphas[t, p] * factor[1, p, k] * total[k] - (places[cell] == gold)
                     pending[edge_weights[cell] - first_listed] += edge_values[entry] * residual
 
