@@ -81,7 +81,7 @@ def column_names(examples: list[Example]) -> tuple[list[str], list[str]]:
 
 def as_labels(values: Any, n_examples: int) -> list[Any]:
     """Strings, numbers or truths, or a list of them for each example."""
-    shape = getattr(values, "shape", ())
+    shape: Any = getattr(values, "shape", ())
     if len(shape) == 2 and shape[1] != 1:
         raise CorpusError(f"The labels are a table of {shape[1]} columns. Give a label, or a list of them, per text.")
     labels = as_list(np.asarray(values)[:, 0] if len(shape) == 2 else values, "The labels")

@@ -4,12 +4,12 @@ import argparse
 import json
 import os
 import sys
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from maxent_nlp.errors import MaxentError
+from maxent_nlp.inspection.terminal import table as table
 from maxent_nlp.loading import load
 from maxent_nlp.model import container
 from maxent_nlp.templates.schema import TemplateFile
@@ -62,7 +62,7 @@ def check_output(path: str, inputs: Iterable[str | None]) -> None:
 
 
 def check_model_output(path: str, inputs: Iterable[str | None]) -> None:
-    """A model replaces only a model, which also protects inputs that others name: lexicons, extended templates."""
+    """A model also never replaces a file of another kind, such as the test set that a slip of the shell named."""
     check_output(path, inputs)
     if os.path.exists(path) and not os.path.realpath(path).endswith(".maxent") and not container.looks_like_model(path):
         raise MaxentError(f"{path} is not a model, and would be overwritten. Choose another name with -o.")
@@ -80,7 +80,7 @@ def load_predictor(path: str) -> Any:
     return estimator
 
 
-def one_line(value: Any) -> str:
+def escaped(value: Any) -> str:
     """As text, with tabs, line breaks and terminal controls written as escapes."""
     return str(value).translate(_ESCAPES)
 
@@ -100,18 +100,6 @@ def note(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def table(rows: Sequence[Sequence[Any]], left: Iterable[int] = (0,)) -> str:
-    """Aligned columns; those numbered in `left` to the left, the rest to the right."""
-    cells, left = [[one_line(cell) for cell in row] for row in rows], set(left)
-    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
-
-    def padded(number: int, cell: str) -> str:
-        gap = " " * (widths[number] - _width(cell))
-        return cell + gap if number in left else gap + cell
-
-    return "\n".join("  ".join(padded(n, cell) for n, cell in enumerate(row)).rstrip() for row in cells)
-
-
 def _holds(source: str, file: Path) -> bool:
     """Whether reading `source`, which may be a folder per label or standard input, reads `file`."""
     try:
@@ -120,7 +108,3 @@ def _holds(source: str, file: Path) -> bool:
         return file.samefile(source) or Path(os.path.realpath(source)) in file.parents[1:]
     except (OSError, ValueError):
         return False
-
-
-def _width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)

@@ -27,6 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
     if not isinstance(estimator, Classifier):
         common.refuse(arguments, "with a tagger", "top", "threshold")
         return tagging.predict(arguments, estimator)
+    common.refuse(arguments, "with a classifier", "nbest", "input")
     model, lines = estimator.model_, _json_lines if arguments.json else _plain_lines
     fields = model.spec.recipe.file.fields()
     for examples in stream_inputs(arguments.file, text=arguments.text, encoding=arguments.encoding, fields=fields):
@@ -36,7 +37,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _plain_lines(model: ClassificationModel, examples: list[Any], top: Any, threshold: Any) -> Iterator[str]:
     scores, unknown = model.scores(examples)
-    names = {label: common.one_line(label) for label in model.classes}
+    names = {label: common.escaped(label) for label in model.classes}
     for n, row in enumerate(decisions.ranked(model, scores, top, threshold)):
         answer = "\t".join([f"{names[label]}\t{p:.4f}" for label, p in row])
         yield (answer or f"\t{model.probabilities(scores[n]).max():.4f}\tabstain") + "\tunknown" * bool(unknown[n])

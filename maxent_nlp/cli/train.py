@@ -51,7 +51,9 @@ def run(arguments: argparse.Namespace) -> None:
     arguments.output = arguments.output or _default_output(arguments.corpus or arguments.templates)
     templates = None if arguments.templates is None else Templates.of(arguments.templates)
     inputs = [arguments.corpus, arguments.dev, arguments.templates, arguments.base]
-    common.check_model_output(arguments.output, [*inputs, templates.file.settings.pos if templates else None])
+    if templates is not None:
+        inputs += [*templates.file.sources, templates.file.settings.pos]
+    common.check_model_output(arguments.output, inputs)
     how = {name: getattr(arguments, name) for name in ("trainer", "l2", "l1", "pairs", "max_iter", "tol")}
     Options(**how)
     route = _continued if arguments.base else _trained if arguments.corpus else _by_priors
@@ -77,6 +79,8 @@ def _trained(arguments: argparse.Namespace, templates: Any, how: dict[str, Any])
     if corpus.task == "tag":
         common.refuse(arguments, "on a tagging corpus", "cv", "class_weight")
         return tagging.train(arguments, templates, how, corpus, dev), {}
+    if arguments.sequence_model:
+        raise MaxentError("--model chooses a kind of tagger, and this corpus has a label for each text.")
     check_trainable(corpus.labels, arguments.corpus)
     measured = {}
     if arguments.cv is not None:
@@ -118,7 +122,8 @@ def _dev(arguments: argparse.Namespace, reading: dict[str, Any], corpus: Corpus)
     if not arguments.dev:
         return None
     known = {*reading.get("known_labels", ()), *count_labels(corpus.labels)}
-    return read_corpus(arguments.dev, **reading | {"task": corpus.task, "known_labels": known})
+    reading = reading | {"task": corpus.task, "known_labels": known}
+    return read_corpus(arguments.dev, **reading)
 
 
 def _class_weight(text: str) -> str | dict[str, float]:

@@ -1,5 +1,6 @@
 """A model's parts to and from plain data. Kernels do not check their indices, so loading checks them all."""
 
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.features.tally import Vocabulary
 from maxent_nlp.model.annotator import annotator_from_data, annotator_to_data
 from maxent_nlp.objective.layout import WeightLayout
-from maxent_nlp.templates import serialize
+from maxent_nlp.templates import serialize, tree
+from maxent_nlp.templates.limits import MAX_NGRAM, MAX_OFFSET
+from maxent_nlp.templates.schema import Template
 from maxent_nlp.text.trie import SYMBOL_BITS, SYMBOL_MASK
 
 
@@ -81,6 +84,8 @@ def spec_from_data(data: dict[str, Any]) -> FeatureSpec:
             for name, values, counts in data["frequencies"]
         },
     )
+    for template in recipe.file.templates:
+        _check_limits(template)
     vocabulary = Vocabulary(strings(data["strings"]), [], [])
     for parents, symbols, is_column in data["families"]:
         size = len(checked(parents, (np.int32,), below=len(parents)))
@@ -91,6 +96,17 @@ def spec_from_data(data: dict[str, Any]) -> FeatureSpec:
     extractor = Extractor(recipe)
     require(len(extractor.families) == len(vocabulary.keys), "number of families")
     return FeatureSpec(extractor, vocabulary)
+
+
+def _check_limits(template: Template) -> None:
+    """What the parser guarantees and the engine relies on."""
+    readers = [node for node in template.nodes() if isinstance(node, tree.Token | tree.Slice | tree.Ngrams)]
+    require(len({node.name == "char" for node in readers if tree.uses_i(node)}) < 2, "mix of words and characters")
+    for node in readers:
+        if isinstance(node, tree.Ngrams):
+            require(1 <= node.shortest <= node.longest <= MAX_NGRAM, "n-gram length")
+        positions = [getattr(node, field.name) for field in fields(node)]
+        require(all(abs(p.offset) <= MAX_OFFSET for p in positions if isinstance(p, tree.Position)), "offset")
 
 
 def layout_to_data(layout: WeightLayout) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from maxent_nlp.arrays import Bools, Floats, Ints
-from maxent_nlp.errors import ModelError, TrainingError
+from maxent_nlp.errors import TrainingError
 from maxent_nlp.features.extractor import BIAS, Extractor, batch_bounds
 from maxent_nlp.features.scaling import scale_rows, scaling_groups
 from maxent_nlp.features.spec import FeatureSpec, fit_transform
@@ -18,102 +18,139 @@ from maxent_nlp.features.tally import Tally
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.layouts import classifier_layout, template_variances
 from maxent_nlp.objective.flat import FlatObjective
+from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.scores import scores, softmax
 from maxent_nlp.objective.shard import Shard
 from maxent_nlp.selection.labelling import class_weights, numbered, require_one_each
-from maxent_nlp.selection.multilabel import Examples, allocate
+from maxent_nlp.selection.multilabel import (
+    Examples,
+    allocate,
+    answer_weights,
+    binary_spec,
+    describe,
+    log_odds,
+    membership,
+)
 from maxent_nlp.selection.options import Options
 from maxent_nlp.selection.rehearsal import imagined_rows, near_misses
 from maxent_nlp.selection.tuning import usual_l2
 from maxent_nlp.sparse import Matrix
-from maxent_nlp.trainers.monitor import Record
+from maxent_nlp.trainers.monitor import Fit, Record
 from maxent_nlp.trainers.registry import train
 
 _NEAR_MISS_WEIGHT = 2.0  # for each example of a new label
+_TOLERANCE = 1e-2  # of the duality gap; the imagined examples are too rough to repay a tighter fit
 _LABELS_PER_ROW = 3  # an imagined example is repeated for its likeliest labels, weighted by their probabilities
+
+
+class _Update:
+    """The new examples and the imagined ones, over a vocabulary that has grown. Weights here are uncalibrated."""
+
+    def __init__(
+        self, old: ClassificationModel, examples: list[Any], is_novel: Bools, classes: list[Any], options: Options
+    ) -> None:
+        self.bounds, n_old = batch_bounds(examples), old.training["examples"]
+        self.spec, matrices = _grown(old.spec, classes, [examples[b] for b in self.bounds])
+        spec, seen, groups = self.spec, Matrix.stack(matrices), scaling_groups(self.spec)
+        self.columns, self.old_labels = _new_numbers(old.spec, spec), numbered(old.classes, classes)
+        self.factor = old.training.get("calibration", 1.0)
+        self.table = allocate(spec.n_columns, len(classes), options, bytes_per_weight=48)
+        owners, labels, indices = old.layout.cells(np.arange(old.spec.n_columns))
+        self.table[self.columns[owners], self.old_labels[labels]] = old.weights[indices] / self.factor
+
+        self.variances, self.masses = template_variances(spec), None
+        if old.masses is not None:  # masses are twice the variances
+            self.variances[self.columns] = old.masses / 2
+            self.masses = (2 * self.variances).astype(np.float32)
+        support = np.zeros(spec.n_columns)
+        support[self.columns] = 1 if old.support is None else old.support
+        for block, own in spec.spans():
+            if block.template is BIAS:
+                support[own] = n_old  # exactly, where a saved support is rounded
+        self.support = support + np.bincount(seen.columns, minlength=spec.n_columns)
+
+        def scaled(matrix: Matrix) -> Matrix:
+            return matrix if self.masses is None else scale_rows(matrix, groups, self.masses)
+
+        rehearsed = []
+        if n_old:
+            imagined = imagined_rows(self.table[:, self.old_labels], support, old.base_rates, n_old, groups >= 0)
+            rehearsed.append((imagined, n_old))
+            if len(novel := np.flatnonzero(is_novel)):
+                misses = near_misses(seen.take(novel), support / n_old, imagined, groups >= 0)
+                rehearsed.append((misses, _NEAR_MISS_WEIGHT * min(n_old, len(novel))))
+        self.rehearsed = [(scaled(_with_values_like(seen, rows, groups < 0)), weight) for rows, weight in rehearsed]
+        self.matrices = [*map(scaled, matrices)]
+
+        file, self.options = spec.recipe.file, options
+        self.l2 = (old.training["l2"] or usual_l2(file.settings)) if options.l2 is None else options.l2
+        negative = bool(seen.values.min(initial=0) < 0)
+        self.trainer = replace(options, l2=self.l2).choose_trainer(file, negative_values=negative)
+
+    def solve(
+        self, spec: FeatureSpec, table: Floats, known: Ints, targets: Ints, weights: Floats
+    ) -> tuple[WeightLayout, Fit]:
+        """`table` has the old weights by column and label, and `known` the labels that the old model had."""
+        layout = classifier_layout(spec, self.variances)
+        mean = np.zeros(layout.n_weights) if layout.mean is None else layout.mean.copy()
+        mean[: layout.first_listed] = table[: layout.n_dense].ravel()
+        listed = self.columns[self.columns >= layout.n_dense]
+        owners, labels, indices = layout.cells(listed)
+        was_there = np.isin(labels, known)
+        mean[indices[was_there]] = table[listed[owners], labels][was_there]
+        layout = replace(layout, mean=mean)
+        shards = [Shard(matrix, targets[b], weights[b]) for matrix, b in zip(self.matrices, self.bounds, strict=True)]
+        for rows, weight in self.rehearsed:
+            shards.append(_taught(rows, softmax(scores(rows, layout, mean)[:, known]), known, weight))
+        options = self.options
+        tol = _TOLERANCE if options.tol is None and self.trainer == "sdca" else options.tol
+        objective = FlatObjective(shards, layout, self.l2, options.l1)
+        return layout, train(objective, self.trainer, max_iter=options.max_iter, tol=tol)
 
 
 def continue_model(
     old: ClassificationModel, data: Examples, classes: list[Any], options: Options, class_weight: Any = None
 ) -> tuple[ClassificationModel, list[Record]]:
     """`classes` are the old ones and any new ones, in order."""
-    if old.multi_label:
-        raise ModelError("A model with several labels per text cannot be continued. Train it on all the examples.")
     if options.pairs == "observed":
         raise TrainingError("A continued model has a weight for every pair; it cannot take pairs='observed'.")
-    examples, labels, weights = data
-    require_one_each(labels)
-    targets, bounds = numbered(labels, classes), batch_bounds(examples)
-    spec, matrices = _grown(old.spec, classes, [examples[b] for b in bounds])
-    columns, old_labels = _new_numbers(old.spec, spec), numbered(old.classes, classes)
-    n_old, factor = old.training["examples"], old.training["calibration"]
-    table = allocate(spec.n_columns, len(classes), options, bytes_per_weight=48)
-    owners, cell_labels, indices = old.layout.cells(np.arange(old.spec.n_columns))
-    table[columns[owners], old_labels[cell_labels]] = old.weights[indices] / factor
-
-    variances, masses, groups = template_variances(spec), None, scaling_groups(spec)
-    if old.masses is not None:  # masses are twice the variances
-        variances[columns] = old.masses / 2
-        masses = (2 * variances).astype(np.float32)
-    layout = classifier_layout(spec, variances)
-    mean = np.zeros(layout.n_weights) if layout.mean is None else layout.mean.copy()
-    mean[: layout.first_listed] = table[: layout.n_dense].ravel()
-    listed = columns[columns >= layout.n_dense]
-    owners, cell_labels, indices = layout.cells(listed)
-    was_there = np.isin(cell_labels, old_labels)
-    mean[indices[was_there]] = table[listed[owners], cell_labels][was_there]
-    layout = replace(layout, mean=mean)
-
-    seen = Matrix.stack(matrices)
-    support, old_support = np.bincount(seen.columns, minlength=spec.n_columns) * 1.0, np.zeros(spec.n_columns)
-    old_support[columns] = 1 if old.support is None else old.support
-    for block, own in spec.spans():
-        if block.template is BIAS:
-            old_support[own] = n_old  # exactly, where a saved support is rounded
-    counts = np.bincount(targets, minlength=len(classes)) * 1.0
-    counts[old_labels] += n_old * old.base_rates
-    weights = weights * class_weights(class_weight, classes, counts)[targets]
-
-    def scaled(matrix: Matrix) -> Matrix:
-        return matrix if masses is None else scale_rows(matrix, groups, masses)
-
-    shards = [Shard(scaled(matrix), targets[b], weights[b]) for matrix, b in zip(matrices, bounds, strict=True)]
-    if n_old:
-        imagined = imagined_rows(table[:, old_labels], old_support, old.base_rates, n_old, groups >= 0)
-        rehearsed = [(imagined, float(n_old))]
-        if len(novel := np.flatnonzero(~np.isin(targets, old_labels))):
-            misses = near_misses(seen.take(novel), old_support / n_old, imagined, groups >= 0)
-            rehearsed.append((misses, _NEAR_MISS_WEIGHT * min(n_old, len(novel))))
-        for rows, total_weight in rehearsed:
-            rows = scaled(_with_values_like(seen, rows, groups < 0))
-            shards.append(_taught(rows, softmax(scores(rows, layout, mean)[:, old_labels]), old_labels, total_weight))
-
-    file = spec.recipe.file
-    l2 = (old.training["l2"] or usual_l2(file.settings)) if options.l2 is None else options.l2
-    trainer = replace(options, l2=l2).choose_trainer(file, negative_values=bool(seen.values.min(initial=0) < 0))
-    fit = train(FlatObjective(shards, layout, l2, options.l1), trainer, max_iter=options.max_iter, tol=options.tol)
-    summary = {
-        "examples": n_old + len(examples),
-        "trainer": trainer,
-        "pairs": "all",
-        "l2": float(l2),
-        "l1": float(options.l1),
-        "calibration": factor,
-        "iterations": len(fit.history),
-        "converged": fit.converged,
-        "stopped": fit.stopped,
-        "held_out_accuracy": None,
-        "held_out_examples": 0,
-        "updates": old.training.get("updates", 0) + 1,
-    }
-    label_weights = np.bincount(targets, weights, len(classes))
-    label_weights[old_labels] += n_old * old.base_rates
-    base_rates = np.maximum(label_weights / label_weights.sum(), 1e-12)
-    support += old_support
-    model = ClassificationModel(
-        spec, layout, fit.weights * factor, classes, base_rates, masses, old.knows_silence, summary, support
+    (examples, labels, weights), n_old = data, old.training["examples"]
+    if not old.multi_label:
+        require_one_each(labels)
+    has = membership(labels, classes)
+    old_counts = np.zeros(len(classes))
+    old_counts[numbered(old.classes, classes)] = n_old * old.base_rates
+    update = _Update(old, examples, has[:, old_counts == 0].any(axis=1), classes, options)
+    spec, counts, n_rows = update.spec, old_counts + has.sum(axis=0), n_old + len(examples)
+    if old.multi_label:
+        layout, result, fits = WeightLayout.dense(*update.table.shape), update.table.ravel(), []
+        for label, factors in enumerate(answer_weights(class_weight, classes, counts, n_rows)):
+            answers, known = has[:, label].astype(np.int32), np.arange(1 + (label in update.old_labels), dtype=np.int32)
+            table = update.table[:, [label]] * [0, 1]
+            own, fit = update.solve(binary_spec(spec, label), table, known, answers, weights * factors[answers])
+            update.table[:, label] = log_odds(own, fit.weights)
+            fits.append(replace(fit, weights=np.zeros(0), state=None))
+    else:
+        targets = numbered(labels, classes)
+        weights = weights * class_weights(class_weight, classes, counts)[targets]
+        layout, fit = update.solve(spec, update.table, update.old_labels, targets, weights)
+        result, fits = fit.weights, [fit]
+    summary = describe(fits, n_rows, update.trainer, "all", update.l2, options.l1)
+    summary |= {"calibration": update.factor, "updates": old.training.get("updates", 0) + 1}
+    rates = (old_counts + np.einsum("n,nk->k", weights, has)) / (n_old + weights.sum())
+    model = replace(
+        old,
+        spec=spec,
+        layout=layout,
+        weights=result * update.factor,
+        classes=classes,
+        base_rates=rates.clip(1e-12, 1 - 1e-12),
+        masses=update.masses,
+        training=summary,
+        support=update.support,
+        compressed=False,
     )
-    return model, fit.history
+    return model, [record for fit in fits for record in fit.history]
 
 
 def _grown(old: FeatureSpec, classes: list[Any], batches: list[Any]) -> tuple[FeatureSpec, list[Matrix]]:

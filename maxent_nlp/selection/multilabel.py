@@ -24,7 +24,7 @@ from maxent_nlp.selection.tuning import tune, usual_l2
 from maxent_nlp.selection.unused import unused_knowledge
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.tokens import Example
-from maxent_nlp.trainers.monitor import Record
+from maxent_nlp.trainers.monitor import Fit, Record
 
 Examples = tuple[list[Example], list[Any], Floats]  # with their labels and weights
 
@@ -76,41 +76,25 @@ def fit_several(
         held_shards = transform(trial_spec, held)
 
     logits = allocate(spec.n_columns, len(classes), options)
-    counts = table[order].sum(axis=0)
-    on_yes = None if class_weight == "balanced" else class_weights(class_weight, classes, counts)
     guesses, fits, penalties = [], [], []
-    for label in range(len(classes)):
-        sizes = np.array([len(order) - counts[label], counts[label]])
-        factors = class_weights("balanced", [0, 1], sizes) if on_yes is None else np.array([1, on_yes[label]])
+    for label, factors in enumerate(answer_weights(class_weight, classes, table[order].sum(axis=0), len(order))):
         l2, factor = options.fixed_l2(file), 1.0
         if held_shards:
             tuning, testing = (binary(part, table[:, label], factors) for part in (trial_shards, held_shards))
-            problem = Problem(_binary_spec(trial_spec, label), tuning, InMemory(), options)
+            problem = Problem(binary_spec(trial_spec, label), tuning, InMemory(), options)
             trial = tune(problem, testing)
             l2, factor = trial.l2, trial.factor
             guesses.append(problem.scores(problem.scaled(testing), trial.fit.weights)[0].argmax(axis=1) == 1)
         penalties.append(usual_l2(file.settings) if l2 is None else l2)
-        problem = Problem(_binary_spec(spec, label), binary(shards, table[:, label], factors), InMemory(), options)
+        problem = Problem(binary_spec(spec, label), binary(shards, table[:, label], factors), InMemory(), options)
         fit = problem.solve(penalties[-1])
-        owners, answers, indices = problem.layout.cells(np.arange(spec.n_columns))
-        logits[:, label] = factor * np.bincount(owners, fit.weights[indices] * (2 * answers - 1), spec.n_columns)
+        logits[:, label] = factor * log_odds(problem.layout, fit.weights)
         fits.append(replace(fit, weights=np.zeros(0), state=None))
 
-    worst = max(fits, key=lambda fit: (not fit.converged, len(fit.history)))
-    summary: dict[str, Any] = {
-        "examples": len(order),
-        "trainer": problem.trainer,
-        "pairs": problem.pairs,
-        "l2": float(np.median(penalties)),
-        "l1": float(options.l1),
-        "iterations": len(worst.history),
-        "converged": worst.converged,
-        "stopped": worst.stopped,
-        "held_out_accuracy": None,
-        "held_out_examples": len(held),
-    }
+    summary = describe(fits, len(order), problem.trainer, problem.pairs, float(np.median(penalties)), options.l1)
     if guesses:
         guessed, actual = np.stack(guesses, axis=1), table[held.targets]
+        summary["held_out_examples"] = len(held)
         summary["held_out_accuracy"] = float((guessed == actual).all(axis=1).mean())
         summary["held_out_micro_f1"] = float(2 * (guessed & actual).sum() / max(guessed.sum() + actual.sum(), 1))
     model = ClassificationModel(
@@ -126,6 +110,36 @@ def fit_several(
         multi_label=True,
     )
     return model, [record for fit in fits for record in fit.history]
+
+
+def describe(fits: list[Fit], n_examples: int, trainer: str, pairs: str, l2: float, l1: float) -> dict[str, Any]:
+    """How training went, as told by the fit that fared worst."""
+    worst = max(fits, key=lambda fit: (not fit.converged, len(fit.history)))
+    return {
+        "examples": n_examples,
+        "trainer": trainer,
+        "pairs": pairs,
+        "l2": float(l2),
+        "l1": float(l1),
+        "iterations": len(worst.history),
+        "converged": worst.converged,
+        "stopped": worst.stopped,
+        "held_out_accuracy": None,
+        "held_out_examples": 0,
+    }
+
+
+def answer_weights(class_weight: Any, classes: list[Any], counts: Floats, n_examples: int) -> list[Floats]:
+    """For each label, the factors on its no and on its yes."""
+    if class_weight == "balanced":
+        return [class_weights("balanced", [0, 1], np.array([n_examples - count, count])) for count in counts]
+    return [np.array([1, factor]) for factor in class_weights(class_weight, classes, counts)]
+
+
+def log_odds(layout: WeightLayout, weights: Floats) -> Floats:
+    """For each column of a binary model, its weight for yes less its weight for no."""
+    owners, answers, indices = layout.cells(np.arange(layout.n_columns))
+    return np.bincount(owners, weights[indices] * (2 * answers - 1), layout.n_columns)
 
 
 def allocate(n_columns: int, n_labels: int, options: Options, bytes_per_weight: int = 12) -> Floats:
@@ -145,7 +159,7 @@ def binary(shards: Sequence[Shard], is_yes: Bools, factors: Floats) -> list[Shar
     return [Shard(s.matrix, own, s.weights * factors[own]) for s, own in zip(shards, answers, strict=True)]
 
 
-def _binary_spec(spec: FeatureSpec, label: int) -> FeatureSpec:
+def binary_spec(spec: FeatureSpec, label: int) -> FeatureSpec:
     """The same columns with the labels no and yes. A rule that names y speaks for yes where it holds for `label`."""
     view, file = copy(spec), spec.recipe.file
     # One matrix serves every label in prediction, so length scaling cannot follow one label's evidence.

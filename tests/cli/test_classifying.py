@@ -33,7 +33,7 @@ def run(tmp_path, monkeypatch, capsys):
 
 
 def test_top_labels_and_abstaining(run):
-    run("train c.tsv -t t.yaml --l2 1")
+    run("train c.tsv -t base.yaml --l2 0.1")
     first, empty, mixed = (line.split("\t") for line in run("predict c.maxent in.txt --threshold 0.9").splitlines())
     assert first[0] == "pos" and empty == ["", "0.5000", "abstain", "unknown"] and mixed[::2] == ["", "abstain"]
     assert run("predict c.maxent in.txt --top 2").splitlines()[0].split("\t")[::2] == ["pos", "neg"]
@@ -46,12 +46,12 @@ def test_labels_with_tabs_and_line_breaks_stay_on_one_line(run):
     Classifier(["word[i]"], l2=1.0).fit(["good", "bad"], ["a\tb\nc", "d\u2028e"]).save("m")
     lines = run("predict m in.txt --top 2").splitlines()
     assert len(lines) == 3 and lines[0].split("\t")[::2] == ["a\\tb\\nc", "d\\u2028e"]
-    assert [json.loads(line)["label"] for line in run("predict m in.txt --json").splitlines()][0] == "a\tb\nc"
+    assert json.loads(run("predict m in.txt --json").splitlines()[0])["label"] == "a\tb\nc"
 
 
 def test_an_unseen_label_counts_as_wrong_and_is_named(run, capsys):
     run("train c.tsv -t t.yaml")
-    Path("e.tsv").write_text("pos\tgood day\nneg\tbad day\nmeh\tgood day\nmeh\tbad day\n")
+    Path("e.tsv").write_text("pos\tgood day\nneg\tbad day\nmeh\tgood night\nmeh\tbad news\n")
     assert main(["evaluate", "c.maxent", "e.tsv", "--json"]) == 0
     out, err = capsys.readouterr()
     assert json.loads(out)["accuracy"] == 0.5 and "'meh' was not seen in training" in err
@@ -104,7 +104,7 @@ def test_rules_with_priors_need_no_corpus(run):
     assert load("p.maxent").update(["awful"] * 5, ["neg"] * 5).predict(["awful", "good"]).tolist() == ["neg", "pos"]
 
 
-@pytest.mark.parametrize("output", ["c.tsv", "./t.yaml", "base.yaml", "mine.txt", "link.maxent"])
+@pytest.mark.parametrize("output", ["c.tsv", "./t.yaml", "base.yaml", "mine.txt", "link.maxent", "in.txt"])
 def test_no_input_is_overwritten(run, output):
     Path("link.maxent").symlink_to("mine.txt")
     before = Path(output).read_bytes()
@@ -142,6 +142,6 @@ def test_files_that_are_not_this_versions_models_are_refused_by_name(run, monkey
 
 @pytest.mark.parametrize("options", ["", "--label-separator |"])
 def test_a_model_too_large_for_memory_is_refused(run, options):
-    Path("wide.tsv").write_text("".join(f"l{n % 500}\ttext a{n} b{n}\n" for n in range(1000)))
-    assert "memory" in run(f"train wide.tsv -t base.yaml --pairs all --memory 8M --cv 2 {options}", 2)
+    Path("wide.tsv").write_text("".join(f"l{n % 200}\ttext a{n} b{n}\n" for n in range(1000)))
+    assert "memory" in run(f"train wide.tsv -t base.yaml --pairs all --memory 2M --cv 2 {options}", 2)
     assert not Path("wide.maxent").exists()

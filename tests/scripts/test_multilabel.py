@@ -65,3 +65,13 @@ def test_a_model_of_one_label_each_refuses_lists(topics, several):
     for use in model.evaluate, model.update:
         with pytest.raises(CorpusError, match="lists of labels"):
             use(*several)
+
+
+def test_continuing_adds_a_label_and_keeps_the_others(several):
+    old, new = (
+        [*zip(*[pair for pair in zip(*several, strict=True) if ("art" in pair[1]) == has], strict=True)]
+        for has in (False, True)
+    )
+    model = Classifier().fit(*old).update(*new)
+    assert model.classes_.tolist() == NAMES and model.model_.multi_label
+    assert min(scores.f1 for scores in model.evaluate(*several).per_label.values()) > 0.95
