@@ -6,8 +6,8 @@ features:
   - word[i+1]
   - word[i-2]
   - word[i+2]
-  - word[i-1], word[i]
-  - word[i], word[i+1]
+  - {feature: 'word[i-1], word[i]', min_count: 2}
+  - {feature: 'word[i], word[i+1]', min_count: 2}
   - prefix(word[i], 1)
   - prefix(word[i], 3)
   - suffix(word[i], 1)
@@ -30,8 +30,8 @@ features:
   - pos[i-2], pos[i-1], pos[i]
   - pos[i-1], pos[i], pos[i+1]
   - pos[i], pos[i+1], pos[i+2]
-  - word[i], pos[i]
-  - word[i], pos[i-1]
-  - word[i], pos[i+1]
-  - word[i-1], pos[i]
-  - word[i+1], pos[i]
+  - {feature: 'word[i], pos[i]', min_count: 2}
+  - {feature: 'word[i], pos[i-1]', min_count: 2}
+  - {feature: 'word[i], pos[i+1]', min_count: 2}
+  - {feature: 'word[i-1], pos[i]', min_count: 2}
+  - {feature: 'word[i+1], pos[i]', min_count: 2}

@@ -27,13 +27,10 @@ class Chain:
         self.cells = np.stack([start, stop, np.where(cells.previous < 0, 1, width), cells.labels], axis=1)
         self.cell_scores = weights[cells.weights].astype(float)
         shared = cells.take(np.arange(self.groups[1]))
-        table = np.zeros((width + 1, width + 1, layout.n_labels)) if layout.order == 2 else None
-        if table is None:
-            self.shared = np.zeros((width, layout.n_labels))
-            np.add.at(self.shared, (shared.previous, shared.labels), weights[shared.weights])
-        else:  # index -1, for any tag, is the extra row
-            np.add.at(table, (shared.before_previous, shared.previous, shared.labels), weights[shared.weights])
-            self.shared = (table[:-1, :-1] + table[-1:, :-1] + table[:-1, -1:]).reshape(self.n_states, -1)
+        # By (before_previous, previous, label). Index -1, for any tag, is an extra last row on both axes.
+        table = np.zeros((self.n_states // width + 1, width + 1, layout.n_labels))
+        np.add.at(table, (shared.before_previous, shared.previous, shared.labels), weights[shared.weights])
+        self.shared = (table[:-1, :-1] + table[-1:, :-1] + table[:-1, -1:]).reshape(self.n_states, -1)
         penalties = np.where(allowed, 0, -np.inf)
         self.constrained, self.endings = self.shared + penalties[states % width, :-1], penalties[:-1, -1].copy()
 

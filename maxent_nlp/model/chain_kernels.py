@@ -1,7 +1,8 @@
 """Dynamic programming over tag sequences, in logarithms.
 
 A state is the earlier tags that matter: previous, or before_previous · (K + 1) + previous. The last state is all BOS.
-Every kernel begins with the same nine arguments, which `_step_scores` explains.
+Every kernel begins with the same nine arguments: the sentences' offsets, the scores that depend on no earlier tag,
+and the seven of `_step_scores`.
 """
 
 import math

@@ -23,7 +23,7 @@ def constant_columns(spec: FeatureSpec) -> Ints:
 
 
 def tagger_layout(spec: FeatureSpec, variances: Floats, shard: Shard, observed: bool) -> ChainLayout:
-    """`variances` is by column. With `observed`, a family's combination has weights only for the labels seen with it."""
+    """`variances` is by column. With `observed`, a family's column has weights only for the labels seen with it."""
     n_labels = len(spec.recipe.labels)
     n_plain = int(spec.block_starts[sum(block.is_plain for block in spec.blocks)])
     n_dense = 0 if observed else n_plain

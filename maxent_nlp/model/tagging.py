@@ -87,7 +87,7 @@ class TaggingModel:
         return result
 
     def weight_table(self) -> tuple[Ints, Ints, Ints, Ints, Floats]:
-        """Column, previous tag, tag before that, label and weight of each non-zero cell; -1 where a tag plays no part."""
+        """Column, previous tag, tag before that, label and weight of each non-zero cell; -1 is any earlier tag."""
         flat = self.layout.flat
         dense = flat.split(self.weights)[0]
         columns, labels = dense.nonzero()

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
 
@@ -11,7 +12,7 @@ from maxent_nlp.text.tokenizer import Tokenizer
 
 _CHARACTER_LEVEL = 0.98  # the share of tokens that are single characters
 _LONGEST_WORD = 16  # that is looked up across the tokenizer's boundaries
-_UNSEEN_COST = 6.0  # in nats, beyond that of a word seen once
+_UNSEEN_COST = 10.0  # in nats, beyond that of a word seen once
 _MOVE_COST = 2.0  # of each cut inside one of the tokenizer's words
 _ADDRESS = re.compile(r"\b(?:https?://|www\.)[!#-;=?-~]*[\w/]|\b[\w.+-]{1,64}@[\w.-]{1,250}\w", re.ASCII)
 
@@ -29,15 +30,15 @@ class Splitter:
             segmenter = "char"
         self._tokenize = Tokenizer(segmenter, dict.fromkeys(file.lexicons, ()), (), file.user_dict)
         self._adjusts = segmenter in ("rjieba", "jieba")
-        folded: dict[str, int] = {}
+        folded: Counter[str] = Counter()
         for word, count in counts.items() if self._adjusts else ():
-            folded[key] = folded.get(key := normalize_text(word), 0) + count
+            folded[normalize_text(word)] += count
         once = math.log(1 + sum(counts.values()))
         self._costs = {word: once - math.log(count) for word, count in folded.items()}
         self._costs |= {normalize_text(line.split()[0]): 0.0 for line in file.user_dict if line.strip()}
         self._unseen = once + _UNSEEN_COST
         hyphenated = sum(n for word, n in folded.items() if "-" in word[1:-1] and word.replace("-", "").isalpha())
-        self._parts_hyphens = folded.get("-", 0) > hyphenated
+        self._parts_hyphens = folded["-"] > hyphenated
 
     def __call__(self, texts: Sequence[str]) -> list[list[str]]:
         tokens = self._tokenize(texts)
@@ -65,6 +66,8 @@ class Splitter:
             run = [part for token in run for part in re.split(r"(?<=\w)(-)(?=[^\W\d])", token)]
         text, bounds = "".join(run), [0, *accumulate(map(len, run))]
         starts = dict(zip(bounds[1:], bounds, strict=False))  # of the proposed token that ends at each bound
+        characters = [*map(normalize_text, text)]
+        plain, places = "".join(characters), [0, *accumulate(map(len, characters))]
         addresses = {match.end(): match.start() for match in _ADDRESS.finditer(text)}
         best: dict[int, tuple[float, int]] = {0: (0.0, 0)}  # the cost of the text up to a cut, and the cut before
         for stop in range(1, len(text) + 1):
@@ -73,7 +76,7 @@ class Splitter:
             options = [
                 (best[start][0] + cost, start)
                 for start in range(max(0, stop - _LONGEST_WORD), stop)
-                if start in best and (cost := self._costs.get(normalize_text(text[start:stop]))) is not None
+                if start in best and (cost := self._costs.get(plain[places[start] : places[stop]])) is not None
             ]
             if stop in starts:
                 options.append((best[starts[stop]][0] + self._unseen, starts[stop]))

@@ -20,6 +20,9 @@ class Cells(NamedTuple):
     labels: Ints
     weights: Ints  # indices into the weight vector
 
+    def reads_history(self) -> Bools:
+        return (self.previous >= 0) | (self.before_previous >= 0)
+
     def take(self, chosen: Bools) -> "Cells":
         return Cells(*(array[chosen] for array in self))
 
@@ -101,7 +104,7 @@ class ChainLayout:
     def emissions(self) -> WeightLayout:
         """The weights that depend on no earlier tag, by column."""
         flat, cells = self.flat, self._later_cells
-        cells, n_plain = cells.take(~self._reads.any(axis=0)[cells.columns]), self.n_plain
+        cells, n_plain = cells.take(~cells.reads_history()), self.n_plain
         starts = flat.cell_starts[: n_plain - flat.n_dense + 1]
         sizes = np.bincount(cells.columns - n_plain, minlength=self.n_columns - n_plain)
         return replace(
@@ -119,7 +122,7 @@ class ChainLayout:
 
         Group 0 applies at every token. Group j + 1 applies where column j fires.
         """
-        cells = self._later_cells.take(self._reads.any(axis=0)[self._later_cells.columns])
+        cells = self._later_cells.take(self._later_cells.reads_history())
         groups = np.where(np.isin(cells.columns, self.constant), 0, cells.columns + 1)
         return offsets(np.bincount(groups, minlength=self.n_columns + 1)), cells.take(groups.argsort(kind="stable"))
 

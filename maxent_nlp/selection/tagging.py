@@ -27,7 +27,7 @@ from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.trainers.adagrad import adagrad
 from maxent_nlp.trainers.monitor import Monitor, Record
-from maxent_nlp.trainers.registry import default_pairs, train
+from maxent_nlp.trainers.registry import choose, default_pairs, train
 
 _HELD_OUT_SHARE = 0.1
 _USUAL_L2 = 0.5
@@ -141,6 +141,7 @@ def _fit(
     else:
         objective: Any
         if plan.is_markov:
+            choose(plan.trainer, l2=plan.l2, negative_values=bool(shard.matrix.values.min(initial=0) < 0))
             slots = layout.expand(shard.matrix, shard.targets, shard.sequences)
             objective = FlatObjective([Shard(slots, shard.targets, shard.weights)], layout.flat, plan.l2, options.l1)
         else:

@@ -21,7 +21,11 @@ def test_raw_text_comes_back_as_typed(english):
     tokens = english.tag(text)
     assert [token.text for token in tokens] == ["Ｔhe", "dog", "does", "n’t", "like", "coffee", "."]
     assert all(text[token.start : token.end] == token.text for token in tokens)
-    assert [token.tag for token in tokens] == english.predict(text) == "DET NOUN AUX PART VERB NOUN PUNCT".split()
+    assert (
+        [token.tag for token in tokens]
+        == english.predict(text)
+        == ["DET", "NOUN", "AUX", "PART", "VERB", "NOUN", "PUNCT"]
+    )
     assert english.tag("") == english.tag([]) == english.predict([]) == []
 
 
@@ -97,7 +101,7 @@ def test_fixed_tags_that_no_valid_sequence_has():
 
 
 def test_spans_as_conlleval_counts_them():
-    assert find_spans("I-a I-a B-a I-b O E-b S-b B-b".split()) == [
+    assert find_spans(["I-a", "I-a", "B-a", "I-b", "O", "E-b", "S-b", "B-b"]) == [
         (0, 2, "a"), (2, 3, "a"), (3, 4, "b"), (5, 6, "b"), (6, 7, "b"), (7, 8, "b"),
     ]  # fmt: skip
     overall, by_type = span_scores([["B-a", "I-a", "B-b"], ["I-b"]], [["B-a", "B-a", "B-b"], ["B-b"]])
