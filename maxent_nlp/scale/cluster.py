@@ -3,6 +3,7 @@
 Everything is a task and nothing is scattered, so the scheduler can recompute whatever a lost worker held.
 """
 
+import math
 import pickle
 import time
 import warnings
@@ -25,8 +26,6 @@ from maxent_nlp.scale.featurising import part_shards
 CONNECT_SECONDS = 10.0
 WORKERLESS_SECONDS = 120.0
 _POLL_SECONDS = 2.0
-_MOST_PARTS_PER_BLOCK = 4
-_LEAST_BLOCKS = 8
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,8 @@ class Cluster:
         return self.results(self.submit(function, [*map(self._text, parts)]))
 
     def featurise(self, spec: FeatureSpec, parts: Sequence[Path], name: str) -> RemoteShards:
-        texts, size = [*map(self._text, parts)], min(max(len(parts) // _LEAST_BLOCKS, 1), _MOST_PARTS_PER_BLOCK)
+        # Each block sends back a whole gradient, so there are only about 2√parts of them.
+        texts, size = [*map(self._text, parts)], max(math.isqrt(len(parts)) // 2, 1)
         blocks = self.submit(partial(_featurised, spec), [texts[n : n + size] for n in range(0, len(texts), size)])
         shards = RemoteShards(self, blocks)
         with progress.bar("Finding features", len(blocks), "blocks") as advance:
