@@ -85,6 +85,7 @@ def ours(train, test, model):
     Tagger().fit(few).predict(few)  # compiles the kernels or loads them
     _, training = timed(lambda: Tagger(estimate=True).fit(read_corpus(train)).save(model))
     tagger, sentences = load(model), read_corpus(test).texts
+    tagger.predict(sentences[:1])  # finishes loading: the look-up tables are built on first use
     return training, *timed(lambda: tagger.predict(sentences))
 
 

@@ -5,13 +5,13 @@ features:
   # The word
   - word[i]
   - raw[i]
-  - stem[i]
   - shape[i]
   - len(word[i])
   - prefix(word[i], 1)
   - prefix(word[i], 2)
   - prefix(word[i], 3)
   - prefix(word[i], 4)
+  - prefix(word[i], 5)
   - suffix(word[i], 1)
   - suffix(word[i], 2)
   - suffix(word[i], 3)

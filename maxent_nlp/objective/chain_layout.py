@@ -67,7 +67,7 @@ class ChainLayout:
     @cached_property
     def order(self) -> int:
         """How many earlier tags a state must hold; never less than one."""
-        return 2 if self._reads[1].any() else 1
+        return 2 if (slot_parts(self.keys, self.n_labels)[2] >= 0).any() else 1
 
     @cached_property
     def _reads(self) -> Bools:
