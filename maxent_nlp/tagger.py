@@ -96,7 +96,7 @@ class Tagger(Estimator[TaggingModel]):
                 f"Training needs from 2 to {MOST_TAGS:,} different tags, and the sentences have {len(classes):,}. "
                 "If that is the wrong column, choose one with --target."
             )
-        file = Templates.of(_preset(data, classes) if self.templates is None else self.templates).file
+        file = Templates.of(default_preset(data, classes) if self.templates is None else self.templates).file
         held = None if dev is None else Tagged.of(*dev) if isinstance(dev, tuple) else Tagged.of(dev)
         held = held and _in_classes(held, classes)
         self._model, self.history_ = fit_tagger(file, data, classes, self.model, options, held)
@@ -176,7 +176,7 @@ class Tagger(Estimator[TaggingModel]):
         return model.in_batches(examples, read_batch) if examples else []
 
 
-def _preset(data: Tagged, classes: list[Any]) -> str:
+def default_preset(data: Tagged, classes: list[Any]) -> str:
     if is_character_level(Counter(chain.from_iterable(data.words[:1000]))):
         return "characters"
     return "chunk" if marks_spans(classes) else "pos"

@@ -155,8 +155,11 @@ class _Chooser:
 
     def find_label(self) -> int:
         known = [i for i in self.free() if self.holds_known_labels(i)]
+        # A file may hold mostly labels that the model has not seen.
+        partly = [i for i in self.free() if not set(self.options.known_labels).isdisjoint(self.cells[i])]
         if (named := self.named(LABEL_NAMES, known or self.free(), "label")) is not None:
             return named
+        known = known or (partly if len(partly) == 1 else [])
         among = self.candidates()
         if self.layout.text is None and len(among) < 2:
             self.refuse("label", self.free())

@@ -76,9 +76,9 @@ def default_source(corpus: Corpus) -> Any:
     """The templates that training would use if given none."""
     if corpus.task == "tag":
         from maxent_nlp.selection.tagging_data import Tagged
-        from maxent_nlp.tagger import _preset
+        from maxent_nlp.tagger import default_preset
 
-        return _preset(Tagged.of(corpus), sorted_classes(chain.from_iterable(corpus.labels)))
+        return default_preset(Tagged.of(corpus), sorted_classes(chain.from_iterable(corpus.labels)))
     return default_templates(corpus.texts)
 
 

@@ -29,6 +29,8 @@ def stem(word: str) -> str:
 
 def shape(raw: str) -> str:
     """X for capitals, x for other letters, d for digits, H for Chinese; other characters stay; runs are cut to one."""
+    if raw.isascii() and raw.isalpha() and raw[1:].islower():
+        return "x" if raw[0].islower() else "Xx"
     classes = (
         "H" if is_han(c) else "X" if c.isupper() else "x" if c.isalpha() else "d" if c.isdigit() else c for c in raw
     )
