@@ -47,7 +47,7 @@ class _Update:
     """The new examples and the imagined ones, over a vocabulary that has grown. Weights here are uncalibrated."""
 
     def __init__(
-        self, old: ClassificationModel, examples: list[Any], is_novel: Bools, classes: list[Any], options: Options
+        self, old: ClassificationModel, examples: list[Any], has: Bools, classes: list[Any], options: Options
     ) -> None:
         self.bounds, n_old = batch_bounds(examples), old.training["examples"]
         self.spec, matrices = _grown(old.spec, classes, [examples[b] for b in self.bounds])
@@ -76,8 +76,9 @@ class _Update:
         if n_old:
             imagined = imagined_rows(self.table[:, self.old_labels], support, old.base_rates, n_old, groups >= 0)
             rehearsed.append((imagined, n_old))
-            if len(novel := np.flatnonzero(is_novel)):
-                misses = near_misses(seen.take(novel), support / n_old, imagined, groups >= 0)
+            novel, labels = np.delete(has, self.old_labels, axis=1).nonzero()
+            if len(novel):
+                misses = near_misses(seen.take(novel), labels, support / n_old, imagined, groups >= 0)
                 rehearsed.append((misses, _NEAR_MISS_WEIGHT * min(n_old, len(novel))))
         self.rehearsed = [(scaled(_with_values_like(seen, rows, groups < 0)), weight) for rows, weight in rehearsed]
         self.matrices = [*map(scaled, matrices)]
@@ -120,7 +121,7 @@ def continue_model(
     has = membership(labels, classes)
     old_counts = np.zeros(len(classes))
     old_counts[numbered(old.classes, classes)] = n_old * old.base_rates
-    update = _Update(old, examples, has[:, old_counts == 0].any(axis=1), classes, options)
+    update = _Update(old, examples, has, classes, options)
     spec, counts, n_rows = update.spec, old_counts + has.sum(axis=0), n_old + len(examples)
     if old.multi_label:
         layout, result, fits = WeightLayout.dense(*update.table.shape), update.table.ravel(), []

@@ -35,17 +35,20 @@ def imagined_rows(table: Floats, support: Floats, base_rates: Floats, n_examples
     return _ones(keys, n_rows, n_columns)
 
 
-def near_misses(new: Matrix, old_rates: Floats, filler: Matrix, is_family: Ints) -> Matrix:
+def near_misses(new: Matrix, labels: Ints, old_rates: Floats, filler: Matrix, is_family: Ints) -> Matrix:
     """Rows that resemble those of a new label, and yet could have been old ones.
 
-    A feature survives with the ratio of its old rate to its new one, so what sets the label apart goes, and the common
+    A feature survives with the ratio of its old rate to its rate in the label, so what sets the label apart goes, and the common
     phrasing stays. Part of an imagined row makes up the loss.
     """
     random, n_columns = np.random.default_rng(0), new.n_columns
-    rates = np.bincount(new.columns, minlength=n_columns) / new.n_rows
-    new = new.take(random.integers(new.n_rows, size=filler.n_rows // 4))
+    pairs, counts = np.unique(labels[new.entry_rows()] * n_columns + new.columns, return_counts=True)
+    rates = counts / np.bincount(labels)[pairs // n_columns]
+    drawn = random.integers(new.n_rows, size=filler.n_rows // 4)
+    new = new.take(drawn)
+    own = pairs.searchsorted(labels[drawn][new.entry_rows()] * n_columns + new.columns)
     filler = filler.take(np.arange(new.n_rows))
-    stays = random.random(len(new.columns)) * rates[new.columns] < old_rates[new.columns]
+    stays = random.random(len(new.columns)) * rates[own] < old_rates[new.columns]
     lost = np.bincount(new.entry_rows()[~stays], minlength=new.n_rows) / np.diff(filler.starts).clip(1)
     fills = (random.random(len(filler.columns)) < lost[filler.entry_rows()]) & is_family[filler.columns]
     keys = [(part.entry_rows() * n_columns + part.columns)[chosen] for part, chosen in ((new, stays), (filler, fills))]
