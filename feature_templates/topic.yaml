@@ -8,10 +8,10 @@ features:
     min_count: 2
   # The start of a question or a headline, and the end of a review, say the most.
   - name: opening words
-    feature: word[:4]
+    feature: word[i] if word[i-4] == BOS
     min_count: 2
   - name: closing words
-    feature: word[-3:]
+    feature: word[i] if word[i+3] == EOS
     min_count: 2
   # Characters catch inflections, typing errors and words that the segmenter cut differently.
   - name: characters

@@ -138,8 +138,7 @@ class Classifier(Estimator[ClassificationModel]):
 
     @property
     def classes_(self) -> Array:
-        classes = self.model_.classes
-        return np.array(classes, object if isinstance(classes[0], str) else None)
+        return self.model_.class_array.copy()
 
     def predict(self, texts: Any, *, threshold: float | None = None) -> Any:
         """An array with the most probable label of each text. A lone string gives a lone label.
@@ -150,7 +149,7 @@ class Classifier(Estimator[ClassificationModel]):
         model, scores = self.model_, self._scores(texts)
         if threshold is None and not model.multi_label:
             best = scores.argmax(axis=-1)
-            return model.classes[best] if isinstance(texts, str) else self.classes_.take(best)
+            return model.classes[best] if isinstance(texts, str) else model.class_array.take(best)
         answers = decisions.answers(model, np.atleast_2d(scores), threshold)
         return answers[0] if isinstance(texts, str) else np.fromiter(answers, object, len(answers))
 

@@ -21,6 +21,9 @@ _INTERPRETED_STEPS = 10_000_000
 _STEPS_PER_CALL = 2_000
 ALWAYS_COMPILED = _INTERPRETED_STEPS + 1
 
+# `x & INDEX` leaves an index as it is, and shows the compiler that it needs no test for a negative one.
+INDEX = 0x7FFFFFFF
+
 _steps_left = _INTERPRETED_STEPS
 _unregistered: list[Callable[..., Any]] = []
 _lock = threading.Lock()
@@ -63,8 +66,10 @@ class Kernel:
             if self._compiled is None:
                 numba = _load_numba()
                 while _unregistered:
-                    numba.extending.register_jitable(error_model="numpy", forceinline=True)(_unregistered.pop())
-                jit = functools.partial(numba.njit, nogil=True, error_model="numpy", **self._options)
+                    numba.extending.register_jitable(_nrt=False, error_model="numpy", forceinline=True)(
+                        _unregistered.pop()
+                    )
+                jit = functools.partial(numba.njit, nogil=True, _nrt=False, error_model="numpy", **self._options)
                 try:
                     self._compiled = jit(cache=True)(self._function)
                 except RuntimeError:  # no writable cache folder

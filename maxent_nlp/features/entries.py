@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from maxent_nlp.arrays import Floats, Ints
-from maxent_nlp.kernels import kernel
+from maxent_nlp.kernels import INDEX, kernel
 from maxent_nlp.sparse import Matrix
 
 
@@ -15,27 +15,29 @@ class Entries(NamedTuple):
 
     starts: Ints
     ids: Ints
-    values: Floats
+    values: Floats | None  # None: all are 1
 
 
-def assemble(parts: Sequence[Entries], n_rows: int, n_columns: int) -> Matrix:
-    """Join the parts row by row. Their ids are columns; negative ones are left out."""
-    starts = np.zeros(n_rows + 1, np.int64)
-    part_starts, ids, values = map(np.concatenate, zip(*parts, strict=True))
-    columns, kept = np.empty_like(ids), np.empty_like(values)
-    size = _interleave(part_starts, ids, values, starts, columns, kept, work=2 * len(ids))
+def assemble(parts: Sequence[Entries], n_columns: int) -> Matrix:
+    """Join the parts row by row. Their ids are columns; negative ones are left out. At least one part has values."""
+    ordered = [part for part in parts if part.values is None] + [part for part in parts if part.values is not None]
+    part_starts, ids = np.concatenate([part.starts for part in ordered]), np.concatenate([p.ids for p in ordered])
+    values = np.concatenate([part.values for part in parts if part.values is not None])
+    starts = np.zeros(len(parts[0].starts), np.int64)
+    columns, kept = np.empty(len(ids), np.int32), np.empty(len(ids), values.dtype)
+    size = _interleave(part_starts, ids, values, starts, columns, kept, work=3 * len(ids))
     return Matrix(starts, columns[:size], kept[:size], n_columns)
 
 
 @kernel
 def _interleave(part_starts: Ints, ids: Ints, values: Floats, starts: Ints, columns: Ints, kept: Floats) -> int:
-    size, width = 0, len(starts)
+    size, width, first_valued = 0, len(starts), len(ids) - len(values)
     for row in range(width - 1):
         base = 0
         for part in range(0, len(part_starts), width):
-            for entry in range(base + part_starts[part + row], base + part_starts[part + row + 1]):
+            for entry in range((base + part_starts[part + row]) & INDEX, base + part_starts[part + row + 1]):
                 columns[size] = ids[entry]
-                kept[size] = values[entry]
+                kept[size] = values[entry - first_valued] if base >= first_valued else 1.0
                 size += ids[entry] >= 0
             base += part_starts[part + width - 1]
         starts[row + 1] = size

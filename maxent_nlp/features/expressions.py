@@ -134,9 +134,9 @@ class Expressions:
         def evaluate(places: Places) -> Bools:
             holds = first(places)
             for is_costly, part in rest:
-                if not np.count_nonzero(holds):
-                    break
                 if is_costly:
+                    if not np.count_nonzero(holds):
+                        break
                     chosen, holds = holds.nonzero()[0], np.zeros(len(places), bool)
                     holds[chosen] = part(places.take(chosen))
                 else:
@@ -167,9 +167,9 @@ class Expressions:
         """A test between two strings that both may vary."""
         first, second = self.operands.comparable(left), self.operands.comparable(right)
         if isinstance(right, tree.Text):
-            second = self.operands.of(tree.Text(first.spellings(right.value)[0]))
+            second = self.operands.of(tree.Text(first.spellings([right.value])[0]))
         elif isinstance(left, tree.Text):
-            first = self.operands.of(tree.Text(second.spellings(left.value)[0]))
+            first = self.operands.of(tree.Text(second.spellings([left.value])[0]))
         guarded = np.frompyfunc(lambda a, b: type(a) is str and type(b) is str and test(a, b), 2, 1)
 
         def evaluate(places: Places) -> Bools:
@@ -200,7 +200,9 @@ class Expressions:
 
         def make() -> Callable[[list[Any]], Any]:
             entries = self.operands.entries(container)
-            return containing([operand.spellings(entry)[-1] for entry in entries if isinstance(entry, str)])
+            return containing(
+                operand.spellings([entry for entry in entries if isinstance(entry, str)])[-len(entries) :]
+            )
 
         return self._per_string(operand, ("contains", container), make)
 

@@ -25,6 +25,7 @@ from maxent_nlp.text.tokens import Annotator, Example, Tokens, content_of
 
 BIAS = Template("bias", "True", (), None, built_in=True)
 BATCH_CHARACTERS = 200_000  # keeps a batch's arrays in cache
+_LEAST_WORKER_CHARACTERS = 12_000
 
 
 @dataclass(frozen=True)
@@ -121,12 +122,17 @@ class Extractor:
             yield Block(template, condition, mask, history, family)
 
 
-def batch_bounds(examples: Sequence[Example], characters: int = BATCH_CHARACTERS) -> list[slice]:
-    """Consecutive batches of about equal length. They depend on the examples alone, and there is at least one."""
+def _length(example: Example) -> int:
+    content = content_of(example)
+    return len(content) if isinstance(content, str) else 4 * len(content)
+
+
+def batch_bounds(examples: Sequence[Example], characters: int = BATCH_CHARACTERS, workers: int = 1) -> list[slice]:
+    """Consecutive batches of about equal length. There is at least one, and if it pays, one for each worker."""
     if len(examples) < 2:
         return [slice(0, len(examples))]
-    lengths = [len(c) if type(c) is str else 4 * len(c) for c in map(content_of, examples)]
+    lengths = [len(e) if type(e) is str else _length(e) for e in examples]
     ends = np.cumsum(np.array(lengths) + 8)
-    n_batches = -(-int(ends[-1]) // characters)
+    n_batches = max(-(-int(ends[-1]) // characters), min(workers, int(ends[-1]) // _LEAST_WORKER_CHARACTERS))
     cuts = sorted({0, len(examples), *ends.searchsorted(np.arange(1, n_batches) * ends[-1] / n_batches).tolist()})
     return [slice(start, stop) for start, stop in pairwise(cuts)]

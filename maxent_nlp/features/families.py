@@ -13,9 +13,11 @@ from maxent_nlp.features.expressions import Expressions
 from maxent_nlp.features.operands import Operand
 from maxent_nlp.features.places import HERE, Places, TooManyElements, stream_of
 from maxent_nlp.features.symbols import Symbols
+from maxent_nlp.kernels import INDEX
 from maxent_nlp.templates import tree
 from maxent_nlp.text.tokens import Tokens
-from maxent_nlp.text.trie import Trie, walk_rows
+from maxent_nlp.text.trie import Trie
+from maxent_nlp.text.trie_kernels import walk_rows
 
 MOST_COMBINATIONS = 50_000_000  # of one family: in one batch of texts, and distinct in all
 Read = Callable[[Places, Symbols], Ints]
@@ -38,26 +40,36 @@ class Family:
         values: Sequence[tree.Node],
         condition: tree.Node | None,
         tagging: bool,
-        mode: str = "binary",
+        mode: str = "binary",  # a template's `value`, or "each" to list every occurrence
         anchor: Anchor | None = None,
     ) -> None:
         self.values, self.condition, self.mode = tuple(values), condition, mode
         self.anchor = anchor or Anchor.of([*values, condition], tagging)
         self._holds = expressions.truth(condition) if condition else None
+        self.slices = [list(_free_slices(value)) for value in values]
         self._ngrams: Operand | None = None
         if isinstance(first := values[0], tree.Ngrams):
             self.shortest, self.longest = first.shortest, first.longest
             self._ngrams = expressions.operands.of(tree.Token(first.name, HERE))
+        elif (
+            len(values) == 1
+            and isinstance(first, tree.Token)
+            and first.at == HERE
+            and expressions.kind(first) == "text"
+        ):
+            self.shortest = self.longest = 1
+            self._ngrams = expressions.operands.of(first)
         else:
             self.shortest = self.longest = len(values)
             self._reads = [_reader(expressions, value) for value in values]
-            self.slices = [list(_free_slices(value)) for value in values]
 
     def items(self, tokens: Tokens, symbols: Symbols) -> Items:
         places, row_starts = self.anchor.places(tokens), self.anchor.row_starts(tokens)
         if self._ngrams:
             stream = self._ngrams.stream(tokens)
-            room = places.room(stream) if self._holds is None else places.room(stream) * self._holds(places)
+            room = places.room(stream)
+            if self._holds:
+                room = room * self._holds(places)
             return Items(stream.values(symbols.of(self._ngrams.derived)), 1, room, row_starts, places)
         if self._holds:
             chosen = self._holds(places).nonzero()[0]
@@ -83,25 +95,33 @@ class Family:
         return self._walk(items, trie, support, growing=True)
 
     def _walk(self, items: Items, trie: Trie, per_node: Ints, growing: bool) -> tuple[Entries, Ints]:
-        n_items, n_rows, lengths = len(items.room), len(items.row_starts) - 1, self.longest - self.shortest + 1
+        n_items, n_rows, repeats = len(items.room), len(items.row_starts) - 1, self.mode != "binary"
         widest = n_items if n_rows < 2 else int(np.diff(items.row_starts).max())
-        starts, ids = np.zeros(n_rows + 1, np.int64), np.empty(n_items * lengths, np.int32)
-        counts, nodes = np.empty(len(ids), np.float32), np.zeros(n_items, np.int32)
-        seen, row = np.zeros(2 << (widest * lengths).bit_length(), np.int32), 0
+        starts, ids = (
+            np.zeros(n_rows + 1, np.int64),
+            np.empty(n_items * (self.longest - self.shortest + 1) + 1, np.int32),
+        )
+        scratch, row = np.empty((widest + 1, 4), np.int32), 0
         while n_items and row < n_rows:
             if growing and trie.size + widest * self.longest > len(trie.keys):
                 if trie.size > MOST_COMBINATIONS:
                     raise TooManyElements
-                trie.reserve(max(3 * trie.size, n_items // 2) + widest * self.longest)
+                trie.reserve(max(2 * trie.size, int(items.room.astype(bool).sum()) // 2) + widest * self.longest)
             if len(per_node) < len(trie.keys):
                 per_node = np.concatenate([per_node, np.zeros(len(trie.keys) - len(per_node), np.int32)])
             trie.size, row = walk_rows(
                 trie.keys, trie.slots, trie.shift, trie.size, growing, per_node,
-                items.symbols, items.stride, items.room, self.shortest, self.longest, int(self.mode != "binary"),
-                items.row_starts, row, nodes, seen, starts, ids, counts, work=15 * n_items * self.longest,
+                items.symbols, items.stride, items.room, self.shortest, self.longest, repeats, items.row_starts,
+                row, scratch, np.zeros(len(trie.keys) // 8 + 1, np.uint8), starts, ids, work=20 * len(ids),
             )  # fmt: skip
-        size = starts[-1]
-        return Entries(starts, ids[:size], 1 + np.log(counts[:size]) if self.mode == "log" else counts[:size]), per_node
+        entries = Entries(starts, ids[: starts[-1]], None)
+        return self._counted(entries) if self.mode in ("count", "log") else entries, per_node
+
+    def _counted(self, entries: Entries) -> Entries:
+        rows = np.arange(len(entries.starts))
+        keys, counts = np.unique(rows[:-1].repeat(np.diff(entries.starts)) << 31 | entries.ids, return_counts=True)
+        values = 1 + np.log(counts) if self.mode == "log" else counts
+        return Entries(keys.searchsorted(rows << 31), (keys & INDEX).astype(np.int32), values.astype(np.float32))
 
 
 def _free_slices(node: tree.Node) -> Iterator[tree.Slice]:

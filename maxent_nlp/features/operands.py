@@ -14,24 +14,16 @@ from maxent_nlp.features.symbols import Symbols
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.jieba_engines import dictionary_tag
-from maxent_nlp.text.normalize import normalize_text
+from maxent_nlp.text.normalize import normalize_all, normalize_text
 from maxent_nlp.text.scopes import CLAUSE_ROLE, NOT_NEGATING, scopes
 from maxent_nlp.text.strings import Beyond, Derived, derive_text
 from maxent_nlp.text.tokenizer import Tokenizer
 from maxent_nlp.text.tokens import Annotator, Stream, Tokens
 from maxent_nlp.text.trie import Phrases
-from maxent_nlp.text.values import NORMALIZED, RAW, SCOPES, TOKEN_VALUES, WORD
+from maxent_nlp.text.values import NORMALIZED, RAW, SCOPES, TOKEN_VALUES, WORD, Spellings
 
 Literal = str | Beyond
 _AS_GIVEN = derive_text(None, str)
-
-
-def _as_typed(literal: str) -> tuple[str, ...]:
-    return (literal,)
-
-
-def _normalized(literal: str) -> tuple[str, ...]:
-    return (normalize_text(literal),)
 
 
 @dataclass(frozen=True)
@@ -42,7 +34,7 @@ class Operand:
     stream: Callable[[Tokens], Stream]
     index: Callable[[Places, Stream], Index]
     derived: Derived
-    spellings: Callable[[str], tuple[str, ...]] = _as_typed
+    spellings: Spellings = list
     split: Callable[[str], list[str]] | None = None  # how a literal of several tokens parts, if one can match here
     normalized: bool = False
 
@@ -90,7 +82,7 @@ class Operands:
                 inner, n = self.of(argument), int(number)
                 part = slice(n) if end == "prefix" else slice(-n, None)
                 cut = self.then(inner, f"{end}({inner.name},{n})", lambda v: v[part] if len(v) >= n else None)
-                return replace(cut, split=None, spellings=_normalized if inner.normalized else _as_typed)
+                return replace(cut, split=None, spellings=normalize_all if inner.normalized else list)
         raise AssertionError(f"not text: {node}")
 
     @staticmethod
@@ -103,7 +95,7 @@ class Operands:
 
     def token_value(self, name: str, index: Callable[[Places, Stream], Index]) -> Operand:
         if name == "char":
-            return Operand(name, _chars, index, _AS_GIVEN, _normalized, list, normalized=True)
+            return Operand(name, _chars, index, _AS_GIVEN, normalize_all, list, normalized=True)
         if name in self._columns or name == "pos":
             return Operand(name, functools.partial(self._column, name), index, _AS_GIVEN)
         if name not in TOKEN_VALUES:
@@ -125,7 +117,7 @@ class Operands:
         operand = self.of(node)
         if node != tree.Field("text"):
             return operand
-        return replace(self.then(operand, "normal text", normalize_text), spellings=_normalized, normalized=True)
+        return replace(self.then(operand, "normal text", normalize_text), spellings=normalize_all, normalized=True)
 
     def as_typed(self, node: tree.Node) -> Operand:
         operand = self.of(node)
@@ -145,26 +137,26 @@ class Operands:
                 return [text]
         raise AssertionError(f"not a literal: {node}")
 
-    def sequences(self, operand: Operand, entries: Iterable[Literal]) -> list[list[int]]:
+    def sequences(self, operand: Operand, entries: Sequence[Literal]) -> list[list[int]]:
         """The runs of symbols that the entries stand for: each as one token, and as the tokens it parts into."""
-        singles: list[Literal] = []
-        phrases = []
-        for entry in entries:
-            if isinstance(entry, Beyond):
-                singles.append(entry)
-                continue
-            singles += operand.spellings(entry)
-            if operand.split and len(parts := operand.split(entry)) > 1:
-                phrases.append(self.literals.add([operand.spellings(part)[0] for part in parts]))
-        return [[symbol] for symbol in dict.fromkeys(self.literals.add(singles))] + phrases
+        singles, phrases = self._symbols(operand, entries)
+        return [[symbol] for symbol in dict.fromkeys(singles)] + phrases
 
-    def match_lengths(self, operand: Operand, key: Any, entries: Iterable[Literal]) -> Callable[[Stream], Ints]:
+    def _symbols(self, operand: Operand, entries: Sequence[Literal]) -> tuple[list[int], list[list[int]]]:
+        strings = [entry for entry in entries if isinstance(entry, str)]
+        edges = [edge for edge in Beyond if edge in entries] if len(strings) < len(entries) else []
+        singles = self.literals.add([*edges, *operand.spellings(strings)])
+        if operand.split is None:
+            return singles, []
+        parted = map(operand.split, strings if operand.split is list else self._tokenizer.may_split(strings))
+        return singles, [self.literals.add(operand.spellings(p)[: len(p)]) for p in parted if len(p) > 1]
+
+    def match_lengths(self, operand: Operand, key: Any, entries: Sequence[Literal]) -> Callable[[Stream], Ints]:
         """For each position of a stream, edges included, the length of the longest entry that begins there."""
 
         def make() -> Callable[[Stream], Ints]:
-            sequences, symbols = self.sequences(operand, entries), self.literals.of(operand.derived)
-            phrases = Phrases(sequences)
-            at_edges = [[edge.value] in sequences for edge in Beyond]
+            (singles, longer), symbols = self._symbols(operand, entries), self.literals.of(operand.derived)
+            phrases, at_edges = Phrases(longer, singles), [edge.value in singles[:2] for edge in Beyond]
 
             def lengths(stream: Stream) -> Ints:
                 found = stream.cache.get(phrases)

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.arrays import Array, Floats, Ints
+from maxent_nlp.arrays import Array, Bools, Floats, Ints
 from maxent_nlp.features.anchors import Anchor, count_rows
 from maxent_nlp.features.entries import Entries
 from maxent_nlp.features.expressions import Expressions
 from maxent_nlp.features.families import Family
 from maxent_nlp.features.faults import blamed_on
+from maxent_nlp.features.places import Places
 from maxent_nlp.kernels import kernel
 from maxent_nlp.sparse import offsets, ranges
 from maxent_nlp.templates import tree
@@ -23,6 +24,7 @@ from maxent_nlp.text.trie import Trie
 
 _MODES = {"binary": 0, "count": 1, "real": 1, "log": 2}
 _FEWEST_IN_A_GROUP = 4
+_RULES_AT_ONCE = 16
 _MOST_LITERAL_COMBINATIONS = 64
 
 
@@ -47,13 +49,20 @@ class Rules:
         for number, rule in enumerate(rules):
             tokens, choices, rest = self._literal_tests(rule)
             groups[tokens, rest, self._anchors[number]].append((number, choices))
-        finders: list[tuple[int, Callable[[Tokens], Hits]]] = []
-        for (tokens, rest, _), members in groups.items():
+        self._finders: list[Callable[[Tokens], Hits]] = []
+        singles = defaultdict(list)
+        for (tokens, rest, anchor), members in groups.items():
             if tokens and len(members) >= _FEWEST_IN_A_GROUP:
-                finders.append((members[0][0], self._group(tokens, rest, members)))
-            else:
-                finders += [(number, self._single(number)) for number, _ in members]
-        self._finders = [blamed_on(rules[number].template, find) for number, find in finders]
+                self._finders.append(blamed_on(rules[members[0][0]].template, self._group(tokens, rest, members)))
+                continue
+            for number, _ in members:
+                if (template := rules[number].template).value == "real":
+                    self._finders.append(blamed_on(template, self._real(number)))
+                else:
+                    singles[anchor].append(number)
+        for anchor, numbers in singles.items():
+            for first in range(0, len(numbers), _RULES_AT_ONCE):
+                self._finders.append(self._several(anchor, numbers[first : first + _RULES_AT_ONCE]))
 
     def find(self, tokens: Tokens) -> Entries:
         """Each row's rules, by their numbers."""
@@ -65,22 +74,31 @@ class Rules:
         size = _total(keys.argsort(kind="stable"), keys, amounts, self._modes, starts, ids, values, work=8 * len(keys))
         return Entries(starts, ids[:size], values[:size])
 
-    def _single(self, number: int) -> Callable[[Tokens], Hits]:
-        template, condition = self._rules[number]
-        is_real = template.value == "real"
-        anchor, n_rules = self._anchors[number], len(self._rules)
-        holds = self._expressions.truth(condition or tree.Truth(True))
-        amount = self._expressions.number(template.values[0]) if is_real else None
+    def _holds(self, number: int) -> Callable[[Places], Bools]:
+        return self._expressions.truth(self._rules[number].condition or tree.Truth(True))
+
+    def _several(self, anchor: Anchor, numbers: list[int]) -> Callable[[Tokens], Hits]:
+        conditions = [blamed_on(self._rules[number].template, self._holds(number)) for number in numbers]
+        by_position, n_rules = np.array(numbers), len(self._rules)
 
         def find(tokens: Tokens) -> Hits:
             places = anchor.places(tokens)
-            rows = anchor.rows(places)
-            if amount is None:
-                rows = rows[holds(places)]
-                return rows * n_rules + number, np.ones(len(rows))
+            which, place = np.divmod(
+                np.concatenate([holds(places) for holds in conditions]).nonzero()[0], len(places) or 1
+            )
+            return anchor.rows(places).take(place) * n_rules + by_position.take(which), np.ones(len(place))
+
+        return find
+
+    def _real(self, number: int) -> Callable[[Tokens], Hits]:
+        anchor, holds = self._anchors[number], self._holds(number)
+        amount = self._expressions.number(self._rules[number].template.values[0])
+
+        def find(tokens: Tokens) -> Hits:
+            places = anchor.places(tokens)
             amounts = amount(places)
             chosen = holds(places) & np.isfinite(amounts) & (amounts != 0)
-            return rows[chosen] * n_rules + number, amounts[chosen]
+            return anchor.rows(places)[chosen] * len(self._rules) + number, amounts[chosen]
 
         return find
 
@@ -108,19 +126,17 @@ class Rules:
         self, tested: tuple[tree.Node, ...], rest: tuple[tree.Node, ...], members: list[tuple[int, list[list[int]]]]
     ) -> Callable[[Tokens], Hits]:
         condition, anchor = tree.And(rest) if rest else None, self._anchors[members[0][0]]
-        family = Family(self._expressions, tested, condition, self._tagging, "count", anchor)
+        family = Family(self._expressions, tested, condition, self._tagging, "each", anchor)
         pairs = [(number, symbols) for number, choices in members for symbols in itertools.product(*choices)]
         trie, nodes = Trie.of(symbols for _, symbols in pairs)
         rules_by_node = np.array([number for number, _ in pairs])[np.argsort(nodes, kind="stable")]
         node_starts, identity = offsets(np.bincount(nodes, minlength=trie.size)), np.arange(trie.size, dtype=np.int32)
 
         def find(tokens: Tokens) -> Hits:
-            starts, found, counts = family.look_up(
-                family.items(tokens, self._expressions.operands.literals), trie, identity
-            )
+            starts, found, _ = family.look_up(family.items(tokens, self._expressions.operands.literals), trie, identity)
             begins, index = ranges(node_starts[found], node_starts[found + 1])
             rows = np.arange(len(starts) - 1).repeat(np.diff(begins[starts]))
-            return rows * len(self._rules) + rules_by_node[index], counts.repeat(np.diff(begins)).astype(float)
+            return rows * len(self._rules) + rules_by_node[index], np.ones(len(rows))
 
         return find
 

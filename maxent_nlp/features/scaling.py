@@ -6,7 +6,7 @@ import numpy as np
 
 from maxent_nlp.arrays import Floats, Ints
 from maxent_nlp.features.spec import FeatureSpec
-from maxent_nlp.kernels import kernel
+from maxent_nlp.kernels import INDEX, kernel
 from maxent_nlp.sparse import Matrix
 
 
@@ -27,14 +27,13 @@ def scale_rows(matrix: Matrix, groups: Ints, masses: Floats) -> Matrix:
 def _scale(starts: Ints, columns: Ints, values: Floats, groups: Ints, masses: Floats, scaled: Floats) -> None:
     for row in range(len(starts) - 1):
         words = chars = 0.0
-        for entry in range(starts[row], starts[row + 1]):
-            column, value = columns[entry], values[entry] * 1.0
-            if groups[column] == 0:
-                words += masses[column] * value * value
-            elif groups[column] == 1:
-                chars += masses[column] * value * value
+        for entry in range(starts[row] & INDEX, starts[row + 1]):
+            column, value = columns[entry] & INDEX, values[entry] * 1.0
+            square = masses[column] * value * value
+            words += square * (groups[column] == 0)
+            chars += square * (groups[column] == 1)
         words = 1 / math.sqrt(words) if words > 0 else 1.0
         chars = 1 / math.sqrt(chars) if chars > 0 else 1.0
-        for entry in range(starts[row], starts[row + 1]):
-            group = groups[columns[entry]]
+        for entry in range(starts[row] & INDEX, starts[row + 1]):
+            group = groups[columns[entry] & INDEX]
             scaled[entry] = values[entry] * (words if group == 0 else chars if group == 1 else 1.0)

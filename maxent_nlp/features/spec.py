@@ -60,7 +60,7 @@ class FeatureSpec:
 
     def assemble(self, families: Sequence[Entries], rules: Entries) -> Matrix:
         rule_part = Entries(rules.starts, self.rule_columns.take(rules.ids), rules.values)
-        return assemble([*families, rule_part], len(rules.starts) - 1, self.n_columns)
+        return assemble([*families, rule_part], self.n_columns)
 
     def block_of(self, column: int) -> Block:
         return self.blocks[self.block_starts.searchsorted(column, "right") - 1]

@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 
 from maxent_nlp import kernels
-from maxent_nlp.arrays import Bools, Floats, Ints
+from maxent_nlp.arrays import Array, Bools, Floats, Ints
 from maxent_nlp.features.extractor import batch_bounds
 from maxent_nlp.features.scaling import scale_rows, scaling_groups
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model import parts
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.scores import log_softmax, scores, softmax
-from maxent_nlp.parallel import thread_map
+from maxent_nlp.parallel import cores, thread_map
 from maxent_nlp.sparse import Matrix
 from maxent_nlp.text.tokens import Example, Tokens
+
+_MOST_INTERPRETED_EXAMPLES = 600
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,10 @@ class ClassificationModel:
     def _groups(self) -> Ints:
         return scaling_groups(self.spec)
 
+    @cached_property
+    def class_array(self) -> Array:
+        return np.array(self.classes, object if isinstance(self.classes[0], str) else None)
+
     def matrix(self, tokens: Tokens) -> Matrix:
         """The values that the weights multiply."""
         matrix = self.spec.transform(tokens)
@@ -48,8 +54,8 @@ class ClassificationModel:
         """Each label's score, and which examples have no known feature."""
         if len(examples) < 2:
             return self._score_batch(examples)
-        batches = [examples[bounds] for bounds in batch_bounds(examples)]
-        if len(batches) > 1:
+        batches = [examples[bounds] for bounds in batch_bounds(examples, workers=cores())]
+        if len(examples) > _MOST_INTERPRETED_EXAMPLES:
             kernels.expect(kernels.ALWAYS_COMPILED)
         result, unknown = zip(*thread_map(self._score_batch, batches), strict=True)
         return np.concatenate(result), np.concatenate(unknown)
@@ -75,7 +81,7 @@ class ClassificationModel:
         lengths = tokens.words.lengths()
         empty = (
             []
-            if lengths.all()
+            if np.count_nonzero(lengths) == len(lengths)
             else [n for n in np.flatnonzero(lengths == 0).tolist() if not self._has_fields(tokens.examples[n])]
         )
         if empty:

@@ -64,4 +64,5 @@ def classifier_layout(spec: FeatureSpec, variances: Floats, observed: tuple[Ints
         np.concatenate(listed_variances),
         np.concatenate(signs),
         mean,
+        sum(block.is_plain and not block.family for block in spec.blocks) if n_dense and spec.extractor.families else 0,
     )

@@ -27,6 +27,7 @@ class WeightLayout:
     listed_variance: Floats  # (n_listed,)
     listed_signs: Ints  # int8, (n_listed,): 1 keeps the weight ≥ 0, -1 keeps it ≤ 0, 0 leaves it free
     mean: Floats | None = None  # (n_weights,); None is all zeros
+    n_dense_rules: int = 0  # the last dense columns, if they are rules among families: few, common and weighty
 
     @staticmethod
     def dense(n_columns: int, n_labels: int) -> "WeightLayout":

@@ -6,7 +6,7 @@ Kernels widen a float32 with `* 1.0`, since numba's `float()` leaves it as it is
 import numpy as np
 
 from maxent_nlp.arrays import Array, Floats
-from maxent_nlp.kernels import kernel
+from maxent_nlp.kernels import INDEX, kernel
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.sparse import Matrix
 
@@ -49,8 +49,8 @@ def _gather(
     n_dense, n_labels = dense.shape
     for row in range(len(starts) - 1):
         first = second = 0.0  # two labels are summed in registers
-        for entry in range(starts[row], starts[row + 1]):
-            j, x = columns[entry], values[entry] * 1.0
+        for entry in range(starts[row] & INDEX, starts[row + 1]):
+            j, x = columns[entry] & INDEX, values[entry] * 1.0
             if j >= n_dense:
                 for cell in range(cell_starts[j - n_dense], cell_starts[j - n_dense + 1]):
                     out[row, cell_labels[cell]] += x * listed[cell_weights[cell]]
@@ -72,8 +72,8 @@ def _scatter(
 ) -> None:  # fmt: skip
     n_dense, n_labels = dense.shape
     for row in range(len(starts) - 1):
-        for entry in range(starts[row], starts[row + 1]):
-            j, x = columns[entry], values[entry] * 1.0
+        for entry in range(starts[row] & INDEX, starts[row + 1]):
+            j, x = columns[entry] & INDEX, values[entry] * 1.0
             if j >= n_dense:
                 for cell in range(cell_starts[j - n_dense], cell_starts[j - n_dense + 1]):
                     listed[cell_weights[cell]] += x * amounts[row, cell_labels[cell]]

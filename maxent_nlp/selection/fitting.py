@@ -18,6 +18,8 @@ from maxent_nlp.trainers.monitor import Checkpoint, Fit, Record
 from maxent_nlp.trainers.registry import train
 
 _COMMON_SILENCE = 0.01
+_FEW_ROWS = 2_000
+_ENOUGH_GAP, _ENOUGH_GAP_FOR_FEW_ROWS = 2e-2, 1e-4
 
 
 class Split(NamedTuple):
@@ -45,10 +47,11 @@ def fit_model(
     trial = split and tune(Problem(split.spec, split.training, data.store, options, run), split.held_out)
     problem = Problem(data.spec, data.shards, data.store, options, run)
     fixed_l2 = options.fixed_l2(file)
-    l2 = trial.l2 if trial else usual_l2(file.settings) if fixed_l2 is None else fixed_l2
+    l2 = trial.l2 if trial else usual_l2(file.settings, problem.totals.label_rows) if fixed_l2 is None else fixed_l2
     # With a given penalty the model must not depend on whether an estimate was asked for.
     is_warm = trial and split and split.spec is data.spec and fixed_l2 is None
-    fit = problem.solve(l2, start=_warm_start(trial, problem) if trial and is_warm else None, on_iteration=on_iteration)
+    start = _warm_start(trial, problem) if trial and is_warm else None
+    fit = problem.solve(l2, start=start, tol=final_tolerance(problem), on_iteration=on_iteration)
     label_weights, n_rows = problem.totals.label_weights, int(problem.totals.label_rows.sum())
     training = {
         "examples": n_rows,
@@ -82,6 +85,14 @@ def fit_model(
         support=problem.support,
     )
     return model, fit.history
+
+
+def final_tolerance(problem: Problem) -> float | None:
+    """Whoever sets the penalty has an optimum in mind. Otherwise it is enough that accuracy has stopped moving."""
+    options = problem.options
+    if options.tol is not None or options.l2 is not None or problem.trainer != "sdca":
+        return options.tol
+    return _ENOUGH_GAP if problem.totals.label_rows.sum() > _FEW_ROWS else _ENOUGH_GAP_FOR_FEW_ROWS
 
 
 def _warm_start(trial: Trial, problem: Problem) -> Fit | None:

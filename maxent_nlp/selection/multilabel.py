@@ -14,6 +14,7 @@ from maxent_nlp.memory import allowed_bytes
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.shard import Shard
+from maxent_nlp.selection.fitting import final_tolerance
 from maxent_nlp.selection.labelling import as_classes, as_lists, class_weights, numbered
 from maxent_nlp.selection.options import Options
 from maxent_nlp.selection.preparing import Labelled, compile_for, featurise, needs_held_out, transform
@@ -87,7 +88,7 @@ def fit_several(
             guesses.append(problem.scores(problem.scaled(testing), trial.fit.weights)[0].argmax(axis=1) == 1)
         penalties.append(usual_l2(file.settings) if l2 is None else l2)
         problem = Problem(binary_spec(spec, label), binary(shards, table[:, label], factors), InMemory(), options)
-        fit = problem.solve(penalties[-1])
+        fit = problem.solve(penalties[-1], tol=final_tolerance(problem))
         logits[:, label] = factor * log_odds(problem.layout, fit.weights)
         fits.append(replace(fit, weights=np.zeros(0), state=None))
 

@@ -51,6 +51,12 @@ class Problem:
         self._scaled = partial(_scaled, groups, self.masses)
         self.shards = shards if self.masses is None else store.derive(self._scaled, shards)
 
+    @property
+    def is_light(self) -> bool:
+        """Whether two fits can run side by side, with time to gain and memory to spare."""
+        is_single_threaded = self.trainer == "sdca" and isinstance(self.store, InMemory)
+        return is_single_threaded and self.layout.n_weights + self.totals.label_rows.sum() * self.layout.n_labels < 1e7
+
     def solve(self, l2: float, **how: Any) -> Fit:
         """`how` overrides the options that go to `trainers.registry.train`."""
         objective = FlatObjective(self.shards, self.layout, l2, self.options.l1, self.store.map)

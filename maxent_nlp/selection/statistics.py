@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from maxent_nlp.arrays import Floats, Ints
-from maxent_nlp.kernels import kernel
+from maxent_nlp.kernels import INDEX, kernel
 from maxent_nlp.objective.shard import Shard
 from maxent_nlp.selection.stores import Store
 
@@ -80,8 +80,8 @@ def _merged(parts: list[tuple[Ints, Ints]]) -> tuple[Ints, Ints]:
 @kernel
 def _count_pairs(starts: Ints, columns: Ints, targets: Ints, n_labels: int, table: Ints) -> None:
     for row in range(len(targets)):
-        for entry in range(starts[row], starts[row + 1]):
-            table[columns[entry] * n_labels + targets[row]] += 1
+        for entry in range(starts[row] & INDEX, starts[row + 1]):
+            table[(columns[entry] & INDEX) * n_labels + targets[row]] += 1
 
 
 def evidence(pairs: PairCounts, support: Floats, label_rows: Floats) -> Floats:

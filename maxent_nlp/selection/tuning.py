@@ -1,12 +1,13 @@
 """Choosing the L2 penalty and the calibration on held-out examples."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from maxent_nlp.arrays import Floats
 from maxent_nlp.objective.shard import Shard
+from maxent_nlp.parallel import thread_map
 from maxent_nlp.selection.calibration import best_factor, log_loss
 from maxent_nlp.selection.problem import Problem
 from maxent_nlp.templates.schema import Settings
@@ -14,9 +15,10 @@ from maxent_nlp.trainers.monitor import Fit
 
 _STEP = 4.0
 _MOST_STEPS = 4
-_LEAST_GAIN_IN_NATS = 1.0  # over all held-out examples; less is noise
-_LEAST_RELATIVE_GAIN = 0.004
-_TOLERANCE = 2e-2  # of the duality gap; a looser fit ranks penalties just as well
+_NOISE_IN_NATS = 1.0  # over all held-out examples
+_LEAST_GAIN = 0.004
+_PROMISING_GAIN = 0.025  # the loss flattens near its minimum, so after a smaller change another step will not pay
+_TOLERANCE = 5e-2  # of the duality gap; so loose a fit ranks penalties just as well
 
 
 @dataclass(frozen=True)
@@ -29,9 +31,13 @@ class Trial:
     examples: int
 
 
-def usual_l2(settings: Settings, n_rows: float = math.inf) -> float:
-    """A few examples cannot be tuned on, and do best under a strong prior."""
-    return min(2.0, max(0.25, 200 / max(n_rows, 1))) if settings.length_scaling else 1.0
+def usual_l2(settings: Settings, label_rows: Floats | None = None) -> float:
+    """A few examples cannot be tuned on, and do best under a strong prior; many labels, under a weak one."""
+    if not settings.length_scaling:
+        return 1.0
+    if label_rows is None:
+        return 0.25
+    return min(2.0, max(1 / 4 if len(label_rows) < 6 else 1 / 16, 200 / max(float(label_rows.sum()), 1)))
 
 
 def tune(problem: Problem, held_out: Sequence[Shard]) -> Trial:
@@ -52,14 +58,24 @@ def tune(problem: Problem, held_out: Sequence[Shard]) -> Trial:
 
     if (l2 := options.fixed_l2(file)) is not None:
         return attempt(l2, None)
-    first = best = attempt(usual_l2(file.settings, problem.totals.label_rows.sum()), None)
-    for step in 1 / _STEP, _STEP:
-        for _ in range(_MOST_STEPS):
-            trial = attempt(best.l2 * step, best.fit)
-            gain = best.loss - trial.loss
-            if gain < max(_LEAST_GAIN_IN_NATS / best.examples, _LEAST_RELATIVE_GAIN * best.loss):
-                break
-            best = trial
-        if best is not first or gain > 0:
+    usual = usual_l2(file.settings, problem.totals.label_rows)
+    pair = usual, usual / _STEP
+    best, weaker = (thread_map if problem.is_light else map)(lambda l2: attempt(l2, None), pair)
+    step, gain = 1 / _STEP, _gain(best, weaker)
+    if gain > _LEAST_GAIN:
+        best = weaker
+    elif gain < 0:
+        step, gain = _STEP, -gain
+    for _ in range(_MOST_STEPS):
+        if gain < _PROMISING_GAIN:
             break
+        trial = attempt(best.l2 * step, best.fit)
+        if (gain := _gain(best, trial)) > _LEAST_GAIN:
+            best = trial
     return best
+
+
+def _gain(old: Trial, new: Trial) -> float:
+    """The share by which the loss fell; 0 for a change that is lost in the noise."""
+    change = old.loss - new.loss
+    return change / max(old.loss, new.loss) if abs(change) * old.examples > _NOISE_IN_NATS else 0.0

@@ -4,30 +4,24 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from maxent_nlp.arrays import Array, Ints
-from maxent_nlp.kernels import kernel
+from maxent_nlp.arrays import Ints
+from maxent_nlp.text.chunks import Chunks
 from maxent_nlp.text.jieba_engines import engine
-from maxent_nlp.text.memo import Memo
-from maxent_nlp.text.normalize import code_points, fold, from_code_points, han_runs, is_han
+from maxent_nlp.text.normalize import code_points, fold, from_code_points, han_runs
 from maxent_nlp.text.scopes import NOT_NEGATING
-from maxent_nlp.text.trie import (
+from maxent_nlp.text.trie import Trie
+from maxent_nlp.text.trie_kernels import (
     ACROSS_WORDS,
     BOUNDARY,
     INSIDE_GUESS,
     INSIDE_WORD,
     WHERE_ALIGNED,
-    Trie,
     keep_entries_whole,
 )
-from maxent_nlp.text.values import JOINED
 
 _PARTICLES = "了的啦啊"
 _LONGEST_FUSED_WORD = 8
-_JOINED_CODE = ord(JOINED)
-_OTHER, _HAN, _SPACE = 1, 2, 3
-# By code point, filled as characters are met; 0 is not yet met.
-_classes = np.zeros(0x110000, np.uint8)
-_folded = np.zeros(0x110000, np.int32)
+_folded = np.zeros(0x110000, np.int32)  # what jieba sees of each code point; 0 until it is met
 
 
 class Segmenter:
@@ -48,22 +42,35 @@ class Segmenter:
         self._claims[nodes] = [
             WHERE_ALIGNED if len(entry) < 3 and self._engine.has_word(entry) else ACROSS_WORDS for entry in protected
         ]
-        self._marks = Memo(self._mark_word)
+        self._modifier_initials = {modifier[0] for modifier in self._modifiers}
+        self._marks = Chunks(self._mark_words, by_script=False)
 
-    def marks(self, characters: Ints) -> Array:
+    def marks(self, characters: Ints) -> Ints:
         """What lies before each character, and after the last."""
-        folded = _folded[characters]
-        words = self._engine.cut(from_code_points(folded))
-        marks = np.full(len(characters) + 1, BOUNDARY, np.uint8)
-        marks[:-1] = np.frombuffer(b"".join(map(self._marks.__getitem__, words)), np.uint8)
+        folded = _folded.take(characters)
+        if not folded.all():
+            for code in set(characters[folded == 0].tolist()):
+                is_unfit = code == 0 or 0xD800 <= code < 0xE000 or chr(code).isspace()
+                _folded[code] = ord("," if is_unfit else fold(chr(code)))
+            folded = _folded.take(characters)
+        cut = " ".join(self._engine.cut(from_code_points(folded)))
+        marks = self._marks.numbers(cut, code_points(cut), np.array([0, len(cut)]))[0][:-1]
+        marks[len(folded)] = BOUNDARY
         trie = self._trie
         keep_entries_whole(trie.keys, trie.slots, trie.shift, self._claims, folded, marks, work=15 * len(folded))
         return marks
 
-    def _mark_word(self, word: str) -> bytes:
-        inside = INSIDE_WORD if len(word) == 1 or self._engine.has_word(word) else INSIDE_GUESS
-        parts = self._unfuse(word) if 1 < len(word) <= _LONGEST_FUSED_WORD else None
-        return b"".join(bytes([BOUNDARY] + [inside] * (len(part) - 1)) for part in parts or [word])
+    def _mark_words(self, words: list[str], _: list[int]) -> tuple[Ints, Ints]:
+        lengths = np.fromiter(map(len, words), np.int64, len(words))
+        marks = np.array([INSIDE_WORD if known else INSIDE_GUESS for known in map(self._engine.has_word, words)])
+        marks, starts = marks.repeat(lengths), lengths.cumsum() - lengths
+        marks[starts] = BOUNDARY
+        for word, start in zip(words, starts.tolist(), strict=True):
+            if word[0] in self._modifier_initials and len(word) <= _LONGEST_FUSED_WORD:
+                for part in self._unfuse(word) or ():
+                    marks[start] = BOUNDARY
+                    start += len(part)
+        return lengths, marks
 
     def _unfuse(self, word: str, after_modifier: bool = False) -> list[str] | None:
         """The word as negators or intensifiers, an entry and perhaps a particle (太慢了), if that is what it is."""
@@ -75,34 +82,3 @@ class Segmenter:
             if word[:length] in self._modifiers and (rest := self._unfuse(word[length:], after_modifier=True)):
                 return [word[:length], *rest]
         return None
-
-
-def part_words(text: str, segmenter: Segmenter | None) -> str:
-    """The text with a space and JOINED at the edges of Chinese words; with no segmenter, of Chinese characters."""
-    characters = code_points(text)
-    classes = _classes[characters]
-    if not classes.all():
-        for code in set(characters[classes == 0].tolist()):
-            character = chr(code)
-            _folded[code] = 0xFFFD if 0xD800 <= code < 0xE000 else ord(fold(character))
-            _classes[code] = _HAN if is_han(character) else _SPACE if character.isspace() else _OTHER
-        classes = _classes[characters]
-    marks = segmenter.marks(characters) if segmenter else np.full(len(characters), BOUNDARY, np.uint8)
-    parted = np.empty(3 * len(characters), np.int32)
-    return from_code_points(parted[: _part(characters, classes, marks, parted, work=6 * len(characters))])
-
-
-@kernel
-def _part(characters: Ints, classes: Array, marks: Array, parted: Ints) -> int:
-    length, before = 0, _SPACE
-    for at in range(len(characters)):
-        here = classes[at]
-        within_chinese = before == _HAN and here == _HAN and marks[at] == BOUNDARY
-        if within_chinese or before + here == _HAN + _OTHER:
-            parted[length] = 32
-            parted[length + 1] = _JOINED_CODE
-            length += 2
-        parted[length] = characters[at]
-        length += 1
-        before = here
-    return length

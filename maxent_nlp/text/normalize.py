@@ -3,30 +3,27 @@
 import functools
 import re
 import unicodedata
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from maxent_nlp.arrays import Ints
 
-HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+HAN_RANGES = (0x3007, 0x3007), (0x3400, 0x4DBF), (0x4E00, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x323AF)
 _STRAIGHT_QUOTES = dict.fromkeys("‘’‛ʼ", "'") | dict.fromkeys("“”„", '"')
 
 
 def is_han(character: str) -> bool:
-    """Whether a character is in HAN, without the milliseconds that compiling so wide a pattern takes."""
-    return character >= "\u3007" and (
-        "\u4e00" <= character <= "\u9fff"
-        or "\u3400" <= character <= "\u4dbf"
-        or "\uf900" <= character <= "\ufaff"
-        or "\U00020000" <= character <= "\U000323af"
-        or character == "\u3007"
+    return "\u4e00" <= character <= "\u9fff" or (
+        (character >= "\U00020000" or "\u3007" <= character < "\ufb00")
+        and any(low <= ord(character[0]) <= high for low, high in HAN_RANGES)
     )
 
 
 @functools.cache
 def han_runs() -> re.Pattern[str]:
-    return re.compile(f"[{HAN}]+")
+    return re.compile("[" + "".join(f"{chr(low)}-{chr(high)}" for low, high in HAN_RANGES) + "]+")
 
 
 @functools.cache
@@ -63,12 +60,18 @@ def normalize_text(text: str) -> str:
     return unicodedata.normalize("NFKC", text.replace("´", "'")).lower().translate(_FOLDING)
 
 
-def spell_out(normalized: str) -> str:
-    return "not" if normalized == "n't" else normalized
+def normalize_all(texts: Sequence[str]) -> list[str]:
+    """In one call, which is several times faster for short texts."""
+    together = normalize_text("\n".join(texts)).split("\n")
+    return together if len(together) == len(texts) else [*map(normalize_text, texts)]
+
+
+def spell_out(normalized: Sequence[str]) -> list[str]:
+    return [*map({"n't": "not"}.get, normalized, normalized)]
 
 
 def normalize_word(word: str) -> str:
-    return spell_out(normalize_text(word))
+    return spell_out([normalize_text(word)])[0]
 
 
 def code_points(text: str) -> Ints:

@@ -14,10 +14,16 @@ _PUNCTUATION, _SPACED_CHINESE, _ENDS_CHINESE = 1, 2, 4
 
 
 def _clause_role(string: str) -> int:
+    if string[-1:].isalnum():
+        return 0 if string[-1] < "\u3007" and string[0] < "\u3007" else _chinese_role(string)
     token = normalize_text(string.removeprefix(JOINED))
     if token and token != "-" and not token.strip(_CLAUSE_PUNCTUATION):
         return _PUNCTUATION
-    return 0 if string.isascii() else _SPACED_CHINESE * is_han(string[0]) + _ENDS_CHINESE * is_han(string[-1])
+    return _chinese_role(string)
+
+
+def _chinese_role(string: str) -> int:
+    return _SPACED_CHINESE * is_han(string[:1]) + _ENDS_CHINESE * is_han(string[-1:])
 
 
 CLAUSE_ROLE = derive_scalar(None, _clause_role, 0)

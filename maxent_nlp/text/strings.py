@@ -32,6 +32,11 @@ def derive_text(source: Derived | None, function: Callable[[str], Any]) -> Deriv
     return Derived(source, lambda values: [function(v) if type(v) is str else v for v in values])
 
 
+def derive_together(source: Derived | None, function: Callable[[list[str]], list[Any]]) -> Derived:
+    """From a function of many strings at once. The source must have a string for every entry but the edges."""
+    return Derived(source, lambda vs: vs[:2] + function(vs[2:]) if vs[0] is Beyond.BOS else function(vs))
+
+
 def derive_scalar(source: Derived | None, function: Callable[[str], Any], otherwise: Any) -> Derived:
     return Derived(
         source, lambda values: [function(v) if type(v) is str else otherwise for v in values], type(otherwise)
@@ -47,10 +52,11 @@ class Strings:
         self._lists: dict[Derived, list[Any]] = {}
         self._arrays: dict[Derived, tuple[int, Array]] = {}
 
-    def add(self, string: str) -> int:
+    def add(self, strings: Sequence[str]) -> int:
+        """Returns the id of the first."""
         with self.lock:
-            self.strings.append(string)
-            return len(self.strings) - 1
+            self.strings += strings
+            return len(self.strings) - len(strings)
 
     def array(self, derived: Derived) -> Array:
         """The value of every string so far, by id; spare room may follow."""

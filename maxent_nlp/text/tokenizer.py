@@ -3,73 +3,104 @@
 import struct
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from maxent_nlp.arrays import Ints
 from maxent_nlp.sparse import offsets
-from maxent_nlp.text.chinese import Segmenter, part_words
+from maxent_nlp.text.chinese import Segmenter
+from maxent_nlp.text.chunks import CLASSES, NO_MARKS, Chunks
 from maxent_nlp.text.english import is_plain_word, split_chunk
-from maxent_nlp.text.memo import Memo
-from maxent_nlp.text.normalize import han_runs, is_han, normalize_text
-from maxent_nlp.text.strings import Derived, Strings, derive_text
-from maxent_nlp.text.tokens import (
-    EDGES,
-    Example,
-    Stream,
-    Tokens,
-    content_of,
-    is_feature_row,
-    with_pairs,
-    without_reserved,
-)
+from maxent_nlp.text.normalize import code_points, han_runs, is_han, normalize_all
+from maxent_nlp.text.strings import Derived, Strings, derive_together
+from maxent_nlp.text.tokens import Example, Stream, Tokens, content_of, is_feature_row, with_pairs, without_reserved
+from maxent_nlp.text.trie_kernels import HAN
 from maxent_nlp.text.values import JOINED
 
-_TEXT_BREAK = "\n\ufdd1\n"
 # Past this many distinct tokens the tables start afresh, so that a stream of any length runs in bounded memory.
 _MOST_TOKEN_TYPES = 400_000
-_SPLITTERS: dict[str, Callable[[str], list[str]]] = {"whitespace": lambda chunk: [chunk], "char": list}
+_EDGE_CHARACTERS = "\ufdd0\ufdd1"  # stand for BOS and EOS; no token holds them
 _pack = struct.Struct("i").pack
 
 
+class _Splitter(NamedTuple):
+    split: Callable[[str], list[str]]
+    is_whole: Callable[[str], bool]  # a quick test that a chunk is one token; it may miss some
+
+
+_BY_SCRIPT = _Splitter(lambda chunk: [chunk] if is_han(chunk[0]) else split_chunk(chunk), is_plain_word)
+_SPLITTERS = {"whitespace": _Splitter(lambda chunk: [chunk], bool), "char": _Splitter(list, lambda c: len(c) == 1)}
+
+
+class _Memo(dict[str, bytes]):
+    """Its hits cost one dictionary look-up and no Python call."""
+
+    def __init__(self, compute: Callable[[str], bytes]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: str) -> bytes:
+        value = self[key] = self._compute(key)
+        return value
+
+
 class _Tables:
-    """The distinct tokens and characters met so far."""
+    """The distinct tokens and characters met so far. Its parts do not refer back to it, so it is freed at once."""
 
-    def __init__(self, split: Callable[[str], list[str]]) -> None:
+    def __init__(self, splitter: _Splitter) -> None:
         self.words, self.chars = words, chars = Strings(), Strings()
-        word_id = Memo(lambda token: _pack(words.add(token)))
-        char_id = Memo(lambda character: _pack(chars.add(character)))
+        word_id = _Memo(lambda token: _pack(words.add([token])))
+        self._char_ids = char_ids = np.zeros(0x110000, np.int32)
+        char_ids[ord(_EDGE_CHARACTERS[1])] = 1
+        known_characters: set[str] = set()
 
-        def chunk_ids(chunk: str) -> bytes:
-            bare = chunk.removeprefix(JOINED)
-            tokens = split(bare) if bare else []
-            if len(tokens) == 1 and tokens[0] == bare:
-                return word_id[chunk]
-            first_is_spaced = len(bare) == len(chunk)
-            return b"".join(
-                [word_id[token if first_is_spaced and not n else JOINED + token] for n, token in enumerate(tokens)]
-            )
+        def define(chunks: list[str], joined: list[int]) -> tuple[Ints, Ints]:
+            is_whole = [*map(splitter.is_whole, chunks)]
+            whole = [JOINED + c if j else c for c, j, w in zip(chunks, joined, is_whole, strict=True) if w]
+            lengths, ids = np.ones(len(chunks), np.int64), np.arange(len(whole)) + words.add(whole)
+            if len(whole) == len(chunks):
+                return lengths, ids
+            others = [n for n, w in enumerate(is_whole) if not w]
+            parts = [splitter.split(chunks[n]) for n in others]
+            lengths[others] = [*map(len, parts)]
+            tokens = [
+                JOINED + token if k or joined[n] else token
+                for n, part in zip(others, parts, strict=True)
+                for k, token in enumerate(part)
+            ]
+            from_whole = np.array(is_whole).repeat(lengths)
+            merged = np.empty(len(from_whole), np.int32)
+            merged[from_whole] = ids
+            merged[~from_whole] = np.frombuffer(b"".join(map(word_id.__getitem__, tokens)), np.int32)
+            return lengths, merged
 
         def supplied_id(token: str) -> bytes:
             token = without_reserved(token)
             return word_id[JOINED + token if token >= "\u3000" else token]  # Chinese is written without spaces
 
-        def spelling(token: str) -> bytes:
-            characters = normalize_text(token[1:]) if token[:1] == JOINED else " " + normalize_text(token)
-            return b"".join(map(char_id.__getitem__, characters))
+        def spell(tokens: list[str]) -> list[str]:
+            spellings = normalize_all([token[1:] if token[:1] == JOINED else " " + token for token in tokens])
+            if new := [*set("".join(spellings)) - known_characters]:
+                char_ids[[*map(ord, new)]] = np.arange(len(new)) + chars.add(new)
+                known_characters.update(new)
+            return spellings
 
-        self.chunk_ids, self.supplied_id = Memo(chunk_ids).__getitem__, Memo(supplied_id).__getitem__
-        self.first_supplied_id = Memo(lambda token: word_id[JOINED + without_reserved(token)]).__getitem__
-        self._spelling = derive_text(None, spelling)
-        self._spelling_length = Derived(
-            self._spelling, lambda ids: [len(i) // 4 if type(i) is bytes else 0 for i in ids], np.int64
+        self.chunks = Chunks(define, by_script=splitter is _BY_SCRIPT)
+        self._supplied_id = _Memo(supplied_id).__getitem__
+        self._first_supplied_id = _Memo(lambda token: word_id[JOINED + without_reserved(token)]).__getitem__
+        self._spelling = derive_together(None, spell)
+        self._length = Derived(
+            self._spelling, lambda values: [len(v) if type(v) is str else 0 for v in values], np.int64
         )
 
+    def supplied(self, tokens: Sequence[str]) -> bytes:
+        return self._first_supplied_id(tokens[0]) + b"".join(map(self._supplied_id, tokens[1:])) if tokens else b""
+
     def spell(self, words: Stream) -> tuple[Stream, Ints]:
-        token_starts = offsets(words.values(self._spelling_length)[:-2])
+        token_starts = offsets(words.values(self._length)[:-2])
         spellings = self.words.array(self._spelling).take(words.ids[:-2]).tolist()
-        ids = np.frombuffer(b"".join(spellings) + EDGES, np.int32)
+        ids = self._char_ids.take(code_points("".join(spellings) + _EDGE_CHARACTERS))
         return Stream(self.chars, ids, token_starts.take(words.starts)), token_starts
 
 
@@ -87,60 +118,49 @@ class Tokenizer:
         self._make_segmenter = lambda: Segmenter(segmenter, user_dict, lexicons, literals)
         self._segmenter: Segmenter | None = None
         self._lock = threading.Lock()
-        self._split = _SPLITTERS.get(segmenter, _split_unless_chinese)
-        self._tables = _Tables(self._split)
+        self._splitter = _SPLITTERS.get(segmenter, _BY_SCRIPT)
+        self._tables = _Tables(self._splitter)
 
     def __call__(self, examples: Sequence[Example]) -> Tokens:
         if len(self._tables.words.strings) > _MOST_TOKEN_TYPES:
-            self._tables = _Tables(self._split)
+            self._tables = _Tables(self._splitter)
         tables = self._tables
-        if self._mode == "whitespace" and dict in map(type, examples):
+        if {*map(type, examples)} == {str}:
+            texts: Any = examples
+            return Tokens(examples, Stream(tables.words, *self._cut(tables, texts)), tables.spell)
+        if self._mode == "whitespace":
             examples = [with_pairs(e) if isinstance(e, dict) and is_feature_row(e) else e for e in examples]
-        contents: Sequence[Any] = (
-            examples if {*map(type, examples)} == {str} else [content_of(example) for example in examples]
-        )
-        texts = self._parted([content for content in contents if isinstance(content, str)])
-        rows = [b"".join(map(tables.chunk_ids, (JOINED + text.lstrip()).split())) for text in texts]
-        if len(rows) < len(contents):
-            text_rows = iter(rows)
-            rows = [next(text_rows) if isinstance(c, str) else _supplied_row(tables, c) for c in contents]
+        contents = [*map(content_of, examples)]
+        rows = [b"" if isinstance(content, str) else tables.supplied(content) for content in contents]
+        if texts := {n: content for n, content in enumerate(contents) if isinstance(content, str) and content}:
+            ids, starts = self._cut(tables, [*texts.values()])
+            for n, start, stop in zip(texts, starts.tolist(), starts[1:].tolist(), strict=False):
+                rows[n] = ids[start:stop].tobytes()
         starts = offsets(np.fromiter(map(len, rows), np.int64, len(rows))) >> 2
-        ids = np.frombuffer(b"".join(rows) + EDGES, np.int32)
+        ids = np.frombuffer(b"".join([*rows, _pack(0), _pack(1)]), np.int32)
         return Tokens(examples, Stream(tables.words, ids, starts), tables.spell)
 
     def split_entry(self, entry: str) -> list[str]:
         """The tokens of a lexicon entry or a literal, as a text that holds it would have them."""
-        if self._mode == "whitespace":
-            return entry.split()
-        if self._mode == "char":
-            return list("".join(entry.split()))
-        if entry.isascii() and is_plain_word(entry):
-            return [entry]
-        if not entry.isascii():
+        if self._splitter is _BY_SCRIPT and not entry.isascii():
             entry = han_runs().sub(lambda run: f" {' '.join(run[0]) if self._mode == 'hanzi' else run[0]} ", entry)
-        return [token for chunk in entry.split() for token in self._split(chunk)]
+        return [token for chunk in entry.split() for token in self._splitter.split(chunk)]
 
-    def _parted(self, texts: list[str]) -> list[str]:
-        """The texts with their Chinese words parted by spaces."""
-        if all(map(str.isascii, texts)):
-            return texts
-        texts = [*map(without_reserved, texts)]
-        if self._split is not _split_unless_chinese:
-            return texts
-        chinese = [n for n, text in enumerate(texts) if not text.isascii() and han_runs().search(text)]
-        if chinese:
+    def may_split(self, entries: Sequence[str]) -> Sequence[str]:
+        """Quickly leave out most of the entries that are one token."""
+        if self._splitter is not _BY_SCRIPT:
+            return entries
+        others = [entry for entry in entries if not (entry.isascii() and is_plain_word(entry))]
+        if self._mode == "hanzi" or not others:
+            return others
+        return [entry for entry in others if not (min(entry, default="") >= "\u4e00" and max(entry) <= "\u9fff")]
+
+    def _cut(self, tables: _Tables, texts: Sequence[str]) -> tuple[Ints, Ints]:
+        text = without_reserved("\n".join(texts) + "\n")
+        characters, marks = code_points(text), NO_MARKS
+        if self._mode in ("rjieba", "jieba") and not text.isascii() and (CLASSES.take(characters) == HAN).any():
             with self._lock:
-                if self._segmenter is None and self._mode != "hanzi":
-                    self._segmenter = self._make_segmenter()
-            parted = part_words(_TEXT_BREAK.join([texts[n] for n in chinese]), self._segmenter)
-            for n, text in zip(chinese, parted.split(_TEXT_BREAK), strict=True):
-                texts[n] = text
-        return texts
-
-
-def _split_unless_chinese(chunk: str) -> list[str]:
-    return [chunk] if is_han(chunk[0]) else split_chunk(chunk)
-
-
-def _supplied_row(tables: _Tables, tokens: Sequence[str]) -> bytes:
-    return tables.first_supplied_id(tokens[0]) + b"".join(map(tables.supplied_id, tokens[1:])) if tokens else b""
+                self._segmenter = self._segmenter or self._make_segmenter()
+            marks = self._segmenter.marks(characters)
+        text_starts = np.array([0, *accumulate([len(one) + 1 for one in texts])])
+        return tables.chunks.numbers(text, characters, text_starts, marks)

@@ -11,7 +11,6 @@ from maxent_nlp.text.strings import Derived, Strings
 from maxent_nlp.text.values import RAW
 
 Example = str | Sequence[str] | dict[str, Any]
-EDGES = np.array([0, 1], np.int32).tobytes()
 
 
 class Stream:

@@ -5,16 +5,17 @@ import itertools
 import math
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from maxent_nlp.errors import TemplateError
 from maxent_nlp.text.nltk_parts import english_stemmer
-from maxent_nlp.text.normalize import is_han, normalize_text, normalize_word, spell_out
-from maxent_nlp.text.strings import Derived, derive_text
+from maxent_nlp.text.normalize import is_han, normalize_all, spell_out
+from maxent_nlp.text.strings import Derived, derive_text, derive_together
 
 Kind = Literal["text", "number", "truth", "any"]
+Spellings = Callable[[Sequence[str]], list[str]]  # the value that each literal stands for, then any further ones
 
 # Marks, in a table of tokens, one that follows the previous token with no space. Unicode keeps it for internal use.
 JOINED = "\ufdd0"
@@ -44,24 +45,32 @@ def read_number(text: str) -> float:
     return number if math.isfinite(number) else math.nan
 
 
+def _as_words(literals: Sequence[str]) -> list[str]:
+    return spell_out(normalize_all(literals))
+
+
+def _as_stems(literals: Sequence[str]) -> list[str]:
+    """A literal may be a word or already a stem, and stemming twice can cut more."""
+    words = _as_words(literals)
+    return [*map(stem, words), *words]
+
+
 @dataclass(frozen=True)
 class TokenValue:
     derived: Derived
-    spellings: Callable[[str], tuple[str, ...]] = lambda literal: (literal,)  # the values that a literal stands for
+    spellings: Spellings = list
     kind: Kind = "text"
     normalized: bool = False
 
 
-RAW = derive_text(None, lambda string: string.removeprefix(JOINED))
-NORMALIZED = derive_text(RAW, normalize_text)
-WORD = derive_text(NORMALIZED, spell_out)
+RAW = derive_together(None, lambda strings: [string.removeprefix(JOINED) for string in strings])
+NORMALIZED = derive_together(RAW, normalize_all)
+WORD = derive_together(NORMALIZED, spell_out)
 
 TOKEN_VALUES = {
     "raw": TokenValue(RAW),
-    "word": TokenValue(WORD, lambda literal: (normalize_word(literal),), normalized=True),
-    "stem": TokenValue(
-        derive_text(WORD, stem), lambda literal: (stem(word := normalize_word(literal)), word), normalized=True
-    ),
+    "word": TokenValue(WORD, _as_words, normalized=True),
+    "stem": TokenValue(derive_text(WORD, stem), _as_stems, normalized=True),
     "shape": TokenValue(derive_text(RAW, shape)),
 }
 

@@ -27,7 +27,7 @@ _SMALL_TOLERANCE, _LARGE_TOLERANCE = 1e-10, 1e-3
 _FLOAT32_TOLERANCE = 1e-4  # the tightest that float32 weights and duals serve
 _PATIENCE = 20  # passes in which the gap must fall fourfold, or L-BFGS takes over
 _MOST_PASSES = 1000
-_OPEN_SHARDS, _TURNS = 32, 16
+_OPEN_SHARDS, _TURNS = 32, 8
 
 
 def sdca(objective: FlatObjective, start: Fit | None, monitor: Monitor) -> Fit:

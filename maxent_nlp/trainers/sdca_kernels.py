@@ -13,7 +13,7 @@ A listed weight is stored unclipped, and reads as 0 when it is on the wrong side
 import math
 
 from maxent_nlp.arrays import Array
-from maxent_nlp.kernels import inlined, kernel
+from maxent_nlp.kernels import INDEX, inlined, kernel
 
 _TINY = 1e-300
 
@@ -30,8 +30,8 @@ def binary_pass(
     for row in order:
         score = norm = 0.0
         first_listed = end = starts[row + 1]
-        for entry in range(starts[row], end):
-            j, x = columns[entry], values[entry] * 1.0
+        for entry in range(starts[row] & INDEX, end):
+            j, x = columns[entry] & INDEX, values[entry] * 1.0
             if j < n_dense:
                 score += x * dense[j, 0]
                 norm += x * x * dense[j, 1]
@@ -59,12 +59,12 @@ def binary_pass(
             duals[row, wrong] = _solve_binary(z + a * old, a, log_q - log_rest)
             duals[row, 1 - wrong] = 1.0 - duals[row, wrong]
             move = side * weight * (old - duals[row, wrong])
-            for entry in range(starts[row], end):
-                j = columns[entry]
+            for entry in range(starts[row] & INDEX, end):
+                j = columns[entry] & INDEX
                 if j < n_dense:
                     dense[j, 0] += move * values[entry] * dense[j, 1]
         for entry in range(first_listed, end):
-            j = columns[entry]
+            j = columns[entry] & INDEX
             if j >= n_dense:
                 for cell in range(cell_starts[j - n_dense], cell_starts[j - n_dense + 1]):
                     m = cell_weights[cell]
@@ -112,8 +112,8 @@ def multiclass_pass(
     for row in order:
         n = n_others = 0
         norm, weight = 0.0, row_weights[row]
-        for entry in range(starts[row], starts[row + 1]):
-            j = columns[entry]
+        for entry in range(starts[row] & INDEX, starts[row + 1]):
+            j = columns[entry] & INDEX
             if j < n_dense:
                 js[n], xs[n] = j, values[entry]
                 norm += dense_steps[j] * xs[n] * xs[n]

@@ -37,7 +37,10 @@ class LooseColumns:
         threshold = _LOOSE_RATIO * np.sort(sample[sample > 0])[np.count_nonzero(sample) // 2] if sample.any() else 0
         few_listed = layout.n_columns - layout.n_dense <= layout.n_dense
         loose = layout.listed_variance > (0 if few_listed else threshold)
-        self._dense, self._listed = np.flatnonzero(layout.dense_variance > threshold), np.flatnonzero(loose)
+        is_loose = layout.dense_variance > threshold
+        rules = slice(layout.n_dense - layout.n_dense_rules, None)
+        is_loose[rules] = layout.dense_variance[rules] > 0
+        self._dense, self._listed = np.flatnonzero(is_loose), np.flatnonzero(loose)
 
         cells = np.flatnonzero(loose[layout.cell_weights])
         columns, lengths = np.unique(np.searchsorted(layout.cell_starts, cells, "right") - 1, return_counts=True)

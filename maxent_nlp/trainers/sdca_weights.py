@@ -55,7 +55,7 @@ class WorkingWeights:
         )
         if self._binary:
             return binary_pass(*arguments, work=work)
-        longest = int(np.diff(matrix.starts).max(initial=0)) + 3
+        longest = int((matrix.starts[1:] - matrix.starts[:-1]).max(initial=0)) + 3
         # Unsigned indices spare the kernel numba's test for negative ones.
         by_entry = np.empty(longest, np.uint32), np.empty(longest, self.dtype), np.empty(longest, np.int64)
         by_label = np.empty(n_labels, np.int64), np.empty(n_labels, self.dtype), *np.empty((4, n_labels))

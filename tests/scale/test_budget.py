@@ -93,7 +93,7 @@ from maxent_nlp import Classifier
 from maxent_nlp.features.extractor import batch_bounds
 from maxent_nlp.scale import journal, plan, training
 
-batch_bounds.__defaults__ = (10_000,)
+batch_bounds.__defaults__ = (10_000, 1)
 plan._SHARD_ENTRIES = 5_000
 if dies:
     write = journal._write

@@ -1,0 +1,197 @@
+"""Every loop that walks a `trie.Trie`. They share one file with the probing that they inline."""
+
+from typing import Any
+
+from maxent_nlp.arrays import Array, Ints
+from maxent_nlp.kernels import INDEX, inlined, kernel
+
+_ITEM, _PARENT, _NODE, _UNSETTLED = range(4)  # the columns of `walk_rows`' scratch
+
+
+@inlined
+def home(parent: Any, symbol: Any, shift: int) -> Any:
+    return ((parent * 1640531527 + symbol * 1779033703) & 0xFFFFFFFF) >> shift
+
+
+@inlined
+def _slot(keys: Ints, slots: Ints, shift: int, parent: int, symbol: int) -> int:
+    """The slot that holds this child of `parent`, or the empty one where it would go."""
+    key = parent * 0x80000000 + symbol
+    slot = home(parent, symbol, shift) & INDEX
+    while slots[slot] != 0 and keys[slots[slot] & INDEX] != key:
+        slot += 1
+    return slot
+
+
+@kernel
+def absorb(keys: Ints, slots: Ints, shift: int, size: int, parents: Ints, symbols: Ints, nodes: Ints) -> int:
+    for other in range(1, len(parents)):
+        parent = nodes[parents[other]]
+        slot = _slot(keys, slots, shift, parent, symbols[other])
+        if slots[slot] == 0:
+            slots[slot] = size
+            keys[size] = parent * 0x80000000 + symbols[other]
+            size += 1
+        nodes[other] = slots[slot]
+    return size
+
+
+@kernel
+def longest_phrases(
+    keys: Ints, slots: Ints, shift: int, is_end: Array, opens: Array, symbols: Ints, starts: Ints, lengths: Ints
+) -> None:
+    for text in range(len(starts) - 1):
+        for start in range(starts[text], starts[text + 1]):
+            kind = opens[symbols[start]] if 0 <= symbols[start] < len(opens) else 0
+            lengths[start] = kind & 1
+            if kind & 2:
+                node = 0
+                for at in range(start, starts[text + 1]):
+                    node = slots[_slot(keys, slots, shift, node, symbols[at])]
+                    if node == 0:
+                        break
+                    if is_end[node]:
+                        lengths[start] = at - start + 1
+
+
+@kernel
+def walk_rows(
+    keys: Ints, slots: Ints, shift: int, size: int, growing: bool, per_node: Ints,
+    symbols: Ints, stride: int, room: Ints, shortest: int, longest: int, repeats: bool, item_starts: Ints,
+    first_row: int, scratch: Ints, seen: Array, out_starts: Ints, out_ids: Ints,
+) -> tuple[int, int]:  # fmt: skip
+    """List each row's sequences of `shortest` to `longest` symbols: once each, or with `repeats` at every occurrence.
+
+    Row r has the items item_starts[r]:item_starts[r+1]. Symbol d of item i is symbols[i + d * stride], for d < room[i];
+    a negative one ends the item. When growing, new sequences get nodes, nodes are listed, and per_node counts the rows
+    that hold each. Otherwise per_node gives the id to list, or -1. `seen` is a zeroed bit for each node.
+
+    Returns the trie's size and the row it stopped at, which is not the last if the trie must first be enlarged.
+
+    The loops count instead of branching: on text the branches are unpredictable, and would hold up the cache misses.
+    """
+    n_out = out_starts[first_row]
+    for row in range(first_row, len(item_starts) - 1):
+        first, last = item_starts[row] & INDEX, item_starts[row + 1]
+        if growing and size + (last - first) * longest > len(keys):
+            return size, row
+        row_start, n_alive = n_out & INDEX, 0
+        for item in range(first, last):
+            scratch[n_alive, _ITEM], scratch[n_alive, _PARENT] = item, 0
+            n_alive += room[item] > 0
+        for depth in range(longest):
+            n_unsettled = 0
+            for k in range(n_alive):  # most are settled by their home slot
+                parent, symbol = scratch[k, _PARENT], symbols[(scratch[k, _ITEM] + depth * stride) & INDEX]
+                node = slots[home(parent, symbol, shift) & INDEX] & INDEX
+                is_home = keys[node] == parent * 0x80000000 + symbol
+                scratch[k, _NODE], scratch[n_unsettled, _UNSETTLED] = node * is_home, k
+                n_unsettled += (symbol >= 0) & (growing if node == 0 else not is_home)
+            for u in range(n_unsettled):
+                k = scratch[u, _UNSETTLED]
+                parent, symbol = scratch[k, _PARENT], symbols[scratch[k, _ITEM] + depth * stride]
+                slot = _slot(keys, slots, shift, parent, symbol)
+                if growing and slots[slot] == 0:
+                    slots[slot], keys[size] = size, parent * 0x80000000 + symbol
+                    size += 1
+                scratch[k, _NODE] = slots[slot]
+            n_tried, n_alive, is_listed = n_alive, 0, depth + 1 >= shortest
+            for k in range(n_tried):
+                item, node = scratch[k, _ITEM] & INDEX, scratch[k, _NODE] & INDEX
+                scratch[n_alive, _ITEM], scratch[n_alive, _PARENT] = item, node
+                n_alive += (node > 0) & (room[item] > depth + 1)
+                bits, bit = seen[node >> 3], is_listed << (node & 7)
+                seen[node >> 3] = bits | bit
+                out_ids[n_out & INDEX] = node
+                n_out += is_listed & (node > 0) & (repeats | (bits & bit == 0))
+        n_nodes, n_out = n_out, row_start
+        for entry in range(row_start, n_nodes):
+            node = out_ids[entry] & INDEX
+            if growing:
+                per_node[node] += seen[node >> 3] >> (node & 7) & 1
+            seen[node >> 3] &= 255 - (1 << (node & 7))
+            out_ids[n_out & INDEX] = listed = node if growing else per_node[node]
+            n_out += listed >= 0
+        out_starts[row + 1] = n_out
+    return size, len(item_starts) - 1
+
+
+# Classes of character, for `find_chunks`.
+OTHER, HAN, SPACE = 0, 1, 2
+_ONE_CHARACTER, _JOINED = 1 << 28, 1 << 29  # flags on a chunk's symbols
+# What a segmenter's cut says of the place before a character.
+INSIDE_WORD, BOUNDARY, INSIDE_GUESS = 0, 1, 2
+# How a protected entry may claim its characters.
+WHERE_ALIGNED, ACROSS_WORDS = 1, 2
+
+
+@kernel
+def keep_entries_whole(keys: Ints, slots: Ints, shift: int, claims: Array, characters: Ints, marks: Array) -> None:
+    """Make the longest acceptable entry at each place one word, left to right. `marks` has one more at its end."""
+    start = 0
+    while start < len(characters):
+        node, end, crosses = 0, start, False
+        for at in range(start, len(characters)):
+            node = slots[_slot(keys, slots, shift, node, characters[at])]
+            if node == 0:
+                break
+            crosses = crosses or (at > start and marks[at] != INSIDE_WORD)
+            aligned = marks[start] != INSIDE_WORD and marks[at + 1] != INSIDE_WORD
+            if (aligned and claims[node] != 0) or (crosses and claims[node] == ACROSS_WORDS):
+                end = at + 1
+        if end > start:
+            for at in range(start + 1, end):
+                marks[at] = INSIDE_WORD
+            marks[start] = marks[end] = BOUNDARY
+        start = max(end, start + 1)
+
+
+@kernel
+def find_chunks(
+    keys: Ints, slots: Ints, shift: int, size: int, chunk_of: Ints, n_chunks: int,
+    characters: Ints, classes: Array, by_script: bool, marks: Array, text_starts: Ints, first_text: int,
+    out_starts: Ints, out_chunks: Ints, new_spans: Ints, n_known: int,
+) -> tuple[int, int, int]:  # fmt: skip
+    """Number the runs of characters between spaces and, `by_script`, at the edges of Chinese words.
+
+    Those are where `marks` says so, or at every character if it is empty. Chunk n_known + k is new, and new_spans[k]
+    holds its start, its end, and whether it follows no space. Returns the trie's size, the number of chunks, and the
+    text it stopped at, which is not the last if the trie must first be enlarged.
+    """
+    n_out = out_starts[first_text]
+    for text in range(first_text, len(text_starts) - 1):
+        at, end, joined = text_starts[text] & INDEX, text_starts[text + 1], True
+        if size + end - at + 1 > len(keys):
+            return size, n_chunks, text
+        while at < end:
+            kind = classes[characters[at] & INDEX]
+            if kind == SPACE:
+                at, joined = at + 1, n_out == out_starts[text]
+                continue
+            start, node = at, 0
+            while True:
+                symbol, at = characters[at] + _ONE_CHARACTER, at + 1
+                if _ONE_CHARACTER < symbol < _ONE_CHARACTER + 128:  # up to four ASCII characters make one symbol
+                    symbol -= _ONE_CHARACTER
+                    while symbol < 1 << 21 and at < end and 32 < characters[at] < 128:
+                        symbol, at = symbol * 128 + characters[at], at + 1
+                symbol += _JOINED * (joined and node == 0)
+                slot = _slot(keys, slots, shift, node, symbol)
+                if slots[slot] == 0:
+                    slots[slot], keys[size] = size, node * 0x80000000 + symbol
+                    size += 1
+                node = slots[slot] & INDEX
+                following = classes[characters[at] & INDEX] if at < end else SPACE
+                if following == SPACE or (
+                    by_script and (following != kind or (kind == HAN and (len(marks) == 0 or marks[at] == BOUNDARY)))
+                ):
+                    break
+            if chunk_of[node] == 0:
+                k = n_chunks - n_known
+                new_spans[k, 0], new_spans[k, 1], new_spans[k, 2] = start, at, int(joined)
+                n_chunks += 1
+                chunk_of[node] = n_chunks
+            out_chunks[n_out] = chunk_of[node] - 1
+            n_out, joined = n_out + 1, True
+        out_starts[text + 1] = n_out
+    return size, n_chunks, len(text_starts) - 1
