@@ -80,13 +80,14 @@ def timed(function):
 
 
 def ours(train, test, model):
-    """Seconds to train, the predicted tags, and seconds to tag."""
+    """Seconds to train, the predicted tags, and seconds to tag the test file and then the much longer training file."""
     few = read_corpus(test).part(0, 50)
     Tagger().fit(few).predict(few)  # compiles the kernels or loads them
     _, training = timed(lambda: Tagger(estimate=True).fit(read_corpus(train)).save(model))
     tagger, sentences = load(model), read_corpus(test).texts
     tagger.predict(sentences[:1])  # finishes loading: the look-up tables are built on first use
-    return training, *timed(lambda: tagger.predict(sentences))
+    large = read_corpus(train).texts
+    return training, *timed(lambda: tagger.predict(sentences)), timed(lambda: tagger.predict(large))[1]
 
 
 def peer(train, test, model, algorithm, settings):
@@ -101,7 +102,12 @@ def peer(train, test, model, algorithm, settings):
     _, training = timed(fit)
     tagger, sentences = pycrfsuite.Tagger(), read_rows(test)
     tagger.open(model)
-    return training, *timed(lambda: [tagger.tag(features(rows)) for rows in sentences])
+    large = read_rows(train)
+
+    def tag(sentences):
+        return [tagger.tag(features(rows)) for rows in sentences]
+
+    return training, *timed(lambda: tag(sentences)), timed(lambda: tag(large))[1]
 
 
 def run(data_folder, corpora=CORPORA, systems=SYSTEMS, sentences=None):
@@ -117,7 +123,7 @@ def run(data_folder, corpora=CORPORA, systems=SYSTEMS, sentences=None):
             words, tags = ([[row[column] for row in rows] for rows in gold] for column in (0, -1))
             for system in systems:
                 found = peer(train, test, model, *PEERS[system]) if system in PEERS else ours(train, test, model)
-                training, predicted, tagging = found
+                training, predicted, tagging, tagging_large = found
                 scores = evaluate_tags(words, tags, predicted, sorted({r[-1] for r in seen}), {r[0] for r in seen})
                 results.append(
                     {
@@ -128,6 +134,7 @@ def run(data_folder, corpora=CORPORA, systems=SYSTEMS, sentences=None):
                         "span_f1": scores.spans and scores.spans.f1,
                         "train_seconds": training,
                         "tokens_per_second": scores.examples / tagging,
+                        "tokens_per_second_on_train": len(seen) / tagging_large,
                     }
                 )
     return results
@@ -142,7 +149,7 @@ def main():
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
     results = run(arguments.data_folder, arguments.corpora, arguments.systems, arguments.sentences)
-    formats = ["", "", ".2%", ".2%", ".2%", ".1f", ",.0f"]
+    formats = ["", "", ".2%", ".2%", ".2%", ".1f", ",.0f", ",.0f"]
     cells = [["" if v is None else format(v, f) for v, f in zip(row.values(), formats, strict=True)] for row in results]
     print(json.dumps(results) if arguments.json else table([list(results[0]), *cells], left=(0, 1)))
 

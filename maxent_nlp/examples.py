@@ -38,8 +38,10 @@ def as_examples(values: Any) -> list[Example]:
 
 
 def _example(example: Any, number: int) -> Example:
-    if isinstance(example, Mapping):
-        row = {str(name): _cell(cell) for name, cell in example.items()}
+    if type(example) is list and len(example) <= MAX_TEXT_LENGTH and {*map(type, example)} <= {str}:
+        return example
+    if isinstance(example, dict | Mapping):
+        row = {str(name): cell if type(cell) is list else _cell(cell) for name, cell in example.items()}
         for name in {"text", "word"} & row.keys():
             row[name] = _example(row[name] if isinstance(row[name], list | str | None) else str(row[name]), number)
         return row

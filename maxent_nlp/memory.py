@@ -71,12 +71,13 @@ def is_surely_small(path: Any) -> bool:
     return path != "-" and stat.S_ISREG(status.st_mode) and needed < spare_bytes(allowed_bytes())
 
 
-def release_freed() -> None:
+def release_freed(is_worth_it: bool = True) -> None:
     """Have glibc hand freed pages back, since it would keep one stage's peak resident all through the next."""
-    import ctypes
+    if is_worth_it:
+        import ctypes
 
-    with contextlib.suppress(AttributeError, OSError, TypeError):
-        ctypes.CDLL(None).malloc_trim(0)
+        with contextlib.suppress(AttributeError, OSError, TypeError):
+            ctypes.CDLL(None).malloc_trim(0)
 
 
 @functools.cache

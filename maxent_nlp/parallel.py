@@ -30,7 +30,7 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
         waiting: deque[Future[Result]] = deque()
         for item in items:
             waiting.append(pool.submit(function, item))
-            if len(waiting) > workers + 1:
+            if len(waiting) > workers:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()

@@ -1,5 +1,6 @@
 """CoNLL-U and CoNLL columns: read for training, and written back with predicted tags."""
 
+import gc
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -79,6 +80,21 @@ def stream_conll(
 
 
 def read_conll(source: Source, options: Options) -> Iterator[Corpus]:
+    """The collector rests while a part is read: a list for each token would have it run for as long as the reading."""
+    parts, was_enabled = _read_conll(source, options), gc.isenabled()
+    while True:
+        gc.disable()
+        try:
+            part = next(parts, None)
+        finally:
+            if was_enabled:
+                gc.enable()
+        if part is None:
+            return
+        yield part
+
+
+def _read_conll(source: Source, options: Options) -> Iterator[Corpus]:
     columns = _name_columns(source, options)
     target = columns.names[columns.target]
     description = f"CoNLL-U, tag in '{target}'"

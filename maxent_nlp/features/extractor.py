@@ -24,7 +24,7 @@ from maxent_nlp.text.tokenizer import Tokenizer
 from maxent_nlp.text.tokens import Annotator, Example, Tokens, content_of
 
 BIAS = Template("bias", "True", (), None, built_in=True)
-BATCH_CHARACTERS = 200_000  # keeps a batch's arrays in cache
+BATCH_CHARACTERS = 100_000  # keeps a batch's arrays in cache
 _LEAST_WORKER_CHARACTERS = 12_000
 
 

@@ -17,7 +17,7 @@ from maxent_nlp.kernels import INDEX
 from maxent_nlp.templates import tree
 from maxent_nlp.text.tokens import Tokens
 from maxent_nlp.text.trie import Trie
-from maxent_nlp.text.trie_kernels import walk_rows
+from maxent_nlp.text.trie_kernels import walk_items, walk_rows
 
 MOST_COMBINATIONS = 50_000_000  # of one family: in one batch of texts, and distinct in all
 Read = Callable[[Places, Symbols], Ints]
@@ -48,10 +48,12 @@ class Family:
         self._holds = expressions.truth(condition) if condition else None
         self.slices = [list(_free_slices(value)) for value in values]
         self._ngrams: Operand | None = None
+        is_tuple = not any(self.slices) and not isinstance(values[0], tree.Ngrams)
+        self._has_one_item_a_row = is_tuple and tagging and mode != "each"
         if isinstance(first := values[0], tree.Ngrams):
             self.shortest, self.longest = first.shortest, first.longest
             self._ngrams = expressions.operands.of(tree.Token(first.name, HERE))
-        elif (
+        elif not tagging and (
             len(values) == 1
             and isinstance(first, tree.Token)
             and first.at == HERE
@@ -87,12 +89,19 @@ class Family:
         return Items(np.concatenate(slots), len(places), np.full(len(places), self.longest), row_starts, places)
 
     def look_up(self, items: Items, trie: Trie, ids: Ints) -> Entries:
-        """The combinations that the trie knows, each as ids[its node], unless that is negative."""
-        return self._walk(items, trie, ids, growing=False)[0]
+        """The combinations that the trie knows, each as ids[its node]. Some entries may be -1, for none."""
+        if not self._has_one_item_a_row:
+            return self._walk(items, trie, ids, growing=False)[0]
+        found = np.zeros(len(items.room), np.int32)
+        walk_items(
+            trie.keys, trie.slots, trie.shift, ids, items.symbols, self.longest, found, work=15 * len(items.symbols)
+        )
+        return Entries(items.row_starts, found, None)
 
     def count(self, items: Items, trie: Trie, support: Ints) -> tuple[Entries, Ints]:
         """Every combination as its node, new ones being added; and `support` with these rows counted in."""
-        return self._walk(items, trie, support, growing=True)
+        entries, support = self._walk(items, trie, support, growing=True)
+        return entries._replace(ids=entries.ids.copy()), support  # kept for long, so without the spare room
 
     def _walk(self, items: Items, trie: Trie, per_node: Ints, growing: bool) -> tuple[Entries, Ints]:
         n_items, n_rows, repeats = len(items.room), len(items.row_starts) - 1, self.mode != "binary"

@@ -23,7 +23,8 @@ from maxent_nlp.text.trie import Phrases
 from maxent_nlp.text.values import NORMALIZED, RAW, SCOPES, TOKEN_VALUES, WORD, Spellings
 
 Literal = str | Beyond
-_AS_GIVEN = derive_text(None, str)
+_AS_GIVEN = Derived(None, list)
+_NORMAL_TEXT = derive_text(None, normalize_text)
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Operands:
         self, file: TemplateFile, tokenizer: Tokenizer, token_columns: Iterable[str], annotator: Annotator | None
     ):
         self.file = file
-        self.literals = Symbols()
+        self.literals = Symbols(recording=True)
         self._tokenizer = tokenizer
         self._columns = set(token_columns) - {"word"}
         self._annotator = annotator
@@ -81,8 +82,13 @@ class Operands:
             case tree.Call("prefix" | "suffix" as end, (argument, tree.Number(number))):
                 inner, n = self.of(argument), int(number)
                 part = slice(n) if end == "prefix" else slice(-n, None)
-                cut = self.then(inner, f"{end}({inner.name},{n})", lambda v: v[part] if len(v) >= n else None)
-                return replace(cut, split=None, spellings=normalize_all if inner.normalized else list)
+
+                def cut(values: list[Any]) -> list[Any]:
+                    return [(v[part] if len(v) >= n else None) if type(v) is str else v for v in values]
+
+                derived = self.shared((end, n, inner.derived), lambda: Derived(inner.derived, cut))
+                spellings = normalize_all if inner.normalized else list
+                return replace(inner, name=f"{end}({inner.name},{n})", derived=derived, split=None, spellings=spellings)
         raise AssertionError(f"not text: {node}")
 
     @staticmethod
@@ -108,16 +114,12 @@ class Operands:
         as_text = Derived(value.derived, lambda vs: [v if v is None or type(v) is Beyond else str(v) for v in vs])
         return replace(operand, derived=self.shared(("as text", name), lambda: as_text))
 
-    def then(self, operand: Operand, name: str, function: Callable[[str], Any]) -> Operand:
-        derived = self.shared((name, operand.derived), lambda: derive_text(operand.derived, function))
-        return replace(operand, name=name, derived=derived)
-
     def comparable(self, node: tree.Node) -> Operand:
         """`text` meets literals in the normal form, as `word` does."""
         operand = self.of(node)
         if node != tree.Field("text"):
             return operand
-        return replace(self.then(operand, "normal text", normalize_text), spellings=normalize_all, normalized=True)
+        return replace(operand, name="normal text", derived=_NORMAL_TEXT, spellings=normalize_all, normalized=True)
 
     def as_typed(self, node: tree.Node) -> Operand:
         operand = self.of(node)

@@ -12,11 +12,14 @@ from maxent_nlp.features.entries import Entries, assemble
 from maxent_nlp.features.extractor import Block, Extractor, Found
 from maxent_nlp.features.symbols import Symbols
 from maxent_nlp.features.tally import Tally, Vocabulary
+from maxent_nlp.memory import release_freed
 from maxent_nlp.parallel import thread_map
 from maxent_nlp.sparse import Matrix, offsets
 from maxent_nlp.text.strings import Beyond
 from maxent_nlp.text.tokens import Example, Tokens
 from maxent_nlp.text.trie import Trie
+
+_FEW_BATCHES = 16
 
 
 class FeatureSpec:
@@ -82,7 +85,7 @@ class FeatureSpec:
 def fit_transform(
     extractor: Extractor, batches: Sequence[Sequence[Example]], tally: Tally | None = None
 ) -> tuple[FeatureSpec, list[Matrix]]:
-    """The spec of these examples, and a matrix for each batch. A given `tally` holds combinations to start from."""
+    """The spec of these examples, and a matrix for each batch. A given `tally` is started from, and used up."""
     extractor = extractor.with_frequencies(batches)
     counting = tally or Tally(len(extractor.families))
 
@@ -94,15 +97,23 @@ def fit_transform(
         for batch, found in zip(batches, thread_map(find, batches), strict=True):
             counted.append((counting.count(extractor, found), found.rules))
             advance(len(batch))
+    for trie in counting.tries:
+        trie.release_slots()
+    is_large = len(batches) > _FEW_BATCHES
+    release_freed(is_large)
     vocabulary, kept = counting.freeze([block.template.min_count for block in extractor.family_blocks])
     spec = FeatureSpec(extractor, vocabulary)
     columns = [np.full(trie.size, -1, np.int32) for trie in counting.tries]
     for by_old_node, old_nodes, by_new_node in zip(columns, kept, spec.node_columns, strict=True):
         by_old_node[old_nodes] = by_new_node
+    del kept, counting.tries[:], counting.supports[:]
+    release_freed(is_large)
 
     def renumber(batch: tuple[list[Entries], Entries]) -> Matrix:
         parts = [part._replace(ids=by_node.take(part.ids)) for part, by_node in zip(batch[0], columns, strict=True)]
         batch[0].clear()
         return spec.assemble(parts, batch[1])
 
-    return spec, list(thread_map(renumber, counted))
+    matrices = list(thread_map(renumber, counted))
+    release_freed(is_large)
+    return spec, matrices

@@ -15,13 +15,13 @@ NO_SYMBOL = -1
 class Symbols:
     """BOS is 0, EOS 1, and strings follow. An unknown value gets a new number when growing, else NO_SYMBOL."""
 
-    def __init__(self, strings: Iterable[str] = (), growing: bool = False) -> None:
+    def __init__(self, strings: Iterable[str] = (), growing: bool = False, recording: bool = False) -> None:
         values = [None, Beyond.BOS, Beyond.EOS, *strings]
         self._numbers: dict[Any, int] = dict(zip(values, range(NO_SYMBOL, len(values)), strict=False))
-        self._growing = growing
+        self._growing, self._recording = growing, recording
         self._derived: dict[Derived, Derived] = {}
         self._lock = threading.Lock()
-        self.met: set[int] = set()  # the numbers that some batch's values have had, when not growing
+        self.met: set[int] = set()  # the numbers that some batch's values have had, when recording
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Symbols, (self.values()[2:], self._growing)
@@ -38,7 +38,8 @@ class Symbols:
         if self._growing:
             return self.add(values)
         numbers = [*map(self._numbers.get, values, repeat(NO_SYMBOL))]
-        self.met.update(numbers)
+        if self._recording:
+            self.met.update(numbers)
         return numbers
 
     def of(self, source: Derived) -> Derived:

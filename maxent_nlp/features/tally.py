@@ -86,7 +86,7 @@ class Tally:
                 needed[newly_needed] = True
             kept.append(nodes := needed.nonzero()[0])
             is_column.append(column[nodes])
-            parents.append((np.cumsum(needed) - 1)[old_parents[nodes]])
+            parents.append(np.cumsum(needed, dtype=np.int32)[old_parents[nodes]].astype(np.int64) - 1)
             symbols.append(trie.keys[nodes] & SYMBOL_MASK)
         # Threads numbered the symbols as they came. Number those still in use by their first node.
         values, used = self.symbols.values(), np.concatenate([np.arange(2), *symbols])

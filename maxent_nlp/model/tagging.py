@@ -17,7 +17,7 @@ from maxent_nlp.model.chain_layouts import constant_columns
 from maxent_nlp.model.tagging_words import Splitter
 from maxent_nlp.objective.chain_layout import ChainLayout
 from maxent_nlp.objective.scores import scores
-from maxent_nlp.parallel import thread_map
+from maxent_nlp.parallel import cores, thread_map
 from maxent_nlp.sparse import Matrix
 from maxent_nlp.text.tokens import Example, Tokens, content_of
 
@@ -64,7 +64,7 @@ class TaggingModel:
 
     def in_batches(self, examples: Sequence[Example], read: Callable[[Tokens, slice], list[Result]]) -> list[Result]:
         """What `read` makes of each batch's tokens, given also which of the examples they are; end to end."""
-        batches = batch_bounds(examples, min(BATCH_CHARACTERS // 4, _BATCH_STATES // self.chain.n_states))
+        batches = batch_bounds(examples, min(BATCH_CHARACTERS // 2, _BATCH_STATES // self.chain.n_states), cores())
         if len(batches) > 1:
             kernels.expect(kernels.ALWAYS_COMPILED)
         results = thread_map(lambda bounds: read(self.tokens(examples[bounds]), bounds), batches)

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from maxent_nlp.features.spec import FeatureSpec
+from maxent_nlp.memory import release_freed
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.objective.shard import Shard
 from maxent_nlp.selection.options import Options
-from maxent_nlp.selection.problem import Problem, Train
+from maxent_nlp.selection.problem import FEW_COLUMNS, Problem, Train
 from maxent_nlp.selection.stores import Store
 from maxent_nlp.selection.tuning import Trial, tune, usual_l2
 from maxent_nlp.selection.unused import unused_knowledge
@@ -45,6 +46,7 @@ def fit_model(
     """The model, and the history of its final fit. Every fit, those of tuning too, goes through `run`."""
     file, split = data.spec.recipe.file, data.split
     trial = split and tune(Problem(split.spec, split.training, data.store, options, run), split.held_out)
+    release_freed(data.spec.n_columns > FEW_COLUMNS)
     problem = Problem(data.spec, data.shards, data.store, options, run)
     fixed_l2 = options.fixed_l2(file)
     l2 = trial.l2 if trial else usual_l2(file.settings, problem.totals.label_rows) if fixed_l2 is None else fixed_l2

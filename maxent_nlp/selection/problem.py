@@ -12,7 +12,7 @@ from maxent_nlp.arrays import Floats, Ints
 from maxent_nlp.errors import TrainingError
 from maxent_nlp.features.scaling import scale_rows, scaling_groups
 from maxent_nlp.features.spec import FeatureSpec
-from maxent_nlp.memory import COLUMN_BYTES, MB, allowed_bytes, row_bytes, spare_bytes, weight_bytes
+from maxent_nlp.memory import COLUMN_BYTES, MB, allowed_bytes, release_freed, row_bytes, spare_bytes, weight_bytes
 from maxent_nlp.model.layouts import classifier_layout, template_variances
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.layout import WeightLayout
@@ -28,6 +28,7 @@ from maxent_nlp.trainers.registry import default_pairs, train
 MOST_WEIGHTS_FOR_ALL_PAIRS = 60_000_000  # past this, only observed pairs get weights unless the caller insists
 _RESIDENT_BYTES_PER_ENTRY = 16  # a column, a value and its scaled copy, with their slack
 _LEAST_EVIDENCE = 1e-3
+FEW_COLUMNS = 500_000  # with more, what one stage frees is worth handing back before the next
 
 Train = Callable[..., Fit]  # called as `trainers.registry.train` is
 
@@ -49,6 +50,8 @@ class Problem:
         # Words and characters each make up half of an example's squared length, as the prior measures it.
         self.masses = (2 * variances).astype(np.float32) if file.settings.length_scaling else None
         self._scaled = partial(_scaled, groups, self.masses)
+        del found
+        release_freed(spec.n_columns > FEW_COLUMNS)
         self.shards = shards if self.masses is None else store.derive(self._scaled, shards)
 
     @property

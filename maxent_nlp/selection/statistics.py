@@ -92,6 +92,8 @@ def evidence(pairs: PairCounts, support: Floats, label_rows: Floats) -> Floats:
     base_rates = (label_rows / label_rows.sum())[pairs.labels]
     rest = _SMOOTHING / (support + _SMOOTHING)  # p(y | column) / p(y) for a label never seen with the column
     ratios = (pairs.counts / (_SMOOTHING * base_rates) + 1) * rest[pairs.columns]
-    seen = np.bincount(pairs.columns, base_rates * ratios * np.log(ratios), len(support))
+    ratios *= np.log(ratios)
+    ratios *= base_rates
+    seen = np.bincount(pairs.columns, ratios, len(support))
     unseen = (1 - np.bincount(pairs.columns, base_rates, len(support))) * rest * np.log(rest)
     return np.maximum(seen + unseen, 0)

@@ -14,7 +14,7 @@ SYMBOL_MASK = (1 << SYMBOL_BITS) - 1
 class Trie:
     """Node 0 is the empty sequence; node n has keys[n] = parent << 31 | symbol, and comes after its parent.
 
-    `slots` finds a node from its key by linear probing. It never wraps: its tail is as long as the most nodes it holds.
+    `slots` finds a node from its key by linear probing. It never wraps, and has a tail for that reason.
     """
 
     def __init__(self, keys: Ints | None = None, capacity: int = 0) -> None:
@@ -23,16 +23,21 @@ class Trie:
         self.reserve(max(capacity, self.size))
 
     def reserve(self, capacity: int) -> None:
-        keys = self.keys[: self.size]
-        self.keys = np.zeros(capacity, np.int64)
+        keys, self.keys = self.keys[: self.size], np.zeros(capacity, np.int64)
         self.keys[: self.size] = keys
-        bits = min(32, (capacity * 2).bit_length())
+        bits = min(32, (capacity * 3 // 2).bit_length())
         self.shift = 32 - bits
         self.slots = np.zeros((1 << bits) + capacity, np.int32)
         # In order of home slot, each key lands on its home or just after the key before it.
-        rank = np.arange(self.size - 1)
-        homes = np.sort(home(keys[1:] >> SYMBOL_BITS, keys[1:] & SYMBOL_MASK, self.shift) << SYMBOL_BITS | rank + 1)
-        self.slots[np.maximum.accumulate((homes >> SYMBOL_BITS) - rank) + rank] = homes & SYMBOL_MASK
+        rank = np.arange(1, self.size)
+        placed = home(keys[1:] >> SYMBOL_BITS, keys[1:] & SYMBOL_MASK, self.shift) << SYMBOL_BITS | rank
+        placed.sort()
+        slots = (placed >> SYMBOL_BITS) - rank
+        self.slots[np.maximum.accumulate(slots, out=slots) + rank] = placed & SYMBOL_MASK
+
+    def release_slots(self) -> None:
+        """Free most of the memory. Nothing can be looked up or added until `reserve` is called."""
+        self.keys, self.slots = self.keys[: self.size], np.zeros(0, np.int32)
 
     @property
     def parents(self) -> Ints:

@@ -116,6 +116,24 @@ def walk_rows(
     return size, len(item_starts) - 1
 
 
+@kernel
+def walk_items(keys: Ints, slots: Ints, shift: int, ids: Ints, symbols: Ints, depth: int, out: Ints) -> None:
+    """For each item, ids[the node of its sequence], where ids[0] is -1. `symbols` is (depth, n_items), flattened.
+
+    It serves rows of one item each, which leave `walk_rows` no look-ups to overlap. `out` starts as zeros.
+    """
+    n_items = len(out)
+    for step in range(depth):
+        for item in range(n_items):
+            parent, symbol = out[item], symbols[step * n_items + item]
+            if symbol >= 0 and (parent > 0 or step == 0):
+                out[item] = slots[_slot(keys, slots, shift, parent, symbol)]
+            else:
+                out[item] = 0
+    for item in range(n_items):
+        out[item] = ids[out[item] & INDEX]
+
+
 # Classes of character, for `find_chunks`.
 OTHER, HAN, SPACE = 0, 1, 2
 _ONE_CHARACTER, _JOINED = 1 << 28, 1 << 29  # flags on a chunk's symbols

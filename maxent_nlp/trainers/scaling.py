@@ -23,7 +23,7 @@ from maxent_nlp.trainers.monitor import Fit, Monitor
 _SCORE_TOLERANCE = 1e-6  # the default tolerance on a weight is this over C
 _LEAST_COUNT = 1e-9  # stands for a count of 0, whose weight would be -∞
 _LARGEST_TOTAL = 1e5
-_LEVEL_CELLS = 1 << 18  # weights × levels, past which IIS uses fewer levels
+_LEVEL_CELLS = 1 << 17  # weights × levels, past which IIS uses fewer levels
 
 
 def gis(objective: FlatObjective, start: Fit | None, monitor: Monitor) -> Fit:
