@@ -8,6 +8,7 @@ Ours also includes its held-out estimate, and runs with its kernels already comp
 """
 
 import argparse
+import gc
 import json
 import re
 import tempfile
@@ -75,6 +76,7 @@ def read_rows(path):
 
 
 def timed(function):
+    gc.collect()
     start = time.perf_counter()
     return function(), time.perf_counter() - start
 

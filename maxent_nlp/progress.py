@@ -18,12 +18,17 @@ def shown() -> Iterator[None]:
 
 
 @contextmanager
-def bar(description: str, total: int | None, unit: str) -> Iterator[Callable[[int], object]]:
-    """Yield a function that advances the bar by a number of units."""
+def bar(description: str, total: int | None, unit: str) -> Iterator[Callable[..., object]]:
+    """Yield a function that advances the bar by a number of units and, if given a second, revises its total."""
     if not (_shown.get() and sys.stderr.isatty()):
-        yield lambda units: None
+        yield lambda units, total=None: None
         return
     from tqdm import tqdm
 
     with tqdm(desc=description, total=total, unit=f" {unit}", leave=False, delay=0.5) as meter:
-        yield meter.update
+
+        def advance(units: int, total: int | None = None) -> None:
+            meter.total = total or meter.total
+            meter.update(units)
+
+        yield advance

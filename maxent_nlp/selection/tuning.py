@@ -1,7 +1,7 @@
 """Choosing the L2 penalty and the calibration on held-out examples."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,8 +15,10 @@ from maxent_nlp.trainers.monitor import Fit
 
 _STEP = 4.0
 _MOST_STEPS = 4
+_FEW_EXAMPLES = 200
+_OVERCONFIDENT = 0.95  # a calibration factor
 _NOISE_IN_NATS = 1.0  # over all held-out examples
-_LEAST_GAIN = 0.004
+_USUAL_CURVATURE = 0.012  # the share by which the loss rises one step from its minimum
 _PROMISING_GAIN = 0.025  # the loss flattens near its minimum, so after a smaller change another step will not pay
 _TOLERANCE = 5e-2  # of the duality gap; so loose a fit ranks penalties just as well
 
@@ -60,19 +62,37 @@ def tune(problem: Problem, held_out: Sequence[Shard]) -> Trial:
         return attempt(l2, None)
     usual = usual_l2(file.settings, problem.totals.label_rows)
     pair = usual, usual / _STEP
-    best, weaker = (thread_map if problem.is_light else map)(lambda l2: attempt(l2, None), pair)
-    step, gain = 1 / _STEP, _gain(best, weaker)
-    if gain > _LEAST_GAIN:
-        best = weaker
-    elif gain < 0:
-        step, gain = _STEP, -gain
-    for _ in range(_MOST_STEPS):
-        if gain < _PROMISING_GAIN:
+    trials = [*(thread_map if problem.is_light else map)(lambda l2: attempt(l2, None), pair)]
+    if trials[0].examples < _FEW_EXAMPLES and _gain(*trials) == 0:
+        return trials[0]
+    for _ in range(_MOST_STEPS):  # the trials stay in order, from the strongest penalty to the weakest
+        strongest, weakest = trials[0], trials[-1]
+        # The loss is flat under weak penalties, so their overconfidence is a surer sign that a stronger one will pay.
+        if _gain(trials[-2], weakest) > _PROMISING_GAIN:
+            trials.append(attempt(weakest.l2 / _STEP, weakest.fit))
+        elif _gain(trials[1], strongest) > _PROMISING_GAIN or strongest.factor < _OVERCONFIDENT:
+            trials.insert(0, attempt(strongest.l2 * _STEP, strongest.fit))
+        else:
             break
-        trial = attempt(best.l2 * step, best.fit)
-        if (gain := _gain(best, trial)) > _LEAST_GAIN:
-            best = trial
-    return best
+        lowest = min(trial.loss for trial in trials)
+        for n in range(1, len(trials) - 1):
+            if trials[n].loss > lowest:  # it will not be started from again
+                trials[n] = replace(trials[n], fit=Fit(np.zeros(0)))
+    return _lowest_point(trials)
+
+
+def _lowest_point(trials: list[Trial]) -> Trial:
+    """The best trial, moved towards its better neighbour to the minimum of a parabola in log l2.
+
+    Then a near tie does not make the penalty jump by a whole step.
+    """
+    n = min(range(len(trials)), key=lambda n: trials[n].loss)
+    best = trials[n]
+    near, *far = sorted(trials[max(n - 1, 0) : n] + trials[n + 1 : n + 2], key=lambda trial: trial.loss)
+    curvature = (near.loss + far[0].loss) / 2 - best.loss if far else _USUAL_CURVATURE * best.loss
+    share = max(0.0, 0.5 - (near.loss - best.loss) / (2 * curvature + 1e-12))
+    l2, factor = best.l2 * (near.l2 / best.l2) ** share, best.factor * (near.factor / best.factor) ** share
+    return replace(best, l2=float(f"{l2:.3g}"), factor=factor)
 
 
 def _gain(old: Trial, new: Trial) -> float:

@@ -30,7 +30,7 @@ def stem(word: str) -> str:
 
 def shape(raw: str) -> str:
     """X for capitals, x for other letters, d for digits, H for Chinese; other characters stay; runs are cut to one."""
-    if "\u4e00" <= min(raw, default="") and max(raw) <= "\u9fff":
+    if min(raw, default="") >= "\u4e00" and max(raw) <= "\u9fff":
         return "H"
     if raw.isascii() and raw.isalpha() and raw[1:].islower():
         return "x" if raw[0].islower() else "Xx"

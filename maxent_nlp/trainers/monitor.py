@@ -37,7 +37,7 @@ class Monitor:
     tol: float | None = None
     certify: bool = True
     on_iteration: Checkpoint | None = None
-    advance: Callable[[int], object] = lambda units: None
+    advance: Callable[[int, int | None], object] = lambda units, total: None
     history: list[Record] = field(default_factory=list)
     stopped: str = ""
     converged: bool = False
@@ -54,10 +54,18 @@ class Monitor:
             self.stop(f"{measure} {value:.2g} is under {tol:.2g}", converged=True)
         elif len(self.history) >= (self.max_iter or limit):
             self.stop(f"reached the limit of {len(self.history)} iterations with {measure} {value:.2g}", False)
-        self.advance(1)
+        self.advance(1, self._expected_iterations(tol, self.max_iter or limit))
         if self.on_iteration is not None:
             self.on_iteration(lambda: self.fit(*snapshot()))
         return bool(self.stopped)
+
+    def _expected_iterations(self, tol: float, limit: int) -> int | None:
+        """For the time left: how many there will be if the measure keeps falling at its recent rate."""
+        recent = [record.value for record in self.history[-6:]]
+        if not 0 < tol < recent[-1] < recent[0]:
+            return None
+        rate = math.log(recent[0] / recent[-1]) / (len(recent) - 1)
+        return min(limit, len(self.history) + math.ceil(math.log(recent[-1] / tol) / max(rate, 1e-9)))
 
     def stop(self, reason: str, converged: bool) -> None:
         self.stopped, self.converged = reason, converged
