@@ -28,7 +28,7 @@ from maxent_nlp.selection.labelling import (
 )
 from maxent_nlp.selection.metrics import Evaluation, MultiLabelEvaluation
 from maxent_nlp.selection.options import Options
-from maxent_nlp.selection.preparing import Labelled, prepare
+from maxent_nlp.selection.preparing import Labelled, labelled_dev, prepare
 from maxent_nlp.table_templates import default_templates
 from maxent_nlp.templates.binding import named_labels
 
@@ -70,9 +70,7 @@ class Classifier(Estimator[ClassificationModel]):
 
     @staticmethod
     def of(model: ClassificationModel) -> "Classifier":
-        classifier = Classifier(Templates(model.spec.recipe.file, tested=True))
-        classifier._model = model
-        return classifier
+        return Classifier(Templates(model.spec.recipe.file, tested=True)).adopt(model)
 
     def options(self) -> Options:
         return Options(self.trainer, self.l2, self.l1, self.pairs, self.max_iter, self.tol, self.estimate)
@@ -97,8 +95,8 @@ class Classifier(Estimator[ClassificationModel]):
             self._model, self.history_ = fit_several(file, data, classes, options, self.class_weight, dev, columns)
             return self
         targets = numbered(labels, classes)
-        factors = self._class_weights(classes, targets)
-        held = None if dev is None else self._dev(dev[:2], classes, factors)
+        factors = class_weights(self.class_weight, classes, np.bincount(targets, minlength=len(classes)))
+        held = None if dev is None else labelled_dev(dev[:2], classes, factors)
         training = Labelled(examples, targets, weights * factors[targets])
         self._model, self.history_ = fit_model(prepare(file, training, classes, options, held, columns), options)
         return self
@@ -223,13 +221,3 @@ class Classifier(Estimator[ClassificationModel]):
             return zip(map(frozenset, as_lists(actual)), map(frozenset, predicted), strict=True)
         require_one_each(actual)
         return zip(actual, predicted, strict=True)
-
-    def _class_weights(self, classes: list[Any], targets: Array) -> Floats:
-        return class_weights(self.class_weight, classes, np.bincount(targets, minlength=len(classes)))
-
-    @staticmethod
-    def _dev(dev: Any, classes: list[Any], factors: Floats) -> Labelled:
-        examples, labels, _ = unpack(*dev)
-        require_one_each(labels)
-        targets = numbered(as_classes(labels, classes), classes)
-        return Labelled(examples, targets, factors[targets])

@@ -2,6 +2,7 @@
 
 import inspect
 import io
+from collections.abc import Iterable
 from typing import Any, Generic, Protocol, TypeVar
 
 from maxent_nlp.errors import MaxentError, ModelError, did_you_mean
@@ -44,6 +45,11 @@ class Estimator(Generic[Model]):
     def training_(self) -> dict[str, Any]:
         """How the model was fitted: the trainer, why it stopped, the penalty, the held-out accuracy."""
         return self.model_.training
+
+    def adopt(self: Self, model: Any, history: Iterable[Record] = ()) -> Self:
+        """Take a model that was fitted or loaded elsewhere."""
+        self._model, self.history_ = model, list(history)
+        return self
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._model is not None

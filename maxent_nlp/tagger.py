@@ -77,9 +77,9 @@ class Tagger(Estimator[TaggingModel]):
 
     @staticmethod
     def of(model: TaggingModel) -> "Tagger":
-        tagger = Tagger(Templates(model.spec.recipe.file, tested=True), model="memm" if model.is_markov else "crf")
-        tagger._model = model
-        return tagger
+        return Tagger(Templates(model.spec.recipe.file, tested=True), model="memm" if model.is_markov else "crf").adopt(
+            model
+        )
 
     def options(self) -> Options:
         return Options(self.trainer, self.l2, self.l1, self.pairs, self.max_iter, self.tol, self.estimate)

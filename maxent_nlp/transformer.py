@@ -50,9 +50,7 @@ class TemplateVectorizer(Estimator[Features]):
 
     @staticmethod
     def of(model: Features) -> "TemplateVectorizer":
-        vectorizer = TemplateVectorizer(Templates(model.spec.recipe.file, tested=True))
-        vectorizer._model = model
-        return vectorizer
+        return TemplateVectorizer(Templates(model.spec.recipe.file, tested=True)).adopt(model)
 
     def fit(self, texts: Any, y: Any = None) -> "TemplateVectorizer":
         self._fit(texts)

@@ -45,6 +45,11 @@ def find_header(rows: Sequence[Row], options: Options, source: str) -> tuple[int
     return titles, _could_be_header(row, below, options) and _stands_out(row, below, options, source)
 
 
+def may_be_header(rows: Sequence[Row], options: Options) -> bool:
+    """Whether the first of these examples is so like a header that the user should hear how it was read."""
+    return len(rows) > 1 and _has_single_words(rows[0]) and _could_be_header(rows[0], rows[1:], options)
+
+
 def column(rows: Sequence[Row], index: int) -> list[str]:
     """A column's cells that are not empty."""
     return [row[index] for row in rows if len(row) > index and row[index]]
@@ -64,6 +69,10 @@ def _is_label_like_a_name(row: Row, below: Sequence[Row]) -> bool:
     prose = [i for i in range(len(row)) if is_prose(column(below, i))]
     named = [i for i, cell in enumerate(row) if any(cell.casefold() in tier for tier in TEXT_NAMES[1:])]
     return len(row) == 2 and len(named) == len(prose) == 1 and named != prose
+
+
+def _has_single_words(row: Row) -> bool:
+    return all(" " not in cell and (cell.isascii() or len(cell) <= 4) for cell in row)
 
 
 def _is_data(row: Row, below: Sequence[Row]) -> bool:
@@ -103,12 +112,11 @@ def _stands_out(row: Row, below: Sequence[Row], options: Options, source: str) -
     if len(repeated) > 1 and len(row) > 2:
         return True
     # What is left could also be a one-word text with a rare label.
-    one_word = all(" " not in cell and (cell.isascii() or len(cell) <= 4) for cell in row)
-    if not repeated or not one_word or len(below) < 4:
+    if not repeated or not _has_single_words(row) or len(below) < 4:
         return False
     if len(below) >= CONVINCING_ROWS:
         return True
-    if options.label or options.text or not options.labelled or (len(below) < 10 and not any(map(is_prose, columns))):
+    if options.label or options.text or not options.labelled:
         return False
     raise CorpusError(
         f"{source}: cannot tell whether the first row ({', '.join(row)}) is a header. "

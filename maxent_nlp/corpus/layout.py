@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NoReturn
 
 from maxent_nlp.corpus.cells import is_id, is_number, is_prose, is_varied, mean_words
-from maxent_nlp.corpus.header import ID_NAMES, LABEL_NAMES, TEXT_NAMES, column, find_header
+from maxent_nlp.corpus.header import ID_NAMES, LABEL_NAMES, TEXT_NAMES, column, find_header, may_be_header
 from maxent_nlp.corpus.rows import Row, Table
 from maxent_nlp.corpus.types import Options, excerpt
 from maxent_nlp.errors import CorpusError, did_you_mean
@@ -20,6 +20,7 @@ class Layout:
     names: list[str] = field(default_factory=list)
     first_line: int = 0  # of the data
     title_rows: int = 0
+    doubtful_row: Row | None = None  # the first example, if it could have been meant as a header
     label: int | None = None
     text: int | None = None
     weight: int | None = None
@@ -62,6 +63,8 @@ def decide_layout(table: Table, sample: list[tuple[int, Row]], options: Options,
             names = list(options.columns)
         first_line = sample[titles][0] + has_header if titles or has_header else 0
         layout = Layout(width, names, first_line, titles)
+        if not has_header and may_be_header(rows, options):
+            layout.doubtful_row = rows[0]
     if not rows and options.labelled:
         raise CorpusError(f"{source}: there is a header but no examples")
     _Chooser(layout, rows, options, source).choose(table)

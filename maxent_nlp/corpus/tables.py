@@ -186,6 +186,10 @@ class _TableReader:
             parts.append("columns " + ", ".join(self.columns) if layout.names else "features in the other columns")
         if layout.title_rows:
             parts.append(f"{layout.title_rows} title row{'s' * (layout.title_rows > 1)} skipped")
+        if layout.doubtful_row:
+            parts.append(
+                f"{excerpt(', '.join(layout.doubtful_row))} read as an example; --label NAME makes it a header"
+            )
         return f"{self.table.kind}, " + ", ".join(parts)
 
 

@@ -24,7 +24,8 @@ from maxent_nlp.scale.plan import Plan
 from maxent_nlp.scale.spill import read_part, shuffled_parts, spill, write_parts
 from maxent_nlp.scale.workspace import corpus_identity, to_json, work_folder
 from maxent_nlp.selection.fitting import Split, TrainingSet, fit_model
-from maxent_nlp.selection.preparing import Labelled, compile_for, needs_held_out
+from maxent_nlp.selection.labelling import class_weights
+from maxent_nlp.selection.preparing import Labelled, compile_for, labelled_dev, needs_held_out
 from maxent_nlp.templates import serialize
 from maxent_nlp.templates.schema import TemplateFile
 
@@ -64,11 +65,11 @@ def fit_streamed(job: Job, chunks: Iterable[Corpus], cluster: PartStore | None) 
         classes = sorted_classes(census.labels)
         plan = Plan.of(job.file, options, budget, census.n_rows, len(classes), remote)
         sizes = [census.labels[label] for label in classes]
-        class_weights = classifier._class_weights(classes, np.arange(len(classes)).repeat(sizes))
+        factors = class_weights(classifier.class_weight, classes, np.array(sizes))
         dev = job.read_dev(classes)
-        dev = None if dev is None else classifier._dev(dev, classes, class_weights)
+        dev = None if dev is None else labelled_dev(dev, classes, factors)
         hold_out = dev is None and needs_held_out(job.file, options)
-        training, held = shuffled_parts(folder, census, classes, class_weights, plan, hold_out)
+        training, held = shuffled_parts(folder, census, classes, factors, plan, hold_out)
         if not training:
             raise CorpusError(f"{name}: every example has a weight of 0.")
         dev_rows = zip(repeat(0), dev.targets.tolist(), dev.weights.tolist(), dev.examples) if dev else ()
@@ -80,7 +81,7 @@ def fit_streamed(job: Job, chunks: Iterable[Corpus], cluster: PartStore | None) 
         if plan.trainer != options.choose_trainer(job.file, distributed=remote):
             job.note(f"Training with {plan.trainer}, which is slower but keeps nothing in memory for each example")
             options = replace(options, trainer=plan.trainer)
-        classifier._model, classifier.history_ = fit_model(data, options, run=Journal(folder))
+        classifier.adopt(*fit_model(data, options, run=Journal(folder)))
 
 
 def _training_set(

@@ -15,6 +15,7 @@ from maxent_nlp.model.annotator import annotator_for
 from maxent_nlp.objective.shard import Shard
 from maxent_nlp.parallel import thread_map
 from maxent_nlp.selection.fitting import Split, TrainingSet
+from maxent_nlp.selection.labelling import as_classes, numbered, require_one_each, unpack
 from maxent_nlp.selection.options import Options
 from maxent_nlp.selection.polarity import label_roles
 from maxent_nlp.selection.splits import fingerprints, hold_out
@@ -44,6 +45,14 @@ class Labelled:
 
     def shard(self, matrix: Matrix) -> Shard:
         return Shard(matrix, self.targets, self.weights)
+
+
+def labelled_dev(dev: Any, classes: list[Any], class_weights: Floats) -> Labelled:
+    """From a Corpus or (texts, labels)."""
+    examples, labels, _ = unpack(*dev)
+    require_one_each(labels)
+    targets = numbered(as_classes(labels, classes), classes)
+    return Labelled(examples, targets, class_weights[targets])
 
 
 def needs_held_out(file: TemplateFile, options: Options) -> bool:
