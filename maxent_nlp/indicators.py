@@ -23,6 +23,7 @@ from maxent_nlp.text.tokenizer import Tokenizer
 from maxent_nlp.text.tokens import Example
 
 _SOME_OTHER_LABEL = "\ufdd0"
+_SIGNS = "\n[(=<>∈'\"［（＝＜＞≠≤≥∉‘“"  # one of these tells an expression from a mistyped file name
 
 
 class Templates(Sequence["Indicator"]):
@@ -58,7 +59,7 @@ class Templates(Sequence["Indicator"]):
             return Templates(from_mapping(source if isinstance(source, dict) else list(source)))
         if not isinstance(source, str | os.PathLike):
             raise TemplateError(f"templates must be a name, a path, a list or a dict, not {type(source).__name__}.")
-        is_text = isinstance(source, str) and any(sign in source for sign in "\n[(=<>∈'") and not os.path.exists(source)
+        is_text = isinstance(source, str) and any(sign in source for sign in _SIGNS) and not os.path.exists(source)
         return Templates.parse(str(source)) if is_text else Templates.load(source)
 
     def __len__(self) -> int:

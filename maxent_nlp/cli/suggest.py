@@ -16,7 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     if arguments.output:
-        sources = () if arguments.templates is None else Templates.of(arguments.templates).file.sources
+        file = None if arguments.templates is None else Templates.of(arguments.templates).file
+        sources = [*file.sources, file.settings.pos] if file else []
         common.check_output(arguments.output, [arguments.corpus, *sources])
     found = suggest(experiments.read(arguments), templates=arguments.templates, top=arguments.top)
     common.note(
@@ -24,7 +25,7 @@ def run(arguments: argparse.Namespace) -> None:
         f"{len(found.rules)} rule(s) and {len(found.words)} word(s)."
     )
     if arguments.output:
-        write_whole(arguments.output, lambda file: file.write(found.to_yaml().encode()))
+        write_whole(arguments.output, lambda out: out.write(found.to_yaml().encode()))
     if arguments.json:
         print(common.to_json(found.to_dict()))
     elif not arguments.output:

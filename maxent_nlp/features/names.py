@@ -10,6 +10,7 @@ from maxent_nlp.text.strings import Beyond
 def column_name(spec: FeatureSpec, column: int, previous: int = -1, before_previous: int = -1) -> str:
     """A rule's name, or a family's values, as in `word[i]='not', word[i+1]='good'`, after its name if it has one.
 
+    A family's name stands for its `if` and for `ngrams(…)`, as in `words: ['not', 'good']`.
     A tagger's earlier tags are filled in when their numbers are given; the number of labels stands for BOS.
     """
     block = spec.block_of(column)
@@ -19,10 +20,10 @@ def column_name(spec: FeatureSpec, column: int, previous: int = -1, before_previ
         name = f"{template.name}: {template.source}" if is_taken else template.name
     else:
         name = _combination(spec, block, spec.values_of(column), (-1, previous, before_previous))
-        if template.condition is not None:
-            name += f" if {to_source(template.condition)}"
         if template.name != template.source:
             name = f"{template.name}: {name}"
+        elif template.condition is not None:
+            name += f" if {to_source(template.condition)}"
     if block.mask is not None and sum(other.template is template for other in spec.blocks) > 1:
         name += f" [when {to_source(block.condition or tree.Truth(True))}]"  # a different test for different labels
     return name
@@ -39,10 +40,9 @@ def _combination(spec: FeatureSpec, block: Block, values: tuple[str | Beyond, ..
             )
         elif not isinstance(node, tree.Ngrams):
             pairs.append(_pair(spec, node, next(remaining)))
-        elif node.name == "char":
-            pairs.append(f"{source}={quote(''.join(map(str, values)))}")
         else:
-            pairs.append(f"{source}=[{', '.join(map(_literal, values))}]")
+            gram = quote("".join(map(str, values))) if node.name == "char" else f"[{', '.join(map(_literal, values))}]"
+            pairs.append(f"{source}={gram}" if block.template.name == block.template.source else gram)
     return ", ".join(pairs)
 
 

@@ -10,6 +10,7 @@ from maxent_nlp.arrays import Floats
 from maxent_nlp.errors import TemplateError, TrainingError, did_you_mean
 from maxent_nlp.indicators import Templates, TemplateSource
 from maxent_nlp.inspection.out_of_fold import Interval, as_corpus, default_source, make_folds
+from maxent_nlp.templates.messages import listing
 
 _ENOUGH_ROWS = 20_000  # no further fold is fitted once this many are held out
 _MOST_FOLDS = 100
@@ -48,7 +49,8 @@ def ablate(
     file = Templates.of(default_source(corpus) if templates is None else templates).file
     known = [template.name for template in file.templates]
     if unknown := [name for name in only if name not in known]:
-        raise TemplateError(f"There is no template named '{unknown[0]}'.{did_you_mean(unknown[0], known)}")
+        hint = did_you_mean(unknown[0], known) or f" The templates are: {listing(known)}."
+        raise TemplateError(f"There is no template named '{unknown[0]}'.{hint}")
     data = make_folds(corpus, file, folds)
     n_fitted = min(folds, int(data.row_starts.searchsorted(_ENOUGH_ROWS)))
     n_rows = int(data.row_starts[n_fitted])

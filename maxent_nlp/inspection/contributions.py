@@ -30,7 +30,7 @@ class Word(NamedTuple):
 
 
 class Reason(NamedTuple):
-    """A line for a person: one feature, or all the character n-grams on one word."""
+    """A line for a person: one feature, the character n-grams on one word, or a preset's families on the same words."""
 
     effect: float
     feature: str

@@ -11,7 +11,7 @@ from maxent_nlp.classifier import Classifier, as_classes
 from maxent_nlp.corpus.types import Corpus
 from maxent_nlp.errors import CorpusError, ModelError
 from maxent_nlp.estimator import Estimator
-from maxent_nlp.inspection.out_of_fold import Interval, as_corpus
+from maxent_nlp.inspection.out_of_fold import Interval, as_corpus, check_shared_labels
 from maxent_nlp.loading import load
 from maxent_nlp.selection.splits import fingerprints
 from maxent_nlp.sparse import offsets
@@ -72,6 +72,7 @@ def diff(old: Any, new: Any, texts: Any, labels: Any = None) -> Difference:
     )
     if not len(actual):
         raise CorpusError("There are no tagged tokens.")
+    check_shared_labels(actual.tolist(), new.model_.classes)
     lengths = np.array([*map(len, corpus.labels)]) if tagging else np.ones(len(corpus), int)
     examples, starts = np.arange(len(corpus)).repeat(lengths), offsets(lengths)
 

@@ -18,6 +18,8 @@ from maxent_nlp.features.typed import Span, TypedText, merged
 from maxent_nlp.inspection.contributions import Contribution, Explanation, Reason, TaggingExplanation, Word
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.templates import tree
+from maxent_nlp.templates.messages import listing
+from maxent_nlp.templates.schema import Template
 from maxent_nlp.text.tokens import Example
 
 Occurrences = list[tuple[Span, ...]]
@@ -40,7 +42,9 @@ def _number(classes: list[Any], label: Any) -> int | None:
     if label is None:
         return None
     if (known := as_classes([label], classes)[0]) not in classes:
-        raise MaxentError(f"The model has no label {label!r}.{did_you_mean(str(label), map(str, classes))}")
+        names = [*map(str, classes)]
+        hint = did_you_mean(str(label), names) or f" Its labels are: {listing(names)}."
+        raise MaxentError(f"The model has no label {label!r}.{hint}")
     return classes.index(known)
 
 
@@ -60,9 +64,8 @@ def _explain_label(model: ClassificationModel, example: Example, label: int | No
         weights[owners, labels] = model.weights[index]
         found = _occurrences(matcher, matrix.columns.tolist())
         for column, value, own in zip(matrix.columns.tolist(), matrix.values.tolist(), weights, strict=True):
-            first = next(iter(model.spec.block_of(column).template.values), None)
-            of_characters = isinstance(first, tree.Ngrams) and first.name == "char"
-            ledger.add(column_name(model.spec, column), value, own, found[0, column], of_characters)
+            template = model.spec.block_of(column).template
+            ledger.add(column_name(model.spec, column), value, own, found[0, column], template)
     explanation = ledger.explanation(matcher.typed.text, scores, model.probabilities(scores))
     return replace(explanation, words=ledger.words(), base_rates=by_base_rates)
 
@@ -110,8 +113,13 @@ class _Ledger:
         self._features: list[Contribution] = []
         self._by_token: dict[int, float] = defaultdict(float)
         self._characters: dict[str, float] = defaultdict(float)  # by word as typed
+        self._reasons: list[Reason] = []
+        self._preset_families: dict[str, list[tuple[str, float]]] = defaultdict(list)  # by the words matched
 
-    def add(self, name: str, value: float, weights: Floats, found: Occurrences, of_characters: bool = False) -> None:
+    def add(self, name: str, value: float, weights: Floats, found: Occurrences, source: Template | None = None) -> None:
+        """With its `source`, a feature of character n-grams or of a preset's family shares a line with others."""
+        first = source.values[0] if source and source.values else None
+        of_characters = isinstance(first, tree.Ngrams) and first.name == "char"
         text, scores = self._typed.text, (value * weights + 0.0).tolist()
         effect = scores[self._label] - (0 if self._rival is None else scores[self._rival])
         every_span = [span for spans in found for span in spans]
@@ -125,6 +133,12 @@ class _Ledger:
         matched = tuple(text[start:end] for start, end in spans)
         by_label = dict(zip(self._classes, scores, strict=True))
         self._features.append(Contribution(name, value, by_label, effect, spans, matched, of_characters))
+        if of_characters:
+            return
+        if source and source.built_in and source.is_family and source.name != source.source and matched:
+            self._preset_families[" ".join(dict.fromkeys(matched))].append((source.name, effect))
+        else:
+            self._reasons.append(Reason(effect, name, " ".join(matched)))
 
     def _shares(self, spans: Sequence[Span]) -> dict[int, float]:
         """By token, in proportion to the characters covered."""
@@ -143,7 +157,10 @@ class _Ledger:
 
     def explanation(self, text: str, scores: Floats, probabilities: Floats) -> Explanation:
         features = sorted(self._features, key=lambda feature: -abs(feature.effect))
-        reasons = [Reason(f.effect, f.feature, " ".join(f.matched)) for f in features if not f.of_characters]
+        reasons = self._reasons + [
+            Reason(sum(effect for _, effect in parts), " + ".join(dict(parts)), words)
+            for words, parts in self._preset_families.items()
+        ]
         reasons += [
             Reason(effect, "character n-grams" + " between words" * (not word), word)
             for word, effect in self._characters.items()

@@ -1,6 +1,6 @@
 """Each example's probabilities from a model that never saw it, and intervals for paired differences."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -26,6 +26,7 @@ from maxent_nlp.selection.stores import InMemory
 from maxent_nlp.selection.tuning import tune
 from maxent_nlp.sparse import Matrix, offsets
 from maxent_nlp.table_templates import default_templates
+from maxent_nlp.templates.messages import listing
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.tokens import Tokens, content_of
 
@@ -70,6 +71,13 @@ def as_corpus(texts: Any, labels: Any) -> Corpus:
     if are_lists and not (are_tags and (given is None or given.task == "tag")):
         raise CorpusError("This needs one label for each text, or one tag for each token; not several labels a text.")
     return replace(given or Corpus([], []), texts=examples, labels=labels, task="tag" if are_tags else "classify")
+
+
+def check_shared_labels(actual: Iterable[Any], classes: list[Any]) -> None:
+    """Refuse a corpus on which a model could only score 0%."""
+    if (found := dict.fromkeys(actual)) and not any(label in found for label in classes):
+        theirs, own = (listing([*map(str, labels)], 5) for labels in (found, classes))
+        raise CorpusError(f"None of the corpus's labels ({theirs}) is one of the model's ({own}).")
 
 
 def default_source(corpus: Corpus) -> Any:

@@ -16,6 +16,7 @@ from maxent_nlp.examples import as_examples, as_labels
 from maxent_nlp.inspection import terminal
 from maxent_nlp.inspection.explanation import explain
 from maxent_nlp.inspection.markup import tag
+from maxent_nlp.inspection.out_of_fold import check_shared_labels
 from maxent_nlp.inspection.summary import Summary, inspect
 from maxent_nlp.model.container import PathLike, write_whole
 from maxent_nlp.selection.metrics import Evaluation, calibration_error, reliability
@@ -92,8 +93,9 @@ def report(estimator: Any, corpus: Any, labels: Any = None, *, top: int = 20, ti
         corpus = Corpus(examples, as_labels(labels, len(examples)), task="tag" if tagging else "classify")
     if not len(corpus) or (not tagging and any(isinstance(label, list) for label in corpus.labels)):
         raise CorpusError("A report needs some examples, each with one label or, for a tagger, a tag for each token.")
-    evaluation, predicted, confidence, starts = (_tagged if tagging else _classified)(estimator, corpus)
     actual = as_classes(list(chain.from_iterable(corpus.labels)) if tagging else corpus.labels, model.classes)
+    check_shared_labels(actual, model.classes)
+    evaluation, predicted, confidence, starts = (_tagged if tagging else _classified)(estimator, corpus)
     correct: Bools = np.array([a == b for a, b in zip(actual, predicted, strict=True)], bool)
     wrong, mistakes = np.flatnonzero(~correct), []
     for row in wrong[np.argsort(-confidence[wrong], kind="stable")[:top]].tolist():

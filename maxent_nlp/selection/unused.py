@@ -15,10 +15,11 @@ def unused_knowledge(spec: FeatureSpec, support: Floats) -> dict[str, Any]:
     for block, columns in spec.spans():
         rows[block.template.name] += int(support[columns].sum())
     templates = spec.recipe.file.templates
-    unseen = _unseen_entries(spec) if support.any() else {}
+    had_corpus = support.any() or not any(template.prior for template in templates)  # only priors can do without one
+    unseen = _unseen_entries(spec) if had_corpus else {}
     return {
         "rule_support": {template.name: rows[template.name] for template in templates if not template.is_family},
-        "dead_templates": [t.name for t in templates if not t.built_in and not rows[t.name] and support.any()],
+        "dead_templates": [t.name for t in templates if not t.built_in and not rows[t.name] and had_corpus],
         "unseen_entries": unseen,
         "dead_lexicons": [name for name in unseen if len(unseen[name]) == len(spec.recipe.file.lexicons[name])],
     }

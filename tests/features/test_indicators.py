@@ -98,3 +98,8 @@ def test_testing_slices_a_part_at_a_time_changes_nothing(monkeypatch):
 def test_a_text_past_the_limit_is_refused():
     with pytest.raises(CorpusError, match="limit"):
         indicator("word[i]")("a" * 1_000_001)
+
+
+def test_an_expression_typed_wholly_in_full_width_is_not_taken_for_a_file_name():
+    (rule,) = Templates.of("word［i］＝“好”")
+    assert (rule("很好"), rule("很差")) == (1, 0)

@@ -6,6 +6,7 @@ from maxent_nlp import Classifier, read_corpus
 from maxent_nlp.cli.main import main
 from maxent_nlp.errors import CorpusError, ModelError
 from maxent_nlp.inspection.difference import diff
+from maxent_nlp.inspection.reporting import report
 from maxent_nlp.tagger import Tagger
 
 
@@ -59,3 +60,10 @@ def test_mismatches_are_named():
         diff(tagger, tagger, ["a"], [0])
     with pytest.raises(CorpusError, match="no labelled"):
         diff(classifier, classifier, [], [])
+
+
+def test_a_corpus_with_none_of_the_models_labels_is_refused():
+    model = Classifier("word[i]").fit(["good", "bad"], ["pos", "neg"])
+    for call in lambda *data: diff(model, model, *data), lambda *data: report(model, *data):
+        with pytest.raises(CorpusError, match=r"labels \(x, y\) is one of the model's \(neg, pos\)"):
+            call(["good", "bad"], ["x", "y"])

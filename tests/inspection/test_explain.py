@@ -1,5 +1,6 @@
 import json
 import math
+import warnings
 
 import numpy as np
 import pytest
@@ -106,3 +107,23 @@ def test_inspect_finds_the_top_features_and_what_is_dead(tmp_path, capsys):
     assert (result["dead_templates"], result["dead_entries"]) == (["word[i]=='unicorn'"], {"pets": ["axolotl"]})
     assert main(["inspect", str(path)]) == 0 and "axolotl" in capsys.readouterr().out
     assert main(["inspect", str(path), "--top", "-1"]) == 2
+
+
+def test_a_presets_families_share_a_line_and_the_users_rule_has_its_own(corpora):
+    families = [{"name": "denied", "feature": "word[i] if negated[i]", "value": "count"}]
+    model = Classifier({"extends": "default", "features": [RULE, *families]})
+    why = model.fit(read_corpus(corpora / "sentiment_en.tsv")).explain("not good, but good")
+    assert sum(reason.effect for reason in why.reasons) == pytest.approx(why.margin)
+    lines = [reason.feature for reason in why.reasons]
+    assert RULE in lines and "denied: word[i]='good'" in lines
+    assert not any("ngrams(" in line or " if " in line for line in lines)
+    assert any(" + " in line for line in lines)
+    assert len({feature.feature for feature in why.features}) == len(why.features)
+
+
+def test_a_dead_rule_is_reported_even_when_nothing_else_fires(corpora):
+    model = Classifier({"bias": False, "features": ["word[i] == 'zzz'"]})
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        model.fit(read_corpus(corpora / "sentiment_en.tsv"))
+    assert model.model_.training["dead_templates"] == ["word[i] == 'zzz'"]
