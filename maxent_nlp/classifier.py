@@ -24,12 +24,13 @@ from maxent_nlp.selection.labelling import (
     has_several,
     numbered,
     require_one_each,
+    sides,
     unpack,
 )
 from maxent_nlp.selection.metrics import Evaluation, MultiLabelEvaluation
 from maxent_nlp.selection.options import Options
 from maxent_nlp.selection.preparing import Labelled, labelled_dev, prepare
-from maxent_nlp.table_templates import default_templates
+from maxent_nlp.table_templates import default_templates, require_text
 from maxent_nlp.templates.binding import named_labels
 
 
@@ -83,8 +84,9 @@ class Classifier(Estimator[ClassificationModel]):
         """
         options, columns = self.options(), texts.columns if isinstance(texts, Corpus) else []
         examples, labels, weights = data = unpack(texts, labels, sample_weight)
-        dev = None if dev is None else unpack(*dev)
+        dev = None if dev is None else unpack(*sides(dev))
         file = Templates.of(default_templates(examples) if self.templates is None else self.templates).file
+        require_text(examples, file)
         by_priors = not examples and any(template.prior for template in file.templates)
         named = named_labels(file) if by_priors else labels
         check_trainable(named, "the rules" if by_priors else "the training data")
@@ -115,6 +117,7 @@ class Classifier(Estimator[ClassificationModel]):
         old, (examples, labels, weights) = self.model_, unpack(texts, labels, sample_weight)
         if not examples:
             raise CorpusError("There are no examples to update the model with.")
+        require_text(examples, old.spec.recipe.file)
         labels = as_classes(labels, old.classes)
         check_trainable([*old.classes * 2, *labels])
         classes = sorted_classes(count_labels([*old.classes, *labels]))
@@ -172,7 +175,7 @@ class Classifier(Estimator[ClassificationModel]):
         """Whether each text is empty or has no feature that the model knows, so that its label says nothing of it."""
         if isinstance(texts, str):
             return bool(self.model_.scores(as_examples([texts]))[1][0])
-        return self.model_.scores(as_examples(texts.texts if isinstance(texts, Corpus) else texts))[1]
+        return self.model_.scores(self._examples(texts))[1]
 
     def evaluate(self, texts: Any, labels: Any = None) -> Any:
         """Accuracy and per-label figures, on texts and labels or on a Corpus."""
@@ -204,15 +207,21 @@ class Classifier(Estimator[ClassificationModel]):
         return expectations(self, texts, labels)
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+        from sklearn.utils import ClassifierTags
 
-        inputs = InputTags(one_d_array=True, two_d_array=False, string=True, dict=True)
-        return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags(), input_tags=inputs)
+        tags = super().__sklearn_tags__()
+        tags.estimator_type, tags.classifier_tags, tags.target_tags.required = "classifier", ClassifierTags(), True
+        return tags
 
     def _scores(self, texts: Any) -> Floats:
         if isinstance(texts, str):
             return self.model_.scores(as_examples([texts]))[0][0]
-        return self.model_.scores(as_examples(texts.texts if isinstance(texts, Corpus) else texts))[0]
+        return self.model_.scores(self._examples(texts))[0]
+
+    def _examples(self, texts: Any) -> list[Any]:
+        examples = as_examples(texts.texts if isinstance(texts, Corpus) else texts)
+        require_text(examples, self.model_.spec.recipe.file)
+        return examples
 
     def _pairs(self, texts: Any, labels: list[Any]) -> Iterable[tuple[Any, Any]]:
         """Each example's true and predicted label, or sets of them."""

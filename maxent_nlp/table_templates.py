@@ -6,16 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from maxent_nlp.corpus.cells import is_varied, mean_words
 from maxent_nlp.corpus.header import ID_NAMES
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.indicators import Templates
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.render import to_source
-from maxent_nlp.templates.schema import Template
+from maxent_nlp.templates.schema import Template, TemplateFile
 from maxent_nlp.text.tokens import Example, is_feature_row
 from maxent_nlp.text.values import read_number
 
 _BUCKETS = 8
+_WORDS_IN_RUNNING_TEXT = 4  # on average; a category has a shorter name
+_NAME_THE_TEXT = "Pass the column of texts alone, or call it 'text'."
 _LEAST_NUMERIC_SHARE = 0.9  # of a column's filled cells; the rest are such as `n/a`
 
 
@@ -46,6 +49,15 @@ def default_templates(examples: Sequence[Example]) -> Templates | str:
     return Templates(replace(file, templates=(*file.templates, *templates)))
 
 
+def require_text(examples: Sequence[Example], file: TemplateFile) -> None:
+    """Refuse a table with no text where the templates read only words: every row would get the base rates."""
+    if not (examples and isinstance(row := examples[0], dict) and row and is_feature_row(row)):
+        return
+    takes_features = file.settings.segmenter == "whitespace"
+    if not takes_features and not file.fields() and any(template.is_family for template in file.templates):
+        raise CorpusError(f"The templates read a text, and the columns are {', '.join(row):.200}. {_NAME_THE_TEXT}")
+
+
 def _is_id(name: str, cells: list[Any]) -> bool:
     """In a corpus sorted by label, a row's number would give its label away."""
     return name.casefold() in ID_NAMES and len(set(map(str, cells))) == len(cells)
@@ -58,6 +70,8 @@ def _column_templates(name: str, cells: list[Any]) -> Iterator[Template]:
     numbers = np.array([by_text[text] for text in texts])
     numbers = numbers[~np.isnan(numbers)]
     if len(numbers) < _LEAST_NUMERIC_SHARE * len(texts) or len(np.unique(numbers)) < 2:
+        if is_varied(texts) and mean_words(texts) >= _WORDS_IN_RUNNING_TEXT:
+            raise CorpusError(f"The column '{name}' holds running text, not categories. {_NAME_THE_TEXT}")
         yield _template(tree.Field(name))
         return
     number = tree.Call("number", (tree.Field(name),))

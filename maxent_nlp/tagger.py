@@ -77,9 +77,8 @@ class Tagger(Estimator[TaggingModel]):
 
     @staticmethod
     def of(model: TaggingModel) -> "Tagger":
-        return Tagger(Templates(model.spec.recipe.file, tested=True), model="memm" if model.is_markov else "crf").adopt(
-            model
-        )
+        tagger = Tagger(Templates(model.spec.recipe.file, tested=True), model="memm" if model.is_markov else "crf")
+        return tagger.adopt(model)
 
     def options(self) -> Options:
         return Options(self.trainer, self.l2, self.l1, self.pairs, self.max_iter, self.tol, self.estimate)

@@ -69,10 +69,11 @@ class TemplateVectorizer(Estimator[Features]):
         return np.array([column_name(spec, column) for column in range(spec.n_columns)], object)
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
+        from sklearn.utils import TransformerTags
 
-        inputs = InputTags(one_d_array=True, two_d_array=False, string=True, dict=True)
-        return Tags(None, TargetTags(required=False), TransformerTags(preserves_dtype=[]), input_tags=inputs)
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags = TransformerTags(preserves_dtype=[])
+        return tags
 
     def _fit(self, texts: Any) -> list[Matrix]:
         if not (examples := as_examples(texts)):

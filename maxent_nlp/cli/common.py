@@ -14,6 +14,7 @@ from maxent_nlp.loading import load
 from maxent_nlp.model import container
 from maxent_nlp.templates.schema import TemplateFile
 
+READING_OPTIONS = "text", "label", "weight", "encoding", "task", "target", "label_separator"
 _ESCAPES = {code: ascii(chr(code))[1:-1] for code in (*range(32), *range(0x7F, 0xA0), 0x2028, 0x2029)}
 
 
@@ -42,8 +43,8 @@ def add_reading(parser: argparse.ArgumentParser, labelled: bool = True) -> None:
 def reading_options(arguments: argparse.Namespace, file: TemplateFile | None = None, **known: Any) -> dict[str, Any]:
     """Keywords for `read_corpus`: the command line's, then `known`, then the template file's."""
     options = {"fields": file.fields(), "columns": file.columns, "target": file.settings.target} if file else {}
-    names = "text", "label", "weight", "encoding", "task", "target", "label_separator"
-    return options | known | {name: value for name in names if (value := getattr(arguments, name)) is not None}
+    given = {name: value for name in READING_OPTIONS if (value := getattr(arguments, name)) is not None}
+    return options | known | given
 
 
 def check_output(path: str, inputs: Iterable[str | None]) -> None:

@@ -23,6 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    common.refuse(arguments, "with compress, which counts every example once", "weight")
+    if not arguments.dev:
+        common.refuse(arguments, "without --dev", *common.READING_OPTIONS)
     output = arguments.output or f"{Path(arguments.model).stem}.small.maxent"
     common.check_model_output(output, [arguments.model, arguments.dev])
     if not isinstance(whole := load(arguments.model), Classifier):

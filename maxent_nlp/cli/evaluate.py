@@ -16,9 +16,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    common.refuse(arguments, "with evaluate, which counts every example once", "weight")
     estimator = common.load_predictor(arguments.model)
-    if not isinstance(estimator, Classifier):
+    task, kind = ("classify", "a classifier") if isinstance(estimator, Classifier) else ("tag", "a tagger")
+    if arguments.task != task:
+        common.refuse(arguments, f"to change what {kind} does", "task")
+    if task == "tag":
         return tagging.evaluate(arguments, estimator)
+    common.refuse(arguments, "with a classifier; --label picks a table's column", "target")
     model = estimator.model_
     reading = common.reading_options(arguments, model.spec.recipe.file, task="classify", known_labels=model.classes)
     print_evaluation(estimator.evaluate_parts(stream_corpus(arguments.file, **reading)), arguments.json)

@@ -6,13 +6,16 @@ from maxent_nlp.cli import common
 from maxent_nlp.selection.metrics import Evaluation, MultiLabelEvaluation
 
 _MOST_LABELS_IN_A_MATRIX = 20
+_MOST_WARNINGS = 10
 
 
 def print_evaluation(evaluation: Evaluation | MultiLabelEvaluation, as_json: bool, unit: str = "examples") -> None:
-    for label, count in evaluation.unseen_labels.items():
-        common.note(
-            f"warning: the label {str(label)!r} was not seen in training, so its {count:,} {unit} count as wrong"
-        )
+    unseen = list(evaluation.unseen_labels.items())
+    for label, count in unseen[:_MOST_WARNINGS]:
+        wrong = f"{count:,} {unit} count" if count > 1 else f"one {unit[:-1]} counts"
+        common.note(f"warning: the label {str(label)!r} was not seen in training, so its {wrong} as wrong")
+    if rest := unseen[_MOST_WARNINGS:]:
+        common.note(f"warning: the same holds for {len(rest):,} more. Is this the right file and column?")
     if as_json:
         print(common.to_json(evaluation.to_dict()))
         return

@@ -30,9 +30,16 @@ def run(arguments: argparse.Namespace) -> None:
     common.refuse(arguments, "with a classifier", "nbest", "input")
     model, lines = estimator.model_, _json_lines if arguments.json else _plain_lines
     fields = model.spec.recipe.file.fields()
-    for examples in stream_inputs(arguments.file, text=arguments.text, encoding=arguments.encoding, fields=fields):
-        if examples:
-            print("\n".join(lines(model, examples, arguments.top, arguments.threshold)), flush=True)
+    batches = stream_inputs(arguments.file, text=arguments.text, encoding=arguments.encoding, fields=fields)
+    for number, examples in enumerate(filter(None, batches)):
+        if number == 0 and _holds_labels(examples[:20], model.spec.recipe.labels):
+            common.note("warning: these lines hold labels, which are read as part of the text. --text picks a column.")
+        print("\n".join(lines(model, examples, arguments.top, arguments.threshold)), flush=True)
+
+
+def _holds_labels(examples: list[Any], labels: tuple[str, ...]) -> bool:
+    rows = [example.split("\t") for example in examples if isinstance(example, str) and "\t" in example]
+    return sum(row[0] in labels or row[-1] in labels for row in rows) > len(examples) / 2
 
 
 def _plain_lines(model: ClassificationModel, examples: list[Any], top: Any, threshold: Any) -> Iterator[str]:

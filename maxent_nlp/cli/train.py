@@ -10,12 +10,15 @@ from maxent_nlp.cli import common, large, tagging
 from maxent_nlp.cli.summary import print_summary
 from maxent_nlp.corpus import Corpus, check_trainable, read_corpus
 from maxent_nlp.corpus.labels import count_labels
+from maxent_nlp.corpus.types import excerpt
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.indicators import Templates
 from maxent_nlp.loading import load
 from maxent_nlp.memory import limited_to
 from maxent_nlp.selection.options import Options
 from maxent_nlp.trainers.registry import TRAINERS
+
+_MOST_STRAYS = 3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -75,6 +78,8 @@ def _trained(arguments: argparse.Namespace, templates: Any, how: dict[str, Any])
     else:
         corpus = whole
     common.note(corpus.description)
+    if not corpus.file_columns:
+        common.refuse(arguments, "without CoNLL columns; --label picks a table's column", "target")
     dev = _dev(arguments, reading, corpus)
     if corpus.task == "tag":
         common.refuse(arguments, "on a tagging corpus", "cv", "class_weight")
@@ -82,6 +87,7 @@ def _trained(arguments: argparse.Namespace, templates: Any, how: dict[str, Any])
     if arguments.sequence_model:
         raise MaxentError("--model chooses a kind of tagger, and this corpus has a label for each text.")
     check_trainable(corpus.labels, arguments.corpus)
+    _warn_of_strays(corpus)
     measured = {}
     if arguments.cv is not None:
         from maxent_nlp.selection.cross_validation import cross_validate, summarise
@@ -92,7 +98,9 @@ def _trained(arguments: argparse.Namespace, templates: Any, how: dict[str, Any])
 
 def _continued(arguments: argparse.Namespace, templates: Any, how: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     common.refuse(arguments, "with --from, which keeps the model's templates", "templates")
-    common.refuse(arguments, "with --from", "cv", "scheduler")
+    common.refuse(arguments, "with --from", "cv", "scheduler", "target")
+    if arguments.sequence_model:
+        raise MaxentError("--model cannot be used with --from.")
     if not isinstance(estimator := load(arguments.base), Classifier):
         raise MaxentError(f"{arguments.base} is not a classifier, and only a classifier can be continued.")
     model = estimator.model_
@@ -124,6 +132,16 @@ def _dev(arguments: argparse.Namespace, reading: dict[str, Any], corpus: Corpus)
     known = {*reading.get("known_labels", ()), *count_labels(corpus.labels)}
     reading = reading | {"task": corpus.task, "known_labels": known}
     return read_corpus(arguments.dev, **reading)
+
+
+def _warn_of_strays(corpus: Corpus) -> None:
+    """Among common labels, one that occurs once is often a row of totals or units, or a slip."""
+    counts = count_labels(corpus.labels)
+    strays = [label for label, count in counts.items() if count == 1]
+    if len(strays) <= _MOST_STRAYS and len(corpus) >= 10 * (len(counts) - len(strays)):
+        for label in filter(corpus.labels.__contains__, strays):
+            line = corpus.lines[corpus.labels.index(label)]
+            common.note(f"warning: the label {excerpt(label)} occurs only once, on line {line:,}")
 
 
 def _class_weight(text: str) -> str | dict[str, float]:

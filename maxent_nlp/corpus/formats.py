@@ -115,4 +115,6 @@ def choose_format(source: Source, options: Options) -> Format:
     for option, value in unused.items():
         if value is not None and not found.is_table:
             raise CorpusError(f"{source.name}: read as {found.name}, where --{option} has no column to choose")
+    if options.label_separator is not None and "classify" not in found.tasks:
+        raise CorpusError(f"{source.name}: read as {found.name}, where --label-separator cannot give a token more tags")
     return found

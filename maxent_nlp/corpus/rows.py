@@ -117,6 +117,12 @@ def json_table(source: Source) -> Table:
     batches = _json_array(source) if is_array else _json_lines(source)
     first = next(batches, ((), []))
     keys = list(dict.fromkeys(key for record in first[1] for key in record))
+    records = [*filter(None, first[1])]
+    if len(records) == 1 and all(isinstance(value, dict) for value in records[0].values()):
+        raise CorpusError(
+            f"{source.name}: holds an object for each column, not for each example. "
+            "From pandas, write it with to_json(orient='records')."
+        )
     absent = AbsentCell()
 
     def rows() -> Iterator[Batch]:

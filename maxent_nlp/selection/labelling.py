@@ -24,6 +24,12 @@ def unpack(texts: Any, labels: Any, weights: Any = None) -> tuple[list[Example],
     return examples, labels, as_weights(weights, len(examples))
 
 
+def sides(dev: Any) -> Any:
+    if not isinstance(dev, Corpus) and not (isinstance(dev, tuple | list) and len(dev) in (2, 3)):
+        raise CorpusError("dev must be a pair (texts, labels), or a Corpus from read_corpus().")
+    return dev
+
+
 def has_several(labels: list[Any]) -> bool:
     return list in {*map(type, labels)}
 

@@ -104,6 +104,8 @@ def train(
 
 
 def _lookup(name: str) -> Trainer:
+    if name == "adagrad":
+        raise TrainingError(f"The trainer 'adagrad' is for taggers. A classifier's are {', '.join(TRAINERS)}.")
     if name not in TRAINERS:
         hint = did_you_mean(str(name), TRAINERS)
         raise TrainingError(f"There is no trainer '{name}'.{hint} The trainers are {', '.join(TRAINERS)}.")

@@ -45,7 +45,7 @@ def test_named_encoding_overrides_detection(write):
     [
         (SIMPLIFIED.encode() + b"\xff\n", None, ":3: not valid utf-8"),
         (bytes(range(256)), None, "not text"),
-        (gzip.compress(b"a" * 100)[:-6], None, "cannot be read"),
+        (gzip.compress(b"a" * 100, mtime=0)[:-6], None, "cannot be read"),
         (b"a", "zip", "unknown encoding"),
     ],
 )
