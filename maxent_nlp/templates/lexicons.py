@@ -2,12 +2,12 @@
 
 import re
 from functools import cache
-from importlib import resources
 from pathlib import Path
 
 from maxent_nlp.errors import did_you_mean
 from maxent_nlp.templates import reading
 from maxent_nlp.templates.document import Document, Entry
+from maxent_nlp.templates.presets import PRESETS
 
 EDITS = ("file", "add", "remove")
 _RESERVED = {"y", "i", "text", "words", "BOS", "EOS", "True", "False", "true", "false", "and", "or", "not", "in", "if"}
@@ -17,7 +17,7 @@ _RESERVED = {"y", "i", "text", "words", "BOS", "EOS", "True", "False", "true", "
 def built_in_lexicons() -> dict[str, tuple[str, ...]]:
     """Each list holds both languages. Callers must not change the result."""
     lexicons: dict[str, tuple[str, ...]] = {}
-    for file in sorted((resources.files("maxent_nlp.presets") / "lexicons").iterdir(), key=lambda file: file.name):
+    for file in sorted((PRESETS / "lexicons").iterdir(), key=lambda file: file.name):
         if file.name.endswith(".txt"):
             name = file.name.partition(".")[0]
             lines = [line.strip() for line in file.read_text(encoding="utf-8").splitlines()]

@@ -4,7 +4,6 @@ import os
 import re
 from dataclasses import dataclass, field, replace
 from functools import cache
-from importlib import resources
 from pathlib import Path
 from typing import Any, get_type_hints
 
@@ -17,6 +16,7 @@ from maxent_nlp.templates.entries import read_feature
 from maxent_nlp.templates.lexicons import built_in_lexicons, edit_lexicons
 from maxent_nlp.templates.limits import MAX_EXTENDS_DEPTH, MAX_FILE_LENGTH
 from maxent_nlp.templates.messages import ExpressionError, listing, raise_together
+from maxent_nlp.templates.presets import PRESETS
 from maxent_nlp.templates.schema import Settings, Template, TemplateFile
 from maxent_nlp.templates.shapes import compile_template
 from maxent_nlp.templates.tokenizer import without_comment
@@ -31,7 +31,7 @@ _UNPRINTABLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\ud
 
 
 def built_in_names() -> list[str]:
-    files = resources.files("maxent_nlp.presets").iterdir()
+    files = PRESETS.iterdir()
     return sorted(file.name.removesuffix(".yaml") for file in files if file.name.endswith(".yaml"))
 
 
@@ -93,8 +93,8 @@ class _Builder:
     def add_built_in(self, name: str) -> None:
         if name not in self.applied:
             self.applied.add(name)
-            text = (resources.files("maxent_nlp.presets") / f"{name}.yaml").read_text(encoding="utf-8")
-            self.add_text(text, f"{name}.yaml", Path(str(resources.files("maxent_nlp.presets"))), built_in=True)
+            text = (PRESETS / f"{name}.yaml").read_text(encoding="utf-8")
+            self.add_text(text, f"{name}.yaml", PRESETS, built_in=True)
 
     def add_file(self, path: Path) -> None:
         text = reading.read_file(path)

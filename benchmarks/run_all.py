@@ -1,0 +1,48 @@
+"""Measure everything, and write the tables and the plot of docs/benchmarks.md: run_all.py DATA [PART ...]
+
+Each part times this package beside its peers in one process. Parts that are not named keep their last results.
+"""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import classification
+import interfaces
+import page
+import processes
+import quality
+import scale
+import solvers
+import tagging
+
+RESULTS = Path(__file__).with_name("results.json")
+PARTS = {
+    "processes": processes.run,
+    "classification": classification.run,
+    "tagging": tagging.run,
+    "solvers": solvers.run,
+    "quality": quality.run,
+    "interfaces": interfaces.run,
+    "scale": lambda data: scale.run(),
+}
+
+
+def main(data, *names):
+    if len(names) == 1:
+        found = json.loads(json.dumps(PARTS[names[0]](data)), parse_float=lambda text: float(f"{float(text):.5g}"))
+        results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+        RESULTS.write_text(json.dumps(results | {names[0]: found}, indent=1) + "\n")
+    else:
+        for name in names or PARTS:  # in processes of their own, so that none inherits another's memory
+            subprocess.run([sys.executable, __file__, data, name], check=True)
+    results = json.loads(RESULTS.read_text())
+    if results.keys() == PARTS.keys():
+        page.write(results)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(PARTS):
+        sys.exit(f"{__doc__}\nThe parts are: {' '.join(PARTS)}")
+    main(*sys.argv[1:])
