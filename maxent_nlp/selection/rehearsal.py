@@ -5,7 +5,7 @@ import numpy as np
 from maxent_nlp.arrays import Floats, Ints
 from maxent_nlp.sparse import Matrix, offsets
 
-_MOST_ROWS, _LEAST_ROWS, _MOST_ENTRIES = 20_000, 2_000, 4_000_000
+_MOST_ROWS, _LEAST_ROWS, _MOST_ENTRIES = 10_000, 2_000, 4_000_000
 _OWN_SHARE = 0.5  # of a row's features, drawn from those that speak for one label; the rest are drawn from all
 _ROW_LENGTH = 0.5  # of a real row's
 

@@ -51,7 +51,8 @@ class Monitor:
             raise TrainingError("Training overflowed: a feature value or an example weight is too large or not finite.")
         self.history.append(Record(len(self.history) + 1, objective, measure, value))
         if value < tol:
-            self.stop(f"{measure} {value:.2g} is under {tol:.2g}", converged=True)
+            digits = next(n for n in range(2, 18) if f"{value:.{n}g}" != f"{tol:.{n}g}")  # never "0.01 is under 0.01"
+            self.stop(f"{measure} {value:.{digits}g} is under {tol:.{digits}g}", converged=True)
         elif len(self.history) >= (self.max_iter or limit):
             self.stop(f"reached the limit of {len(self.history)} iterations with {measure} {value:.2g}", False)
         self.advance(1, self._expected_iterations(tol, self.max_iter or limit))

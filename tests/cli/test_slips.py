@@ -78,3 +78,9 @@ def test_dev_is_not_a_path():
 def test_scikit_learn_cross_validates_a_tagger():
     selection = pytest.importorskip("sklearn.model_selection")
     assert selection.cross_val_score(Tagger(), [["a", "dog"]] * 4, [["D", "N"]] * 4, cv=2).tolist() == [1, 1]
+
+
+def test_the_reason_for_stopping_has_enough_digits_to_be_true():
+    days = read_corpus(Path(__file__).parents[2] / "corpora" / "play_tennis.tsv")
+    words = Classifier("tokens", trainer="gis", l2=0, tol=0.01).fit(days).training_["stopped"].split()
+    assert float(words[-4]) < float(words[-1]) == 0.01
