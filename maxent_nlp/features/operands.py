@@ -153,6 +153,15 @@ class Operands:
         parted = map(operand.split, strings if operand.split is list else self._tokenizer.may_split(strings))
         return singles, [self.literals.add(operand.spellings(p)[: len(p)]) for p in parted if len(p) > 1]
 
+    def never_met(self, operand: Operand, entries: Sequence[str]) -> list[str]:
+        """The entries that no batch so far can have matched, since it lacked one of their tokens."""
+        met, symbols = self.literals.met, self.literals.add(operand.spellings(entries))
+        found = {entries[n % len(entries)] for n, symbol in enumerate(symbols) if symbol in met}
+        for entry in entries if operand.split is list else self._tokenizer.may_split(entries):
+            if any(map(met.issuperset, self._symbols(operand, [entry])[1])):
+                found.add(entry)
+        return [entry for entry in entries if entry not in found]
+
     def match_lengths(self, operand: Operand, key: Any, entries: Sequence[Literal]) -> Callable[[Stream], Ints]:
         """For each position of a stream, edges included, the length of the longest entry that begins there."""
 

@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections.abc import Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -22,7 +23,7 @@ _WIDE_SPACE_AND_PUNCTUATION = re.compile(
 def fingerprints(examples: Sequence[Example]) -> Ints:
     """A hash of each example, shared by those that differ only in spacing, punctuation and ASCII case."""
     texts = (example if type(example) is str else str(example) for example in examples)
-    texts = (text if text.isascii() else _WIDE_SPACE_AND_PUNCTUATION.sub("", text) for text in texts)
+    texts = (text if text.isascii() else normalize("NFC", _WIDE_SPACE_AND_PUNCTUATION.sub("", text)) for text in texts)
     plain = (text.encode(errors="replace").lower().translate(None, _SPACE_AND_PUNCTUATION) for text in texts)
     # A CRC is linear; the multiplication makes the order of similar texts unrelated.
     return np.fromiter(map(zlib.crc32, plain), np.int64, len(examples)) * 1640531527 & 0xFFFFFFFF

@@ -41,5 +41,5 @@ def _unseen_entries(spec: FeatureSpec) -> dict[str, list[str]]:
         if name not in unseen:
             built_in = set(built_in_lexicons().get(name, ()))
             unseen[name] = [entry for entry in file.lexicons[name] if entry not in built_in]
-        unseen[name] = [e for e in unseen[name] if not any(map(met.issuperset, operands.sequences(operand, [e])))]
+        unseen[name] = operands.never_met(operand, unseen[name])
     return {name: entries for name, entries in unseen.items() if entries}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from maxent_nlp.templates.tree import Field, Node, walk
@@ -39,8 +40,11 @@ class Template:
         return bool(self.values) and self.value != "real"
 
     def nodes(self) -> Iterator[Node]:
-        for root in (*self.values, *filter(None, [self.condition])):
-            yield from walk(root)
+        return iter(self._nodes)
+
+    @cached_property
+    def _nodes(self) -> tuple[Node, ...]:
+        return tuple(node for root in (*self.values, self.condition) if root for node in walk(root))
 
 
 @dataclass(frozen=True)

@@ -126,6 +126,9 @@ class Or(Node):
     parts: tuple[Node, ...]
 
 
+_BRANCHES = And, Or, Call, Compare, In, Not
+
+
 def children(node: Node) -> tuple[Node, ...]:
     match node:
         case And(parts) | Or(parts) | Call(_, parts):
@@ -139,9 +142,11 @@ def children(node: Node) -> tuple[Node, ...]:
 
 def walk(node: Node) -> Iterator[Node]:
     """The node and all below it, but not the members of a list."""
-    yield node
-    for child in children(node):
-        yield from walk(child)
+    waiting = [node]
+    while waiting:
+        yield (node := waiting.pop())
+        if isinstance(node, _BRANCHES):
+            waiting += children(node)[::-1]
 
 
 def uses_i(node: Node) -> bool:
