@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.arrays import Floats
+from maxent_nlp.arrays import Array, Floats
 from maxent_nlp.corpus.types import MAX_TEXT_LENGTH
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.text.tokens import Example
@@ -112,6 +112,11 @@ def sorted_classes(labels: Iterable[Any]) -> list[Any]:
         text, number = (next(c for c in distinct if isinstance(c, str) == is_text) for is_text in (True, False))
         raise CorpusError(f"The labels mix strings and numbers, such as {text!r} and {number!r}. Use one kind.")
     return sorted(distinct)
+
+
+def class_array(classes: list[Any]) -> Array:
+    """Strings stay Python's own."""
+    return np.array(classes, object if isinstance(classes[0], str) else None)
 
 
 def as_weights(values: Any, n_examples: int, kind: str = "example") -> Floats:

@@ -19,6 +19,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Inner-loop steps that the interpreter gets through in about the time numba takes to load.
 _INTERPRETED_STEPS = 10_000_000
 _STEPS_PER_CALL = 2_000
+_MOST_INTERPRETED_EXAMPLES = 600
 ALWAYS_COMPILED = _INTERPRETED_STEPS + 1
 
 # `x & INDEX` leaves an index as it is, and shows the compiler that it needs no test for a negative one.
@@ -34,6 +35,12 @@ def expect(work: int) -> None:
     global _steps_left
     if work > _steps_left:
         _steps_left = 0
+
+
+def expect_examples(n_examples: int) -> None:
+    """The same, for a job whose size is known only in examples."""
+    if n_examples > _MOST_INTERPRETED_EXAMPLES:
+        expect(ALWAYS_COMPILED)
 
 
 def inlined(function: Function) -> Function:

@@ -14,7 +14,7 @@ from maxent_nlp.classifier import as_classes
 from maxent_nlp.corpus.types import Corpus
 from maxent_nlp.errors import CorpusError, did_you_mean
 from maxent_nlp.estimator import Estimator
-from maxent_nlp.examples import as_examples, as_list, sorted_classes
+from maxent_nlp.examples import as_examples, as_list, class_array, sorted_classes
 from maxent_nlp.indicators import Templates, TemplateSource
 from maxent_nlp.model.chain import Lattice
 from maxent_nlp.model.tagging import TaggingModel
@@ -103,8 +103,7 @@ class Tagger(Estimator[TaggingModel]):
 
     @property
     def classes_(self) -> Array:
-        classes = self.model_.classes
-        return np.array(classes, object if isinstance(classes[0], str) else None)
+        return class_array(self.model_.classes)
 
     def predict(self, sentences: Any, fixed: Any = None) -> Any:
         """The most probable sequence of tags, as a list."""

@@ -6,12 +6,10 @@ from maxent_nlp.arrays import Bools, Floats, Ints
 from maxent_nlp.errors import TrainingError
 from maxent_nlp.features.extractor import Block
 from maxent_nlp.features.spec import FeatureSpec
-from maxent_nlp.model.layouts import SIGNS
+from maxent_nlp.model.layouts import LayoutBuilder
 from maxent_nlp.objective.chain_layout import ChainLayout, earlier_tags, kept_entries, slot_keys, slot_parts
-from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.pairs import observed_pairs
 from maxent_nlp.objective.shard import Shard
-from maxent_nlp.sparse import offsets
 from maxent_nlp.templates import tree
 
 _MOST_CELLS = 50_000_000  # of one template
@@ -25,14 +23,8 @@ def constant_columns(spec: FeatureSpec) -> Ints:
 def tagger_layout(spec: FeatureSpec, variances: Floats, shard: Shard, observed: bool) -> ChainLayout:
     """`variances` is by column. With `observed`, a family's column has weights only for the labels seen with it."""
     n_labels = len(spec.recipe.labels)
-    n_plain = int(spec.block_starts[sum(block.is_plain for block in spec.blocks)])
-    n_dense = 0 if observed else n_plain
-    starts, labels = observed_pairs([shard] if observed else [], spec.n_columns * observed, n_labels)
-    sizes = np.diff(starts[: n_plain - n_dense + 1])
-    n_listed = int(sizes.sum())
-    keys, cell_counts = [np.zeros(0, np.int64)], [sizes]
-    cell_labels, cell_weights = [labels[:n_listed]], [np.arange(n_listed)]
-    listed_variances, signs, means = [variances[n_dense:n_plain].repeat(sizes)], [np.zeros(n_listed, np.int8)], []
+    builder = LayoutBuilder(spec, variances, observed_pairs([shard], spec.n_columns, n_labels) if observed else None)
+    keys = [np.zeros(0, np.int64)]
     first_weights: dict[int, int] = {}  # the variants of one rule share its weights
     for block, span in spec.spans():
         if block.is_plain:
@@ -41,31 +33,16 @@ def tagger_layout(spec: FeatureSpec, variances: Floats, shard: Shard, observed: 
         cell_keys, labels, local = _cells(block, span, shard, n_labels, observed and block.family is not None)
         if template.is_family:
             local = np.unique(local, return_inverse=True)[1]
-        first = first_weights.setdefault(id(block if template.is_family else template), n_listed)
+        first = first_weights.setdefault(id(block if template.is_family else template), builder.n_listed)
         own_keys, counts = np.unique(cell_keys, return_counts=True)
         keys.append(own_keys)
-        cell_counts.append(counts)
-        cell_labels.append(labels)
-        cell_weights.append(first + local)
-        if first == n_listed:
+        builder.add_cells(counts, labels, first + local)
+        if first == builder.n_listed:
             size = int(local.max(initial=-1)) + 1 if template.is_family else 1 if _names_y(block) else n_labels
-            listed_variances.append(np.ones(size))
-            listed_variances[-1][local] = variances[slot_parts(cell_keys, n_labels)[0]]
-            signs.append(np.full(size, SIGNS[template.sign], np.int8))
-            means.append(np.full(size, template.prior))
-            n_listed += size
-    mean = np.concatenate([[], *means])
-    flat = WeightLayout(
-        n_labels,
-        variances[:n_dense],
-        offsets(np.concatenate(cell_counts)),
-        np.concatenate(cell_labels, dtype=np.int32),
-        np.concatenate(cell_weights, dtype=np.int32),
-        np.concatenate(listed_variances),
-        np.concatenate(signs),
-        np.pad(mean, (n_dense * n_labels + n_listed - len(mean), 0)) if mean.any() else None,
-    )
-    return ChainLayout(flat, np.concatenate(keys), spec.n_columns, constant_columns(spec))
+            own_variances = np.ones(size)
+            own_variances[local] = variances[slot_parts(cell_keys, n_labels)[0]]
+            builder.add_weights(template, own_variances)
+    return ChainLayout(builder.layout(), np.concatenate(keys), spec.n_columns, constant_columns(spec))
 
 
 def _names_y(block: Block) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from maxent_nlp import kernels
 from maxent_nlp.arrays import Array, Bools, Floats, Ints
+from maxent_nlp.examples import class_array
 from maxent_nlp.features.extractor import batch_bounds
 from maxent_nlp.features.scaling import scale_rows, scaling_groups
 from maxent_nlp.features.spec import FeatureSpec
@@ -18,8 +19,6 @@ from maxent_nlp.objective.scores import log_softmax, scores, softmax
 from maxent_nlp.parallel import cores, thread_map
 from maxent_nlp.sparse import Matrix
 from maxent_nlp.text.tokens import Example, Tokens
-
-_MOST_INTERPRETED_EXAMPLES = 600
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +42,7 @@ class ClassificationModel:
 
     @cached_property
     def class_array(self) -> Array:
-        return np.array(self.classes, object if isinstance(self.classes[0], str) else None)
+        return class_array(self.classes)
 
     def matrix(self, tokens: Tokens) -> Matrix:
         """The values that the weights multiply."""
@@ -55,8 +54,7 @@ class ClassificationModel:
         if len(examples) < 2:
             return self._score_batch(examples)
         batches = [examples[bounds] for bounds in batch_bounds(examples, workers=cores())]
-        if len(examples) > _MOST_INTERPRETED_EXAMPLES:
-            kernels.expect(kernels.ALWAYS_COMPILED)
+        kernels.expect_examples(len(examples))
         result, unknown = zip(*thread_map(self._score_batch, batches), strict=True)
         return np.concatenate(result), np.concatenate(unknown)
 

@@ -15,7 +15,7 @@ from maxent_nlp.selection.problem import FEW_COLUMNS, Problem, Train
 from maxent_nlp.selection.stores import Store
 from maxent_nlp.selection.tuning import Trial, tune, usual_l2
 from maxent_nlp.selection.unused import unused_knowledge
-from maxent_nlp.trainers.monitor import Checkpoint, Fit, Record
+from maxent_nlp.trainers.monitor import Fit, Record
 from maxent_nlp.trainers.registry import train
 
 _COMMON_SILENCE = 0.01
@@ -40,9 +40,7 @@ class TrainingSet:
     split: Split | None = None
 
 
-def fit_model(
-    data: TrainingSet, options: Options, on_iteration: Checkpoint | None = None, run: Train = train
-) -> tuple[ClassificationModel, list[Record]]:
+def fit_model(data: TrainingSet, options: Options, run: Train = train) -> tuple[ClassificationModel, list[Record]]:
     """The model, and the history of its final fit. Every fit, those of tuning too, goes through `run`."""
     file, split = data.spec.recipe.file, data.split
     trial = split and tune(Problem(split.spec, split.training, data.store, options, run), split.held_out)
@@ -53,7 +51,7 @@ def fit_model(
     # With a given penalty the model must not depend on whether an estimate was asked for.
     is_warm = trial and split and split.spec is data.spec and fixed_l2 is None
     start = _warm_start(trial, problem) if trial and is_warm else None
-    fit = problem.solve(l2, start=start, tol=final_tolerance(problem), on_iteration=on_iteration)
+    fit = problem.solve(l2, start=start, tol=final_tolerance(problem))
     label_weights, n_rows = problem.totals.label_weights, int(problem.totals.label_rows.sum())
     training = {
         "examples": n_rows,

@@ -25,8 +25,6 @@ from maxent_nlp.templates.binding import bind
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.tokens import Example
 
-_MOST_INTERPRETED_EXAMPLES = 600
-
 
 @dataclass(frozen=True)
 class Labelled:
@@ -79,8 +77,7 @@ def prepare(
 ) -> TrainingSet:
     """`dev` takes the place of a held-out part, and is not trained on."""
     options.choose_trainer(file)
-    if len(data) > _MOST_INTERPRETED_EXAMPLES:
-        kernels.expect(kernels.ALWAYS_COMPILED)
+    kernels.expect_examples(len(data))
     prints = fingerprints(data.examples)
     order = np.lexsort((data.targets, prints))  # a shuffle that is the same however the corpus was sorted
     order = order[data.weights[order] > 0]

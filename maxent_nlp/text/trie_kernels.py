@@ -134,8 +134,8 @@ def walk_items(keys: Ints, slots: Ints, shift: int, ids: Ints, symbols: Ints, de
         out[item] = ids[out[item] & INDEX]
 
 
-# Classes of character, for `find_chunks`.
-OTHER, HAN, SPACE = 0, 1, 2
+# Classes of character, for `find_chunks`; any other is 0.
+HAN, SPACE = 1, 2
 _ONE_CHARACTER, _JOINED = 1 << 28, 1 << 29  # flags on a chunk's symbols
 # What a segmenter's cut says of the place before a character.
 INSIDE_WORD, BOUNDARY, INSIDE_GUESS = 0, 1, 2
