@@ -13,7 +13,7 @@ import json
 import re
 import tempfile
 import time
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
 
 import pycrfsuite
@@ -21,7 +21,7 @@ import pycrfsuite
 from maxent_nlp import Tagger, load, read_corpus
 from maxent_nlp.cli.common import table
 from maxent_nlp.selection.tagging_metrics import evaluate_tags
-from maxent_nlp.text.values import shape
+from maxent_nlp.text.normalize import is_han
 
 CORPORA = {"ud_en_ewt": "conllu", "ud_zh_gsdsimp": "conllu", "conll2000": "txt"}
 PEERS = {
@@ -32,6 +32,18 @@ SYSTEMS = ["maxent_nlp", *PEERS]
 # The CRF++ chunking template, as the offsets that each feature joins.
 CHUNK_WORDS = [(-2,), (-1,), (0,), (1,), (2,), (-1, 0), (0, 1)]
 CHUNK_TAGS = [(-2,), (-1,), (0,), (1,), (2,), (-2, -1), (-1, 0), (0, 1), (1, 2), (-2, -1, 0), (-1, 0, 1), (0, 1, 2)]
+
+
+def shape(word):
+    """As the templates' shape[i], with short cuts for the usual words."""
+    if min(word, default="") >= "\u4e00" and max(word) <= "\u9fff":
+        return "H"
+    if word.isascii() and word.isalpha() and word[1:].islower():
+        return "x" if word[0].islower() else "Xx"
+    classes = (
+        "H" if is_han(c) else "X" if c.isupper() else "x" if c.isalpha() else "d" if c.isdigit() else c for c in word
+    )
+    return "".join(name for name, _ in groupby(classes))
 
 
 def padded(values):

@@ -43,6 +43,13 @@ def expect_examples(n_examples: int) -> None:
         expect(ALWAYS_COMPILED)
 
 
+def interprets(work: int) -> bool:
+    """Whether work of this size is still left to the interpreter. If so, it is counted as done."""
+    global _steps_left
+    _steps_left -= work + _STEPS_PER_CALL
+    return _steps_left > 0
+
+
 def inlined(function: Function) -> Function:
     """Make a plain function callable from kernels. Keep it in their file: numba's cache watches only that one."""
     _unregistered.append(function)
@@ -59,11 +66,9 @@ class Kernel:
         functools.update_wrapper(self, function)
 
     def __call__(self, *arguments: Any, work: int) -> Any:
-        global _steps_left
         if self._compiled is not None:
             return self._compiled(*arguments)
-        _steps_left -= work + _STEPS_PER_CALL
-        return self.interpreted(*arguments) if _steps_left > 0 else self.compiled()(*arguments)
+        return self.interpreted(*arguments) if interprets(work) else self.compiled()(*arguments)
 
     def interpreted(self, *arguments: Any) -> Any:
         return self._function(*[a.data if isinstance(a, np.ndarray) else a for a in arguments])

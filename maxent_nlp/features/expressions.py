@@ -14,7 +14,7 @@ from maxent_nlp.features.substrings import containing, matching
 from maxent_nlp.sparse import offsets
 from maxent_nlp.templates import tree
 from maxent_nlp.text.normalize import fold
-from maxent_nlp.text.strings import Beyond, Derived, derive_scalar
+from maxent_nlp.text.strings import Beyond, Derived, derive_length, derive_scalar
 from maxent_nlp.text.values import SCOPES, TOKEN_VALUES, read_number
 
 Evaluate = Callable[[Places], Array]
@@ -90,7 +90,9 @@ class Expressions:
             case tree.Call("len", (tree.Slice(name) as part,)) if not self._elementwise:
                 return lambda places: places.line_up(stream_of(places.tokens, name), [part])[1].astype(float)
             case tree.Call("len", (value,)):
-                return self._scalar(self.operands.of(value), "len", len, math.nan)
+                operand = self.operands.of(value)
+                derived = self.operands.shared(("len", operand.derived), lambda: derive_length(operand.derived))
+                return lambda places: operand.read(places, derived)
             case tree.Call("freq", (value,)):
                 operand = self.operands.of(value)
                 counts = self._frequencies.get(operand.name, {})
@@ -208,11 +210,9 @@ class Expressions:
 
     def _equals_sequence(self, whole: tree.Slice, items: tree.Items) -> Callable[[Places], Bools]:
         operand = self.operands.of(whole)
-        entries = [
-            part
-            for entry in self.operands.entries(items)
-            for part in (operand.split(entry) if operand.split and isinstance(entry, str) else [entry])
-        ]
+        typed = self.operands.entries(items)
+        parted: Any = operand.split([entry for entry in typed if isinstance(entry, str)]) if operand.split else {}
+        entries = [part for entry in typed for part in parted.get(entry, [entry])]
         symbols = self.operands.literals.of(operand.derived)
         wanted = [[run[0] for run in self.operands.sequences(operand, [entry]) if len(run) == 1] for entry in entries]
 

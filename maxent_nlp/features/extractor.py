@@ -16,10 +16,10 @@ from maxent_nlp.features.families import Family, Items
 from maxent_nlp.features.faults import blamed_on
 from maxent_nlp.features.operands import Frequencies, Operands, word_literals
 from maxent_nlp.features.rules import Rule, Rules
-from maxent_nlp.features.symbols import Symbols
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import Template, TemplateFile
 from maxent_nlp.templates.variants import split_by_label
+from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokenizer import Tokenizer
 from maxent_nlp.text.tokens import Annotator, Example, Tokens, content_of
 
@@ -104,9 +104,9 @@ class Extractor:
         counts = {name: Counter(self.recipe.frequencies.get(name, {})) for name in operands}
         for tokens in map(self.tokenize, batches):
             for name, operand in operands.items():
-                stream = operand.stream(tokens)
-                ids, times = np.unique(stream.ids[:-2], return_counts=True)
-                for value, n in zip(stream.table.array(operand.derived)[ids].tolist(), times.tolist(), strict=True):
+                table, ids = operand.stream(tokens).distinct()
+                ids, times = np.unique(ids[:-2], return_counts=True)
+                for value, n in zip(table.array(operand.derived)[ids].tolist(), times.tolist(), strict=True):
                     if value is not None:
                         counts[name][value] += n
         frequencies = {name: dict(sorted(counter.items())) for name, counter in counts.items()}

@@ -12,9 +12,9 @@ from maxent_nlp.features.entries import Entries
 from maxent_nlp.features.expressions import Expressions
 from maxent_nlp.features.operands import Operand
 from maxent_nlp.features.places import HERE, Places, TooManyElements, stream_of
-from maxent_nlp.features.symbols import Symbols
 from maxent_nlp.kernels import INDEX
 from maxent_nlp.templates import tree
+from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokens import Tokens
 from maxent_nlp.text.trie import Trie
 from maxent_nlp.text.trie_kernels import walk_items, walk_rows

@@ -10,19 +10,22 @@ import numpy as np
 from maxent_nlp.arrays import Array, Ints
 from maxent_nlp.errors import CorpusError, ModelError
 from maxent_nlp.features.places import Index, Places
-from maxent_nlp.features.symbols import Symbols
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.jieba_engines import dictionary_tag
 from maxent_nlp.text.normalize import normalize_all, normalize_text
-from maxent_nlp.text.scopes import CLAUSE_ROLE, NOT_NEGATING, scopes
-from maxent_nlp.text.strings import Beyond, Derived, derive_text
+from maxent_nlp.text.scopes import NOT_NEGATING, scopes
+from maxent_nlp.text.spans import Spans
+from maxent_nlp.text.streams import Stream, Words
+from maxent_nlp.text.strings import Beyond, Derived, derive_spans, derive_text
+from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokenizer import Tokenizer
-from maxent_nlp.text.tokens import Annotator, Stream, Tokens
+from maxent_nlp.text.tokens import Annotator, Tokens
 from maxent_nlp.text.trie import Phrases
 from maxent_nlp.text.values import NORMALIZED, RAW, SCOPES, TOKEN_VALUES, WORD, Spellings
 
 Literal = str | Beyond
+Split = Callable[[Sequence[str]], dict[str, list[str]]]  # the tokens of those entries that are not one token
 _AS_GIVEN = Derived(None, list)
 _NORMAL_TEXT = derive_text(None, normalize_text)
 
@@ -36,7 +39,7 @@ class Operand:
     index: Callable[[Places, Stream], Index]
     derived: Derived
     spellings: Spellings = list
-    split: Callable[[str], list[str]] | None = None  # how a literal of several tokens parts, if one can match here
+    split: Split | None = None  # if a literal of several tokens can match here
     normalized: bool = False
 
     def read(self, places: Places, derived: Derived) -> Array:
@@ -81,12 +84,8 @@ class Operands:
                 return Operand(repr(value), lambda _: constant, lambda places, _: places.text * 0, _AS_GIVEN)
             case tree.Call("prefix" | "suffix" as end, (argument, tree.Number(number))):
                 inner, n = self.of(argument), int(number)
-                part = slice(n) if end == "prefix" else slice(-n, None)
-
-                def cut(values: list[Any]) -> list[Any]:
-                    return [(v[part] if len(v) >= n else None) if type(v) is str else v for v in values]
-
-                derived = self.shared((end, n, inner.derived), lambda: Derived(inner.derived, cut))
+                cut = functools.partial(Spans.prefixes if end == "prefix" else Spans.suffixes, length=n)
+                derived = self.shared((end, n, inner.derived), lambda: derive_spans(inner.derived, cut))
                 spellings = normalize_all if inner.normalized else list
                 return replace(inner, name=f"{end}({inner.name},{n})", derived=derived, split=None, spellings=spellings)
         raise AssertionError(f"not text: {node}")
@@ -101,13 +100,13 @@ class Operands:
 
     def token_value(self, name: str, index: Callable[[Places, Stream], Index]) -> Operand:
         if name == "char":
-            return Operand(name, _chars, index, _AS_GIVEN, normalize_all, list, normalized=True)
+            return Operand(name, _chars, index, _AS_GIVEN, normalize_all, _split_characters, normalized=True)
         if name in self._columns or name == "pos":
             return Operand(name, functools.partial(self._column, name), index, _AS_GIVEN)
         if name not in TOKEN_VALUES:
             raise ModelError(f"The templates read '{name}[i]': register it first, with @maxent_nlp.attribute.")
         value = TOKEN_VALUES[name]
-        split = self._tokenizer.split_entry if name in ("word", "stem", "raw") else None
+        split = self._tokenizer.split_entries if name in ("word", "stem", "raw") else None
         operand = Operand(name, _words, index, value.derived, value.spellings, split, value.normalized)
         if value.kind != "any":
             return operand
@@ -148,18 +147,17 @@ class Operands:
         strings = [entry for entry in entries if isinstance(entry, str)]
         edges = [edge for edge in Beyond if edge in entries] if len(strings) < len(entries) else []
         singles = self.literals.add([*edges, *operand.spellings(strings)])
-        if operand.split is None:
-            return singles, []
-        parted = map(operand.split, strings if operand.split is list else self._tokenizer.may_split(strings))
-        return singles, [self.literals.add(operand.spellings(p)[: len(p)]) for p in parted if len(p) > 1]
+        return singles, [*self._phrases(operand, strings).values()]
+
+    def _phrases(self, operand: Operand, entries: Sequence[str]) -> dict[str, list[int]]:
+        parted = operand.split(entries) if operand.split else {}
+        return {entry: self.literals.add(operand.spellings(p)[: len(p)]) for entry, p in parted.items() if len(p) > 1}
 
     def never_met(self, operand: Operand, entries: Sequence[str]) -> list[str]:
         """The entries that no batch so far can have matched, since it lacked one of their tokens."""
-        met, symbols = self.literals.met, self.literals.add(operand.spellings(entries))
+        met, symbols = self.literals.met(), self.literals.add(operand.spellings(entries))
         found = {entries[n % len(entries)] for n, symbol in enumerate(symbols) if symbol in met}
-        for entry in entries if operand.split is list else self._tokenizer.may_split(entries):
-            if any(map(met.issuperset, self._symbols(operand, [entry])[1])):
-                found.add(entry)
+        found |= {entry for entry, phrase in self._phrases(operand, entries).items() if met.issuperset(phrase)}
         return [entry for entry in entries if entry not in found]
 
     def match_lengths(self, operand: Operand, key: Any, entries: Sequence[Literal]) -> Callable[[Stream], Ints]:
@@ -181,7 +179,7 @@ class Operands:
 
         return self.shared(("lengths", operand.name, key), make)
 
-    def scope(self, name: str) -> Callable[[Stream], Array]:
+    def scope(self, name: str) -> Callable[[Words], Array]:
         word = self.of(tree.Slice("word", None, None))
         finders = [
             self.match_lengths(word, tree.Lexicon("negators"), self.file.lexicons["negators"]),
@@ -189,9 +187,9 @@ class Operands:
             self.match_lengths(word, tree.Lexicon("contrast_words"), self.file.lexicons["contrast_words"]),
         ]
 
-        def values(stream: Stream) -> Array:
+        def values(stream: Words) -> Array:
             if name not in stream.cache:
-                stream.cache |= scopes(stream.starts, stream.values(CLAUSE_ROLE), *[find(stream) for find in finders])
+                stream.cache |= scopes(stream, *[find(stream) for find in finders])
             return stream.cache[name]
 
         return values
@@ -226,6 +224,10 @@ def word_literals(file: TemplateFile) -> set[str]:
                     items = literal.items if isinstance(literal, tree.Items) else [literal]
                     literals |= {item.value for item in items if isinstance(item, tree.Text)}
     return literals
+
+
+def _split_characters(entries: Sequence[str]) -> dict[str, list[str]]:
+    return {entry: list(entry) for entry in entries if len(entry) != 1}
 
 
 def _words(tokens: Tokens) -> Stream:

@@ -8,7 +8,8 @@ import numpy as np
 from maxent_nlp.arrays import Ints
 from maxent_nlp.sparse import ranges
 from maxent_nlp.templates.tree import Position, Slice
-from maxent_nlp.text.tokens import Stream, Tokens
+from maxent_nlp.text.streams import Stream
+from maxent_nlp.text.tokens import Tokens
 
 Index = Ints | slice
 HERE = Position(True, 0)

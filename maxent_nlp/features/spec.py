@@ -10,12 +10,12 @@ from maxent_nlp import progress
 from maxent_nlp.arrays import Ints
 from maxent_nlp.features.entries import Entries, assemble
 from maxent_nlp.features.extractor import Block, Extractor, Found
-from maxent_nlp.features.symbols import Symbols
 from maxent_nlp.features.tally import Tally, Vocabulary
 from maxent_nlp.memory import release_freed
 from maxent_nlp.parallel import thread_map
 from maxent_nlp.sparse import Matrix, offsets
 from maxent_nlp.text.strings import Beyond
+from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokens import Example, Tokens
 from maxent_nlp.text.trie import Trie
 

@@ -9,7 +9,7 @@ from maxent_nlp.arrays import Bools, Ints
 from maxent_nlp.features.entries import Entries
 from maxent_nlp.features.extractor import Extractor, Found
 from maxent_nlp.features.faults import blamed_on
-from maxent_nlp.features.symbols import Symbols
+from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.trie import SYMBOL_BITS, SYMBOL_MASK, Trie
 
 

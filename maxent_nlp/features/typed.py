@@ -29,7 +29,7 @@ class TypedText:
     def char_edges(self) -> Ints:
         """The same for the `char` stream. A space stands for the whole gap before its token."""
         spans: list[Span] = []
-        sizes, before = np.diff(self._tokens.char_offsets).tolist(), 0
+        sizes, before = np.diff(self._tokens.words.spelling.offsets).tolist(), 0
         for (start, end), size in zip(self.token_spans, sizes, strict=False):
             own = self._normalized(start, end)[1]
             spans += [(before, start)] * (size - len(own)) + own

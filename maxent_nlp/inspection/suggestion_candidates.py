@@ -13,7 +13,8 @@ from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.render import quote, to_source
 from maxent_nlp.templates.tree import Node, Position
-from maxent_nlp.text.tokens import Stream, Tokens
+from maxent_nlp.text.streams import Stream
+from maxent_nlp.text.tokens import Tokens
 
 LEAST_SUPPORT = 5
 STRUCTURAL_LEXICONS = ("negators", "intensifiers", "contrast_words", "stop_words")
@@ -140,11 +141,11 @@ class Candidates:
 
     def _values(self, node: Node) -> View:
         operand = self._operands.of(node)
-        stream = operand.stream(self._tokens)
-        by_id = stream.table.array(operand.derived)[: len(stream.table.strings)].tolist()
+        table, ids = operand.stream(self._tokens).distinct()
+        by_id = table.array(operand.derived)[: ids.max() + 1].tolist()
         values = sorted(value for value in set(by_id) if type(value) is str and value.isprintable() and value.strip())
         numbers = {value: number for number, value in enumerate(values)}
-        kinds = np.array([numbers.get(value, -1) for value in by_id])[stream.ids[:-2]]
+        kinds = np.array([numbers.get(value, -1) for value in by_id])[ids[:-2]]
         common = np.append(np.bincount(kinds + 1, minlength=len(values) + 1)[1:] >= LEAST_SUPPORT, False)
         kinds = np.where(common, np.cumsum(common) - 1, -1).astype(np.int32)[kinds]
         form = to_source(node).replace("[i]", "[{at}]") + " == {value}"

@@ -11,6 +11,7 @@ import numpy as np
 from maxent_nlp.arrays import Ints
 
 HAN_RANGES = (0x3007, 0x3007), (0x3400, 0x4DBF), (0x4E00, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x323AF)
+CONTRACTED, SPELLED_OUT = "n't", "not"
 _STRAIGHT_QUOTES = dict.fromkeys("‘’‛ʼ", "'") | dict.fromkeys("“”„", '"')
 
 
@@ -67,7 +68,7 @@ def normalize_all(texts: Sequence[str]) -> list[str]:
 
 
 def spell_out(normalized: Sequence[str]) -> list[str]:
-    return [*map({"n't": "not"}.get, normalized, normalized)]
+    return [*map({CONTRACTED: SPELLED_OUT}.get, normalized, normalized)]
 
 
 def normalize_word(word: str) -> str:

@@ -2,13 +2,14 @@
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Any
 
 import numpy as np
 
 from maxent_nlp.arrays import Array
+from maxent_nlp.text.spans import Spans
 
 
 class Beyond(Enum):
@@ -20,11 +21,17 @@ class Beyond(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Derived:
-    """A value of a string. `compute` maps a list of the source's values: str, Beyond, or None for no value."""
+    """A value of a string. `compute` maps a list of the source's values: str, Beyond, or None for no value.
+
+    Python does that once for each distinct string. Where the source has `spans`, a value with `from_spans` is instead
+    worked out by kernels for a whole batch of tokens, edges included.
+    """
 
     source: "Derived | None"  # None: the table's own strings
     compute: Callable[[list[Any]], Iterable[Any]]
     dtype: Any = object
+    spans: Callable[[Any], Spans] | None = None  # of a `Words` stream
+    from_spans: Callable[[Spans], Array] | None = None
 
 
 def derive_text(source: Derived | None, function: Callable[[str], Any]) -> Derived:
@@ -32,15 +39,32 @@ def derive_text(source: Derived | None, function: Callable[[str], Any]) -> Deriv
     return Derived(source, lambda values: [function(v) if type(v) is str else v for v in values])
 
 
-def derive_together(source: Derived | None, function: Callable[[list[str]], list[Any]]) -> Derived:
-    """From a function of many strings at once. The source must have a string for every entry but the edges."""
-    return Derived(source, lambda vs: vs[:2] + function(vs[2:]) if vs[0] is Beyond.BOS else function(vs))
+def derive_together(source: Derived, function: Callable[[list[str]], Sequence[Any]]) -> Derived:
+    """From a function of many strings at once. Edges, and the lack of a value, pass through."""
+
+    def compute(values: list[Any]) -> list[Any]:
+        results = iter(function([value for value in values if type(value) is str]))
+        return [next(results) if type(value) is str else value for value in values]
+
+    return Derived(source, compute)
+
+
+def derive_spans(source: Derived, function: Callable[[Spans], Spans]) -> Derived:
+    derived, spans = derive_together(source, lambda strings: function(Spans.of(strings)).values()), source.spans
+    return replace(derived, spans=lambda words: function(spans(words))) if spans else derived
 
 
 def derive_scalar(source: Derived | None, function: Callable[[str], Any], otherwise: Any) -> Derived:
     return Derived(
         source, lambda values: [function(v) if type(v) is str else otherwise for v in values], type(otherwise)
     )
+
+
+def derive_length(source: Derived) -> Derived:
+    def measure(spans: Spans) -> Array:
+        return np.append(np.where(spans.stops < 0, np.nan, spans.stops - spans.starts), (np.nan, np.nan))
+
+    return replace(derive_scalar(source, len, np.nan), from_spans=measure)
 
 
 class Strings:

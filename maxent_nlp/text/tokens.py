@@ -5,74 +5,37 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.arrays import Array, Ints
 from maxent_nlp.sparse import offsets
-from maxent_nlp.text.strings import Derived, Strings
-from maxent_nlp.text.values import RAW
+from maxent_nlp.text.streams import Stream, Words
 
 Example = str | Sequence[str] | dict[str, Any]
 
 
-class Stream:
-    """Strings end to end, then BOS and EOS at `size` and `size + 1`. Text t has positions starts[t]:starts[t+1]."""
-
-    def __init__(self, table: Strings, ids: Ints, starts: Ints) -> None:
-        self.table, self.ids, self.starts = table, ids, starts
-        self.size = len(ids) - 2
-        self.cache: dict[Any, Any] = {}
-
-    @staticmethod
-    def of(strings: Sequence[str], starts: Ints) -> "Stream":
-        numbers = {string: number for number, string in enumerate(dict.fromkeys(strings), 2)}
-        return Stream(Strings(list(numbers)), np.array([*map(numbers.__getitem__, strings), 0, 1], np.int32), starts)
-
-    def values(self, derived: Derived) -> Array:
-        """The value at each position, edges included."""
-        values = self.cache.get(derived)
-        if values is None:
-            values = self.cache[derived] = self.table.array(derived).take(self.ids)
-        return values
-
-    def lengths(self) -> Ints:
-        return self.starts[1:] - self.starts[:-1]
-
-
 class Tokens:
-    def __init__(
-        self, examples: Sequence[Example], words: Stream, spell: Callable[[Stream], tuple[Stream, Ints]]
-    ) -> None:
+    def __init__(self, examples: Sequence[Example], words: Words) -> None:
         self.examples = examples
         self.words = words
         self.columns: dict[str, Stream] = {}
-        self._spell = spell
-        self._spelling: tuple[Stream, Ints] | None = None
+        self._chars: Stream | None = None
 
     def __len__(self) -> int:
         return len(self.examples)
 
-    def _spelled(self) -> tuple[Stream, Ints]:
-        if self._spelling is None:
-            self._spelling = self._spell(self.words)
-        return self._spelling
-
     @property
     def chars(self) -> Stream:
         """The characters of the normalised tokens, with one space where the text had any."""
-        return self._spelled()[0]
-
-    @property
-    def char_offsets(self) -> Ints:
-        """Where in `chars` each token begins, the space before it included."""
-        return self._spelled()[1]
+        if self._chars is None:
+            self._chars = self.words.characters()
+        return self._chars
 
     def clear_caches(self) -> None:
         """Free at once what templates worked out. It refers back to this batch, so it would wait for the collector."""
         self.words.cache.clear()
-        if self._spelling:
-            self._spelling[0].cache.clear()
+        if self._chars:
+            self._chars.cache.clear()
 
     def raw(self, text: int) -> list[str]:
-        return self.words.values(RAW)[self.words.starts[text] : self.words.starts[text + 1]].tolist()
+        return self.words.typed[self.words.starts[text] : self.words.starts[text + 1]]
 
     def text(self, text: int) -> str:
         """The example as typed; supplied tokens are joined by spaces."""
@@ -81,7 +44,7 @@ class Tokens:
 
     def spans(self, text: int) -> list[tuple[int, int]]:
         """Where each token stands in `text(text)`."""
-        typed, end, spans = without_reserved(self.text(text)), 0, []
+        typed, end, spans = self.text(text), 0, []
         for token in self.raw(text):
             start = typed.index(token, end)
             end = start + len(token)
@@ -131,11 +94,6 @@ def with_pairs(row: dict[str, Any]) -> dict[str, Any]:
         for value in (cell if isinstance(cell, list) else (cell,))
     ]
     return row | {"word": pairs}
-
-
-def without_reserved(text: str) -> str:
-    """Replace the two noncharacters that the tokenizer uses as markers."""
-    return text.replace("\ufdd0", "\ufffd").replace("\ufdd1", "\ufffd")
 
 
 def _cell_text(cell: Any) -> str:

@@ -134,9 +134,6 @@ def walk_items(keys: Ints, slots: Ints, shift: int, ids: Ints, symbols: Ints, de
         out[item] = ids[out[item] & INDEX]
 
 
-# Classes of character, for `find_chunks`; any other is 0.
-HAN, SPACE = 1, 2
-_ONE_CHARACTER, _JOINED = 1 << 28, 1 << 29  # flags on a chunk's symbols
 # What a segmenter's cut says of the place before a character.
 INSIDE_WORD, BOUNDARY, INSIDE_GUESS = 0, 1, 2
 # How a protected entry may claim its characters.
@@ -162,54 +159,3 @@ def keep_entries_whole(keys: Ints, slots: Ints, shift: int, claims: Array, chara
                 marks[at] = INSIDE_WORD
             marks[start] = marks[end] = BOUNDARY
         start = max(end, start + 1)
-
-
-@kernel
-def find_chunks(
-    keys: Ints, slots: Ints, shift: int, size: int, chunk_of: Ints, n_chunks: int,
-    characters: Ints, classes: Array, by_script: bool, marks: Array, text_starts: Ints, first_text: int,
-    out_starts: Ints, out_chunks: Ints, new_spans: Ints, n_known: int,
-) -> tuple[int, int, int]:  # fmt: skip
-    """Number the runs of characters between spaces and, `by_script`, at the edges of Chinese words.
-
-    Those are where `marks` says so, or at every character if it is empty. Chunk n_known + k is new, and new_spans[k]
-    holds its start, its end, and whether it follows no space. Returns the trie's size, the number of chunks, and the
-    text it stopped at, which is not the last if the trie must first be enlarged.
-    """
-    n_out = out_starts[first_text]
-    for text in range(first_text, len(text_starts) - 1):
-        at, end, joined = text_starts[text] & INDEX, text_starts[text + 1], True
-        if size + end - at + 1 > len(keys):
-            return size, n_chunks, text
-        while at < end:
-            kind = classes[characters[at] & INDEX]
-            if kind == SPACE:
-                at, joined = at + 1, n_out == out_starts[text]
-                continue
-            start, node = at, 0
-            while True:
-                symbol, at = characters[at] + _ONE_CHARACTER, at + 1
-                if _ONE_CHARACTER < symbol < _ONE_CHARACTER + 128:  # up to four ASCII characters make one symbol
-                    symbol -= _ONE_CHARACTER
-                    while symbol < 1 << 21 and at < end and 32 < characters[at] < 128:
-                        symbol, at = symbol * 128 + characters[at], at + 1
-                symbol += _JOINED * (joined and node == 0)
-                slot = _slot(keys, slots, shift, node, symbol)
-                if slots[slot] == 0:
-                    slots[slot], keys[size] = size, node * 0x80000000 + symbol
-                    size += 1
-                node = slots[slot] & INDEX
-                following = classes[characters[at] & INDEX] if at < end else SPACE
-                if following == SPACE or (
-                    by_script and (following != kind or (kind == HAN and (len(marks) == 0 or marks[at] == BOUNDARY)))
-                ):
-                    break
-            if chunk_of[node] == 0:
-                k = n_chunks - n_known
-                new_spans[k, 0], new_spans[k, 1], new_spans[k, 2] = start, at, int(joined)
-                n_chunks += 1
-                chunk_of[node] = n_chunks
-            out_chunks[n_out] = chunk_of[node] - 1
-            n_out, joined = n_out + 1, True
-        out_starts[text + 1] = n_out
-    return size, n_chunks, len(text_starts) - 1

@@ -1,24 +1,22 @@
 """Token values that depend on the token alone. To add one, add it to TOKEN_VALUES."""
 
 import functools
-import itertools
 import math
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from maxent_nlp.errors import TemplateError
 from maxent_nlp.text.nltk_parts import english_stemmer
 from maxent_nlp.text.normalize import is_han, normalize_all, spell_out
-from maxent_nlp.text.strings import Derived, derive_text, derive_together
+from maxent_nlp.text.spelling import shapes
+from maxent_nlp.text.strings import Derived, derive_spans, derive_text, derive_together
 
 Kind = Literal["text", "number", "truth", "any"]
 Spellings = Callable[[Sequence[str]], list[str]]  # the value that each literal stands for, then any further ones
 
-# Marks, in a table of tokens, one that follows the previous token with no space. Unicode keeps it for internal use.
-JOINED = "\ufdd0"
 SCOPES: dict[str, Kind] = {"clause": "number", "negated": "truth", "after_contrast": "truth"}
 _NUMBER = re.compile(r"[+-]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
 
@@ -26,18 +24,6 @@ _NUMBER = re.compile(r"[+-]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(
 @functools.lru_cache(maxsize=1 << 16)
 def stem(word: str) -> str:
     return word if not word or is_han(word[0]) else english_stemmer().stem(word)
-
-
-def shape(raw: str) -> str:
-    """X for capitals, x for other letters, d for digits, H for Chinese; other characters stay; runs are cut to one."""
-    if min(raw, default="") >= "\u4e00" and max(raw) <= "\u9fff":
-        return "H"
-    if raw.isascii() and raw.isalpha() and raw[1:].islower():
-        return "x" if raw[0].islower() else "Xx"
-    classes = (
-        "H" if is_han(c) else "X" if c.isupper() else "x" if c.isalpha() else "d" if c.isdigit() else c for c in raw
-    )
-    return "".join(name for name, _ in itertools.groupby(classes))
 
 
 def read_number(text: str) -> float:
@@ -65,15 +51,15 @@ class TokenValue:
     normalized: bool = False
 
 
-RAW = derive_together(None, lambda strings: [string.removeprefix(JOINED) for string in strings])
+RAW = Derived(None, list, spans=lambda words: words.raw)
 NORMALIZED = derive_together(RAW, normalize_all)
-WORD = derive_together(NORMALIZED, spell_out)
+WORD = replace(derive_together(NORMALIZED, spell_out), spans=lambda words: words.spelling.words)
 
 TOKEN_VALUES = {
     "raw": TokenValue(RAW),
     "word": TokenValue(WORD, _as_words, normalized=True),
     "stem": TokenValue(derive_text(WORD, stem), _as_stems, normalized=True),
-    "shape": TokenValue(derive_text(RAW, shape)),
+    "shape": TokenValue(derive_spans(RAW, shapes)),
 }
 
 

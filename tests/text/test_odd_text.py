@@ -3,7 +3,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from maxent_nlp import Templates
-from maxent_nlp.text import chunks
+from maxent_nlp.text import tokenizer as tokenizer_module
 
 PIECES = [*"ab'. \t\n\0\x01\x1c\x7f\x80\x85\u3000\u200b\U0010ffff\ud800不好\U00020000😀ﷺ", "abcd"]
 
@@ -13,7 +13,7 @@ def odd_text(rng):
 
 
 def test_threads_cut_odd_text_as_split_does_while_the_table_keeps_starting_afresh(monkeypatch):
-    monkeypatch.setattr(chunks, "_MOST_NODES", 300)
+    monkeypatch.setattr(tokenizer_module, "_MOST_TOKEN_TYPES", 30)
     tokenizer = Templates.of({"segmenter": "whitespace", "features": ["word[i]"]}).tokenizer
 
     def check(seed):
@@ -21,6 +21,8 @@ def test_threads_cut_odd_text_as_split_does_while_the_table_keeps_starting_afres
         texts = [odd_text(rng) for _ in range(rng.choice([1, 8]))]
         tokens = tokenizer(texts)
         assert [tokens.raw(n) for n in range(len(texts))] == [text.split() for text in texts]
+        table, ids = tokens.words.distinct()
+        assert [table.strings[n] for n in ids[:-2]] == " ".join(texts).split()
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(check, range(100)))

@@ -168,7 +168,7 @@ def test_spans_cover_odd_text_whatever_its_neighbours(segmenter):
     for n, text in enumerate(texts):
         spans, raw = batch.spans(n), batch.raw(n)
         assert raw == file.tokens(text), text
-        assert [text[a:b].translate({0xFDD0: 0xFFFD, 0xFDD1: 0xFFFD}) for a, b in spans] == raw
+        assert [text[a:b] for a, b in spans] == raw
         left_out = {c for k, c in enumerate(text) if not any(a <= k < b for a, b in spans)}
         assert all(c.isspace() or c in "\u200b\ufeff" for c in left_out) and all(raw), text
         if n < 60:
@@ -176,7 +176,7 @@ def test_spans_cover_odd_text_whatever_its_neighbours(segmenter):
 
 
 def test_tables_that_start_afresh_change_nothing(monkeypatch):
-    f, texts = templates("word[i], word[i+1] in positive_words")[0], ["not good", "very nice 不错", "not good"]
+    f, texts = templates("stem[i], word[i+1] in positive_words")[0], ["not good", "very nice 不错", "not good"]
     expected = [f.features(text) for text in texts]
     monkeypatch.setattr(tokenizer, "_MOST_TOKEN_TYPES", 1)
     assert [f.features(text) for text in texts] == expected

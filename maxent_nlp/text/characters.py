@@ -1,0 +1,83 @@
+"""What kernels need to know of each character, in tables by code point that fill as characters are met."""
+
+import unicodedata
+
+import numpy as np
+
+from maxent_nlp.arrays import Ints
+from maxent_nlp.kernels import INDEX, kernel
+from maxent_nlp.text.normalize import code_points, is_han, normalize_text
+
+# The bits of KINDS. A Chinese character has HAN and none before it.
+SPACE, INVISIBLE, MODIFIER, APOSTROPHE, JOINER, NUMBER_JOINER, ENDS_CLAUSE = (1 << n for n in range(7))
+WORDLIKE, LETTER, DECIMAL, LATIN, CAPITAL, ALPHABETIC, DIGIT, HAN, _MET, _NEW = (1 << n for n in range(7, 17))
+APOSTROPHES = "'’‘ʼ＇´"
+# Letters with the marks that they carry, which Python does not count as alphanumeric.
+_MARKED_SCRIPTS = (0x300, 0x36F), (0x591, 0x5C7), (0x64B, 0x65F), (0x900, 0x963), (0x966, 0xEFF)
+FORM_BITS, LONGEST_FORM = 21, 3
+
+KINDS = np.zeros(0x110000, np.int32)
+# The normal form, as code points plus 1 from the lowest bits up. 0 if it is long or depends on the neighbours.
+FORMS = np.zeros(0x110000, np.int64)
+
+
+def meet(text: str) -> tuple[Ints, bool]:
+    """The text's code points, all of them now in the tables, and whether any is Chinese."""
+    codes = code_points(text)
+    if text.isascii():
+        return codes, False
+    found = _survey(codes, KINDS, work=2 * len(codes))
+    if found & _NEW:
+        for code in set(codes[KINDS.take(codes) == 0].tolist()):
+            found |= _enter(code)
+    return codes, found & HAN != 0
+
+
+@kernel
+def _survey(codes: Ints, kinds: Ints) -> int:
+    found = 0
+    for code in codes:
+        kind = kinds[code & INDEX]
+        found |= kind if kind else _NEW
+    return found
+
+
+def _enter(code: int) -> int:
+    character = chr(code)
+    han, form = is_han(character), normalize_text(character)
+    if len(form) <= LONGEST_FORM and (han or not _depends_on_neighbours(character)):
+        FORMS[code] = sum(ord(part) + 1 << FORM_BITS * n for n, part in enumerate(form))
+    kind = KINDS[code] = _MET | (HAN if han else _kind(character))  # last, for it tells other threads that all is set
+    return kind
+
+
+def _kind(character: str) -> int:
+    code, is_apostrophe = ord(character), character in APOSTROPHES
+    wordlike = (character.isalnum() or character == "_") and not is_apostrophe
+    return (
+        SPACE * character.isspace()
+        | INVISIBLE * (0x200B <= code <= 0x200F or code == 0xFEFF)
+        | MODIFIER * (code == 0xFE0F or 0x1F3FB <= code <= 0x1F3FF)  # of an emoji
+        | APOSTROPHE * is_apostrophe
+        | JOINER * (is_apostrophe or character in "&-")
+        | NUMBER_JOINER * (character in ".,:/")
+        | ENDS_CLAUSE * (not normalize_text(character).strip(",.;:!?~。、—–-"))
+        | WORDLIKE * wordlike
+        | LETTER * (wordlike or (code >= 0x300 and any(low <= code <= high for low, high in _MARKED_SCRIPTS)))
+        | DECIMAL * character.isdecimal()
+        | LATIN * (character.isascii() and character.isalpha())
+        | CAPITAL * character.isupper()
+        | ALPHABETIC * character.isalpha()
+        | DIGIT * character.isdigit()
+    )
+
+
+def _depends_on_neighbours(character: str) -> bool:
+    """Marks and Hangul jamo compose with what precedes them, as may letters of rare scripts; a final Σ becomes ς."""
+    parts = unicodedata.normalize("NFKD", character)
+    is_mark = unicodedata.category(parts[0])[0] == "M" and character != "\ufe0f"
+    return is_mark or "Σ" in parts or "\u1160" <= parts[0] <= "\u11ff" or "\U00010000" <= parts[0] < "\U0001f000"
+
+
+for _code in range(128):
+    _enter(_code)

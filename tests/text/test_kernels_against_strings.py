@@ -1,0 +1,115 @@
+"""The kernels that work on code points, beside the same steps done with Python's strings and regular expressions."""
+
+import itertools
+import random
+import re
+import sys
+import unicodedata
+
+import pytest
+from nltk.tokenize import NLTKWordTokenizer
+
+from maxent_nlp import Templates, kernels
+from maxent_nlp.text.normalize import is_han, normalize_text, normalize_word
+from maxent_nlp.text.spans import Spans
+from maxent_nlp.text.spelling import shapes
+from maxent_nlp.text.string_index import StringIndex
+from maxent_nlp.text.symbols import Symbols
+
+LETTER = r"[\w\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0eff]"
+PIECE = re.compile(
+    rf"""
+      (?:[a-zA-Z]\.){{2,}}(?!\w)
+    | {LETTER}+ (?:(?:['&-] | (?<=\d)[.,:/](?=\d)) {LETTER}+)*
+    | (?<!\w)'(?ai:s|m|d|ll|re|ve)\b
+    | \.{{2,}} | -{{2,}}
+    | [^\u200b-\u200f\ufeff] [\ufe0f\U0001f3fb-\U0001f3ff]*
+    """,
+    re.VERBOSE,
+)
+ATOMS = [
+    *"aSsdtN1٣_'’ʼ´&-.,:/!é好高興\u0301\u200b\ufe0f👍🏽…Σσİﬁﷺ㎏ｶﾞ가\u1100\u1161\u11a8\u09c7\u09be\0   \n",
+    *["n't", "N’T", "ll", "RE", "ve", "cannot", "Gonna", "u.s.", "word", "'s"],
+]
+
+
+@pytest.fixture(autouse=True)
+def compiled():
+    kernels.expect(kernels.ALWAYS_COMPILED)
+
+
+def odd_texts(n):
+    rng = random.Random(0)
+    return ["".join(rng.choices(ATOMS, k=rng.randint(0, 9))) for _ in range(n)]
+
+
+def naive_tokens(text):
+    for chunk in "".join(f" {c} " if is_han(c) else c for c in text).split():
+        for piece in PIECE.finditer(re.sub("[’ʼ´]", "'", chunk)):
+            start, word = piece.start(), piece[0].lower()
+            if word in ("cannot", "gonna") or ("'" in word[1:] and word != "n't"):
+                for part in NLTKWordTokenizer().tokenize(word)[:-1]:
+                    yield chunk[start : start + len(part)]
+                    start += len(part)
+            yield chunk[start : piece.end()]
+
+
+def tokenize(examples):
+    return Templates.of({"segmenter": "hanzi", "features": ["word[i]"]}).tokenizer(examples)
+
+
+def test_splitting():
+    texts = [text.replace("İ", "I") for text in odd_texts(6000)]
+    tokens = tokenize(texts)
+    for n, text in enumerate(texts):
+        assert tokens.raw(n) == list(naive_tokens(text)), text
+
+
+def test_a_letter_that_grows_in_lower_case_does_not_move_a_cut():
+    assert tokenize(["İzmir's İİ'll"]).raw(0) == ["İzmir", "'s", "İİ", "'ll"]
+
+
+def test_normal_forms_and_shapes():
+    tokens = odd_texts(6000)
+    words = tokenize([tokens]).words
+    assert words.spelling.words.strings() == [*map(normalize_word, tokens)]
+
+    def kind(c):
+        return "H" if is_han(c) else "X" if c.isupper() else "x" if c.isalpha() else "d" if c.isdigit() else c
+
+    assert shapes(words.raw).strings() == ["".join(k for k, _ in itertools.groupby(map(kind, t))) for t in tokens]
+
+
+def test_every_composition_in_unicode_is_made():
+    parted = [unicodedata.normalize("NFD", chr(code)) for code in range(sys.maxunicode + 1)]
+    tokens = [token for token in parted if len(token) > 1]
+    assert tokenize([tokens]).words.spelling.words.strings() == [*map(normalize_text, tokens)]
+
+
+def test_texts_and_token_lists_share_a_batch():
+    examples = ["a b", ["c d", "好"], "", [], {"word": ["e"]}, "f,"]
+    tokens = tokenize(examples)
+    assert [*map(tokens.raw, range(6))] == [["a", "b"], ["c d", "好"], [], [], ["e"], ["f", ","]]
+    table, ids = tokens.chars.distinct()
+    assert "".join(table.strings[n] for n in ids[:-2]) == "a bc d好ef,"
+
+
+def test_the_index_numbers_strings_as_a_dictionary_does_while_it_grows():
+    # These two have the same key, so only their characters tell them apart.
+    twins = ["".join(pair[bin(n).count("1") % 2] for n in range(1024)) for pair in ("ab", "ba")]
+    strings = [*odd_texts(30_000), *twins, "x" * 200_000, *twins]
+    numbers = {string: n for n, string in enumerate(dict.fromkeys(strings), 2)}
+    index = StringIndex(Spans.of([]))
+    assert index.find(Spans.of(strings), adding=True).tolist() == [*map(numbers.get, strings), 0, 1]
+    for cut, part in (Spans.prefixes, slice(3)), (Spans.suffixes, slice(-3, None)):
+        expected = [numbers.get(string[part], -1) if len(string) >= 3 else -1 for string in strings]
+        assert index.find(cut(Spans.of(strings), 3), adding=False).tolist()[:-2] == expected
+
+
+@pytest.mark.parametrize("growing", [False, True])
+def test_strings_and_spans_get_the_same_symbols_in_any_order(growing):
+    symbols, texts = Symbols(["a"], growing), odd_texts(900)
+    for first in range(0, 900, 90):
+        symbols.add(texts[first : first + 30])
+        batch = texts[: first + 90]
+        assert symbols.encode_spans(Spans.of(batch)).tolist()[:-2] == symbols.encode(batch)
