@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -32,14 +33,22 @@ def as_list(values: Any, what: str) -> list[Any]:
 
 def as_examples(values: Any) -> list[Example]:
     examples = as_list(values, "The texts")
-    if {*map(type, examples)} <= {str} and max(map(len, examples), default=0) <= MAX_TEXT_LENGTH:
-        return examples
-    return [_example(example, number) for number, example in enumerate(examples)]
+    return examples if _are_plain(examples) else [_example(example, n) for n, example in enumerate(examples)]
+
+
+def _are_plain(examples: list[Any]) -> bool:
+    """Whether all are strings, or lists of them, or dicts of lists, that need no converting."""
+    kinds = {*map(type, examples)}
+    if kinds == {dict}:
+        names, cells = {*chain.from_iterable(examples)}, chain.from_iterable(map(dict.values, examples))
+        if "text" in names or {*map(type, names)} != {str} or {*map(type, cells)} != {list}:
+            return False
+        return _are_plain([example.get("word", []) for example in examples])
+    has_strings = kinds <= {str} or (kinds == {list} and {*map(type, chain.from_iterable(examples))} <= {str})
+    return has_strings and max(map(len, examples), default=0) <= MAX_TEXT_LENGTH
 
 
 def _example(example: Any, number: int) -> Example:
-    if type(example) is list and len(example) <= MAX_TEXT_LENGTH and {*map(type, example)} <= {str}:
-        return example
     if isinstance(example, dict | Mapping):
         row = {str(name): cell if type(cell) is list else _cell(cell) for name, cell in example.items()}
         for name in {"text", "word"} & row.keys():

@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 from maxent_nlp.corpus.types import excerpt
@@ -23,8 +24,8 @@ def clean_labels(labels: Iterable[str]) -> list[str]:
 def count_labels(labels: Iterable[Any]) -> Counter[Any]:
     """Items are labels, or collections of them (a sentence's tags, a text's several labels)."""
     labels = list(labels)
-    if set(map(type, labels)) <= {str, int}:
-        return Counter(labels)
+    if (kinds := set(map(type, labels))) <= {str, int} or kinds == {list}:
+        return Counter(chain.from_iterable(labels) if list in kinds else labels)
     return Counter(one for item in labels for one in (item if isinstance(item, list | tuple | set) else [item]))
 
 

@@ -27,9 +27,12 @@ class Anchor:
 
     def row_starts(self, tokens: Tokens) -> Ints:
         """The first of each row's places, then their number."""
-        if self.tagging or self.stream is None:
-            return np.arange(count_rows(tokens, self.tagging) + 1)
-        return stream_of(tokens, self.stream).starts
+        if self.stream and not self.tagging:
+            return stream_of(tokens, self.stream).starts
+        starts = tokens.words.cache.get("rows")
+        if starts is None:
+            starts = tokens.words.cache["rows"] = np.arange(count_rows(tokens, self.tagging) + 1)
+        return starts
 
     def rows(self, places: Places) -> Ints:
         return places.at if self.tagging else places.text

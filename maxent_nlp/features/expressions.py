@@ -50,7 +50,7 @@ class Expressions:
     def truth(self, node: tree.Node) -> Callable[[Places], Bools]:
         match node:
             case tree.Truth(value):
-                return lambda places: np.full(len(places), value)
+                return lambda places: np.array([value]).repeat(places.size)
             case tree.Not(part):
                 inner = self.truth(part)
                 return lambda places: ~inner(places)

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.arrays import Ints
+from maxent_nlp.arrays import Floats, Ints
 from maxent_nlp.features.anchors import Anchor
 from maxent_nlp.features.entries import Entries
 from maxent_nlp.features.expressions import Expressions
 from maxent_nlp.features.operands import Operand
-from maxent_nlp.features.places import HERE, Places, TooManyElements, stream_of
+from maxent_nlp.features.places import HERE, Places, TooManyElements, room, stream_of
 from maxent_nlp.kernels import INDEX
 from maxent_nlp.templates import tree
 from maxent_nlp.text.symbols import Symbols
@@ -20,6 +20,7 @@ from maxent_nlp.text.trie import Trie
 from maxent_nlp.text.trie_kernels import walk_items, walk_rows
 
 MOST_COMBINATIONS = 50_000_000  # of one family: in one batch of texts, and distinct in all
+_SMALL_NUMBERS = 256
 Read = Callable[[Places, Symbols], Ints]
 
 
@@ -69,10 +70,8 @@ class Family:
         places, row_starts = self.anchor.places(tokens), self.anchor.row_starts(tokens)
         if self._ngrams:
             stream = self._ngrams.stream(tokens)
-            room = places.room(stream)
-            if self._holds:
-                room = room * self._holds(places)
-            return Items(stream.values(symbols.of(self._ngrams.derived)), 1, room, row_starts, places)
+            reach = room(stream) * self._holds(places) if self._holds else room(stream)
+            return Items(stream.values(symbols.of(self._ngrams.derived)), 1, reach, row_starts, places)
         if self._holds:
             chosen = self._holds(places).nonzero()[0]
             places, row_starts = places.take(chosen), chosen.searchsorted(row_starts)
@@ -86,7 +85,9 @@ class Family:
                 places.elements[n] = places.elements[slices[0].start, slices[0].stop]  # a later value may reuse the key
                 slots, row_starts = [slot.take(owners) for slot in slots], begins.take(row_starts)
             slots.append(read(places, symbols))
-        return Items(np.concatenate(slots), len(places), np.full(len(places), self.longest), row_starts, places)
+        reach = np.empty(places.size, np.int32)
+        reach.fill(self.longest)
+        return Items(np.concatenate(slots) if slots[1:] else slots[0], places.size, reach, row_starts, places)
 
     def look_up(self, items: Items, trie: Trie, ids: Ints) -> Entries:
         """The combinations that the trie knows, each as ids[its node]. Some entries may be -1, for none."""
@@ -155,10 +156,20 @@ def _reader(expressions: Expressions, node: tree.Node) -> Read:
         number = expressions.number(node)
 
         def read_number(places: Places, symbols: Symbols) -> Ints:
-            distinct, index = np.unique(number(places), return_inverse=True)
+            distinct, index = _distinct(number(places))
             names = [None if math.isnan(value) else f"{value + 0.0:.15g}" for value in distinct.tolist()]
             return np.array(symbols.encode(names), np.int32)[index]
 
         return read_number
     operand = expressions.operands.of(node)
     return lambda places, symbols: operand.read(places, symbols.of(operand.derived))
+
+
+def _distinct(numbers: Floats) -> tuple[Floats, Ints]:
+    """As `np.unique` with its inverse. Most numbers are lengths or counts, and those need no sorting."""
+    is_number = ~np.isnan(numbers)
+    whole = np.where(is_number, numbers, _SMALL_NUMBERS).clip(0, _SMALL_NUMBERS).astype(np.intp)
+    if np.count_nonzero((whole == numbers) & (whole < _SMALL_NUMBERS)) < np.count_nonzero(is_number):
+        return np.unique(numbers, return_inverse=True)
+    is_present = np.bincount(whole, minlength=_SMALL_NUMBERS + 1) > 0
+    return np.append(np.arange(_SMALL_NUMBERS), np.nan)[is_present], (is_present.cumsum() - 1).take(whole)

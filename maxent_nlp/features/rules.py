@@ -15,7 +15,7 @@ from maxent_nlp.features.expressions import Expressions
 from maxent_nlp.features.families import Family
 from maxent_nlp.features.faults import blamed_on
 from maxent_nlp.features.places import Places
-from maxent_nlp.kernels import kernel
+from maxent_nlp.kernels import INDEX, kernel
 from maxent_nlp.sparse import offsets, ranges
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import Template
@@ -82,11 +82,12 @@ class Rules:
         by_position, n_rules = np.array(numbers), len(self._rules)
 
         def find(tokens: Tokens) -> Hits:
-            places = anchor.places(tokens)
-            which, place = np.divmod(
-                np.concatenate([holds(places) for holds in conditions]).nonzero()[0], len(places) or 1
-            )
-            return anchor.rows(places).take(place) * n_rules + by_position.take(which), np.ones(len(place))
+            places, row_starts = anchor.places(tokens), anchor.row_starts(tokens)
+            truths = np.concatenate([holds(places) for holds in conditions])
+            most = len(row_starts) * len(numbers)
+            keys, counts = np.empty(most, np.int64), np.empty(most)
+            size = _count(truths, row_starts, by_position, n_rules, keys, counts, work=2 * len(truths))
+            return keys[:size], counts[:size]
 
         return find
 
@@ -139,6 +140,20 @@ class Rules:
             return rows * len(self._rules) + rules_by_node[index], np.ones(len(rows))
 
         return find
+
+
+@kernel
+def _count(truths: Bools, row_starts: Ints, rules: Ints, n_rules: int, keys: Ints, counts: Floats) -> int:
+    """`truths` has every place for the first of `rules`, then for the second, and so on."""
+    size, n_places = 0, row_starts[len(row_starts) - 1]
+    for row in range(len(row_starts) - 1):
+        for n in range(len(rules)):
+            count = 0
+            for place in range(n * n_places + row_starts[row], n * n_places + row_starts[row + 1]):
+                count += truths[place & INDEX]
+            keys[size], counts[size] = row * n_rules + rules[n], count
+            size += count > 0
+    return size
 
 
 @kernel
