@@ -25,6 +25,7 @@ class _Columns:
     separator: str
     conllu: bool = False
     header: list[str] | None = None
+    added_name: str = "tag"  # what the header calls an added column
 
     @property
     def readable(self) -> dict[str, int]:
@@ -40,6 +41,7 @@ class Block:
     tokens: list[int]  # which of the lines are tokens
     rows: list[list[str]]  # and their cells
     columns: _Columns
+    header_line: int | None = None
 
     @property
     def example(self) -> Example:
@@ -49,13 +51,17 @@ class Block:
         return named if len(named) > 1 else named["word"]
 
     def with_tags(self, tags: Sequence[object]) -> str:
-        """The block's text, final newline included, with these tags in the target column."""
+        """The block's text, final newline included, with these tags in the target column or in a new last one."""
         lines = self.lines.copy()
         target, separator = self.columns.target, self.columns.separator
-        for at, tag in zip(self.tokens, tags, strict=True):
+        is_added, written = target == len(self.columns.names), list(zip(self.tokens, tags, strict=True))
+        if is_added and self.header_line is not None:
+            written.append((self.header_line, self.columns.added_name))
+        for at, tag in written:
             line = lines[at]
-            if target == len(self.columns.names):
-                lines[at] = f"{line.rstrip(' ' + separator)}{separator}{tag}"
+            if is_added:  # an empty last cell is still a cell
+                kept = "\t".join(line.split("\t")[:target]) if separator == "\t" else line
+                lines[at] = f"{kept.rstrip(' ')}{separator}{tag}"
             elif separator == "\t":
                 cells = line.split("\t")
                 lines[at] = "\t".join([*cells[:target], str(tag), *cells[target + 1 :]])
@@ -74,7 +80,10 @@ def is_conll(path: PathLike | Source, encoding: str | None = None) -> bool:
 def stream_conll(
     path: PathLike | Source, *, columns: Sequence[str] = (), target: str | None = None, encoding: str | None = None
 ) -> Iterator[list[Block]]:
-    """Batches of blocks to tag. Pass the training corpus's `file_columns` (or `columns`) and `target`."""
+    """Batches of blocks to tag. Pass the training corpus's `file_columns` (or `columns`) and `target`.
+
+    Unless they show which column is the target, the tags go in a new one.
+    """
     source = open_input(path, encoding)
     yield from _blocks(source, _name_columns(source, Options(columns=columns, target=target, labelled=False)))
 
@@ -133,7 +142,8 @@ def _name_columns(source: Source, options: Options) -> _Columns:
     middle = ["pos"] if width == 3 else [f"col{i}" for i in range(1, width - 1)]
     names = ["word", *first[1:]] if has_header else ["word", *middle, "tag"][:width]
     given = list(options.columns)
-    if {"lemma", "deprel"} <= set(given) or (width == 1 and not options.labelled):
+    only_words = given in (["word"], ["word", target]) and width > 2
+    if {"lemma", "deprel"} <= set(given) or ((width == 1 or only_words) and not options.labelled):
         given = []  # the model was trained on other columns than this file can have
     if given and not ({*given, target} <= set(names) and target not in given):
         without_target = [name for name in given if name != target]
@@ -151,7 +161,9 @@ def _name_columns(source: Source, options: Options) -> _Columns:
             f"{source.name}: the first column holds numbers, not words. "
             "Name the columns in the template file, as in `columns: [id, word, tag]`."
         )
-    if not options.labelled and (width == 1 or (given and target is not None and target not in names)):
+    # With no layout to go by, "tag" identifies nothing: it is what any last column is called.
+    lacks_target = target not in (None, *names) if given else target == "tag" or target not in names
+    if not options.labelled and (width == 1 or lacks_target):
         index = width
     elif width == 1:
         raise CorpusError(f"{source.name}: tagging needs a word and its tag on each line, or word/TAG pairs")
@@ -160,7 +172,9 @@ def _name_columns(source: Source, options: Options) -> _Columns:
     else:
         index = column_index(target, names, width, source.name)
     separator = "\t" if is_tabbed(source) or width == 1 else " "
-    return _checked(_Columns(names, index, separator, header=rows[0] if has_header else None), source)
+    header = rows[0] if has_header else None
+    added_name = next((str(name) for name in (target, "tag", "label") if name and name not in first), "predicted")
+    return _checked(_Columns(names, index, separator, header=header, added_name=added_name), source)
 
 
 def _checked(columns: _Columns, source: Source) -> _Columns:
@@ -187,7 +201,10 @@ def _blocks(source: Source, columns: _Columns) -> Iterator[list[Block]]:
             cells = line.split("\t") if tabbed else list(filter(None, line.replace("\t", " ").split(" ")))
             if line[0] == "#" and (conllu or len(cells) != width or COMMENT.match(line)):
                 continue
-            if cells[0] == "-DOCSTART-" or (cells == columns.header and not block.rows):
+            if cells[0] == "-DOCSTART-":
+                continue
+            if cells == columns.header and not block.rows:
+                block.header_line = len(block.lines) - 1
                 continue
             if len(cells) < width or (len(cells) > width and any(map(str.strip, cells[width:]))):
                 raise CorpusError(

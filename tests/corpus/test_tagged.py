@@ -113,7 +113,9 @@ def test_refusals(write, content, options, message):
 
 def test_write_back_changes_the_target_only(write):
     assert retagged(write(CONLLU)) == CONLLU.replace("AUX", "X").replace("PART", "X").replace("VERB", "X")
-    assert retagged(write(CHUNKS)) == CHUNKS.replace("B-NP", "X").replace("B-VP", "X")
+    replaced = CHUNKS.replace("B-NP", "X").replace("B-VP", "X")
+    assert retagged(write(CHUNKS), columns=["word", "pos", "tag"], target="tag") == replaced
+    assert retagged(write("word upos ner\nDogs N O\n"), target="upos") == "word upos ner\nDogs X O\n"
 
 
 @pytest.mark.parametrize("names", ["columns", "file_columns"])
@@ -135,6 +137,7 @@ def test_public_tagged_corpora(data):
     for name, sentences, tokens in [("ud_en_ewt/test.conllu", 2077, 25094), ("conll2000/test.txt", 2012, 47377)]:
         corpus = read_corpus(data / name)
         assert (len(corpus), sum(map(len, corpus.labels))) == (sentences, tokens)
-        blocks = [block for batch in stream_conll(data / name) for block in batch]
+        batches = stream_conll(data / name, columns=corpus.file_columns, target=corpus.target)
+        blocks = [block for batch in batches for block in batch]
         written = "".join(block.with_tags(tags) for block, tags in zip(blocks, corpus.labels, strict=True))
         assert written == (data / name).read_text("utf-8")

@@ -3,7 +3,7 @@ import runpy
 
 import pytest
 
-from maxent_nlp import read_corpus
+from maxent_nlp import Tagger, read_corpus
 from maxent_nlp.cli.main import main
 
 CHUNKS = "The DT B-NP\ndog NN I-NP\nran VBD B-VP\n. . O\n\nCats NNS B-NP\nsleep VBP B-VP\n. . O\n\n"
@@ -80,3 +80,25 @@ def test_a_template_cannot_read_the_target(run):
 def test_examples(name, expected, corpora, capsys):
     runpy.run_path(str(corpora.parent / "examples" / f"{name}.py"))
     assert expected in " ".join(capsys.readouterr().out.split())
+
+
+@pytest.mark.parametrize("trained_on", ["word/TAG", "lists", "two columns", "CoNLL-U"])
+def test_a_column_that_may_not_be_the_target_is_kept(run, corpora, trained_on):
+    sentences, tags = read_corpus(corpora / "pos_en.txt")
+    if trained_on == "lists":
+        Tagger().fit(sentences, tags).save("train.maxent")
+    else:
+        rows = ("".join(map("{}\t{}\n".format, *pair)) for pair in zip(sentences, tags, strict=True))
+        forms = {"two columns": "\n".join(rows), "CoNLL-U": conllu(sentences, tags)}
+        run("train", "train", train=forms.get(trained_on) or (corpora / "pos_en.txt").read_text("utf-8"))
+
+    def tagged(text):
+        return run("predict", "train.maxent", "new", "--input", "conll", new=text)
+
+    assert tagged("The DT B-NP\ndog NN I-NP\n\n") == "The DT B-NP DET\ndog NN I-NP NOUN\n\n"
+    assert tagged("The\tDT\tB\ndog\tNN\t\n.\t.\tO\n") == "The\tDT\tB\tDET\ndog\tNN\t\tNOUN\n.\t.\tO\tPUNCT\n"
+    name = "upos" if trained_on == "CoNLL-U" else "label"
+    assert tagged("word pos tag\nThe DT B\ndog NN I\n") == f"word pos tag {name}\nThe DT B DET\ndog NN I NOUN\n"
+    own_layout = trained_on == "two columns"
+    assert tagged("The B\ndog I\n") == ("The DET\ndog NOUN\n" if own_layout else "The B DET\ndog I NOUN\n")
+    assert tagged(conllu([["The", "dog"]], [["_", "_"]])) == conllu([["The", "dog"]], [["DET", "NOUN"]])
