@@ -2,11 +2,11 @@
 
 import os
 import sys
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from maxent_nlp.errors import MaxentError
+from maxent_nlp.templates.messages import display_width
 
 Mark = TypeVar("Mark")
 BLUE, RED, MARKED = "34", "31", "1;4"
@@ -70,14 +70,10 @@ def in_context(text: str, spans: Sequence[tuple[int, int]], colour: bool, before
 def table(rows: Sequence[Sequence[Any]], left: Iterable[int] = (0,)) -> str:
     """Aligned columns; those numbered in `left` to the left, the rest to the right."""
     cells, left = [[one_line(cell) for cell in row] for row in rows], set(left)
-    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    widths = [max(map(display_width, column)) for column in zip(*cells, strict=True)]
 
     def padded(number: int, cell: str) -> str:
-        gap = " " * (widths[number] - _width(cell))
+        gap = " " * (widths[number] - display_width(cell))
         return cell + gap if number in left else gap + cell
 
     return "\n".join("  ".join(padded(n, cell) for n, cell in enumerate(row)).rstrip() for row in cells)
-
-
-def _width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)

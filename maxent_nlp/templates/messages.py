@@ -41,8 +41,8 @@ def point_at(origin: Origin, text: str, span: tuple[int, int], cause: str, hint:
     if line.strip():
         before = ("…" if start > _CONTEXT else "") + line[max(0, start - _CONTEXT) : start]
         after = line[stop : stop + _CONTEXT] + ("…" if len(line) > stop + _CONTEXT else "")
-        shown = "".join(c if c.isprintable() else " " * _width(c) for c in before + line[start:stop] + after)
-        lines += [f"    {shown}", "    " + " " * _width(before) + "^" * max(1, _width(line[start:stop]))]
+        shown = "".join(c if c.isprintable() else " " * display_width(c) for c in before + line[start:stop] + after)
+        lines += [f"    {shown}", "    " + " " * display_width(before) + "^" * max(1, display_width(line[start:stop]))]
     return "\n".join([*lines, hint.strip()] if hint.strip() else lines)
 
 
@@ -59,6 +59,6 @@ def listing(names: Sequence[str], most: int = 30) -> str:
     return (", ".join(names[:most]) or "none") + (f", … ({len(names)} in all)" if len(names) > most else "")
 
 
-def _width(text: str) -> int:
+def display_width(text: str) -> int:
     """Terminal cells: two for a Chinese character, none for a combining mark."""
     return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
