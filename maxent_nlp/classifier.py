@@ -30,7 +30,7 @@ from maxent_nlp.selection.labelling import (
 from maxent_nlp.selection.metrics import Evaluation, MultiLabelEvaluation
 from maxent_nlp.selection.options import Options
 from maxent_nlp.selection.preparing import Labelled, labelled_dev, prepare
-from maxent_nlp.table_templates import default_templates, require_text
+from maxent_nlp.table_templates import default_templates, measured_on, require_text
 from maxent_nlp.templates.binding import named_labels
 
 
@@ -91,16 +91,20 @@ class Classifier(Estimator[ClassificationModel]):
         named = named_labels(file) if by_priors else labels
         check_trainable(named, "the rules" if by_priors else "the training data")
         classes = sorted_classes(count_labels(named))
+        measure = measured_on if self.templates is None else None
         if has_several(labels):
             from maxent_nlp.selection.multilabel import fit_several
 
-            self._model, self.history_ = fit_several(file, data, classes, options, self.class_weight, dev, columns)
+            self._model, self.history_ = fit_several(
+                file, data, classes, options, self.class_weight, dev, columns, measure
+            )
             return self
         targets = numbered(labels, classes)
         factors = class_weights(self.class_weight, classes, np.bincount(targets, minlength=len(classes)))
         held = None if dev is None else labelled_dev(dev[:2], classes, factors)
         training = Labelled(examples, targets, weights * factors[targets])
-        self._model, self.history_ = fit_model(prepare(file, training, classes, options, held, columns), options)
+        prepared = prepare(file, training, classes, options, held, columns, measure)
+        self._model, self.history_ = fit_model(prepared, options)
         return self
 
     def fit_file(self, path: Any, *, memory: Any = None, scheduler: Any = None, **reading: Any) -> "Classifier":

@@ -1,11 +1,12 @@
 """The templates to use when the caller names none."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from maxent_nlp.arrays import Floats
 from maxent_nlp.corpus.cells import is_varied, mean_words
 from maxent_nlp.corpus.header import ID_NAMES
 from maxent_nlp.errors import CorpusError
@@ -49,6 +50,18 @@ def default_templates(examples: Sequence[Example]) -> Templates | str:
     return Templates(replace(file, templates=(*file.templates, *templates)))
 
 
+def measured_on(file: TemplateFile, training: Sequence[Any]) -> TemplateFile:
+    """Default templates, in the same order, with their bucket bounds and spreads taken from these examples alone."""
+    templates = list(file.templates)
+    for at, template in enumerate(file.templates):
+        match template.values:
+            case (tree.Call(name="bucket", arguments=(tree.Call(arguments=(tree.Field(name=name),)), _)),):
+                if not template.built_in:
+                    numbers = _numbers(_filled(row.get(name) for row in training))
+                    templates[at : at + 2] = _number_templates(name, numbers)
+    return replace(file, templates=tuple(templates))
+
+
 def require_text(examples: Sequence[Example], file: TemplateFile) -> None:
     """Refuse a table with no text where the templates read only words: every row would get the base rates."""
     if not (examples and isinstance(row := examples[0], dict) and row and is_feature_row(row)):
@@ -65,22 +78,38 @@ def _is_id(name: str, cells: list[Any]) -> bool:
 
 def _column_templates(name: str, cells: list[Any]) -> Iterator[Template]:
     """Built as trees, since a column's name need not be one that the language can spell."""
-    texts = [text for text in map(str, cells) if text not in ("", "None")]
-    by_text = {text: read_number(text) for text in set(texts)}
-    numbers = np.array([by_text[text] for text in texts])
-    numbers = numbers[~np.isnan(numbers)]
+    texts = _filled(cells)
+    numbers = _numbers(texts)
     if len(numbers) < _LEAST_NUMERIC_SHARE * len(texts) or len(np.unique(numbers)) < 2:
         if is_varied(texts) and mean_words(texts) >= _WORDS_IN_RUNNING_TEXT:
             raise CorpusError(f"The column '{name}' holds running text, not categories. {_NAME_THE_TEXT}")
         yield _template(tree.Field(name))
         return
+    yield from _number_templates(name, numbers)
+
+
+def _filled(cells: Iterable[Any]) -> list[str]:
+    return [text for text in map(str, cells) if text not in ("", "None")]
+
+
+def _numbers(texts: list[str]) -> Floats:
+    by_text = {text: read_number(text) for text in set(texts)}
+    numbers = np.array([by_text[text] for text in texts])
+    return numbers[~np.isnan(numbers)]
+
+
+def _number_templates(name: str, numbers: Floats) -> tuple[Template, Template]:
+    """Buckets follow a bend in the column's effect. The number itself gets a prior that ignores its unit."""
+    distinct, clipped = np.unique(numbers), np.clip(numbers, -1e100, 1e100)
+    if len(distinct) < 2:  # the column varies only among the held-out rows
+        edges, spread = distinct if len(distinct) else np.zeros(1), np.abs(clipped).max(initial=0) or 1
+    else:
+        edges = np.unique(np.quantile(numbers, np.arange(1, _BUCKETS) / _BUCKETS, method="higher"))
+        edges, spread = edges[edges > distinct[0]] if edges[-1] > distinct[0] else distinct[1:2], clipped.std()
     number = tree.Call("number", (tree.Field(name),))
-    edges = np.unique(np.quantile(numbers, np.arange(1, _BUCKETS) / _BUCKETS, method="higher"))
-    edges = edges[edges > numbers.min()] if edges[-1] > numbers.min() else np.unique(numbers)[1:2]
-    # Buckets follow a bend in the column's effect. The number itself gets a prior that ignores its unit.
     bounds = tree.Items(tuple(tree.Number(edge, f"{edge:.15g}") for edge in edges.tolist()))
-    yield _template(tree.Call("bucket", (number, bounds)))
-    yield _template(number, value="real", strength=float(np.clip(numbers, -1e100, 1e100).std().clip(1e-100)) ** -2)
+    strength = max(float(spread), 1e-100) ** -2
+    return _template(tree.Call("bucket", (number, bounds))), _template(number, value="real", strength=strength)
 
 
 def _template(node: tree.Node, **settings: Any) -> Template:

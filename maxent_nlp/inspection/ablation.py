@@ -51,7 +51,7 @@ def ablate(
     if unknown := [name for name in only if name not in known]:
         hint = did_you_mean(unknown[0], known) or f" The templates are: {listing(known)}."
         raise TemplateError(f"There is no template named '{unknown[0]}'.{hint}")
-    data = make_folds(corpus, file, folds)
+    data = make_folds(corpus, file, folds, is_default=templates is None)
     n_fitted = min(folds, int(data.row_starts.searchsorted(_ENOUGH_ROWS)))
     n_rows = int(data.row_starts[n_fitted])
     targets, groups, weights = data.targets[:n_rows], data.groups[:n_rows], data.weights[:n_rows]

@@ -25,7 +25,7 @@ from maxent_nlp.selection.problem import Problem
 from maxent_nlp.selection.stores import InMemory
 from maxent_nlp.selection.tuning import tune
 from maxent_nlp.sparse import Matrix, offsets
-from maxent_nlp.table_templates import default_templates
+from maxent_nlp.table_templates import default_templates, measured_on
 from maxent_nlp.templates.messages import listing
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.tokens import Tokens, content_of
@@ -90,8 +90,11 @@ def default_source(corpus: Corpus) -> Any:
     return default_templates(corpus.texts)
 
 
-def make_folds(corpus: Corpus, file: TemplateFile, n_folds: int) -> "Folds":
-    return (TaggingFolds if corpus.task == "tag" else ClassificationFolds)(corpus, file, n_folds)
+def make_folds(corpus: Corpus, file: TemplateFile, n_folds: int, is_default: bool = False) -> "Folds":
+    """`is_default` says that the templates were made from this corpus, by `default_source`."""
+    if corpus.task == "tag":
+        return TaggingFolds(corpus, file, n_folds)
+    return ClassificationFolds(corpus, file, n_folds, is_default)
 
 
 class Folds:
@@ -137,7 +140,7 @@ class Folds:
 class ClassificationFolds(Folds):
     """Featurises once. The penalty is tuned once too, on the first fold of the first call."""
 
-    def __init__(self, corpus: Corpus, file: TemplateFile, n_folds: int) -> None:
+    def __init__(self, corpus: Corpus, file: TemplateFile, n_folds: int, is_default: bool = False) -> None:
         super().__init__(corpus, file, n_folds)
         kernels.expect(20_000 * len(self.examples))
         data = Labelled(self.examples, self.targets, self.weights)
@@ -147,8 +150,11 @@ class ClassificationFolds(Folds):
         self.spec, shards = featurise(extractor, [batch for _, batch in batches])
         self._splits: list[tuple[FeatureSpec, list[Shard], list[Shard]]] = []
         for fold, part in enumerate(parts):
-            if extractor.counted_values:  # freq(…) must not have seen the held-out examples
-                spec, training = featurise(extractor, [batch for k, batch in batches if k != fold])
+            start, stop = self.example_starts[fold : fold + 2]
+            own = _measured(file, self.examples[:start] + self.examples[stop:]) if is_default else file
+            if extractor.counted_values or own != file:  # freq(…) and buckets must not have seen the held-out examples
+                own_extractor = extractor if own == file else compile_for(own, data, self.classes, corpus.columns)
+                spec, training = featurise(own_extractor, [batch for k, batch in batches if k != fold])
                 self._splits.append((spec, training, transform(spec, part)))
             else:
                 is_held = [(k == fold, shard) for (k, _), shard in zip(batches, shards, strict=True)]
@@ -173,6 +179,12 @@ class ClassificationFolds(Folds):
 
     def tokens(self) -> Tokens:
         return self.spec.tokenize(self.examples)
+
+
+def _measured(file: TemplateFile, training: list[Any]) -> TemplateFile:
+    """A name spells out the bounds, but must stay the same in every fold for the template to be left out by it."""
+    pairs = zip(measured_on(file, training).templates, file.templates, strict=True)
+    return replace(file, templates=tuple(replace(own, name=usual.name) for own, usual in pairs))
 
 
 def _without(name: str, spec: FeatureSpec, shards: Sequence[Shard]) -> list[Shard]:

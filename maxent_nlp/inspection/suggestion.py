@@ -53,7 +53,7 @@ def suggest(texts: Any, labels: Any = None, *, templates: TemplateSource | None 
     corpus = as_corpus(texts, labels)
     source = default_source(corpus) if templates is None else templates
     file = Templates.of(source).file
-    folds = make_folds(corpus, file, _FOLDS)
+    folds = make_folds(corpus, file, _FOLDS, is_default=templates is None)
     log_p = folds.log_probabilities(_FOLDS, tol=_TOLERANCE)
     # Neither a copy of a text nor a large weight is further evidence.
     _, groups, copies = np.unique(folds.prints, return_inverse=True, return_counts=True)

@@ -26,6 +26,7 @@ from maxent_nlp.scale.workspace import corpus_identity, to_json, work_folder
 from maxent_nlp.selection.fitting import Split, TrainingSet, fit_model
 from maxent_nlp.selection.labelling import class_weights
 from maxent_nlp.selection.preparing import Labelled, compile_for, labelled_dev, needs_held_out
+from maxent_nlp.table_templates import measured_on
 from maxent_nlp.templates import serialize
 from maxent_nlp.templates.schema import TemplateFile
 
@@ -74,7 +75,7 @@ def fit_streamed(job: Job, chunks: Iterable[Corpus], cluster: PartStore | None) 
             raise CorpusError(f"{name}: every example has a weight of 0.")
         dev_rows = zip(repeat(0), dev.targets.tolist(), dev.weights.tolist(), dev.examples) if dev else ()
         dev_parts = [path for path, _ in write_parts(dev_rows, folder / "dev", plan)]
-        extractor = compile_for(job.file, _sample(training[0]), classes, census.columns)
+        extractor = _compiled(job, _sample(training[0]), classes, census.columns)
         store = cluster or OnDisk(plan.most_tasks)
         data = _training_set(extractor, training, held, dev_parts, store, plan, classes)
         job.note(f"{data.spec.n_columns:,} features; the memory allowed has room for {plan.most_columns:,}")
@@ -82,6 +83,11 @@ def fit_streamed(job: Job, chunks: Iterable[Corpus], cluster: PartStore | None) 
             job.note(f"Training with {plan.trainer}, which is slower but keeps nothing in memory for each example")
             options = replace(options, trainer=plan.trainer)
         classifier.adopt(*fit_model(data, options, run=Journal(folder)))
+
+
+def _compiled(job: Job, sample: Labelled, classes: list[Any], columns: list[str]) -> Extractor:
+    file = measured_on(job.file, sample.examples) if job.classifier.templates is None else job.file
+    return compile_for(file, sample, classes, columns)
 
 
 def _training_set(

@@ -17,7 +17,7 @@ from maxent_nlp.objective.shard import Shard
 from maxent_nlp.selection.fitting import final_tolerance
 from maxent_nlp.selection.labelling import as_classes, as_lists, class_weights, numbered
 from maxent_nlp.selection.options import Options
-from maxent_nlp.selection.preparing import Labelled, compile_for, featurise, needs_held_out, transform
+from maxent_nlp.selection.preparing import Labelled, Measure, compile_for, featurise, needs_held_out, transform
 from maxent_nlp.selection.problem import Problem
 from maxent_nlp.selection.splits import fingerprints, hold_out
 from maxent_nlp.selection.stores import InMemory
@@ -53,6 +53,7 @@ def fit_several(
     class_weight: Any = None,
     dev: Examples | None = None,
     columns: Sequence[str] = (),
+    measure: Measure | None = None,
 ) -> tuple[ClassificationModel, list[Record]]:
     """The model, and its labels' histories end to end. Each label has its own penalty and calibration."""
     options.choose_trainer(file)
@@ -63,7 +64,10 @@ def fit_several(
     prints, groups = fingerprints(examples), strata(table[: len(rows)])
     order = np.lexsort((groups, prints))
     order = order[weights[order] > 0]
-    is_held = hold_out(prints[order], groups[order]) & (not dev and needs_held_out(file, options))
+    is_held = hold_out(prints[order], groups[order]) & (not dev)
+    if measure:  # on the same rows whether or not an estimate is asked for
+        file = measure(file, rows.take(order[~is_held]).examples)
+    is_held &= needs_held_out(file, options)
     training, held = rows.take(order[~is_held]), rows.take(order[is_held])
     extractor = compile_for(file, replace(training, targets=groups[training.targets]), classes, columns)
     spec, shards = featurise(extractor, training.batches() + (held.batches() if len(held) else []))

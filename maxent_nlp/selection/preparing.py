@@ -1,6 +1,6 @@
 """From examples in memory to a training set: ordered, split and featurised."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +24,8 @@ from maxent_nlp.sparse import Matrix
 from maxent_nlp.templates.binding import bind
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.tokens import Example
+
+Measure = Callable[[TemplateFile, Sequence[Example]], TemplateFile]  # suits templates to the training side
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ def prepare(
     options: Options,
     dev: Labelled | None = None,
     columns: Sequence[str] = (),
+    measure: Measure | None = None,
 ) -> TrainingSet:
     """`dev` takes the place of a held-out part, and is not trained on."""
     options.choose_trainer(file)
@@ -85,7 +88,7 @@ def prepare(
     if is_held.all():
         is_held[:] = False
     training, held = data.take(order[~is_held]), data.take(order[is_held])
-    extractor = compile_for(file, training, classes, columns)
+    extractor = compile_for(measure(file, training.examples) if measure else file, training, classes, columns)
     training_batches = training.batches()
     spec, shards = featurise(extractor, training_batches + (held.batches() if len(held) else []))
     split = None

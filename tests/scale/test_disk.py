@@ -11,6 +11,8 @@ from maxent_nlp import Classifier, load, read_corpus
 from maxent_nlp.cli.main import main
 from maxent_nlp.errors import CorpusError, TrainingError
 from maxent_nlp.scale import journal, plan, spill, streamed
+from maxent_nlp.selection.splits import fingerprints
+from maxent_nlp.table_templates import default_templates
 
 pytestmark = pytest.mark.usefixtures("nothing_fits")
 
@@ -148,3 +150,12 @@ def test_a_table_with_no_text_gets_the_same_templates_as_in_memory(tmp_path):
     disk, whole = Classifier(l2=1.0).fit_file(tmp_path / "table.csv"), Classifier(l2=1.0).fit(corpus)
     assert disk.model_.spec.n_columns == whole.model_.spec.n_columns
     assert disk.score(corpus) == 1
+
+
+def test_a_table_s_buckets_come_from_the_training_side(tmp_path):
+    sizes = np.random.default_rng(0).lognormal(size=300).tolist()
+    (tmp_path / "table.csv").write_text("size,label\n" + "".join(f"{x},{'ab'[x > 1]}\n" for x in sizes))
+    rows = read_corpus(tmp_path / "table.csv").texts
+    model = Classifier().fit_file(tmp_path / "table.csv").model_
+    training = [rows[n] for n in fingerprints(rows).argsort()[: -model.training["held_out_examples"]]]
+    assert model.spec.recipe.file.templates[0].source == default_templates(training).file.templates[0].source
