@@ -38,7 +38,7 @@ from maxent_nlp.sparse import Matrix
 from maxent_nlp.trainers.monitor import Fit, Record
 from maxent_nlp.trainers.registry import train
 
-_NEAR_MISS_WEIGHT = 2.0  # for each example of a new label
+_NEAR_MISS_WEIGHT = 2.0  # for each new example
 _TOLERANCE = 1e-2  # of the duality gap; the imagined examples are too rough to repay a tighter fit
 _LABELS_PER_ROW = 3  # an imagined example is repeated for its likeliest labels, weighted by their probabilities
 
@@ -76,10 +76,11 @@ class _Update:
         if n_old:
             imagined = imagined_rows(self.table[:, self.old_labels], support, old.base_rates, n_old, groups >= 0)
             rehearsed.append((imagined, n_old))
-            novel, labels = np.delete(has, self.old_labels, axis=1).nonzero()
-            if len(novel):
-                misses = near_misses(seen.take(novel), labels, support / n_old, imagined, groups >= 0)
-                rehearsed.append((misses, _NEAR_MISS_WEIGHT * min(n_old, len(novel))))
+            # For old labels too: a batch that is mostly of one would otherwise claim the common phrasing for it.
+            rows, labels = has.nonzero()
+            if len(rows):
+                misses = near_misses(seen.take(rows), labels, support / n_old, imagined, groups >= 0)
+                rehearsed.append((misses, _NEAR_MISS_WEIGHT * min(n_old, len(rows))))
         self.rehearsed = [(scaled(_with_values_like(seen, rows, groups < 0)), weight) for rows, weight in rehearsed]
         self.matrices = [*map(scaled, matrices)]
 

@@ -36,7 +36,7 @@ def imagined_rows(table: Floats, support: Floats, base_rates: Floats, n_examples
 
 
 def near_misses(new: Matrix, labels: Ints, old_rates: Floats, filler: Matrix, is_family: Ints) -> Matrix:
-    """Rows that resemble those of a new label, and yet could have been old ones.
+    """Rows that resemble the new examples, and yet could have been old ones.
 
     A feature survives with the ratio of its old rate to its rate in the label, so what sets the label apart goes,
     and the common phrasing stays. Part of an imagined row makes up the loss.

@@ -40,3 +40,17 @@ def test_old_accuracy_survives_on_real_questions(data):
     model.update(texts[is_new], labels[is_new])
     assert model.score(dev[was_known], truth[was_known]) > before - 0.06
     assert model.score(dev[~was_known], truth[~was_known]) > 0.7
+
+
+def test_a_batch_of_one_label_is_held_back_from_claiming_the_common_words():
+    random = np.random.default_rng(0)
+    common, leaning = 1 / np.arange(1, 2001), random.normal(0, 0.3, 2000)
+
+    def texts(label, n):
+        chances = common * np.exp(label * leaning * (np.arange(2000) > 30))
+        return [" ".join(f"w{w}" for w in row) for row in random.choice(2000, (n, 20), p=chances / chances.sum())]
+
+    model = Classifier().fit(texts(-1, 1000) + texts(1, 1000), [-1] * 1000 + [1] * 1000)
+    unseen = texts(-1, 1000) + texts(1, 1000)
+    share = (model.update(texts(1, 500), [1] * 500).predict(unseen) == 1).mean()
+    assert share < 0.66  # imagined examples without near misses let it reach 0.685
