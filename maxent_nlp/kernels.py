@@ -14,6 +14,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from maxent_nlp import prefetching
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Inner-loop steps that the interpreter gets through in about the time numba takes to load.
@@ -116,5 +118,6 @@ def _load_numba() -> Any:
         def on_end(self, happening: Any) -> None:
             pass
 
+    prefetching.register()
     event.register("numba:compile", Announcer())
     return numba

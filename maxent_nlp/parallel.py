@@ -1,5 +1,6 @@
 """Threads over fixed pieces of work. Results come back in order, so the number of cores never changes them."""
 
+import contextlib
 import os
 import threading
 from collections import deque
@@ -34,3 +35,17 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
+
+
+@contextlib.contextmanager
+def meanwhile(job: Callable[[], Any] | None) -> Iterator[None]:
+    """Run an optional job beside the block, if there is a core for it."""
+    if job is None or cores() == 1:
+        yield
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1, _THREAD_NAME) as pool:
+        running = pool.submit(job)
+        yield
+        running.result()

@@ -10,7 +10,7 @@ from maxent_nlp import Classifier, read_corpus
 from maxent_nlp.cli.main import COMMANDS
 
 LAYERS = [
-    *("errors", "arrays", "kernels", "parallel", "progress", "memory", "sparse"),
+    *("errors", "arrays", "prefetching", "kernels", "parallel", "progress", "memory", "sparse"),
     *("corpus", "text", "examples", "templates", "features", "objective", "trainers", "model", "selection"),
     *("indicators", "table_templates", "estimator", "loading", "classifier", "tagger", "transformer"),
     *("scale", "inspection", "function_model", "cli", *COMMANDS, "__main__"),

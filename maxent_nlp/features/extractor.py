@@ -128,11 +128,12 @@ def _length(example: Example) -> int:
 
 
 def batch_bounds(examples: Sequence[Example], characters: int = BATCH_CHARACTERS, workers: int = 1) -> list[slice]:
-    """Consecutive batches of about equal length. There is at least one, and if it pays, one for each worker."""
+    """Consecutive batches of about equal length. There is at least one, and if it pays, as many for each worker."""
     if len(examples) < 2:
         return [slice(0, len(examples))]
     lengths = [len(e) if type(e) is str else _length(e) for e in examples]
     ends = np.cumsum(np.array(lengths) + 8)
-    n_batches = max(-(-int(ends[-1]) // characters), min(workers, int(ends[-1]) // _LEAST_WORKER_CHARACTERS))
+    workers = max(1, min(workers, int(ends[-1]) // _LEAST_WORKER_CHARACTERS))
+    n_batches = workers * -(-int(ends[-1]) // (characters * workers))
     cuts = sorted({0, len(examples), *ends.searchsorted(np.arange(1, n_batches) * ends[-1] / n_batches).tolist()})
     return [slice(start, stop) for start, stop in pairwise(cuts)]

@@ -1,5 +1,6 @@
 """Text-valued expressions, and matching them against literals and lexicons."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,12 +13,12 @@ from maxent_nlp.errors import CorpusError, ModelError
 from maxent_nlp.features.places import Index, Places
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import TemplateFile
-from maxent_nlp.text.jieba_engines import dictionary_tag
+from maxent_nlp.text.jieba_engines import dictionary_tags
 from maxent_nlp.text.normalize import normalize_all, normalize_text
 from maxent_nlp.text.scopes import NOT_NEGATING, scopes
 from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.streams import Stream, Words
-from maxent_nlp.text.strings import Beyond, Derived, derive_spans, derive_text
+from maxent_nlp.text.strings import Beyond, Derived, derive_spans, derive_text, derive_together
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokenizer import Tokenizer
 from maxent_nlp.text.tokens import Annotator, Tokens
@@ -59,7 +60,7 @@ class Operands:
         self._columns = set(token_columns) - {"word"}
         self._annotator = annotator
         if file.settings.pos == "jieba":
-            tags = derive_text(NORMALIZED, functools.partial(dictionary_tag, user_dict=file.user_dict))
+            tags = derive_together(NORMALIZED, functools.partial(dictionary_tags, user_dict=file.user_dict))
             self._annotator = lambda tokens: tokens.words.values(tags)[:-2].tolist()
         self._shared: dict[Any, Any] = {}
 
@@ -195,18 +196,20 @@ class Operands:
         return values
 
     def _column(self, name: str, tokens: Tokens) -> Stream:
-        try:
-            return tokens.column(name)
-        except KeyError:
-            if name != "pos" or self._annotator is None:
-                source = " Or name a source in the template file: `pos: jieba`, or `pos: tagger.maxent`." * (
-                    name == "pos"
-                )
-                raise CorpusError(
-                    f"The templates read {name}[i], but the input has no such column with a value for each token. "
-                    f"Give a CoNLL file, or sentences as {{'word': [...], '{name}': [...]}}.{source}"
-                ) from None
-        tokens.columns[name] = Stream.of(self._annotator(tokens), tokens.words.starts)
+        if name in tokens.columns:
+            return tokens.columns[name]
+        annotator = self._annotator if name == "pos" else None
+        # A model that learned from its own source of tags keeps to it: the input's would be of another tag set.
+        if annotator is None or name in self._columns:
+            with contextlib.suppress(KeyError):
+                return tokens.column(name)
+        if annotator is None:
+            source = " Or name a source in the template file: `pos: jieba`, or `pos: tagger.maxent`." * (name == "pos")
+            raise CorpusError(
+                f"The templates read {name}[i], but the input has no such column with a value for each token. "
+                f"Give a CoNLL file, or sentences as {{'word': [...], '{name}': [...]}}.{source}"
+            )
+        tokens.columns[name] = Stream.of(annotator(tokens), tokens.words.starts)
         return tokens.columns[name]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp import progress
+from maxent_nlp import kernels, progress
 from maxent_nlp.arrays import Ints
 from maxent_nlp.features.entries import Entries, assemble
 from maxent_nlp.features.extractor import Block, Extractor, Found
@@ -49,6 +49,11 @@ class FeatureSpec:
     @cached_property
     def tries(self) -> list[Trie]:
         return [*map(Trie, self.vocabulary.keys)]
+
+    def build_tables(self) -> None:
+        """Do now what the first `transform` would otherwise begin with."""
+        if self.tries and not kernels.interprets(0):
+            self.symbols.index()
 
     def spans(self) -> Iterator[tuple[Block, slice]]:
         """Each block with its columns."""

@@ -10,6 +10,7 @@ from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.memory import release_freed
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.objective.shard import Shard
+from maxent_nlp.parallel import meanwhile
 from maxent_nlp.selection.options import Options
 from maxent_nlp.selection.problem import FEW_COLUMNS, Problem, Train
 from maxent_nlp.selection.stores import Store
@@ -51,7 +52,8 @@ def fit_model(data: TrainingSet, options: Options, run: Train = train) -> tuple[
     # With a given penalty the model must not depend on whether an estimate was asked for.
     is_warm = trial and split and split.spec is data.spec and fixed_l2 is None
     start = _warm_start(trial, problem) if trial and is_warm else None
-    fit = problem.solve(l2, start=start, tol=final_tolerance(problem))
+    with meanwhile(data.spec.build_tables if data.spec.n_columns <= FEW_COLUMNS else None):
+        fit = problem.solve(l2, start=start, tol=final_tolerance(problem))
     label_weights, n_rows = problem.totals.label_weights, int(problem.totals.label_rows.sum())
     training = {
         "examples": n_rows,

@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 from maxent_nlp.text.normalize import fold
@@ -24,12 +25,13 @@ def engine(name: str, user_dict: tuple[str, ...]) -> Engine:
         return _python_engine(user_dict) if name == "jieba" else _rust_engine(user_dict)
 
 
-def dictionary_tag(word: str, user_dict: tuple[str, ...] = ()) -> str:
-    """jieba's part of speech for a word. One that it would cut further takes the tag of its last part."""
+def dictionary_tags(words: list[str], user_dict: tuple[str, ...] = ()) -> list[str]:
+    """jieba's part of speech for each word. One that it would cut further takes the tag of its last part."""
     with _loading:
         tagger = _rust_instance(user_dict)
-    tagged = tagger.tag(word.encode(errors="replace").decode(), True)
-    return tagged[-1][1] if tagged else "x"
+    tagged = tagger.tag(" ".join(["", *words]).encode(errors="replace").decode(), True)
+    by_end = dict(zip(accumulate([len(part) for part, _ in tagged]), tagged, strict=True))
+    return [by_end[end][1] for end in accumulate([len(word) + 1 for word in words])]
 
 
 def _user_words(user_dict: tuple[str, ...]) -> Iterator[tuple[str, int | None, str | None]]:

@@ -14,8 +14,19 @@ import math
 
 from maxent_nlp.arrays import Array
 from maxent_nlp.kernels import INDEX, inlined, kernel
+from maxent_nlp.prefetching import prefetch_stretch
 
 _TINY = 1e-300
+_PREFETCHED_ENTRIES = 128
+
+
+@inlined
+def _prefetch_ahead(starts: Array, columns: Array, values: Array, order: Array, turn: int) -> None:
+    """The order is random, so the processor cannot foresee the next row."""
+    row = order[min(turn + 1, len(order) - 1)]
+    stop = min(starts[row + 1], starts[row] + _PREFETCHED_ENTRIES)
+    prefetch_stretch(columns, starts[row], stop)
+    prefetch_stretch(values, starts[row], stop)
 
 
 @kernel
@@ -27,7 +38,8 @@ def binary_pass(
     """`dense[j]` holds w[j, 1] - w[j, 0] and that difference's step, in one cache line. `sums` is zeroed scratch."""
     n_dense = len(dense)
     loss = gap = 0.0
-    for row in order:
+    for turn, row in enumerate(order):
+        _prefetch_ahead(starts, columns, values, order, turn)
         score = norm = 0.0
         first_listed = end = starts[row + 1]
         for entry in range(starts[row] & INDEX, end):
@@ -109,7 +121,8 @@ def multiclass_pass(
     """
     n_dense, n_labels = dense.shape
     loss = gap = 0.0
-    for row in order:
+    for turn, row in enumerate(order):
+        _prefetch_ahead(starts, columns, values, order, turn)
         n = n_others = 0
         norm, weight = 0.0, row_weights[row]
         for entry in range(starts[row] & INDEX, starts[row + 1]):

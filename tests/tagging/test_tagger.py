@@ -171,3 +171,10 @@ def test_accuracy_on_chinese(data):
     accuracy = tagger.training_["held_out_accuracy"]
     assert accuracy == tagger.score(dev) > 0.933
     assert np.concatenate(tagger.predict_proba(dev)).max(axis=1).mean() == pytest.approx(accuracy, abs=0.015)
+
+
+def test_a_model_of_jiebas_tags_ignores_a_pos_column_of_another_tag_set(corpora):
+    corpus = read_corpus(corpora / "pos_zh.txt")
+    tagger = Tagger({"pos": "jieba", "features": ["pos[i]"]}).fit(corpus)
+    with_column = [{"word": words, "pos": ["v"] * len(words)} for words in corpus.texts]
+    assert tagger.predict(with_column) == tagger.predict(corpus.texts)
