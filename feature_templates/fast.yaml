@@ -2,6 +2,7 @@
 segmenter: hanzi        # each Chinese character is a token; other scripts go by word
 variance: evidence
 length_scaling: true
+naive_bayes: true
 l2: 0.05
 features:
   - name: words

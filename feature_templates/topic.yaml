@@ -1,6 +1,7 @@
 # What a text is about: words and characters, with no knowledge of sentiment.
-variance: evidence      # a feature that says more about the label may take a larger weight
+variance: evidence      # a feature that says more about the label may take a larger weight, and leans towards that label
 length_scaling: true    # a long text does not shout
+naive_bayes: true       # weights start from what the counts say, so rare features learn too
 calibrate: true         # probabilities are matched to held-out accuracy
 features:
   - name: words

@@ -51,8 +51,8 @@ def spare_bytes(allowed: int) -> int:
 
 
 def weight_bytes(trainer: str, listed: bool) -> int:
-    """The cost of one weight, with the trainer's working copies and the fits that tuning keeps."""
-    return (24 if trainer == "sdca" else 200) + 100 * listed
+    """The cost of one weight, with its prior mean, the trainer's working copies and the fits that tuning keeps."""
+    return (28 if trainer == "sdca" else 200) + 100 * listed
 
 
 def row_bytes(trainer: str, n_labels: int) -> int:

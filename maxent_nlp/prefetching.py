@@ -22,8 +22,7 @@ def register() -> None:
     from numba.core import cgutils
     from numba.extending import intrinsic, overload
 
-    @intrinsic
-    def hint(_: Any, array: Any, byte: Any) -> Any:
+    def typed_hint(_: Any, array: Any, byte: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
             data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
             address = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [arguments[1]])
@@ -33,6 +32,8 @@ def register() -> None:
             builder.call(function, [address, for_reading, into_every_cache, as_data])
 
         return types.void(array, types.int64), emit
+
+    hint: Any = intrinsic(typed_hint)
 
     def stretch(array: Array, start: int, stop: int) -> None:
         for byte in range(start * array.itemsize, stop * array.itemsize, _CACHE_LINE):

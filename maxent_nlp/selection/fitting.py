@@ -77,7 +77,7 @@ def fit_model(data: TrainingSet, options: Options, run: Train = train) -> tuple[
     knows_silence = problem.totals.silent_rows > _COMMON_SILENCE * n_rows
     model = ClassificationModel(
         data.spec,
-        problem.layout,
+        replace(problem.layout, mean=None),
         weights,
         data.classes,
         base_rates,

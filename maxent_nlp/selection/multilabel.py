@@ -168,7 +168,9 @@ def binary_spec(spec: FeatureSpec, label: int) -> FeatureSpec:
     """The same columns with the labels no and yes. A rule that names y speaks for yes where it holds for `label`."""
     view, file = copy(spec), spec.recipe.file
     # One matrix serves every label in prediction, so length scaling cannot follow one label's evidence.
-    settings = replace(file.settings, variance="equal") if file.settings.length_scaling else file.settings
+    settings = (
+        replace(file.settings, variance="equal", naive_bayes=False) if file.settings.length_scaling else file.settings
+    )
     view.recipe = replace(spec.recipe, labels=("no", "yes"), file=replace(file, settings=settings))
     view.blocks = []
     for block in spec.blocks:

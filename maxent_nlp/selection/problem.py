@@ -20,7 +20,7 @@ from maxent_nlp.objective.scores import scores
 from maxent_nlp.objective.shard import Shard
 from maxent_nlp.selection.options import Options
 from maxent_nlp.selection.pairing import Survey, survey
-from maxent_nlp.selection.statistics import totals
+from maxent_nlp.selection.statistics import naive_bayes, totals
 from maxent_nlp.selection.stores import InMemory, Store
 from maxent_nlp.trainers.monitor import Fit
 from maxent_nlp.trainers.registry import default_pairs, train
@@ -28,6 +28,8 @@ from maxent_nlp.trainers.registry import default_pairs, train
 MOST_WEIGHTS_FOR_ALL_PAIRS = 60_000_000  # past this, only observed pairs get weights unless the caller insists
 _RESIDENT_BYTES_PER_ENTRY = 16  # a column, a value and its scaled copy, with their slack
 _LEAST_EVIDENCE = 1e-3
+_NAIVE_BAYES_SHARE = 0.16  # of a naive Bayes weight that goes into the prior mean, at a variance of 1
+_TOO_FEW_TO_COUNT = 300  # rows, whose counts would drown the rules; the share grows from 0 past this
 FEW_COLUMNS = 500_000  # with more, what one stage frees is worth handing back before the next
 
 Train = Callable[..., Fit]  # called as `trainers.registry.train` is
@@ -51,6 +53,10 @@ class Problem:
         self.masses = (2 * variances).astype(np.float32) if file.settings.length_scaling else None
         self._scaled = partial(_scaled, groups, self.masses)
         del found
+        # Unscaled, naive Bayes would outshout the fit on long texts; and an L1 penalty asks for weights of zero.
+        leans = file.settings.naive_bayes and file.settings.length_scaling and self.pairs == "all" and not options.l1
+        if leans and self.totals.label_rows.sum() > _TOO_FEW_TO_COUNT:
+            self.layout = replace(self.layout, mean=self._means(shards, is_family=groups >= 0))
         release_freed(spec.n_columns > FEW_COLUMNS)
         self.shards = shards if self.masses is None else store.derive(self._scaled, shards)
 
@@ -87,6 +93,19 @@ class Problem:
             if block.family:  # the vocabulary may have been counted over held-out examples too
                 variances[columns] *= support[columns] >= block.template.min_count
         return variances
+
+    def _means(self, shards: Sequence[Shard], is_family: Any) -> Floats:
+        """Prior means in which a family's weights lean towards naive Bayes.
+
+        Otherwise a rare feature learns nothing from examples that commoner features already explain.
+        """
+        layout, n_rows = self.layout, self.totals.label_rows.sum()
+        table = naive_bayes(self.store, shards, self.spec.n_columns, self.totals)[: layout.n_dense]
+        share = _NAIVE_BAYES_SHARE * (1 - _TOO_FEW_TO_COUNT / n_rows)
+        shares = share * np.sqrt(layout.dense_variance) * is_family[: layout.n_dense]
+        means = np.zeros(layout.n_weights, np.float32) if layout.mean is None else layout.mean.copy()
+        np.multiply(table, shares.astype(np.float32)[:, None], out=layout.split(means)[0])
+        return means
 
     def _choose_pairs(self, shards: Sequence[Shard], is_family: Any) -> tuple[str, Survey]:
         """'all' if they fit in memory, else 'observed', else those 'selected' as furthest above chance."""

@@ -60,6 +60,7 @@ class Settings:
     l2: float | None = None  # None: chosen on held-out data
     variance: Literal["equal", "evidence"] = "equal"
     length_scaling: bool = False
+    naive_bayes: bool = False
     calibrate: bool = False
 
 

@@ -3,9 +3,13 @@ import pytest
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, rel_entr
 
+from maxent_nlp import Templates
 from maxent_nlp.objective.shard import Shard
 from maxent_nlp.selection import statistics
 from maxent_nlp.selection.calibration import best_factor
+from maxent_nlp.selection.options import Options
+from maxent_nlp.selection.preparing import Labelled, prepare
+from maxent_nlp.selection.problem import Problem
 from maxent_nlp.selection.splits import fingerprints, folds, hold_out
 from maxent_nlp.selection.stores import InMemory
 from maxent_nlp.sparse import Matrix
@@ -34,6 +38,54 @@ def test_evidence_is_the_smoothed_divergence(monkeypatch, dense_limit):
     expected = rel_entr(smoothed / smoothed.sum(axis=1, keepdims=True), rows / 60).sum(axis=1)
     counts = statistics.pair_counts(InMemory(), shards, 30, 4)
     np.testing.assert_allclose(statistics.evidence(counts, x.sum(axis=0), rows), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("is_remote", [False, True])
+@pytest.mark.parametrize("class_weights", [[1.0, 1, 1, 1], [0.1, 1, 5, 30]])
+def test_naive_bayes_weights_are_smoothed_log_ratios_whatever_the_class_weights(is_remote, class_weights):
+    from scipy.sparse import csr_matrix
+
+    rng, store = np.random.default_rng(0), InMemory()
+    store.is_remote = is_remote
+    x, y = rng.random((60, 30)) < 0.08, rng.choice(4, 60, p=[0.5, 0.3, 0.1, 0.1]).astype(np.int32)
+    own, rows = rng.random(60), np.bincount(y)
+    weights = own * np.array(class_weights)[y]
+    shards = [Shard(Matrix.from_scipy(csr_matrix(x[n])), y[n], weights[n]) for n in np.split(np.arange(60), 3)]
+    counts = (x.T * own) @ np.eye(4)[y] * rows / np.bincount(y, own)
+    expected = np.log((counts + 1 / 4) / (np.outer(counts.sum(axis=1), rows / 60) + 1 / 4))
+    found = statistics.naive_bayes(store, shards, 30, statistics.totals(store, shards, 4, False))
+    np.testing.assert_allclose(found, expected - expected.mean(axis=1, keepdims=True), atol=1e-5)
+
+
+def _layout(templates, copies=200, **options):
+    data = Labelled(["good film", "dull film"] * copies, np.array([0, 1] * copies, np.int32), np.ones(2 * copies))
+    prepared = prepare(Templates.of(templates).file, data, ["a", "b"], Options(**options))
+    return Problem(prepared.spec, prepared.shards, prepared.store, Options(**options)).layout
+
+
+LEANING = {"variance": "evidence", "length_scaling": True, "naive_bayes": True, "features": ["word[i]"]}
+
+
+def test_only_families_lean_and_a_rule_keeps_its_prior():
+    rules = ["word[0] == 'good'", {"feature": "word[0] == 'dull' and y = b", "prior": 2}]
+    layout = _layout(LEANING | {"features": ["word[i]", *rules]})
+    dense, listed = layout.split(layout.mean)
+    assert sorted(np.sign(dense[:, 0].round(6))) == [-1, 0, 0, 0, 1]  # dull; film, the rule and the bias; good
+    assert listed.tolist() == [2]
+
+
+@pytest.mark.parametrize(
+    ("settings", "options"),
+    [
+        ({"naive_bayes": False}, {}),
+        ({"length_scaling": False}, {}),
+        ({}, {"l1": 0.1}),
+        ({}, {"pairs": "observed"}),
+        ({}, {"copies": 100}),
+    ],
+)
+def test_other_priors_stay_centred_on_zero(settings, options):
+    assert _layout(LEANING | settings, **options).mean is None
 
 
 @pytest.mark.parametrize("true_factor", [0.1, 1, 5])
