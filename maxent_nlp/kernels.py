@@ -1,8 +1,8 @@
 """Loops that numba compiles, but only once a process has enough work to repay loading numba.
 
 Until then the same function runs as plain Python over memoryviews. Both routes give the same bits as long as a kernel
-indexes its arguments by scalars only (`w[j, k]`, never `w[j]` or a slice), takes C-contiguous arrays, computes in
-float64 and int64 without overflow, and uses `math` for functions. A kernel that cannot keep to this passes
+indexes its arguments by scalars (`w[j, k]`, never `w[j]`), slices only flat ones, takes C-contiguous arrays, computes
+in float64 and int64 without overflow, and uses `math` for functions. A kernel that cannot keep to this passes
 `work=ALWAYS_COMPILED`.
 """
 

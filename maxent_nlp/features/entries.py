@@ -19,11 +19,14 @@ class Entries(NamedTuple):
 
 
 def assemble(parts: Sequence[Entries], n_columns: int) -> Matrix:
-    """Join the parts row by row. Their ids are columns; negative ones are left out. At least one part has values."""
+    """Join the parts row by row. Their ids are columns; negative ones are left out. The last part has values.
+
+    Any other may be several parts end to end, each with starts from 0.
+    """
     ordered = [part for part in parts if part.values is None] + [part for part in parts if part.values is not None]
     part_starts, ids = np.concatenate([part.starts for part in ordered]), np.concatenate([p.ids for p in ordered])
     values = np.concatenate([part.values for part in parts if part.values is not None])
-    starts = np.zeros(len(parts[0].starts), np.int64)
+    starts = np.zeros(len(parts[-1].starts), np.int64)
     columns, kept = np.empty(len(ids), np.int32), np.empty(len(ids), values.dtype)
     size = _interleave(part_starts, ids, values, starts, columns, kept, work=3 * len(ids))
     return Matrix(starts, columns[:size], kept[:size], n_columns)

@@ -78,15 +78,15 @@ class Extractor:
         self.family_blocks = [block for block in self.blocks if block.family]
         self.families = [block.family for block in self.blocks if block.family]
         rules = [Rule(block.template, block.condition) for block in self.blocks if not block.family]
-        self._rules = Rules(self.expressions, rules, recipe.tagging)
-        self._items = [blamed_on(block.template, block.family.items) for block in self.blocks if block.family]
+        self.rules = Rules(self.expressions, rules, recipe.tagging)
+        self.item_finders = [blamed_on(block.template, block.family.items) for block in self.blocks if block.family]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Extractor, (self.recipe,)
 
     def find(self, tokens: Tokens, symbols: Symbols) -> Found:
-        items = [find_items(tokens, symbols) for find_items in self._items]
-        found = Found(items, self._rules.find(tokens))
+        items = [find_items(tokens, symbols) for find_items in self.item_finders]
+        found = Found(items, self.rules.find(tokens))
         tokens.clear_caches()
         return found
 

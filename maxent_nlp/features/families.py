@@ -12,15 +12,15 @@ from maxent_nlp.features.entries import Entries
 from maxent_nlp.features.expressions import Expressions
 from maxent_nlp.features.operands import Operand
 from maxent_nlp.features.places import HERE, Places, TooManyElements, room, stream_of
-from maxent_nlp.kernels import INDEX
+from maxent_nlp.kernels import INDEX, kernel
 from maxent_nlp.templates import tree
-from maxent_nlp.text.symbols import Symbols
+from maxent_nlp.text.symbols import NO_SYMBOL, Symbols
 from maxent_nlp.text.tokens import Tokens
 from maxent_nlp.text.trie import Trie
-from maxent_nlp.text.trie_kernels import walk_items, walk_rows
+from maxent_nlp.text.trie_kernels import walk_rows
 
 MOST_COMBINATIONS = 50_000_000  # of one family: in one batch of texts, and distinct in all
-_SMALL_NUMBERS = 256
+_TRUTHS, _SMALL_NUMBERS = ("False", "True"), tuple(map(str, range(100)))
 Read = Callable[[Places, Symbols], Ints]
 
 
@@ -50,7 +50,7 @@ class Family:
         self.slices = [list(_free_slices(value)) for value in values]
         self._ngrams: Operand | None = None
         is_tuple = not any(self.slices) and not isinstance(values[0], tree.Ngrams)
-        self._has_one_item_a_row = is_tuple and tagging and mode != "each"
+        self.is_one_a_token = is_tuple and tagging and condition is None
         if isinstance(first := values[0], tree.Ngrams):
             self.shortest, self.longest = first.shortest, first.longest
             self._ngrams = expressions.operands.of(tree.Token(first.name, HERE))
@@ -64,7 +64,7 @@ class Family:
             self._ngrams = expressions.operands.of(first)
         else:
             self.shortest = self.longest = len(values)
-            self._reads = [_reader(expressions, value) for value in values]
+            self.reads = [_reader(expressions, value) for value in values]
 
     def items(self, tokens: Tokens, symbols: Symbols) -> Items:
         places, row_starts = self.anchor.places(tokens), self.anchor.row_starts(tokens)
@@ -76,7 +76,7 @@ class Family:
             chosen = self._holds(places).nonzero()[0]
             places, row_starts = places.take(chosen), chosen.searchsorted(row_starts)
         slots: list[Ints] = []
-        for n, (read, slices) in enumerate(zip(self._reads, self.slices, strict=True)):
+        for n, (read, slices) in enumerate(zip(self.reads, self.slices, strict=True)):
             if slices:
                 firsts, lengths = places.line_up(stream_of(tokens, slices[0].name), slices)
                 if lengths.sum() > MOST_COMBINATIONS:
@@ -90,14 +90,8 @@ class Family:
         return Items(np.concatenate(slots) if slots[1:] else slots[0], places.size, reach, row_starts, places)
 
     def look_up(self, items: Items, trie: Trie, ids: Ints) -> Entries:
-        """The combinations that the trie knows, each as ids[its node]. Some entries may be -1, for none."""
-        if not self._has_one_item_a_row:
-            return self._walk(items, trie, ids, growing=False)[0]
-        found = np.zeros(len(items.room), np.int32)
-        walk_items(
-            trie.keys, trie.slots, trie.shift, ids, items.symbols, self.longest, found, work=15 * len(items.symbols)
-        )
-        return Entries(items.row_starts, found, None)
+        """The combinations that the trie knows, each as ids[its node]."""
+        return self._walk(items, trie, ids, growing=False)[0]
 
     def count(self, items: Items, trie: Trie, support: Ints) -> tuple[Entries, Ints]:
         """Every combination as its node, new ones being added; and `support` with these rows counted in."""
@@ -106,12 +100,12 @@ class Family:
 
     def _walk(self, items: Items, trie: Trie, per_node: Ints, growing: bool) -> tuple[Entries, Ints]:
         n_items, n_rows, repeats = len(items.room), len(items.row_starts) - 1, self.mode != "binary"
-        widest = n_items if n_rows < 2 else int(np.diff(items.row_starts).max())
         starts, ids = (
             np.zeros(n_rows + 1, np.int64),
             np.empty(n_items * (self.longest - self.shortest + 1) + 1, np.int32),
         )
-        scratch, row = np.empty((widest + 1, 4), np.int32), 0
+        scratch, row = scratch_for(items.row_starts), 0
+        widest = len(scratch) - 1
         while n_items and row < n_rows:
             if growing and trie.size + widest * self.longest > len(trie.keys):
                 if trie.size > MOST_COMBINATIONS:
@@ -134,6 +128,11 @@ class Family:
         return Entries(keys.searchsorted(rows << 31), (keys & INDEX).astype(np.int32), values.astype(np.float32))
 
 
+def scratch_for(row_starts: Ints) -> Ints:
+    """Room for `walk_rows` to work on the widest row."""
+    return np.empty((np.maximum.reduce(row_starts[1:] - row_starts[:-1], initial=0) + 1, 4), np.int32)
+
+
 def _free_slices(node: tree.Node) -> Iterator[tree.Slice]:
     """The slices whose elements the value runs over, as against those that it counts, measures or searches."""
     match node:
@@ -149,14 +148,15 @@ def _reader(expressions: Expressions, node: tree.Node) -> Read:
     kind = expressions.kind(node)
     if kind == "truth":
         truth = expressions.truth(node)
-        return lambda places, symbols: np.array(symbols.encode(["False", "True"]), np.int32)[
-            truth(places).view(np.uint8)
-        ]
+        return lambda places, symbols: symbols.constants(_TRUTHS)[truth(places).view(np.uint8)]
     if kind == "number":
         number = expressions.number(node)
 
         def read_number(places: Places, symbols: Symbols) -> Ints:
-            distinct, index = _distinct(number(places))
+            numbers, found = number(places), np.empty(places.size, np.int32)
+            if _name_small(numbers, symbols.constants(_SMALL_NUMBERS), found, work=4 * len(found)):
+                return found
+            distinct, index = np.unique(numbers, return_inverse=True)
             names = [None if math.isnan(value) else f"{value + 0.0:.15g}" for value in distinct.tolist()]
             return np.array(symbols.encode(names), np.int32)[index]
 
@@ -165,11 +165,14 @@ def _reader(expressions: Expressions, node: tree.Node) -> Read:
     return lambda places, symbols: operand.read(places, symbols.of(operand.derived))
 
 
-def _distinct(numbers: Floats) -> tuple[Floats, Ints]:
-    """As `np.unique` with its inverse. Most numbers are lengths or counts, and those need no sorting."""
-    is_number = ~np.isnan(numbers)
-    whole = np.where(is_number, numbers, _SMALL_NUMBERS).clip(0, _SMALL_NUMBERS).astype(np.intp)
-    if np.count_nonzero((whole == numbers) & (whole < _SMALL_NUMBERS)) < np.count_nonzero(is_number):
-        return np.unique(numbers, return_inverse=True)
-    is_present = np.bincount(whole, minlength=_SMALL_NUMBERS + 1) > 0
-    return np.append(np.arange(_SMALL_NUMBERS), np.nan)[is_present], (is_present.cumsum() - 1).take(whole)
+@kernel
+def _name_small(numbers: Floats, names: Ints, out: Ints) -> bool:
+    """Returns whether all are NaN, or whole numbers that `names` reaches, as lengths and counts are."""
+    for at in range(len(numbers)):
+        if math.isnan(numbers[at]):
+            out[at] = NO_SYMBOL
+        elif 0 <= numbers[at] < len(names) and numbers[at] == int(numbers[at]):
+            out[at] = names[int(numbers[at])]
+        else:
+            return False
+    return True

@@ -70,8 +70,7 @@ class Matcher:
             row_starts=np.arange(len(items.room) + 1)
         )  # a row for each item tells whose column is whose
         starts, columns, _ = family.look_up(apart, spec.tries[number], spec.node_columns[number])
-        owners = np.arange(len(items.room)).repeat(np.diff(starts))
-        places, columns = items.places.take(owners[columns >= 0]), columns[columns >= 0]
+        places = items.places.take(np.arange(len(items.room)).repeat(np.diff(starts)))
         spans: list[tuple[Span, ...]]
         if isinstance(first := family.values[0], tree.Ngrams):
             distinct, index = np.unique(columns, return_inverse=True)

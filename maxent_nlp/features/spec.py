@@ -10,6 +10,7 @@ from maxent_nlp import kernels, progress
 from maxent_nlp.arrays import Ints
 from maxent_nlp.features.entries import Entries, assemble
 from maxent_nlp.features.extractor import Block, Extractor, Found
+from maxent_nlp.features.lookup import Lookup
 from maxent_nlp.features.tally import Tally, Vocabulary
 from maxent_nlp.memory import release_freed
 from maxent_nlp.parallel import thread_map
@@ -17,7 +18,7 @@ from maxent_nlp.sparse import Matrix, offsets
 from maxent_nlp.text.strings import Beyond
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokens import Example, Tokens
-from maxent_nlp.text.trie import Trie
+from maxent_nlp.text.trie import Forest, Trie
 
 _FEW_BATCHES = 16
 
@@ -47,13 +48,22 @@ class FeatureSpec:
         return Symbols(self.vocabulary.strings)
 
     @cached_property
+    def _forest(self) -> Forest:
+        return Forest(self.vocabulary.keys)
+
+    @cached_property
+    def _lookup(self) -> Lookup:
+        return Lookup(self.extractor, self._forest, self.node_columns)
+
+    @property
     def tries(self) -> list[Trie]:
-        return [*map(Trie, self.vocabulary.keys)]
+        return self._forest.tries
 
     def build_tables(self) -> None:
         """Do now what the first `transform` would otherwise begin with."""
-        if self.tries and not kernels.interprets(0):
-            self.symbols.index()
+        symbols, _ = self.symbols, self._lookup
+        if not kernels.interprets(0):
+            symbols.index()
 
     def spans(self) -> Iterator[tuple[Block, slice]]:
         """Each block with its columns."""
@@ -61,10 +71,9 @@ class FeatureSpec:
         return zip(self.blocks, map(slice, starts, starts[1:]), strict=True)
 
     def transform(self, tokens: Tokens) -> Matrix:
-        found = self.extractor.find(tokens, self.symbols)
-        families = zip(self.extractor.families, found.items, self.tries, self.node_columns, strict=True)
-        parts = [family.look_up(items, trie, columns) for family, items, trie, columns in families if len(items.room)]
-        return self.assemble(parts, found.rules)
+        matrix = self.assemble(self._lookup.entries(tokens, self.symbols), self.extractor.rules.find(tokens))
+        tokens.clear_caches()
+        return matrix
 
     def assemble(self, families: Sequence[Entries], rules: Entries) -> Matrix:
         rule_part = Entries(rules.starts, self.rule_columns.take(rules.ids), rules.values)

@@ -24,6 +24,7 @@ class Symbols:
         self._index: StringIndex | None = None  # of the same strings; it catches up when it is next searched
         self._growing, self._recording = growing, recording
         self._derived: dict[Derived, Derived] = {}
+        self._constants: dict[tuple[str, ...], Ints] = {}
         self._lock = threading.Lock()
         self._is_met = np.zeros(0, np.bool_)  # by number, with NO_SYMBOL last
 
@@ -66,6 +67,12 @@ class Symbols:
                 self._numbers.update(zip(index.since(len(self)).strings(), count(len(self))))
             self._index = index
             return numbers
+
+    def constants(self, strings: tuple[str, ...]) -> Ints:
+        """`encode`, remembered."""
+        if strings not in self._constants:
+            self._constants[strings] = np.array(self.encode(strings), np.int32)
+        return self._constants[strings]
 
     def index(self) -> StringIndex:
         """One to search without the lock. Other threads may be in the old one, so it is replaced and not added to."""

@@ -77,6 +77,21 @@ class Trie:
         return Trie(keys), ends
 
 
+class Forest:
+    """Tries that will not grow, in shared arrays. bounds[n] is trie n's first node, its first slot and its shift."""
+
+    def __init__(self, keys: Sequence[Ints]) -> None:
+        self.tries = [*map(Trie, keys)]
+        self.keys = np.concatenate([np.zeros(0, np.int64), *(trie.keys for trie in self.tries)])
+        self.slots = np.concatenate([np.zeros(0, np.int32), *(trie.slots for trie in self.tries)])
+        self.bounds: list[tuple[int, int, int]] = []
+        node = slot = 0
+        for trie in self.tries:
+            self.bounds.append((node, slot, trie.shift))
+            trie.keys, trie.slots = self.keys[node : node + trie.size], self.slots[slot : slot + len(trie.slots)]
+            node, slot = node + trie.size, slot + len(trie.slots)
+
+
 class Phrases:
     """Finds where any of a set of symbol sequences begins."""
 

@@ -54,8 +54,8 @@ def longest_phrases(
                         lengths[start] = at - start + 1
 
 
-@kernel
-def walk_rows(
+@inlined
+def _walk_rows(
     keys: Ints, slots: Ints, shift: int, size: int, growing: bool, per_node: Ints,
     symbols: Ints, stride: int, room: Ints, shortest: int, longest: int, repeats: bool, item_starts: Ints,
     first_row: int, scratch: Ints, seen: Array, out_starts: Ints, out_ids: Ints,
@@ -116,22 +116,53 @@ def walk_rows(
     return size, len(item_starts) - 1
 
 
-@kernel
-def walk_items(keys: Ints, slots: Ints, shift: int, ids: Ints, symbols: Ints, depth: int, out: Ints) -> None:
-    """For each item, ids[the node of its sequence], where ids[0] is -1. `symbols` is (depth, n_items), flattened.
+walk_rows = kernel(_walk_rows)
 
-    It serves rows of one item each, which leave `walk_rows` no look-ups to overlap. `out` starts as zeros.
+
+@kernel
+def walk_sets(
+    keys: Ints, slots: Ints, ids: Ints, families: Ints, sizes: Ints, symbols: Ints, rooms: Ints, item_starts: Ints,
+    scratch: Ints, seen: Array, out_starts: Ints, out_ids: Ints,
+) -> int:  # fmt: skip
+    """`walk_rows` in several tries of a forest, with their inputs and outputs end to end. Returns the number listed.
+
+    A row of `families` is a trie's bounds, then `shortest` and `longest`. `sizes` has how many symbols, then strides.
     """
-    n_items = len(out)
-    for step in range(depth):
+    width, n_symbols, n_items, n_out = len(item_starts) // len(families), 0, 0, 0
+    for f in range(len(families)):
+        first_node, first_row, last_row = families[f, 0], f * width, (f + 1) * width
+        _walk_rows(
+            keys[first_node:], slots[families[f, 1] :], families[f, 2], 0, False, ids[first_node:],
+            symbols[n_symbols:], sizes[1, f], rooms[n_items:], families[f, 3], families[f, 4], False,
+            item_starts[first_row:last_row], 0, scratch, seen, out_starts[first_row:last_row], out_ids[n_out:],
+        )  # fmt: skip
+        n_symbols, n_items = n_symbols + sizes[0, f], n_items + item_starts[last_row - 1]
+        n_out += out_starts[last_row - 1]
+    return n_out
+
+
+@kernel
+def walk_tuples(
+    keys: Ints, slots: Ints, ids: Ints, families: Ints, steps: Ints, symbols: Ints, nodes: Ints, out: Ints
+) -> None:
+    """out[item · n_families + f] is the id of the item's node in family f's trie, where the root's id is -1.
+
+    `families` is as for `walk_sets`. `symbols` has rows of one for each item, and `steps` names each family's in turn.
+    Rows of one item each would leave `walk_rows` no look-ups to overlap.
+    """
+    n_items, step = len(nodes), 0
+    for f in range(len(families)):
+        own_keys, own_slots, shift = keys[families[f, 0] :], slots[families[f, 1] :], families[f, 2]
+        for depth in range(families[f, 4]):
+            row, step = symbols[steps[step] * n_items :], step + 1
+            for item in range(n_items):
+                parent, symbol = nodes[item] if depth else 0, row[item]
+                if symbol >= 0 and (parent > 0 or depth == 0):
+                    nodes[item] = own_slots[_slot(own_keys, own_slots, shift, parent, symbol)]
+                else:
+                    nodes[item] = 0
         for item in range(n_items):
-            parent, symbol = out[item], symbols[step * n_items + item]
-            if symbol >= 0 and (parent > 0 or step == 0):
-                out[item] = slots[_slot(keys, slots, shift, parent, symbol)]
-            else:
-                out[item] = 0
-    for item in range(n_items):
-        out[item] = ids[out[item] & INDEX]
+            out[item * len(families) + f] = ids[families[f, 0] + nodes[item] & INDEX]
 
 
 # What a segmenter's cut says of the place before a character.
