@@ -3,11 +3,14 @@
 import math
 import operator
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from maxent_nlp.arrays import Array, Bools, Floats, Ints
+from maxent_nlp.features.anchors import Anchor
+from maxent_nlp.features.comparisons import Comparison, Conjunctions
 from maxent_nlp.features.operands import Frequencies, Operand, Operands
 from maxent_nlp.features.places import Places, TooManyElements, every_position, stream_of
 from maxent_nlp.features.substrings import containing, matching
@@ -15,6 +18,7 @@ from maxent_nlp.sparse import offsets
 from maxent_nlp.templates import tree
 from maxent_nlp.text.normalize import fold
 from maxent_nlp.text.strings import Beyond, Derived, derive_length, derive_scalar
+from maxent_nlp.text.tokens import Tokens
 from maxent_nlp.text.values import SCOPES, TOKEN_VALUES, read_number
 
 Evaluate = Callable[[Places], Array]
@@ -36,6 +40,7 @@ class Expressions:
         self.operands = operands
         self._elementwise = elementwise  # inside any, all or count, where a slice stands for one element
         self._frequencies = frequencies
+        self._conjunctions = {stream: Conjunctions(stream) for stream in ("word", "char")}
 
     def kind(self, node: tree.Node) -> str:
         match node:
@@ -47,17 +52,30 @@ class Expressions:
                 return "number"
         return "truth"
 
+    def everywhere(self, node: tree.Node, anchor: Anchor) -> Callable[[Tokens], Bools]:
+        """`truth` at all of the anchor's places."""
+        tests = [*map(self.truth, node.parts if isinstance(node, tree.And) else [node])]
+        simple = [test for test in tests if isinstance(test, Comparison) and test.offset is not None]
+        if anchor.stream and len(simple) == len(tests) and (together := self._conjunctions[anchor.stream].add(simple)):
+            return together
+        holds = self._all_of(node.parts, tests) if isinstance(node, tree.And) else tests[0]
+        return lambda tokens: holds(anchor.places(tokens))
+
     def truth(self, node: tree.Node) -> Callable[[Places], Bools]:
         match node:
             case tree.Truth(value):
                 return lambda places: np.array([value]).repeat(places.size)
             case tree.Not(part):
                 inner = self.truth(part)
+                if isinstance(inner, Comparison):
+                    return replace(inner, is_equal=not inner.is_equal)
                 return lambda places: ~inner(places)
             case tree.And(parts):
-                return self._all_of(parts)
+                return self._all_of(parts, [*map(self.truth, parts)])
             case tree.Or(parts):
                 return self.truth(tree.Not(tree.And(tuple(map(tree.Not, parts)))))
+            case tree.Token(name) | tree.Slice(name) if SCOPES.get(name) == "truth":
+                return self._comparison(self.operands.of(replace(node, name="word")), node, self.operands.scope(name))
             case tree.Token() | tree.Slice():
                 return self._token_scalar(node, bool, False)
             case tree.Call("any", (body,)):
@@ -128,9 +146,9 @@ class Expressions:
         derived = Derived(TOKEN_VALUES[node.name].derived, compute, type(otherwise))
         return lambda places: operand.read(places, derived)
 
-    def _all_of(self, parts: Sequence[tree.Node]) -> Callable[[Places], Bools]:
+    def _all_of(self, parts: Sequence[tree.Node], tests: Sequence[Evaluate]) -> Callable[[Places], Bools]:
         """Parts that hold a slice come last, and are evaluated only where all before them hold."""
-        ranked = sorted(((self._is_costly(part), self.truth(part)) for part in parts), key=operator.itemgetter(0))
+        ranked = sorted(zip(map(self._is_costly, parts), tests, strict=True), key=operator.itemgetter(0))
         first, rest = ranked[0][1], ranked[1:]
 
         def evaluate(places: Places) -> Bools:
@@ -192,10 +210,14 @@ class Expressions:
             return lambda places: np.isin(number(places), numbers)
         operand, entries = self.operands.comparable(item), self.operands.entries(container)
         if len(entries) == 1 and len(runs := self.operands.sequences(operand, entries)) == 1:
-            symbols, wanted = self.operands.literals.of(operand.derived), runs[0][0]
-            return lambda places: operand.read(places, symbols) == wanted
-        lengths = self.operands.match_lengths(operand, container, entries)
-        return lambda places: lengths(stream := operand.stream(places.tokens))[operand.index(places, stream)] > 0
+            symbols = self.operands.symbols(operand)
+            return replace(self._comparison(operand, item, symbols), wanted=runs[0][0], is_equal=True)
+        return self._comparison(operand, item, self.operands.match_lengths(operand, container, entries))
+
+    @staticmethod
+    def _comparison(operand: Operand, node: tree.Node, values: Callable[[Any], Array]) -> Comparison:
+        offset = node.at.offset if isinstance(node, tree.Token) and node.at.relative else None
+        return Comparison(operand.stream, values, operand.index, offset)
 
     def _contains(self, value: tree.Node, container: tree.Node) -> Callable[[Places], Bools]:
         operand = self.operands.comparable(value)

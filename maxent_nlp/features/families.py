@@ -46,7 +46,7 @@ class Family:
     ) -> None:
         self.values, self.condition, self.mode = tuple(values), condition, mode
         self.anchor = anchor or Anchor.of([*values, condition], tagging)
-        self._holds = expressions.truth(condition) if condition else None
+        self._holds = expressions.everywhere(condition, self.anchor) if condition else None
         self.slices = [list(_free_slices(value)) for value in values]
         self._ngrams: Operand | None = None
         is_tuple = not any(self.slices) and not isinstance(values[0], tree.Ngrams)
@@ -70,10 +70,10 @@ class Family:
         places, row_starts = self.anchor.places(tokens), self.anchor.row_starts(tokens)
         if self._ngrams:
             stream = self._ngrams.stream(tokens)
-            reach = room(stream) * self._holds(places) if self._holds else room(stream)
+            reach = room(stream) * self._holds(tokens) if self._holds else room(stream)
             return Items(stream.values(symbols.of(self._ngrams.derived)), 1, reach, row_starts, places)
         if self._holds:
-            chosen = self._holds(places).nonzero()[0]
+            chosen = self._holds(tokens).nonzero()[0]
             places, row_starts = places.take(chosen), chosen.searchsorted(row_starts)
         slots: list[Ints] = []
         for n, (read, slices) in enumerate(zip(self.reads, self.slices, strict=True)):
@@ -104,8 +104,8 @@ class Family:
             np.zeros(n_rows + 1, np.int64),
             np.empty(n_items * (self.longest - self.shortest + 1) + 1, np.int32),
         )
-        scratch, row = scratch_for(items.row_starts), 0
-        widest = len(scratch) - 1
+        widest = n_items if n_rows < 2 else int(np.diff(items.row_starts).max())
+        scratch, row = scratch_for(widest), 0
         while n_items and row < n_rows:
             if growing and trie.size + widest * self.longest > len(trie.keys):
                 if trie.size > MOST_COMBINATIONS:
@@ -128,9 +128,9 @@ class Family:
         return Entries(keys.searchsorted(rows << 31), (keys & INDEX).astype(np.int32), values.astype(np.float32))
 
 
-def scratch_for(row_starts: Ints) -> Ints:
-    """Room for `walk_rows` to work on the widest row."""
-    return np.empty((np.maximum.reduce(row_starts[1:] - row_starts[:-1], initial=0) + 1, 4), np.int32)
+def scratch_for(n_items: int) -> Ints:
+    """Room for `walk_rows` to work on a row of this many items."""
+    return np.empty((n_items + 1, 4), np.int32)
 
 
 def _free_slices(node: tree.Node) -> Iterator[tree.Slice]:

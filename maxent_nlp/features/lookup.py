@@ -71,7 +71,7 @@ class Lookup:
         starts, found = np.zeros(len(item_starts), np.int64), np.empty(most + 1, np.int32)
         size = walk_sets(
             forest.keys, forest.slots, self._columns, self._set_table, sizes, np.concatenate(symbols),
-            np.concatenate(rooms), item_starts, scratch_for(item_starts), np.zeros(self._seen_bytes, np.uint8),
-            starts, found, work=20 * most,
+            np.concatenate(rooms), item_starts, scratch_for(max(map(len, rooms))),
+            np.zeros(self._seen_bytes, np.uint8), starts, found, work=20 * most,
         )  # fmt: skip
         return Entries(starts, found[:size], None)

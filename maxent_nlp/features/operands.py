@@ -15,6 +15,7 @@ from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.jieba_engines import dictionary_tags
 from maxent_nlp.text.normalize import normalize_all, normalize_text
+from maxent_nlp.text.phrases import Phrases
 from maxent_nlp.text.scopes import NOT_NEGATING, scopes
 from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.streams import Stream, Words
@@ -22,7 +23,6 @@ from maxent_nlp.text.strings import Beyond, Derived, derive_spans, derive_text, 
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokenizer import Tokenizer
 from maxent_nlp.text.tokens import Annotator, Tokens
-from maxent_nlp.text.trie import Phrases
 from maxent_nlp.text.values import NORMALIZED, RAW, SCOPES, TOKEN_VALUES, WORD, Spellings
 
 Literal = str | Beyond
@@ -63,6 +63,7 @@ class Operands:
             tags = derive_together(NORMALIZED, functools.partial(dictionary_tags, user_dict=file.user_dict))
             self._annotator = lambda tokens: tokens.words.values(tags)[:-2].tolist()
         self._shared: dict[Any, Any] = {}
+        self._phrases: dict[str, Phrases] = {}  # by operand: the sets that the next one joins
 
     def shared(self, key: Any, make: Callable[[], Any]) -> Any:
         if key not in self._shared:
@@ -148,9 +149,9 @@ class Operands:
         strings = [entry for entry in entries if isinstance(entry, str)]
         edges = [edge for edge in Beyond if edge in entries] if len(strings) < len(entries) else []
         singles = self.literals.add([*edges, *operand.spellings(strings)])
-        return singles, [*self._phrases(operand, strings).values()]
+        return singles, [*self._runs(operand, strings).values()]
 
-    def _phrases(self, operand: Operand, entries: Sequence[str]) -> dict[str, list[int]]:
+    def _runs(self, operand: Operand, entries: Sequence[str]) -> dict[str, list[int]]:
         parted = operand.split(entries) if operand.split else {}
         return {entry: self.literals.add(operand.spellings(p)[: len(p)]) for entry, p in parted.items() if len(p) > 1}
 
@@ -158,23 +159,28 @@ class Operands:
         """The entries that no batch so far can have matched, since it lacked one of their tokens."""
         met, symbols = self.literals.met(), self.literals.add(operand.spellings(entries))
         found = {entries[n % len(entries)] for n, symbol in enumerate(symbols) if symbol in met}
-        found |= {entry for entry, phrase in self._phrases(operand, entries).items() if met.issuperset(phrase)}
+        found |= {entry for entry, phrase in self._runs(operand, entries).items() if met.issuperset(phrase)}
         return [entry for entry in entries if entry not in found]
+
+    def symbols(self, operand: Operand) -> Callable[[Stream], Ints]:
+        """For each position of a stream, edges included, its value's number among the literals."""
+        derived = self.literals.of(operand.derived)
+        return self.shared(derived, lambda: lambda stream: stream.values(derived))
 
     def match_lengths(self, operand: Operand, key: Any, entries: Sequence[Literal]) -> Callable[[Stream], Ints]:
         """For each position of a stream, edges included, the length of the longest entry that begins there."""
 
         def make() -> Callable[[Stream], Ints]:
-            (singles, longer), symbols = self._symbols(operand, entries), self.literals.of(operand.derived)
-            phrases, at_edges = Phrases(longer, singles), [edge.value in singles[:2] for edge in Beyond]
+            phrases = self._phrases.get(operand.name)
+            if phrases is None or not phrases.has_room:
+                phrases = self._phrases[operand.name] = Phrases()
+            number, symbols = phrases.add(*self._symbols(operand, entries)), self.literals.of(operand.derived)
 
             def lengths(stream: Stream) -> Ints:
                 found = stream.cache.get(phrases)
                 if found is None:
                     found = stream.cache[phrases] = phrases.lengths(stream.values(symbols), stream.starts)
-                    if any(at_edges):
-                        found[-2:] = at_edges
-                return found
+                return found[number]
 
             return lengths
 
@@ -193,7 +199,7 @@ class Operands:
                 stream.cache |= scopes(stream, *[find(stream) for find in finders])
             return stream.cache[name]
 
-        return values
+        return self.shared(("scope", name), lambda: values)
 
     def _column(self, name: str, tokens: Tokens) -> Stream:
         if name in tokens.columns:

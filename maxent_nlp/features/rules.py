@@ -14,7 +14,6 @@ from maxent_nlp.features.entries import Entries
 from maxent_nlp.features.expressions import Expressions
 from maxent_nlp.features.families import Family
 from maxent_nlp.features.faults import blamed_on
-from maxent_nlp.features.places import Places
 from maxent_nlp.kernels import INDEX, kernel
 from maxent_nlp.sparse import offsets, ranges
 from maxent_nlp.templates import tree
@@ -26,6 +25,7 @@ _MODES = {"binary": 0, "count": 1, "real": 1, "log": 2}
 _FEWEST_IN_A_GROUP = 4
 _RULES_AT_ONCE = 16
 _MOST_LITERAL_COMBINATIONS = 64
+_NO_TRUTHS = np.zeros(0, np.bool_)
 
 
 class Rule(NamedTuple):
@@ -51,6 +51,7 @@ class Rules:
             groups[tokens, rest, self._anchors[number]].append((number, choices))
         self._finders: list[Callable[[Tokens], Hits]] = []
         singles = defaultdict(list)
+        constant = [n for n in range(len(rules)) if self._is_constant(n)]
         for (tokens, rest, anchor), members in groups.items():
             if tokens and len(members) >= _FEWEST_IN_A_GROUP:
                 self._finders.append(blamed_on(rules[members[0][0]].template, self._group(tokens, rest, members)))
@@ -58,35 +59,43 @@ class Rules:
             for number, _ in members:
                 if (template := rules[number].template).value == "real":
                     self._finders.append(blamed_on(template, self._real(number)))
-                else:
+                elif not self._is_constant(number):
                     singles[anchor].append(number)
         for anchor, numbers in singles.items():
             for first in range(0, len(numbers), _RULES_AT_ONCE):
-                self._finders.append(self._several(anchor, numbers[first : first + _RULES_AT_ONCE]))
+                self._finders.append(self._several(anchor, numbers[first : first + _RULES_AT_ONCE], constant))
+                constant = []
+        if constant:
+            self._finders.append(self._several(self._anchors[constant[0]], [], constant))
 
     def find(self, tokens: Tokens) -> Entries:
         """Each row's rules, by their numbers."""
         starts = np.zeros(count_rows(tokens, self._tagging) + 1, np.int64)
         if not self._finders:
             return Entries(starts, np.zeros(0, np.int32), np.zeros(0, np.float32))
-        keys, amounts = map(np.concatenate, zip(*[find(tokens) for find in self._finders], strict=True))
+        hits = [find(tokens) for find in self._finders]
+        keys, amounts = map(np.concatenate, zip(*hits, strict=True)) if hits[1:] else hits[0]
         ids, values = np.empty(len(keys), np.int32), np.empty(len(keys), self._dtype)
         size = _total(keys.argsort(kind="stable"), keys, amounts, self._modes, starts, ids, values, work=8 * len(keys))
         return Entries(starts, ids[:size], values[:size])
 
-    def _holds(self, number: int) -> Callable[[Places], Bools]:
-        return self._expressions.truth(self._rules[number].condition or tree.Truth(True))
+    def _is_constant(self, number: int) -> bool:
+        """Whether the rule is 1 in every row, as the bias is."""
+        template, condition = self._rules[number]
+        return condition is None and template.value != "real" and (self._tagging or not self._anchors[number].stream)
 
-    def _several(self, anchor: Anchor, numbers: list[int]) -> Callable[[Tokens], Hits]:
+    def _holds(self, number: int) -> Callable[[Tokens], Bools]:
+        return self._expressions.everywhere(self._rules[number].condition or tree.Truth(True), self._anchors[number])
+
+    def _several(self, anchor: Anchor, numbers: list[int], constant: list[int]) -> Callable[[Tokens], Hits]:
         conditions = [blamed_on(self._rules[number].template, self._holds(number)) for number in numbers]
-        by_position, n_rules = np.array(numbers), len(self._rules)
+        rules, n_rules = np.array(numbers + constant), len(self._rules)
 
         def find(tokens: Tokens) -> Hits:
-            places, row_starts = anchor.places(tokens), anchor.row_starts(tokens)
-            truths = np.concatenate([holds(places) for holds in conditions])
-            most = len(row_starts) * len(numbers)
-            keys, counts = np.empty(most, np.int64), np.empty(most)
-            size = _count(truths, row_starts, by_position, n_rules, keys, counts, work=2 * len(truths))
+            row_starts = anchor.row_starts(tokens)
+            truths = np.concatenate([_NO_TRUTHS, *[holds(tokens) for holds in conditions]])
+            keys, counts = np.empty(len(row_starts) * len(rules), np.int64), np.empty(len(row_starts) * len(rules))
+            size = _count(truths, row_starts, rules, len(numbers), n_rules, keys, counts, work=len(truths) + len(keys))
             return keys[:size], counts[:size]
 
         return find
@@ -98,7 +107,7 @@ class Rules:
         def find(tokens: Tokens) -> Hits:
             places = anchor.places(tokens)
             amounts = amount(places)
-            chosen = holds(places) & np.isfinite(amounts) & (amounts != 0)
+            chosen = holds(tokens) & np.isfinite(amounts) & (amounts != 0)
             return anchor.rows(places)[chosen] * len(self._rules) + number, amounts[chosen]
 
         return find
@@ -143,14 +152,17 @@ class Rules:
 
 
 @kernel
-def _count(truths: Bools, row_starts: Ints, rules: Ints, n_rules: int, keys: Ints, counts: Floats) -> int:
-    """`truths` has every place for the first of `rules`, then for the second, and so on."""
+def _count(
+    truths: Bools, row_starts: Ints, rules: Ints, n_tested: int, n_rules: int, keys: Ints, counts: Floats
+) -> int:
+    """`truths` has every place for the first of `rules`, then for the second, and so on. The rest are constant."""
     size, n_places = 0, row_starts[len(row_starts) - 1]
     for row in range(len(row_starts) - 1):
         for n in range(len(rules)):
-            count = 0
-            for place in range(n * n_places + row_starts[row], n * n_places + row_starts[row + 1]):
-                count += truths[place & INDEX]
+            count = int(n >= n_tested)
+            if n < n_tested:
+                for place in range(n * n_places + row_starts[row], n * n_places + row_starts[row + 1]):
+                    count += truths[place & INDEX]
             keys[size], counts[size] = row * n_rules + rules[n], count
             size += count > 0
     return size

@@ -7,7 +7,7 @@ import numpy as np
 
 from maxent_nlp.sparse import offsets
 from maxent_nlp.text.normalize import code_points
-from maxent_nlp.text.trie import Phrases
+from maxent_nlp.text.phrases import Phrases
 
 SEARCH_SECONDS = 2.0
 
@@ -16,12 +16,13 @@ def containing(entries: Sequence[str]) -> Callable[[list[Any]], Any]:
     """Which of some values hold one of the entries."""
     if len(entries) == 1:
         return lambda values: [type(value) is str and entries[0] in value for value in values]
-    phrases = Phrases([*map(ord, entry)] for entry in entries)
+    phrases = Phrases()
+    phrases.add((), [[*map(ord, entry)] for entry in entries])
 
     def search(values: list[Any]) -> Any:
         strings = [value if type(value) is str else "" for value in values]
         starts = offsets(np.fromiter(map(len, strings), np.int64, len(strings)))
-        return np.diff(offsets(phrases.lengths(code_points("".join(strings)), starts))[starts]) > 0
+        return np.diff(offsets(phrases.lengths(code_points("".join(strings)), starts)[0])[starts]) > 0
 
     return search
 

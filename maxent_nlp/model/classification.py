@@ -20,6 +20,8 @@ from maxent_nlp.parallel import cores, thread_map
 from maxent_nlp.sparse import Matrix
 from maxent_nlp.text.tokens import Example, Tokens
 
+_NO_ROWS = np.zeros(0, int)
+
 
 @dataclass(frozen=True, eq=False)
 class ClassificationModel:
@@ -75,14 +77,11 @@ class ClassificationModel:
 
     def uninformed(self, tokens: Tokens, matrix: Matrix) -> tuple[Bools, Ints]:
         """Which rows have no known feature, and the numbers of those that get the base rates for their scores."""
-        unknown = matrix.starts[1:] - matrix.starts[:-1] <= self.spec.recipe.file.settings.bias
+        unknown, has_bias = np.empty(len(tokens), np.bool_), self.spec.recipe.file.settings.bias
+        if not _mark_silent(matrix.starts, tokens.words.starts, has_bias, unknown, work=3 * len(unknown)):
+            return unknown, _NO_ROWS
         lengths = tokens.words.lengths()
-        empty = (
-            []
-            if np.count_nonzero(lengths) == len(lengths)
-            else [n for n in np.flatnonzero(lengths == 0).tolist() if not self._has_fields(tokens.examples[n])]
-        )
-        if empty:
+        if empty := [n for n in np.flatnonzero(lengths == 0).tolist() if not self._has_fields(tokens.examples[n])]:
             unknown[empty] = True
         return unknown, np.array(empty, int) if self.knows_silence else unknown.nonzero()[0]
 
@@ -130,3 +129,13 @@ class ClassificationModel:
             bool(multi_label),
             bool(data.get("compressed")),
         )
+
+
+@kernels.kernel
+def _mark_silent(row_starts: Ints, text_starts: Ints, has_bias: bool, is_silent: Bools) -> bool:
+    """Mark the rows with no entry but the bias. Returns whether there is one, or a text with no token."""
+    found = False
+    for row in range(len(is_silent)):
+        is_silent[row] = row_starts[row + 1] - row_starts[row] <= has_bias
+        found |= is_silent[row] or text_starts[row + 1] == text_starts[row]
+    return found

@@ -1,5 +1,6 @@
 """The one normal form that text, literals and lexicon entries share."""
 
+import codecs
 import functools
 import re
 import unicodedata
@@ -76,8 +77,8 @@ def normalize_word(word: str) -> str:
 
 
 def code_points(text: str) -> Ints:
-    return np.frombuffer(bytearray(text, "utf-32-le", "surrogatepass"), np.int32)
+    return np.frombuffer(bytearray(codecs.utf_32_le_encode(text, "surrogatepass")[0]), np.int32)
 
 
 def from_code_points(codes: Ints) -> str:
-    return str(codes.data, "utf-32-le", "surrogatepass")
+    return codecs.utf_32_le_decode(codes.data, "surrogatepass", True)[0]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from maxent_nlp import kernels
-from maxent_nlp.arrays import Ints
+from maxent_nlp.arrays import Array, Ints
 from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.string_index import FIRST_NUMBER, StringIndex
 from maxent_nlp.text.strings import Beyond, Derived
@@ -26,7 +26,8 @@ class Symbols:
         self._derived: dict[Derived, Derived] = {}
         self._constants: dict[tuple[str, ...], Ints] = {}
         self._lock = threading.Lock()
-        self._is_met = np.zeros(0, np.bool_)  # by number, with NO_SYMBOL last
+        self._met: set[int] = set()
+        self._found: list[Array] = []  # by each index that there has been
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Symbols, (self.values()[2:], self._growing)
@@ -48,7 +49,7 @@ class Symbols:
             return self.add(values)
         numbers = [*map(self._numbers.get, values, repeat(NO_SYMBOL))]
         if self._recording:
-            self._record(numbers)
+            self._met.update(numbers)
         return numbers
 
     def encode_spans(self, spans: Spans) -> Ints:
@@ -56,10 +57,7 @@ class Symbols:
         if kernels.interprets(10 * len(spans.starts)):  # the interpreter does better with the dictionary
             return np.array(self.encode([*spans.values(), *Beyond]), np.int32)
         if not self._growing:
-            numbers = self.index().find(spans, adding=False)
-            if self._recording:
-                self._record(numbers)
-            return numbers
+            return self.index().find(spans, False, self._recording)
         with self._lock:
             index, self._index = self._caught_up(), None  # an interrupt must not leave it ahead of the dictionary
             numbers = index.find(spans, adding=True)
@@ -79,9 +77,9 @@ class Symbols:
         index = self._index
         if index is None or index.size < len(self._numbers) - 1:
             with self._lock:
-                if self._index is index:
-                    self._index = None
-                index = self._index = self._index or self._caught_up()
+                if (index := self._index) is None or index.size < len(self):
+                    index = self._index = StringIndex(Spans.of(self._since(FIRST_NUMBER)))
+                    self._found.append(index.was_found)
         return index
 
     def of(self, source: Derived) -> Derived:
@@ -92,14 +90,7 @@ class Symbols:
 
     def met(self) -> set[int]:
         """The numbers that some batch's values have had, when recording."""
-        return set(self._is_met[:-1].nonzero()[0].tolist())
-
-    def _record(self, numbers: Ints | list[int]) -> None:
-        if len(self._is_met) < len(self._numbers):
-            with self._lock:
-                if (lacking := len(self._numbers) - len(self._is_met[:-1])) > 1:
-                    self._is_met = np.append(self._is_met[:-1], np.zeros(lacking, np.bool_))
-        self._is_met[numbers] = True
+        return self._met.union(*(found.nonzero()[0].tolist() for found in self._found))
 
     def _caught_up(self) -> StringIndex:
         if self._index is None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from maxent_nlp.arrays import Ints
-from maxent_nlp.text.trie_kernels import absorb, home, longest_phrases
+from maxent_nlp.text.trie_kernels import absorb, home
 
 SYMBOL_BITS = 31
 SYMBOL_MASK = (1 << SYMBOL_BITS) - 1
@@ -90,36 +90,3 @@ class Forest:
             self.bounds.append((node, slot, trie.shift))
             trie.keys, trie.slots = self.keys[node : node + trie.size], self.slots[slot : slot + len(trie.slots)]
             node, slot = node + trie.size, slot + len(trie.slots)
-
-
-class Phrases:
-    """Finds where any of a set of symbol sequences begins."""
-
-    def __init__(self, phrases: Iterable[Sequence[int]], singles: Sequence[int] = ()) -> None:
-        """`singles` are further phrases, of one symbol each."""
-        phrases = [phrase for phrase in phrases if phrase]
-        singles = [*singles, *(phrase[0] for phrase in phrases if len(phrase) == 1)]
-        longer = [phrase for phrase in phrases if len(phrase) > 1]
-        self._trie, ends = Trie.of(longer)
-        self._is_end = np.zeros(self._trie.size, np.bool_)
-        self._is_end[ends] = True
-        # By symbol: 1 if it is a phrase by itself, plus 2 if a longer one opens with it. Most symbols need no more.
-        self._opens = np.zeros(max([0, *singles, *(phrase[0] for phrase in longer)]) + 1, np.uint8)
-        self._opens[singles] = 1
-        self._opens[[phrase[0] for phrase in longer]] |= 2
-
-    def lengths(self, symbols: Ints, starts: Ints) -> Ints:
-        """The length of the longest phrase at each position, or 0. None crosses one of `starts`."""
-        trie, lengths = self._trie, np.zeros(len(symbols), np.int32)
-        longest_phrases(
-            trie.keys,
-            trie.slots,
-            trie.shift,
-            self._is_end,
-            self._opens,
-            symbols,
-            starts,
-            lengths,
-            work=3 * len(symbols),
-        )
-        return lengths

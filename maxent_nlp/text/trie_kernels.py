@@ -6,6 +6,8 @@ from maxent_nlp.arrays import Array, Ints
 from maxent_nlp.kernels import INDEX, inlined, kernel
 
 _ITEM, _PARENT, _NODE, _UNSETTLED = range(4)  # the columns of `walk_rows`' scratch
+MOST_PHRASE_SETS = 8
+OPENS_LONGER = 1 << MOST_PHRASE_SETS
 
 
 @inlined
@@ -38,20 +40,30 @@ def absorb(keys: Ints, slots: Ints, shift: int, size: int, parents: Ints, symbol
 
 @kernel
 def longest_phrases(
-    keys: Ints, slots: Ints, shift: int, is_end: Array, opens: Array, symbols: Ints, starts: Ints, lengths: Ints
+    keys: Ints, slots: Ints, shift: int, ends: Ints, opens: Ints, symbols: Ints, starts: Ints, lengths: Ints
 ) -> None:
-    for text in range(len(starts) - 1):
-        for start in range(starts[text], starts[text + 1]):
-            kind = opens[symbols[start]] if 0 <= symbols[start] < len(opens) else 0
-            lengths[start] = kind & 1
-            if kind & 2:
+    """ends[node] has bit n if the node is a phrase of set n; opens[symbol] likewise, and OPENS_LONGER.
+
+    Symbols after the last text stand alone.
+    """
+    for text in range(len(starts)):
+        stop = starts[text + 1] if text + 1 < len(starts) else 0
+        for start in range(starts[text], stop if text + 1 < len(starts) else len(symbols)):
+            kind = opens[symbols[start] & INDEX] if 0 <= symbols[start] < len(opens) else 0
+            if kind:
+                _note_phrase(kind, start, 1, lengths)
                 node = 0
-                for at in range(start, starts[text + 1]):
+                for at in range(start, stop if kind & OPENS_LONGER else 0):
                     node = slots[_slot(keys, slots, shift, node, symbols[at])]
                     if node == 0:
                         break
-                    if is_end[node]:
-                        lengths[start] = at - start + 1
+                    _note_phrase(ends[node], start, at - start + 1, lengths)
+
+
+@inlined
+def _note_phrase(sets: int, start: int, length: int, lengths: Ints) -> None:
+    for n in range(len(lengths)):
+        lengths[n, start] = length if sets >> n & 1 else lengths[n, start]
 
 
 @inlined
