@@ -8,6 +8,7 @@ import sys
 import time
 import warnings
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -88,17 +89,22 @@ def solver_rows(task, matrix, targets):
     def value(w):
         return np.logaddexp(0, -signs * (matrix @ w)).sum() + w @ w / (2 * C)
 
-    def ours(name, tol):
-        by_label = train(FlatObjective(shards, layout, 2 / C), name, tol=tol, certify=False).weights.reshape(-1, 2)
+    def ours(name, tol, passes=None):
+        fit = train(FlatObjective(shards, layout, 2 / C), name, tol=tol, max_iter=passes, certify=False)
+        by_label = fit.weights.reshape(-1, 2)
         return by_label[:, 1].astype(float) - by_label[:, 0]
 
-    def liblinear(dual, tol):
-        how = {"C": C, "dual": dual, "tol": tol, "fit_intercept": False, "max_iter": 10_000, "random_state": 0}
+    def liblinear(dual, tol, passes=10_000):
+        how = {"C": C, "dual": dual, "tol": tol, "fit_intercept": False, "max_iter": passes, "random_state": 0}
         return LogisticRegression(solver="liblinear", **how).fit(matrix, targets).coef_[0]
 
     def seconds_to_goal(solve):
+        """At the loosest tolerance that reaches the goal, and cut short at the first pass that does."""
         loosest = next((tol for tol in TOLERANCES if value(solve(tol)) <= goal), None)
-        return math.inf if loosest is None else best_time(partial(solve, loosest), repeats=5)
+        if loosest is None:
+            return math.inf
+        fewest = next(passes for passes in count(1) if value(solve(loosest, passes)) <= goal)
+        return best_time(partial(solve, loosest, fewest), repeats=9)
 
     goal = min(value(liblinear(False, 1e-8)), value(ours("newton", 1e-6))) * (1 + EXCESS)
     seconds, name = min((seconds_to_goal(partial(ours, name)), name) for name in ("sdca", "lbfgs", "newton"))

@@ -6,7 +6,7 @@ import numpy as np
 
 from maxent_nlp.arrays import Ints
 from maxent_nlp.kernels import INDEX, kernel
-from maxent_nlp.text.normalize import code_points, is_han, normalize_text
+from maxent_nlp.text.normalize import code_points, fold, is_han, normalize_text
 
 # The bits of KINDS. A Chinese character has HAN and none before it.
 SPACE, INVISIBLE, MODIFIER, APOSTROPHE, JOINER, NUMBER_JOINER, ENDS_CLAUSE = (1 << n for n in range(7))
@@ -19,6 +19,7 @@ FORM_BITS, LONGEST_FORM = 21, 3
 KINDS = np.zeros(0x110000, np.int32)
 # The normal form, as code points plus 1 from the lowest bits up. 0 if it is long or depends on the neighbours.
 FORMS = np.zeros(0x110000, np.int64)
+FOLDED = np.zeros(0x110000, np.int32)  # what jieba sees: one character for one, and a comma for any it cannot take
 
 
 def meet(text: str) -> tuple[Ints, bool]:
@@ -47,6 +48,7 @@ def _enter(code: int) -> int:
     han, form = is_han(character), normalize_text(character)
     if len(form) <= LONGEST_FORM and (han or not _depends_on_neighbours(character)):
         FORMS[code] = sum(ord(part) + 1 << FORM_BITS * n for n, part in enumerate(form))
+    FOLDED[code] = ord("," if code == 0 or 0xD800 <= code < 0xE000 or character.isspace() else fold(character))
     kind = KINDS[code] = _MET | (HAN if han else _kind(character))  # last, for it tells other threads that all is set
     return kind
 

@@ -1,10 +1,12 @@
 """Chinese word boundaries: jieba's, corrected so that lexicon entries and literals are words."""
 
+import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 
 from maxent_nlp.arrays import Array, Ints
+from maxent_nlp.text.characters import FOLDED
 from maxent_nlp.text.jieba_engines import engine
 from maxent_nlp.text.normalize import fold, from_code_points, han_runs
 from maxent_nlp.text.scopes import NOT_NEGATING
@@ -20,7 +22,6 @@ from maxent_nlp.text.trie_kernels import (
 
 _PARTICLES = "了的啦啊"
 _LONGEST_FUSED_WORD = 8
-_folded = np.zeros(0x110000, np.int32)  # what jieba sees of each code point; 0 until it is met
 _MOST_WORDS = 400_000  # past this, a memo starts afresh
 _BOUNDARY, _INSIDE_WORD, _INSIDE_GUESS = map(chr, (BOUNDARY, INSIDE_WORD, INSIDE_GUESS))
 
@@ -36,10 +37,10 @@ class _WordMarks(dict[str, str]):
         if len(self) > _MOST_WORDS:
             self.clear()
         inside = _INSIDE_WORD if self._has_word(word) else _INSIDE_GUESS
+        marks = _BOUNDARY.ljust(len(word), inside)
         if word[0] in self._initials and len(word) <= _LONGEST_FUSED_WORD and (parts := self._unfuse(word)):
-            marks = self[word] = "".join(_BOUNDARY.ljust(len(part), inside) for part in parts)
-        else:
-            marks = self[word] = _BOUNDARY.ljust(len(word), inside)
+            marks = "".join(_BOUNDARY.ljust(len(part), inside) for part in parts)
+        marks = self[word] = sys.intern(marks)  # few are distinct, and shared ones stay in the processor's cache
         return marks
 
     def _unfuse(self, word: str, after_modifier: bool = False) -> list[str] | None:
@@ -75,13 +76,8 @@ class Segmenter:
         self._marks_of = _WordMarks(self._engine.has_word, entries, modifiers).__getitem__
 
     def marks(self, characters: Ints) -> Array:
-        """What lies before each character, and after the last."""
-        folded = _folded.take(characters)
-        if np.count_nonzero(folded) < len(folded):
-            for code in set(characters[folded == 0].tolist()):
-                is_unfit = code == 0 or 0xD800 <= code < 0xE000 or chr(code).isspace()
-                _folded[code] = ord("," if is_unfit else fold(chr(code)))
-            folded = _folded.take(characters)
+        """What lies before each character, and after the last. They must have been met."""
+        folded = FOLDED.take(characters)
         by_word = map(self._marks_of, self._engine.cut(from_code_points(folded)))
         marks = np.frombuffer(bytearray("".join(by_word) + _BOUNDARY, "ascii"), np.uint8)
         trie = self._trie

@@ -17,7 +17,7 @@ from maxent_nlp.kernels import INDEX, inlined, kernel
 from maxent_nlp.prefetching import prefetch_stretch
 
 _TINY = 1e-300
-_PREFETCHED_ENTRIES = 128
+_PREFETCHED_ENTRIES = 256
 
 
 @inlined
@@ -35,21 +35,23 @@ def binary_pass(
     targets: Array, row_weights: Array, order: Array, duals: Array, curvatures: Array, skip: float,
     listed: Array, listed_steps: Array, signs: Array, sums: Array, dense: Array,
 ) -> tuple[float, float]:  # fmt: skip
-    """`dense[j]` holds w[j, 1] - w[j, 0] and that difference's step, in one cache line. `sums` is zeroed scratch."""
-    n_dense = len(dense)
+    """`dense` holds w[j, 1] - w[j, 0] at 2j, and that difference's step beside it. `sums` is zeroed scratch."""
+    n_dense = len(dense) // 2
     loss = gap = 0.0
     for turn, row in enumerate(order):
         _prefetch_ahead(starts, columns, values, order, turn)
+        first, end = starts[row] & INDEX, starts[row + 1] & INDEX
         score = norm = 0.0
-        first_listed = end = starts[row + 1]
-        for entry in range(starts[row] & INDEX, end):
+        for entry in range(first, end):
             j, x = columns[entry] & INDEX, values[entry] * 1.0
             if j < n_dense:
-                score += x * dense[j, 0]
-                norm += x * x * dense[j, 1]
+                score += x * dense[2 * j]
+                norm += x * x * dense[2 * j + 1]
+        for entry in range(first, end if len(cell_labels) else first):
+            j, x = columns[entry] - n_dense, values[entry] * 1.0
+            if j < 0:
                 continue
-            first_listed = min(first_listed, entry)
-            for cell in range(cell_starts[j - n_dense], cell_starts[j - n_dense + 1]):
+            for cell in range(cell_starts[j], cell_starts[j + 1]):
                 m, signed = cell_weights[cell], x * (2 * cell_labels[cell] - 1)
                 if listed[m] * signs[m] >= 0:
                     score += signed * listed[m]
@@ -61,21 +63,21 @@ def binary_pass(
         side = 2 * wrong - 1
         z, old, a = side * score, duals[row, wrong] * 1.0, weight * max(norm, 0.0)
         log_q, log_rest = math.log(max(old, _TINY)), math.log(max(1 - old, _TINY))
-        row_loss = max(z, 0.0) + math.log1p(math.exp(-abs(z)))
+        row_loss = max(z, 0.0) + math.log(1 + math.exp(-abs(z)))
         divergence = old * (log_q - z) + (1 - old) * log_rest + row_loss
         loss += weight * row_loss
         gap += weight * divergence
         curvatures[row] = a / 2
         move = 0.0
         if divergence > skip:
-            duals[row, wrong] = _solve_binary(z + a * old, a, log_q - log_rest)
+            duals[row, wrong] = _solve_binary(z + a * old, a, log_q - log_rest, old)
             duals[row, 1 - wrong] = 1.0 - duals[row, wrong]
             move = side * weight * (old - duals[row, wrong])
-            for entry in range(starts[row] & INDEX, end):
+            for entry in range(first, end):
                 j = columns[entry] & INDEX
                 if j < n_dense:
-                    dense[j, 0] += move * values[entry] * dense[j, 1]
-        for entry in range(first_listed, end):
+                    dense[2 * j] += move * values[entry] * dense[2 * j + 1]
+        for entry in range(first, end if len(cell_labels) else first):
             j = columns[entry] & INDEX
             if j >= n_dense:
                 for cell in range(cell_starts[j - n_dense], cell_starts[j - n_dense + 1]):
@@ -86,23 +88,23 @@ def binary_pass(
 
 
 @inlined
-def _solve_binary(b: float, a: float, t: float) -> float:
-    """The q = σ(t) with t + a·q = b, by Newton's method from `t`.
+def _solve_binary(b: float, a: float, t: float, q: float) -> float:
+    """The q = σ(t) with t + a·q = b, by Newton's method from `t` and its `q`.
 
     Mirrored so that the root is negative, the left side is convex, and iterates kept under min(b, 0) converge.
+    The error left after a short step is a small share of that step, which costs the ascent nothing.
     """
     mirrored = b > a / 2
     if mirrored:
-        b, t = a - b, -t
+        b, t, q = a - b, -t, 1 - q
     ceiling = min(b, 0.0)
-    t = min(t, ceiling)
-    q = 0.0
+    step = ceiling - t if t > ceiling else min((b - t - a * q) / (1 + a * q * (1 - q)), ceiling - t)
     for _ in range(60):
+        t += step
         odds = math.exp(t)
         q = odds / (1 + odds)
         step = min((b - t - a * q) / (1 + a * q * (1 - q)), ceiling - t)
-        t += step
-        if abs(step) < 1e-2:
+        if abs(step) < 0.3:
             q += q * (1 - q) * step
             break
     return 1 - q if mirrored else q
@@ -253,3 +255,16 @@ def _solve_multiclass(z: Array, a: Array, t: Array, q: Array) -> None:
             error += (1 + a[k]) * max(before, q[k]) * step * step
         if error < 0.1:
             break
+
+
+@kernel
+def weighted_squares(table: Array, width: int, means: Array, precisions: Array) -> float:
+    """Σ precision · (weight - mean)² over the first `width` numbers of each row. `means` is flat, or empty for 0."""
+    total = 0.0
+    for j in range(len(precisions)):
+        squares = 0.0
+        for k in range(width):
+            offset = table[j, k] * 1.0 - means[j * width + k] if len(means) else table[j, k] * 1.0
+            squares += offset * offset
+        total += squares * precisions[j]
+    return total

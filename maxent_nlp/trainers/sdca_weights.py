@@ -10,7 +10,7 @@ from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.penalty import dot
 from maxent_nlp.objective.scores import sparse_arrays
 from maxent_nlp.objective.shard import Shard
-from maxent_nlp.trainers.sdca_kernels import binary_pass, multiclass_pass
+from maxent_nlp.trainers.sdca_kernels import binary_pass, multiclass_pass, weighted_squares
 
 
 class WorkingWeights:
@@ -32,14 +32,14 @@ class WorkingWeights:
             dense, listed = layout.split(pull)
             np.multiply(self._reduced(dense), steps[:, None], out=self._dense)
             self.listed += listed * self.listed_steps
-        self._dense_mean = None
+        self._dense_mean, self._reduced_mean = None, np.zeros(0, dtype)
         self._listed_mean: Floats = np.zeros(len(self.listed))
         if layout.mean is not None:
             dense, self._listed_mean = layout.split(layout.mean)
             self.listed += self._listed_mean
             if dense.any():
-                self._dense_mean = dense
-                self._dense += self._reduced(dense)
+                self._dense_mean, self._reduced_mean = dense, self._reduced(dense).astype(dtype, copy=False)
+                self._dense += self._reduced_mean
         self._sums = np.zeros(len(self.listed))
         self._shared = bool(np.bincount(layout.cell_weights).max(initial=0) > 1)
 
@@ -51,27 +51,29 @@ class WorkingWeights:
         arguments = (
             *sparse_arrays(matrix, layout),
             *(shard.targets, shard.weights, order, duals, curvatures, skip),
-            *(self.listed, self.listed_steps, layout.listed_signs, self._sums, self._table),
+            *(self.listed, self.listed_steps, layout.listed_signs, self._sums),
         )
         if self._binary:
-            return binary_pass(*arguments, work=work)
+            return binary_pass(*arguments, self._table.ravel(), work=work)
         longest = int((matrix.starts[1:] - matrix.starts[:-1]).max(initial=0)) + 3
         # Unsigned indices spare the kernel numba's test for negative ones.
         by_entry = np.empty(longest, np.uint32), np.empty(longest, self.dtype), np.empty(longest, np.int64)
         by_label = np.empty(n_labels, np.int64), np.empty(n_labels, self.dtype), *np.empty((4, n_labels))
-        return multiclass_pass(*arguments, self._steps, self._shared, *by_entry, *by_label, work=work)
+        return multiclass_pass(*arguments, self._table, self._steps, self._shared, *by_entry, *by_label, work=work)
 
     def penalty(self) -> float:
-        offset = self._dense if self._dense_mean is None else self._dense - self._reduced(self._dense_mean)
-        squares = np.square(offset[:, 0]) / 2 if self._binary else np.einsum("jk,jk->j", offset, offset)
+        table, means = self._table, self._reduced_mean.ravel()
+        dense = weighted_squares(table, self._dense.shape[1], means, self._dense_precision, work=2 * self._dense.size)
         listed = dot((self._clipped() - self._listed_mean) ** 2, self._listed_precision)
-        return (float((squares * self._dense_precision).sum()) + listed) / 2
+        return (dense / (2 if self._binary else 1) + listed) / 2
 
     def scale(self, factor: float) -> None:
         """Multiply every weight's distance from its mean."""
+        if self._dense_mean is not None:
+            self._dense -= self._reduced_mean
         self._dense *= factor
         if self._dense_mean is not None:
-            self._dense += (1 - factor) * self._reduced(self._dense_mean)
+            self._dense += self._reduced_mean
         self.listed += (1 - factor) * (self._listed_mean - self.listed)
 
     def vector(self) -> Floats:
@@ -105,10 +107,12 @@ class WorkingWeights:
         if not self._binary:
             out[:] = self._dense[columns]
             return
-        out[:, 1] = self._table[columns, 0] / 2
-        out[:, 0] = -out[:, 1]
+        for label, share in enumerate((-0.5, 0.5)):
+            np.multiply(self._table[columns, 0], share, out=out[:, label])
         if self._dense_mean is not None:
-            out += self._dense_mean[columns].mean(axis=1, keepdims=True)
+            middle = (self._dense_mean[columns, 0] + self._dense_mean[columns, 1]) / 2
+            out[:, 0] += middle
+            out[:, 1] += middle
 
     def _clipped(self, which: Ints | slice = slice(None)) -> Floats:
         return np.where(self.listed[which] * self.layout.listed_signs[which] < 0, 0, self.listed[which])
