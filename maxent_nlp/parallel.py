@@ -1,9 +1,10 @@
 """Threads over fixed pieces of work. Results come back in order, so the number of cores never changes them."""
 
 import contextlib
+import math
 import os
 import threading
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from typing import Any, TypeVar
 
@@ -49,3 +50,35 @@ def meanwhile(job: Callable[[], Any] | None) -> Iterator[None]:
         running = pool.submit(job)
         yield
         running.result()
+
+
+class Relay:
+    """Lets numbered jobs of a `thread_map` pass through the same stages together, each stage taking them in order."""
+
+    def __init__(self) -> None:
+        self._passed: Counter[int] = Counter()  # by stage, how many jobs
+        self._first_failed = math.inf
+        self._change = threading.Condition()
+
+    def run(self, number: int, start: Callable[[], Iterable[Callable[[], Result]]]) -> list[Result]:
+        """`start` runs freely, and gives the job's stages. After an earlier job has failed, the rest are skipped."""
+        results: list[Result] = []
+        try:
+            for n, stage in enumerate(start()):
+                if not self._wait(number, n):
+                    break
+                results.append(stage())
+                with self._change:
+                    self._passed[n] += 1
+                    self._change.notify_all()
+        except BaseException:
+            with self._change:
+                self._first_failed = min(self._first_failed, number)
+                self._change.notify_all()
+            raise
+        return results
+
+    def _wait(self, number: int, stage: int) -> bool:
+        with self._change:
+            self._change.wait_for(lambda: self._passed[stage] == number or self._first_failed < number)
+            return self._first_failed > number

@@ -1,7 +1,7 @@
 """Templates, lexicons and vocabulary, frozen together: examples in, sparse matrix out."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,11 @@ import numpy as np
 from maxent_nlp import kernels, progress
 from maxent_nlp.arrays import Ints
 from maxent_nlp.features.entries import Entries, assemble
-from maxent_nlp.features.extractor import Block, Extractor, Found
+from maxent_nlp.features.extractor import Block, Extractor
 from maxent_nlp.features.lookup import Lookup
 from maxent_nlp.features.tally import Tally, Vocabulary
 from maxent_nlp.memory import release_freed
-from maxent_nlp.parallel import thread_map
+from maxent_nlp.parallel import Relay, thread_map
 from maxent_nlp.sparse import Matrix, offsets
 from maxent_nlp.text.strings import Beyond
 from maxent_nlp.text.symbols import Symbols
@@ -103,13 +103,17 @@ def fit_transform(
     extractor = extractor.with_frequencies(batches)
     counting = tally or Tally(len(extractor.families))
 
-    def find(batch: Sequence[Example]) -> Found:
-        return extractor.find(extractor.tokenize(batch), counting.symbols)
+    def stages(batch: Sequence[Example]) -> list[Callable[[], Entries]]:
+        found = extractor.find(extractor.tokenize(batch), counting.symbols)
+        by_family = [partial(counting.count_family, extractor, n, items) for n, items in enumerate(found.items)]
+        return [*by_family, lambda: found.rules]
 
-    counted = []
+    # A family numbers its features in the order of the batches, but two batches can be at different families.
+    relay, counted = Relay(), []
+    results = thread_map(lambda n: relay.run(n, partial(stages, batches[n])), range(len(batches)))
     with progress.bar("Finding features", sum(map(len, batches)), "texts") as advance:
-        for batch, found in zip(batches, thread_map(find, batches), strict=True):
-            counted.append((counting.count(extractor, found), found.rules))
+        for batch, (*families, rules) in zip(batches, results, strict=True):
+            counted.append((families, rules))
             advance(len(batch))
     for trie in counting.tries:
         trie.release_slots()

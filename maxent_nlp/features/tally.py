@@ -8,6 +8,7 @@ import numpy as np
 from maxent_nlp.arrays import Bools, Ints
 from maxent_nlp.features.entries import Entries
 from maxent_nlp.features.extractor import Extractor, Found
+from maxent_nlp.features.families import Items
 from maxent_nlp.features.faults import blamed_on
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.trie import SYMBOL_BITS, SYMBOL_MASK, Trie
@@ -55,15 +56,16 @@ class Tally:
         vocabulary, kept = self.freeze([self.least_support(most)] * len(self.tries))
         return Tally.of(vocabulary, [support[nodes] for support, nodes in zip(self.supports, kept, strict=True)])
 
-    def count(self, extractor: Extractor, found: Found) -> list[Entries]:
-        """Add a batch that was found with this tally's symbols. Returns each family's entries, as nodes."""
-        parts = []
-        for n, (block, family, items) in enumerate(
-            zip(extractor.family_blocks, extractor.families, found.items, strict=True)
-        ):
-            entries, self.supports[n] = blamed_on(block.template, family.count)(items, self.tries[n], self.supports[n])
-            parts.append(entries)
-        return parts
+    def count(self, extractor: Extractor, found: Found) -> None:
+        """Add a batch that was found with this tally's symbols."""
+        for n, items in enumerate(found.items):
+            self.count_family(extractor, n, items)
+
+    def count_family(self, extractor: Extractor, n: int, items: Items) -> Entries:
+        """Returns its entries, as nodes. Threads may count different families at once."""
+        count = blamed_on(extractor.family_blocks[n].template, extractor.families[n].count)
+        entries, self.supports[n] = count(items, self.tries[n], self.supports[n])
+        return entries
 
     def merge(self, later: "Tally") -> None:
         """Add the counts of examples that come after these."""
