@@ -29,7 +29,10 @@ def assemble(parts: Sequence[Entries], n_columns: int) -> Matrix:
     starts = np.zeros(len(parts[-1].starts), np.int64)
     columns, kept = np.empty(len(ids), np.int32), np.empty(len(ids), values.dtype)
     size = _interleave(part_starts, ids, values, starts, columns, kept, work=3 * len(ids))
-    return Matrix(starts, columns[:size], kept[:size], n_columns)
+    if size < len(ids):  # training keeps the matrix, so the spare room is given back
+        columns.resize(size, refcheck=False)
+        kept.resize(size, refcheck=False)
+    return Matrix(starts, columns, kept, n_columns)
 
 
 @kernel
