@@ -30,6 +30,11 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
     workers = cores()
     with ThreadPoolExecutor(workers, _THREAD_NAME) as pool:
         waiting: deque[Future[Result]] = deque()
+        if isinstance(items, Sized) and len(items) <= workers:  # a short job feels the wait for a thread to start
+            first, *rest = items
+            waiting += [pool.submit(function, item) for item in rest]
+            yield function(first)
+            items = ()
         for item in items:
             waiting.append(pool.submit(function, item))
             if len(waiting) > workers:

@@ -130,7 +130,7 @@ class Family:
 
 def scratch_for(n_items: int) -> Ints:
     """Room for `walk_rows` to work on a row of this many items."""
-    return np.empty((n_items + 1, 4), np.int32)
+    return np.empty((n_items + 1, 5), np.int32)
 
 
 def _free_slices(node: tree.Node) -> Iterator[tree.Slice]:

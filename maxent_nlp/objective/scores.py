@@ -8,7 +8,10 @@ import numpy as np
 from maxent_nlp.arrays import Array, Floats
 from maxent_nlp.kernels import INDEX, kernel
 from maxent_nlp.objective.layout import WeightLayout
+from maxent_nlp.prefetching import prefetch
 from maxent_nlp.sparse import Matrix
+
+_AHEAD = 24  # entries
 
 
 def scores(matrix: Matrix, layout: WeightLayout, weights: Floats) -> Floats:
@@ -47,10 +50,14 @@ def _gather(
     dense: Array, listed: Array, out: Array,
 ) -> None:  # fmt: skip
     n_dense, n_labels = dense.shape
+    last = len(columns) - 1
     for row in range(len(starts) - 1):
         first = second = 0.0  # two labels are summed in registers
         for entry in range(starts[row] & INDEX, starts[row + 1]):
             j, x = columns[entry] & INDEX, values[entry] * 1.0
+            ahead = columns[min(entry + _AHEAD, last) & INDEX] * n_labels
+            prefetch(dense, ahead)
+            prefetch(dense, ahead + n_labels - 1)
             if j >= n_dense:
                 for cell in range(cell_starts[j - n_dense], cell_starts[j - n_dense + 1]):
                     out[row, cell_labels[cell]] += x * listed[cell_weights[cell]]

@@ -3,12 +3,14 @@
 import numpy as np
 
 from maxent_nlp.arrays import Array, Ints
-from maxent_nlp.kernels import ALWAYS_COMPILED, INDEX, kernel
+from maxent_nlp.kernels import ALWAYS_COMPILED, INDEX, inlined, kernel
+from maxent_nlp.prefetching import prefetch
 from maxent_nlp.text.spans import Spans
 
 FIRST_NUMBER = 2  # after BOS and EOS
 _LONGEST_EXACT = 7  # ASCII strings up to this length have keys of their own, since 131⁷ < 2⁵⁴
 _LEAST_ROOM = 4096
+_AHEAD = 8
 
 
 class StringIndex:
@@ -45,6 +47,11 @@ class StringIndex:
             self.find(known, adding=True)
 
 
+@inlined
+def _home(key: int, mask: int) -> int:
+    return ((key >> 28) * 1640531527 + (key & 0xFFFFFFF) * 1779033703) >> 24 & mask & INDEX
+
+
 @kernel
 def _find(
     slots: Ints, keys: Ints, bounds: Ints, stored: Ints, size: int, adding: bool, recording: bool, was_found: Array,
@@ -54,6 +61,7 @@ def _find(
 
     Hashing comes first, in a loop of its own, so that the look-ups' cache misses overlap. An odd key may be shared.
     """
+    mask = len(slots) - 1
     for k in range(0 if first == 0 else len(starts), len(starts)):
         key = widest = 0
         for at in range(starts[k] & INDEX, stops[k]):
@@ -61,10 +69,13 @@ def _find(
             key = (key * 131 + (code if code <= 128 else code * 1640531527)) & (1 << 54) - 1
             widest = max(widest, code)
         wanted[k] = 2 * key + ((widest > 128) | (stops[k] - starts[k] > _LONGEST_EXACT))
-    mask = len(slots) - 1
+        prefetch(slots, _home(wanted[k], mask))
     for k in range(first & INDEX, len(starts)):
         key, start, length = wanted[k], starts[k] & INDEX, stops[k] - starts[k]
-        slot = ((key >> 28) * 1640531527 + (key & 0xFFFFFFF) * 1779033703) >> 24 & mask
+        ahead = slots[_home(wanted[min(k + _AHEAD, len(starts) - 1)], mask)]
+        prefetch(keys, ahead)
+        prefetch(bounds, ahead)
+        slot = _home(key, mask)
         number = slots[slot & INDEX] & INDEX
         while number != 0:
             if keys[number] == key:

@@ -4,8 +4,9 @@ from typing import Any
 
 from maxent_nlp.arrays import Array, Ints
 from maxent_nlp.kernels import INDEX, inlined, kernel
+from maxent_nlp.prefetching import prefetch
 
-_ITEM, _PARENT, _NODE, _UNSETTLED = range(4)  # the columns of `walk_rows`' scratch
+_ITEM, _PARENT, _SYMBOL, _NODE, _UNSETTLED = range(5)  # the columns of `walk_rows`' scratch
 MOST_PHRASE_SETS = 8
 OPENS_LONGER = 1 << MOST_PHRASE_SETS
 
@@ -93,15 +94,22 @@ def _walk_rows(
             n_alive += room[item] > 0
         for depth in range(longest):
             n_unsettled = 0
+            for k in range(n_alive):
+                scratch[k, _SYMBOL] = symbol = symbols[(scratch[k, _ITEM] + depth * stride) & INDEX]
+                scratch[k, _NODE] = slot = home(scratch[k, _PARENT], symbol, shift)
+                prefetch(slots, slot)
+            for k in range(n_alive):
+                scratch[k, _NODE] = node = slots[scratch[k, _NODE] & INDEX]
+                prefetch(keys, node)
+                prefetch(per_node, node)
             for k in range(n_alive):  # most are settled by their home slot
-                parent, symbol = scratch[k, _PARENT], symbols[(scratch[k, _ITEM] + depth * stride) & INDEX]
-                node = slots[home(parent, symbol, shift) & INDEX] & INDEX
+                parent, symbol, node = scratch[k, _PARENT], scratch[k, _SYMBOL], scratch[k, _NODE] & INDEX
                 is_home = keys[node] == parent * 0x80000000 + symbol
                 scratch[k, _NODE], scratch[n_unsettled, _UNSETTLED] = node * is_home, k
                 n_unsettled += (symbol >= 0) & (growing if node == 0 else not is_home)
             for u in range(n_unsettled):
                 k = scratch[u, _UNSETTLED]
-                parent, symbol = scratch[k, _PARENT], symbols[scratch[k, _ITEM] + depth * stride]
+                parent, symbol = scratch[k, _PARENT], scratch[k, _SYMBOL]
                 slot = _slot(keys, slots, shift, parent, symbol)
                 if growing and slots[slot] == 0:
                     slots[slot], keys[size] = size, parent * 0x80000000 + symbol

@@ -14,7 +14,7 @@ import math
 
 from maxent_nlp.arrays import Array
 from maxent_nlp.kernels import INDEX, inlined, kernel
-from maxent_nlp.prefetching import prefetch_stretch
+from maxent_nlp.prefetching import prefetch
 
 _TINY = 1e-300
 _PREFETCHED_ENTRIES = 256
@@ -24,9 +24,9 @@ _PREFETCHED_ENTRIES = 256
 def _prefetch_ahead(starts: Array, columns: Array, values: Array, order: Array, turn: int) -> None:
     """The order is random, so the processor cannot foresee the next row."""
     row = order[min(turn + 1, len(order) - 1)]
-    stop = min(starts[row + 1], starts[row] + _PREFETCHED_ENTRIES)
-    prefetch_stretch(columns, starts[row], stop)
-    prefetch_stretch(values, starts[row], stop)
+    for entry in range(starts[row], min(starts[row + 1], starts[row] + _PREFETCHED_ENTRIES), 8):
+        prefetch(columns, entry)
+        prefetch(values, entry)
 
 
 @kernel
