@@ -18,6 +18,7 @@ from maxent_nlp.text.trie_kernels import (
     INSIDE_WORD,
     WHERE_ALIGNED,
     keep_entries_whole,
+    mark_words,
 )
 
 _PARTICLES = "了的啦啊"
@@ -27,7 +28,7 @@ _BOUNDARY, _INSIDE_WORD, _INSIDE_GUESS = map(chr, (BOUNDARY, INSIDE_WORD, INSIDE
 
 
 class _WordMarks(dict[str, str]):
-    """The marks of each of jieba's words, as characters. A word met before costs a look-up and no Python call."""
+    """The marks within each of jieba's words, as characters."""
 
     def __init__(self, has_word: Callable[[str], bool], entries: set[str], modifiers: set[str]) -> None:
         self._has_word, self._entries, self._modifiers = has_word, entries, modifiers
@@ -73,13 +74,17 @@ class Segmenter:
         self._claims[nodes] = [
             WHERE_ALIGNED if len(entry) < 3 and self._engine.has_word(entry) else ACROSS_WORDS for entry in protected
         ]
-        self._marks_of = _WordMarks(self._engine.has_word, entries, modifiers).__getitem__
+        self._word_marks = _WordMarks(self._engine.has_word, entries, modifiers)
 
     def marks(self, characters: Ints) -> Array:
         """What lies before each character, and after the last. They must have been met."""
-        folded = FOLDED.take(characters)
-        by_word = map(self._marks_of, self._engine.cut(from_code_points(folded)))
-        marks = np.frombuffer(bytearray("".join(by_word) + _BOUNDARY, "ascii"), np.uint8)
-        trie = self._trie
-        keep_entries_whole(trie.keys, trie.slots, trie.shift, self._claims, folded, marks, work=15 * len(folded))
+        folded, trie = FOLDED.take(characters), self._trie
+        words = self._engine.cut(from_code_points(folded))
+        lengths, doubtful = np.fromiter(map(len, words), np.int64, len(words)), np.empty((2, len(words)), np.int64)
+        marks, touches = np.zeros(len(folded) + 1, np.uint8), np.zeros(len(folded) + 1, np.uint8)
+        entries = trie.keys, trie.slots, trie.shift, self._claims, folded
+        size = mark_words(*entries, lengths, marks, touches, doubtful, work=20 * len(folded))
+        own = "".join([self._word_marks[words[number]] for number in doubtful[0, :size].tolist()])
+        own_marks = np.frombuffer(own.encode(), np.uint8)
+        keep_entries_whole(*entries, touches, doubtful[1, :size], own_marks, marks, work=5 * len(folded))
         return marks
