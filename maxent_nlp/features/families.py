@@ -129,7 +129,7 @@ class Family:
 
 
 def scratch_for(n_items: int) -> Ints:
-    """Room for `walk_rows` to work on a row of this many items."""
+    """Room for a walk to work on this many items at once."""
     return np.empty((n_items + 1, 5), np.int32)
 
 

@@ -15,6 +15,8 @@ from maxent_nlp.text.tokens import Tokens
 from maxent_nlp.text.trie import Forest
 from maxent_nlp.text.trie_kernels import walk_sets, walk_tuples
 
+_TUPLES_AT_ONCE = 128
+
 
 class Lookup:
     """Families are of three kinds: one tuple for each token, a set for each row, or counted."""
@@ -56,9 +58,9 @@ class Lookup:
     def _walk_tuples(self, tokens: Tokens, symbols: Symbols) -> Entries:
         places, forest, width = every_position(tokens, tokens.words), self._forest, len(self._tuple_table)
         values = np.concatenate([read(places, symbols) for read in self._reads])
-        nodes, found = np.empty(places.size, np.int32), np.empty(places.size * width, np.int32)
+        scratch, found = scratch_for(_TUPLES_AT_ONCE), np.empty(places.size * width, np.int32)
         walk_tuples(
-            forest.keys, forest.slots, self._columns, self._tuple_table, self._steps, values, nodes, found,
+            forest.keys, forest.slots, self._columns, self._tuple_table, self._steps, values, scratch, found,
             work=15 * len(self._steps) * places.size,
         )  # fmt: skip
         return Entries(np.arange(0, len(found) + 1, width), found, None)

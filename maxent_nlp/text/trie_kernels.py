@@ -6,7 +6,7 @@ from maxent_nlp.arrays import Array, Ints
 from maxent_nlp.kernels import INDEX, inlined, kernel
 from maxent_nlp.prefetching import prefetch
 
-_ITEM, _PARENT, _SYMBOL, _NODE, _UNSETTLED = range(5)  # the columns of `walk_rows`' scratch
+_ITEM, _PARENT, _SYMBOL, _NODE, _UNSETTLED = range(5)  # the columns of the walks' scratch
 MOST_PHRASE_SETS = 8
 OPENS_LONGER = 1 << MOST_PHRASE_SETS
 
@@ -68,6 +68,39 @@ def _note_phrase(sets: int, start: int, length: int, lengths: Ints) -> None:
 
 
 @inlined
+def _descend(
+    keys: Ints, slots: Ints, shift: int, size: int, growing: bool, per_node: Ints, scratch: Ints, n: int
+) -> int:
+    """Give n rows of `scratch` the node of their parent and symbol, or 0. Returns the trie's size.
+
+    Each loop asks for the memory that the next will read, and counts instead of branching: on text the branches are
+    unpredictable, and would hold up the cache misses.
+    """
+    for k in range(n):
+        scratch[k, _NODE] = slot = home(scratch[k, _PARENT], scratch[k, _SYMBOL], shift)
+        prefetch(slots, slot)
+    for k in range(n):
+        scratch[k, _NODE] = node = slots[scratch[k, _NODE] & INDEX]
+        prefetch(keys, node)
+        prefetch(per_node, node)
+    n_unsettled = 0
+    for k in range(n):  # most are settled by their home slot
+        parent, symbol, node = scratch[k, _PARENT], scratch[k, _SYMBOL], scratch[k, _NODE] & INDEX
+        is_home = (keys[node] == parent * 0x80000000 + symbol) & (symbol >= 0)
+        scratch[k, _NODE], scratch[n_unsettled, _UNSETTLED] = node * is_home, k
+        n_unsettled += (symbol >= 0) & (growing if node == 0 else not is_home)
+    for u in range(n_unsettled):
+        k = scratch[u, _UNSETTLED]
+        parent, symbol = scratch[k, _PARENT], scratch[k, _SYMBOL]
+        slot = _slot(keys, slots, shift, parent, symbol)
+        if growing and slots[slot] == 0:
+            slots[slot], keys[size] = size, parent * 0x80000000 + symbol
+            size += 1
+        scratch[k, _NODE] = slots[slot]
+    return size
+
+
+@inlined
 def _walk_rows(
     keys: Ints, slots: Ints, shift: int, size: int, growing: bool, per_node: Ints,
     symbols: Ints, stride: int, room: Ints, shortest: int, longest: int, repeats: bool, item_starts: Ints,
@@ -80,8 +113,6 @@ def _walk_rows(
     that hold each. Otherwise per_node gives the id to list, or -1. `seen` is a zeroed bit for each node.
 
     Returns the trie's size and the row it stopped at, which is not the last if the trie must first be enlarged.
-
-    The loops count instead of branching: on text the branches are unpredictable, and would hold up the cache misses.
     """
     n_out = out_starts[first_row]
     for row in range(first_row, len(item_starts) - 1):
@@ -93,28 +124,9 @@ def _walk_rows(
             scratch[n_alive, _ITEM], scratch[n_alive, _PARENT] = item, 0
             n_alive += room[item] > 0
         for depth in range(longest):
-            n_unsettled = 0
             for k in range(n_alive):
-                scratch[k, _SYMBOL] = symbol = symbols[(scratch[k, _ITEM] + depth * stride) & INDEX]
-                scratch[k, _NODE] = slot = home(scratch[k, _PARENT], symbol, shift)
-                prefetch(slots, slot)
-            for k in range(n_alive):
-                scratch[k, _NODE] = node = slots[scratch[k, _NODE] & INDEX]
-                prefetch(keys, node)
-                prefetch(per_node, node)
-            for k in range(n_alive):  # most are settled by their home slot
-                parent, symbol, node = scratch[k, _PARENT], scratch[k, _SYMBOL], scratch[k, _NODE] & INDEX
-                is_home = keys[node] == parent * 0x80000000 + symbol
-                scratch[k, _NODE], scratch[n_unsettled, _UNSETTLED] = node * is_home, k
-                n_unsettled += (symbol >= 0) & (growing if node == 0 else not is_home)
-            for u in range(n_unsettled):
-                k = scratch[u, _UNSETTLED]
-                parent, symbol = scratch[k, _PARENT], scratch[k, _SYMBOL]
-                slot = _slot(keys, slots, shift, parent, symbol)
-                if growing and slots[slot] == 0:
-                    slots[slot], keys[size] = size, parent * 0x80000000 + symbol
-                    size += 1
-                scratch[k, _NODE] = slots[slot]
+                scratch[k, _SYMBOL] = symbols[(scratch[k, _ITEM] + depth * stride) & INDEX]
+            size = _descend(keys, slots, shift, size, growing, per_node, scratch, n_alive)
             n_tried, n_alive, is_listed = n_alive, 0, depth + 1 >= shortest
             for k in range(n_tried):
                 item, node = scratch[k, _ITEM] & INDEX, scratch[k, _NODE] & INDEX
@@ -163,26 +175,27 @@ def walk_sets(
 
 @kernel
 def walk_tuples(
-    keys: Ints, slots: Ints, ids: Ints, families: Ints, steps: Ints, symbols: Ints, nodes: Ints, out: Ints
+    keys: Ints, slots: Ints, ids: Ints, families: Ints, steps: Ints, symbols: Ints, scratch: Ints, out: Ints
 ) -> None:
     """out[item · n_families + f] is the id of the item's node in family f's trie, where the root's id is -1.
 
     `families` is as for `walk_sets`. `symbols` has rows of one for each item, and `steps` names each family's in turn.
     Rows of one item each would leave `walk_rows` no look-ups to overlap.
     """
-    n_items, step = len(nodes), 0
+    n_items, last_step = len(out) // len(families), 0
     for f in range(len(families)):
-        own_keys, own_slots, shift = keys[families[f, 0] :], slots[families[f, 1] :], families[f, 2]
-        for depth in range(families[f, 4]):
-            row, step = symbols[steps[step] * n_items :], step + 1
-            for item in range(n_items):
-                parent, symbol = nodes[item] if depth else 0, row[item]
-                if symbol >= 0 and (parent > 0 or depth == 0):
-                    nodes[item] = own_slots[_slot(own_keys, own_slots, shift, parent, symbol)]
-                else:
-                    nodes[item] = 0
-        for item in range(n_items):
-            out[item * len(families) + f] = ids[families[f, 0] + nodes[item] & INDEX]
+        own_keys, own_slots, own_ids = keys[families[f, 0] :], slots[families[f, 1] :], ids[families[f, 0] :]
+        first_step, last_step = last_step, last_step + families[f, 4]
+        for first in range(0, n_items, len(scratch) - 1):
+            n = min(len(scratch) - 1, n_items - first)
+            for step in range(first_step, last_step):
+                row = symbols[steps[step] * n_items + first :]
+                for k in range(n):
+                    scratch[k, _PARENT] = parent = scratch[k, _NODE] if step > first_step else 0
+                    scratch[k, _SYMBOL] = row[k] | -((parent == 0) & (step > first_step))
+                _descend(own_keys, own_slots, families[f, 2], 0, False, own_ids, scratch, n)
+            for k in range(n):
+                out[(first + k) * len(families) + f & INDEX] = own_ids[scratch[k, _NODE] & INDEX]
 
 
 # What a segmenter's cut says of the place before a character.
