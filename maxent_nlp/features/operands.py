@@ -19,11 +19,11 @@ from maxent_nlp.text.phrases import Phrases
 from maxent_nlp.text.scopes import NOT_NEGATING, scopes
 from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.streams import Stream, Words
-from maxent_nlp.text.strings import Beyond, Derived, derive_spans, derive_text, derive_together
+from maxent_nlp.text.strings import Beyond, Derived, derive_spans, derive_text
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokenizer import Tokenizer
 from maxent_nlp.text.tokens import Annotator, Tokens
-from maxent_nlp.text.values import NORMALIZED, RAW, SCOPES, TOKEN_VALUES, WORD, Spellings
+from maxent_nlp.text.values import RAW, SCOPES, TOKEN_VALUES, WORD, Spellings
 
 Literal = str | Beyond
 Split = Callable[[Sequence[str]], dict[str, list[str]]]  # the tokens of those entries that are not one token
@@ -58,10 +58,12 @@ class Operands:
         self.literals = Symbols(recording=True)
         self._tokenizer = tokenizer
         self._columns = set(token_columns) - {"word"}
-        self._annotator = annotator
+        self._annotate: Callable[[Tokens], Stream] | None = None
         if file.settings.pos == "jieba":
-            tags = derive_together(NORMALIZED, functools.partial(dictionary_tags, user_dict=file.user_dict))
-            self._annotator = lambda tokens: tokens.words.values(tags)[:-2].tolist()
+            tags = functools.partial(dictionary_tags, user_dict=file.user_dict)
+            self._annotate = lambda tokens: tokens.words.converted(tags)
+        elif annotator:
+            self._annotate = lambda tokens: Stream.of(annotator(tokens), tokens.words.starts)
         self._shared: dict[Any, Any] = {}
         self._phrases: dict[str, Phrases] = {}  # by operand: the sets that the next one joins
 
@@ -204,18 +206,18 @@ class Operands:
     def _column(self, name: str, tokens: Tokens) -> Stream:
         if name in tokens.columns:
             return tokens.columns[name]
-        annotator = self._annotator if name == "pos" else None
+        annotate = self._annotate if name == "pos" else None
         # A model that learned from its own source of tags keeps to it: the input's would be of another tag set.
-        if annotator is None or name in self._columns:
+        if annotate is None or name in self._columns:
             with contextlib.suppress(KeyError):
                 return tokens.column(name)
-        if annotator is None:
+        if annotate is None:
             source = " Or name a source in the template file: `pos: jieba`, or `pos: tagger.maxent`." * (name == "pos")
             raise CorpusError(
                 f"The templates read {name}[i], but the input has no such column with a value for each token. "
                 f"Give a CoNLL file, or sentences as {{'word': [...], '{name}': [...]}}.{source}"
             )
-        tokens.columns[name] = Stream.of(annotator(tokens), tokens.words.starts)
+        tokens.columns[name] = annotate(tokens)
         return tokens.columns[name]
 
 

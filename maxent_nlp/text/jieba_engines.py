@@ -5,7 +5,7 @@ import re
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import pairwise
 from typing import Any
 
 from maxent_nlp.text.normalize import fold
@@ -29,9 +29,9 @@ def dictionary_tags(words: list[str], user_dict: tuple[str, ...] = ()) -> list[s
     """jieba's part of speech for each word. One that it would cut further takes the tag of its last part."""
     with _loading:
         tagger = _rust_instance(user_dict)
-    tagged = tagger.tag(" ".join(["", *words]).encode(errors="replace").decode(), True)
-    by_end = dict(zip(accumulate([len(part) for part, _ in tagged]), tagged, strict=True))
-    return [by_end[end][1] for end in accumulate([len(word) + 1 for word in words])]
+    text = "\t".join(["", *[word.replace("\t", " ") for word in words], ""])
+    tagged = tagger.tag(text.encode(errors="replace").decode(), True)
+    return [before[1] for before, (part, _) in pairwise(tagged) if part == "\t"]
 
 
 def _user_words(user_dict: tuple[str, ...]) -> Iterator[tuple[str, int | None, str | None]]:

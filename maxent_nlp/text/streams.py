@@ -1,7 +1,7 @@
 """The strings of a batch in order: its tokens, its characters, or a column."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.spelling import Spelling, spell
 from maxent_nlp.text.strings import Derived, Strings
 from maxent_nlp.text.symbols import Symbols
+
+Convert = Callable[[list[str]], list[str]]
 
 
 class Stream:
@@ -52,15 +54,20 @@ class Tables:
     """The distinct tokens and characters that batches have needed so far. Threads may share them."""
 
     def __init__(self) -> None:
-        self.words, self._word_ids = Strings(), Symbols(growing=True)
+        self._words: dict[Convert, tuple[Symbols, Strings]] = {}
+        self.n_words = 0
         self._chars, self._char_ids = Strings(), np.zeros(0x110000, np.int32)
         self._lock = threading.Lock()
 
-    def number_words(self, raw: Spans) -> tuple[Strings, Ints]:
-        ids = self._word_ids.encode_spans(raw)
-        with self._lock:
-            self.words.add(self._word_ids.values(len(self.words.strings)))
-        return self.words, ids
+    def number_words(self, words: Spans, convert: Convert = list) -> tuple[Strings, Ints]:
+        """A table of what `convert` makes of each distinct word, and the ids of these words in it."""
+        symbols, table = self._words.get(convert) or self._words.setdefault(convert, (Symbols(growing=True), Strings()))
+        ids = symbols.encode_spans(words)
+        with table.lock:
+            if new := symbols.values(len(table.strings)):
+                table.add(convert(new))
+                self.n_words += len(new)
+        return table, ids
 
     def number_characters(self, codes: Ints) -> tuple[Strings, Ints]:
         ids = np.empty(len(codes) + 2, np.int32)
@@ -104,6 +111,12 @@ class Words(Stream):
     def typed(self) -> list[str]:
         self._typed = self._typed or self.raw.strings()
         return self._typed
+
+    def converted(self, convert: Convert) -> Stream:
+        """A string for each token, which `convert` makes once for each distinct normal form."""
+        words, offsets, spaced = self.spelling
+        normalized = Spans(words.codes, offsets[:-1] + spaced, offsets[1:])
+        return Stream(self.starts, self.size, self._tables.number_words(normalized, convert))
 
     def characters(self) -> Stream:
         words, offsets, _ = self.spelling

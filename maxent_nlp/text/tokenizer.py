@@ -40,7 +40,7 @@ class Tokenizer:
         self._tables = Tables()
 
     def __call__(self, examples: Sequence[Example]) -> Tokens:
-        if len(self._tables.words.strings) > _MOST_TOKEN_TYPES:
+        if self._tables.n_words > _MOST_TOKEN_TYPES:
             self._tables = Tables()
         if {*map(type, examples)} == {str}:
             texts: Any = examples

@@ -52,8 +52,7 @@ class TokenValue:
 
 
 RAW = Derived(None, list, spans=lambda words: words.raw)
-NORMALIZED = derive_together(RAW, normalize_all)
-WORD = replace(derive_together(NORMALIZED, spell_out), spans=lambda words: words.spelling.words)
+WORD = replace(derive_together(RAW, _as_words), spans=lambda words: words.spelling.words)
 
 TOKEN_VALUES = {
     "raw": TokenValue(RAW),

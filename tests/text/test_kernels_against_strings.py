@@ -10,11 +10,15 @@ import pytest
 from nltk.tokenize import NLTKWordTokenizer
 
 from maxent_nlp import Templates, kernels
+from maxent_nlp.text.characters import meet
+from maxent_nlp.text.chinese import Segmenter
+from maxent_nlp.text.jieba_engines import dictionary_tags, engine
 from maxent_nlp.text.normalize import is_han, normalize_text, normalize_word
 from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.spelling import shapes
 from maxent_nlp.text.string_index import StringIndex
 from maxent_nlp.text.symbols import Symbols
+from maxent_nlp.text.trie_kernels import BOUNDARY, INSIDE_WORD
 
 LETTER = r"[\w\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0eff]"
 PIECE = re.compile(
@@ -113,3 +117,35 @@ def test_strings_and_spans_get_the_same_symbols_in_any_order(growing):
         symbols.add(texts[first : first + 30])
         batch = texts[: first + 90]
         assert symbols.encode_spans(Spans.of(batch)).tolist()[:-2] == symbols.encode(batch)
+
+
+def test_jiebas_tags_are_those_of_each_word_alone():
+    import rjieba
+
+    tokens, jieba = [*odd_texts(500), "a\tb", "\t", "\r", "质量不错"], rjieba.Jieba()
+    table, ids = tokenize([tokens]).words.converted(dictionary_tags).distinct()
+    alone = [jieba.tag(normalize_text(token), True) or [("", "x")] for token in tokens]
+    assert [table.strings[n] for n in ids[:-2]] == [tagged[-1][1] for tagged in alone]
+
+
+def test_chinese_words_are_as_if_every_word_were_asked_about():
+    rng, entries = random.Random(0), {"质量", "量和", "和服", "服务好", "好", "不", "很", "慢", "务好不", "送餐慢"}
+    lexicons = {"negators": ["不"], "intensifiers": ["很"], "stop_words": [], "mine": sorted(entries)}
+    segmenter, jieba = Segmenter("rjieba", (), lexicons, ()), engine("rjieba", ())
+    for _ in range(500):
+        text = "".join(rng.choices([*sorted(entries), *"了务餐鑫淼"], k=6))
+        marks = [ord(mark) for word in jieba.cut(text) for mark in segmenter._word_marks[word]] + [BOUNDARY]
+        start = 0
+        while start < len(text):
+            ends = [
+                start + len(entry)
+                for entry in entries
+                if text.startswith(entry, start)
+                for is_aligned in [INSIDE_WORD not in (marks[start], marks[start + len(entry)])]
+                for crosses in [set(marks[start + 1 : start + len(entry)]) - {INSIDE_WORD}]
+                if is_aligned or (crosses and not (len(entry) < 3 and jieba.has_word(entry)))
+            ]
+            if ends:
+                marks[start : max(ends) + 1] = [BOUNDARY, *[INSIDE_WORD] * (max(ends) - start - 1), BOUNDARY]
+            start = max([start + 1, *ends])
+        assert (segmenter.marks(meet(text)[0]) == BOUNDARY).tolist() == [mark == BOUNDARY for mark in marks], text
