@@ -27,6 +27,9 @@ ALWAYS_COMPILED = _INTERPRETED_STEPS + 1
 # `x & INDEX` leaves an index as it is, and shows the compiler that it needs no test for a negative one.
 INDEX = 0x7FFFFFFF
 
+# Kernels allocate nothing, and are never passed as values. Leaving out what those need shortens compiling.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
+
 _steps_left = _INTERPRETED_STEPS
 _unregistered: list[Callable[..., Any]] = []
 _lock = threading.Lock()
@@ -80,10 +83,8 @@ class Kernel:
             if self._compiled is None:
                 numba = _load_numba()
                 while _unregistered:
-                    numba.extending.register_jitable(_nrt=False, error_model="numpy", forceinline=True)(
-                        _unregistered.pop()
-                    )
-                jit = functools.partial(numba.njit, nogil=True, _nrt=False, error_model="numpy", **self._options)
+                    numba.extending.register_jitable(forceinline=True, **_OPTIONS)(_unregistered.pop())
+                jit = functools.partial(numba.njit, nogil=True, **_OPTIONS, **self._options)
                 try:
                     self._compiled = jit(cache=True)(self._function)
                 except RuntimeError:  # no writable cache folder

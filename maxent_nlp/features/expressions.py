@@ -167,7 +167,7 @@ class Expressions:
 
     @staticmethod
     def _is_costly(node: tree.Node) -> bool:
-        return any(isinstance(part, tree.Slice) for part in tree.walk(node))
+        return tree.Slice in map(type, tree.walk(node))
 
     def _compare(self, sign: str, left: tree.Node, right: tree.Node) -> Callable[[Places], Bools]:
         compare, kinds = _OPERATORS[sign], {self.kind(left), self.kind(right)}

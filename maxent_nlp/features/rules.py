@@ -15,7 +15,7 @@ from maxent_nlp.features.expressions import Expressions
 from maxent_nlp.features.families import Family
 from maxent_nlp.features.faults import blamed_on
 from maxent_nlp.kernels import INDEX, kernel
-from maxent_nlp.sparse import offsets, ranges
+from maxent_nlp.sparse import offsets
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import Template
 from maxent_nlp.text.tokens import Tokens
@@ -140,13 +140,15 @@ class Rules:
         pairs = [(number, symbols) for number, choices in members for symbols in itertools.product(*choices)]
         trie, nodes = Trie.of(symbols for _, symbols in pairs)
         rules_by_node = np.array([number for number, _ in pairs])[np.argsort(nodes, kind="stable")]
-        node_starts, identity = offsets(np.bincount(nodes, minlength=trie.size)), np.arange(trie.size, dtype=np.int32)
+        rule_counts, identity = np.bincount(nodes, minlength=trie.size), np.arange(trie.size, dtype=np.int32)
+        node_starts = offsets(rule_counts)
 
         def find(tokens: Tokens) -> Hits:
             starts, found, _ = family.look_up(family.items(tokens, self._expressions.operands.literals), trie, identity)
-            begins, index = ranges(node_starts[found], node_starts[found + 1])
-            rows = np.arange(len(starts) - 1).repeat(np.diff(begins[starts]))
-            return rows * len(self._rules) + rules_by_node[index], np.ones(len(rows))
+            size = int(np.add.reduce(rule_counts.take(found)))
+            keys, ones = np.empty(size, np.int64), np.empty(size)
+            _spread(starts, found, node_starts, rules_by_node, len(self._rules), keys, ones, work=4 * size)
+            return keys, ones
 
         return find
 
@@ -166,6 +168,17 @@ def _count(
             keys[size], counts[size] = row * n_rules + rules[n], count
             size += count > 0
     return size
+
+
+@kernel
+def _spread(starts: Ints, nodes: Ints, node_starts: Ints, rules: Ints, n_rules: int, keys: Ints, ones: Floats) -> None:
+    """A hit for each rule of each node that a row has found."""
+    size = 0
+    for row in range(len(starts) - 1):
+        for node in nodes[starts[row] : starts[row + 1]]:
+            for at in range(node_starts[node], node_starts[node + 1]):
+                keys[size], ones[size] = row * n_rules + rules[at], 1.0
+                size += 1
 
 
 @kernel

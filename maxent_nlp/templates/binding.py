@@ -110,18 +110,19 @@ class _Binder:
             case Field():
                 self.check_field(node)
             case Token() | Slice() | Ngrams():
-                return replace(node, name=self.token_name(node))
-            case tree.And(parts) | tree.Or(parts):
-                return replace(node, parts=tuple(map(self.node, parts)))
-            case tree.Call(_, arguments):
-                return replace(node, arguments=tuple(map(self.node, arguments)))
-            case tree.Not(part):
-                return replace(node, part=self.node(part))
-            case Compare(_, left, right):
-                return replace(node, left=self.node(left), right=self.node(right))
-            case In(item, container):
-                return replace(node, item=self.node(item), container=self.node(container))
-        return node
+                return node if (name := self.token_name(node)) == node.name else replace(node, name=name)
+        if not (old := tree.children(node)) or (new := tuple(map(self.node, old))) == old:
+            return node
+        match node:
+            case tree.And() | tree.Or():
+                return replace(node, parts=new)
+            case tree.Call():
+                return replace(node, arguments=new)
+            case tree.Not():
+                return replace(node, part=new[0])
+            case Compare():
+                return replace(node, left=new[0], right=new[1])
+        return In(*new, span=node.span)
 
     def corpus_labels(self, literal: Node) -> list[Node]:
         if not isinstance(literal, Text):

@@ -83,6 +83,8 @@ def read_data(data: object) -> Entry:
         count += 1
         if depth > MAX_YAML_DEPTH or count > MAX_YAML_VALUES:
             raise TemplateError(f"templates are limited to {MAX_YAML_DEPTH} levels and {MAX_YAML_VALUES:,} values")
+        if type(value) is str:
+            return Entry(value)
         if isinstance(value, Mapping):
             return Entry([(convert(k, depth + 1), convert(v, depth + 1)) for k, v in value.items()], "mapping")
         if isinstance(value, set | frozenset):

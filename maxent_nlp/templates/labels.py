@@ -6,7 +6,7 @@ from maxent_nlp.templates.tree import Label, Node, walk
 
 
 def names_label(node: Node) -> bool:
-    return any(isinstance(part, Label) for part in walk(node))
+    return Label in map(type, walk(node))
 
 
 def same_label(a: str, b: str) -> bool:

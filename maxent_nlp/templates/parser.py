@@ -9,7 +9,7 @@ operand    = literal | list | "(" expression ")" | name ["(" arguments ")" | "["
 
 import math
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from maxent_nlp.templates.limits import MAX_NESTING, MAX_OFFSET
 from maxent_nlp.templates.messages import ExpressionError
@@ -35,19 +35,19 @@ def parse(source: str, names: Collection[str] = ()) -> tuple[tuple[Node, ...], N
 class _Parser:
     def __init__(self, symbols: list[Symbol]) -> None:
         self.symbols = symbols
-        self.at = 0
+        self.at, self.next = 0, symbols[0]
         self.depth = 0
         self.chains = 0
 
-    @property
-    def next(self) -> Symbol:
-        return self.symbols[self.at]
+    def advance(self, steps: int = 1) -> None:
+        self.at += steps
+        self.next = self.symbols[min(self.at, len(self.symbols) - 1)]
 
     def take(self, *kinds: str) -> Symbol | None:
         symbol = self.next
         if symbol.kind not in kinds:
             return None
-        self.at += 1
+        self.advance()
         return symbol
 
     def expect(self, kind: str, wanted: str, hint: str = "") -> Symbol:
@@ -122,10 +122,12 @@ class _Parser:
 
     def operator(self) -> str | None:
         if self.next.kind == "not" and self.symbols[self.at + 1].kind == "in":
-            self.at += 2
+            self.advance(2)
             return "not in"
-        symbol = self.take(*_COMPARISONS)
-        return symbol.kind if symbol else None
+        if (kind := self.next.kind) not in _COMPARISONS:
+            return None
+        self.advance()
+        return kind
 
     def operand(self) -> Node:
         start = self.next.start
@@ -144,7 +146,7 @@ class _Parser:
         if self.take("("):
             return Call(name, self.sequence(")"), span=self.since(start))
         if self.take("["):
-            return replace(self.indexed(name), span=self.since(start))
+            return self.indexed(name, start)
         return Name(name, span=self.since(start))
 
     def number(self) -> Number:
@@ -163,19 +165,19 @@ class _Parser:
                 self.expect(",", f"',' or '{closer}'")
         return tuple(members)
 
-    def indexed(self, name: str) -> Node:
+    def indexed(self, name: str, first: int) -> Node:
         start = None if self.next.kind == ":" else self.position()
         if start is not None and self.take("]"):
-            return Token(name, start)
+            return Token(name, start, span=self.since(first))
         self.expect(":", "']'", _POSITIONS)
         stop = None if self.next.kind == "]" else self.position()
         self.expect("]", "']'", _POSITIONS)
-        return Slice(name, start, stop)
+        return Slice(name, start, stop, span=self.since(first))
 
     def position(self) -> Position:
         relative = self.next[:2] == ("name", "i")
         if relative:
-            self.at += 1
+            self.advance()
             if self.next.kind not in ("+", "-"):
                 return Position(True, 0)
         elif self.next.kind not in ("number", "+", "-"):

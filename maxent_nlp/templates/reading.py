@@ -71,7 +71,9 @@ def words(document: Document, entry: Entry) -> list[str]:
     """Like `texts`, but outside quotes the Chinese commas separate too."""
     found: list[str] = []
     for member in members(entry):
-        if (typed := text(document, member)) is not None:
+        if (typed := text(document, member)) is not None and typed.isalnum():
+            found.append(typed)
+        elif typed is not None:
             parts = [typed] if member.style else typed.replace("，", "、").split("、")
             found += [" ".join(part.split()) for part in parts if part.strip()] or [typed]
     return found

@@ -46,7 +46,7 @@ def tokenize(source: str, names: Collection[str] = ()) -> list[Symbol]:
     if len(source) > MAX_EXPRESSION_LENGTH:
         cause = f"the expression has {len(source):,} characters; the limit is {MAX_EXPRESSION_LENGTH:,}"
         raise ExpressionError((0, 1), cause, "Put a long list of words in a lexicon.")
-    folded = source.translate(_FOLD)
+    folded = source if source.isascii() else source.translate(_FOLD)
     symbols: list[Symbol] = []
     at = 0
     while at < len(source):
@@ -55,6 +55,8 @@ def tokenize(source: str, names: Collection[str] = ()) -> list[Symbol]:
             continue
         if source[at] in _CLOSERS:
             symbol = _string(source, at)
+        elif source.isascii():
+            symbol = _plain(source, at)
         elif symbols and symbols[-1].kind in _OPERAND_ENDS and (found := _CHINESE_CONNECTIVE.match(folded, at)):
             symbol = Symbol(_SPELLINGS[found[0]], found[0], at, found.end())
         else:

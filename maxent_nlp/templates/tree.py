@@ -1,7 +1,9 @@
 """The checked tree of a template expression. Nodes are hashable, and equal whatever their place in the source."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -126,27 +128,28 @@ class Or(Node):
     parts: tuple[Node, ...]
 
 
-_BRANCHES = And, Or, Call, Compare, In, Not
+_BRANCHES: dict[type, Callable[[Any], tuple[Node, ...]]] = {
+    And: attrgetter("parts"),
+    Or: attrgetter("parts"),
+    Call: attrgetter("arguments"),
+    Compare: attrgetter("left", "right"),
+    In: attrgetter("item", "container"),
+    Not: lambda node: (node.part,),
+}
 
 
 def children(node: Node) -> tuple[Node, ...]:
-    match node:
-        case And(parts) | Or(parts) | Call(_, parts):
-            return parts
-        case Compare(_, left, right) | In(left, right):
-            return left, right
-        case Not(part):
-            return (part,)
-    return ()
+    return _BRANCHES[type(node)](node) if type(node) in _BRANCHES else ()
 
 
-def walk(node: Node) -> Iterator[Node]:
+def walk(node: Node) -> list[Node]:
     """The node and all below it, but not the members of a list."""
-    waiting = [node]
+    found, waiting = [], [node]
     while waiting:
-        yield (node := waiting.pop())
-        if isinstance(node, _BRANCHES):
+        found.append(node := waiting.pop())
+        if type(node) in _BRANCHES:
             waiting += children(node)[::-1]
+    return found
 
 
 def uses_i(node: Node) -> bool:

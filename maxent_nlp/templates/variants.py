@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -26,11 +27,22 @@ def split_by_label(condition: Node | None, labels: Sequence[str]) -> list[Varian
     """Variants with disjoint masks. Under any other combination of labels the condition is false."""
     if condition is None or not names_label(condition):
         return [Variant(condition, None)]
+    parts = condition.parts if isinstance(condition, And) else ()
+    tests = [part for part in parts if names_label(part)]
+    if len(tests) == 1 and isinstance(tests[0], tree.In):  # the usual rule, whose test of the label many others share
+        rest, mask = tuple(part for part in parts if part is not tests[0]), _holds(tests[0], tuple(labels))
+        if not any(isinstance(part, And | Truth) for part in rest):
+            return [Variant(And(rest, span=condition.span) if rest[1:] else rest[0], mask)] if mask.any() else []
     return [
         Variant(None if rest == Truth(True) else rest, mask)
         for rest, mask in _cases(condition, labels).items()
         if rest != Truth(False) and mask.any()
     ]
+
+
+@lru_cache(maxsize=64)
+def _holds(test: Node, labels: tuple[str, ...]) -> np.ndarray:
+    return _evaluate(test, labels).astype(bool)
 
 
 def _cases(node: Node, labels: Sequence[str]) -> dict[Node, np.ndarray]:
@@ -44,7 +56,7 @@ def _cases(node: Node, labels: Sequence[str]) -> dict[Node, np.ndarray]:
             for rest, mask in _cases(node.part, labels).items()
         }
     if not isinstance(node, And | Or):
-        holds = _evaluate(node, labels).astype(bool)
+        holds = _holds(node, tuple(labels))
         return {Truth(True): holds, Truth(False): ~holds}
     cases: dict[Node, np.ndarray] = {Truth(isinstance(node, And)): everywhere}
     for part in node.parts:

@@ -41,13 +41,15 @@ def binary_pass(
     for turn, row in enumerate(order):
         _prefetch_ahead(starts, columns, values, order, turn)
         first, end = starts[row] & INDEX, starts[row + 1] & INDEX
-        score = norm = 0.0
+        score, norm, first_listed = 0.0, 0.0, end
         for entry in range(first, end):
             j, x = columns[entry] & INDEX, values[entry] * 1.0
             if j < n_dense:
                 score += x * dense[2 * j]
                 norm += x * x * dense[2 * j + 1]
-        for entry in range(first, end if len(cell_labels) else first):
+            else:
+                first_listed = min(first_listed, entry)
+        for entry in range(first_listed, end):
             j, x = columns[entry] - n_dense, values[entry] * 1.0
             if j < 0:
                 continue
@@ -77,7 +79,7 @@ def binary_pass(
                 j = columns[entry] & INDEX
                 if j < n_dense:
                     dense[2 * j] += move * values[entry] * dense[2 * j + 1]
-        for entry in range(first, end if len(cell_labels) else first):
+        for entry in range(first_listed, end):
             j = columns[entry] & INDEX
             if j >= n_dense:
                 for cell in range(cell_starts[j - n_dense], cell_starts[j - n_dense + 1]):
