@@ -7,9 +7,11 @@ import numpy as np
 
 from maxent_nlp.arrays import Array
 from maxent_nlp.kernels import inlined, vectorised_kernel
+from maxent_nlp.prefetching import prefetch
 
 # Two factors this small still multiply to a normal float64, so a token's total never underflows to 0.
 _LEAST_EXPONENT = -300.0
+_AHEAD = 32  # entries
 _FIRST_SQUARES = 0.01  # keeps AdaGrad's first step short when the first gradient is tiny
 
 
@@ -98,6 +100,9 @@ def sweep(
                     row[k], total[k] = 0, 0
                 for entry in range(starts[token], starts[token + 1]):
                     j, x = columns[entry], values[entry] * kept[entry]
+                    ahead = columns[min(entry + _AHEAD, len(columns) - 1)] * n_labels
+                    prefetch(dense, ahead)
+                    prefetch(dense, ahead + n_labels - 1)
                     if j < n_dense:
                         for k in range(n_labels):
                             row[k] += x * dense[j, k]
@@ -127,6 +132,10 @@ def sweep(
             for k in range(n_labels):
                 residuals[t, k] = alphas[t + 1, k] * beta[k] - (k == tag)
                 total[k] = emitted[t, k] * beta[k] / norms[t]
+            if abs(residuals[t, tag]) > least:  # then this token's weights will be pushed
+                for entry in range(starts[token], starts[token + 1]):
+                    prefetch(sums, (columns[entry] * n_labels + tag) * sums.shape[1])
+                    prefetch(rates, columns[entry])
             for p in range(n_labels + 1):
                 alpha, onward = alphas[t, p], 0.0
                 for k in range(n_labels):
