@@ -133,6 +133,8 @@ def multiclass_pass(
             j = columns[entry] & INDEX
             if j < n_dense:
                 js[n], xs[n] = j, values[entry]
+                prefetch(dense, j * n_labels)
+                prefetch(dense, j * n_labels + n_labels - 1)
                 norm += dense_steps[j] * xs[n] * xs[n]
                 n += 1
             else:
