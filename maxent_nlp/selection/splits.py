@@ -1,32 +1,44 @@
 """Splits that are stratified, keep duplicate texts on one side, and do not depend on the order of the examples."""
 
-import re
 import zlib
 from collections.abc import Sequence
+from itertools import chain
 from unicodedata import normalize
 
 import numpy as np
 
 from maxent_nlp.arrays import Bools, Floats, Ints
+from maxent_nlp.features.extractor import batch_bounds
 from maxent_nlp.sparse import offsets
+from maxent_nlp.text.normalize import code_points, from_code_points
 from maxent_nlp.text.tokens import Example
 
 HELD_OUT_SHARE = 0.2
 MOST_HELD_OUT = 5_000
-_SPACE_AND_PUNCTUATION = bytes(code for code in range(128) if not chr(code).isalnum())
 # Wide spaces, curly quotes, dashes and ellipses, CJK punctuation (not 々 or 〇), and the full-width ASCII punctuation.
-_WIDE_SPACE_AND_PUNCTUATION = re.compile(
-    "[\xa0\xb7\u2000-\u202f\u3000-\u3003\u3008-\u301f\uff01-\uff0f\uff1a-\uff20\uff3b-\uff40\uff5b-\uff65]"
+_WIDE_SPACE_AND_PUNCTUATION = (
+    *((0xA0, 0xA0), (0xB7, 0xB7), (0x2000, 0x202F), (0x3000, 0x3003), (0x3008, 0x301F)),
+    *((0xFF01, 0xFF0F), (0xFF1A, 0xFF20), (0xFF3B, 0xFF40), (0xFF5B, 0xFF65)),
 )
+_IS_IGNORED = np.zeros(0x110000, np.bool_)
+_IS_IGNORED[:128] = [not chr(code).isalnum() for code in range(128)]
+for _first, _last in _WIDE_SPACE_AND_PUNCTUATION:
+    _IS_IGNORED[_first : _last + 1] = True
 
 
 def fingerprints(examples: Sequence[Example]) -> Ints:
     """A hash of each example, shared by those that differ only in spacing, punctuation and ASCII case."""
-    texts = (example if type(example) is str else str(example) for example in examples)
-    texts = (text if text.isascii() else normalize("NFC", _WIDE_SPACE_AND_PUNCTUATION.sub("", text)) for text in texts)
-    plain = (text.encode(errors="replace").lower().translate(None, _SPACE_AND_PUNCTUATION) for text in texts)
+    parts = (_plain(examples[bounds]) for bounds in batch_bounds(examples) if examples)
     # A CRC is linear; the multiplication makes the order of similar texts unrelated.
-    return np.fromiter(map(zlib.crc32, plain), np.int64, len(examples)) * 1640531527 & 0xFFFFFFFF
+    return np.fromiter(map(zlib.crc32, chain.from_iterable(parts)), np.int64, len(examples)) * 1640531527 & 0xFFFFFFFF
+
+
+def _plain(examples: Sequence[Example]) -> list[bytes]:
+    texts = [*map(str, examples)]
+    codes = code_points("\n".join(texts) + "\n")
+    is_kept = ~_IS_IGNORED.take(codes)
+    is_kept[np.cumsum([len(text) + 1 for text in texts]) - 1] = True
+    return normalize("NFC", from_code_points(codes[is_kept])).encode(errors="replace").lower().split(b"\n")[:-1]
 
 
 def quantiles(prints: Ints, targets: Ints) -> Floats:
