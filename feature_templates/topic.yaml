@@ -9,7 +9,8 @@ features:
     min_count: 2
   # The start of a question or a headline, and the end of a review, say the most.
   - name: opening words
-    feature: word[i] if word[i-4] == BOS
+    feature: word[i] if word[i-7] == BOS
+    strength: 1.5
     min_count: 2
   - name: closing words
     feature: word[i] if word[i+3] == EOS
