@@ -13,6 +13,7 @@ import json
 import re
 import tempfile
 import time
+from functools import partial
 from itertools import chain, groupby
 from pathlib import Path
 
@@ -93,15 +94,25 @@ def timed(function):
     return function(), time.perf_counter() - start
 
 
+def tagging_times(opened, sentences, large):
+    """The test file's tags; then the best of three times, each on a model just opened, for it and the training file."""
+    seconds = [min(timed(partial(opened(), part))[1] for _ in range(3)) for part in (sentences, large)]
+    return opened()(sentences), *seconds
+
+
 def ours(train, test, model):
-    """Seconds to train, the predicted tags, and seconds to tag the test file and then the much longer training file."""
+    """Seconds to train, and `tagging_times`."""
     few = read_corpus(test).part(0, 50)
     Tagger().fit(few).predict(few)  # compiles the kernels or loads them
     _, training = timed(lambda: Tagger(estimate=True).fit(read_corpus(train)).save(model))
-    tagger, sentences = load(model), read_corpus(test).texts
-    tagger.predict(sentences[:1])  # finishes loading: the look-up tables are built on first use
-    large = read_corpus(train).texts
-    return training, *timed(lambda: tagger.predict(sentences)), timed(lambda: tagger.predict(large))[1]
+    sentences, large = read_corpus(test).texts, read_corpus(train).texts
+
+    def opened():
+        tagger = load(model)
+        tagger.predict(sentences[:1])  # finishes loading: the look-up tables are built on first use
+        return tagger.predict
+
+    return training, *tagging_times(opened, sentences, large)
 
 
 def peer(train, test, model, algorithm, settings):
@@ -114,14 +125,13 @@ def peer(train, test, model, algorithm, settings):
         trainer.train(model)
 
     _, training = timed(fit)
-    tagger, sentences = pycrfsuite.Tagger(), read_rows(test)
-    tagger.open(model)
-    large = read_rows(train)
 
-    def tag(sentences):
-        return [tagger.tag(features(rows)) for rows in sentences]
+    def opened():
+        tagger = pycrfsuite.Tagger()
+        tagger.open(model)
+        return lambda sentences: [tagger.tag(features(rows)) for rows in sentences]
 
-    return training, *timed(lambda: tag(sentences)), timed(lambda: tag(large))[1]
+    return training, *tagging_times(opened, read_rows(test), read_rows(train))
 
 
 def run(data_folder, corpora=CORPORA, systems=SYSTEMS, sentences=None):

@@ -60,8 +60,15 @@ def _encode(value: Any) -> Any:
     return value
 
 
+@cache
+def _parts(kind: Any) -> tuple[Any, tuple[Any, ...]]:
+    return get_origin(kind), get_args(kind)
+
+
 def _decode(kind: Any, data: Any) -> Any:
-    origin, arguments = get_origin(kind), get_args(kind)
+    if type(data) is kind:
+        return data
+    origin, arguments = _parts(kind)
     if origin in (Union, UnionType):
         return None if data is None else _decode(arguments[0], data)
     if origin is tuple and isinstance(data, list):
@@ -74,6 +81,6 @@ def _decode(kind: Any, data: Any) -> Any:
         return kind(**{name: _decode(_hints(kind)[name], value) for name, value in data.items()})
     if kind is float and type(data) is int:
         return float(data)
-    if type(data) is kind or (origin is Literal and data in arguments):
+    if origin is Literal and data in arguments:
         return data
     raise TypeError(f"expected {kind}, found {type(data).__name__}")
