@@ -52,7 +52,8 @@ def single(results):
 
 
 def processes(results):
-    targets = {"train the sample, cold": 1, "train sst2": 2, "predict one line": 2, "peak megabytes": 2}
+    targets = {"train the sample, cold": 1, "train sst2": 2, "predict one line": 2}
+    targets |= {"peak megabytes": 2, "peak megabytes, cold": 2}
     rows = [
         [
             job,
