@@ -14,6 +14,7 @@ from maxent_nlp.errors import CorpusError
 from maxent_nlp.estimator import Estimator
 from maxent_nlp.examples import as_examples, sorted_classes
 from maxent_nlp.indicators import Templates, TemplateSource
+from maxent_nlp.memory import release_freed
 from maxent_nlp.model import decisions
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.selection.fitting import fit_model
@@ -30,6 +31,7 @@ from maxent_nlp.selection.labelling import (
 from maxent_nlp.selection.metrics import Evaluation, MultiLabelEvaluation
 from maxent_nlp.selection.options import Options
 from maxent_nlp.selection.preparing import Labelled, labelled_dev, prepare
+from maxent_nlp.selection.problem import FEW_COLUMNS
 from maxent_nlp.table_templates import default_templates, measured_on, require_text
 from maxent_nlp.templates.binding import named_labels
 
@@ -105,6 +107,8 @@ class Classifier(Estimator[ClassificationModel]):
         training = Labelled(examples, targets, weights * factors[targets])
         prepared = prepare(file, training, classes, options, held, columns, measure)
         self._model, self.history_ = fit_model(prepared, options)
+        del prepared
+        release_freed(self._model.spec.n_columns > FEW_COLUMNS)
         return self
 
     def fit_file(self, path: Any, *, memory: Any = None, scheduler: Any = None, **reading: Any) -> "Classifier":

@@ -19,7 +19,7 @@ from maxent_nlp.objective.shard import Shard
 from maxent_nlp.parallel import cores, thread_map
 from maxent_nlp.scale.featurising import part_shards
 from maxent_nlp.scale.workspace import write, write_json
-from maxent_nlp.sparse import Matrix
+from maxent_nlp.selection.packing import Packed
 
 _SHARDS_PER_TASK = 4  # as much memory as one part takes
 
@@ -102,18 +102,10 @@ def _frame(shard: Shard) -> tuple[Array, ...]:
 
 
 def _write(shard: Shard, file: BinaryIO) -> None:
-    """Indicators are most of a matrix, so only the values other than 1 are kept."""
-    values = shard.matrix.values
-    others = np.flatnonzero(values != 1).astype(np.int32)
-    starts, columns, targets, weights = _frame(shard)
-    for array in starts, columns, others, values[others], targets, weights:
+    for array in Packed.of(shard):
         np.save(file, array)
 
 
 def _read(path: Path, n_columns: int, values: Floats | None = None) -> Shard:
     with open(path, "rb") as file:
-        starts, columns, others, their_values, targets, weights = (np.load(file, allow_pickle=False) for _ in range(6))
-    if values is None:
-        values = np.ones(len(columns), their_values.dtype)
-        values[others] = their_values
-    return Shard(Matrix(starts, columns, values, n_columns), targets, weights)
+        return Packed(*(np.load(file, allow_pickle=False) for _ in Packed._fields)).shard(n_columns, values)

@@ -17,6 +17,7 @@ from maxent_nlp.parallel import thread_map
 from maxent_nlp.selection.fitting import Split, TrainingSet
 from maxent_nlp.selection.labelling import as_classes, numbered, require_one_each, unpack
 from maxent_nlp.selection.options import Options
+from maxent_nlp.selection.packing import Packed, PackedShards
 from maxent_nlp.selection.polarity import label_roles
 from maxent_nlp.selection.splits import fingerprints, hold_out
 from maxent_nlp.selection.stores import InMemory
@@ -90,7 +91,10 @@ def prepare(
     training, held = data.take(order[~is_held]), data.take(order[is_held])
     extractor = compile_for(measure(file, training.examples) if measure else file, training, classes, columns)
     training_batches = training.batches()
+    shards: Sequence[Shard]
     spec, shards = featurise(extractor, training_batches + (held.batches() if len(held) else []))
+    if file.settings.length_scaling:
+        shards = PackedShards([*map(Packed.of, shards)], spec.n_columns)
     split = None
     if dev is not None and len(dev):
         split = Split(spec, shards, transform(spec, dev))
