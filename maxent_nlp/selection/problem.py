@@ -113,7 +113,7 @@ class Problem:
         n_labels, allowed = len(label_rows), options.memory or allowed_bytes()
         fixed = n_columns * COLUMN_BYTES + int(label_rows.sum()) * row_bytes(self.trainer, n_labels)
         if isinstance(self.store, InMemory):
-            fixed += _RESIDENT_BYTES_PER_ENTRY * sum(len(shard.matrix.columns) for shard in shards)
+            fixed += _RESIDENT_BYTES_PER_ENTRY * self.totals.entries
         room = max(spare_bytes(allowed) - fixed, spare_bytes(allowed) // 8)
 
         def check(n_weights: int, listed: bool) -> None:

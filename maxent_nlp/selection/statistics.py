@@ -21,6 +21,7 @@ class Totals(NamedTuple):
     label_weights: Floats
     silent_rows: int  # those on which nothing fires but the bias
     has_negative_values: bool
+    entries: int
 
 
 class PairCounts(NamedTuple):
@@ -32,16 +33,16 @@ class PairCounts(NamedTuple):
 
 
 def totals(store: Store, shards: Sequence[Shard], n_labels: int, has_bias: bool) -> Totals:
-    rows, weights, silent, negative = map(
+    rows, weights, silent, negative, entries = map(
         sum, zip(*store.map(partial(_totals, n_labels, has_bias), shards), strict=True)
     )
-    return Totals(np.asarray(rows), np.asarray(weights), int(silent), bool(negative))
+    return Totals(np.asarray(rows), np.asarray(weights), int(silent), bool(negative), int(entries))
 
 
 def _totals(n_labels: int, has_bias: bool, shard: Shard) -> Totals:
     rows, weights = (np.bincount(shard.targets, by, n_labels).astype(float) for by in (None, shard.weights))
     silent = np.count_nonzero(np.diff(shard.matrix.starts) <= has_bias)
-    return Totals(rows, weights, int(silent), bool(shard.matrix.values.min(initial=0) < 0))
+    return Totals(rows, weights, int(silent), bool(shard.matrix.values.min(initial=0) < 0), len(shard.matrix.columns))
 
 
 def pair_counts(store: Store, shards: Sequence[Shard], n_columns: int, n_labels: int) -> PairCounts:
