@@ -21,7 +21,10 @@ Term = tuple[float, Matrix, Floats]
 
 
 class FlatObjective:
-    """Σ_rows weight · -log p(y | x) + penalty: a sum, not a mean. Shards are read only through `map`."""
+    """Σ_rows weight · -log p(y | x) + penalty: a sum, not a mean. Shards are read only through `map`.
+
+    Where a row's target is a distribution, its loss is the expectation over y.
+    """
 
     def __init__(
         self, shards: Sequence[Shard], layout: WeightLayout, l2: float, l1: float = 0.0, map: Map = thread_map
@@ -60,7 +63,7 @@ class FlatObjective:
 def posterior(layout: WeightLayout, shard: Shard, weights: Floats) -> tuple[float, Floats]:
     """A shard's negative log-likelihood, and weight · p(y | x) for each row and label."""
     log_p = log_softmax(scores(shard.matrix, layout, weights))
-    loss = -dot(shard.weights, log_p[np.arange(len(log_p)), shard.targets])
+    loss = -dot(shard.weights, shard.at_targets(log_p))
     return loss, np.exp(log_p) * shard.weights[:, None]
 
 
@@ -94,13 +97,11 @@ def _expected(layout: WeightLayout, shard: Shard, weights: Floats) -> Term:
 
 def _residuals(layout: WeightLayout, shard: Shard, weights: Floats) -> Term:
     loss, amounts = posterior(layout, shard, weights)
-    amounts[np.arange(len(amounts)), shard.targets] -= shard.weights
-    return loss, shard.matrix, amounts
+    return loss, shard.matrix, shard.add_targets(amounts, -shard.weights)
 
 
 def _observed(layout: WeightLayout, shard: Shard) -> Term:
-    amounts = np.zeros((shard.matrix.n_rows, layout.n_labels))
-    amounts[np.arange(len(amounts)), shard.targets] = shard.weights
+    amounts = shard.add_targets(np.zeros((shard.matrix.n_rows, layout.n_labels)), shard.weights)
     return float(shard.weights.sum()), shard.matrix, amounts
 
 

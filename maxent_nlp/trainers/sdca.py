@@ -62,9 +62,11 @@ class _Ascent:
         self._shards, layout, l2 = objective.shards, objective.layout, objective.penalty.l2
         self._loose = LooseColumns(layout, l2)
         self._rows: list[Ints] = []
-        targets, row_weights, entries = [], [], 0
-        for shard in self._shards:
+        targets, row_weights, entries, soft = [], [], 0, {}
+        for index, shard in enumerate(self._shards):
             self._loose.collect(shard)
+            if shard.distributions is not None:
+                soft[index] = shard.distributions
             self._rows.append(np.flatnonzero(shard.weights > 0))
             targets.append(np.array(shard.targets))
             entries += len(shard.matrix.columns)
@@ -80,9 +82,11 @@ class _Ascent:
         self._duals = np.split(self.state, bounds[1:-1])
         self._curvatures: list[Floats] = [np.zeros(len(part)) for part in targets]
         pull = None
-        if start is None or start.state is None:
+        if start is None or start.state is None or soft:  # `_shrink` needs a single label for each row
             for duals, labels in zip(self._duals, targets, strict=False):
                 duals[np.arange(len(labels)), labels] = 1
+            for index, distributions in soft.items():
+                self._duals[index][:] = distributions
         elif start.state.shape != self.state.shape:
             raise TrainingError("A warm start needs the same rows and labels as the fit that it starts from.")
         else:

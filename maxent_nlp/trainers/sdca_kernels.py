@@ -7,6 +7,7 @@ A row's dual is a distribution q over labels, and w = centre + step · Σ_rows w
 
 Both kernels return the rows' loss and their share of the duality gap, Σ weight · KL(q⁰ ‖ softmax z), each as it was
 just before the row's step. A row whose KL is under `skip` is left alone, so `skip=inf` only measures.
+`soft` is empty, or holds the rows' target distributions end to end.
 A listed weight is stored unclipped, and reads as 0 when it is on the wrong side of its sign.
 """
 
@@ -32,7 +33,7 @@ def _prefetch_ahead(starts: Array, columns: Array, values: Array, order: Array, 
 @kernel
 def binary_pass(
     starts: Array, columns: Array, values: Array, cell_starts: Array, cell_labels: Array, cell_weights: Array,
-    targets: Array, row_weights: Array, order: Array, duals: Array, curvatures: Array, skip: float,
+    targets: Array, soft: Array, row_weights: Array, order: Array, duals: Array, curvatures: Array, skip: float,
     listed: Array, listed_steps: Array, signs: Array, sums: Array, dense: Array,
 ) -> tuple[float, float]:  # fmt: skip
     """`dense` holds w[j, 1] - w[j, 0] at 2j, and that difference's step beside it. `sums` is zeroed scratch."""
@@ -67,7 +68,7 @@ def binary_pass(
         log_q, log_rest = math.log(max(old, _TINY)), math.log(max(1 - old, _TINY))
         row_loss = max(z, 0.0) + math.log(1 + math.exp(-abs(z)))
         divergence = old * (log_q - z) + (1 - old) * log_rest + row_loss
-        loss += weight * row_loss
+        loss += weight * (row_loss - z * soft[2 * row + wrong] if len(soft) else row_loss)
         gap += weight * divergence
         curvatures[row] = a / 2
         move = 0.0
@@ -115,7 +116,7 @@ def _solve_binary(b: float, a: float, t: float, q: float) -> float:
 @kernel
 def multiclass_pass(
     starts: Array, columns: Array, values: Array, cell_starts: Array, cell_labels: Array, cell_weights: Array,
-    targets: Array, row_weights: Array, order: Array, duals: Array, curvatures: Array, skip: float,
+    targets: Array, soft: Array, row_weights: Array, order: Array, duals: Array, curvatures: Array, skip: float,
     listed: Array, listed_steps: Array, signs: Array, sums: Array, dense: Array, dense_steps: Array, shared: bool,
     js: Array, xs: Array, others: Array, moved: Array, narrow: Array, z: Array, a: Array, t: Array, q: Array,
 ) -> tuple[float, float]:  # fmt: skip
@@ -176,7 +177,11 @@ def multiclass_pass(
             q[k] = duals[row, k]
             t[k] = math.log(q[k]) if q[k] > 0 else -1e3
             divergence += q[k] * (t[k] - z[k])
-        loss -= weight * z[targets[row]]
+        if len(soft):
+            for k in range(n_labels):
+                loss -= weight * z[k] * soft[row * n_labels + k]
+        else:
+            loss -= weight * z[targets[row]]
         gap += weight * divergence
         curvatures[row] = a[targets[row]]
         if divergence <= skip:

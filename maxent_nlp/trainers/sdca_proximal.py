@@ -22,10 +22,8 @@ _REACH = 1.5  # times the balanced step; took the fewest passes on text
 
 
 def dual_residuals(shard: Shard, duals: Floats) -> Floats:
-    """weight · (onehot(y) - q), (n_rows, n_labels): the amounts whose features add up to the pull."""
-    amounts = duals * -shard.weights[:, None]
-    amounts[np.arange(len(amounts)), shard.targets] += shard.weights
-    return amounts
+    """weight · (target - q), (n_rows, n_labels): the amounts whose features add up to the pull."""
+    return shard.add_targets(duals * -shard.weights[:, None], shard.weights)
 
 
 class LooseColumns:
@@ -78,7 +76,7 @@ class LooseColumns:
         columns = position[matrix.columns[entries] - self._columns[0]]
         entries, columns = entries[columns >= 0], columns[columns >= 0]
         part = Matrix(np.searchsorted(entries, matrix.starts), columns, matrix.values[entries], len(self._columns))
-        self._shards.append(Shard(part, np.array(shard.targets), np.array(shard.weights)))
+        self._shards.append(replace(shard, matrix=part))
 
     def measure(self, duals: list[Floats], curvatures: list[Floats] | None) -> None:
         """Recompute the pull, and choose s' for the next pass. `curvatures` is None before the first.

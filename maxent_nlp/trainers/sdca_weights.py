@@ -48,9 +48,10 @@ class WorkingWeights:
         matrix, layout, n_labels = shard.matrix, self.layout, self.layout.n_labels
         steps = len(order) * (len(matrix.columns) // max(1, matrix.n_rows) + 20) * (2 if self._binary else 2 * n_labels)
         work = ALWAYS_COMPILED if self.dtype == np.float32 else steps
+        soft = np.zeros(0) if shard.distributions is None else shard.distributions.ravel()
         arguments = (
             *sparse_arrays(matrix, layout),
-            *(shard.targets, shard.weights, order, duals, curvatures, skip),
+            *(shard.targets, soft, shard.weights, order, duals, curvatures, skip),
             *(self.listed, self.listed_steps, layout.listed_signs, self._sums),
         )
         if self._binary:
