@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from maxent_nlp.classifier import Classifier
     from maxent_nlp.corpus import Corpus, read_corpus
-    from maxent_nlp.errors import CorpusError, MaxentError, ModelError, TemplateError, TrainingError
+    from maxent_nlp.errors import CorpusError, MaxentError, MaxentWarning, ModelError, TemplateError, TrainingError
     from maxent_nlp.function_model import FunctionClassifier
     from maxent_nlp.indicators import Templates
     from maxent_nlp.loading import load
@@ -24,6 +24,7 @@ _HOMES = {
     "CorpusError": "errors",
     "FunctionClassifier": "function_model",
     "MaxentError": "errors",
+    "MaxentWarning": "errors",
     "ModelError": "errors",
     "Tagger": "tagger",
     "TemplateError": "errors",

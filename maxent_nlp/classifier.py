@@ -32,7 +32,8 @@ from maxent_nlp.selection.metrics import Evaluation, MultiLabelEvaluation
 from maxent_nlp.selection.options import Options
 from maxent_nlp.selection.preparing import Labelled, labelled_dev, prepare
 from maxent_nlp.selection.problem import FEW_COLUMNS
-from maxent_nlp.table_templates import default_templates, measured_on, require_text
+from maxent_nlp.sklearn_protocol import takes_x_and_y
+from maxent_nlp.table_templates import default_templates, measured_on, name_unread_columns, require_text
 from maxent_nlp.templates.binding import named_labels
 
 
@@ -78,6 +79,7 @@ class Classifier(Estimator[ClassificationModel]):
     def options(self) -> Options:
         return Options(self.trainer, self.l2, self.l1, self.pairs, self.max_iter, self.tol, self.estimate)
 
+    @takes_x_and_y
     def fit(self, texts: Any = (), labels: Any = None, sample_weight: Any = None, *, dev: Any = None) -> "Classifier":
         """Fit on texts and labels, or on a Corpus; with neither, on the templates' priors alone.
 
@@ -85,10 +87,11 @@ class Classifier(Estimator[ClassificationModel]):
         `dev`, a Corpus or (texts, labels), is used for tuning in place of a held-out part, and is not trained on.
         """
         options, columns = self.options(), texts.columns if isinstance(texts, Corpus) else []
-        examples, labels, weights = data = unpack(texts, labels, sample_weight)
+        examples, labels, weights = data = unpack(texts, labels, sample_weight, self.templates is not None)
         dev = None if dev is None else unpack(*sides(dev))
         file = Templates.of(default_templates(examples) if self.templates is None else self.templates).file
         require_text(examples, file)
+        name_unread_columns(examples, file)
         by_priors = not examples and any(template.prior for template in file.templates)
         named = named_labels(file) if by_priors else labels
         check_trainable(named, "the rules" if by_priors else "the training data")
@@ -133,6 +136,7 @@ class Classifier(Estimator[ClassificationModel]):
         self._model, self.history_ = continue_model(old, data, classes, self.options(), self.class_weight)
         return self
 
+    @takes_x_and_y
     def partial_fit(self, texts: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> "Classifier":
         """`fit` the first time and `update` after that. `classes` is not needed: labels are added as they come."""
         return (self.fit if self._model is None else self.update)(texts, y, sample_weight)
@@ -149,6 +153,7 @@ class Classifier(Estimator[ClassificationModel]):
     def classes_(self) -> Array:
         return self.model_.class_array.copy()
 
+    @takes_x_and_y
     def predict(self, texts: Any, *, threshold: float | None = None) -> Any:
         """An array with the most probable label of each text. A lone string gives a lone label.
 
@@ -167,13 +172,16 @@ class Classifier(Estimator[ClassificationModel]):
         ranked = decisions.ranked(self.model_, np.atleast_2d(self._scores(texts)), k, threshold)
         return ranked[0] if isinstance(texts, str) else ranked
 
+    @takes_x_and_y
     def predict_proba(self, texts: Any) -> Floats:
         """A row for each text and a column for each of `classes_`. A lone string gives a lone row."""
         return self.model_.probabilities(self._scores(texts))
 
+    @takes_x_and_y
     def predict_log_proba(self, texts: Any) -> Floats:
         return self.model_.log_probabilities(self._scores(texts))
 
+    @takes_x_and_y
     def decision_function(self, texts: Any) -> Floats:
         """Each label's score. With one of two labels per text, only the log-odds of the second."""
         scores = self._scores(texts)
@@ -196,6 +204,7 @@ class Classifier(Estimator[ClassificationModel]):
             pairs.update(self._pairs(texts, labels))
         return (MultiLabelEvaluation if self.model_.multi_label else Evaluation).of(pairs, self.model_.classes)
 
+    @takes_x_and_y
     def score(self, texts: Any, labels: Any = None, sample_weight: Any = None) -> float:
         """Accuracy. With several labels per text, all of them must be right."""
         examples, labels, weights = unpack(texts, labels, sample_weight)
@@ -227,8 +236,9 @@ class Classifier(Estimator[ClassificationModel]):
         return self.model_.scores(self._examples(texts))[0]
 
     def _examples(self, texts: Any) -> list[Any]:
-        examples = as_examples(texts.texts if isinstance(texts, Corpus) else texts)
-        require_text(examples, self.model_.spec.recipe.file)
+        file = self.model_.spec.recipe.file
+        examples = texts.texts if isinstance(texts, Corpus) else as_examples(texts, not file.fields())
+        require_text(examples, file)
         return examples
 
     def _pairs(self, texts: Any, labels: list[Any]) -> Iterable[tuple[Any, Any]]:

@@ -1,5 +1,6 @@
 """The errors a user can cause. Commands print them without a traceback and exit with status 2."""
 
+import warnings
 from collections.abc import Iterable
 
 
@@ -21,6 +22,14 @@ class TrainingError(MaxentError):
 
 class ModelError(MaxentError):
     """A model is missing, damaged, unfitted or cannot be written."""
+
+
+class MaxentWarning(UserWarning):
+    """Something that the user should know about a result. Commands print it on standard error."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, MaxentWarning, stacklevel=3)
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -1,13 +1,12 @@
-"""What the public estimators share: scikit-learn's parameter protocol, saving, and pickling."""
+"""What the public estimators share: a fitted model, saving, and pickling."""
 
-import inspect
 import io
 from collections.abc import Iterable
 from typing import Any, Generic, Protocol, TypeVar
 
-from maxent_nlp.errors import MaxentError, ModelError, did_you_mean
 from maxent_nlp.model import container
-from maxent_nlp.model.container import PathLike
+from maxent_nlp.outputs import Output, PathLike
+from maxent_nlp.sklearn_protocol import SklearnProtocol, not_fitted
 from maxent_nlp.trainers.monitor import Record
 
 
@@ -21,13 +20,7 @@ Model = TypeVar("Model", bound=Saveable)
 Self = TypeVar("Self", bound="Estimator[Any]")
 
 
-class NotFittedError(ModelError, AttributeError):
-    """An AttributeError too, so that `hasattr(estimator, "classes_")` is false before fitting."""
-
-
-class Estimator(Generic[Model]):
-    """A subclass's constructor only stores its arguments, under their own names."""
-
+class Estimator(SklearnProtocol, Generic[Model]):
     _model: Model | None = None
     history_: list[Record]  # of the final fit; it is not saved
 
@@ -38,7 +31,7 @@ class Estimator(Generic[Model]):
     @property
     def model_(self) -> Model:
         if self._model is None:
-            raise NotFittedError(f"This {type(self).__name__} is not fitted: call fit(), or use load().")
+            raise not_fitted(f"This {type(self).__name__} is not fitted: call fit(), or use load().")
         return self._model
 
     @property
@@ -54,32 +47,10 @@ class Estimator(Generic[Model]):
     def __sklearn_is_fitted__(self) -> bool:
         return self._model is not None
 
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import InputTags, Tags, TargetTags
-
-        inputs = InputTags(one_d_array=True, two_d_array=False, string=True, dict=True)
-        return Tags(None, TargetTags(required=False), input_tags=inputs)
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
-
-    def set_params(self: Self, **parameters: Any) -> Self:
-        known = self.get_params()
-        for name, value in parameters.items():
-            if name not in known:
-                raise MaxentError(f"{type(self).__name__} has no parameter '{name}'.{did_you_mean(name, known)}")
-            setattr(self, name, value)
-        return self
-
-    def __repr__(self) -> str:
-        defaults = inspect.signature(type(self)).parameters
-        changed = [f"{name}={value!r}" for name, value in self.get_params().items() if value != defaults[name].default]
-        return f"{type(self).__name__}({', '.join(changed)})"
-
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write one model file. A file that is not a model is replaced only with `force`."""
         data = self.model_.to_data()
-        content = container.pack(data, deflate=bool(data.get("compressed")))
-        container.write_whole(path, lambda file: file.write(content))
+        Output(path, container.MODEL, force).write(container.pack(data, deflate=bool(data.get("compressed"))))
 
     def __copy__(self: Self) -> Self:
         """A model never changes, so copies share it."""

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from maxent_nlp.arrays import Array, Floats
+from maxent_nlp.corpus.cells import mean_words
 from maxent_nlp.corpus.types import MAX_TEXT_LENGTH
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.text.tokens import Example
 
+MOST_NUMBER_COLUMNS = 500
 _COLLECTIONS = list, tuple, set, frozenset, np.ndarray
 
 
@@ -19,6 +21,10 @@ def as_list(values: Any, what: str) -> list[Any]:
     """A list, generator, array, pandas or polars column; a data frame gives a dict for each row."""
     if type(values) is list:
         return values
+    if hasattr(values, "tocsr"):
+        raise CorpusError(f"{what} are a sparse matrix. Pass the texts themselves: this package finds the features.")
+    if names := getattr(getattr(values, "dtype", None), "names", None):
+        return [dict(zip(names, row, strict=True)) for row in values.tolist()]
     if hasattr(values, "to_dicts"):
         return values.to_dicts()
     if hasattr(values, "to_dict") and hasattr(values, "columns"):
@@ -31,9 +37,68 @@ def as_list(values: Any, what: str) -> list[Any]:
     return list(values)
 
 
-def as_examples(values: Any) -> list[Example]:
+def as_examples(values: Any, has_tokens: bool = False) -> list[Example]:
+    """What a classifier reads: for each row a text, a list of tokens, or a dict of columns.
+
+    An array of one column holds texts. Rows of numbers are a table with the columns x0, x1, …, unless they are
+    lists of whole numbers and either differ in length or are known, by `has_tokens`, to be tokens.
+    """
+    rows, shape = as_list(values, "The texts"), getattr(values, "shape", ())
+    if not rows or type(rows[0]) is str or isinstance(rows[0], Mapping):
+        return as_sentences(rows)
+    if all(isinstance(row, list | tuple | np.ndarray) for row in rows):
+        rows = [as_list(row, "A row") for row in rows]
+        if _are_numbers(rows, may_be_tokens=has_tokens and len(shape) != 2):
+            return _numbered_columns(rows)
+        rows = [row[0] if len(row) == 1 and (len(shape) == 2 or _has_several_words(row[0])) else row for row in rows]
+        sample = [row for row in rows[:100] if isinstance(row, list) and row]
+        if sum(any(map(_is_running_text, row)) for row in sample) > len(sample) / 2:
+            raise CorpusError(
+                "Each example is a row of several cells, some of them running text, where tokens were expected. "
+                "Pass the column of texts alone, or join the columns into one text."
+            )
+    return as_sentences(rows)
+
+
+def as_sentences(values: Any) -> list[Example]:
+    """What a tagger reads. A list is always a list of tokens."""
     examples = as_list(values, "The texts")
-    return examples if _are_plain(examples) else [_example(example, n) for n, example in enumerate(examples)]
+    if _are_plain(examples):
+        return examples
+    # In an NLTK featureset, `text` is a feature like any other: {"text": True} says that this word occurs.
+    cells = [example["text"] for example in examples if isinstance(example, Mapping) and "text" in example]
+    is_text = any(isinstance(cell, Iterable) for cell in cells) or all(map(_is_missing, cells))
+    return [_example(example, n, is_text) for n, example in enumerate(examples)]
+
+
+def _are_numbers(rows: list[list[Any]], may_be_tokens: bool) -> bool:
+    kinds = {*map(type, chain.from_iterable(rows))} - {type(None)}
+    has_fractions = any(issubclass(kind, float | np.floating) for kind in kinds)
+    is_even = len({*map(len, rows)}) == 1
+    if not kinds or not all(issubclass(kind, int | float | np.number | np.bool_) for kind in kinds):
+        # Numbers beside categories, as a data frame's values give them.
+        return is_even and any(isinstance(cell, float) and not math.isnan(cell) for cell in rows[0])
+    if has_fractions and not is_even:
+        raise CorpusError("The examples are rows of numbers that differ in length. Give each row the same columns.")
+    return is_even and (has_fractions or not may_be_tokens)
+
+
+def _numbered_columns(rows: list[list[Any]]) -> list[Example]:
+    if len(rows[0]) > MOST_NUMBER_COLUMNS:
+        raise CorpusError(
+            f"The examples are rows of {len(rows[0]):,} numbers; the limit is {MOST_NUMBER_COLUMNS}. "
+            "If they are counts or vectors made from texts, pass the texts themselves."
+        )
+    names = [f"x{n}" for n in range(len(rows[0]))]
+    return [{name: _cell(cell) for name, cell in zip(names, row, strict=True)} for row in rows]
+
+
+def _has_several_words(cell: Any) -> bool:
+    return isinstance(cell, str) and (" " in cell.strip() or _is_running_text(cell))
+
+
+def _is_running_text(cell: Any) -> bool:
+    return isinstance(cell, str) and len(cell) > 7 and mean_words([cell]) >= 4
 
 
 def _are_plain(examples: list[Any]) -> bool:
@@ -48,10 +113,10 @@ def _are_plain(examples: list[Any]) -> bool:
     return has_strings and max(map(len, examples), default=0) <= MAX_TEXT_LENGTH
 
 
-def _example(example: Any, number: int) -> Example:
+def _example(example: Any, number: int, has_text: bool = True) -> Example:
     if isinstance(example, dict | Mapping):
         row = {str(name): cell if type(cell) is list else _cell(cell) for name, cell in example.items()}
-        for name in {"text", "word"} & row.keys():
+        for name in ({"text", "word"} if has_text else {"word"}) & row.keys():
             row[name] = _example(row[name] if isinstance(row[name], list | str | None) else str(row[name]), number)
         return row
     if _is_missing(example):
@@ -71,6 +136,7 @@ def _example(example: Any, number: int) -> Example:
 
 
 def _cell(cell: Any) -> Any:
+    cell = cell.item() if isinstance(cell, np.generic) else cell
     if _is_missing(cell):
         return None
     return (

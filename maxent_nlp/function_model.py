@@ -11,8 +11,7 @@ from maxent_nlp.arrays import Array, Floats
 from maxent_nlp.classifier import Classifier
 from maxent_nlp.corpus.labels import check_trainable
 from maxent_nlp.errors import CorpusError, TrainingError
-from maxent_nlp.estimator import NotFittedError
-from maxent_nlp.examples import as_labels, as_list, as_weights, sorted_classes
+from maxent_nlp.examples import as_labels, as_list, as_sentences, as_weights, sorted_classes
 from maxent_nlp.inspection.expectations import Expectations
 from maxent_nlp.objective.constraints import constraints
 from maxent_nlp.objective.flat import FlatObjective
@@ -20,6 +19,7 @@ from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.scores import scores, softmax
 from maxent_nlp.objective.shard import Shard
 from maxent_nlp.selection.options import Options
+from maxent_nlp.sklearn_protocol import not_fitted, takes_x_and_y
 from maxent_nlp.sparse import Matrix, offsets
 from maxent_nlp.text.tokens import is_feature_row
 from maxent_nlp.trainers import registry
@@ -53,6 +53,7 @@ class FunctionClassifier:
         self._options, self._l2 = Options(trainer, l2, l1, None, max_iter, tol), 1.0 if l2 is None else l2
         self._classes: list[Any] = []
 
+    @takes_x_and_y
     def fit(self, inputs: Any, labels: Any, sample_weight: Any = None) -> "FunctionClassifier":
         """Sets `weights_`, in the order of the functions, and `training_` and `history_`."""
         inputs, options = as_list(inputs, "The inputs"), self._options
@@ -74,14 +75,16 @@ class FunctionClassifier:
     @property
     def classes_(self) -> Array:
         if not self._classes:
-            raise NotFittedError("This FunctionClassifier is not fitted: call fit().")
+            raise not_fitted("This FunctionClassifier is not fitted: call fit().")
         return np.array(self._classes, object if isinstance(self._classes[0], str) else None)
 
+    @takes_x_and_y
     def predict_proba(self, inputs: Any) -> Floats:
         """A row for each input and a column for each of `classes_`."""
         layout = self._layout(len(self.classes_))
         return softmax(scores(self._matrix(as_list(inputs, "The inputs"), self._classes), layout, self.weights_))
 
+    @takes_x_and_y
     def predict(self, inputs: Any) -> Array:
         return self.classes_.take(self.predict_proba(inputs).argmax(axis=1))
 
@@ -134,6 +137,8 @@ def train(labelled: Iterable[tuple[Any, Any]], functions: Functions | None = Non
     inputs, labels = [x for x, _ in pairs], [label for _, label in pairs]
     if functions is not None:
         return FunctionClassifier(functions, **options).fit(inputs, labels)
-    if not all(isinstance(x, Mapping) and is_feature_row(dict(x)) for x in inputs):
-        raise CorpusError("Give each example's features as a dict, with no 'text' key and no list under 'word'.")
+    if not all(map(is_feature_row, as_sentences(inputs))):
+        raise CorpusError(
+            "Give each example's features as a dict, with no string under 'text' and no list under 'word'."
+        )
     return Classifier("tokens", **options).fit(inputs, labels)

@@ -9,7 +9,7 @@ from typing import Any, overload
 import numpy as np
 
 from maxent_nlp.errors import CorpusError, TemplateError
-from maxent_nlp.examples import as_examples, column_names
+from maxent_nlp.examples import as_sentences, column_names
 from maxent_nlp.features.extractor import Extractor, Recipe
 from maxent_nlp.features.operands import word_literals
 from maxent_nlp.features.spec import FeatureSpec, fit_transform
@@ -90,7 +90,7 @@ class Templates(Sequence["Indicator"]):
 
     def tokens(self, text: Example) -> list[str]:
         """The tokens of a text as these templates see it, as typed."""
-        return self.tokenizer(as_examples([text])).raw(0)
+        return self.tokenizer(as_sentences([text])).raw(0)
 
 
 TemplateSource = Templates | str | os.PathLike[str] | dict[str, Any] | Sequence[Any]
@@ -149,7 +149,7 @@ class Indicator:
         return any(isinstance(node, tree.Label) and node.back for node in self.template.nodes())
 
     def _run(self, x: Example, given_labels: list[str], tagging: bool) -> tuple[FeatureSpec, Matrix]:
-        examples = as_examples([x])
+        examples = as_sentences([x])
         key = tuple(given_labels), tagging, *map(tuple, column_names(examples))
         if key not in self._extractors:
             self._extractors[key] = self._compile(given_labels, tagging, examples)

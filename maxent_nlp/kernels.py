@@ -71,25 +71,37 @@ class Kernel:
         functools.update_wrapper(self, function)
 
     def __call__(self, *arguments: Any, work: int) -> Any:
-        if self._compiled is not None:
+        if self._compiled is None and interprets(work):
+            return self.interpreted(*arguments)
+        try:
+            return (self._compiled or self.compiled())(*arguments)
+        except Exception:  # a kernel itself raises nothing, so this is numba's cache, before the kernel has run
+            return self._call_past_cache(arguments)
+
+    def _call_past_cache(self, arguments: tuple[Any, ...]) -> Any:
+        """Compile into an emptied cache, which repairs a damaged one. If it cannot be written, do without."""
+        try:
+            dispatcher: Any = self._jit(cache=True)  # a new one, since other threads may be inside the old
+            dispatcher.recompile()
+            result, self._compiled = dispatcher(*arguments), dispatcher
+            return result
+        except Exception:
+            self._compiled = self._jit(cache=False)
             return self._compiled(*arguments)
-        return self.interpreted(*arguments) if interprets(work) else self.compiled()(*arguments)
 
     def interpreted(self, *arguments: Any) -> Any:
         return self._function(*[a.data if isinstance(a, np.ndarray) else a for a in arguments])
 
     def compiled(self) -> Callable[..., Any]:
         with _lock:
-            if self._compiled is None:
-                numba = _load_numba()
-                while _unregistered:
-                    numba.extending.register_jitable(forceinline=True, **_OPTIONS)(_unregistered.pop())
-                jit = functools.partial(numba.njit, nogil=True, **_OPTIONS, **self._options)
-                try:
-                    self._compiled = jit(cache=True)(self._function)
-                except RuntimeError:  # no writable cache folder
-                    self._compiled = jit()(self._function)
+            self._compiled = self._compiled or self._jit(cache=True)
             return self._compiled
+
+    def _jit(self, cache: bool) -> Callable[..., Any]:
+        numba = _load_numba()
+        while _unregistered:
+            numba.extending.register_jitable(forceinline=True, **_OPTIONS)(_unregistered.pop())
+        return numba.njit(nogil=True, cache=cache, **_OPTIONS, **self._options)(self._function)
 
 
 def kernel(function: Callable[..., Any]) -> Kernel:

@@ -1,6 +1,7 @@
 """Opening a model file, whichever estimator saved it."""
 
 import importlib
+import os
 from typing import Any
 
 from maxent_nlp.errors import ModelError
@@ -32,3 +33,13 @@ def load(path: container.PathLike) -> Any:
         ValueError,
     ) as error:
         raise ModelError(f"{path} is malformed ({type(error).__name__}: {error}).") from None
+
+
+def predictor(estimator: Any) -> Any:
+    """A fitted Classifier or Tagger, from itself or from its file."""
+    name = "This object"
+    if isinstance(estimator, str | os.PathLike):
+        name, estimator = str(estimator), load(estimator)
+    if not hasattr(estimator, "model_from_data") or not hasattr(estimator, "predict"):
+        raise ModelError(f"{name} is a {type(estimator).__name__}. This needs a Classifier or a Tagger, with weights.")
+    return estimator

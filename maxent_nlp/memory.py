@@ -82,11 +82,11 @@ def release_freed(is_worth_it: bool = True) -> None:
 
 @functools.cache
 def _system_limit() -> int:
-    limits = [1 << 62]
-    with contextlib.suppress(AttributeError, ImportError, ValueError, OSError):  # not on Windows
-        import resource
+    import psutil
 
-        limits += [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), resource.getrlimit(resource.RLIMIT_AS)[0]]
+    limits = [psutil.virtual_memory().total]
+    if hasattr(psutil, "RLIMIT_AS"):
+        limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
     for path in _CONTAINER_LIMITS:
         with contextlib.suppress(ValueError, OSError):
             limits.append(int(Path(path).read_text()))

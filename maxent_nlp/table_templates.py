@@ -9,7 +9,7 @@ import numpy as np
 from maxent_nlp.arrays import Floats
 from maxent_nlp.corpus.cells import is_varied, mean_words
 from maxent_nlp.corpus.header import ID_NAMES
-from maxent_nlp.errors import CorpusError
+from maxent_nlp.errors import CorpusError, warn
 from maxent_nlp.indicators import Templates
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.render import to_source
@@ -29,12 +29,19 @@ def default_templates(examples: Sequence[Example]) -> Templates | str:
     A table gets templates for each column. Feature dicts, whose keys vary or whose values include truths, get one
     family over their `name=value` pairs, and templates for the numbers that all of them hold.
     """
-    if not examples or not all(map(is_feature_row, examples)):
+    if not any(map(is_feature_row, examples)):
+        return "default"
+    if not all(map(is_feature_row, examples)):
+        if lacking := [n for n, example in enumerate(examples) if example and is_feature_row(example)]:
+            raise CorpusError(
+                f"Example {lacking[0]} has no 'text', and others have. Give each a text or, if these are feature "
+                "dicts, use another name for that key."
+            )
         return "default"
     rows: Sequence[Any] = examples
     if not any(rows):
         raise CorpusError("The examples have no text and no columns.")
-    shared = set(rows[0]).intersection(*rows)
+    shared = set(rows[0]).intersection(*rows) - {"text"}
     columns = {name: [row[name] for row in rows] for name in sorted(shared)}
     kinds = {name: set(map(type, cells)) for name, cells in columns.items()}
     is_table = max(map(len, rows)) == len(shared) and not any(kind & {bool, list} for kind in kinds.values())
@@ -69,6 +76,14 @@ def require_text(examples: Sequence[Example], file: TemplateFile) -> None:
     takes_features = file.settings.segmenter == "whitespace"
     if not takes_features and not file.fields() and any(template.is_family for template in file.templates):
         raise CorpusError(f"The templates read a text, and the columns are {', '.join(row):.200}. {_NAME_THE_TEXT}")
+
+
+def name_unread_columns(examples: Sequence[Example], file: TemplateFile) -> None:
+    """Warn of columns that a script passes beside the text, and no template reads."""
+    if examples and isinstance(row := examples[0], dict) and isinstance(text := row.get("text"), str):
+        read = file.fields()
+        if unread := [name for name, cell in row.items() if name not in read and cell != text]:
+            warn(f"These columns are ignored, since no template reads them: {', '.join(unread):.200}.")
 
 
 def _is_id(name: str, cells: list[Any]) -> bool:

@@ -14,7 +14,7 @@ from maxent_nlp.classifier import as_classes
 from maxent_nlp.corpus.types import Corpus
 from maxent_nlp.errors import CorpusError, did_you_mean
 from maxent_nlp.estimator import Estimator
-from maxent_nlp.examples import as_examples, as_list, class_array, sorted_classes
+from maxent_nlp.examples import as_list, as_sentences, class_array, sorted_classes
 from maxent_nlp.indicators import Templates, TemplateSource
 from maxent_nlp.model.chain import Lattice
 from maxent_nlp.model.tagging import TaggingModel
@@ -24,6 +24,7 @@ from maxent_nlp.selection.options import Options
 from maxent_nlp.selection.tagging import fit_tagger
 from maxent_nlp.selection.tagging_data import Tagged
 from maxent_nlp.selection.tagging_metrics import TaggingEvaluation, evaluate_tags
+from maxent_nlp.sklearn_protocol import takes_x_and_y
 from maxent_nlp.text.tokens import Tokens
 
 MOST_TAGS = 2_000
@@ -83,6 +84,7 @@ class Tagger(Estimator[TaggingModel]):
     def options(self) -> Options:
         return Options(self.trainer, self.l2, self.l1, self.pairs, self.max_iter, self.tol, self.estimate)
 
+    @takes_x_and_y
     def fit(self, sentences: Any, tags: Any = None, *, dev: Any = None) -> "Tagger":
         """Fit on sentences and their tags, on a Corpus, or on sentences of (word, tag) pairs.
 
@@ -105,11 +107,13 @@ class Tagger(Estimator[TaggingModel]):
     def classes_(self) -> Array:
         return class_array(self.model_.classes)
 
+    @takes_x_and_y
     def predict(self, sentences: Any, fixed: Any = None) -> Any:
         """The most probable sequence of tags, as a list."""
         classes = self.classes_
         return self._decode(sentences, fixed, lambda tokens, lattice: _parted(classes[lattice.best()].tolist(), tokens))
 
+    @takes_x_and_y
     def predict_proba(self, sentences: Any, fixed: Any = None) -> Any:
         """An array with a row for each token and a column for each of `classes_`."""
         return self._decode(sentences, fixed, lambda tokens, lattice: _parted(lattice.marginals(), tokens))
@@ -151,6 +155,7 @@ class Tagger(Estimator[TaggingModel]):
         data = _in_classes(Tagged.of(sentences, tags), model.classes)
         return evaluate_tags(data.words, data.tags, self.predict(data.sentences), model.classes, model.words)
 
+    @takes_x_and_y
     def score(self, sentences: Any, tags: Any = None) -> float:
         return self.evaluate(sentences, tags).accuracy
 
@@ -163,7 +168,7 @@ class Tagger(Estimator[TaggingModel]):
     def _decode(self, sentences: Any, fixed: Any, read: Callable[[Tokens, Lattice], list[Any]]) -> Any:
         if isinstance(sentences, str):
             return self._decode([sentences], None if fixed is None else [fixed], read)[0]
-        model, examples = self.model_, as_examples(sentences.texts if isinstance(sentences, Corpus) else sentences)
+        model, examples = self.model_, as_sentences(sentences.texts if isinstance(sentences, Corpus) else sentences)
         if fixed is not None and len(fixed := as_list(fixed, "fixed")) != len(examples):
             raise CorpusError(f"There are {len(examples):,} sentences, but fixed has tags for {len(fixed):,}.")
 

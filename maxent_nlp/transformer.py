@@ -16,6 +16,7 @@ from maxent_nlp.indicators import Templates, TemplateSource
 from maxent_nlp.model import parts
 from maxent_nlp.model.annotator import annotator_for
 from maxent_nlp.parallel import thread_map
+from maxent_nlp.sklearn_protocol import takes_x_and_y
 from maxent_nlp.sparse import Matrix
 from maxent_nlp.table_templates import default_templates
 from maxent_nlp.templates.binding import bind, named_labels
@@ -52,13 +53,16 @@ class TemplateVectorizer(Estimator[Features]):
     def of(model: Features) -> "TemplateVectorizer":
         return TemplateVectorizer(Templates(model.spec.recipe.file, tested=True)).adopt(model)
 
+    @takes_x_and_y
     def fit(self, texts: Any, y: Any = None) -> "TemplateVectorizer":
         self._fit(texts)
         return self
 
+    @takes_x_and_y
     def fit_transform(self, texts: Any, y: Any = None) -> Any:
         return Matrix.stack(self._fit(texts)).to_scipy()
 
+    @takes_x_and_y
     def transform(self, texts: Any) -> Any:
         spec, examples = self.model_.spec, as_examples(texts)
         matrices = thread_map(lambda bounds: spec.transform(spec.tokenize(examples[bounds])), batch_bounds(examples))

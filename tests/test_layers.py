@@ -10,9 +10,18 @@ from maxent_nlp import Classifier, read_corpus
 from maxent_nlp.cli.main import COMMANDS
 
 LAYERS = [
-    *("errors", "arrays", "prefetching", "kernels", "parallel", "progress", "memory", "sparse"),
+    *("errors", "outputs", "arrays", "prefetching", "kernels", "parallel", "progress", "memory", "sparse"),
     *("corpus", "text", "examples", "templates", "features", "objective", "trainers", "model", "selection"),
-    *("indicators", "table_templates", "estimator", "loading", "classifier", "tagger", "transformer"),
+    *(
+        "indicators",
+        "table_templates",
+        "sklearn_protocol",
+        "estimator",
+        "loading",
+        "classifier",
+        "tagger",
+        "transformer",
+    ),
     *("scale", "inspection", "function_model", "cli", *COMMANDS, "__main__"),
 ]
 

@@ -2,20 +2,20 @@
 
 import argparse
 import json
-import os
+import re
 import sys
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from maxent_nlp.cli.console import note as note
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.inspection.terminal import table as table
-from maxent_nlp.loading import load
-from maxent_nlp.model import container
+from maxent_nlp.outputs import Output, OutputKind
 from maxent_nlp.templates.schema import TemplateFile
 
 READING_OPTIONS = "text", "label", "weight", "encoding", "task", "target", "label_separator"
-_ESCAPES = {code: ascii(chr(code))[1:-1] for code in (*range(32), *range(0x7F, 0xA0), 0x2028, 0x2029)}
+_CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:
@@ -47,26 +47,25 @@ def reading_options(arguments: argparse.Namespace, file: TemplateFile | None = N
     return options | known | given
 
 
-def check_output(path: str, inputs: Iterable[str | None]) -> None:
-    """Refuse, before any work, a path that cannot be written or that is one of the inputs."""
-    target, inputs = Path(os.path.realpath(path)), [other for other in inputs if other]
-    if target.exists() and any(_holds(other, target) for other in inputs):
-        raise MaxentError(f"{path} is also an input, and would be overwritten. Choose another name with -o.")
-    if path.endswith(("/", os.sep)) or (target.exists() and not target.is_file()):
-        raise MaxentError(f"Cannot write {path}: it is a folder or a device. Give a file name.")
-    import tempfile
-
-    try:
-        tempfile.TemporaryFile(dir=target.parent).close()
-    except OSError as error:
-        raise MaxentError(f"Cannot write {path}: {error.strerror} ({target.parent}).") from None
+def add_output(parser: argparse.ArgumentParser, metavar: str, help: str) -> None:
+    parser.add_argument("-o", "--output", metavar=metavar, help=help)
+    parser.add_argument("--force", action="store_true", help="replace the output even if this command did not write it")
 
 
-def check_model_output(path: str, inputs: Iterable[str | None]) -> None:
-    """A model also never replaces a file of another kind, such as the test set that a slip of the shell named."""
-    check_output(path, inputs)
-    if os.path.exists(path) and not os.path.realpath(path).endswith(".maxent") and not container.looks_like_model(path):
-        raise MaxentError(f"{path} is not a model, and would be overwritten. Choose another name with -o.")
+def checked_output(arguments: argparse.Namespace, path: str, kind: OutputKind, inputs: Iterable[str | None]) -> Output:
+    """Refuses, before any work, a path that cannot be written or whose file would be lost."""
+    output = Output(path, kind, arguments.force, list(inputs))
+    output.check()
+    return output
+
+
+@contextmanager
+def replacing(output: Output) -> Iterator[None]:
+    """Around the writing of `output`: says so if there was a file of that name."""
+    existed = output.exists()
+    yield
+    if existed:
+        note(f"Replaced the earlier {output.path}")
 
 
 def refuse(arguments: argparse.Namespace, when: str, *options: str) -> None:
@@ -75,37 +74,13 @@ def refuse(arguments: argparse.Namespace, when: str, *options: str) -> None:
             raise MaxentError(f"--{option.replace('_', '-')} cannot be used {when}.")
 
 
-def load_predictor(path: str) -> Any:
-    if not hasattr(estimator := load(path), "predict"):
-        raise MaxentError(f"{path} holds a {type(estimator).__name__}, which has features but no weights.")
-    return estimator
-
-
-def escaped(value: Any) -> str:
+def escaped(value: object, keep: str = "") -> str:
     """As text, with tabs, line breaks and terminal controls written as escapes."""
-    return str(value).translate(_ESCAPES)
+    return _CONTROLS.sub(lambda match: match[0] if match[0] in keep else ascii(match[0])[1:-1], str(value))
 
 
 def to_json(data: Any) -> str:
-    """Chinese stays readable where the console is UTF-8, and is escaped elsewhere. It is always one line."""
+    """One line, with no terminal control in it. Chinese stays readable unless the console cannot show it."""
     is_utf8 = (sys.stdout.encoding or "utf-8").lower().replace("-", "") == "utf8"
     text = json.dumps(data, ensure_ascii=not is_utf8)
-    return (
-        text
-        if text.isascii()
-        else text.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085")
-    )
-
-
-def note(message: str) -> None:
-    print(message, file=sys.stderr)
-
-
-def _holds(source: str, file: Path) -> bool:
-    """Whether reading `source`, which may be a folder per label or standard input, reads `file`."""
-    try:
-        if source == "-":
-            return os.path.samestat(os.fstat(0), file.stat())
-        return file.samefile(source) or Path(os.path.realpath(source)) in file.parents[1:]
-    except (OSError, ValueError):
-        return False
+    return text if text.isascii() else _CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)

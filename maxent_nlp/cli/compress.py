@@ -11,11 +11,12 @@ from maxent_nlp.corpus import read_corpus
 from maxent_nlp.errors import ModelError
 from maxent_nlp.loading import load
 from maxent_nlp.model.compression import DEFAULT_FEATURES
+from maxent_nlp.model.container import COMPRESSED_MODEL
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model")
-    parser.add_argument("-o", "--output", metavar="MODEL", help="default: the model's name with .small.maxent")
+    common.add_output(parser, "MODEL", "default: the model's name with .small.maxent")
     parser.add_argument("--features", type=int, metavar="N", help=f"keep at most N; default: {DEFAULT_FEATURES}")
     parser.add_argument("--dev", metavar="FILE", help="report the accuracy on this file, before and after")
     common.add_json(parser)
@@ -27,14 +28,15 @@ def run(arguments: argparse.Namespace) -> None:
     if not arguments.dev:
         common.refuse(arguments, "without --dev", *common.READING_OPTIONS)
     output = arguments.output or f"{Path(arguments.model).stem}.small.maxent"
-    common.check_model_output(output, [arguments.model, arguments.dev])
+    checked = common.checked_output(arguments, output, COMPRESSED_MODEL, [arguments.model, arguments.dev])
     if not isinstance(whole := load(arguments.model), Classifier):
         raise ModelError(f"{arguments.model} is not a classifier, and only a classifier can be compressed.")
     model = whole.model_
     reading = common.reading_options(arguments, model.spec.recipe.file, task="classify", known_labels=model.classes)
     dev = read_corpus(arguments.dev, **reading) if arguments.dev else None
     small = whole.compress(arguments.features)
-    small.save(output)
+    with common.replacing(checked):
+        small.save(output, force=arguments.force)
     before, after = _figures(whole, arguments.model, dev), _figures(small, output, dev)
     if arguments.json:
         print(common.to_json({"model": output, "before": before, "after": after}))

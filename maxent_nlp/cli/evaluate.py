@@ -6,6 +6,7 @@ from maxent_nlp.classifier import Classifier
 from maxent_nlp.cli import common, tagging
 from maxent_nlp.cli.evaluation import print_evaluation
 from maxent_nlp.corpus import stream_corpus
+from maxent_nlp.loading import predictor
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     common.refuse(arguments, "with evaluate, which counts every example once", "weight")
-    estimator = common.load_predictor(arguments.model)
+    estimator = predictor(arguments.model)
     task, kind = ("classify", "a classifier") if isinstance(estimator, Classifier) else ("tag", "a tagger")
     if arguments.task != task:
         common.refuse(arguments, f"to change what {kind} does", "task")

@@ -8,7 +8,7 @@ from maxent_nlp.cli import common
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.inspection import terminal
 from maxent_nlp.inspection.explanation import explain
-from maxent_nlp.loading import load
+from maxent_nlp.loading import predictor
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     terminal.check_top(arguments.top or 0)
-    estimator = load(arguments.model)
+    estimator = predictor(arguments.model)
     recipe = estimator.model_.spec.recipe
     example = as_example(arguments.text, bool(recipe.file.fields() or recipe.token_columns))
     result = explain(estimator, example, arguments.label, arguments.against)

@@ -4,7 +4,7 @@ import argparse
 
 from maxent_nlp.cli import common
 from maxent_nlp.inspection.summary import inspect
-from maxent_nlp.loading import load
+from maxent_nlp.loading import predictor
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,5 +14,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    summary = inspect(load(arguments.model), arguments.top)
+    summary = inspect(predictor(arguments.model), arguments.top)
     print(common.to_json(summary.to_dict()) if arguments.json else summary)

@@ -2,12 +2,11 @@
 
 import argparse
 import importlib
-import io
-import os
 import sys
 from collections.abc import Sequence
 
 from maxent_nlp import __version__, progress
+from maxent_nlp.cli import console
 from maxent_nlp.errors import MaxentError
 
 # Each is a module of this package with `add_arguments(parser)` and `run(arguments)`.
@@ -40,22 +39,20 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = importlib.import_module(f"maxent_nlp.cli.{name.replace('try', 'try_')}")
             module.add_arguments(command)
             chosen = command
-    for stream in sys.stdout, sys.stderr:
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    console.prepare_streams()
     if not argv or argv[0] not in COMMANDS:
         parser.parse_args(argv or ["--help"])
     try:
-        with progress.shown():
+        with progress.shown(), console.warnings_as_notes():
             module.run(chosen.parse_intermixed_args(argv[1:]))
         sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
-        return 0
     except KeyboardInterrupt:
         return 130
     except (MaxentError, OSError, MemoryError) as error:
-        print(f"error: {'out of memory' if isinstance(error, MemoryError) else error}", file=sys.stderr)
+        if console.is_closed_pipe(error):  # every command writes its files before it prints
+            console.silence(sys.stdout)
+            return 0
+        console.note(f"error: {'out of memory' if isinstance(error, MemoryError) else error}")
         return 2
     return 0
 

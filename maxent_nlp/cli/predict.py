@@ -7,6 +7,7 @@ from typing import Any
 from maxent_nlp.classifier import Classifier
 from maxent_nlp.cli import common, tagging
 from maxent_nlp.corpus import stream_inputs
+from maxent_nlp.loading import predictor
 from maxent_nlp.model import decisions
 from maxent_nlp.model.classification import ClassificationModel
 
@@ -23,23 +24,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     decisions.check(arguments.top, arguments.threshold)
-    estimator = common.load_predictor(arguments.model)
+    estimator = predictor(arguments.model)
     if not isinstance(estimator, Classifier):
         common.refuse(arguments, "with a tagger", "top", "threshold")
         return tagging.predict(arguments, estimator)
-    common.refuse(arguments, "with a classifier", "nbest", "input")
+    common.refuse(arguments, "with a classifier", "nbest")
+    if arguments.input != "text":
+        common.refuse(arguments, "with a classifier, except as --input text", "input")
     model, lines = estimator.model_, _json_lines if arguments.json else _plain_lines
-    fields = model.spec.recipe.file.fields()
-    batches = stream_inputs(arguments.file, text=arguments.text, encoding=arguments.encoding, fields=fields)
-    for number, examples in enumerate(filter(None, batches)):
-        if number == 0 and _holds_labels(examples[:20], model.spec.recipe.labels):
-            common.note("warning: these lines hold labels, which are read as part of the text. --text picks a column.")
+    batches = stream_inputs(
+        arguments.file,
+        text=arguments.text,
+        encoding=arguments.encoding,
+        fields=model.spec.recipe.file.fields(),
+        known_labels=model.classes,
+        whole_lines=arguments.input == "text",
+    )
+    for examples in filter(None, batches):
         print("\n".join(lines(model, examples, arguments.top, arguments.threshold)), flush=True)
-
-
-def _holds_labels(examples: list[Any], labels: tuple[str, ...]) -> bool:
-    rows = [example.split("\t") for example in examples if isinstance(example, str) and "\t" in example]
-    return sum(row[0] in labels or row[-1] in labels for row in rows) > len(examples) / 2
 
 
 def _plain_lines(model: ClassificationModel, examples: list[Any], top: Any, threshold: Any) -> Iterator[str]:

@@ -5,27 +5,27 @@ from pathlib import Path
 
 from maxent_nlp.cli import common
 from maxent_nlp.corpus import read_corpus
-from maxent_nlp.inspection.reporting import reading_for, report
-from maxent_nlp.loading import load
+from maxent_nlp.inspection.reporting import REPORT, reading_for, report
+from maxent_nlp.loading import predictor
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model")
     parser.add_argument("corpus", help="a labelled corpus, best one that the model was not trained on")
-    parser.add_argument("-o", "--output", metavar="PAGE", help="default: the model's name with .html; none with --json")
+    common.add_output(parser, "PAGE", "default: the model's name with .html; none with --json")
     parser.add_argument("--top", type=int, default=20, metavar="N", help="mistakes to show; default: 20")
     common.add_json(parser)
     common.add_reading(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    output = arguments.output or (None if arguments.json else f"{Path(arguments.model).stem}.html")
-    if output:
-        common.check_output(output, [arguments.model, arguments.corpus])
-    estimator = load(arguments.model)
+    path = arguments.output or (None if arguments.json else f"{Path(arguments.model).stem}.html")
+    output = path and common.checked_output(arguments, path, REPORT, [arguments.model, arguments.corpus])
+    estimator = predictor(arguments.model)
     corpus = read_corpus(arguments.corpus, **common.reading_options(arguments, **reading_for(estimator.model_)))
     title = f"{Path(arguments.model).name} on {Path(arguments.corpus).name}"
     result = report(estimator, corpus, top=arguments.top, title=title)
     if output:
-        result.save(output)
-    print(common.to_json(result.to_dict()) if arguments.json else f"{result}\nSaved {output}")
+        with common.replacing(output):
+            result.save(output.path, force=output.force)
+    print(common.to_json(result.to_dict()) if arguments.json else f"{result}\nSaved {path}")

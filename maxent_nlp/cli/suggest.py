@@ -5,27 +5,28 @@ import argparse
 from maxent_nlp.cli import common, experiments
 from maxent_nlp.indicators import Templates
 from maxent_nlp.inspection.suggestion import suggest
-from maxent_nlp.model.container import write_whole
+from maxent_nlp.inspection.suggestion_yaml import SUGGESTIONS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     experiments.add_arguments(parser)
     parser.add_argument("--top", type=int, default=10, metavar="N", help="the most rules to suggest; default: 10")
-    parser.add_argument("-o", "--output", metavar="FILE", help="write the YAML here, in UTF-8, instead of printing it")
+    common.add_output(parser, "FILE", "write the YAML here, in UTF-8, instead of printing it")
 
 
 def run(arguments: argparse.Namespace) -> None:
     if arguments.output:
         file = None if arguments.templates is None else Templates.of(arguments.templates).file
         sources = [*file.sources, file.settings.pos] if file else []
-        common.check_output(arguments.output, [arguments.corpus, *sources])
+        output = common.checked_output(arguments, arguments.output, SUGGESTIONS, [arguments.corpus, *sources])
     found = suggest(experiments.read(arguments), templates=arguments.templates, top=arguments.top)
     common.note(
         f"Searched {found.searched:,} {found.unit}. Confirmed on {found.held_out:,} others: "
         f"{len(found.rules)} rule(s) and {len(found.words)} word(s)."
     )
     if arguments.output:
-        write_whole(arguments.output, lambda out: out.write(found.to_yaml().encode()))
+        with common.replacing(output):
+            output.write(found.to_yaml().encode())
     if arguments.json:
         print(common.to_json(found.to_dict()))
     elif not arguments.output:

@@ -88,13 +88,14 @@ def _predict_conll(arguments: argparse.Namespace, tagger: "Tagger", source: Sour
             sys.stdout.writelines(line + "\n" for line in lines)
         else:
             predicted = tagger.predict([block.example for block in blocks])
-            sys.stdout.writelines(block.with_tags(tags) for block, tags in zip(blocks, predicted, strict=True))
+            text = "".join(block.with_tags(tags) for block, tags in zip(blocks, predicted, strict=True))
+            sys.stdout.write(common.escaped(text, keep="\t\n") if sys.stdout.isatty() else text)
         sys.stdout.flush()
 
 
 def _slash_lines(tagger: "Tagger", sentences: list[Any]) -> list[str]:
     tagged = tagger.tag_many(sentences, probabilities=False)
-    return [" ".join(f"{token.text}/{token.tag}" for token in tokens) for tokens in tagged]
+    return [common.escaped(" ".join(f"{token.text}/{token.tag}" for token in tokens)) for tokens in tagged]
 
 
 def _json_lines(arguments: argparse.Namespace, tagger: "Tagger", sentences: list[Any]) -> list[str]:

@@ -15,6 +15,7 @@ from maxent_nlp.errors import MaxentError
 from maxent_nlp.indicators import Templates
 from maxent_nlp.loading import load
 from maxent_nlp.memory import limited_to
+from maxent_nlp.model.container import MODEL
 from maxent_nlp.selection.options import Options
 from maxent_nlp.trainers.registry import TRAINERS
 
@@ -25,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "corpus", nargs="?", help="a file, a folder per label, or - for standard input; none if rules have priors"
     )
-    parser.add_argument("-o", "--output", metavar="MODEL", help="default: the corpus's name with .maxent")
+    common.add_output(parser, "MODEL", "default: the corpus's name with .maxent")
     common.add_templates(parser)
     parser.add_argument("--dev", metavar="FILE", help="tune on this file, instead of on a held-out part")
     parser.add_argument("--cv", type=int, metavar="K", help="also report K-fold cross-validation")
@@ -56,13 +57,14 @@ def run(arguments: argparse.Namespace) -> None:
     inputs = [arguments.corpus, arguments.dev, arguments.templates, arguments.base]
     if templates is not None:
         inputs += [*templates.file.sources, templates.file.settings.pos]
-    common.check_model_output(arguments.output, inputs)
+    output = common.checked_output(arguments, arguments.output, MODEL, inputs)
     how = {name: getattr(arguments, name) for name in ("trainer", "l2", "l1", "pairs", "max_iter", "tol")}
     Options(**how)
     route = _continued if arguments.base else _trained if arguments.corpus else _by_priors
     with limited_to(arguments.memory):
         estimator, measured = route(arguments, templates, how)
-    estimator.save(arguments.output)
+    with common.replacing(output):
+        estimator.save(output.path, force=output.force)
     print_summary({"model": arguments.output} | estimator.training_ | measured, arguments.json)
 
 

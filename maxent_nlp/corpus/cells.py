@@ -28,6 +28,10 @@ class AbsentCell(str):
     """The value of a key that a JSON record lacks."""
 
 
+class FaultyCell(str):
+    """A spreadsheet's error, or a value that is not text. It says what it is, and is refused if its column is used."""
+
+
 def to_cell(value: Any) -> str:
     """A value from JSON, a spreadsheet or Parquet, as a person would have typed it."""
     if isinstance(value, str):
@@ -39,7 +43,10 @@ def to_cell(value: Any) -> str:
     if isinstance(value, bool | dict):
         return json.dumps(value, default=str)
     if isinstance(value, bytes):
-        return value.decode()
+        try:
+            return value.decode()
+        except UnicodeDecodeError:
+            return FaultyCell("binary data")
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 

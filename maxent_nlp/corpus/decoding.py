@@ -3,18 +3,21 @@
 import codecs
 import io
 import os
+import re
+import stat
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from typing import Any
 
-from maxent_nlp.errors import CorpusError
-
-PathLike = str | os.PathLike[str]
+from maxent_nlp.errors import CorpusError, warn
+from maxent_nlp.outputs import PathLike as PathLike
 
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs", "cp1252")
 BLOCK_BYTES = 1 << 20
+_ENOUGH_EVIDENCE = 2_000  # bytes
+_LEADING_MARK = re.compile('(?<![^\r\n\t,;"])\ufeff+')
 MAX_LINE_LENGTH = 50_000_000  # characters; a whole JSON array may stand on one line
 
 
@@ -23,16 +26,21 @@ def source_name(path: PathLike) -> str:
     return "standard input" if path == "-" else os.fspath(path)
 
 
-def read_text(path: PathLike, encoding: str | None = None) -> str:
+def read_text(path: PathLike, encoding: str | None = None, name: str | None = None) -> str:
     """The whole file, with `\\n` line ends and no byte-order mark."""
-    return "".join(text_blocks(path, encoding))
+    return "".join(text_blocks(path, encoding, name=name))
 
 
-def text_blocks(path: PathLike, encoding: str | None = None, *, eager: bool = False) -> Iterator[str]:
-    """The file in pieces of whole lines. With `eager`, a pipe's lines are given as soon as they arrive."""
+def text_blocks(
+    path: PathLike, encoding: str | None = None, *, eager: bool = False, name: str | None = None
+) -> Iterator[str]:
+    """The file in pieces of whole lines. With `eager`, a pipe's lines are given as soon as they arrive.
+
+    A guessed encoding other than UTF-8 is named in a warning about `name`, which by default is the file's own.
+    """
     unfinished: list[str] = []
     length = 0
-    for text in _decode(_byte_blocks(path, eager), encoding, source_name(path)):
+    for text in _decode(_byte_blocks(path, eager), encoding, source_name(path), name or source_name(path)):
         end = text.rfind("\n") + 1
         if end:
             yield "".join([*unfinished, text[:end]])
@@ -49,7 +57,7 @@ def _byte_blocks(path: PathLike, eager: bool) -> Iterator[bytes]:
     try:
         with ExitStack() as stack:
             stream: Any = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
-            eager = eager and not stream.seekable()
+            eager = eager and _is_pipe(stream)
             if hasattr(stream, "peek") and stream.peek(2)[:2] == b"\x1f\x8b":
                 import gzip
 
@@ -61,15 +69,27 @@ def _byte_blocks(path: PathLike, eager: bool) -> Iterator[bytes]:
         raise CorpusError(f"{source_name(path)}: cannot be read: {getattr(error, 'strerror', 0) or error}") from None
 
 
-def _decode(blocks: Iterable[bytes], encoding: str | None, name: str) -> Iterator[str]:
+def _is_pipe(stream: Any) -> bool:
+    """`seekable()` is true of a pipe on Windows."""
+    try:
+        return not stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
+    except io.UnsupportedOperation:
+        return False
+
+
+def _decode(blocks: Iterable[bytes], encoding: str | None, name: str, warned_name: str) -> Iterator[str]:
     """Plain ASCII reads alike in all our 8-bit encodings, so the first block with anything else decides."""
     decoder = _decoder(encoding) if encoding else None
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    line = 1
+    line, evidence, is_settled, unfinished = 1, b"", encoding is not None, ""
     for block in _with_end(blocks):
-        if decoder is None and (not block.isascii() or b"\0" in block):
-            encoding = _detect(block, name)
-            decoder = _decoder(encoding)
+        if not is_settled and (not block.isascii() or b"\0" in block):
+            evidence += block
+            if (guess := _detect(evidence, name)) != encoding:
+                encoding, decoder = guess, _decoder(guess)
+                if not guess.startswith("utf-8"):
+                    warn(f"{warned_name} is read as {guess}. If that is wrong, name the encoding with --encoding.")
+            # A guess from a pipe's first few words must not bind the lines that follow.
+            is_settled = guess.startswith("utf") or len(evidence) > _ENOUGH_EVIDENCE or not block.endswith(b"\n")
         try:
             text = decoder.decode(block, not block) if decoder else block.decode("ascii")
         except UnicodeError as error:
@@ -81,10 +101,26 @@ def _decode(blocks: Iterable[bytes], encoding: str | None, name: str) -> Iterato
         if "\0" in text:
             line += text.count("\n", 0, text.index("\0"))
             raise CorpusError(f"{name}:{line}: holds a NUL character. If this is a text file, remove it.")
-        # Files that were joined with `cat` carry a byte-order mark at each joint.
-        text = newlines.decode(text.replace("\ufeff", ""), not block)
+        text = unfinished + text
+        unfinished = "\r" if block and text.endswith("\r") else ""  # its \n may be in the next block
+        text = _tidied(text.removesuffix(unfinished))
         line += text.count("\n")
         yield text
+
+
+def _tidied(text: str) -> str:
+    """Line ends as \\n, and no byte-order mark where joining or pasting files leaves one."""
+    if "\ufeff" in text:
+        text = _LEADING_MARK.sub("", text)
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r\n", "\n")  # twice for \r\r\n, from Python's csv on Windows
+    if "\r" not in text:
+        return text
+    # A lone \r ends a line where most do, as on old Macs, or between rows of a TSV. Otherwise it is inside a text.
+    if text.count("\r") > 3 * text.count("\n"):
+        return text.replace("\r", "\n")
+    lines = (line.split("\r") for line in text.split("\n"))
+    return "\n".join(("\n" if all("\t" in part for part in parts) else " ").join(parts) for parts in lines)
 
 
 def _with_end(blocks: Iterable[bytes]) -> Iterator[bytes]:

@@ -77,17 +77,22 @@ def _is_csv(source: Source, options: Options) -> bool:
 
 _EITHER = ("classify", "tag")
 
+JSON = _table("JSON", rows.json_table, _is_json, (".jsonl", ".ndjson", ".json"), _EITHER)
+FASTTEXT = Format("fastText lines", texts.read_fasttext, _is_fasttext)
+TSV = _table("TSV", rows.tsv_table, lambda source, options: detection.is_tabbed(source))
+CSV = _table("CSV", rows.csv_table, _is_csv, (".csv",))
+SPACED = _table("space-separated lines", rows.spaced_table, _is_spaced)
 # The first that looks like the content is used, so the stricter tests come first.
 FORMATS = (
     _table("a spreadsheet", rows.spreadsheet_table, suffixes=(".xlsx", ".xlsm", ".xls", ".ods")),
     _table("Parquet", rows.parquet_table, suffixes=(".parquet",), tasks=_EITHER),
-    _table("JSON", rows.json_table, _is_json, (".jsonl", ".ndjson", ".json"), _EITHER),
-    Format("fastText lines", texts.read_fasttext, _is_fasttext),
+    JSON,
+    FASTTEXT,
     Format("word/TAG lines", texts.read_slash_tags, _is_slash_tagged, tasks=("tag",)),
     Format("CoNLL", conll.read_conll, _is_conll, detection.CONLL_SUFFIXES, ("tag",)),
-    _table("TSV", rows.tsv_table, lambda source, options: detection.is_tabbed(source)),
-    _table("CSV", rows.csv_table, _is_csv, (".csv",)),
-    _table("space-separated lines", rows.spaced_table, _is_spaced),
+    TSV,
+    CSV,
+    SPACED,
 )
 FOLDER = Format("a folder per label", texts.read_folder)
 
@@ -103,7 +108,7 @@ def choose_format(source: Source, options: Options) -> Format:
         raise CorpusError(f"{source.name}: is empty")
     found = found or next((one for one in usable if one.looks_like(source, options)), None)
     if found is None and not options.labelled:
-        found = next(one for one in FORMATS if one.name == "TSV")  # a single column
+        found = TSV  # a single column
     if found is None:
         raise CorpusError(
             f"{source.name}: found no labels in lines such as {excerpt(source.sample[0])}. "

@@ -1,5 +1,6 @@
 """Finding a table's header row, and the names that mark a column's role."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -22,6 +23,10 @@ TEXT_NAMES = (
     {"title", "headline", "question", "query", "标题", "標題"},
 )
 ID_NAMES = {"", "id", "idx", "index", "no", "#", "unnamed: 0", "编号", "序号", "編號", "序號"}
+_TEXT_NAME = re.compile(
+    r"(?:^|[ _])(?:text|sentence|review|content|comment|message|tweet|feedback|description|response|remark)s?$"
+    "|(?:文本|内容|內容|评论|評論|评价|評價|反馈|描述|句子|正文|留言|意见)$"
+)
 MAX_TITLE_ROWS = 10
 CONVINCING_ROWS = 50  # below a row whose label never returns, while every other label does
 
@@ -48,6 +53,11 @@ def find_header(rows: Sequence[Row], options: Options, source: str) -> tuple[int
 def may_be_header(rows: Sequence[Row], options: Options) -> bool:
     """Whether the first of these examples is so like a header that the user should hear how it was read."""
     return len(rows) > 1 and _has_single_words(rows[0]) and _could_be_header(rows[0], rows[1:], options)
+
+
+def is_text_name(name: str) -> bool:
+    """Whether a column of this name, such as `Customer feedback` or 评论内容, holds texts."""
+    return _TEXT_NAME.search(name.casefold()) is not None
 
 
 def column(rows: Sequence[Row], index: int) -> list[str]:
@@ -99,6 +109,8 @@ def _could_be_header(row: Row, below: Sequence[Row], options: Options) -> bool:
 
 def _stands_out(row: Row, below: Sequence[Row], options: Options, source: str) -> bool:
     """Whether a row of unfamiliar names is unlike the data: a word above numbers, or above repeated categories."""
+    if len(row) == 1 and not options.labelled and not options.fields:
+        return _heads_lone_column(row[0], column(below, 0), options, source)
     if len(row) < 2 or len(below) < 2:
         return False
     columns = [cells for i in range(min(len(row), 50)) if row[i] and (cells := column(below, i))]
@@ -122,3 +134,17 @@ def _stands_out(row: Row, below: Sequence[Row], options: Options, source: str) -
         f"{source}: cannot tell whether the first row ({', '.join(row)}) is a header. "
         "If it is, give --label NAME; if it is an example, give --label NUMBER."
     )
+
+
+def _heads_lone_column(first: str, cells: list[str], options: Options, source: str) -> bool:
+    """Whether a short first cell names the column. With no other column to go by, it must be unlike the texts."""
+    if not cells or str(options.text) == "1":
+        return False
+    if is_text_name(first) or sum(map(is_name, cells)) <= len(cells) / 10:
+        return True
+    if is_prose(cells) and _has_single_words([first]):
+        raise CorpusError(
+            f"{source}: cannot tell whether the first row ({first}) is a header. "
+            f"If it is, give --text {first}; if it is a text, give --text 1."
+        )
+    return False

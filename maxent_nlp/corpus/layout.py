@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NoReturn
 
 from maxent_nlp.corpus.cells import is_id, is_number, is_prose, is_varied, mean_words
-from maxent_nlp.corpus.header import ID_NAMES, LABEL_NAMES, TEXT_NAMES, column, find_header, may_be_header
+from maxent_nlp.corpus.header import ID_NAMES, LABEL_NAMES, TEXT_NAMES, column, find_header, is_text_name, may_be_header
 from maxent_nlp.corpus.rows import Row, Table
 from maxent_nlp.corpus.types import Options, excerpt
 from maxent_nlp.errors import CorpusError, did_you_mean
@@ -21,6 +21,7 @@ class Layout:
     first_line: int = 0  # of the data
     title_rows: int = 0
     doubtful_row: Row | None = None  # the first example, if it could have been meant as a header
+    doubtful_header: bool = False  # of a single column, known only by being unlike the texts below it
     label: int | None = None
     text: int | None = None
     weight: int | None = None
@@ -63,6 +64,7 @@ def decide_layout(table: Table, sample: list[tuple[int, Row]], options: Options,
             names = list(options.columns)
         first_line = sample[titles][0] + has_header if titles or has_header else 0
         layout = Layout(width, names, first_line, titles)
+        layout.doubtful_header = has_header and width == 1 and not is_text_name(names[0])
         if not has_header and may_be_header(rows, options):
             layout.doubtful_row = rows[0]
     if not rows and options.labelled:
@@ -97,6 +99,9 @@ class _Chooser:
             layout.label = self.find_label()
         elif layout.label is None and layout.text is None:
             layout.label = self.named(LABEL_NAMES[:1], self.free(), "label")
+            unread = [i for i in self.free() if not (layout.names and layout.names[i] in options.fields)]
+            if layout.label is None and len(self.free()) > 1:
+                layout.label = next(filter(self.holds_known_labels, unread), None)
         if layout.text is None:
             layout.text = self.find_text()
         if options.labelled and layout.text is not None and not self.cells[layout.text]:
@@ -148,9 +153,12 @@ class _Chooser:
         return table.unquoted and bool(longer)
 
     def choose_feature_label(self) -> None:
-        if self.layout.label is not None or not self.options.labelled:
+        if self.layout.label is not None:
             return
         free = [i for i in self.free() if self.cells[i]] or [0]
+        if not self.options.labelled:
+            self.layout.label = next(filter(self.holds_known_labels, free), None)
+            return
         label = next((i for i in free if self.holds_known_labels(i)), free[0])
         if len(self.rows) >= 10 and is_varied(self.cells[label]) and not self.holds_known_labels(label):
             self.refuse("label", free)

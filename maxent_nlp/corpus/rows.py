@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
-from maxent_nlp.corpus.cells import AbsentCell, to_cell
+from maxent_nlp.corpus.cells import AbsentCell, FaultyCell, is_number, to_cell
 from maxent_nlp.corpus.source import SAMPLE_SIZE, Source
 from maxent_nlp.corpus.types import MAX_TEXT_LENGTH, excerpt
 from maxent_nlp.errors import CorpusError
@@ -32,6 +32,7 @@ class Table:
     batches: Iterator[Batch]
     names: list[str] | None = None  # set where the format itself names the columns
     unquoted: bool = False  # a tab inside a text cannot be told from one between cells
+    is_typed: bool = False  # a cell may be a FaultyCell
     features: bool = False  # the cells beside the label are known to be ready-made features
 
 
@@ -72,12 +73,18 @@ def csv_separator(source: Source, at_least: float) -> str | None:
     """The separator that gives the most rows of one width, if that share of the rows is `at_least`."""
     shares = {}
     for separator in "\t;,|":
-        widths: Counter[int] = Counter()
-        with suppress(csv.Error):  # the real pass reports it, with its line
-            widths.update(map(len, _csv_reader(source.sample, separator, strict=False)))
+        widths = Counter(map(len, csv_sample(source, separator)))
         shares[separator] = max((n for width, n in widths.items() if width > 1), default=0) / (widths.total() or 1)
     best = max(shares, key=shares.__getitem__)
     return best if shares[best] >= at_least else None
+
+
+def csv_sample(source: Source, separator: str) -> list[Row]:
+    """The first rows. A fault ends them early; the real pass reports it, with its line."""
+    rows: list[Row] = []
+    with suppress(csv.Error):
+        rows.extend(_csv_reader(source.sample, separator, strict=False))
+    return rows
 
 
 def _csv_reader(lines: Iterable[str], separator: str, strict: bool) -> Any:
@@ -102,6 +109,8 @@ def _csv_batches(source: Source, separator: str) -> Iterator[Batch]:
             rows.append(row)
             start = reader.line_num + 1
             if start > arrived or len(rows) == BATCH_ROWS:
+                if start - numbers[0] > len(rows):
+                    _refuse_swallowed_rows(numbers, rows, separator, source)
                 yield numbers, rows
                 numbers, rows = [], []
     except csv.Error as error:
@@ -109,6 +118,29 @@ def _csv_batches(source: Source, separator: str) -> Iterator[Batch]:
             f"{source.name}:{start}: not valid CSV ({error}). A field that opens with a quote must close with one, "
             'and a quote inside it is written "".'
         ) from None
+
+
+def _refuse_swallowed_rows(numbers: list[int], rows: list[Row], separator: str, source: Source) -> None:
+    """Two stray quotes make one cell of the rows between them. Its lines then begin or end as the other rows do."""
+    firsts, lasts = ({row[end] for row in rows if row and "\n" not in row[end]} for end in (0, -1))
+    has_ids = sum(map(is_number, firsts)) > len(firsts) / 2
+
+    def opens_row(cells: Row) -> bool:
+        return cells[0] in firsts or (has_ids and is_number(cells[0]) and not cells[1].startswith(" "))
+
+    for number, row in zip(numbers, rows, strict=True):
+        for column, cell in enumerate(row):
+            if "\n" not in cell or len(row) == 1:
+                continue
+            lines = [line.split(separator) for line in separator.join(row).split("\n") if line.strip()]
+            n_opening = sum(len(cells) >= len(row) and opens_row(cells) for cells in lines[1:])
+            n_closing = sum(len(cells) >= len(row) and cells[-1] in lasts for cells in lines[:-1])
+            if lines and max(n_opening, n_closing) > (len(lines) - 1) / 2:
+                raise CorpusError(
+                    f"{source.name}:{number}: the quote that opens column {column + 1} closes only on line "
+                    f"{number + cell.count(chr(10))}, and the lines between look like rows. "
+                    'Remove the stray quotes, or put the whole text in quotes and write its own as "".'
+                )
 
 
 def json_table(source: Source) -> Table:
@@ -170,13 +202,19 @@ def _record(value: Any, source: Source, number: int) -> dict[str, Any]:
 
 
 def spreadsheet_table(source: Source) -> Table:
-    """The first sheet that has anything in it."""
+    """The first visible sheet that has anything in it."""
     calamine = _import_extra("python_calamine", source)
+
+    def cell(value: Any) -> str:
+        return FaultyCell(value.value) if isinstance(value, calamine.CellError) else to_cell(value)
+
     with _reading(source, "a spreadsheet"), calamine.CalamineWorkbook.from_path(source.name) as book:
-        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+        names = [one.name for one in book.sheets_metadata if one.visible == calamine.SheetVisibleEnum.Visible]
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
         sheet = next((sheet for sheet in sheets if sheet.height), None)
-        rows = [list(map(to_cell, row)) for row in sheet.to_python(skip_empty_area=False)] if sheet else []
-    return Table(f"sheet '{sheet.name if sheet else ''}'", iter([(range(1, len(rows) + 1), rows)]))
+        values = sheet.to_python(skip_empty_area=False, preserve_errors=True) if sheet else []
+        rows = [[*map(cell, row)] for row in values]
+    return Table(f"sheet '{sheet.name if sheet else ''}'", iter([(range(1, len(rows) + 1), rows)]), is_typed=True)
 
 
 def parquet_table(source: Source) -> Table:
@@ -189,11 +227,19 @@ def parquet_table(source: Source) -> Table:
         start = 1
         with _reading(source, "Parquet"), file:
             for batch in file.iter_batches(BATCH_ROWS):
-                columns = [map(to_cell, column.to_pylist()) for column in batch.columns]
+                columns = [*map(_parquet_cells, batch.columns)]
                 yield range(start, start + len(batch)), list(map(list, zip(*columns, strict=True)))
                 start += len(batch)
 
-    return Table("Parquet", batches(), names=names)
+    return Table("Parquet", batches(), names=names, is_typed=True)
+
+
+def _parquet_cells(column: Any) -> list[str]:
+    """A column that Python cannot hold, such as times in nanoseconds, matters only if it is used."""
+    try:
+        return [*map(to_cell, column.to_pylist())]
+    except (ValueError, OverflowError, TypeError, LookupError):
+        return [FaultyCell(f"a value of type {column.type}")] * len(column)
 
 
 def take_sample(table: Table, eager: bool) -> list[tuple[int, Row]]:
@@ -213,7 +259,8 @@ def _import_extra(module: str, source: Source) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError:
-        raise CorpusError(f"{source.name}: {source.suffix} files need: pip install 'maxent-nlp[tables]'") from None
+        package = module.partition(".")[0].replace("_", "-")
+        raise CorpusError(f"{source.name}: {source.suffix} files need: pip install {package}") from None
 
 
 @contextmanager

@@ -6,19 +6,21 @@ from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from typing import Any
 
-from maxent_nlp.corpus.cells import AbsentCell, ListCell
+from maxent_nlp.corpus.cells import AbsentCell, FaultyCell, ListCell
 from maxent_nlp.corpus.labels import clean_label, clean_labels
 from maxent_nlp.corpus.layout import decide_layout
 from maxent_nlp.corpus.rows import Batch, Row, Table, take_sample
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.types import Corpus, Options, check_lengths, excerpt
-from maxent_nlp.errors import CorpusError
+from maxent_nlp.errors import CorpusError, warn
 
 
 def read_table(table: Table, source: Source, options: Options) -> Iterator[Corpus]:
     """A Corpus per batch of rows. Without `options.labelled` its labels are empty."""
     if sample := take_sample(table, source.eager):
         reader = _TableReader(table, sample, source.name, options)
+        if not options.labelled and options.text is None and reader.layout.doubtful_header:
+            warn(f"{source.name}: {excerpt(reader.layout.names[0])} is read as a header, and gets no prediction.")
         yield from filter(None, map(reader.read, table.batches))
 
 
@@ -44,6 +46,8 @@ class _TableReader:
             lines, rows = self._repair(lines, rows)
         if not rows:
             return None
+        if self.table.is_typed:
+            self._refuse_faulty_cells(lines, rows)
         texts = self._examples(lines, rows)
         self.task = self.task or ("tag" if self._holds_sentences(rows) else "classify")
         return Corpus(
@@ -68,6 +72,17 @@ class _TableReader:
             raise CorpusError(f"{self.source}: several columns are called '{twice[0]}'")
         return fields
 
+    def _refuse_faulty_cells(self, lines: Sequence[int], rows: list[Row]) -> None:
+        layout = self.layout
+        used = {layout.text, layout.weight, layout.label if self.options.labelled else None, *self.fields.values()}
+        for index in range(layout.width) if layout.is_features else sorted(i for i in used if i is not None):
+            for line, row in zip(lines, rows, strict=True):
+                if type(row[index]) is FaultyCell:
+                    raise CorpusError(
+                        f"{self.source}:{line}: the cell in {layout.title(index)} holds {row[index]}, not a text or a "
+                        "number. Repair it, or remove the row."
+                    )
+
     def _is_regular(self, rows: list[Row]) -> bool:
         """The common case, checked without a Python loop: every row has the full width and a label."""
         layout = self.layout
@@ -83,7 +98,7 @@ class _TableReader:
         for line, row in zip(lines, rows, strict=True):
             cells = list(map(str.strip, row))
             if not any(cells):
-                if self.options.labelled or layout.text is None:
+                if self.options.labelled:
                     continue
                 row = [""] * layout.width  # predictions must stay in step with the input's rows
             elif cells == layout.names and self.options.labelled and self.table.names is None:
@@ -184,6 +199,8 @@ class _TableReader:
         parts = [f"{role} in {layout.title(i)}" for role, i in roles.items() if i is not None]
         if layout.text is None:
             parts.append("columns " + ", ".join(self.columns) if layout.names else "features in the other columns")
+        elif ignored := [name for name, i in self.columns.items() if i != layout.text and name not in self.fields]:
+            parts.append(f"not read: {', '.join(ignored):.200}")
         if layout.title_rows:
             parts.append(f"{layout.title_rows} title row{'s' * (layout.title_rows > 1)} skipped")
         if layout.doubtful_row:

@@ -18,6 +18,10 @@ _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
 
 def read_fasttext(source: Source, options: Options) -> Iterator[Corpus]:
     separator = options.label_separator
+    if not options.labelled:  # every line gets an answer, with or without a label
+        for _, lines in source.batches():
+            yield Corpus([_without_labels(FASTTEXT_LABEL.split(line)) for line in lines], [])
+        return
     for numbers, lines in _filled_lines(source):
         texts, labels = [], []
         for number, line in zip(numbers, lines, strict=True):
@@ -25,12 +29,16 @@ def read_fasttext(source: Source, options: Options) -> Iterator[Corpus]:
             found = [one for label in parts[1::2] for one in (label.split(separator) if separator else [label])]
             if not (found := clean_labels(found)):
                 raise CorpusError(f"{source.name}:{number}: no __label__ in {excerpt(line)}")
-            texts.append(" ".join(filter(None, map(str.strip, parts[::2]))))
+            texts.append(_without_labels(parts))
             labels.append(found)
         several = separator or any(len(found) > 1 for found in labels)
         yield Corpus(
             texts, labels if several else [found[0] for found in labels], lines=numbers, description="fastText lines"
         )
+
+
+def _without_labels(parts: list[str]) -> str:
+    return " ".join(filter(None, map(str.strip, parts[::2])))
 
 
 def has_slash_tags(source: Source, share: float) -> bool:
@@ -67,7 +75,7 @@ def read_folder(source: Source, options: Options) -> Iterator[Corpus]:
     for number, (folder, file) in enumerate(files, 1):
         if file.is_dir():
             raise CorpusError(f"{file}: a label's folder must hold files only. Is the corpus {folder}?")
-        text = read_text(file, source.encoding).strip()
+        text = read_text(file, source.encoding, f"Some of {source.name}").strip()
         check_lengths([text], [1], str(file))
         label = clean_labels(folder.name.split(options.label_separator)) if options.label_separator else None
         yield Corpus([text], [label or clean_label(folder.name)], lines=[number], description=description)

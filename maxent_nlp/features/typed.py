@@ -11,6 +11,7 @@ from maxent_nlp.text.normalize import normalize_text
 from maxent_nlp.text.tokens import Tokens
 
 Span = tuple[int, int]
+_MOST_MARKS = 32  # on one character; a longer run is cut, to keep the time linear
 
 
 class TypedText:
@@ -61,7 +62,11 @@ class TypedText:
             origins, first = [], start
             for at in range(start + 1, end + 1):
                 piece = normalize_text(self.text[first:at])
-                if at == end or len(normalize_text(self.text[first : at + 1])) > len(piece):
+                if (
+                    at == end
+                    or at - first == _MOST_MARKS
+                    or len(normalize_text(self.text[first : at + 1])) > len(piece)
+                ):
                     origins += [(first, at)] * len(piece)
                     first = at
         return text, (origins + [(start, end)] * len(text))[: len(text)]

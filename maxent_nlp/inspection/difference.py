@@ -1,6 +1,5 @@
 """The examples that a new model fixed and broke."""
 
-import os
 from dataclasses import asdict, dataclass
 from itertools import chain
 from typing import Any
@@ -10,9 +9,8 @@ import numpy as np
 from maxent_nlp.classifier import Classifier, as_classes
 from maxent_nlp.corpus.types import Corpus
 from maxent_nlp.errors import CorpusError, ModelError
-from maxent_nlp.estimator import Estimator
 from maxent_nlp.inspection.out_of_fold import Interval, as_corpus, check_shared_labels
-from maxent_nlp.loading import load
+from maxent_nlp.loading import predictor
 from maxent_nlp.selection.splits import fingerprints
 from maxent_nlp.sparse import offsets
 from maxent_nlp.text.tokens import content_of
@@ -48,10 +46,8 @@ class Difference:
 
 def comparable(old: Any, new: Any) -> tuple[Any, Any]:
     """Two estimators of one kind, from estimators or from paths."""
-    old, new = (load(model) if isinstance(model, str | os.PathLike) else model for model in (old, new))
+    old, new = predictor(old), predictor(new)
     for model in old, new:
-        if not isinstance(model, Estimator):
-            raise ModelError(f"Give two trained models or their paths, not a {type(model).__name__}.")
         if getattr(model.model_, "multi_label", False):
             raise ModelError("diff compares models that give one label for each text; this one gives several.")
     if isinstance(old, Classifier) != isinstance(new, Classifier):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from maxent_nlp.corpus.types import Corpus
-from maxent_nlp.errors import CorpusError
+from maxent_nlp.errors import CorpusError, ModelError
 from maxent_nlp.examples import as_examples, as_labels, as_weights
 from maxent_nlp.features.extractor import batch_bounds
 from maxent_nlp.features.names import column_name
@@ -15,6 +15,7 @@ from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.objective.constraints import Constraints, constraints
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.shard import Shard
+from maxent_nlp.selection.labelling import require_one_each
 
 if TYPE_CHECKING:
     from maxent_nlp.classifier import Classifier
@@ -63,9 +64,12 @@ def expectations(classifier: "Classifier", texts: Any, labels: Any = None) -> Ex
     from maxent_nlp.classifier import as_classes
 
     model = classifier.model_
+    if model.multi_label:
+        raise ModelError("constraints needs a model with one label for each text; this one gives several.")
     texts, labels, weights = (*texts, texts.weights) if isinstance(texts, Corpus) else (texts, labels, None)
     examples, numbers = as_examples(texts), {label: number for number, label in enumerate(model.classes)}
     labels = as_classes(as_labels(labels, len(examples)), model.classes)
+    require_one_each(labels)
     if unseen := [label for label in labels if label not in numbers]:
         raise CorpusError(f"An example has the label {unseen[0]!r}. The model's labels are {model.classes}.")
     targets, weights = np.array([numbers[label] for label in labels], np.int32), as_weights(weights, len(examples))

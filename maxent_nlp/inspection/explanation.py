@@ -11,11 +11,12 @@ import numpy as np
 from maxent_nlp.arrays import Floats
 from maxent_nlp.classifier import as_classes
 from maxent_nlp.errors import MaxentError, did_you_mean
-from maxent_nlp.examples import as_examples
+from maxent_nlp.examples import as_sentences
 from maxent_nlp.features.matches import Matcher
 from maxent_nlp.features.names import column_name
 from maxent_nlp.features.typed import Span, TypedText, merged
 from maxent_nlp.inspection.contributions import Contribution, Explanation, Reason, TaggingExplanation, Word
+from maxent_nlp.loading import predictor
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.messages import listing
@@ -30,7 +31,7 @@ def explain(estimator: Any, text: Any, label: Any = None, against: Any = None) -
 
     It weighs `label` (a classifier only; by default the best) against the label `against` (by default the next best).
     """
-    model, (example,) = estimator.model_, as_examples([text])
+    model, (example,) = predictor(estimator).model_, as_sentences([text])
     if not model.spec.recipe.tagging:
         return _explain_label(model, example, _number(model.classes, label), _number(model.classes, against))
     if label is not None:

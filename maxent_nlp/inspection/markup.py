@@ -7,6 +7,7 @@ from typing import Any
 from maxent_nlp.inspection.terminal import pieces
 
 FOR, AGAINST = "47,111,222", "232,116,28"  # blue and orange, which colour-blind readers can tell apart
+GENERATOR = '<meta name="generator" content="maxent_nlp">'
 
 
 class Html(str):

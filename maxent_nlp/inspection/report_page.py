@@ -3,7 +3,7 @@
 from importlib import resources
 from typing import TYPE_CHECKING, Any
 
-from maxent_nlp.inspection.markup import AGAINST, FOR, Html, grid, joined, shaded, tag
+from maxent_nlp.inspection.markup import AGAINST, FOR, GENERATOR, Html, grid, joined, shaded, tag
 from maxent_nlp.inspection.summary import Summary
 from maxent_nlp.inspection.terminal import shortened
 from maxent_nlp.selection.metrics import Evaluation
@@ -15,7 +15,7 @@ _MOST_IN_A_MATRIX = 24
 _MOST_IN_A_NARROW_MATRIX = 6
 _MOST_CHARACTERS = 600
 _HEAD = Html(
-    '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
+    f'<meta charset="utf-8">{GENERATOR}<meta name="viewport" content="width=device-width, initial-scale=1">'
     "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">"
 )
 

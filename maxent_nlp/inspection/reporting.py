@@ -15,12 +15,15 @@ from maxent_nlp.errors import CorpusError, MaxentError
 from maxent_nlp.examples import as_examples, as_labels
 from maxent_nlp.inspection import terminal
 from maxent_nlp.inspection.explanation import explain
-from maxent_nlp.inspection.markup import tag
+from maxent_nlp.inspection.markup import GENERATOR, tag
 from maxent_nlp.inspection.out_of_fold import check_shared_labels
 from maxent_nlp.inspection.summary import Summary, inspect
-from maxent_nlp.model.container import PathLike, write_whole
+from maxent_nlp.loading import predictor
+from maxent_nlp.outputs import Output, OutputKind, PathLike
 from maxent_nlp.selection.metrics import Evaluation, calibration_error, reliability
 from maxent_nlp.sparse import offsets
+
+REPORT = OutputKind("a report that this command wrote", lambda file: GENERATOR.encode() in file.read(200))
 
 
 @dataclass(frozen=True)
@@ -71,9 +74,9 @@ class Report(terminal.Printable):
 
         return page(self)
 
-    def save(self, path: PathLike) -> None:
-        content = self.to_html().encode("utf-8", "replace")
-        write_whole(path, lambda file: file.write(content))
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """A file that is not such a page is replaced only with `force`."""
+        Output(path, REPORT, force).write(self.to_html().encode("utf-8", "replace"))
 
     def _repr_html_(self) -> str:
         return tag("iframe", srcdoc=self.to_html(), sandbox="", style="width:100%;height:720px;border:0")
@@ -82,6 +85,7 @@ class Report(terminal.Printable):
 def report(estimator: Any, corpus: Any, labels: Any = None, *, top: int = 20, title: str = "Model report") -> Report:
     """On a Corpus, a path, or examples and labels. It lists the `top` most confident mistakes."""
     terminal.check_top(top)
+    estimator = predictor(estimator)
     model = estimator.model_
     tagging = model.spec.recipe.tagging
     if not tagging and model.multi_label:

@@ -10,6 +10,7 @@ from maxent_nlp.arrays import Floats, Ints
 from maxent_nlp.features.extractor import BIAS
 from maxent_nlp.features.names import column_name
 from maxent_nlp.inspection import terminal
+from maxent_nlp.loading import predictor
 
 _MOST_ENTRIES_SHOWN = 20
 Cells = tuple[Ints, Ints, Ints, Floats]  # of one label: column, previous tag, tag before that (or -1), weight
@@ -76,7 +77,7 @@ class Summary(terminal.Printable):
 def inspect(estimator: Any, top: int = 10) -> Summary:
     """The `top` largest weights for each label, every rule, and what was dead in training. No corpus is needed."""
     terminal.check_top(top)
-    model = estimator.model_
+    model = predictor(estimator).model_
     spec, training = model.spec, model.training
     families = {template.name: 0 for template in spec.recipe.file.templates if template.is_family}
     rules = {template.name: template for template in spec.recipe.file.templates if not template.is_family}

@@ -36,9 +36,9 @@ class Chain:
 
 
 class Lattice:
-    """Every tag sequence of some sentences. `fixed` has each token's tag, or -1 to leave it free."""
+    """Every tag sequence of some sentences. `barred[token, label]` rules a tag out."""
 
-    def __init__(self, chain: Chain, matrix: Matrix, sentences: Ints, fixed: Ints | None = None) -> None:
+    def __init__(self, chain: Chain, matrix: Matrix, sentences: Ints, barred: Bools | None = None) -> None:
         self._chain, self.sentences = chain, sentences
         self._entries = chain.layout.edge_entries(matrix)
         self._emissions = scores(matrix, chain.layout.emissions, chain.weights)
@@ -48,8 +48,8 @@ class Lattice:
         self._log_norms = np.zeros((n_tokens, chain.n_states))
         if chain.is_markov:
             normalise(*self._arrays(chain.shared), np.empty(n_labels), self._log_norms, work=self._work)
-        if fixed is not None:
-            self._emissions[(fixed[:, None] >= 0) & (fixed[:, None] != np.arange(n_labels))] = -np.inf
+        if barred is not None:
+            self._emissions[barred] = -np.inf
 
     def best(self) -> Ints:
         """Each token's tag on the most probable sequence."""

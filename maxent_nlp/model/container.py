@@ -1,24 +1,21 @@
 """The model file: a signature, a format version, a checksum, then JSON and arrays in an npz archive. No pickle."""
 
-import contextlib
 import hashlib
 import io
 import json
-import os
 import struct
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from maxent_nlp.arrays import Array
 from maxent_nlp.errors import ModelError
+from maxent_nlp.outputs import OutputKind, PathLike
 
 FORMAT_VERSION = 1
 _SIGNATURE = b"\x89maxent_nlp\r\n\x1a\n\0"
 _HEAD = struct.Struct(f"<{len(_SIGNATURE)}sI32s")
-PathLike = str | os.PathLike[str]
+_DEFLATED = b"\x08\0"  # the compression method, at byte 8 of a zip archive
 
 
 def pack(data: dict[str, Any], deflate: bool = False) -> bytes:
@@ -71,28 +68,15 @@ def read(path: PathLike) -> dict[str, Any]:
         raise ModelError(f"Cannot read the model {path}: {error.strerror}.") from None
 
 
-def looks_like_model(path: PathLike) -> bool:
-    """Whether the file is a model, whole or not, or is empty."""
-    with open(path, "rb") as file:
-        return _SIGNATURE.startswith(file.read(len(_SIGNATURE)))
+def _is_model(file: BinaryIO) -> bool:
+    """Whole or not."""
+    return _SIGNATURE.startswith(file.read(len(_SIGNATURE)))
 
 
-def write_whole(path: PathLike, write: Callable[[BinaryIO], object]) -> None:
-    """Write beside the file and then rename, so that a kill or a full disk leaves the old file as it was."""
-    target = Path(os.path.realpath(path))
-    temporary = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.tmp")
-    try:
-        if target.exists() and not target.is_file():
-            raise ModelError(f"Cannot write {path}: it is a folder or a device, not a file.")
-        with open(temporary, "xb") as file:
-            if target.exists():
-                os.chmod(temporary, target.stat().st_mode & 0o777)  # a private model stays private
-            write(file)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(temporary, target)
-    except OSError as error:
-        raise ModelError(f"Cannot write {path}: {error.strerror}.") from None
-    finally:
-        with contextlib.suppress(OSError):
-            temporary.unlink()
+def _is_compressed_model(file: BinaryIO) -> bool:
+    head = file.read(_HEAD.size + 10)
+    return head.startswith(_SIGNATURE) and head[-2:] == _DEFLATED
+
+
+MODEL = OutputKind("a model", _is_model, ModelError)
+COMPRESSED_MODEL = OutputKind("a compressed model", _is_compressed_model, ModelError)

@@ -95,6 +95,12 @@ def spec_from_data(data: dict[str, Any]) -> FeatureSpec:
         vocabulary.is_column.append(checked(is_column, (np.bool_,), size))
     extractor = Extractor(recipe)
     require(len(extractor.families) == len(vocabulary.keys), "number of families")
+    for family, keys, is_column in zip(extractor.families, vocabulary.keys, vocabulary.is_column, strict=True):
+        nodes = np.flatnonzero(is_column)
+        for depth in range(family.longest):  # up the trie, whose root is its own parent
+            require(depth >= family.shortest or nodes.all(), "length of a feature")
+            nodes = keys[nodes] >> SYMBOL_BITS
+        require(not nodes.any(), "length of a feature")
     return FeatureSpec(extractor, vocabulary)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,7 +15,8 @@ from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model import parts
 from maxent_nlp.model.chain import Chain, Lattice
 from maxent_nlp.model.chain_layouts import constant_columns
-from maxent_nlp.model.tagging_words import Splitter
+from maxent_nlp.model.tagging_schemes import marks_words, parse_tag
+from maxent_nlp.model.tagging_words import Splitter, is_character_level
 from maxent_nlp.objective.chain_layout import ChainLayout
 from maxent_nlp.objective.scores import scores
 from maxent_nlp.parallel import cores, thread_map
@@ -60,7 +62,21 @@ class TaggingModel:
         return self.spec.transform(tokens)
 
     def lattice(self, tokens: Tokens, fixed: Ints | None = None) -> Lattice:
-        return Lattice(self.chain, self.matrix(tokens), tokens.words.starts, fixed)
+        """`fixed` has each token's tag, or -1 to leave it free."""
+        barred = None
+        if self._goes_on_in_word is not None:  # in raw text, a space ends a word
+            barred = _follows_space(tokens)[:, None] & self._goes_on_in_word
+        if fixed is not None:
+            others = fixed[:, None] != np.arange(len(self.classes))
+            barred = np.where(fixed[:, None] >= 0, others, False if barred is None else barred)
+        return Lattice(self.chain, self.matrix(tokens), tokens.words.starts, barred)
+
+    @cached_property
+    def _goes_on_in_word(self) -> Bools | None:
+        """For a model that cuts characters into words, which tags continue a word."""
+        if not marks_words(self.classes) or not is_character_level(self.words):
+            return None
+        return np.array([parsed is not None and parsed[0] in "IE" for parsed in map(parse_tag, self.classes)])
 
     def in_batches(self, examples: Sequence[Example], read: Callable[[Tokens, slice], list[Result]]) -> list[Result]:
         """What `read` makes of each batch's tokens, given also which of the examples they are; end to end."""
@@ -142,3 +158,13 @@ class TaggingModel:
             dict(zip(parts.strings(words), counts.tolist(), strict=True)),
             dict(data["training"]),
         )
+
+
+def _follows_space(tokens: Tokens) -> Bools:
+    """For each token of a raw text, whether a gap comes before it."""
+    result = np.zeros(tokens.words.size, bool)
+    for n, first in enumerate(tokens.words.starts[:-1].tolist()):
+        text = content_of(tokens.examples[n])
+        if isinstance(text, str) and len(text) > tokens.words.starts[n + 1] - first:
+            result[[first + k for k, (a, b) in enumerate(pairwise(tokens.spans(n)), 1) if a[1] < b[0]]] = True
+    return result

@@ -30,6 +30,11 @@ def marks_spans(labels: Sequence[Any]) -> bool:
     return any(tag and (tag[0] == "B" or tag[1]) for tag in parsed)
 
 
+def marks_words(labels: Sequence[Any]) -> bool:
+    """Whether the spans leave nothing out, as words do: there is no O."""
+    return marks_spans(labels) and ("O", "") not in map(parse_tag, labels)
+
+
 def allowed_steps(labels: Sequence[str], tags: Ints, sentences: Ints) -> Bools:
     """[previous, label], with BOS and EOS last: the scheme's steps if the training tags keep to one, or else all."""
     n_labels = len(labels)

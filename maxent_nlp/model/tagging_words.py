@@ -2,6 +2,7 @@
 
 import math
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
@@ -14,7 +15,18 @@ _CHARACTER_LEVEL = 0.98  # the share of tokens that are single characters
 _LONGEST_WORD = 16  # that is looked up across the tokenizer's boundaries
 _UNSEEN_COST = 10.0  # in nats, beyond that of a word seen once
 _MOVE_COST = 2.0  # of each cut inside one of the tokenizer's words
-_ADDRESS = re.compile(r"\b(?:https?://|www\.)[!#-;=?-~]*[\w/]|\b[\w.+-]{1,64}@[\w.-]{1,250}\w", re.ASCII)
+_ADDRESS = r"(?a:\b(?:https?://|www\.)[!#-;=?-~]*[\w/]|\b[\w.+-]{1,64}@[\w.-]{1,250}\w)"
+_CLITIC = "n't|'(?:s|m|d|ll|re|ve)"
+# Corpora differ in these. Each is the pattern of a token kept whole, and that of a token which shows it was cut.
+_CONVENTIONS = {
+    "contraction": (rf"[^\W\d_]+(?:{_CLITIC})", _CLITIC),
+    "hyphen": (r"[^\W\d_]+(?:-[^\W\d_]+)+", "-"),
+    "mention": (r"@\w+", "@"),
+    "hashtag": (r"#[^\W\d]\w*", "#"),
+    "amount": (r"[$£€¥]\d+(?:[.,]\d+)*", "[$£€¥]"),
+    "percentage": (r"\d+(?:[.,]\d+)*%", "%"),
+    "repeated mark": (r"[!?]{2,}", "(?!)"),
+}
 
 
 def is_character_level(counts: Mapping[str, int]) -> bool:
@@ -35,10 +47,22 @@ class Splitter:
             folded[normalize_text(word)] += count
         once = math.log(1 + sum(counts.values()))
         self._costs = {word: once - math.log(count) for word, count in folded.items()}
-        self._costs |= {normalize_text(line.split()[0]): 0.0 for line in file.user_dict if line.strip()}
         self._unseen = once + _UNSEEN_COST
-        hyphenated = sum(n for word, n in folded.items() if "-" in word[1:-1] and word.replace("-", "").isalpha())
-        self._parts_hyphens = folded["-"] > hyphenated
+        marked = {word: n for word, n in folded.items() if not word.isalnum()}
+        kept_whole, self._parts_hyphens = [], False
+        for name, (whole, sign_of_cut) in _CONVENTIONS.items():
+            wholes = [word for word in marked if re.fullmatch(whole, word)]
+            lead = sum(map(marked.__getitem__, wholes)) - sum(
+                n for w, n in marked.items() if re.fullmatch(sign_of_cut, w)
+            )
+            if lead > 0:
+                kept_whole.append(whole)
+            elif name == "hyphen":  # words such as e-mail stay whole even then
+                self._parts_hyphens = lead < 0
+            elif name == "contraction":  # the few that are whole are slips
+                self._costs = {word: self._costs[word] for word in self._costs.keys() - wholes}
+        self._whole = re.compile("|".join([_ADDRESS, *(rf"(?<![a-z\d])(?:{whole})" for whole in kept_whole)]))
+        self._costs |= {normalize_text(line.split()[0]): 0.0 for line in file.user_dict if line.strip()}
 
     def __call__(self, texts: Sequence[str]) -> list[list[str]]:
         tokens = self._tokenize(texts)
@@ -68,7 +92,7 @@ class Splitter:
         starts = dict(zip(bounds[1:], bounds, strict=False))  # of the proposed token that ends at each bound
         characters = [*map(normalize_text, text)]
         plain, places = "".join(characters), [0, *accumulate(map(len, characters))]
-        addresses = {match.end(): match.start() for match in _ADDRESS.finditer(text)}
+        wholes = {bisect_left(places, m.end()): bisect_left(places, m.start()) for m in self._whole.finditer(plain)}
         best: dict[int, tuple[float, int]] = {0: (0.0, 0)}  # the cost of the text up to a cut, and the cut before
         for stop in range(1, len(text) + 1):
             if stop not in starts and not (is_han(text[stop - 1]) and is_han(text[stop])):
@@ -80,7 +104,7 @@ class Splitter:
             ]
             if stop in starts:
                 options.append((best[starts[stop]][0] + self._unseen, starts[stop]))
-            if (start := addresses.get(stop, -1)) in best:
+            if (start := wholes.get(stop, -1)) in best:
                 options.append((best[start][0], start))
             if options:
                 cost, start = min(options)

@@ -129,7 +129,7 @@ def connect(scheduler: Any) -> Iterator[Cluster]:
     try:
         from distributed import Client
     except ImportError:
-        raise TrainingError("A scheduler needs Dask. Install it with: pip install 'maxent-nlp[dask]'") from None
+        raise TrainingError('A scheduler needs Dask. Install it with: pip install "dask[distributed]"') from None
     if isinstance(scheduler, Client):
         yield Cluster(scheduler)
         return

@@ -15,6 +15,7 @@ from maxent_nlp.model.parts import spec_from_data, spec_to_data
 from maxent_nlp.objective.shard import Shard
 from maxent_nlp.scale.plan import Plan
 from maxent_nlp.scale.spill import read_part
+from maxent_nlp.scale.workspace import write
 from maxent_nlp.selection.stores import Store
 
 
@@ -48,7 +49,7 @@ def build_spec(extractor: Extractor, parts: Sequence[Path], store: PartStore, pl
         vocabulary = tally.freeze([max(block.template.min_count, floor) for block in extractor.family_blocks])[0]
         del tally
         content = container.pack(spec_to_data(FeatureSpec(extractor, vocabulary)))
-        container.write_whole(saved, lambda file: file.write(content))
+        write(saved, lambda file: file.write(content))
     release_freed()
     return spec_from_data(container.read(saved))
 

@@ -19,7 +19,7 @@ import numpy as np
 from maxent_nlp import progress
 from maxent_nlp.arrays import Floats
 from maxent_nlp.corpus.types import Corpus
-from maxent_nlp.examples import as_examples
+from maxent_nlp.examples import as_sentences
 from maxent_nlp.scale.plan import Plan
 from maxent_nlp.scale.workspace import to_json, write, write_json
 from maxent_nlp.selection.preparing import Labelled
@@ -63,7 +63,7 @@ def spill(chunks: Iterable[Corpus], folder: Path) -> Census:
         characters = 0
         with progress.bar("Reading", None, "texts") as advance:
             for chunk in chunks:
-                examples = as_examples(chunk.texts)
+                examples = as_sentences(chunk.texts)
                 weights = chunk.weights or [1] * len(chunk)
                 _scatter(zip(fingerprints(examples).tolist(), chunk.labels, weights, examples, strict=True), buckets, 1)
                 labels.update(chunk.labels)

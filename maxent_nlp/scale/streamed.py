@@ -22,7 +22,7 @@ from maxent_nlp.scale.featurising import PartStore, build_spec
 from maxent_nlp.scale.journal import Journal
 from maxent_nlp.scale.plan import Plan
 from maxent_nlp.scale.spill import read_part, shuffled_parts, spill, write_parts
-from maxent_nlp.scale.workspace import corpus_identity, to_json, work_folder
+from maxent_nlp.scale.workspace import corpus_identity, has_saved_work, to_json, work_folder
 from maxent_nlp.selection.fitting import Split, TrainingSet, fit_model
 from maxent_nlp.selection.labelling import class_weights
 from maxent_nlp.selection.preparing import Labelled, compile_for, labelled_dev, needs_held_out
@@ -58,7 +58,7 @@ def fit_streamed(job: Job, chunks: Iterable[Corpus], cluster: PartStore | None) 
     classifier, options, budget, remote = job.classifier, job.classifier.options(), allowed_bytes(), cluster is not None
     kernels.expect(kernels.ALWAYS_COMPILED)
     with work_folder(job.identity(remote)) as folder:
-        verb = "Resuming" if any(folder.iterdir()) else "Training"
+        verb = "Resuming" if has_saved_work(folder) else "Training"
         job.note(f"{verb} {'on the cluster' if remote else 'from disk'} within {budget / MB:,.0f} MB, in {folder}")
         census, name = spill(chunks, folder), source_name(job.path)
         job.note(f"{name}: {census.n_rows:,} examples, {len(census.labels):,} labels ({census.description})")

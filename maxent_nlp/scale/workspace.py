@@ -9,14 +9,17 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
+
+from filelock import BaseFileLock, FileLock
 
 from maxent_nlp.errors import TrainingError
 
 _PREFIX = "maxent_nlp-"
 _ONCE = _PREFIX + "once-"  # a folder that no later run can use
+_LOCK = "lock"
 _KEPT_SECONDS = 7 * 24 * 3600
 _SETTLING_SECONDS = 60  # a folder this new may not be locked yet
 
@@ -54,25 +57,31 @@ def work_folder(identity: Any | None) -> Iterator[Path]:
     """The folder of the run that `identity` describes. Only a kill or an interrupt leaves it behind."""
     root = _root()
     _sweep(root)
-    with ExitStack() as locks:
-        folder = root / (_PREFIX + hashlib.sha256(to_json([str(Path.home()), identity])).hexdigest()[:32])
-        resumable = identity is not None and _claim(folder, locks)
-        if not resumable:
-            folder = Path(tempfile.mkdtemp(prefix=_ONCE, dir=root))
-            _claim(folder, locks)
-        keep = False
-        try:
-            yield folder
-        except KeyboardInterrupt:
-            keep = resumable
-            raise
-        except OSError as error:
-            raise TrainingError(
-                f"Cannot work in {root}: {error.strerror or error}. Set TMPDIR to another folder."
-            ) from None
-        finally:
-            if not keep:
-                shutil.rmtree(folder, ignore_errors=True)
+    folder = root / (_PREFIX + hashlib.sha256(to_json([str(Path.home()), identity])).hexdigest()[:32])
+    lock, keep = None if identity is None else _claim(folder), False
+    resumable = lock is not None
+    try:
+        if lock is None:
+            folder = root / (_ONCE + os.urandom(8).hex())
+            folder.mkdir(0o700)
+            lock = _claim(folder)
+        yield folder
+    except KeyboardInterrupt:
+        keep = resumable
+        raise
+    except OSError as error:
+        raise TrainingError(
+            f"Cannot work in {root}: {error.strerror or error}. Set TMPDIR to another folder."
+        ) from None
+    finally:
+        if lock is not None and keep:
+            lock.release()
+        elif lock is not None:
+            _remove(folder, lock)
+
+
+def has_saved_work(folder: Path) -> bool:
+    return any(path.name != _LOCK for path in folder.iterdir())
 
 
 def _root() -> Path:
@@ -81,29 +90,34 @@ def _root() -> Path:
     return Path("/var/tmp" if on_disk else os.environ.get("TMPDIR") or tempfile.gettempdir())
 
 
-def _claim(folder: Path, locks: ExitStack) -> bool:
-    """Make the folder if need be, and lock it. False if it is in use, or if anyone else could have written in it."""
-    if sys.platform == "win32":
-        return False
-    import fcntl
-
+def _claim(folder: Path) -> BaseFileLock | None:
+    """Make the folder if need be, and lock it. None if it is in use, or if anyone else could have written in it."""
     try:
         folder.mkdir(0o700, exist_ok=True)
-        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-        locks.callback(os.close, descriptor)
-        status = os.fstat(descriptor)
-        if status.st_uid != os.getuid() or stat.S_IMODE(status.st_mode) & 0o077:
-            return False
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError:
-        return False
-    return True
+        status = folder.lstat()
+        # Windows has no such bits, and gives each user a temporary folder of their own.
+        is_shared = sys.platform != "win32" and (status.st_uid != os.getuid() or status.st_mode & 0o077)
+        if is_shared or not stat.S_ISDIR(status.st_mode):
+            return None
+        lock = FileLock(folder / _LOCK)
+        lock.acquire(blocking=False)
+    except OSError:  # as filelock's Timeout is
+        return None
+    return lock
+
+
+def _remove(folder: Path, lock: BaseFileLock) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    lock.release()
+    with suppress(OSError):  # Windows deletes the lock's file only now
+        (folder / _LOCK).unlink(missing_ok=True)
+        folder.rmdir()
 
 
 def _sweep(root: Path) -> None:
     """Remove what this user's killed runs left, once it cannot be resumed or has waited a week."""
     for pattern, seconds in (_ONCE + "*", _SETTLING_SECONDS), (_PREFIX + "[0-9a-f]" * 32, _KEPT_SECONDS):
         for folder in root.glob(pattern):
-            with ExitStack() as locks, suppress(OSError):
-                if time.time() - folder.lstat().st_mtime > seconds and _claim(folder, locks):
-                    shutil.rmtree(folder)
+            with suppress(OSError):
+                if time.time() - folder.lstat().st_mtime > seconds and (lock := _claim(folder)):
+                    _remove(folder, lock)

@@ -1,6 +1,7 @@
 """From a script's labels and weights to numbered targets."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,18 +9,20 @@ import numpy as np
 from maxent_nlp.arrays import Floats, Ints
 from maxent_nlp.corpus.types import Corpus
 from maxent_nlp.errors import CorpusError
-from maxent_nlp.examples import as_examples, as_labels, as_weights
+from maxent_nlp.examples import as_examples, as_labels, as_sentences, as_weights
 from maxent_nlp.templates.binding import same_label
 from maxent_nlp.text.tokens import Example
 
 
-def unpack(texts: Any, labels: Any, weights: Any = None) -> tuple[list[Example], list[Any], Floats]:
+def unpack(
+    texts: Any, labels: Any, weights: Any = None, has_tokens: bool = False
+) -> tuple[list[Example], list[Any], Floats]:
     """Checked examples, labels and weights, from three columns or from a Corpus in place of the first."""
-    if isinstance(texts, Corpus):
+    if is_read := isinstance(texts, Corpus):
         if texts.task == "tag":
             raise CorpusError("This corpus has a tag for each token: use a Tagger, or read it with task='classify'.")
         texts, labels, weights = *texts, texts.weights if weights is None else weights
-    examples = as_examples(texts)
+    examples = (as_sentences if is_read else partial(as_examples, has_tokens=has_tokens))(texts)
     labels = as_labels([] if labels is None else labels, len(examples))
     return examples, labels, as_weights(weights, len(examples))
 

@@ -11,7 +11,7 @@ from maxent_nlp.arrays import Floats, Ints
 from maxent_nlp.examples import column_names
 from maxent_nlp.features.extractor import Extractor, Recipe, batch_bounds
 from maxent_nlp.features.spec import FeatureSpec, fit_transform
-from maxent_nlp.model.annotator import annotator_for
+from maxent_nlp.model.annotator import annotator_for, with_fitting_source
 from maxent_nlp.objective.shard import Shard
 from maxent_nlp.parallel import thread_map
 from maxent_nlp.selection.fitting import Split, TrainingSet
@@ -67,6 +67,7 @@ def compile_for(file: TemplateFile, sample: Labelled, classes: Sequence[Any], co
     roles = label_roles(file, sample.examples, sample.targets, labels) if file.settings.polarity else {}
     fields = list(dict.fromkeys([*columns, *fields])) if len(sample) else file.fields()
     bound = bind(file, labels, task="classify", fields=fields, token_columns=token_columns, roles=roles)
+    bound = with_fitting_source(bound, sample.examples)
     return Extractor(Recipe(bound, labels, False, tuple(token_columns), annotator_for(bound)))
 
 

@@ -3,14 +3,13 @@
 import zlib
 from collections.abc import Sequence
 from itertools import chain
-from unicodedata import normalize
 
 import numpy as np
 
 from maxent_nlp.arrays import Bools, Floats, Ints
 from maxent_nlp.features.extractor import batch_bounds
 from maxent_nlp.sparse import offsets
-from maxent_nlp.text.normalize import code_points, from_code_points
+from maxent_nlp.text.normalize import code_points, compose, from_code_points
 from maxent_nlp.text.tokens import Example
 
 HELD_OUT_SHARE = 0.2
@@ -38,7 +37,7 @@ def _plain(examples: Sequence[Example]) -> list[bytes]:
     codes = code_points("\n".join(texts) + "\n")
     is_kept = ~_IS_IGNORED.take(codes)
     is_kept[np.cumsum([len(text) + 1 for text in texts]) - 1] = True
-    return normalize("NFC", from_code_points(codes[is_kept])).encode(errors="replace").lower().split(b"\n")[:-1]
+    return compose("NFC", from_code_points(codes[is_kept])).encode(errors="replace").lower().split(b"\n")[:-1]
 
 
 def quantiles(prints: Ints, targets: Ints) -> Floats:

@@ -10,15 +10,14 @@ import numpy as np
 from maxent_nlp.arrays import Ints
 from maxent_nlp.corpus.types import Corpus
 from maxent_nlp.errors import CorpusError
-from maxent_nlp.examples import as_examples, as_labels, as_list, column_names
+from maxent_nlp.examples import as_labels, as_list, as_sentences, column_names
 from maxent_nlp.features.extractor import Extractor, Recipe, batch_bounds
 from maxent_nlp.features.spec import FeatureSpec, fit_transform
-from maxent_nlp.model.annotator import annotator_for
+from maxent_nlp.model.annotator import annotator_for, reads_pos, with_fitting_source
 from maxent_nlp.objective.shard import Shard
 from maxent_nlp.sparse import Matrix, offsets
-from maxent_nlp.templates import tree
 from maxent_nlp.templates.binding import bind
-from maxent_nlp.templates.schema import Template, TemplateFile
+from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.normalize import han_runs
 from maxent_nlp.text.tokens import Example, content_of
 
@@ -45,7 +44,7 @@ class Tagged:
             if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in chain.from_iterable(pairs)):
                 raise CorpusError("Give sentences and their tags, a Corpus, or sentences of (word, tag) pairs.")
             sentences, tags = ([[pair[side] for pair in sentence] for sentence in pairs] for side in (0, 1))
-        examples = as_examples(sentences)
+        examples = as_sentences(sentences)
         tags = [as_list(row, "A sentence's tags") for row in as_list(tags, "The tags")]
         if len(tags) != len(examples):
             raise CorpusError(f"There are {len(examples):,} sentences but {len(tags):,} lists of tags.")
@@ -82,10 +81,11 @@ def compile_tagging(file: TemplateFile, data: Tagged, classes: Sequence[Any], wo
     columns = [name for name in columns if name != target]
     if file.settings.pos == "jieba" and "pos" not in columns and not han_runs().search(" ".join(words)):
         # jieba has nothing to say about this corpus, so a preset does without it.
-        file = replace(file, templates=tuple(t for t in file.templates if not (t.built_in and _reads_pos(t))))
+        file = replace(file, templates=tuple(t for t in file.templates if not (t.built_in and reads_pos(t))))
     bound = bind(
         file, labels, task="tag", fields=fields, token_columns=columns, target=target, file_columns=data.file_columns
     )
+    bound = with_fitting_source(bound, data.sentences)
     return Extractor(Recipe(bound, labels, True, tuple(columns), annotator_for(bound)))
 
 
@@ -102,7 +102,3 @@ def sentence_range(shard: Shard, start: int, stop: int) -> Shard:
     entries = slice(starts[0], starts[-1])
     part = Matrix(starts - starts[0], matrix.columns[entries], matrix.values[entries], matrix.n_columns)
     return Shard(part, shard.targets[rows], shard.weights[rows], sequences - sequences[0])
-
-
-def _reads_pos(template: Template) -> bool:
-    return any(isinstance(node, tree.Token) and node.name == "pos" for node in template.nodes())

@@ -24,7 +24,9 @@ def translate(document: Document) -> list[Entry]:
             document.report(Entry(typed, line=number), "not a CRF++ template", hint)
             continue
         values = ["y[i-1]"] if line[0] == "B" else []
-        values += [_value(int(row), int(column)) for row, column in _MACRO.findall(line)]
+        macros = [(int(row), int(column)) for row, column in _MACRO.findall(line)]
+        values += [_value(row, column) for row, column in macros]
+        values += _distances_beyond({row for row, _ in macros})
         entries.append(Entry(", ".join(values) or "True", line=number))
     return entries
 
@@ -32,3 +34,13 @@ def translate(document: Document) -> list[Entry]:
 def _value(row: int, column: int) -> str:
     name = f"col{column}" if column else "raw"  # CRF++ never folds case
     return f"{name}[i{row:+}]" if row else f"{name}[i]"
+
+
+def _distances_beyond(rows: set[int]) -> list[str]:
+    """CRF++ tells `_B-1` from `_B-2`, where both are BOS here. The number of tokens up to the edge does the same."""
+    first, last, values = min(rows, default=0), max(rows, default=0), []
+    if not rows.issuperset(range(first, 0)):
+        values.append(f"len(word[i{first}:i])")
+    if not rows.issuperset(range(1, last)):
+        values.append(f"len(word[i:i+{last}])")
+    return values

@@ -7,7 +7,9 @@ from pathlib import Path
 from maxent_nlp.errors import did_you_mean
 from maxent_nlp.templates import reading
 from maxent_nlp.templates.document import Document, Entry
+from maxent_nlp.templates.lexicon_files import FILE_NAME, read_entries
 from maxent_nlp.templates.presets import PRESETS
+from maxent_nlp.text.normalize import normalize_word
 
 EDITS = ("file", "add", "remove")
 _RESERVED = {"y", "i", "text", "words", "BOS", "EOS", "True", "False", "true", "false", "and", "or", "not", "in", "if"}
@@ -35,7 +37,7 @@ def edit_lexicons(document: Document, section: Entry, lexicons: dict[str, tuple[
             document.report(entry, f"the lexicon '{name}' is not a list", hint)
             lexicons.setdefault(name, ())
         elif entry.kind == "list":
-            lexicons[name] = tuple(dict.fromkeys(reading.words(document, entry)))
+            lexicons[name] = tuple(dict.fromkeys(_entries(document, entry, folder)))
         else:
             lexicons[name] = _edited(document, name, entry, lexicons, folder)
 
@@ -47,12 +49,28 @@ def _edited(
     if edits and "file" not in edits and name not in lexicons:
         hint = f"{did_you_mean(name, lexicons)} A new lexicon is a plain list."
         document.report(entry, f"there is no lexicon '{name}' to edit", hint)
-    entries = reading.file_lines(document, edits["file"], folder) if "file" in edits else list(lexicons.get(name, ()))
+    entries = _files(document, edits["file"], folder) if "file" in edits else list(lexicons.get(name, ()))
     if "remove" in edits:
-        from maxent_nlp.text.normalize import normalize_word
-
-        unwanted = set(map(normalize_word, reading.words(document, edits["remove"])))
+        unwanted = set(map(normalize_word, _entries(document, edits["remove"], folder)))
         entries = [word for word in entries if normalize_word(word) not in unwanted]
     if "add" in edits:
-        entries += reading.words(document, edits["add"])
+        entries += _entries(document, edits["add"], folder)
     return tuple(dict.fromkeys(entries))
+
+
+def _entries(document: Document, entry: Entry, folder: Path) -> list[str]:
+    """Words, and the entries of files: `{file: name}`, or a name outside quotes that ends as a file's does."""
+    found = []
+    for member in reading.members(entry):
+        if member.kind == "mapping":
+            for _, names in reading.pairs(document, member, ["file"]):
+                found += _files(document, names, folder)
+        elif isinstance(member.value, str) and not member.style and FILE_NAME.fullmatch(member.value):
+            found += _files(document, member, folder)
+        else:
+            found += reading.words(document, Entry([member], "list"))
+    return found
+
+
+def _files(document: Document, entry: Entry, folder: Path) -> list[str]:
+    return [word for words in reading.from_files(document, entry, folder, read_entries) for word in words]

@@ -2,15 +2,17 @@
 
 import math
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
-from typing import Any, Literal, cast, get_args, get_origin
+from typing import Any, Literal, TypeVar, cast, get_args, get_origin
 
 from maxent_nlp.corpus.decoding import text_blocks
 from maxent_nlp.errors import CorpusError, did_you_mean
 from maxent_nlp.templates.document import Document, Entry
 from maxent_nlp.templates.limits import MAX_FILE_LENGTH
 from maxent_nlp.templates.messages import listing
+
+Content = TypeVar("Content")
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NOTHING = ("", "~", "null", "none")
@@ -135,15 +137,21 @@ def read_file(path: Path) -> str:
     return "".join(blocks)
 
 
-def file_lines(document: Document, entry: Entry, folder: Path) -> list[str]:
-    """The non-blank lines of the files that the entry names."""
-    lines = []
+def from_files(document: Document, entry: Entry, folder: Path, read: Callable[[Path], Content]) -> list[Content]:
+    """What `read` makes of each file that the entry names."""
+    contents = []
     for name in texts(document, entry):
         try:
-            lines += split_lines(read_file(folder / name))
+            contents.append(read(folder / name))
             document.sources.append(str(folder / name))
         except CorpusError as error:
             document.report(entry, str(error), "The path is relative to the template file.")
+    return contents
+
+
+def file_lines(document: Document, entry: Entry, folder: Path) -> list[str]:
+    """The non-blank lines of the files that the entry names."""
+    lines = split_lines("\n".join(from_files(document, entry, folder, read_file)))
     return [" ".join(line.split()) for line in lines if line.strip()]
 
 

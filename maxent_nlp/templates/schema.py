@@ -76,5 +76,9 @@ class TemplateFile:
 
     def fields(self) -> list[str]:
         """The columns of an example, other than its text, that the templates read."""
+        return list(self._fields)
+
+    @cached_property
+    def _fields(self) -> tuple[str, ...]:
         names = (node.name for template in self.templates for node in template.nodes() if isinstance(node, Field))
-        return [name for name in dict.fromkeys(names) if name != "text"]
+        return tuple(name for name in dict.fromkeys(names) if name != "text")

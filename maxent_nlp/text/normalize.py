@@ -5,7 +5,7 @@ import functools
 import re
 import unicodedata
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -56,10 +56,23 @@ def fold(text: str) -> str:
     return text.translate(_FOLDING)
 
 
+def compose(form: Literal["NFC", "NFKC"], text: str) -> str:
+    """Unicode's normal form, in linear time: sorting one run of combining marks takes the square of its length."""
+    if len(text) <= 1024:
+        return unicodedata.normalize(form, text)
+    return "".join([unicodedata.normalize(form, piece) for piece in _pieces().findall(text)])
+
+
+@functools.cache
+def _pieces() -> re.Pattern[str]:
+    """A piece ends before a character that composes with nothing before it, if there is one near."""
+    return re.compile(r"[\s\S]{1,512}[\u0300-\u33ff\ua000-\U0001ffff]{0,512}")
+
+
 def normalize_text(text: str) -> str:
     if text.isascii():
         return text.lower()
-    return unicodedata.normalize("NFKC", text.replace("´", "'")).lower().translate(_FOLDING)
+    return compose("NFKC", text.replace("´", "'")).lower().translate(_FOLDING)
 
 
 def normalize_all(texts: Sequence[str]) -> list[str]:

@@ -77,12 +77,17 @@ class Tokens:
 
 def content_of(example: Example) -> str | Sequence[str]:
     """The raw text, or the supplied tokens."""
-    return example.get("word") or example.get("text") or "" if isinstance(example, dict) else example
+    if not isinstance(example, dict):
+        return example
+    content = example.get("word") or example.get("text")
+    return content if isinstance(content, str | list) else ""
 
 
 def is_feature_row(example: Example) -> bool:
     """Whether an example is columns alone, with neither text nor tokens."""
-    return isinstance(example, dict) and "text" not in example and not isinstance(example.get("word"), list)
+    if not isinstance(example, dict):
+        return False
+    return not isinstance(example.get("text"), str | list) and not isinstance(example.get("word"), list)
 
 
 def with_pairs(row: dict[str, Any]) -> dict[str, Any]:

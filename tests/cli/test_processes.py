@@ -2,13 +2,14 @@
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
 
 import pytest
 
-from maxent_nlp import Classifier
+from maxent_nlp import Classifier, Tagger, load
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals and limits")
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -45,10 +46,10 @@ def test_a_closed_pipe_ends_it_quietly(model, tmp_path):
 
 
 @pytest.mark.parametrize(("console", "options"), [("ascii", []), ("cp1252", ["--json"])])
-def test_a_console_without_chinese_gets_escapes(model, console, options):
+def test_a_pipe_gets_utf8_whatever_the_locale(model, console, options):
     environment = os.environ | {"PYTHONIOENCODING": console}
     done = subprocess.run(command("predict", model, *options), input=b"good\n", capture_output=True, env=environment)
-    assert done.returncode == 0 and b"\\u597d\\u8bc4" in done.stdout
+    assert done.returncode == 0 and "好评".encode() in done.stdout and b"\r" not in done.stdout
     assert not options or json.loads(done.stdout)["label"] == "好评"
 
 
@@ -68,3 +69,39 @@ sys.exit(main(["train", "c.tsv", "-t", "fast", "-o", "m.maxent"]))"""
     assert [path.stat().st_size for path in tmp_path.glob(".*.tmp")] == [2000] * killed
     assert done.returncode == (-signal.SIGXFSZ if killed else 2)
     assert killed or "Cannot write m.maxent" in done.stderr
+
+
+@pytest.mark.parametrize("redirection", ["2>&1 | true", "2>&-", ">&- 2>&-"])
+def test_a_model_is_saved_though_nobody_reads_the_messages(corpora, tmp_path, redirection):
+    line = shlex.join(command("train", corpora / "sentiment_en.tsv", "-o", tmp_path / "m.maxent"))
+    subprocess.run(f"{line} {redirection}", shell=True, check=True)
+    assert load(tmp_path / "m.maxent").training_["examples"] == 320
+
+
+def test_a_terminal_gets_no_control_characters_from_a_tagger(tmp_path):
+    import pty
+
+    Tagger(["word[i]"], model="memm").fit([["a", "b"]], [["X", "Y"]]).save(tmp_path / "m")
+    for text, options in (b"a \x1b[2J b\n", []), (b"a\n\x1b[2J\n\n", ["--input", "conll"]):
+        ours, theirs = pty.openpty()
+        subprocess.run(command("predict", tmp_path / "m", *options), input=text, stdout=theirs, check=True)
+        shown = os.read(ours, 1000)
+        assert b"\\x1b" in shown and b"\x1b" not in shown
+        os.close(ours), os.close(theirs)
+
+
+@pytest.mark.parametrize("damage", ["empty the index", "cut the code", "fill the disk"])
+def test_a_damaged_kernel_cache_is_survived(tmp_path, damage):
+    script = (
+        "import numpy as np; from maxent_nlp.features.places import _count_down; room = np.zeros(3, np.int32);"
+        "_count_down(np.array([0, 3]), room, work=10**9); print(room)"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    if damage == "fill the disk":
+        script = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10));" + script
+    else:
+        subprocess.run([sys.executable, "-c", script], env=environment, check=True, capture_output=True)
+        (file,) = tmp_path.rglob("*.nbi" if damage == "empty the index" else "*.nbc")
+        file.write_bytes(file.read_bytes()[: 0 if damage == "empty the index" else 100])
+    assert subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True).stdout == b"[3 2 1]\n"
+    assert damage == "fill the disk" or file.stat().st_size > 100

@@ -47,7 +47,6 @@ def folder(tmp_path, monkeypatch):
         ("evaluate m.maxent c.tsv --task tag", 2, "--task cannot be used"),
         ("evaluate m.maxent strange.tsv", 0, "the same holds for 5 more"),
         ("compress m.maxent --text 2", 2, "without --dev"),
-        ("predict m.maxent c.tsv", 0, "these lines hold labels"),
     ],
 )
 def test_the_user_is_told(line, status, message, capsys):

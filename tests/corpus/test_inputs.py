@@ -55,3 +55,68 @@ def test_a_pipe_is_answered_while_it_is_open(monkeypatch, options, first, second
         assert pool.submit(next, batches).result(10) == ["one"]
         outlet.write(second.encode())
         assert pool.submit(next, batches).result(10) == ["第二"]
+
+
+TEXTS = ["a fine, warm film", "dull and far too long", "I would see it again", "not one good scene"]
+ROWS = list(zip(["pos", "neg", "pos", "neg"], TEXTS, strict=True))
+
+
+def read(path, **options):
+    return [example for batch in stream_inputs(path, known_labels=["pos", "neg"], **options) for example in batch]
+
+
+@pytest.mark.parametrize("piped", [False, True])
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("", "{y}\t{x}"),
+        ("", "{x}\t{y}"),
+        ("", "other{n}\t{x}"),
+        ("id\tlabel\ttext\n", "{n}\t{y}\t{x}"),
+        ("", "__label__{y} {x}"),
+        ("", "{y} {x}"),
+        ("", '{{"text": "{x}", "label": "{y}"}}'),
+        ("", '{y},"{x}"'),
+        ("ticket;Customer feedback\r\n", "{n};{x}\r"),
+        ("", "{x}"),
+        ("", "\t{x}"),
+    ],
+)
+def test_what_train_reads_as_a_table_is_one_here(write, monkeypatch, header, row, piped):
+    content = header + "".join(row.format(x=x, y=y, n=n) + "\n" for n, (y, x) in enumerate(ROWS))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content.encode())))
+    assert [text.strip() for text in read("-" if piped else write(content))] == TEXTS
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [["很好,很快", "太慢,太凉", "一般,还行"], ["pos reviews are rare"], ["yes, sure", "no, never"] * 6, ["a\tb"]],
+)
+def test_prose_is_not_a_table(write, lines):
+    assert read(write("\n".join(lines))) == lines
+
+
+def test_whole_lines_can_be_asked_for(write):
+    assert read(write("pos\tgood\nneg\tbad\n"), whole_lines=True) == ["pos\tgood", "neg\tbad"]
+
+
+@pytest.mark.parametrize("header", ["Feedback", "评论内容", "Q7", "What they said"])
+def test_the_header_of_one_column_gets_no_answer(write, header, recwarn):
+    assert read(write("\n".join([header, *TEXTS[1:]]), "a.csv")) == TEXTS[1:]
+    assert bool(recwarn) == (header in ("Q7", "What they said"))
+
+
+def test_a_first_cell_that_could_be_either_is_asked_about(write):
+    path = write("\n".join(["Great", "Too slow", *TEXTS[1:]]), "a.csv")
+    with pytest.raises(ValueError, match="--text Great"):
+        read(path)
+    assert len(read(path, text=1)) == 5 and len(read(path, text="Great")) == 4
+
+
+@pytest.mark.parametrize("content", ["a\rb\nc\n", "a\rb\r\nc\r\n", "a b\r\r\nc\r\r\n", "a b\rc\r"])
+def test_a_carriage_return_adds_no_row(write, content):
+    assert read(write(content)) == ["a b", "c"]
+
+
+def test_an_empty_row_of_a_table_of_features_keeps_its_place(write):
+    assert read(write("x,z\n1,2\n,\n3,4\n", "a.csv"), fields=["x", "z"])[2] == {"x": "3", "z": "4"}

@@ -159,7 +159,7 @@ def test_parquet(tmp_path, monkeypatch):
     parquet.write_table(sys.modules["pyarrow"].table({"label": [1, 0], "text": ["a", None]}), tmp_path / "a.parquet")
     assert tuple(read_corpus(tmp_path / "a.parquet")) == (["a", ""], ["1", "0"])
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
-    with pytest.raises(CorpusError, match=r"maxent-nlp\[tables\]"):
+    with pytest.raises(CorpusError, match="pip install pyarrow"):
         read_corpus(tmp_path / "a.parquet")
 
 

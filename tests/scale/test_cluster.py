@@ -56,7 +56,7 @@ def test_an_unreachable_scheduler(pairs, write, monkeypatch):
 
 def test_refusals_that_need_no_connection(pairs, write, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(TrainingError, match=r"maxent-nlp\[dask\]"):
+    with pytest.raises(TrainingError, match=r"dask\[distributed\]"):
         Classifier("fast").fit_file(write(pairs), scheduler="unused")
     with pytest.raises(TrainingError, match="Use 'lbfgs'"):
         Classifier("fast", trainer="sdca").fit_file(write(pairs), scheduler="unused")

@@ -185,7 +185,7 @@ def test_bare_expressions():
 
 def test_crfpp(load):
     file = load("# Unigram\nU00:%x[-2,0]\nU15:%x[-1,1]/%x[0,1]\nU99:bias\n\nB\nB01:%x[1,0]\n")
-    assert file == parse_templates("raw[i-2]\ncol1[i-1], col1[i]\nTrue\ny[i-1]\ny[i-1], raw[i+1]")
+    assert file == parse_templates("raw[i-2], len(word[i-2:i])\ncol1[i-1], col1[i]\nTrue\ny[i-1]\ny[i-1], raw[i+1]")
 
 
 def test_a_large_file():

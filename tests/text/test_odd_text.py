@@ -1,9 +1,11 @@
 import random
+import unicodedata
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from maxent_nlp import Templates
 from maxent_nlp.text import tokenizer as tokenizer_module
+from maxent_nlp.text.normalize import compose
 
 PIECES = [*"ab'. \t\n\0\x01\x1c\x7f\x80\x85\u3000\u200b\U0010ffff\ud800不好\U00020000😀ﷺ", "abcd"]
 
@@ -38,3 +40,11 @@ def test_ngrams_of_odd_text_are_counted_as_by_slicing():
         assert family.features(text) == Counter(
             tuple(words[i : i + n]) for n in (2, 3) for i in range(len(words) - n + 1)
         )
+
+
+def test_a_long_text_is_normalised_in_pieces_to_the_same_result():
+    text = "".join(
+        random.Random(0).choices(["e", "\u0301", "\u0323", " ", "\u1100", "\u1161", "ｶ", "ﾞ", "好"], k=20_000)
+    )
+    assert compose("NFC", text) == unicodedata.normalize("NFC", text)
+    assert compose("NFKC", text) == unicodedata.normalize("NFKC", text)

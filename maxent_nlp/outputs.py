@@ -1,0 +1,93 @@
+"""Every file written for the user goes through here, so that none is lost to a slip or left half written."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from maxent_nlp.errors import MaxentError
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class OutputKind:
+    """One sort of file that this package writes."""
+
+    name: str  # such as "a model"
+    recognises: Callable[[BinaryIO], bool]  # whether an existing file is one, with nothing of the user's own in it
+    error: type[MaxentError] = MaxentError
+
+
+@dataclass(frozen=True)
+class Output:
+    """A file to write. It replaces only an empty file or one of its own kind, unless `force`; and never an input."""
+
+    path: PathLike
+    kind: OutputKind
+    force: bool = False
+    inputs: Iterable[PathLike | None] = ()
+
+    def check(self) -> None:
+        """Refuse now what `open` would refuse after the work is done."""
+        with self._temporary():
+            pass
+
+    def exists(self) -> bool:
+        return os.path.isfile(self.path) and os.path.getsize(self.path) > 0
+
+    def write(self, content: bytes) -> None:
+        with self.open() as file:
+            file.write(content)
+
+    @contextlib.contextmanager
+    def open(self) -> Iterator[BinaryIO]:
+        """Write beside the file and then rename, so that a kill or a full disk leaves the old file as it was."""
+        with self._temporary() as (file, target):
+            if target.exists():
+                os.chmod(file.name, target.stat().st_mode & 0o777)  # a private file stays private
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+            file.close()
+            os.replace(file.name, target)
+
+    @contextlib.contextmanager
+    def _temporary(self) -> Iterator[tuple[BinaryIO, Path]]:
+        target = Path(os.path.realpath(self.path))
+        temporary = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.tmp")
+        try:
+            self._refuse_loss(target)
+            with open(temporary, "xb") as file:  # tempfile would retry for ever in a read-only folder on Windows
+                yield file, target
+        except OSError as error:
+            raise self.kind.error(f"Cannot write {self.path}: {error.strerror} ({target.parent}).") from None
+        finally:
+            with contextlib.suppress(OSError):
+                temporary.unlink()
+
+    def _refuse_loss(self, target: Path) -> None:
+        path, error = os.fspath(self.path), self.kind.error
+        if path.endswith(("/", os.sep)) or (target.exists() and not target.is_file()):
+            raise error(f"Cannot write {path}: it is a folder or a device. Give a file name.")
+        if target.exists() and any(_reads(source, target) for source in self.inputs if source):
+            raise error(f"{path} is also an input, and would be overwritten. Choose another name with -o.")
+        if self.exists() and not self.force:
+            with open(target, "rb") as file:
+                if not self.kind.recognises(file):
+                    raise error(
+                        f"{path} is not {self.kind.name}, and would be overwritten. "
+                        "Choose another name, or replace it with --force (in Python, force=True)."
+                    )
+
+
+def _reads(source: PathLike, file: Path) -> bool:
+    """Whether reading `source`, which may be a folder or standard input, reads `file`."""
+    try:
+        if source == "-":
+            return os.path.samestat(os.fstat(0), file.stat())
+        return file.samefile(source) or Path(os.path.realpath(source)) in file.parents[1:]
+    except (OSError, ValueError):
+        return False
