@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from maxent_nlp import kernels
+
 ROOT = Path(__file__).resolve().parent.parent
 
 
@@ -17,3 +19,16 @@ def data():
 @pytest.fixture(scope="session")
 def corpora():
     return ROOT / "corpora"
+
+
+@pytest.fixture(params=["interpreted", "compiled"])
+def both_routes(request, monkeypatch):
+    """Runs a test with kernels in the interpreter and compiled, whatever ran before it."""
+    is_interpreted = request.param == "interpreted"
+
+    def call(self, *arguments, work):
+        route = self.interpreted if is_interpreted and work < kernels.ALWAYS_COMPILED else self.compiled()
+        return route(*arguments)
+
+    monkeypatch.setattr(kernels, "interprets", lambda work: is_interpreted)
+    monkeypatch.setattr(kernels.Kernel, "__call__", call)

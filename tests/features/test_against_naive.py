@@ -13,6 +13,8 @@ from maxent_nlp.sparse import Matrix
 from maxent_nlp.templates.binding import bind
 from maxent_nlp.text.strings import Beyond
 
+pytestmark = pytest.mark.usefixtures("both_routes")
+
 
 def random_case(seed, tagging):
     rng = random.Random(seed)

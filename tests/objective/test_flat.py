@@ -12,6 +12,8 @@ from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.pairs import observed_pairs
 from maxent_nlp.objective.scores import _gather, scores, softmax, sparse_arrays
 
+pytestmark = pytest.mark.usefixtures("both_routes")
+
 
 @pytest.fixture(params=[2, 4])
 def case(request):

@@ -1,12 +1,15 @@
-"""Models saved in each released format, with the top probabilities that they gave then. Never regenerate them."""
+"""Models saved in each released format, with the labels and probabilities that they gave then. Never regenerate them."""
 
 import gzip
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from maxent_nlp import load
+
+pytestmark = pytest.mark.usefixtures("both_routes")
 
 HERE = Path(__file__).parent
 ANSWERS = json.loads((HERE / "answers.json").read_text("utf-8"))
@@ -16,5 +19,7 @@ ANSWERS = json.loads((HERE / "answers.json").read_text("utf-8"))
 def test_a_saved_model_gives_the_same_answers(name, tmp_path):
     (tmp_path / "model").write_bytes(gzip.decompress((HERE / name).read_bytes()))
     model = load(tmp_path / "model")
-    for text, expected in ANSWERS[name].items():
-        assert model.predict_proba([text])[0].max(axis=-1) == pytest.approx(expected, abs=1e-5)
+    assert model.classes_.tolist() == ANSWERS[name]["classes"]
+    for text, expected in ANSWERS[name]["texts"].items():
+        assert model.predict([text])[0] == expected["predicted"]
+        assert model.predict_proba([text])[0] == pytest.approx(np.array(expected["probabilities"]), abs=1e-5)

@@ -14,6 +14,8 @@ from maxent_nlp.objective.chain import ChainObjective
 from maxent_nlp.selection.tagging_data import Tagged
 from maxent_nlp.tagger import Tagger
 
+pytestmark = pytest.mark.usefixtures("both_routes")
+
 FIRST_ORDER = [
     "word[i]",
     "word[i+1]",

@@ -20,6 +20,8 @@ from maxent_nlp.text.string_index import StringIndex
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.trie_kernels import BOUNDARY, INSIDE_WORD
 
+pytestmark = pytest.mark.usefixtures("both_routes")
+
 LETTER = r"[\w\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0eff]"
 PIECE = re.compile(
     rf"""

@@ -10,6 +10,8 @@ from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.pairs import observed_pairs
 from maxent_nlp.trainers.registry import train
 
+pytestmark = pytest.mark.usefixtures("both_routes")
+
 
 def read(path):
     return [line.split() for line in path.read_text().splitlines()]
