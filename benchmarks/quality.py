@@ -10,7 +10,7 @@ from peers import chinese_words, english_words, is_chinese, liblinear, read
 
 from maxent_nlp import Classifier, load
 from maxent_nlp.cli.main import main
-from maxent_nlp.selection.metrics import calibration_error
+from maxent_nlp.evaluation.labels import calibration_error
 
 
 def few_lines(folder, scored_on="test", lines=100, draws=10):

@@ -89,7 +89,7 @@ def _fit_here(corpus, n_labels, settings=None, victim=None, **where):
         "seconds": time.perf_counter() - start,
         # ru_maxrss would include the parent's memory at the fork
         "peak_mb": int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024,
-        "path": "dask" if where.get("scheduler") else "disk" if "maxent_nlp.scale.disk" in sys.modules else "memory",
+        "path": "dask" if where.get("scheduler") else "disk" if "maxent_nlp.store.disk" in sys.modules else "memory",
         "columns": classifier.model_.spec.n_columns,
         "weights": classifier.model_.layout.n_weights,
         "objective": classifier.history_[-1].objective,

@@ -17,12 +17,12 @@ from peers import read, sklearn_features
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from maxent_nlp import kernels
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.pairs import observed_pairs
-from maxent_nlp.objective.shard import Shard
-from maxent_nlp.sparse import Matrix
+from maxent_nlp.runtime import kernels
+from maxent_nlp.runtime.sparse import Matrix
+from maxent_nlp.store.shard import Shard
 from maxent_nlp.trainers.registry import train
 
 C = 10.0  # with two labels and a weight for each, l2 = 2 / C

@@ -21,7 +21,7 @@ import pycrfsuite
 
 from maxent_nlp import Tagger, load, read_corpus
 from maxent_nlp.cli.common import table
-from maxent_nlp.selection.tagging_metrics import evaluate_tags
+from maxent_nlp.evaluation.tags import evaluate_tags
 from maxent_nlp.text.normalize import is_han
 
 CORPORA = {"ud_en_ewt": "conllu", "ud_zh_gsdsimp": "conllu", "conll2000": "txt"}

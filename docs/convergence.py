@@ -6,7 +6,7 @@ import numpy as np
 
 from maxent_nlp import Classifier, read_corpus
 from maxent_nlp.objective.flat import FlatObjective
-from maxent_nlp.objective.shard import Shard
+from maxent_nlp.store.shard import Shard
 from maxent_nlp.trainers.registry import TRAINERS, train
 
 DOCS = Path(__file__).resolve().parent

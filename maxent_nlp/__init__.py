@@ -4,36 +4,36 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from maxent_nlp.classifier import Classifier
     from maxent_nlp.corpus import Corpus, read_corpus
     from maxent_nlp.errors import CorpusError, MaxentError, MaxentWarning, ModelError, TemplateError, TrainingError
+    from maxent_nlp.estimators.classifier import Classifier
+    from maxent_nlp.estimators.loading import load
+    from maxent_nlp.estimators.tagger import Tagger
+    from maxent_nlp.estimators.templates import Templates
+    from maxent_nlp.estimators.vectorizer import TemplateVectorizer
     from maxent_nlp.function_model import FunctionClassifier
-    from maxent_nlp.indicators import Templates
-    from maxent_nlp.loading import load
     from maxent_nlp.objective.entropy import entropy, maximum_entropy
-    from maxent_nlp.tagger import Tagger
     from maxent_nlp.text.values import attribute
-    from maxent_nlp.transformer import TemplateVectorizer
 
 __version__ = "0.2.0"
 
 # Imported on first use, so that each command pays only for what it needs.
 _HOMES = {
-    "Classifier": "classifier",
+    "Classifier": "estimators.classifier",
     "Corpus": "corpus",
     "CorpusError": "errors",
     "FunctionClassifier": "function_model",
     "MaxentError": "errors",
     "MaxentWarning": "errors",
     "ModelError": "errors",
-    "Tagger": "tagger",
+    "Tagger": "estimators.tagger",
     "TemplateError": "errors",
-    "TemplateVectorizer": "transformer",
-    "Templates": "indicators",
+    "TemplateVectorizer": "estimators.vectorizer",
+    "Templates": "estimators.templates",
     "TrainingError": "errors",
     "attribute": "text.values",
     "entropy": "objective.entropy",
-    "load": "loading",
+    "load": "estimators.loading",
     "maximum_entropy": "objective.entropy",
     "read_corpus": "corpus",
 }

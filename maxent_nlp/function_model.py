@@ -7,22 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.arrays import Array, Floats
-from maxent_nlp.classifier import Classifier
 from maxent_nlp.corpus.labels import check_trainable
+from maxent_nlp.corpus.python_inputs import as_labels, as_list, as_sentences, as_weights, sorted_classes
 from maxent_nlp.errors import CorpusError, TrainingError
-from maxent_nlp.examples import as_labels, as_list, as_sentences, as_weights, sorted_classes
+from maxent_nlp.estimators.classifier import Classifier
+from maxent_nlp.estimators.sklearn_protocol import not_fitted, takes_x_and_y
 from maxent_nlp.inspection.expectations import Expectations
 from maxent_nlp.objective.constraints import constraints
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.scores import scores, softmax
-from maxent_nlp.objective.shard import Shard
-from maxent_nlp.selection.options import Options
-from maxent_nlp.sklearn_protocol import not_fitted, takes_x_and_y
-from maxent_nlp.sparse import Matrix, offsets
+from maxent_nlp.runtime.arrays import Array, Floats
+from maxent_nlp.runtime.sparse import Matrix, offsets
+from maxent_nlp.store.shard import Shard
 from maxent_nlp.text.tokens import is_feature_row
 from maxent_nlp.trainers import registry
+from maxent_nlp.training.options import Options
 
 Function = Callable[[Any, Any], Any]
 Functions = Iterable[Function] | Mapping[str, Function]

@@ -1,5 +1,6 @@
 """Imports point one way, as docs/architecture.md lays out, and a command imports only what it uses."""
 
+import graphlib
 import ast
 import subprocess
 import sys
@@ -10,31 +11,34 @@ from maxent_nlp import Classifier, read_corpus
 from maxent_nlp.cli.main import COMMANDS
 
 LAYERS = [
-    *("errors", "outputs", "arrays", "prefetching", "kernels", "parallel", "progress", "memory", "sparse"),
-    *("corpus", "text", "examples", "templates", "features", "objective", "trainers", "model", "selection"),
-    *(
-        "indicators",
-        "table_templates",
-        "sklearn_protocol",
-        "estimator",
-        "loading",
-        "classifier",
-        "tagger",
-        "transformer",
-    ),
-    *("scale", "inspection", "function_model", "cli", *COMMANDS, "__main__"),
+    *("errors", "runtime", "corpus", "text", "templates", "features", "store", "objective", "trainers", "model"),
+    *("compiling", "evaluation", "training", "inspection", "estimators", "function_model", "cli", *COMMANDS, "__main__"),
 ]
 
 
-def test_no_module_imports_a_higher_layer_when_it_loads():
-    upward = []
-    for path in (ROOT / "maxent_nlp").rglob("*.py"):
-        layer = path.relative_to(ROOT).parts[1].removesuffix(".py")
-        for node in ast.parse(path.read_text("utf-8")).body:
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("maxent_nlp"):
-                names = node.module.split(".")[1:2] or [n.name for n in node.names if n.name != "__version__"]
-                upward += [(path.name, name) for name in names if LAYERS.index(name) > LAYERS.index(layer)]
-    assert upward == []
+def imports():
+    """Each module's imports from the package, those inside functions and for type checkers too."""
+    files = {".".join(p.relative_to(ROOT).with_suffix("").parts): p for p in (ROOT / "maxent_nlp").rglob("*.py")}
+    files = {name.removesuffix(".__init__"): path for name, path in files.items() if name != "maxent_nlp.__init__"}
+    found = {name: set() for name in files}
+    for name, path in files.items():
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                named = (f"{node.module}.{alias.name}" for alias in node.names)
+                found[name] |= {other if other in files else node.module for other in named} & files.keys()
+    return found
+
+
+def test_no_module_imports_a_higher_layer():
+    def layer(module):
+        return LAYERS.index(module.split(".")[1])
+
+    assert [(name, other) for name, others in imports().items() for other in others if layer(other) > layer(name)] == []
+
+
+def test_there_is_no_circle():
+    graph = imports()
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(graph)
 
 
 def test_one_prediction_loads_no_heavy_library(corpora, tmp_path):

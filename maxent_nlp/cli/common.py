@@ -10,8 +10,8 @@ from typing import Any
 
 from maxent_nlp.cli.console import note as note
 from maxent_nlp.errors import MaxentError
-from maxent_nlp.inspection.terminal import table as table
-from maxent_nlp.outputs import Output, OutputKind
+from maxent_nlp.inspection.render.terminal import table as table
+from maxent_nlp.runtime.outputs import Output, OutputKind
 from maxent_nlp.templates.schema import TemplateFile
 
 READING_OPTIONS = "text", "label", "weight", "encoding", "task", "target", "label_separator"

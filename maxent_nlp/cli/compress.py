@@ -5,13 +5,13 @@ import os
 from pathlib import Path
 from typing import Any
 
-from maxent_nlp.classifier import Classifier
 from maxent_nlp.cli import common
 from maxent_nlp.corpus import read_corpus
 from maxent_nlp.errors import ModelError
-from maxent_nlp.loading import load
+from maxent_nlp.estimators.classifier import Classifier
+from maxent_nlp.estimators.loading import load
 from maxent_nlp.model.compression import DEFAULT_FEATURES
-from maxent_nlp.model.container import COMPRESSED_MODEL
+from maxent_nlp.runtime.container import COMPRESSED_MODEL
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

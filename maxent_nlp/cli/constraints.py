@@ -2,11 +2,11 @@
 
 import argparse
 
-from maxent_nlp.classifier import Classifier
 from maxent_nlp.cli import common
 from maxent_nlp.corpus import read_corpus
 from maxent_nlp.errors import MaxentError
-from maxent_nlp.loading import load
+from maxent_nlp.estimators.classifier import Classifier
+from maxent_nlp.estimators.loading import load
 
 _FIGURES = {
     "conditional_entropy": "Conditional entropy (nats)",

@@ -3,10 +3,10 @@
 import argparse
 from dataclasses import replace
 
-from maxent_nlp.classifier import Classifier
 from maxent_nlp.cli import common, tagging
 from maxent_nlp.corpus import read_corpus
 from maxent_nlp.errors import MaxentError
+from maxent_nlp.estimators.classifier import Classifier
 from maxent_nlp.inspection.difference import Change, comparable, diff
 
 _MOST_CHARACTERS = 100

@@ -2,11 +2,11 @@
 
 import argparse
 
-from maxent_nlp.classifier import Classifier
 from maxent_nlp.cli import common, tagging
 from maxent_nlp.cli.evaluation import print_evaluation
 from maxent_nlp.corpus import stream_corpus
-from maxent_nlp.loading import predictor
+from maxent_nlp.estimators.classifier import Classifier
+from maxent_nlp.estimators.loading import predictor
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from maxent_nlp.cli import common
-from maxent_nlp.selection.metrics import Evaluation, MultiLabelEvaluation
+from maxent_nlp.evaluation.labels import Evaluation, MultiLabelEvaluation
 
 _MOST_LABELS_IN_A_MATRIX = 20
 _MOST_WARNINGS = 10

@@ -5,7 +5,7 @@ import argparse
 from maxent_nlp.cli import common
 from maxent_nlp.corpus import read_corpus
 from maxent_nlp.corpus.types import Corpus
-from maxent_nlp.indicators import Templates
+from maxent_nlp.estimators.templates import Templates
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

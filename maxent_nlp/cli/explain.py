@@ -6,9 +6,9 @@ from typing import Any
 
 from maxent_nlp.cli import common
 from maxent_nlp.errors import CorpusError
-from maxent_nlp.inspection import terminal
+from maxent_nlp.estimators.loading import predictor
 from maxent_nlp.inspection.explanation import explain
-from maxent_nlp.loading import predictor
+from maxent_nlp.inspection.render import terminal
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,8 +3,8 @@
 import argparse
 
 from maxent_nlp.cli import common
+from maxent_nlp.estimators.loading import predictor
 from maxent_nlp.inspection.summary import inspect
-from maxent_nlp.loading import predictor
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

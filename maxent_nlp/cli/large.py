@@ -3,10 +3,10 @@
 import argparse
 from typing import Any
 
-from maxent_nlp.classifier import Classifier
 from maxent_nlp.cli import common
 from maxent_nlp.corpus import Corpus, read_corpus
-from maxent_nlp.memory import is_surely_small
+from maxent_nlp.estimators.classifier import Classifier
+from maxent_nlp.runtime.memory import is_surely_small
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +19,6 @@ def read_or_train(arguments: argparse.Namespace, classifier: Classifier, reading
     """The corpus, if it is best read whole. Otherwise fit the classifier."""
     if arguments.scheduler is None and is_surely_small(arguments.corpus):
         return read_corpus(arguments.corpus, **reading)
-    from maxent_nlp.scale.training import read_or_fit
+    from maxent_nlp.training.from_file import read_or_fit
 
     return read_or_fit(classifier, arguments.corpus, reading, arguments.scheduler, arguments.dev, common.note)

@@ -5,9 +5,10 @@ import importlib
 import sys
 from collections.abc import Sequence
 
-from maxent_nlp import __version__, progress
+from maxent_nlp import __version__
 from maxent_nlp.cli import console
 from maxent_nlp.errors import MaxentError
+from maxent_nlp.runtime import progress
 
 # Each is a module of this package with `add_arguments(parser)` and `run(arguments)`.
 COMMANDS = {

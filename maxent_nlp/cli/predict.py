@@ -4,10 +4,10 @@ import argparse
 from collections.abc import Iterator
 from typing import Any
 
-from maxent_nlp.classifier import Classifier
 from maxent_nlp.cli import common, tagging
 from maxent_nlp.corpus import stream_inputs
-from maxent_nlp.loading import predictor
+from maxent_nlp.estimators.classifier import Classifier
+from maxent_nlp.estimators.loading import predictor
 from maxent_nlp.model import decisions
 from maxent_nlp.model.classification import ClassificationModel
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from maxent_nlp.cli import common
 from maxent_nlp.corpus import read_corpus
+from maxent_nlp.estimators.loading import predictor
 from maxent_nlp.inspection.reporting import REPORT, reading_for, report
-from maxent_nlp.loading import predictor
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,9 +3,9 @@
 import argparse
 
 from maxent_nlp.cli import common, experiments
-from maxent_nlp.indicators import Templates
-from maxent_nlp.inspection.suggestion import suggest
-from maxent_nlp.inspection.suggestion_yaml import SUGGESTIONS
+from maxent_nlp.estimators.templates import Templates
+from maxent_nlp.inspection.suggestion.suggesting import suggest
+from maxent_nlp.inspection.suggestion.template_file import SUGGESTIONS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,7 +10,7 @@ from maxent_nlp.corpus import Source, is_conll, open_input, read_corpus, stream_
 from maxent_nlp.errors import MaxentError
 
 if TYPE_CHECKING:
-    from maxent_nlp.tagger import Tagger
+    from maxent_nlp.estimators.tagger import Tagger
 
 
 def add_training_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +38,7 @@ def reading_options(arguments: argparse.Namespace, tagger: "Tagger") -> dict[str
 
 
 def train(arguments: argparse.Namespace, templates: Any, how: dict[str, Any], corpus: Any, dev: Any) -> "Tagger":
-    from maxent_nlp.tagger import Tagger
+    from maxent_nlp.estimators.tagger import Tagger
 
     return Tagger(templates, model=arguments.sequence_model, estimate=True, **how).fit(corpus, dev=dev)
 
@@ -99,8 +99,8 @@ def _slash_lines(tagger: "Tagger", sentences: list[Any]) -> list[str]:
 
 
 def _json_lines(arguments: argparse.Namespace, tagger: "Tagger", sentences: list[Any]) -> list[str]:
-    from maxent_nlp.model.tagging_schemes import marks_spans
-    from maxent_nlp.selection.spans import find_spans
+    from maxent_nlp.evaluation.spans import find_spans
+    from maxent_nlp.model.span_tags import marks_spans
 
     records, has_spans = [], marks_spans(tagger.model_.classes)
     for tokens in tagger.tag_many(sentences):

@@ -5,19 +5,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from maxent_nlp.classifier import Classifier
 from maxent_nlp.cli import common, large, tagging
 from maxent_nlp.cli.summary import print_summary
 from maxent_nlp.corpus import Corpus, check_trainable, read_corpus
 from maxent_nlp.corpus.labels import count_labels
 from maxent_nlp.corpus.types import excerpt
 from maxent_nlp.errors import MaxentError
-from maxent_nlp.indicators import Templates
-from maxent_nlp.loading import load
-from maxent_nlp.memory import limited_to
-from maxent_nlp.model.container import MODEL
-from maxent_nlp.selection.options import Options
+from maxent_nlp.estimators.classifier import Classifier
+from maxent_nlp.estimators.loading import load
+from maxent_nlp.estimators.templates import Templates
+from maxent_nlp.runtime.container import MODEL
+from maxent_nlp.runtime.memory import limited_to
 from maxent_nlp.trainers.registry import TRAINERS
+from maxent_nlp.training.options import Options
 
 _MOST_STRAYS = 3
 
@@ -92,7 +92,7 @@ def _trained(arguments: argparse.Namespace, templates: Any, how: dict[str, Any])
     _warn_of_strays(corpus)
     measured = {}
     if arguments.cv is not None:
-        from maxent_nlp.selection.cross_validation import cross_validate, summarise
+        from maxent_nlp.training.cross_validation import cross_validate, summarise
 
         measured["cv"] = summarise(cross_validate(lambda part: classifier().fit(part, dev=dev), corpus, arguments.cv))
     return estimator.fit(corpus, dev=dev), measured

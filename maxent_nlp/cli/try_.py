@@ -8,7 +8,7 @@ from typing import Any
 from maxent_nlp.cli import common
 from maxent_nlp.cli.explain import as_example
 from maxent_nlp.corpus import read_corpus, stream_inputs
-from maxent_nlp.inspection import terminal
+from maxent_nlp.inspection.render import terminal
 from maxent_nlp.inspection.trial import Trial
 from maxent_nlp.templates.schema import TemplateFile
 

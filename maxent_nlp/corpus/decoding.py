@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from maxent_nlp.errors import CorpusError, warn
-from maxent_nlp.outputs import PathLike as PathLike
+from maxent_nlp.runtime.outputs import PathLike as PathLike
 
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs", "cp1252")
 BLOCK_BYTES = 1 << 20

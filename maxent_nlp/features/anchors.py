@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from maxent_nlp.arrays import Ints
 from maxent_nlp.features.places import Places, every_position, every_text, stream_of
+from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.templates import tree
 from maxent_nlp.text.tokens import Tokens
 

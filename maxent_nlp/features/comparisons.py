@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from maxent_nlp.arrays import Array, Bools, Ints
 from maxent_nlp.features.places import Index, Places, stream_of
-from maxent_nlp.kernels import INDEX, kernel
+from maxent_nlp.runtime.arrays import Array, Bools, Ints
+from maxent_nlp.runtime.kernels import INDEX, kernel
 from maxent_nlp.text.streams import Stream
 from maxent_nlp.text.tokens import Tokens
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.arrays import Floats, Ints
-from maxent_nlp.kernels import INDEX, kernel
-from maxent_nlp.sparse import Matrix
+from maxent_nlp.runtime.arrays import Floats, Ints
+from maxent_nlp.runtime.kernels import INDEX, kernel
+from maxent_nlp.runtime.sparse import Matrix
 
 
 class Entries(NamedTuple):

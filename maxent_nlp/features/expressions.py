@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.arrays import Array, Bools, Floats, Ints
 from maxent_nlp.features.anchors import Anchor
 from maxent_nlp.features.comparisons import Comparison, Conjunctions
 from maxent_nlp.features.operands import Frequencies, Operand, Operands
 from maxent_nlp.features.places import Places, TooManyElements, every_position, stream_of
 from maxent_nlp.features.substrings import containing, matching
-from maxent_nlp.sparse import offsets
+from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
+from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.templates import tree
 from maxent_nlp.text.normalize import fold
 from maxent_nlp.text.strings import Beyond, Derived, derive_length, derive_scalar

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxent_nlp.arrays import Bools
 from maxent_nlp.features.entries import Entries
 from maxent_nlp.features.expressions import Expressions
 from maxent_nlp.features.families import Family, Items
 from maxent_nlp.features.faults import blamed_on
 from maxent_nlp.features.operands import Frequencies, Operands, word_literals
 from maxent_nlp.features.rules import Rule, Rules
+from maxent_nlp.runtime.arrays import Bools
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import Template, TemplateFile
 from maxent_nlp.templates.variants import split_by_label

@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.arrays import Floats, Ints
 from maxent_nlp.features.anchors import Anchor
 from maxent_nlp.features.entries import Entries
 from maxent_nlp.features.expressions import Expressions
 from maxent_nlp.features.operands import Operand
 from maxent_nlp.features.places import HERE, Places, TooManyElements, room, stream_of
-from maxent_nlp.kernels import INDEX, kernel
+from maxent_nlp.runtime.arrays import Floats, Ints
+from maxent_nlp.runtime.kernels import INDEX, kernel
+from maxent_nlp.runtime.trie import Trie
+from maxent_nlp.runtime.trie_kernels import walk_rows
 from maxent_nlp.templates import tree
 from maxent_nlp.text.symbols import NO_SYMBOL, Symbols
 from maxent_nlp.text.tokens import Tokens
-from maxent_nlp.text.trie import Trie
-from maxent_nlp.text.trie_kernels import walk_rows
 
 MOST_COMBINATIONS = 50_000_000  # of one family: in one batch of texts, and distinct in all
 _TRUTHS, _SMALL_NUMBERS = ("False", "True"), tuple(map(str, range(100)))

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from maxent_nlp.arrays import Ints
 from maxent_nlp.features.entries import Entries
 from maxent_nlp.features.extractor import Extractor
 from maxent_nlp.features.families import Items, scratch_for
 from maxent_nlp.features.faults import blamed_on
 from maxent_nlp.features.places import every_position
+from maxent_nlp.runtime.arrays import Ints
+from maxent_nlp.runtime.trie import Forest
+from maxent_nlp.runtime.trie_kernels import walk_sets, walk_tuples
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokens import Tokens
-from maxent_nlp.text.trie import Forest
-from maxent_nlp.text.trie_kernels import walk_sets, walk_tuples
 
 _TUPLES_AT_ONCE = 128
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.arrays import Ints
 from maxent_nlp.features.anchors import Anchor
 from maxent_nlp.features.expressions import Expressions
 from maxent_nlp.features.extractor import Block
 from maxent_nlp.features.places import Places, stream_of
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.features.typed import Span, TypedText, merged
+from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.templates import tree
 from maxent_nlp.text.tokens import Tokens
 

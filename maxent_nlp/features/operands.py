@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.arrays import Array, Ints
 from maxent_nlp.errors import CorpusError, ModelError
 from maxent_nlp.features.places import Index, Places
+from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.jieba_engines import dictionary_tags

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.arrays import Ints
-from maxent_nlp.kernels import INDEX, kernel
-from maxent_nlp.sparse import ranges
+from maxent_nlp.runtime.arrays import Ints
+from maxent_nlp.runtime.kernels import INDEX, kernel
+from maxent_nlp.runtime.sparse import ranges
 from maxent_nlp.templates.tree import Position, Slice
 from maxent_nlp.text.streams import Stream
 from maxent_nlp.text.tokens import Tokens

@@ -8,18 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.arrays import Array, Bools, Floats, Ints
 from maxent_nlp.features.anchors import Anchor, count_rows
 from maxent_nlp.features.entries import Entries
 from maxent_nlp.features.expressions import Expressions
 from maxent_nlp.features.families import Family
 from maxent_nlp.features.faults import blamed_on
-from maxent_nlp.kernels import INDEX, kernel
-from maxent_nlp.sparse import offsets
+from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
+from maxent_nlp.runtime.kernels import INDEX, kernel
+from maxent_nlp.runtime.sparse import offsets
+from maxent_nlp.runtime.trie import Trie
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import Template
 from maxent_nlp.text.tokens import Tokens
-from maxent_nlp.text.trie import Trie
 
 _MODES = {"binary": 0, "count": 1, "real": 1, "log": 2}
 _FEWEST_IN_A_GROUP = 4

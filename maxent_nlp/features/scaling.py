@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from maxent_nlp.arrays import Floats, Ints
 from maxent_nlp.features.spec import FeatureSpec
-from maxent_nlp.kernels import INDEX, kernel
-from maxent_nlp.sparse import Matrix
+from maxent_nlp.runtime.arrays import Floats, Ints
+from maxent_nlp.runtime.kernels import INDEX, kernel
+from maxent_nlp.runtime.sparse import Matrix
 
 
 def scaling_groups(spec: FeatureSpec) -> Ints:

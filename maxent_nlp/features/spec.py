@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp import kernels, progress
-from maxent_nlp.arrays import Ints
 from maxent_nlp.features.entries import Entries, assemble
 from maxent_nlp.features.extractor import Block, Extractor
 from maxent_nlp.features.lookup import Lookup
 from maxent_nlp.features.tally import Tally, Vocabulary
-from maxent_nlp.memory import release_freed
-from maxent_nlp.parallel import Relay, thread_map
-from maxent_nlp.sparse import Matrix, offsets
+from maxent_nlp.runtime import kernels, progress
+from maxent_nlp.runtime.arrays import Ints
+from maxent_nlp.runtime.memory import release_freed
+from maxent_nlp.runtime.parallel import Relay, thread_map
+from maxent_nlp.runtime.sparse import Matrix, offsets
+from maxent_nlp.runtime.trie import Forest, Trie
 from maxent_nlp.text.strings import Beyond
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokens import Example, Tokens
-from maxent_nlp.text.trie import Forest, Trie
 
 _FEW_BATCHES = 16
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.sparse import offsets
+from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.text.normalize import code_points
 from maxent_nlp.text.phrases import Phrases
 

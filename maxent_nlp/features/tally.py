@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxent_nlp.arrays import Bools, Ints
 from maxent_nlp.features.entries import Entries
 from maxent_nlp.features.extractor import Extractor, Found
 from maxent_nlp.features.families import Items
 from maxent_nlp.features.faults import blamed_on
+from maxent_nlp.runtime.arrays import Bools, Ints
+from maxent_nlp.runtime.trie import SYMBOL_BITS, SYMBOL_MASK, Trie
 from maxent_nlp.text.symbols import Symbols
-from maxent_nlp.text.trie import SYMBOL_BITS, SYMBOL_MASK, Trie
 
 
 class Vocabulary(NamedTuple):

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from maxent_nlp.arrays import Ints
 from maxent_nlp.features.substrings import SEARCH_SECONDS
+from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.text.normalize import normalize_text
 from maxent_nlp.text.tokens import Tokens
 

@@ -10,7 +10,7 @@ _HOMES = {
     "explain": "explanation",
     "inspect": "summary",
     "report": "reporting",
-    "suggest": "suggestion",
+    "suggest": "suggestion.suggesting",
     "try_template": "trial",
 }
 __all__ = list(_HOMES)

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp import progress
-from maxent_nlp.arrays import Floats
 from maxent_nlp.errors import TemplateError, TrainingError, did_you_mean
-from maxent_nlp.indicators import Templates, TemplateSource
+from maxent_nlp.estimators.templates import Templates, TemplateSource
 from maxent_nlp.inspection.out_of_fold import Interval, as_corpus, default_source, make_folds
+from maxent_nlp.runtime import progress
+from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.templates.messages import listing
 
 _ENOUGH_ROWS = 20_000  # no further fold is fitted once this many are held out

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from maxent_nlp.features.typed import Span
-from maxent_nlp.inspection import markup, terminal
-from maxent_nlp.inspection.markup import tag
+from maxent_nlp.inspection.render import markup, terminal
+from maxent_nlp.inspection.render.markup import tag
 
 _BASE_RATES = "No known feature fires, so the scores come from the labels' base rates in training."
 _NEIGHBOURS = "Scores are local, given the tags before; the tags after a token also bear on its tag and probability."

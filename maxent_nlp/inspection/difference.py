@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.classifier import Classifier, as_classes
 from maxent_nlp.corpus.types import Corpus
 from maxent_nlp.errors import CorpusError, ModelError
+from maxent_nlp.estimators.classifier import Classifier, as_classes
+from maxent_nlp.estimators.loading import predictor
 from maxent_nlp.inspection.out_of_fold import Interval, as_corpus, check_shared_labels
-from maxent_nlp.loading import predictor
-from maxent_nlp.selection.splits import fingerprints
-from maxent_nlp.sparse import offsets
+from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.text.tokens import content_of
+from maxent_nlp.training.splits import fingerprints
 
 _CONTEXT = 5  # tokens on each side
 

@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from maxent_nlp.corpus.python_inputs import as_examples, as_labels, as_weights
 from maxent_nlp.corpus.types import Corpus
 from maxent_nlp.errors import CorpusError, ModelError
-from maxent_nlp.examples import as_examples, as_labels, as_weights
 from maxent_nlp.features.extractor import batch_bounds
 from maxent_nlp.features.names import column_name
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.objective.constraints import Constraints, constraints
 from maxent_nlp.objective.flat import FlatObjective
-from maxent_nlp.objective.shard import Shard
-from maxent_nlp.selection.labelling import require_one_each
+from maxent_nlp.store.shard import Shard
+from maxent_nlp.training.labelling import require_one_each
 
 if TYPE_CHECKING:
-    from maxent_nlp.classifier import Classifier
+    from maxent_nlp.estimators.classifier import Classifier
 
 
 class Expectation(NamedTuple):
@@ -61,7 +61,7 @@ class Expectations(Constraints):
 
 def expectations(classifier: "Classifier", texts: Any, labels: Any = None) -> Expectations:
     """On texts and labels, or on a Corpus, whose weights count. Features have the values that the weights multiply."""
-    from maxent_nlp.classifier import as_classes
+    from maxent_nlp.estimators.classifier import as_classes
 
     model = classifier.model_
     if model.multi_label:

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.arrays import Floats
-from maxent_nlp.classifier import as_classes
+from maxent_nlp.corpus.python_inputs import as_sentences
 from maxent_nlp.errors import MaxentError, did_you_mean
-from maxent_nlp.examples import as_sentences
+from maxent_nlp.estimators.classifier import as_classes
+from maxent_nlp.estimators.loading import predictor
 from maxent_nlp.features.matches import Matcher
 from maxent_nlp.features.names import column_name
 from maxent_nlp.features.typed import Span, TypedText, merged
 from maxent_nlp.inspection.contributions import Contribution, Explanation, Reason, TaggingExplanation, Word
-from maxent_nlp.loading import predictor
 from maxent_nlp.model.classification import ClassificationModel
+from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.messages import listing
 from maxent_nlp.templates.schema import Template

@@ -7,7 +7,7 @@ import numpy as np
 from maxent_nlp.features.extractor import Block
 from maxent_nlp.features.matches import Matcher
 from maxent_nlp.features.places import Places, stream_of
-from maxent_nlp.inspection.terminal import shortened
+from maxent_nlp.inspection.render.terminal import shortened
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.render import quote, to_source
 from maxent_nlp.text.strings import Beyond

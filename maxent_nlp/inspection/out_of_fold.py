@@ -7,28 +7,28 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp import kernels
-from maxent_nlp.arrays import Floats, Ints
+from maxent_nlp.compiling.defaults import default_templates, measured_on
 from maxent_nlp.corpus.labels import check_trainable
+from maxent_nlp.corpus.python_inputs import as_examples, as_labels, as_weights, sorted_classes
 from maxent_nlp.corpus.types import Corpus
 from maxent_nlp.errors import CorpusError
-from maxent_nlp.examples import as_examples, as_labels, as_weights, sorted_classes
+from maxent_nlp.estimators.templates import Templates
 from maxent_nlp.features.spec import FeatureSpec
-from maxent_nlp.indicators import Templates
 from maxent_nlp.objective.scores import log_softmax
-from maxent_nlp.objective.shard import Shard
-from maxent_nlp.selection import splits
-from maxent_nlp.selection.calibration import best_factor
-from maxent_nlp.selection.options import Options
-from maxent_nlp.selection.preparing import Labelled, compile_for, featurise, transform
-from maxent_nlp.selection.problem import Problem
-from maxent_nlp.selection.stores import InMemory
-from maxent_nlp.selection.tuning import tune
-from maxent_nlp.sparse import Matrix, offsets
-from maxent_nlp.table_templates import default_templates, measured_on
+from maxent_nlp.runtime import kernels
+from maxent_nlp.runtime.arrays import Floats, Ints
+from maxent_nlp.runtime.sparse import Matrix, offsets
+from maxent_nlp.store.in_memory import InMemory
+from maxent_nlp.store.shard import Shard
 from maxent_nlp.templates.messages import listing
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.tokens import Tokens, content_of
+from maxent_nlp.training import splits
+from maxent_nlp.training.calibration import best_factor
+from maxent_nlp.training.options import Options
+from maxent_nlp.training.preparing import Labelled, compile_for, featurise, transform
+from maxent_nlp.training.problem import Problem
+from maxent_nlp.training.tuning import tune
 
 _LEAST_PROBABILITY = 1e-12
 
@@ -83,8 +83,8 @@ def check_shared_labels(actual: Iterable[Any], classes: list[Any]) -> None:
 def default_source(corpus: Corpus) -> Any:
     """The templates that training would use if given none."""
     if corpus.task == "tag":
-        from maxent_nlp.selection.tagging_data import Tagged
-        from maxent_nlp.tagger import default_preset
+        from maxent_nlp.estimators.tagger import default_preset
+        from maxent_nlp.training.tagging_data import Tagged
 
         return default_preset(Tagged.of(corpus), sorted_classes(chain.from_iterable(corpus.labels)))
     return default_templates(corpus.texts)
@@ -201,7 +201,7 @@ class TaggingFolds(Folds):
     """Trains a Tagger for each fold, and reads its probabilities of each token's tag."""
 
     def log_probabilities(self, n_folds: int, without: str | None = None, tol: float | None = None) -> Floats:
-        from maxent_nlp.tagger import Tagger
+        from maxent_nlp.estimators.tagger import Tagger
 
         file = replace(self.file, templates=tuple(t for t in self.file.templates if t.name != without))
         result = np.zeros((self.row_starts[n_folds], len(self.classes)))

@@ -8,20 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.arrays import Bools, Floats
-from maxent_nlp.classifier import as_classes
 from maxent_nlp.corpus import Corpus, read_corpus
+from maxent_nlp.corpus.python_inputs import as_examples, as_labels
 from maxent_nlp.errors import CorpusError, MaxentError
-from maxent_nlp.examples import as_examples, as_labels
-from maxent_nlp.inspection import terminal
+from maxent_nlp.estimators.classifier import as_classes
+from maxent_nlp.estimators.loading import predictor
+from maxent_nlp.evaluation.labels import Evaluation, calibration_error, reliability
 from maxent_nlp.inspection.explanation import explain
-from maxent_nlp.inspection.markup import GENERATOR, tag
 from maxent_nlp.inspection.out_of_fold import check_shared_labels
+from maxent_nlp.inspection.render import terminal
+from maxent_nlp.inspection.render.markup import GENERATOR, tag
 from maxent_nlp.inspection.summary import Summary, inspect
-from maxent_nlp.loading import predictor
-from maxent_nlp.outputs import Output, OutputKind, PathLike
-from maxent_nlp.selection.metrics import Evaluation, calibration_error, reliability
-from maxent_nlp.sparse import offsets
+from maxent_nlp.runtime.arrays import Bools, Floats
+from maxent_nlp.runtime.outputs import Output, OutputKind, PathLike
+from maxent_nlp.runtime.sparse import offsets
 
 REPORT = OutputKind("a report that this command wrote", lambda file: GENERATOR.encode() in file.read(200))
 
@@ -70,7 +70,7 @@ class Report(terminal.Printable):
 
     def to_html(self) -> str:
         """One page that needs no other file and runs no script."""
-        from maxent_nlp.inspection.report_page import page
+        from maxent_nlp.inspection.render.report_page import page
 
         return page(self)
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.arrays import Floats, Ints
+from maxent_nlp.estimators.loading import predictor
 from maxent_nlp.features.extractor import BIAS
 from maxent_nlp.features.names import column_name
-from maxent_nlp.inspection import terminal
-from maxent_nlp.loading import predictor
+from maxent_nlp.inspection.render import terminal
+from maxent_nlp.runtime.arrays import Floats, Ints
 
 _MOST_ENTRIES_SHOWN = 20
 Cells = tuple[Ints, Ints, Ints, Floats]  # of one label: column, previous tag, tag before that (or -1), weight

@@ -8,26 +8,26 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.arrays import Bools, Ints
+from maxent_nlp.compiling.pos_source import annotator_for
 from maxent_nlp.corpus import Corpus, read_corpus
+from maxent_nlp.corpus.python_inputs import as_examples, as_labels, column_names, sorted_classes
 from maxent_nlp.errors import CorpusError, TemplateError
-from maxent_nlp.examples import as_examples, as_labels, column_names, sorted_classes
+from maxent_nlp.estimators.templates import Templates, TemplateSource
 from maxent_nlp.features.extractor import Extractor, Recipe, batch_bounds
 from maxent_nlp.features.matches import Matcher
 from maxent_nlp.features.names import column_name
 from maxent_nlp.features.spec import FeatureSpec, fit_transform
 from maxent_nlp.features.typed import merged
-from maxent_nlp.indicators import Templates, TemplateSource
 from maxent_nlp.inspection.misses import closest_misses
-from maxent_nlp.inspection.terminal import check_top
+from maxent_nlp.inspection.render.terminal import check_top
 from maxent_nlp.inspection.trial_results import CorpusTrial, Firing, LabelSplit, Line, OnCorpus, OnText, TextTrial
-from maxent_nlp.model.annotator import annotator_for
-from maxent_nlp.selection.preparing import Labelled, compile_for
-from maxent_nlp.sparse import Matrix, offsets
+from maxent_nlp.runtime.arrays import Bools, Ints
+from maxent_nlp.runtime.sparse import Matrix, offsets
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.binding import bind, named_labels
 from maxent_nlp.templates.schema import Origin, TemplateFile
 from maxent_nlp.text.tokens import Example, content_of
+from maxent_nlp.training.preparing import Labelled, compile_for
 
 _SOME_OTHER_LABEL = "(other)"
 
@@ -174,7 +174,7 @@ def _recipe(
     if not classes:
         return _unlabelled(file, examples)
     if corpus.task == "tag":
-        from maxent_nlp.selection.tagging_data import Tagged, compile_tagging
+        from maxent_nlp.training.tagging_data import Tagged, compile_tagging
 
         return compile_tagging(file, Tagged.of(corpus), classes, ()).recipe
     sample = Labelled([examples[n] for n in owners.tolist()], targets, np.ones(len(targets)))

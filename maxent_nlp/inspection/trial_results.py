@@ -4,9 +4,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from maxent_nlp.features.typed import Span, merged
-from maxent_nlp.inspection import terminal
 from maxent_nlp.inspection.misses import Miss
-from maxent_nlp.inspection.terminal import one_line
+from maxent_nlp.inspection.render import terminal
+from maxent_nlp.inspection.render.terminal import one_line
 
 _MOST_LABELS_SHOWN = 12
 

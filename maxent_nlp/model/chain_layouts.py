@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from maxent_nlp.arrays import Bools, Floats, Ints
 from maxent_nlp.errors import TrainingError
 from maxent_nlp.features.extractor import Block
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.layouts import LayoutBuilder
-from maxent_nlp.objective.chain_layout import ChainLayout, earlier_tags, kept_entries, slot_keys, slot_parts
+from maxent_nlp.objective.chain.layout import ChainLayout, earlier_tags, kept_entries, slot_keys, slot_parts
 from maxent_nlp.objective.pairs import observed_pairs
-from maxent_nlp.objective.shard import Shard
+from maxent_nlp.runtime.arrays import Bools, Floats, Ints
+from maxent_nlp.store.shard import Shard
 from maxent_nlp.templates import tree
 
 _MOST_CELLS = 50_000_000  # of one template

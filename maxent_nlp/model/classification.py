@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp import kernels
-from maxent_nlp.arrays import Array, Bools, Floats, Ints
-from maxent_nlp.examples import class_array
+from maxent_nlp.corpus.python_inputs import class_array
 from maxent_nlp.features.extractor import batch_bounds
 from maxent_nlp.features.scaling import scale_rows, scaling_groups
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model import parts
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.scores import log_softmax, scores, softmax
-from maxent_nlp.parallel import cores, thread_map
-from maxent_nlp.sparse import Matrix
+from maxent_nlp.runtime import kernels
+from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
+from maxent_nlp.runtime.parallel import cores, thread_map
+from maxent_nlp.runtime.sparse import Matrix
 from maxent_nlp.text.tokens import Example, Tokens
 
 _NO_ROWS = np.zeros(0, int)

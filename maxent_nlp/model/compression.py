@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from maxent_nlp.arrays import Bools, Floats, Ints
 from maxent_nlp.errors import ModelError
 from maxent_nlp.features.scaling import scaling_groups
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.features.tally import Tally
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.objective.layout import WeightLayout
-from maxent_nlp.sparse import ranges
+from maxent_nlp.runtime.arrays import Bools, Floats, Ints
+from maxent_nlp.runtime.sparse import ranges
 
 DEFAULT_FEATURES = 100_000
 _STEPS_PER_TYPICAL_WEIGHT = 8

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.arrays import Floats
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.model.classification import ClassificationModel
+from maxent_nlp.runtime.arrays import Floats
 
 
 def check(k: Any, threshold: Any) -> None:

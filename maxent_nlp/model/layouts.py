@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from maxent_nlp.arrays import Floats, Ints
 from maxent_nlp.features.extractor import BIAS, Block
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.objective.layout import WeightLayout
-from maxent_nlp.sparse import offsets
+from maxent_nlp.runtime.arrays import Floats, Ints
+from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.templates.schema import Template
 
 # A rule that a person wrote must not drown among n-grams. Scaling by length already shrinks those about tenfold.

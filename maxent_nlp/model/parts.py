@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.arrays import Array
+from maxent_nlp.compiling.pos_source import annotator_from_data, annotator_to_data
 from maxent_nlp.features.extractor import Extractor, Recipe
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.features.tally import Vocabulary
-from maxent_nlp.model.annotator import annotator_from_data, annotator_to_data
 from maxent_nlp.objective.layout import WeightLayout
+from maxent_nlp.runtime.arrays import Array
+from maxent_nlp.runtime.trie import SYMBOL_BITS, SYMBOL_MASK
 from maxent_nlp.templates import serialize, tree
 from maxent_nlp.templates.limits import MAX_NGRAM, MAX_OFFSET
 from maxent_nlp.templates.schema import Template
-from maxent_nlp.text.trie import SYMBOL_BITS, SYMBOL_MASK
 
 
 def require(holds: Any, what: str) -> None:

@@ -8,19 +8,19 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from maxent_nlp import kernels
-from maxent_nlp.arrays import Bools, Floats, Ints
 from maxent_nlp.features.extractor import BATCH_CHARACTERS, batch_bounds
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model import parts
-from maxent_nlp.model.chain import Chain, Lattice
 from maxent_nlp.model.chain_layouts import constant_columns
-from maxent_nlp.model.tagging_schemes import marks_words, parse_tag
-from maxent_nlp.model.tagging_words import Splitter, is_character_level
-from maxent_nlp.objective.chain_layout import ChainLayout
+from maxent_nlp.model.span_tags import marks_words, parse_tag
+from maxent_nlp.model.splitter import Splitter, is_character_level
+from maxent_nlp.objective.chain.decoding import Chain, Lattice
+from maxent_nlp.objective.chain.layout import ChainLayout
 from maxent_nlp.objective.scores import scores
-from maxent_nlp.parallel import cores, thread_map
-from maxent_nlp.sparse import Matrix
+from maxent_nlp.runtime import kernels
+from maxent_nlp.runtime.arrays import Bools, Floats, Ints
+from maxent_nlp.runtime.parallel import cores, thread_map
+from maxent_nlp.runtime.sparse import Matrix
 from maxent_nlp.text.tokens import Example, Tokens, content_of
 
 Result = TypeVar("Result")

@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from maxent_nlp.arrays import Floats
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.penalty import dot
 from maxent_nlp.objective.scores import log_softmax, scores
-from maxent_nlp.objective.shard import Shard
+from maxent_nlp.runtime.arrays import Floats
+from maxent_nlp.store.shard import Shard
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.arrays import Floats
 from maxent_nlp.errors import MaxentError, did_you_mean
+from maxent_nlp.runtime.arrays import Floats
 
 _SLACK = 1e-9  # how far a constraint may be missed, relative to the range of its function
 

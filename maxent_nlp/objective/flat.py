@@ -6,15 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from maxent_nlp.arrays import Floats
-from maxent_nlp.objective.blocks import by_block
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.penalty import Penalty, dot
 from maxent_nlp.objective.preconditioner import Preconditioner
 from maxent_nlp.objective.scores import add_features, log_softmax, scores, softmax
-from maxent_nlp.objective.shard import Shard
-from maxent_nlp.parallel import Map, thread_map
-from maxent_nlp.sparse import Matrix
+from maxent_nlp.runtime.arrays import Floats
+from maxent_nlp.runtime.parallel import Map, thread_map
+from maxent_nlp.runtime.sparse import Matrix
+from maxent_nlp.store.blocks import by_block
+from maxent_nlp.store.shard import Shard
 
 # What a shard adds to a sum: a number, and a matrix with the amount, (n_rows, n_labels), of each row's features.
 Term = tuple[float, Matrix, Floats]

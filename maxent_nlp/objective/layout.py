@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from maxent_nlp.arrays import Floats, Ints
-from maxent_nlp.sparse import ranges
+from maxent_nlp.runtime.arrays import Floats, Ints
+from maxent_nlp.runtime.sparse import ranges
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from maxent_nlp.arrays import Ints
-from maxent_nlp.objective.shard import Shard
-from maxent_nlp.sparse import offsets
+from maxent_nlp.runtime.arrays import Ints
+from maxent_nlp.runtime.sparse import offsets
+from maxent_nlp.store.shard import Shard
 
 
 def observed_pairs(shards: Iterable[Shard], n_columns: int, n_labels: int) -> tuple[Ints, Ints]:

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from maxent_nlp.arrays import Floats, Ints
 from maxent_nlp.errors import TrainingError
 from maxent_nlp.objective.layout import WeightLayout
+from maxent_nlp.runtime.arrays import Floats, Ints
 
 
 def dot(a: Floats, b: Floats) -> float:

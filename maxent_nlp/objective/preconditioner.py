@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from maxent_nlp.arrays import Bools, Floats, Ints
-from maxent_nlp.objective.blocks import column_counts
 from maxent_nlp.objective.penalty import Penalty
-from maxent_nlp.objective.shard import Shard
-from maxent_nlp.parallel import Map
+from maxent_nlp.runtime.arrays import Bools, Floats, Ints
+from maxent_nlp.runtime.parallel import Map
+from maxent_nlp.store.blocks import column_counts
+from maxent_nlp.store.shard import Shard
 
 _TYPICAL_SPREAD = 0.01  # stands for p(1 - p) near the optimum
 _EXTRA_COLUMNS = 32

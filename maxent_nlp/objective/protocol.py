@@ -2,9 +2,9 @@
 
 from typing import Protocol
 
-from maxent_nlp.arrays import Floats
 from maxent_nlp.objective.penalty import Penalty
 from maxent_nlp.objective.preconditioner import Preconditioner
+from maxent_nlp.runtime.arrays import Floats
 
 
 class Objective(Protocol):

@@ -5,11 +5,11 @@ Kernels widen a float32 with `* 1.0`, since numba's `float()` leaves it as it is
 
 import numpy as np
 
-from maxent_nlp.arrays import Array, Floats
-from maxent_nlp.kernels import INDEX, kernel
 from maxent_nlp.objective.layout import WeightLayout
-from maxent_nlp.prefetching import prefetch
-from maxent_nlp.sparse import Matrix
+from maxent_nlp.runtime.arrays import Array, Floats
+from maxent_nlp.runtime.kernels import INDEX, kernel
+from maxent_nlp.runtime.prefetching import prefetch
+from maxent_nlp.runtime.sparse import Matrix
 
 _AHEAD = 24  # entries
 

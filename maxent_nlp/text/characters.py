@@ -4,8 +4,8 @@ import unicodedata
 
 import numpy as np
 
-from maxent_nlp.arrays import Ints
-from maxent_nlp.kernels import INDEX, kernel
+from maxent_nlp.runtime.arrays import Ints
+from maxent_nlp.runtime.kernels import INDEX, kernel
 from maxent_nlp.text.normalize import code_points, fold, is_han, normalize_text
 
 # The bits of KINDS. A Chinese character has HAN and none before it.

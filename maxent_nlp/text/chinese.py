@@ -5,13 +5,9 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 
-from maxent_nlp.arrays import Array, Ints
-from maxent_nlp.text.characters import FOLDED
-from maxent_nlp.text.jieba_engines import engine
-from maxent_nlp.text.normalize import fold, from_code_points, han_runs
-from maxent_nlp.text.scopes import NOT_NEGATING
-from maxent_nlp.text.trie import Trie
-from maxent_nlp.text.trie_kernels import (
+from maxent_nlp.runtime.arrays import Array, Ints
+from maxent_nlp.runtime.trie import Trie
+from maxent_nlp.runtime.trie_kernels import (
     ACROSS_WORDS,
     BOUNDARY,
     INSIDE_GUESS,
@@ -20,6 +16,10 @@ from maxent_nlp.text.trie_kernels import (
     keep_entries_whole,
     mark_words,
 )
+from maxent_nlp.text.characters import FOLDED
+from maxent_nlp.text.jieba_engines import engine
+from maxent_nlp.text.normalize import fold, from_code_points, han_runs
+from maxent_nlp.text.scopes import NOT_NEGATING
 
 _PARTICLES = "了的啦啊"
 _LONGEST_FUSED_WORD = 8

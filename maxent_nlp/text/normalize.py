@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from maxent_nlp.arrays import Ints
+from maxent_nlp.runtime.arrays import Ints
 
 HAN_RANGES = (0x3007, 0x3007), (0x3400, 0x4DBF), (0x4E00, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x323AF)
 CONTRACTED, SPELLED_OUT = "n't", "not"

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from maxent_nlp.arrays import Ints
-from maxent_nlp.text.trie import Trie
-from maxent_nlp.text.trie_kernels import MOST_PHRASE_SETS, OPENS_LONGER, longest_phrases
+from maxent_nlp.runtime.arrays import Ints
+from maxent_nlp.runtime.trie import Trie
+from maxent_nlp.runtime.trie_kernels import MOST_PHRASE_SETS, OPENS_LONGER, longest_phrases
 
 
 class Phrases:

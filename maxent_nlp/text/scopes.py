@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from maxent_nlp.arrays import Array, Bools, Floats, Ints
-from maxent_nlp.kernels import INDEX, kernel
+from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
+from maxent_nlp.runtime.kernels import INDEX, kernel
 from maxent_nlp.text.characters import ENDS_CLAUSE, HAN, KINDS
 from maxent_nlp.text.streams import Words
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.arrays import Ints
-from maxent_nlp.sparse import offsets, ranges
+from maxent_nlp.runtime.arrays import Ints
+from maxent_nlp.runtime.sparse import offsets, ranges
 from maxent_nlp.text.normalize import code_points, from_code_points
 
 

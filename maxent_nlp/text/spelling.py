@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.arrays import Bools, Ints
-from maxent_nlp.kernels import INDEX, kernel
+from maxent_nlp.runtime.arrays import Bools, Ints
+from maxent_nlp.runtime.kernels import INDEX, kernel
 from maxent_nlp.text.characters import (
     ALPHABETIC,
     CAPITAL,

@@ -4,8 +4,9 @@ import functools
 
 import numpy as np
 
-from maxent_nlp.arrays import Array, Ints
-from maxent_nlp.kernels import INDEX, inlined, kernel
+from maxent_nlp.runtime.arrays import Array, Ints
+from maxent_nlp.runtime.kernels import INDEX, inlined, kernel
+from maxent_nlp.runtime.trie_kernels import BOUNDARY
 from maxent_nlp.text.characters import (
     APOSTROPHE,
     APOSTROPHES,
@@ -23,7 +24,6 @@ from maxent_nlp.text.characters import (
 )
 from maxent_nlp.text.nltk_parts import word_tokenizer
 from maxent_nlp.text.spans import Spans
-from maxent_nlp.text.trie_kernels import BOUNDARY
 
 BY_SCRIPT, AT_SPACES, BY_CHARACTER = range(3)
 NO_MARKS = np.zeros(0, np.uint8)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.arrays import Array, Ints
-from maxent_nlp.kernels import INDEX, kernel
+from maxent_nlp.runtime.arrays import Array, Ints
+from maxent_nlp.runtime.kernels import INDEX, kernel
 from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.spelling import Spelling, spell
 from maxent_nlp.text.strings import Derived, Strings

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from maxent_nlp.arrays import Array, Ints
-from maxent_nlp.kernels import ALWAYS_COMPILED, INDEX, inlined, kernel
-from maxent_nlp.prefetching import prefetch
+from maxent_nlp.runtime.arrays import Array, Ints
+from maxent_nlp.runtime.kernels import ALWAYS_COMPILED, INDEX, inlined, kernel
+from maxent_nlp.runtime.prefetching import prefetch
 from maxent_nlp.text.spans import Spans
 
 FIRST_NUMBER = 2  # after BOS and EOS

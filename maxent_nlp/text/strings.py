@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.arrays import Array
+from maxent_nlp.runtime.arrays import Array
 from maxent_nlp.text.spans import Spans
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp import kernels
-from maxent_nlp.arrays import Array, Ints
+from maxent_nlp.runtime import kernels
+from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.string_index import FIRST_NUMBER, StringIndex
 from maxent_nlp.text.strings import Beyond, Derived

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.sparse import offsets
+from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.text.streams import Stream, Words
 
 Example = str | Sequence[str] | dict[str, Any]

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from maxent_nlp.arrays import Floats
-from maxent_nlp.objective.chain import ChainObjective, Steps
+from maxent_nlp.objective.chain.likelihood import ChainObjective, Steps
+from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.trainers.monitor import Fit, Monitor
 
 _RATE = 0.15

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from maxent_nlp.arrays import Floats
 from maxent_nlp.objective.penalty import dot
 from maxent_nlp.objective.preconditioner import Preconditioner
 from maxent_nlp.objective.protocol import Objective
+from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.trainers.monitor import Fit, Monitor
 
 # The measure √(gᵀM⁻¹g) stands for Newton's decrement, half of which bounds the error of a training probability.

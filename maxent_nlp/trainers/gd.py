@@ -1,9 +1,9 @@
 """Preconditioned gradient descent, with Barzilai and Borwein's step length."""
 
-from maxent_nlp.arrays import Floats
 from maxent_nlp.objective.penalty import dot
 from maxent_nlp.objective.preconditioner import Preconditioner
 from maxent_nlp.objective.protocol import Objective
+from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.trainers.descent import Point, descend, secant
 from maxent_nlp.trainers.monitor import Fit, Monitor
 

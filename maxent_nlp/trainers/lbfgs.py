@@ -2,10 +2,10 @@
 
 from collections import deque
 
-from maxent_nlp.arrays import Floats
 from maxent_nlp.objective.penalty import dot
 from maxent_nlp.objective.preconditioner import Preconditioner
 from maxent_nlp.objective.protocol import Objective
+from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.trainers.descent import Point, descend, secant
 from maxent_nlp.trainers.monitor import Fit, Monitor
 

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from maxent_nlp.arrays import Floats
 from maxent_nlp.errors import TrainingError
+from maxent_nlp.runtime.arrays import Floats
 
 
 @dataclass(frozen=True)

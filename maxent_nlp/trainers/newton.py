@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from maxent_nlp.arrays import Floats
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.penalty import dot
 from maxent_nlp.objective.preconditioner import Preconditioner
+from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.trainers.descent import Point, descend
 from maxent_nlp.trainers.monitor import Fit, Monitor
 

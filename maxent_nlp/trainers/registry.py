@@ -4,10 +4,10 @@ import importlib
 import math
 from dataclasses import dataclass
 
-from maxent_nlp import progress
 from maxent_nlp.errors import TrainingError, did_you_mean
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.protocol import Objective
+from maxent_nlp.runtime import progress
 from maxent_nlp.trainers.monitor import Checkpoint, Fit, Monitor
 
 _NO_PRIOR = "l2 = 0"
@@ -26,7 +26,7 @@ class Trainer:
 
 
 TRAINERS = {  # in order of preference
-    "sdca": Trainer("sdca", (_NO_PRIOR, _L1, _DISTRIBUTED, _SEQUENCES)),
+    "sdca": Trainer("sdca.ascent", (_NO_PRIOR, _L1, _DISTRIBUTED, _SEQUENCES)),
     "lbfgs": Trainer("lbfgs"),
     "newton": Trainer("newton", (_L1, _SIGNS, _SEQUENCES)),
     "gd": Trainer("gd"),

@@ -10,14 +10,14 @@ from functools import partial
 
 import numpy as np
 
-from maxent_nlp.arrays import Array, Floats
 from maxent_nlp.errors import TrainingError
-from maxent_nlp.kernels import kernel
 from maxent_nlp.objective.flat import FlatObjective, posterior
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.penalty import Penalty, dot
 from maxent_nlp.objective.scores import scores, sparse_arrays
-from maxent_nlp.objective.shard import Shard
+from maxent_nlp.runtime.arrays import Array, Floats
+from maxent_nlp.runtime.kernels import kernel
+from maxent_nlp.store.shard import Shard
 from maxent_nlp.trainers.monitor import Fit, Monitor
 
 _SCORE_TOLERANCE = 1e-6  # the default tolerance on a weight is this over C

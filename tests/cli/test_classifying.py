@@ -7,7 +7,7 @@ import pytest
 
 from maxent_nlp import Classifier, load
 from maxent_nlp.cli.main import main
-from maxent_nlp.model import container
+from maxent_nlp.runtime import container
 
 
 @pytest.fixture

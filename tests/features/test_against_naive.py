@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 from features import naive
 
-from maxent_nlp import Templates, kernels
+from maxent_nlp import Templates
 from maxent_nlp.features.extractor import Extractor, Recipe
 from maxent_nlp.features.spec import fit_transform
 from maxent_nlp.features.tally import Tally
-from maxent_nlp.sparse import Matrix
+from maxent_nlp.runtime import kernels
+from maxent_nlp.runtime.sparse import Matrix
 from maxent_nlp.templates.binding import bind
 from maxent_nlp.text.strings import Beyond
 

@@ -10,7 +10,7 @@ from maxent_nlp.errors import MaxentError
 from maxent_nlp.features.extractor import Extractor
 from maxent_nlp.inspection.ablation import ablate
 from maxent_nlp.inspection.out_of_fold import Interval
-from maxent_nlp.selection.splits import fingerprints, folds
+from maxent_nlp.training.splits import fingerprints, folds
 
 FEATURES = ["word[i]", "word[0] == 'a'", "word[i] == 'absent'"]
 

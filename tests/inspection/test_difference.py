@@ -5,9 +5,9 @@ import pytest
 from maxent_nlp import Classifier, read_corpus
 from maxent_nlp.cli.main import main
 from maxent_nlp.errors import CorpusError, ModelError
+from maxent_nlp.estimators.tagger import Tagger
 from maxent_nlp.inspection.difference import diff
 from maxent_nlp.inspection.reporting import report
-from maxent_nlp.tagger import Tagger
 
 
 def test_changes_are_those_of_predicting_one_text_at_a_time(corpora, tmp_path, capsys):

@@ -7,8 +7,8 @@ import pytest
 
 from maxent_nlp import Classifier, MaxentError, read_corpus
 from maxent_nlp.cli.main import main
+from maxent_nlp.estimators.tagger import Tagger
 from maxent_nlp.inspection import explain, inspect
-from maxent_nlp.tagger import Tagger
 
 RULE = "word[i] in negators and word[i+1] in positive_words and y = -1"
 TEMPLATES = {"length_scaling": True, "features": ["ngrams(word, 1, 2)", "ngrams(char, 1, 3)", RULE]}

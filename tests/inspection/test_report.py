@@ -5,8 +5,8 @@ import pytest
 
 from maxent_nlp import Classifier, MaxentError, read_corpus
 from maxent_nlp.cli.main import main
+from maxent_nlp.estimators.tagger import Tagger
 from maxent_nlp.inspection import report
-from maxent_nlp.tagger import Tagger
 
 GOOD, BAD = "<b>好评</b>", "\"'><img src=x onerror=alert(1)>"
 MISLABELLED = "服务很好，非常满意 </p><script>document.title='x'</script> &amp;"

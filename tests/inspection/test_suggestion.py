@@ -7,12 +7,12 @@ import pytest
 from maxent_nlp import Classifier, read_corpus
 from maxent_nlp.cli.main import main
 from maxent_nlp.errors import CorpusError, MaxentError
+from maxent_nlp.estimators.tagger import Tagger
+from maxent_nlp.estimators.templates import Templates
 from maxent_nlp.features.extractor import Extractor, Recipe
 from maxent_nlp.features.spec import fit_transform
-from maxent_nlp.indicators import Templates
-from maxent_nlp.inspection.suggestion import suggest
-from maxent_nlp.inspection.suggestion_candidates import Candidates
-from maxent_nlp.tagger import Tagger
+from maxent_nlp.inspection.suggestion.candidates import Candidates
+from maxent_nlp.inspection.suggestion.suggesting import suggest
 
 ENGLISH = ["not", "never", "hardly"], ["good", "great", "happy", "lovely"], ["bad", "awful", "boring", "ugly"]
 CHINESE = ["不", "没有", "不是"], ["好", "高兴", "满意", "漂亮"], ["差", "失望", "糟糕", "难吃"]

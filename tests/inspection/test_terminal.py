@@ -1,4 +1,4 @@
-from maxent_nlp.inspection.terminal import table
+from maxent_nlp.inspection.render.terminal import table
 
 
 def test_columns_line_up_after_wide_characters_and_combining_marks():

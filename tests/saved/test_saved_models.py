@@ -1,4 +1,4 @@
-"""Models saved in each released format, with the labels and probabilities that they gave then. Never regenerate them."""
+"""Models saved in each released format, with the answers that they gave then. Never regenerate them."""
 
 import gzip
 import json

@@ -9,7 +9,9 @@ import unicodedata
 import pytest
 from nltk.tokenize import NLTKWordTokenizer
 
-from maxent_nlp import Templates, kernels
+from maxent_nlp import Templates
+from maxent_nlp.runtime import kernels
+from maxent_nlp.runtime.trie_kernels import BOUNDARY, INSIDE_WORD
 from maxent_nlp.text.characters import meet
 from maxent_nlp.text.chinese import Segmenter
 from maxent_nlp.text.jieba_engines import dictionary_tags, engine
@@ -18,7 +20,6 @@ from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.spelling import shapes
 from maxent_nlp.text.string_index import StringIndex
 from maxent_nlp.text.symbols import Symbols
-from maxent_nlp.text.trie_kernels import BOUNDARY, INSIDE_WORD
 
 pytestmark = pytest.mark.usefixtures("both_routes")
 

@@ -8,8 +8,8 @@ from scipy.special import logsumexp
 
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.scores import scores, softmax
-from maxent_nlp.objective.shard import Shard
-from maxent_nlp.sparse import Matrix, offsets
+from maxent_nlp.runtime.sparse import Matrix, offsets
+from maxent_nlp.store.shard import Shard
 
 
 def matrix_of(x):

@@ -9,12 +9,12 @@ from scipy.optimize import brentq
 from scipy.special import expit, log_softmax, wrightomega
 from trainers.problems import indicators, mixed_layout, probabilities, shards_of, text_like
 
-from maxent_nlp.kernels import Kernel
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.pairs import observed_pairs
+from maxent_nlp.runtime.kernels import Kernel
 from maxent_nlp.trainers.registry import train
-from maxent_nlp.trainers.sdca_kernels import _solve_binary, _solve_multiclass
+from maxent_nlp.trainers.sdca.passes import _solve_binary, _solve_multiclass
 
 
 def test_the_binary_step_lands_near_the_root_and_nearer_the_nearer_it_starts():

@@ -1,0 +1,1 @@
+"""From what a user gives as templates, and some data, to a feature extractor."""

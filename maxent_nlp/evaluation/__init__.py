@@ -1,0 +1,1 @@
+"""How predictions compare with the truth: labels, spans and intervals."""

@@ -1,0 +1,44 @@
+"""How predicted tags compare with the true ones."""
+
+from collections import Counter
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
+
+from maxent_nlp.evaluation.labels import Evaluation, Scores
+from maxent_nlp.evaluation.spans import span_scores
+from maxent_nlp.model.span_tags import marks_spans
+
+Sentences = Sequence[Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class TaggingEvaluation(Evaluation):
+    """Its examples are tokens."""
+
+    sentences: int = 0
+    sentence_accuracy: float = 0.0  # every tag right
+    unseen_words: int = 0  # tokens that training never showed, as typed
+    unseen_word_accuracy: float | None = None
+    spans: Scores | None = None  # None unless the tags mark spans
+    per_span_type: dict[str, Scores] = field(default_factory=dict)
+
+
+def evaluate_tags(
+    words: Sentences, actual: Sentences, predicted: Sentences, classes: Sequence[Any], known_words: Container[str]
+) -> TaggingEvaluation:
+    pairs = list(zip(chain.from_iterable(actual), chain.from_iterable(predicted), strict=True))
+    on_unseen = [
+        a == b for word, (a, b) in zip(chain.from_iterable(words), pairs, strict=True) if word not in known_words
+    ]
+    spans, per_type = span_scores(actual, predicted) if marks_spans(classes) else (None, {})
+    return TaggingEvaluation(
+        **vars(Evaluation.of(Counter(pairs), classes)),
+        sentences=len(actual),
+        sentence_accuracy=sum(list(a) == list(b) for a, b in zip(actual, predicted, strict=True)) / (len(actual) or 1),
+        unseen_words=len(on_unseen),
+        unseen_word_accuracy=sum(on_unseen) / len(on_unseen) if on_unseen else None,
+        spans=spans,
+        per_span_type=per_type,
+    )

@@ -1,0 +1,1 @@
+"""Which rule to write next, and which words the lexicons lack."""

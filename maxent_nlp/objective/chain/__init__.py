@@ -1,0 +1,1 @@
+"""The linear-chain CRF: its weights, its likelihood and its decoding."""

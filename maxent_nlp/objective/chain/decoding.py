@@ -1,0 +1,135 @@
+"""Decoding: the best tag sequences, the partition function and the marginals."""
+
+import heapq
+from functools import cached_property
+
+import numpy as np
+
+from maxent_nlp.errors import CorpusError
+from maxent_nlp.objective.chain.decoding_kernels import follow, look_ahead, normalise, spread
+from maxent_nlp.objective.chain.layout import ChainLayout
+from maxent_nlp.objective.scores import scores
+from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
+from maxent_nlp.runtime.sparse import Matrix
+
+
+class Chain:
+    """Weights, arranged for decoding. `allowed[previous, label]` has BOS as its last row and EOS as its last column."""
+
+    def __init__(self, layout: ChainLayout, weights: Floats, is_markov: bool, allowed: Bools) -> None:
+        self.layout, self.weights, self.is_markov = layout, weights, is_markov
+        width, (self.groups, cells) = layout.n_labels + 1, layout.edges
+        self.n_states = width**layout.order
+        states = np.arange(self.n_states)
+        self.successors = states * width % self.n_states  # plus the label
+        start = cells.before_previous.clip(0) * width + cells.previous.clip(0)
+        stop = np.where(cells.before_previous < 0, self.n_states, (cells.before_previous + 1) * width)
+        self.cells = np.stack([start, stop, np.where(cells.previous < 0, 1, width), cells.labels], axis=1)
+        self.cell_scores = weights[cells.weights].astype(float)
+        shared = cells.take(np.arange(self.groups[1]))
+        # By (before_previous, previous, label). Index -1, for any tag, is an extra last row on both axes.
+        table = np.zeros((self.n_states // width + 1, width + 1, layout.n_labels))
+        np.add.at(table, (shared.before_previous, shared.previous, shared.labels), weights[shared.weights])
+        self.shared = (table[:-1, :-1] + table[-1:, :-1] + table[:-1, -1:]).reshape(self.n_states, -1)
+        penalties = np.where(allowed, 0, -np.inf)
+        self.constrained, self.endings = self.shared + penalties[states % width, :-1], penalties[:-1, -1].copy()
+
+
+class Lattice:
+    """Every tag sequence of some sentences. `barred[token, label]` rules a tag out."""
+
+    def __init__(self, chain: Chain, matrix: Matrix, sentences: Ints, barred: Bools | None = None) -> None:
+        self._chain, self.sentences = chain, sentences
+        self._entries = chain.layout.edge_entries(matrix)
+        self._emissions = scores(matrix, chain.layout.emissions, chain.weights)
+        n_tokens, n_labels = self._emissions.shape
+        self._work = 3 * n_tokens * chain.shared.size
+        # A Markov model is normalised before any tag is ruled out, so constraints condition it as they do a CRF.
+        self._log_norms = np.zeros((n_tokens, chain.n_states))
+        if chain.is_markov:
+            normalise(*self._arrays(chain.shared), np.empty(n_labels), self._log_norms, work=self._work)
+        if barred is not None:
+            self._emissions[barred] = -np.inf
+
+    def best(self) -> Ints:
+        """Each token's tag on the most probable sequence."""
+        tags = np.full(len(self._emissions), -1, np.int64)
+        self._follow(self.sentences, tags, np.empty_like(self._emissions))
+        return tags
+
+    def log_partition(self) -> Floats:
+        """log Z of each sentence."""
+        result, has_tokens = np.zeros(len(self.sentences) - 1), np.diff(self.sentences) > 0
+        result[has_tokens] = self._summed_futures[self.sentences[:-1][has_tokens], -1]
+        return result
+
+    def marginals(self) -> Floats:
+        """p(y[i] = label | sentence): (n_tokens, n_labels)."""
+        chain, result = self._chain, np.zeros_like(self._emissions)
+        spread(
+            *self._arrays(chain.constrained), chain.successors, chain.endings, self._summed_futures, self._log_norms,
+            np.empty((2, chain.n_states)), result, work=self._work,
+        )  # fmt: skip
+        return result / result.sum(axis=1, keepdims=True)
+
+    def nbest(self, sentence: int, n: int) -> list[tuple[Ints, float]]:
+        """Up to n sequences with their probabilities, best first.
+
+        Lawler's method: each sequence leaves an earlier one at some token, and from there takes the best way on.
+        """
+        bounds = self.sentences[sentence : sentence + 2]
+        first, stop = bounds.tolist()
+        if first == stop:
+            return [(np.zeros(0, np.int64), 1.0)]
+        tags, options = np.empty(len(self._emissions), np.int64), np.empty_like(self._emissions)
+        found: list[tuple[Ints, float]] = []
+        # -log p, the sequence that it leaves, the token at which it does, and the label that it takes there
+        waiting = [(float(self._summed_futures[first, -1] - self._best_futures[first, -1]), -1, -1, -1)]
+        while waiting and len(found) < n:
+            cost, parent, at, label = heapq.heappop(waiting)
+            path = tags[first:stop]
+            path[:] = -1
+            if parent >= 0:
+                path[:at], path[at] = found[parent][0][:at], label
+            self._follow(bounds, tags, options)
+            later, chosen = options[first + at + 1 : stop], (np.arange(len(path) - at - 1), path[at + 1 :])
+            regrets = later[chosen][:, None] - later
+            regrets[chosen] = np.inf
+            for place in regrets.argsort(axis=None, kind="stable")[: n - len(found) - 1].tolist():
+                token, label = divmod(place, regrets.shape[1])
+                if regrets[token, label] < np.inf:
+                    heapq.heappush(waiting, (cost + float(regrets[token, label]), len(found), at + 1 + token, label))
+            found.append((path.copy(), min(1.0, float(np.exp(-cost)))))
+        return found
+
+    @cached_property
+    def _best_futures(self) -> Floats:
+        return self._futures(summing=False)
+
+    @cached_property
+    def _summed_futures(self) -> Floats:
+        return self._futures(summing=True)
+
+    def _futures(self, summing: bool) -> Floats:
+        chain, futures = self._chain, -self._log_norms
+        look_ahead(
+            *self._arrays(chain.constrained), np.empty(chain.layout.n_labels), chain.successors, chain.endings,
+            summing, futures, work=self._work,
+        )  # fmt: skip
+        if np.isneginf(futures[self.sentences[:-1][np.diff(self.sentences) > 0], -1]).any():
+            raise CorpusError("No valid sequence has the fixed tags: a span would go on without beginning, or not end.")
+        return futures
+
+    def _follow(self, sentences: Ints, tags: Ints, options: Floats) -> None:
+        chain = self._chain
+        follow(
+            sentences, *self._arrays(chain.constrained)[1:], chain.successors, chain.endings, self._best_futures,
+            tags, options, work=self._work // chain.n_states,
+        )  # fmt: skip
+
+    def _arrays(self, shared: Floats) -> tuple[Array, ...]:
+        chain, entries = self._chain, self._entries
+        return (
+            self.sentences, self._emissions, entries.starts, entries.columns, entries.values,
+            chain.groups, chain.cells, chain.cell_scores, np.array([shared, shared]),
+        )  # fmt: skip

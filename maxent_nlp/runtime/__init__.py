@@ -1,0 +1,1 @@
+"""Kernels, threads, memory, progress, files, the CSR matrix and the trie. Nothing here knows of text or labels."""

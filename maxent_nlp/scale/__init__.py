@@ -1,1 +1,0 @@
-"""Training on corpora too large for memory, or for one machine."""

@@ -1,1 +1,0 @@
-"""Splits, metrics, tuning and calibration."""

@@ -1,0 +1,36 @@
+"""The unit of training data. An objective sums shards in order, wherever they are kept."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from maxent_nlp.runtime.arrays import Floats, Ints
+from maxent_nlp.runtime.sparse import Matrix
+
+
+@dataclass(frozen=True)
+class Shard:
+    matrix: Matrix  # one row per example, or per token when tagging
+    targets: Ints  # int32 label of each row
+    weights: Floats  # float64 weight of each row; 0 leaves the row out, which is how a split holds it out
+    sequences: Ints | None = None  # tagging: the row at which each sentence starts, then the number of rows
+    distributions: Floats | None = None  # float64 (n_rows, n_labels): soft targets, of which `targets` is the mode
+
+    @staticmethod
+    def soft(matrix: Matrix, distributions: Floats, weights: Floats) -> "Shard":
+        """Rows whose targets are distributions over the labels."""
+        return Shard(matrix, distributions.argmax(axis=1).astype(np.int32), weights, None, distributions)
+
+    def add_targets(self, table: Floats, factors: Floats) -> Floats:
+        """Add factor · target distribution to each row of `table`, (n_rows, n_labels), and return it."""
+        if self.distributions is None:
+            table[np.arange(len(table)), self.targets] += factors
+        else:
+            table += factors[:, None] * self.distributions
+        return table
+
+    def at_targets(self, table: Floats) -> Floats:
+        """Each row's expectation of `table`, (n_rows, n_labels), under its target."""
+        if self.distributions is None:
+            return table[np.arange(len(table)), self.targets]
+        return np.einsum("nk,nk->n", table, self.distributions)

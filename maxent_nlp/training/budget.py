@@ -1,0 +1,72 @@
+"""Dividing a memory budget. Nothing that shapes the model depends on the number of cores."""
+
+from dataclasses import dataclass
+
+from maxent_nlp.errors import TrainingError
+from maxent_nlp.runtime.memory import COLUMN_BYTES, MB, row_bytes, spare_bytes, weight_bytes
+from maxent_nlp.templates import tree
+from maxent_nlp.templates.schema import Template, TemplateFile
+from maxent_nlp.training.options import Options
+
+LEAST_BUDGET = 640 * MB
+_SHARD_ENTRIES = 600_000  # sdca keeps 32 shards open: 150 MB
+_SHARD_SCORES = 1_000_000  # rows × labels
+_WORDS_PER_CHARACTER = 0.25
+_SLICE_LENGTH = 8
+_IN_MEMORY_BYTES_PER_ENTRY = 24
+_IN_MEMORY_BYTES_PER_CHARACTER = 30  # the text itself, and the tally of a vocabulary that grows with it
+_TALLY_BYTES_PER_NODE = 250  # with room to grow, rehash and prune
+_TASK_BYTES = 200 * MB  # counting or featurising one part
+_USUAL_PAIRS_PER_COLUMN = 8
+
+
+def entries_per_character(file: TemplateFile) -> float:
+    """A rough bound on the size of the matrix, from the templates alone."""
+    return max(sum(_density(template) for template in file.templates if template.is_family), _WORDS_PER_CHARACTER)
+
+
+def _density(template: Template) -> float:
+    nodes = list(template.nodes())
+    density = 1.0 if any(getattr(node, "name", None) == "char" for node in nodes) else _WORDS_PER_CHARACTER
+    for node in nodes:
+        if isinstance(node, tree.Ngrams):
+            density *= node.longest - node.shortest + 1
+    return density * (_SLICE_LENGTH if any(isinstance(node, tree.Slice) for node in nodes) else 1)
+
+
+def in_memory_bytes(density: float, characters: int, n_rows: int, n_labels: int) -> int:
+    """What a corpus that is read whole takes in training, apart from the weights."""
+    per_character = density * _IN_MEMORY_BYTES_PER_ENTRY + _IN_MEMORY_BYTES_PER_CHARACTER
+    return int(characters * per_character) + n_rows * row_bytes("sdca", n_labels)
+
+
+@dataclass(frozen=True)
+class Plan:
+    trainer: str
+    shard_characters: int
+    shard_rows: int
+    most_nodes: int  # in the tally, while counting
+    most_columns: int
+    most_tasks: int  # parts being worked on at once
+
+    @staticmethod
+    def of(file: TemplateFile, options: Options, budget: int, n_rows: int, n_labels: int, remote: bool) -> "Plan":
+        spare, trainer = spare_bytes(budget), options.choose_trainer(file, distributed=remote)
+        if (rows := n_rows * row_bytes(trainer, n_labels)) > 0.7 * spare:
+            if options.trainer:
+                raise TrainingError(
+                    f"The trainer '{trainer}' needs about {rows / MB:,.0f} MB for {n_rows:,} examples with "
+                    f"{n_labels:,} labels, which is too much of {budget / MB:,.0f} MB. Use 'lbfgs', or more --memory."
+                )
+            trainer, rows = "lbfgs", 0
+        weights = n_labels * weight_bytes(trainer, listed=False)
+        if options.pairs != "all":
+            weights = min(weights, _USUAL_PAIRS_PER_COLUMN * weight_bytes(trainer, listed=True))
+        return Plan(
+            trainer,
+            shard_characters=max(int(_SHARD_ENTRIES / entries_per_character(file)), 1),
+            shard_rows=max(_SHARD_SCORES // n_labels, 1),
+            most_nodes=spare // _TALLY_BYTES_PER_NODE,
+            most_columns=int(0.95 * (spare - rows)) // (COLUMN_BYTES + weights),
+            most_tasks=max(budget // 2 // _TASK_BYTES, 1),
+        )
