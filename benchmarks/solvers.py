@@ -14,12 +14,12 @@ from typing import NamedTuple
 
 import numpy as np
 from peers import read, sklearn_features
+from scipy.sparse import csr_matrix
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.layout import WeightLayout
-from maxent_nlp.objective.pairs import observed_pairs
 from maxent_nlp.runtime import kernels
 from maxent_nlp.runtime.sparse import Matrix
 from maxent_nlp.store.shard import Shard
@@ -67,7 +67,8 @@ def scaling_rows(texts, targets):
     features = [dict.fromkeys(text.split(), True) for text in texts]
     pairs, matrix = list(zip(features, targets.tolist(), strict=True)), DictVectorizer().fit_transform(features)
     shards = as_shards(matrix, targets)
-    objective = FlatObjective(shards, WeightLayout.listed(*observed_pairs(shards, matrix.shape[1], 2), 2), 0.0)
+    seen = csr_matrix(matrix.T @ np.eye(2)[targets])
+    objective = FlatObjective(shards, WeightLayout.listed(seen.indptr.astype(np.int64), seen.indices, 2), 0.0)
 
     def ours(name, iterations):
         assert len(train(objective, name, max_iter=iterations, tol=0).history) == iterations

@@ -7,7 +7,7 @@ import numpy as np
 from maxent_nlp import Classifier, read_corpus
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.store.shard import Shard
-from maxent_nlp.trainers.registry import TRAINERS, train
+from maxent_nlp.trainers.registry import FLAT_TRAINERS, train
 
 DOCS = Path(__file__).resolve().parent
 L2, FLOOR = 1.0, 1e-10
@@ -36,7 +36,7 @@ def curves(iterations=1000):
         return np.array(found)
 
     least = value(train(objective, "newton", tol=1e-10).weights)
-    return {trainer: np.maximum(values(trainer) / least - 1, FLOOR / 10) for trainer in TRAINERS}
+    return {trainer: np.maximum(values(trainer) / least - 1, FLOOR / 10) for trainer in FLAT_TRAINERS}
 
 
 def draw(by_trainer, path):

@@ -3,6 +3,7 @@ segmenter: hanzi        # each Chinese character is a token; other scripts go by
 variance: evidence
 length_scaling: true
 naive_bayes: true
+calibrate: true
 l2: 0.05
 features:
   - name: words

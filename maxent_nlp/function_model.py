@@ -9,6 +9,7 @@ import numpy as np
 
 from maxent_nlp.corpus.labels import check_trainable
 from maxent_nlp.corpus.python_inputs import as_labels, as_list, as_sentences, as_weights, sorted_classes
+from maxent_nlp.corpus.types import Labels, Weights, is_feature_row
 from maxent_nlp.errors import CorpusError, TrainingError
 from maxent_nlp.estimators.classifier import Classifier
 from maxent_nlp.estimators.sklearn_protocol import not_fitted, takes_x_and_y
@@ -20,7 +21,6 @@ from maxent_nlp.objective.scores import scores, softmax
 from maxent_nlp.runtime.arrays import Array, Floats
 from maxent_nlp.runtime.sparse import Matrix, offsets
 from maxent_nlp.store.shard import Shard
-from maxent_nlp.text.tokens import is_feature_row
 from maxent_nlp.trainers import registry
 from maxent_nlp.training.options import Options
 
@@ -54,7 +54,9 @@ class FunctionClassifier:
         self._classes: list[Any] = []
 
     @takes_x_and_y
-    def fit(self, inputs: Any, labels: Any, sample_weight: Any = None) -> "FunctionClassifier":
+    def fit(
+        self, inputs: Iterable[object], labels: Labels, sample_weight: Weights | None = None
+    ) -> "FunctionClassifier":
         """Sets `weights_`, in the order of the functions, and `training_` and `history_`."""
         inputs, options = as_list(inputs, "The inputs"), self._options
         check_trainable(labels := as_labels(labels, len(inputs)))
@@ -66,6 +68,7 @@ class FunctionClassifier:
         )
         objective = FlatObjective([shard], self._layout(len(classes)), self._l2, options.l1)
         fit = registry.train(objective, trainer, max_iter=options.max_iter, tol=options.tol)
+        registry.warn_if_unfinished(trainer, [fit])
         self._classes, self.weights_, self.history_ = classes, fit.weights, fit.history
         self.training_ = dict(
             trainer=trainer, iterations=len(fit.history), converged=fit.converged, stopped=fit.stopped
@@ -79,16 +82,18 @@ class FunctionClassifier:
         return np.array(self._classes, object if isinstance(self._classes[0], str) else None)
 
     @takes_x_and_y
-    def predict_proba(self, inputs: Any) -> Floats:
+    def predict_proba(self, inputs: Iterable[object]) -> Floats:
         """A row for each input and a column for each of `classes_`."""
         layout = self._layout(len(self.classes_))
         return softmax(scores(self._matrix(as_list(inputs, "The inputs"), self._classes), layout, self.weights_))
 
     @takes_x_and_y
-    def predict(self, inputs: Any) -> Array:
+    def predict(self, inputs: Iterable[object]) -> Array:
         return self.classes_.take(self.predict_proba(inputs).argmax(axis=1))
 
-    def constraints(self, inputs: Any, labels: Any, sample_weight: Any = None) -> Expectations:
+    def constraints(
+        self, inputs: Iterable[object], labels: Labels, sample_weight: Weights | None = None
+    ) -> Expectations:
         layout, inputs = self._layout(len(self.classes_)), as_list(inputs, "The inputs")
         shard = self._shard(inputs, as_labels(labels, len(inputs)), self._classes, sample_weight)
         found = constraints(FlatObjective([shard], layout, 0.0), self.weights_.astype(np.float64))

@@ -1,7 +1,7 @@
 """Imports point one way, as docs/architecture.md lays out, and a command imports only what it uses."""
 
-import graphlib
 import ast
+import graphlib
 import subprocess
 import sys
 
@@ -12,7 +12,17 @@ from maxent_nlp.cli.main import COMMANDS
 
 LAYERS = [
     *("errors", "runtime", "corpus", "text", "templates", "features", "store", "objective", "trainers", "model"),
-    *("compiling", "evaluation", "training", "inspection", "estimators", "function_model", "cli", *COMMANDS, "__main__"),
+    *(
+        "compiling",
+        "evaluation",
+        "training",
+        "inspection",
+        "estimators",
+        "function_model",
+        "cli",
+        *COMMANDS,
+        "__main__",
+    ),
 ]
 
 

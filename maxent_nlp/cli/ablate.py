@@ -19,8 +19,8 @@ def run(arguments: argparse.Namespace) -> None:
         print(common.to_json(result.to_dict()))
         return
     print(
-        f"With every template: accuracy {result.accuracy:.2%} and log loss {result.log_loss:.4f}, "
+        f"With every template: {result.measure} {result.value:.2%} and log loss {result.log_loss:.4f}, "
         f"on {result.held_out:,} held-out {result.unit}.\nWhat each adds to the others, with 95% intervals:\n"
     )
-    rows = [[g.template, g.accuracy.shown(100, 2), g.log_likelihood.shown(1, 4), g.verdict] for g in result.gains]
-    print(common.table([["template", "accuracy (points)", "log-likelihood (nats)", ""], *rows], left=(0, 3)))
+    rows = [[g.template, g.gain.shown(100, 2), g.log_likelihood.shown(1, 4), g.verdict] for g in result.gains]
+    print(common.table([["template", f"{result.measure} (points)", "log-likelihood (nats)", ""], *rows], left=(0, 3)))

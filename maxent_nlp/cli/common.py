@@ -11,8 +11,8 @@ from typing import Any
 from maxent_nlp.cli.console import note as note
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.inspection.render.terminal import table as table
+from maxent_nlp.model.files import Model, reading_for
 from maxent_nlp.runtime.outputs import Output, OutputKind
-from maxent_nlp.templates.schema import TemplateFile
 
 READING_OPTIONS = "text", "label", "weight", "encoding", "task", "target", "label_separator"
 _CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029]")
@@ -34,17 +34,27 @@ def add_reading(parser: argparse.ArgumentParser, labelled: bool = True) -> None:
     group.add_argument("--encoding", help="such as gb18030")
     if labelled:
         group.add_argument("--label", metavar="COLUMN", help="the label column's name, or its number from 1")
-        group.add_argument("--label-separator", metavar="S", help="what parts a text's several labels")
+        group.add_argument("--label-separator", metavar="S", help="what separates a text's several labels")
         group.add_argument("--weight", metavar="COLUMN", help="a column of example weights")
         group.add_argument("--task", choices=["classify", "tag"], help="a label for each text, or for each token")
         group.add_argument("--target", metavar="COLUMN", help="the CoNLL column to predict")
 
 
-def reading_options(arguments: argparse.Namespace, file: TemplateFile | None = None, **known: Any) -> dict[str, Any]:
-    """Keywords for `read_corpus`: the command line's, then `known`, then the template file's."""
-    options = {"fields": file.fields(), "columns": file.columns, "target": file.settings.target} if file else {}
-    given = {name: value for name in READING_OPTIONS if (value := getattr(arguments, name)) is not None}
-    return options | known | given
+def reading_options(arguments: argparse.Namespace, known: dict[str, Any]) -> dict[str, Any]:
+    """Keywords for `read_corpus`: the command line's, or else those `known` from the templates or the model."""
+    return known | {name: value for name in READING_OPTIONS if (value := getattr(arguments, name, None)) is not None}
+
+
+def reading_like(model: Model, arguments: argparse.Namespace) -> dict[str, Any]:
+    """The same for a file that a model is to be used on."""
+    known = reading_for(model)
+    if arguments.task not in (None, known["task"]):
+        raise MaxentError(
+            f"--task cannot be used to change what a {'tagger' if model.kind == 'tagging' else 'classifier'} does."
+        )
+    if model.kind != "tagging":
+        refuse(arguments, "with a classifier; --label picks a table's column", "target")
+    return reading_options(arguments, known)
 
 
 def add_output(parser: argparse.ArgumentParser, metavar: str, help: str) -> None:

@@ -3,14 +3,13 @@
 import argparse
 import os
 from pathlib import Path
-from typing import Any
 
 from maxent_nlp.cli import common
 from maxent_nlp.corpus import read_corpus
-from maxent_nlp.errors import ModelError
-from maxent_nlp.estimators.classifier import Classifier
-from maxent_nlp.estimators.loading import load
-from maxent_nlp.model.compression import DEFAULT_FEATURES
+from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.evaluation.measures import accuracy, headline
+from maxent_nlp.model.compression import DEFAULT_FEATURES, compress
+from maxent_nlp.model.files import Model, model_of, save_model
 from maxent_nlp.runtime.container import COMPRESSED_MODEL
 
 
@@ -29,24 +28,29 @@ def run(arguments: argparse.Namespace) -> None:
         common.refuse(arguments, "without --dev", *common.READING_OPTIONS)
     output = arguments.output or f"{Path(arguments.model).stem}.small.maxent"
     checked = common.checked_output(arguments, output, COMPRESSED_MODEL, [arguments.model, arguments.dev])
-    if not isinstance(whole := load(arguments.model), Classifier):
-        raise ModelError(f"{arguments.model} is not a classifier, and only a classifier can be compressed.")
-    model = whole.model_
-    reading = common.reading_options(arguments, model.spec.recipe.file, task="classify", known_labels=model.classes)
-    dev = read_corpus(arguments.dev, **reading) if arguments.dev else None
-    small = whole.compress(arguments.features)
+    whole = model_of(arguments.model)
+    dev = (
+        Dataset.like(whole, read_corpus(arguments.dev, **common.reading_like(whole, arguments)))
+        if arguments.dev
+        else None
+    )
+    small = compress(whole, arguments.features)  # type: ignore[type-var]
     with common.replacing(checked):
-        small.save(output, force=arguments.force)
+        save_model(small, checked)
     before, after = _figures(whole, arguments.model, dev), _figures(small, output, dev)
     if arguments.json:
         print(common.to_json({"model": output, "before": before, "after": after}))
         return
     rows = [
-        [name, *(format(own[name], ".2%" if name == "accuracy" else ",") for own in (before, after))] for name in before
+        [name, *(format(own[name], "," if name in ("bytes", "features") else ".2%") for own in (before, after))]
+        for name in before
     ]
     print(common.table([["", "before", "after"], *rows]) + f"\nSaved {output}")
 
 
-def _figures(classifier: Classifier, path: str, dev: Any) -> dict[str, float]:
-    figures = {"bytes": os.path.getsize(path), "features": classifier.model_.spec.n_columns}
-    return {**figures, **({"accuracy": classifier.evaluate(dev).accuracy} if dev else {})}
+def _figures(model: Model, path: str, dev: Dataset | None) -> dict[str, float]:
+    figures: dict[str, float] = {"bytes": os.path.getsize(path), "features": model.spec.n_columns}
+    if dev is not None:
+        guessed = model.guess(dev.examples)
+        figures |= {ratio.measure: ratio.value for ratio in (headline(dev, guessed), accuracy(dev, guessed))}
+    return figures

@@ -4,9 +4,11 @@ import argparse
 
 from maxent_nlp.cli import common
 from maxent_nlp.corpus import read_corpus
+from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.errors import MaxentError
-from maxent_nlp.estimators.classifier import Classifier
-from maxent_nlp.estimators.loading import load
+from maxent_nlp.inspection.expectations import expectations
+from maxent_nlp.model.classification import ClassificationModel
+from maxent_nlp.model.files import model_of
 
 _FIGURES = {
     "conditional_entropy": "Conditional entropy (nats)",
@@ -26,12 +28,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.top < 0:
         raise MaxentError(f"--top must be 0 or more, not {arguments.top}.")
-    estimator = load(arguments.model)
-    if not isinstance(estimator, Classifier):
+    model = model_of(arguments.model)
+    if not isinstance(model, ClassificationModel):
         raise MaxentError(f"{arguments.model} is not a classifier with one label for each text.")
-    model = estimator.model_
-    reading = common.reading_options(arguments, model.spec.recipe.file, task="classify", known_labels=model.classes)
-    found = estimator.constraints(read_corpus(arguments.file, **reading))
+    found = expectations(
+        model, Dataset.like(model, read_corpus(arguments.file, **common.reading_like(model, arguments)))
+    )
     rows, figures = found.widest(arguments.top or None), {name: getattr(found, name) for name in _FIGURES}
     if arguments.json:
         print(common.to_json(figures | {"n_features": len(found), "features": [row._asdict() for row in rows]}))

@@ -1,12 +1,10 @@
 """`diff`: the examples that a new model fixed and broke."""
 
 import argparse
-from dataclasses import replace
 
-from maxent_nlp.cli import common, tagging
+from maxent_nlp.cli import common
 from maxent_nlp.corpus import read_corpus
 from maxent_nlp.errors import MaxentError
-from maxent_nlp.estimators.classifier import Classifier
 from maxent_nlp.inspection.difference import Change, comparable, diff
 
 _MOST_CHARACTERS = 100
@@ -25,19 +23,16 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.top < 0:
         raise MaxentError(f"--top must be 0 or more, not {arguments.top}.")
     old, new = comparable(arguments.old, arguments.new)
-    if isinstance(new, Classifier):
-        file = new.model_.spec.recipe.file
-        both = replace(file, templates=file.templates + old.model_.spec.recipe.file.templates)
-        reading = common.reading_options(arguments, both, task="classify", known_labels=new.model_.classes)
-    else:
-        reading = tagging.reading_options(arguments, new)
+    reading = common.reading_like(new, arguments)
+    reading["fields"] = [*reading["fields"], *old.spec.recipe.file.fields()]
     result = diff(old, new, read_corpus(arguments.corpus, **reading))
     if arguments.json:
         print(common.to_json(result.to_dict()))
         return
     print(
-        f"Accuracy: {result.old_accuracy:.2%} before, {result.new_accuracy:.2%} after, on {result.total:,} "
-        f"{result.unit}.\nChange in points, with its 95% interval: {result.gain.shown(100, 2)}"
+        f"{result.measure[0].upper()}{result.measure[1:]}: {result.old_value:.2%} before, {result.new_value:.2%} "
+        f"after, on {result.total:,} {result.unit}.\n"
+        f"Change in points, with its 95% interval: {result.measure_gain.shown(100, 2)}"
     )
     for title, changes in (
         ("Fixed", result.fixed),

@@ -1,12 +1,19 @@
 """`evaluate`: accuracy, per-label figures and confusion."""
 
 import argparse
+from typing import Any
 
-from maxent_nlp.cli import common, tagging
-from maxent_nlp.cli.evaluation import print_evaluation
+from maxent_nlp.cli import common
 from maxent_nlp.corpus import stream_corpus
-from maxent_nlp.estimators.classifier import Classifier
-from maxent_nlp.estimators.loading import predictor
+from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.errors import warn
+from maxent_nlp.evaluation.labels import Evaluation, MultiLabelEvaluation, Scores
+from maxent_nlp.evaluation.scoring import evaluate
+from maxent_nlp.evaluation.tags import TaggingEvaluation
+from maxent_nlp.model.files import model_of
+
+_MOST_LABELS_IN_A_MATRIX = 20
+_MOST_WARNINGS = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,13 +25,56 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     common.refuse(arguments, "with evaluate, which counts every example once", "weight")
-    estimator = predictor(arguments.model)
-    task, kind = ("classify", "a classifier") if isinstance(estimator, Classifier) else ("tag", "a tagger")
-    if arguments.task != task:
-        common.refuse(arguments, f"to change what {kind} does", "task")
-    if task == "tag":
-        return tagging.evaluate(arguments, estimator)
-    common.refuse(arguments, "with a classifier; --label picks a table's column", "target")
-    model = estimator.model_
-    reading = common.reading_options(arguments, model.spec.recipe.file, task="classify", known_labels=model.classes)
-    print_evaluation(estimator.evaluate_parts(stream_corpus(arguments.file, **reading)), arguments.json)
+    model = model_of(arguments.model)
+    chunks = stream_corpus(arguments.file, **common.reading_like(model, arguments))
+    evaluation = evaluate(model, (Dataset.like(model, chunk) for chunk in chunks))
+    unit = "tokens" if model.kind == "tagging" else "examples"
+    _warn_of_unseen(evaluation.unseen_labels, unit)
+    if arguments.json:
+        print(common.to_json(evaluation.to_dict()))
+        return
+    if isinstance(evaluation, TaggingEvaluation) and evaluation.spans:
+        print(f"Span F1: {evaluation.spans.f1:.2%} on {evaluation.spans.support:,} spans")
+    if isinstance(evaluation, MultiLabelEvaluation):
+        print(f"Micro F1: {evaluation.micro_f1:.2%}")
+        unit += ", for whole sets of labels"
+    print(
+        f"Accuracy: {evaluation.accuracy:.2%} on {evaluation.examples:,} {unit}\nMacro F1: {evaluation.macro_f1:.2%}\n"
+    )
+    print(_scores_table("label", evaluation.per_label, ".3f"))
+    if isinstance(evaluation, Evaluation):
+        _print_confusion(evaluation.confusion)
+    if isinstance(evaluation, TaggingEvaluation):
+        _print_tagging(evaluation)
+
+
+def _warn_of_unseen(unseen: dict[Any, int], unit: str) -> None:
+    for label, count in [*unseen.items()][:_MOST_WARNINGS]:
+        wrong = f"{count:,} {unit} count" if count > 1 else f"one {unit[:-1]} counts"
+        warn(f"the label {str(label)!r} was not seen in training, so its {wrong} as wrong")
+    if len(unseen) > _MOST_WARNINGS:
+        warn(f"the same holds for {len(unseen) - _MOST_WARNINGS:,} more. Is this the right file and column?")
+
+
+def _scores_table(title: str, scores: dict[Any, Scores], style: str) -> str:
+    rows = [[name, *(format(x, style) for x in (s.precision, s.recall, s.f1)), s.support] for name, s in scores.items()]
+    return common.table([[title, "precision", "recall", "F1", "support"], *rows])
+
+
+def _print_tagging(result: TaggingEvaluation) -> None:
+    unseen = "there are none" if result.unseen_word_accuracy is None else f"{result.unseen_word_accuracy:.2%}"
+    print(f"\nAccuracy on unseen words: {unseen} ({result.unseen_words:,} tokens)")
+    print(f"Sentences with every tag right: {result.sentence_accuracy:.2%} of {result.sentences:,}")
+    if result.spans is not None:
+        typed = {kind: scores for kind, scores in result.per_span_type.items() if kind}
+        print("\n" + _scores_table("span", typed | {"all spans": result.spans}, ".2%"))
+
+
+def _print_confusion(confusion: dict[Any, dict[Any, int]]) -> None:
+    if len(confusion) <= _MOST_LABELS_IN_A_MATRIX:
+        rows = [[true, *(row.get(guess, 0) for guess in confusion)] for true, row in confusion.items()]
+        print("\nConfusion (rows are true, columns predicted):\n" + common.table([["", *confusion], *rows]))
+    else:
+        rows = [[true, guess, n] for true, row in confusion.items() for guess, n in row.items() if true != guess]
+        rows = sorted(rows, key=lambda row: -int(row[2]))[:_MOST_LABELS_IN_A_MATRIX]
+        print("\nCommonest confusions:\n" + common.table([["true", "predicted", "count"], *rows], left=(0, 1)))

@@ -3,9 +3,9 @@
 import argparse
 
 from maxent_nlp.cli import common
+from maxent_nlp.compiling.sources import template_file
 from maxent_nlp.corpus import read_corpus
 from maxent_nlp.corpus.types import Corpus
-from maxent_nlp.estimators.templates import Templates
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def read(arguments: argparse.Namespace) -> Corpus:
-    file = None if arguments.templates is None else Templates.of(arguments.templates).file
-    corpus = read_corpus(arguments.corpus, **common.reading_options(arguments, file))
+    known = {} if arguments.templates is None else template_file(arguments.templates).reading()
+    corpus = read_corpus(arguments.corpus, **common.reading_options(arguments, known))
     common.note(corpus.description)
     return corpus

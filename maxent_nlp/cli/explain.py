@@ -6,9 +6,9 @@ from typing import Any
 
 from maxent_nlp.cli import common
 from maxent_nlp.errors import CorpusError
-from maxent_nlp.estimators.loading import predictor
 from maxent_nlp.inspection.explanation import explain
 from maxent_nlp.inspection.render import terminal
+from maxent_nlp.model.files import model_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,16 +16,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("text", help='a text or, for a model that reads columns, a JSON object such as {"x": 3}')
     parser.add_argument("--label", help="explain this label instead of the best")
     parser.add_argument("--against", metavar="LABEL", help="compare it with this label instead of the next best")
+    parser.add_argument("--token", metavar="WORD", help="a tagger's token to explain: the word, or its position from 0")
     parser.add_argument("--top", type=int, metavar="N", help="lines to show; default: 12, or 5 for each token")
     common.add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     terminal.check_top(arguments.top or 0)
-    estimator = predictor(arguments.model)
-    recipe = estimator.model_.spec.recipe
+    model = model_of(arguments.model)
+    recipe, token = model.spec.recipe, arguments.token
     example = as_example(arguments.text, bool(recipe.file.fields() or recipe.token_columns))
-    result = explain(estimator, example, arguments.label, arguments.against)
+    result = explain(
+        model, example, arguments.label, arguments.against, int(token) if token and token.isdecimal() else token
+    )
     length = {} if arguments.top is None else {"top": arguments.top}
     print(common.to_json(result.to_dict()) if arguments.json else result.render(terminal.wants_colour(), **length))
 

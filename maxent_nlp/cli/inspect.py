@@ -3,7 +3,6 @@
 import argparse
 
 from maxent_nlp.cli import common
-from maxent_nlp.estimators.loading import predictor
 from maxent_nlp.inspection.summary import inspect
 
 
@@ -14,5 +13,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    summary = inspect(predictor(arguments.model), arguments.top)
+    summary = inspect(arguments.model, arguments.top)
     print(common.to_json(summary.to_dict()) if arguments.json else summary)

@@ -4,6 +4,7 @@ import argparse
 import importlib
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from maxent_nlp import __version__
 from maxent_nlp.cli import console
@@ -27,6 +28,15 @@ COMMANDS = {
 }
 
 
+class _StoreOnce(argparse.Action):
+    """An option given twice would otherwise keep its last value, without a word."""
+
+    def __call__(self, parser: argparse.ArgumentParser, namespace: Any, values: Any, option: str | None = None) -> None:
+        if option and getattr(namespace, self.dest) not in (self.default, values):
+            raise MaxentError(f"{option} is given twice. Give it once.")
+        setattr(namespace, self.dest, values)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     argv = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="maxent-nlp", description="Maximum-entropy models from feature templates.")
@@ -38,6 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         )
         if argv[:1] == [name]:  # the others are not even imported
             module = importlib.import_module(f"maxent_nlp.cli.{name.replace('try', 'try_')}")
+            command.register("action", None, _StoreOnce)
             module.add_arguments(command)
             chosen = command
     console.prepare_streams()

@@ -4,12 +4,12 @@ import argparse
 from collections.abc import Iterator
 from typing import Any
 
-from maxent_nlp.cli import common, tagging
+from maxent_nlp.cli import common, predict_tags
 from maxent_nlp.corpus import stream_inputs
-from maxent_nlp.estimators.classifier import Classifier
-from maxent_nlp.estimators.loading import predictor
+from maxent_nlp.estimators.loading import estimator_of
 from maxent_nlp.model import decisions
 from maxent_nlp.model.classification import ClassificationModel
+from maxent_nlp.model.files import model_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,19 +19,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threshold", type=float, metavar="P", help="give no label that is less probable than P")
     common.add_json(parser)
     common.add_reading(parser, labelled=False)
-    tagging.add_prediction_arguments(parser)
+    predict_tags.add_prediction_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     decisions.check(arguments.top, arguments.threshold)
-    estimator = predictor(arguments.model)
-    if not isinstance(estimator, Classifier):
+    model = model_of(arguments.model)
+    if not isinstance(model, ClassificationModel):
         common.refuse(arguments, "with a tagger", "top", "threshold")
-        return tagging.predict(arguments, estimator)
+        return predict_tags.predict(arguments, estimator_of(model))
     common.refuse(arguments, "with a classifier", "nbest")
     if arguments.input != "text":
         common.refuse(arguments, "with a classifier, except as --input text", "input")
-    model, lines = estimator.model_, _json_lines if arguments.json else _plain_lines
+    lines = _json_lines if arguments.json else _plain_lines
     batches = stream_inputs(
         arguments.file,
         text=arguments.text,

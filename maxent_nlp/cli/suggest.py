@@ -3,7 +3,7 @@
 import argparse
 
 from maxent_nlp.cli import common, experiments
-from maxent_nlp.estimators.templates import Templates
+from maxent_nlp.compiling.sources import template_file
 from maxent_nlp.inspection.suggestion.suggesting import suggest
 from maxent_nlp.inspection.suggestion.template_file import SUGGESTIONS
 
@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     if arguments.output:
-        file = None if arguments.templates is None else Templates.of(arguments.templates).file
+        file = None if arguments.templates is None else template_file(arguments.templates)
         sources = [*file.sources, file.settings.pos] if file else []
         output = common.checked_output(arguments, arguments.output, SUGGESTIONS, [arguments.corpus, *sources])
     found = suggest(experiments.read(arguments), templates=arguments.templates, top=arguments.top)

@@ -1,12 +1,15 @@
-"""What `train` says when it is done."""
+"""What `train` says when it is done: first, what to expect on new text."""
 
-import math
+from collections.abc import Iterator
 from typing import Any
 
 from maxent_nlp.cli import common
+from maxent_nlp.trainers.registry import TRAINERS
+
+_POOR_RECALL = 0.5
 
 
-def print_summary(training: dict[str, Any], as_json: bool) -> None:
+def print_summary(training: dict[str, Any], as_json: bool, may_weigh_classes: bool) -> None:
     for name in training.get("dead_templates", []):
         common.note(f"warning: this template fires on no training example: {name}")
     for name in training.get("dead_lexicons", []):
@@ -14,29 +17,42 @@ def print_summary(training: dict[str, Any], as_json: bool) -> None:
     if as_json:
         print(common.to_json(training))
         return
-    if training.get("examples") == 0:
+    if training["examples"] == 0:
         print("There is no corpus, so each weight is its rule's prior.")
     else:
-        penalty = "" if training["trainer"] == "adagrad" else " l2={l2:.3g},"
-        print(("Trained with {trainer}," + penalty + " in {iterations} iterations: {stopped}.").format(**training))
-        print(_held_out(training))
-    if cv := training.get("cv"):
-        print(
-            "Cross-validation ({folds} folds): accuracy {accuracy:.1%} (standard deviation {accuracy_deviation:.1%}), "
-            "macro F1 {macro_f1:.1%}".format(**cv)
-        )
+        print(*_estimate_lines(training, may_weigh_classes), sep="\n")
+        if cv := training.get("cv"):
+            print(
+                "Cross-validation ({folds} folds): {measure} {value:.1%} (standard deviation {deviation:.1%}), "
+                "macro F1 {macro_f1:.1%}".format(**cv)
+            )
+        penalty = f", l2={training['l2']:.3g}," if TRAINERS[training["trainer"]].has_penalty else ""
+        print(f"Trained with {training['trainer']}{penalty} in {training['iterations']} iterations.")
     print(f"Saved {training['model']}")
 
 
-def _held_out(training: dict[str, Any]) -> str:
-    accuracy, n = training["held_out_accuracy"], training["held_out_examples"]
-    if accuracy is None:
+def _estimate_lines(training: dict[str, Any], may_weigh_classes: bool) -> Iterator[str]:
+    if not (estimate := training.get("estimate")):
         why = "; give --dev for that" if "updates" in training else ", since there are too few examples to hold any out"
-        return f"Held-out accuracy: not measured{why}."
-    margin = 196 * math.sqrt(accuracy * (1 - accuracy) * n + 0.96) / (n + 3.84)  # Wilson's 95% interval
-    line = f"Held-out accuracy: {accuracy:.1%} (± {margin:.1f} points, on {n:,} {training.get('unit', 'examples')})"
-    if "held_out_micro_f1" in training:
-        line += f" for whole sets of labels; micro F1 {training['held_out_micro_f1']:.1%}"
+        yield f"Held-out accuracy: not measured{why}."
+        return
+    is_tagger = "sentences" in training
+    line = "Held-out {measure}: {value:.1%} (95% interval {low:.1%} to {high:.1%}, on {examples:,} ".format(**estimate)
+    line += "sentences)" if is_tagger else "examples)"
+    if estimate["measure"] != "accuracy":
+        line += (
+            f"; accuracy {training['held_out_accuracy']:.1%} for {'tokens' if is_tagger else 'whole sets of labels'}"
+        )
     if "held_out_accuracy_before" in training:
         line += f"; it was {training['held_out_accuracy_before']:.1%}"
-    return line
+    yield line
+    yield common.escaped("Baseline: {baseline:.1%}, by {baseline_method}.".format(**estimate))
+    if estimate["worst_label"] not in (None, "") and estimate["worst_recall"] < 1:
+        line = "Worst label: {worst_label!r}, with recall {worst_recall:.1%} on {worst_support:,} held out.".format(
+            **estimate
+        )
+        counts = training.get("label_counts", {})
+        count, most = counts.get(str(estimate["worst_label"]), 0), max(counts.values(), default=0)
+        if may_weigh_classes and estimate["worst_recall"] < _POOR_RECALL and 0 < count < most / 2:
+            line += f" It has {count:,} examples, and the commonest label {most:,}: try --class-weight balanced."
+        yield line

@@ -1,25 +1,28 @@
 """`train`: a corpus in, a model file out."""
 
 import argparse
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from maxent_nlp.cli import common, large, tagging
+from maxent_nlp.cli import common
 from maxent_nlp.cli.summary import print_summary
-from maxent_nlp.corpus import Corpus, check_trainable, read_corpus
-from maxent_nlp.corpus.labels import count_labels
-from maxent_nlp.corpus.types import excerpt
+from maxent_nlp.compiling.sources import template_file, templates_for
+from maxent_nlp.corpus import read_corpus
+from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.errors import MaxentError
-from maxent_nlp.estimators.classifier import Classifier
-from maxent_nlp.estimators.loading import load
-from maxent_nlp.estimators.templates import Templates
+from maxent_nlp.model.files import model_of, save_model
 from maxent_nlp.runtime.container import MODEL
 from maxent_nlp.runtime.memory import limited_to
+from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.trainers.registry import TRAINERS
+from maxent_nlp.training.continuing import continue_model
+from maxent_nlp.training.folds import cross_validate
+from maxent_nlp.training.from_file import CorpusFile
 from maxent_nlp.training.options import Options
+from maxent_nlp.training.pipeline import Trained
+from maxent_nlp.training.start import fit_dataset, fit_file
 
-_MOST_STRAYS = 3
+_OPTIONS = "trainer", "l2", "l1", "pairs", "max_iter", "tol", "class_weight", "sequence_model"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--from", dest="base", metavar="MODEL", help="continue this model with the corpus")
     common.add_json(parser)
     group = parser.add_argument_group("training")
-    group.add_argument("--trainer", choices=[*TRAINERS, "adagrad"], help="default: the fastest that can do the job")
+    group.add_argument("--trainer", choices=[*TRAINERS], help="default: the fastest that can do the job")
     group.add_argument(
         "--l2", type=float, metavar="X", help="add X/2·‖w‖² to the loss; default: chosen on held-out data"
     )
@@ -44,106 +47,81 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--class-weight", type=_class_weight, metavar="HOW", help="balanced, or LABEL=X,LABEL=X; others weigh 1"
     )
+    group.add_argument(
+        "--model",
+        dest="sequence_model",
+        choices=["crf", "memm"],
+        help="a tagger's kind; default: the CRF, unless a template or the trainer needs the Markov model",
+    )
     common.add_reading(parser)
-    tagging.add_training_arguments(parser)
-    large.add_arguments(parser)
+    group = parser.add_argument_group("large corpora")
+    group.add_argument("--memory", metavar="SIZE", help="such as 2G; default: what the machine or container allows")
+    group.add_argument("--scheduler", metavar="ADDRESS", help="train on this Dask scheduler's workers")
 
 
 def run(arguments: argparse.Namespace) -> None:
     if arguments.corpus is None and arguments.templates is None:
         raise MaxentError("Give a corpus to train on, or -t with a template file whose rules have priors.")
-    arguments.output = arguments.output or _default_output(arguments.corpus or arguments.templates)
-    templates = None if arguments.templates is None else Templates.of(arguments.templates)
+    path = arguments.output or _default_output(arguments.corpus or arguments.templates)
+    file = None if arguments.templates is None else template_file(arguments.templates)
     inputs = [arguments.corpus, arguments.dev, arguments.templates, arguments.base]
-    if templates is not None:
-        inputs += [*templates.file.sources, templates.file.settings.pos]
-    output = common.checked_output(arguments, arguments.output, MODEL, inputs)
-    how = {name: getattr(arguments, name) for name in ("trainer", "l2", "l1", "pairs", "max_iter", "tol")}
-    Options(**how)
-    route = _continued if arguments.base else _trained if arguments.corpus else _by_priors
+    output = common.checked_output(
+        arguments, path, MODEL, inputs + ([*file.sources, file.settings.pos] if file else [])
+    )
+    options = Options(estimate=True, **{name: getattr(arguments, name) for name in _OPTIONS})
+    measured: dict[str, Any] = {}
     with limited_to(arguments.memory):
-        estimator, measured = route(arguments, templates, how)
+        if arguments.base:
+            trained = _continued(arguments, options)
+        elif not arguments.corpus:
+            trained = _from_priors(arguments, file, options)
+        elif arguments.cv is not None:
+            trained, measured = _cross_validated(arguments, file, options)
+        else:
+            trained = fit_file(_source(arguments, file), file, options)
     with common.replacing(output):
-        estimator.save(output.path, force=output.force)
-    print_summary({"model": arguments.output} | estimator.training_ | measured, arguments.json)
+        save_model(trained.model, output)
+    print_summary({"model": path, **trained.model.training, **measured}, arguments.json, arguments.class_weight is None)
 
 
-def _trained(arguments: argparse.Namespace, templates: Any, how: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-    reading = common.reading_options(arguments, templates.file if templates is not None else None)
-    classifier = partial(Classifier, templates, class_weight=arguments.class_weight, **how)
-    estimator = classifier(estimate=True)
-    if arguments.cv is not None:
-        common.refuse(arguments, "with --cv, which works in memory", "scheduler")
-        corpus = read_corpus(arguments.corpus, **reading)
-    elif (whole := large.read_or_train(arguments, estimator, reading)) is None:
-        return estimator, {}
-    else:
-        corpus = whole
+def _source(arguments: argparse.Namespace, file: TemplateFile | None) -> CorpusFile:
+    reading = common.reading_options(arguments, file.reading() if file else {})
+    return CorpusFile(arguments.corpus, reading, arguments.dev, arguments.scheduler, common.note)
+
+
+def _cross_validated(
+    arguments: argparse.Namespace, file: TemplateFile | None, options: Options
+) -> tuple[Trained, dict[str, Any]]:
+    common.refuse(arguments, "with --cv, which works in memory", "scheduler")
+    source = _source(arguments, file)
+    corpus = read_corpus(source.path, **source.reading)
     common.note(corpus.description)
-    if not corpus.file_columns:
-        common.refuse(arguments, "without CoNLL columns; --label picks a table's column", "target")
-    dev = _dev(arguments, reading, corpus)
-    if corpus.task == "tag":
-        common.refuse(arguments, "on a tagging corpus", "cv", "class_weight")
-        return tagging.train(arguments, templates, how, corpus, dev), {}
-    if arguments.sequence_model:
-        raise MaxentError("--model chooses a kind of tagger, and this corpus has a label for each text.")
-    check_trainable(corpus.labels, arguments.corpus)
-    _warn_of_strays(corpus)
-    measured = {}
-    if arguments.cv is not None:
-        from maxent_nlp.training.cross_validation import cross_validate, summarise
-
-        measured["cv"] = summarise(cross_validate(lambda part: classifier().fit(part, dev=dev), corpus, arguments.cv))
-    return estimator.fit(corpus, dev=dev), measured
+    data = Dataset.of(corpus)
+    dev = source.read_dev(corpus.task, data.classes)
+    measured = {"cv": cross_validate(data, templates_for(file, data), options, arguments.cv, dev)}
+    return fit_dataset(data, file, options, dev), measured
 
 
-def _continued(arguments: argparse.Namespace, templates: Any, how: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+def _continued(arguments: argparse.Namespace, options: Options) -> Trained:
     common.refuse(arguments, "with --from, which keeps the model's templates", "templates")
-    common.refuse(arguments, "with --from", "cv", "scheduler", "target")
+    common.refuse(arguments, "with --from", "cv", "scheduler")
     if arguments.sequence_model:
         raise MaxentError("--model cannot be used with --from.")
-    if not isinstance(estimator := load(arguments.base), Classifier):
-        raise MaxentError(f"{arguments.base} is not a classifier, and only a classifier can be continued.")
-    model = estimator.model_
-    reading = common.reading_options(arguments, model.spec.recipe.file, task="classify", known_labels=model.classes)
-    corpus = read_corpus(arguments.corpus, **reading)
+    base = model_of(arguments.base)
+    source = CorpusFile(arguments.corpus, common.reading_like(base, arguments), arguments.dev)
+    corpus = read_corpus(source.path, **source.reading)
     common.note(corpus.description)
-    dev = _dev(arguments, reading, corpus)
-    before = dev and estimator.score(dev)
-    estimator.set_params(class_weight=arguments.class_weight, **how).update(corpus)
-    if dev is None:
-        return estimator, {}
-    return estimator, {
-        "held_out_accuracy": estimator.score(dev),
-        "held_out_examples": len(dev),
-        "held_out_accuracy_before": before,
-    }
+    trained = continue_model(base, corpus, options, source.read_dev(corpus.task, base.classes))
+    if trained.model is base:
+        common.note("The model already gets these examples right, and is saved unchanged.")
+    return trained
 
 
-def _by_priors(arguments: argparse.Namespace, templates: Any, how: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-    common.refuse(arguments, "without a corpus", "cv", "dev", "class_weight", "scheduler")
-    if not any(template.prior for template in templates.file.templates):
+def _from_priors(arguments: argparse.Namespace, file: TemplateFile | None, options: Options) -> Trained:
+    common.refuse(arguments, "without a corpus", "cv", "dev", "class_weight", "scheduler", *common.READING_OPTIONS)
+    if file is None or not any(template.prior for template in file.templates):
         raise MaxentError(f"Give a corpus to train on: no rule in {arguments.templates} has a prior.")
-    return Classifier(templates, **how).fit(), {}
-
-
-def _dev(arguments: argparse.Namespace, reading: dict[str, Any], corpus: Corpus) -> Corpus | None:
-    if not arguments.dev:
-        return None
-    known = {*reading.get("known_labels", ()), *count_labels(corpus.labels)}
-    reading = reading | {"task": corpus.task, "known_labels": known}
-    return read_corpus(arguments.dev, **reading)
-
-
-def _warn_of_strays(corpus: Corpus) -> None:
-    """Among common labels, one that occurs once is often a row of totals or units, or a slip."""
-    counts = count_labels(corpus.labels)
-    strays = [label for label, count in counts.items() if count == 1]
-    if len(strays) <= _MOST_STRAYS and len(corpus) >= 10 * (len(counts) - len(strays)):
-        for label in filter(corpus.labels.__contains__, strays):
-            line = corpus.lines[corpus.labels.index(label)]
-            common.note(f"warning: the label {excerpt(label)} occurs only once, on line {line:,}")
+    return fit_dataset(Dataset.of([]), file, options, None)
 
 
 def _class_weight(text: str) -> str | dict[str, float]:

@@ -41,5 +41,5 @@ def _data(arguments: argparse.Namespace, file: TemplateFile) -> Any:
         batches = stream_inputs(given, text=arguments.text, encoding=arguments.encoding, fields=file.fields())
         return [example for batch in batches for example in batch]
     if not arguments.literal and (given == "-" or os.path.exists(given) or _FILE_NAME.fullmatch(given)):
-        return read_corpus(given, **common.reading_options(arguments, file))
+        return read_corpus(given, **common.reading_options(arguments, file.reading()))
     return as_example(given, bool(file.fields() or file.columns))

@@ -1,20 +1,23 @@
 """The templates to use when the caller names none."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from maxent_nlp.corpus.cells import is_varied, mean_words
 from maxent_nlp.corpus.header import ID_NAMES
+from maxent_nlp.corpus.types import Example, Label, content_of, is_feature_row
 from maxent_nlp.errors import CorpusError, warn
-from maxent_nlp.estimators.templates import Templates
+from maxent_nlp.model.span_tags import marks_spans
+from maxent_nlp.model.splitter import is_character_level
 from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.render import to_source
 from maxent_nlp.templates.schema import Template, TemplateFile
-from maxent_nlp.text.tokens import Example, is_feature_row
 from maxent_nlp.text.values import read_number
 
 _BUCKETS = 8
@@ -23,21 +26,29 @@ _NAME_THE_TEXT = "Pass the column of texts alone, or call it 'text'."
 _LEAST_NUMERIC_SHARE = 0.9  # of a column's filled cells; the rest are such as `n/a`
 
 
-def default_templates(examples: Sequence[Example]) -> Templates | str:
-    """The default preset for texts. For rows with no text, templates made to suit their columns.
+def default_templates(
+    examples: Sequence[Example], classes: Sequence[Label] = (), tagging: bool = False
+) -> TemplateFile:
+    """A preset for texts or sentences. For rows with no text, templates made to suit their columns.
 
     A table gets templates for each column. Feature dicts, whose keys vary or whose values include truths, get one
     family over their `name=value` pairs, and templates for the numbers that all of them hold.
     """
+    from maxent_nlp.templates.loader import from_mapping, load_templates
+
+    if tagging and is_character_level(Counter(chain.from_iterable(map(content_of, examples[:1000])))):
+        return load_templates("characters")
+    if tagging:
+        return load_templates("chunk" if marks_spans(classes) else "pos")
     if not any(map(is_feature_row, examples)):
-        return "default"
+        return load_templates("default")
     if not all(map(is_feature_row, examples)):
         if lacking := [n for n, example in enumerate(examples) if example and is_feature_row(example)]:
             raise CorpusError(
                 f"Example {lacking[0]} has no 'text', and others have. Give each a text or, if these are feature "
                 "dicts, use another name for that key."
             )
-        return "default"
+        return load_templates("default")
     rows: Sequence[Any] = examples
     if not any(rows):
         raise CorpusError("The examples have no text and no columns.")
@@ -51,10 +62,10 @@ def default_templates(examples: Sequence[Example]) -> Templates | str:
         if (is_table or kinds[name] <= {int, float}) and not _is_id(name, cells)
         for template in _column_templates(name, cells)
     ]
-    file = Templates.of({"segmenter": "whitespace", "features": [{"name": "pair", "feature": "raw[i]"}]}).file
+    file = from_mapping({"segmenter": "whitespace", "features": [{"name": "pair", "feature": "raw[i]"}]})
     if is_table:
         file = replace(file, templates=(), settings=replace(file.settings, segmenter="char"))
-    return Templates(replace(file, templates=(*file.templates, *templates)))
+    return replace(file, templates=(*file.templates, *templates), is_automatic=True)
 
 
 def measured_on(file: TemplateFile, training: Sequence[Any]) -> TemplateFile:

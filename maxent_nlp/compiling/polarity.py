@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from maxent_nlp.corpus.types import Example
 from maxent_nlp.features.extractor import Extractor, Recipe
 from maxent_nlp.features.spec import fit_transform
 from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import Settings, Template, TemplateFile
 from maxent_nlp.text.normalize import normalize_text
-from maxent_nlp.text.tokens import Example
 from maxent_nlp.text.values import read_number
 
 _NAMES = {

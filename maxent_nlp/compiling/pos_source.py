@@ -3,64 +3,33 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
-import numpy as np
-
+from maxent_nlp.corpus.types import Example
 from maxent_nlp.errors import ModelError, TemplateError
-from maxent_nlp.runtime import container
+from maxent_nlp.model.files import read_model
+from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.templates.messages import listing
 from maxent_nlp.templates.schema import Template, TemplateFile
 from maxent_nlp.templates.tree import Ngrams, Slice, Token
 from maxent_nlp.text.jieba_engines import dictionary_tags
 from maxent_nlp.text.tokenizer import Tokenizer
-from maxent_nlp.text.tokens import Annotator, Example, Tokens
 
 _SAMPLE_SENTENCES = 200
 _MOST_STRANGE_TAGS = 0.2  # of the tokens
 
 
-class TaggerAnnotator:
-    """Tags the tokens of another model, without cutting them again."""
-
-    def __init__(self, data: dict[str, Any]) -> None:
-        from maxent_nlp.model.tagging import TaggingModel  # which may itself hold an annotator
-
-        self.model = TaggingModel.from_data(data)
-
-    def __call__(self, tokens: Tokens) -> list[str]:
-        model = self.model
-        labels = np.array(model.spec.recipe.labels, object)
-        sentences = [tokens.raw(n) for n in range(len(tokens))]
-        return model.in_batches(sentences, lambda own, _: labels[model.lattice(own).best()].tolist())
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return TaggerAnnotator, (self.model.to_data(),)
-
-
-def annotator_for(file: TemplateFile) -> Annotator | None:
+def annotator_for(file: TemplateFile) -> TaggingModel | None:
     path = file.settings.pos
     if path is None or path == "jieba":
         return None
     advice = "'pos:' takes 'jieba', or the path of a trained tagger."
     try:
-        data = container.read(path)
+        model = read_model(path)
     except ModelError as error:
         raise TemplateError(f"{error} {advice}") from None
-    if data.get("kind") != "tagger":
+    if not isinstance(model, TaggingModel):
         raise TemplateError(f"{path} is not a tagger. {advice}")
-    try:
-        return TaggerAnnotator(data)
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise ModelError(f"{path} cannot be used ({type(error).__name__}: {error}).") from None
-
-
-def annotator_to_data(annotator: Annotator | None) -> Any:
-    return annotator.model.to_data() if isinstance(annotator, TaggerAnnotator) else None
-
-
-def annotator_from_data(data: Any) -> Annotator | None:
-    return None if data is None else TaggerAnnotator(data)
+    return model
 
 
 def with_fitting_source(file: TemplateFile, examples: Sequence[Example]) -> TemplateFile:
@@ -73,7 +42,7 @@ def with_fitting_source(file: TemplateFile, examples: Sequence[Example]) -> Temp
     if file.settings.pos is None or not readers or not sample:
         return file
     tokens, annotator = Tokenizer("whitespace", {})([example["word"] for example in sample]), annotator_for(file)
-    given = annotator(tokens) if annotator else dictionary_tags(tokens.words.typed)
+    given = annotator.annotate(tokens) if annotator else dictionary_tags(tokens.words.typed)
     known = {str(tag) for example in sample for tag in example["pos"]}
     strange = Counter(tag for tag in given if tag not in known)
     if strange.total() <= _MOST_STRANGE_TAGS * len(given):

@@ -1,14 +1,16 @@
 """Labels as they are read, and the checks that they can be learned."""
 
+import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
-from maxent_nlp.corpus.types import excerpt
-from maxent_nlp.errors import CorpusError
+from maxent_nlp.corpus.types import Corpus, Label, excerpt
+from maxent_nlp.errors import CorpusError, warn
 
+_MOST_STRAYS = 3
 TINY_CORPUS = 20  # below this many examples, one example per label is a demonstration and not a mistake
 
 
@@ -23,6 +25,8 @@ def clean_labels(labels: Iterable[str]) -> list[str]:
 
 def count_labels(labels: Iterable[Any]) -> Counter[Any]:
     """Items are labels, or collections of them (a sentence's tags, a text's several labels)."""
+    if isinstance(labels, Counter):
+        return labels
     labels = list(labels)
     if (kinds := set(map(type, labels))) <= {str, int} or kinds == {list}:
         return Counter(chain.from_iterable(labels) if list in kinds else labels)
@@ -55,3 +59,30 @@ def check_trainable(labels: Iterable[Any], source: str = "the training data") ->
                     f"({counts[label]:,}×) differ only in case, width, spacing or a final full stop. "
                     "Spell them alike if they are one label, or rename one if they are two."
                 )
+
+
+def same_label(a: str, b: str) -> bool:
+    """Labels are text, but the sign of a number may be typed in several ways: −1 is -1, and +1 is 1."""
+    return _canonical(a) == _canonical(b)
+
+
+def _canonical(label: str) -> str:
+    signed = re.fullmatch(r"([-−–－+＋])([0-9]*\.?[0-9]+)", label)
+    return ("" if signed[1] in "+＋" else "-") + signed[2] if signed else label
+
+
+def as_classes(labels: Iterable[Label], classes: Sequence[Label]) -> list[Label]:
+    """Each label as a model with these classes has it, where it does: a file's '1' or '+1' is a script's 1."""
+    known = {_canonical(str(label)): label for label in classes}
+    exact = {label: label for label in classes}
+    return [exact[label] if label in exact else known.get(_canonical(str(label)), label) for label in labels]
+
+
+def warn_of_strays(corpus: Corpus) -> None:
+    """Among common labels, one that occurs once is often a row of totals or units, or a slip."""
+    counts = count_labels(corpus.labels)
+    strays = [label for label, count in counts.items() if count == 1]
+    if corpus.task == "classify" and len(strays) <= _MOST_STRAYS and len(corpus) >= 10 * (len(counts) - len(strays)):
+        for label in filter(corpus.labels.__contains__, strays):
+            line = corpus.lines[corpus.labels.index(label)]
+            warn(f"the label {excerpt(label)} occurs only once, on line {line:,}")

@@ -90,6 +90,8 @@ class _Chooser:
         if any(index is not None and chosen.count(index) > 1 for index in chosen):
             raise CorpusError(f"{self.source}: --text, --label and --weight must name different columns")
         layout.label, layout.text, layout.weight = chosen
+        if layout.label is None and options.target in layout.names:  # a template file's `target:`
+            layout.label = layout.names.index(str(options.target))
         if not layout.names and layout.text is None and (table.features or self.holds_features(table)):
             self.choose_feature_label()
             return

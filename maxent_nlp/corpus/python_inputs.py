@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from maxent_nlp.corpus.cells import mean_words
-from maxent_nlp.corpus.types import MAX_TEXT_LENGTH
+from maxent_nlp.corpus.types import MAX_TEXT_LENGTH, Example
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.runtime.arrays import Array, Floats
-from maxent_nlp.text.tokens import Example
 
 MOST_NUMBER_COLUMNS = 500
 _COLLECTIONS = list, tuple, set, frozenset, np.ndarray
@@ -201,6 +200,10 @@ def as_weights(values: Any, n_examples: int, kind: str = "example") -> Floats:
         weights = np.array(as_list(values, "The weights"), float)
     except (TypeError, ValueError) as error:
         raise CorpusError(f"The {kind} weights must be numbers: {error}") from None
-    if weights.shape != (n_examples,) or not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
+    if (
+        weights.shape != (n_examples,)
+        or not (np.isfinite(weights) & (weights >= 0)).all()
+        or (n_examples and not weights.any())
+    ):
         raise CorpusError(f"There must be {n_examples:,} {kind} weights: finite, 0 or more, and not all 0.")
     return weights

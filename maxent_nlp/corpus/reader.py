@@ -1,6 +1,7 @@
 """Reading a labelled corpus, whole or in chunks."""
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from maxent_nlp.corpus.decoding import PathLike, source_name
@@ -102,8 +103,9 @@ def read_parts(
     parts = filter(None, choose_format(source, options).read(source, options))
     if (first := next(parts, None)) is None:
         raise CorpusError(f"{source.name}: is empty: it holds no examples")
-    yield first
-    yield from parts
+    for part in chain([first], parts):
+        part.name = source.name
+        yield part
 
 
 def _has_label_lists(corpus: Corpus) -> bool:

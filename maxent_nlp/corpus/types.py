@@ -1,13 +1,14 @@
 """What the readers are asked for, and what they give."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 from maxent_nlp.errors import CorpusError
 
 # Raw text; ready-made tokens or features; or named columns (a table's row, or a sentence's token columns).
-Example = str | list[str] | dict[str, Any]
+Example = str | Sequence[str] | dict[str, Any]
+Label = str | int | float  # or a bool
 
 MAX_TEXT_LENGTH = 1_000_000  # characters
 
@@ -25,6 +26,7 @@ class Corpus:
     lines: list[int] = field(default_factory=list, repr=False)
     description: str = ""
     file_columns: list[str] = field(default_factory=list)  # a CoNLL file's columns in order, target included
+    name: str = ""  # what messages call its file
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -51,6 +53,13 @@ class Corpus:
             self.weights += other.weights or []
 
 
+# What a script may pass. Arrays, columns and data frames are iterables too.
+Texts = Corpus | Iterable[Example] | Iterable[Iterable[float]]
+Labels = Iterable[Label] | Iterable[Iterable[Label]]
+Weights = Iterable[float]
+Labelled = Corpus | tuple[Texts, Labels] | tuple[Texts, Labels, Weights]
+
+
 @dataclass(frozen=True)
 class Options:
     """The arguments of `read_corpus`, which describes them."""
@@ -65,6 +74,26 @@ class Options:
     label_separator: str | None = None
     known_labels: Collection[str] = ()
     labelled: bool = True  # False for the input of `predict`
+
+
+def labelled(texts: Texts, labels: Labels | None, weights: Weights | None = None) -> Labelled:
+    """A method's three arguments as one."""
+    return texts if isinstance(texts, Corpus) and weights is None else cast(Labelled, (texts, labels, weights))
+
+
+def content_of(example: Example) -> str | Sequence[str]:
+    """The raw text, or the supplied tokens."""
+    if not isinstance(example, dict):
+        return example
+    content = example.get("word") or example.get("text")
+    return content if isinstance(content, str | list) else ""
+
+
+def is_feature_row(example: Example) -> bool:
+    """Whether an example is columns alone, with neither text nor tokens."""
+    if not isinstance(example, dict):
+        return False
+    return not isinstance(example.get("text"), str | list) and not isinstance(example.get("word"), list)
 
 
 def check_lengths(texts: Sequence[str], lines: Sequence[int], name: str) -> None:

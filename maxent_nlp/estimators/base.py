@@ -1,59 +1,58 @@
-"""What the public estimators share: a fitted model, saving, and pickling."""
+"""What the public estimators share. A fitted one holds a model, which never changes."""
 
 import io
 from collections.abc import Iterable
-from typing import Any, Generic, Protocol, TypeVar
+from copy import copy
+from typing import Any, Generic, Self, TypeVar, cast
 
+from maxent_nlp.compiling.sources import TemplateSource, template_file, templates_for
+from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.corpus.python_inputs import class_array
+from maxent_nlp.corpus.types import Labelled, Labels, Texts, Weights, labelled
 from maxent_nlp.estimators.sklearn_protocol import SklearnProtocol, not_fitted
+from maxent_nlp.model.classification import ClassificationModel
+from maxent_nlp.model.files import FeaturesOnly, Model, model_from_data, save_model
+from maxent_nlp.model.report import TrainingReport
+from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.runtime import container
+from maxent_nlp.runtime.arrays import Array
+from maxent_nlp.runtime.memory import limited_to
 from maxent_nlp.runtime.outputs import Output, PathLike
 from maxent_nlp.trainers.monitor import Record
+from maxent_nlp.training.options import Options
+
+Held = TypeVar("Held", bound=Model | FeaturesOnly)
+Weighted = TypeVar("Weighted", ClassificationModel, TaggingModel)
 
 
-class Saveable(Protocol):
-    @property
-    def training(self) -> dict[str, Any]: ...
-    def to_data(self) -> dict[str, Any]: ...
-
-
-Model = TypeVar("Model", bound=Saveable)
-Self = TypeVar("Self", bound="Estimator[Any]")
-
-
-class Estimator(SklearnProtocol, Generic[Model]):
-    _model: Model | None = None
+class Estimator(SklearnProtocol, Generic[Held]):
+    _model: Held | None = None
     history_: list[Record]  # of the final fit; it is not saved
 
-    @staticmethod
-    def model_from_data(data: dict[str, Any]) -> Any:
-        raise NotImplementedError
-
     @property
-    def model_(self) -> Model:
+    def model_(self) -> Held:
         if self._model is None:
             raise not_fitted(f"This {type(self).__name__} is not fitted: call fit(), or use load().")
         return self._model
 
     @property
-    def training_(self) -> dict[str, Any]:
-        """How the model was fitted: the trainer, why it stopped, the penalty, the held-out accuracy."""
+    def training_(self) -> TrainingReport:
+        """How the model was fitted: the held-out estimate, the trainer, the penalty, and why it stopped."""
         return self.model_.training
 
-    def adopt(self: Self, model: Any, history: Iterable[Record] = ()) -> Self:
+    def adopt(self, model: Model | FeaturesOnly, history: Iterable[Record] = ()) -> Self:
         """Take a model that was fitted or loaded elsewhere."""
-        self._model, self.history_ = model, list(history)
+        self._model, self.history_ = cast(Held, model), list(history)
         return self
+
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write one model file. A file that is not a model is replaced only with `force`."""
+        save_model(self.model_, Output(path, container.MODEL, force))
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._model is not None
 
-    def save(self, path: PathLike, *, force: bool = False) -> None:
-        """Write one model file. A file that is not a model is replaced only with `force`."""
-        data = self.model_.to_data()
-        Output(path, container.MODEL, force).write(container.pack(data, deflate=bool(data.get("compressed"))))
-
-    def __copy__(self: Self) -> Self:
-        """A model never changes, so copies share it."""
+    def __copy__(self) -> Self:
         twin = object.__new__(type(self))
         vars(twin).update(vars(self))
         return twin
@@ -62,7 +61,87 @@ class Estimator(SklearnProtocol, Generic[Model]):
         return vars(self) | {"_model": self._model and container.pack(self._model.to_data())}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        packed = state["_model"]
-        vars(self).update(
-            state, _model=packed and self.model_from_data(container.unpack(io.BytesIO(packed), "A pickle"))
+        packed, name = state["_model"], "A pickle"
+        vars(self).update(state, _model=packed and model_from_data(container.unpack(io.BytesIO(packed), name), name))
+
+
+class Learner(Estimator[Weighted]):
+    """An estimator with weights. Training is imported on first use, so that predicting starts quickly."""
+
+    templates: TemplateSource | None
+    _is_tagger = False
+
+    def options(self) -> Options:
+        shared = {name: getattr(self, name) for name in ("trainer", "l2", "l1", "pairs", "max_iter", "tol", "estimate")}
+        return Options(
+            **shared, class_weight=getattr(self, "class_weight", None), sequence_model=getattr(self, "model", None)
         )
+
+    @property
+    def classes_(self) -> Array:
+        return class_array(self.model_.classes)
+
+    def fit_file(
+        self,
+        path: PathLike,
+        *,
+        memory: int | str | None = None,
+        scheduler: object = None,
+        dev: PathLike | Labelled | None = None,
+        **reading: object,
+    ) -> Self:
+        """Fit on a corpus that may be larger than memory. `reading` goes to `read_corpus`.
+
+        `memory` is bytes or text such as '2G'; `scheduler` is an address or a Dask client.
+        """
+        from maxent_nlp.training.from_file import CorpusFile
+        from maxent_nlp.training.start import fit_file
+
+        file = None if self.templates is None else template_file(self.templates)
+        source = CorpusFile(path, (file.reading() if file else {}) | reading, dev, scheduler)
+        with limited_to(memory):
+            return self.adopt(*fit_file(source, file, self.options(), tagging=self._is_tagger))
+
+    def update(
+        self,
+        texts: Texts,
+        labels: Labels | None = None,
+        sample_weight: Weights | None = None,
+        *,
+        dev: Labelled | None = None,
+    ) -> Self:
+        """Train the fitted model further on these examples, which may bring new words and labels."""
+        from maxent_nlp.training.continuing import continue_model
+
+        return self.adopt(*continue_model(self.model_, labelled(texts, labels, sample_weight), self.options(), dev))
+
+    def cross_validate(
+        self, texts: Texts, labels: Labels | None = None, sample_weight: Weights | None = None, *, folds: int = 5
+    ) -> dict[str, Any]:
+        """The leading measure, accuracy and macro F1, as means over the folds. This estimator is left as it is."""
+        from maxent_nlp.training.folds import cross_validate
+
+        data = self._dataset(texts, labels, sample_weight)
+        return cross_validate(data, templates_for(self.templates, data), self.options(), folds)
+
+    def compress(self, features: int | None = None) -> Self:
+        """A copy that keeps this many features at most, with rounded weights, and saves to a small file."""
+        from maxent_nlp.model.compression import compress
+
+        return copy(self).adopt(compress(self.model_, features), self.history_)
+
+    def _fit(self, data: Dataset, dev: Labelled | None) -> Self:
+        from maxent_nlp.training.start import fit_dataset
+
+        return self.adopt(*fit_dataset(data, self.templates, self.options(), dev))
+
+    def _dataset(self, texts: Texts, labels: Labels | None, weights: Weights | None) -> Dataset:
+        return Dataset.of(texts, labels, weights, tagging=self._is_tagger, has_tokens=self.templates is not None)
+
+    def _like_model(self, texts: Texts, labels: Labels | None, weights: Weights | None = None) -> Dataset:
+        return Dataset.like(self.model_, labelled(texts, labels, weights))
+
+    def _accuracy(self, data: Dataset) -> float:
+        from maxent_nlp.evaluation.measures import accuracy
+
+        return accuracy(data, self.model_.guess(data.examples)).value

@@ -1,45 +1,24 @@
 """Opening a model file, whichever estimator saved it."""
 
-import importlib
-import os
 from typing import Any
 
-from maxent_nlp.errors import ModelError
-from maxent_nlp.runtime import container
+from maxent_nlp.estimators.classifier import Classifier
+from maxent_nlp.estimators.tagger import Tagger
+from maxent_nlp.estimators.templates import Templates
+from maxent_nlp.estimators.vectorizer import TemplateVectorizer
+from maxent_nlp.model.classification import ClassificationModel
+from maxent_nlp.model.files import FeaturesOnly, Model, read_model
+from maxent_nlp.model.tagging import TaggingModel
+from maxent_nlp.runtime.outputs import PathLike
 
-_ESTIMATORS = {
-    "classifier": ("classifier", "Classifier"),
-    "tagger": ("tagger", "Tagger"),
-    "vectorizer": ("vectorizer", "TemplateVectorizer"),
-}
 
-
-def load(path: container.PathLike) -> Any:
+def load(path: PathLike) -> Any:
     """The Classifier, Tagger or TemplateVectorizer saved at `path`."""
-    data = container.read(path)
-    try:
-        module, name = _ESTIMATORS[data["kind"]]
-        estimator = getattr(importlib.import_module(f"maxent_nlp.estimators.{module}"), name)
-        return estimator.of(estimator.model_from_data(data))
-    except ModelError as error:
-        raise ModelError(f"{path}: {error}") from None
-    except (
-        ArithmeticError,
-        AssertionError,
-        AttributeError,
-        LookupError,
-        RecursionError,
-        TypeError,
-        ValueError,
-    ) as error:
-        raise ModelError(f"{path} is malformed ({type(error).__name__}: {error}).") from None
+    return estimator_of(read_model(path))
 
 
-def predictor(estimator: Any) -> Any:
-    """A fitted Classifier or Tagger, from itself or from its file."""
-    name = "This object"
-    if isinstance(estimator, str | os.PathLike):
-        name, estimator = str(estimator), load(estimator)
-    if not hasattr(estimator, "model_from_data") or not hasattr(estimator, "predict"):
-        raise ModelError(f"{name} is a {type(estimator).__name__}. This needs a Classifier or a Tagger, with weights.")
-    return estimator
+def estimator_of(model: Model | FeaturesOnly) -> Any:
+    templates = Templates(model.spec.recipe.file)
+    if isinstance(model, TaggingModel):
+        return Tagger(templates, model="memm" if model.is_markov else "crf").adopt(model)
+    return (Classifier if isinstance(model, ClassificationModel) else TemplateVectorizer)(templates).adopt(model)

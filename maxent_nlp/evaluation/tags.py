@@ -1,16 +1,15 @@
-"""How predicted tags compare with the true ones."""
+"""How predicted tags compare with the true ones. Spans are counted as conlleval counts them."""
 
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any
 
+from maxent_nlp.corpus.types import Label
 from maxent_nlp.evaluation.labels import Evaluation, Scores
-from maxent_nlp.evaluation.spans import span_scores
-from maxent_nlp.model.span_tags import marks_spans
+from maxent_nlp.model.span_tags import find_spans, marks_spans
 
-Sentences = Sequence[Sequence[Any]]
+Sentences = Sequence[Sequence[Label]]
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,11 @@ class TaggingEvaluation(Evaluation):
 
 
 def evaluate_tags(
-    words: Sentences, actual: Sentences, predicted: Sentences, classes: Sequence[Any], known_words: Container[str]
+    words: Iterable[Sequence[str]],
+    actual: Sentences,
+    predicted: Sentences,
+    classes: Sequence[Label],
+    known_words: Container[str],
 ) -> TaggingEvaluation:
     pairs = list(zip(chain.from_iterable(actual), chain.from_iterable(predicted), strict=True))
     on_unseen = [
@@ -42,3 +45,14 @@ def evaluate_tags(
         spans=spans,
         per_span_type=per_type,
     )
+
+
+def span_scores(actual: Sentences, predicted: Sentences) -> tuple[Scores, dict[str, Scores]]:
+    """Over all spans, and for each type. A span is correct if its type and both its ends are."""
+    counts: list[Counter[str]] = [Counter(), Counter(), Counter()]  # correct, predicted, actual
+    for true_tags, guessed_tags in zip(actual, predicted, strict=True):
+        true, guessed = set(find_spans(true_tags)), set(find_spans(guessed_tags))
+        for counter, spans in zip(counts, (true & guessed, guessed, true), strict=True):
+            counter.update(kind for _, _, kind in spans)
+    by_type = {kind: Scores.of(*(counter[kind] for counter in counts)) for kind in sorted(counts[1] + counts[2])}
+    return Scores.of(*(counter.total() for counter in counts)), by_type

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from maxent_nlp.corpus.types import Example
 from maxent_nlp.features.entries import Entries
 from maxent_nlp.features.expressions import Expressions
 from maxent_nlp.features.families import Family, Items
@@ -21,11 +21,9 @@ from maxent_nlp.templates.schema import Template, TemplateFile
 from maxent_nlp.templates.variants import split_by_label
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokenizer import Tokenizer
-from maxent_nlp.text.tokens import Annotator, Example, Tokens, content_of
+from maxent_nlp.text.tokens import Annotator, Tokens
 
 BIAS = Template("bias", "True", (), None, built_in=True)
-BATCH_CHARACTERS = 100_000  # keeps a batch's arrays in cache
-_LEAST_WORKER_CHARACTERS = 12_000
 
 
 @dataclass(frozen=True)
@@ -66,9 +64,7 @@ class Found(NamedTuple):
 class Extractor:
     def __init__(self, recipe: Recipe, tokenize: Tokenizer | None = None) -> None:
         self.recipe, file = recipe, recipe.file
-        self.tokenize = tokenize or Tokenizer(
-            file.settings.segmenter, file.lexicons, word_literals(file), file.user_dict
-        )
+        self.tokenize = tokenize or tokenizer_for(file)
         operands = Operands(file, self.tokenize, recipe.token_columns, recipe.annotator)
         self.expressions = Expressions(operands, recipe.frequencies)
         blocks = [
@@ -122,18 +118,5 @@ class Extractor:
             yield Block(template, condition, mask, history, family)
 
 
-def _length(example: Example) -> int:
-    content = content_of(example)
-    return len(content) if isinstance(content, str) else 4 * len(content)
-
-
-def batch_bounds(examples: Sequence[Example], characters: int = BATCH_CHARACTERS, workers: int = 1) -> list[slice]:
-    """Consecutive batches of about equal length. There is at least one, and if it pays, as many for each worker."""
-    if len(examples) < 2:
-        return [slice(0, len(examples))]
-    lengths = [len(e) if type(e) is str else _length(e) for e in examples]
-    ends = np.cumsum(np.array(lengths) + 8)
-    workers = max(1, min(workers, int(ends[-1]) // _LEAST_WORKER_CHARACTERS))
-    n_batches = workers * -(-int(ends[-1]) // (characters * workers))
-    cuts = sorted({0, len(examples), *ends.searchsorted(np.arange(1, n_batches) * ends[-1] / n_batches).tolist()})
-    return [slice(start, stop) for start, stop in pairwise(cuts)]
+def tokenizer_for(file: TemplateFile) -> Tokenizer:
+    return Tokenizer(file.settings.segmenter, file.lexicons, word_literals(file), file.user_dict)

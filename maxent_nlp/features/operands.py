@@ -63,7 +63,7 @@ class Operands:
             tags = functools.partial(dictionary_tags, user_dict=file.user_dict)
             self._annotate = lambda tokens: tokens.words.converted(tags)
         elif annotator:
-            self._annotate = lambda tokens: Stream.of(annotator(tokens), tokens.words.starts)
+            self._annotate = lambda tokens: Stream.of(annotator.annotate(tokens), tokens.words.starts)
         self._shared: dict[Any, Any] = {}
         self._phrases: dict[str, Phrases] = {}  # by operand: the sets that the next one joins
 

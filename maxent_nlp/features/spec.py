@@ -1,24 +1,26 @@
 """Templates, lexicons and vocabulary, frozen together: examples in, sparse matrix out."""
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from maxent_nlp.corpus.types import Example
 from maxent_nlp.features.entries import Entries, assemble
-from maxent_nlp.features.extractor import Block, Extractor
+from maxent_nlp.features.extractor import Block, Extractor, Recipe
 from maxent_nlp.features.lookup import Lookup
 from maxent_nlp.features.tally import Tally, Vocabulary
-from maxent_nlp.runtime import kernels, progress
-from maxent_nlp.runtime.arrays import Ints
+from maxent_nlp.runtime import progress
+from maxent_nlp.runtime.arrays import Bools, Ints
 from maxent_nlp.runtime.memory import release_freed
 from maxent_nlp.runtime.parallel import Relay, thread_map
 from maxent_nlp.runtime.sparse import Matrix, offsets
 from maxent_nlp.runtime.trie import Forest, Trie
 from maxent_nlp.text.strings import Beyond
 from maxent_nlp.text.symbols import Symbols
-from maxent_nlp.text.tokens import Example, Tokens
+from maxent_nlp.text.tokens import Tokens
 
 _FEW_BATCHES = 16
 
@@ -59,16 +61,28 @@ class FeatureSpec:
     def tries(self) -> list[Trie]:
         return self._forest.tries
 
-    def build_tables(self) -> None:
-        """Do now what the first `transform` would otherwise begin with."""
-        symbols, _ = self.symbols, self._lookup
-        if not kernels.interprets(0):
-            symbols.index()
-
     def spans(self) -> Iterator[tuple[Block, slice]]:
         """Each block with its columns."""
         starts = self.block_starts.tolist()
         return zip(self.blocks, map(slice, starts, starts[1:]), strict=True)
+
+    def columns_where(self, test: Callable[[Block], object]) -> Bools:
+        """For each column, whether its block passes the test."""
+        return np.array([bool(test(block)) for block in self.blocks], bool).repeat(np.diff(self.block_starts))
+
+    def with_blocks(self, blocks: list[Block], recipe: Recipe | None = None) -> "FeatureSpec":
+        """The same columns, with other beliefs about their weights. It is for training, not for finding features."""
+        view = copy(self)
+        view.blocks, view.recipe = blocks, recipe or self.recipe
+        return view
+
+    def numbers_in(self, grown: "FeatureSpec") -> Ints:
+        """Each column's number in a spec whose vocabulary grew from this one's."""
+        numbers = np.zeros(self.n_columns, np.int64)
+        numbers[self.rule_columns] = grown.rule_columns
+        for before, after in zip(self.node_columns, grown.node_columns, strict=True):
+            numbers[before[before >= 0]] = after[: len(before)][before >= 0]
+        return numbers
 
     def transform(self, tokens: Tokens) -> Matrix:
         matrix = self.assemble(self._lookup.entries(tokens, self.symbols), self.extractor.rules.find(tokens))
@@ -96,12 +110,23 @@ class FeatureSpec:
         return [is_column.nonzero()[0] for is_column in self.vocabulary.is_column]
 
 
+class Growth(NamedTuple):
+    """A vocabulary to add to."""
+
+    vocabulary: Vocabulary
+    keeps_rare: bool  # whatever `min_count` says
+
+
 def fit_transform(
-    extractor: Extractor, batches: Sequence[Sequence[Example]], tally: Tally | None = None
+    extractor: Extractor, batches: Sequence[Sequence[Example]], growth: Growth | None = None
 ) -> tuple[FeatureSpec, list[Matrix]]:
-    """The spec of these examples, and a matrix for each batch. A given `tally` is started from, and used up."""
+    """The spec of these examples, and a matrix for each batch."""
     extractor = extractor.with_frequencies(batches)
-    counting = tally or Tally(len(extractor.families))
+    counting, min_counts = Tally(len(extractor.families)), [b.template.min_count for b in extractor.family_blocks]
+    if growth is not None:  # every old column stays, and every old trie node keeps its number
+        min_counts = [1 if growth.keeps_rare else max(count, 1) for count in min_counts]
+        supports = [is_column * n for is_column, n in zip(growth.vocabulary.is_column, min_counts, strict=True)]
+        counting = Tally.of(growth.vocabulary, supports)
 
     def stages(batch: Sequence[Example]) -> list[Callable[[], Entries]]:
         found = extractor.find(extractor.tokenize(batch), counting.symbols)
@@ -119,7 +144,7 @@ def fit_transform(
         trie.release_slots()
     is_large = len(batches) > _FEW_BATCHES
     release_freed(is_large)
-    vocabulary, kept = counting.freeze([block.template.min_count for block in extractor.family_blocks])
+    vocabulary, kept = counting.freeze(min_counts)
     spec = FeatureSpec(extractor, vocabulary)
     columns = [np.full(trie.size, -1, np.int32) for trie in counting.tries]
     for by_old_node, old_nodes, by_new_node in zip(columns, kept, spec.node_columns, strict=True):

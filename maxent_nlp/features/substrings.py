@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from maxent_nlp.runtime.sparse import offsets
-from maxent_nlp.text.normalize import code_points
+from maxent_nlp.runtime.unicode import code_points
 from maxent_nlp.text.phrases import Phrases
 
 SEARCH_SECONDS = 2.0

@@ -1,16 +1,20 @@
 """What each template adds: the held-out difference between the model with it and the model without."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
+from maxent_nlp.compiling.sources import TemplateSource, templates_for
+from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.corpus.types import Labels, Texts
 from maxent_nlp.errors import TemplateError, TrainingError, did_you_mean
-from maxent_nlp.estimators.templates import Templates, TemplateSource
-from maxent_nlp.inspection.out_of_fold import Interval, as_corpus, default_source, make_folds
+from maxent_nlp.evaluation.measures import Interval, Ratio, accuracy, headline, row_mean
 from maxent_nlp.runtime import progress
-from maxent_nlp.runtime.arrays import Floats
+from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.templates.messages import listing
+from maxent_nlp.training.folds import OutOfFold
 
 _ENOUGH_ROWS = 20_000  # no further fold is fitted once this many are held out
 _MOST_FOLDS = 100
@@ -19,7 +23,8 @@ _MOST_FOLDS = 100
 @dataclass(frozen=True)
 class TemplateGain:
     template: str
-    accuracy: Interval  # with it, less without it
+    gain: Interval  # in the leading measure: with it, less without it
+    accuracy: Interval  # likewise
     log_likelihood: Interval  # likewise, in nats for each row
 
     @property
@@ -31,7 +36,9 @@ class TemplateGain:
 class Ablation:
     unit: str  # texts or tokens
     held_out: int
-    accuracy: float  # with every template
+    measure: str  # the one that leads for this task
+    value: float  # with every template
+    accuracy: float
     log_loss: float
     gains: list[TemplateGain]  # the greatest gain in likelihood first
 
@@ -40,33 +47,43 @@ class Ablation:
 
 
 def ablate(
-    texts: Any, labels: Any = None, *, templates: TemplateSource | None = None, folds: int = 5, only: Any = ()
+    texts: Texts,
+    labels: Labels | None = None,
+    *,
+    templates: TemplateSource | None = None,
+    folds: int = 5,
+    only: str | Iterable[str] = (),
 ) -> Ablation:
     """Cross-validate without each template in turn, or without each of those named in `only`."""
     if not (isinstance(folds, int) and 2 <= folds <= _MOST_FOLDS):
         raise TrainingError(f"folds must be a whole number from 2 to {_MOST_FOLDS}, not {folds!r}.")
-    corpus, only = as_corpus(texts, labels), [only] if isinstance(only, str) else list(only)
-    file = Templates.of(default_source(corpus) if templates is None else templates).file
+    data, only = Dataset.of(texts, labels), [only] if isinstance(only, str) else list(only)
+    file = templates_for(templates, data)
     known = [template.name for template in file.templates]
     if unknown := [name for name in only if name not in known]:
         hint = did_you_mean(unknown[0], known) or f" The templates are: {listing(known)}."
         raise TemplateError(f"There is no template named '{unknown[0]}'.{hint}")
-    data = make_folds(corpus, file, folds, is_default=templates is None)
-    n_fitted = min(folds, int(data.row_starts.searchsorted(_ENOUGH_ROWS)))
-    n_rows = int(data.row_starts[n_fitted])
-    targets, groups, weights = data.targets[:n_rows], data.groups[:n_rows], data.weights[:n_rows]
+    experiment = OutOfFold(data, file, folds)
+    row_starts = offsets(experiment.data.lengths)[experiment.fold_starts]
+    n_fitted = min(folds, int(row_starts.searchsorted(_ENOUGH_ROWS)))
+    held = experiment.data.take(np.arange(experiment.fold_starts[n_fitted]))
+    groups = experiment.groups[: len(held)]
 
-    def outcomes(without: str | None) -> Floats:
-        """Whether each row is right, and the log-probability of its label."""
-        log_p = data.log_probabilities(n_fitted, without)
-        return np.array([log_p.argmax(axis=1) == targets, log_p[np.arange(n_rows), targets]])
+    def outcomes(without: int | None) -> tuple[Ratio, Ratio, Ratio]:
+        guessed, log_p = experiment.predict(n_fitted, without)
+        return (
+            headline(held, guessed),
+            accuracy(held, guessed),
+            row_mean(held, log_p[np.arange(len(log_p)), held.targets]),
+        )
 
     whole, gains = outcomes(None), []
-    names = [template.name for template in data.spec.recipe.file.templates if not only or template.name in only]
-    with progress.bar("Leaving out", len(names), "templates") as advance:
-        for name in names:
-            gains.append(TemplateGain(name, *(Interval.of(row, groups, weights) for row in whole - outcomes(name))))
+    chosen = [(n, t.name) for n, t in enumerate(experiment.spec.recipe.file.templates) if not only or t.name in only]
+    with progress.bar("Leaving out", len(chosen), "templates") as advance:
+        for number, name in chosen:
+            pairs = zip(whole, outcomes(number), strict=True)
+            gains.append(TemplateGain(name, *(with_it.gain_over(without, groups) for with_it, without in pairs)))
             advance(1)
     gains.sort(key=lambda gain: -gain.log_likelihood.mean)
-    accuracy, likelihood = np.average(whole, axis=1, weights=weights).tolist()
-    return Ablation("tokens" if data.tagging else "texts", n_rows, accuracy, -likelihood, gains)
+    unit, (leading, right, likelihood) = "tokens" if data.kind == "tagging" else "texts", whole
+    return Ablation(unit, len(held.targets), leading.measure, leading.value, right.value, -likelihood.value, gains)

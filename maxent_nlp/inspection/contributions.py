@@ -1,14 +1,15 @@
 """What an explanation holds, and how it is shown."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from maxent_nlp.features.typed import Span
 from maxent_nlp.inspection.render import markup, terminal
-from maxent_nlp.inspection.render.markup import tag
 
 _BASE_RATES = "No known feature fires, so the scores come from the labels' base rates in training."
-_NEIGHBOURS = "Scores are local, given the tags before; the tags after a token also bear on its tag and probability."
+_NEIGHBOURS = "Features are scored given the tags before; the last line but one is what the rest of the sentence adds."
+_MOST_TOKENS_IN_FULL, _LEAST_SURE_SHOWN = 12, 3
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,11 @@ class Explanation(terminal.Printable):
         """The largest reasons, the sum of the others, and the total."""
         shown, others = self.reasons[:top], self.reasons[top:]
         rest = [Reason(sum(other.effect for other in others), f"{len(others):,} more", "")] if others else []
-        total = Reason(self.margin, "total: the log-odds" if self.span is None else "total", "")
+        total = Reason(self.margin, "total: the log-odds", "")
+        if self.span is not None:
+            own, rivals = (max(self.probabilities[label], 1e-300) for label in (self.label, self.rival))
+            total = total._replace(effect=math.log(own / rivals))
+            rest.append(Reason(total.effect - self.margin, "the other tokens' tags", ""))
         return [
             (f"{effect:+.3f}", feature, terminal.shortened(matched))
             for effect, feature, matched in (*shown, *rest, total)
@@ -99,13 +104,7 @@ class Explanation(terminal.Printable):
         return "".join(terminal.painted(p, f"1;{code}") if code else p for p, code in terminal.pieces(text, marks))
 
     def _repr_html_(self) -> str:
-        text = markup.shaded(self.text, [word[1:] for word in self.words])
-        return tag(
-            "div",
-            tag("p", text, style="font-size:1.15em;line-height:1.7"),
-            tag("p", tag("b", self.heading()), f" {_BASE_RATES}" * self.base_rates),
-            markup.grid(("effect", "feature", "matched"), self.lines(12), left=(1, 2)),
-        )
+        return markup.render("explanation.html", explanation=self, note=_BASE_RATES if self.base_rates else "")
 
 
 @dataclass(frozen=True, repr=False)
@@ -113,26 +112,25 @@ class TaggingExplanation(terminal.Printable):
     """An explanation of each token's tag in the best sequence."""
 
     text: str
-    tokens: list[Explanation]
+    tokens: list[Explanation]  # all of them, or those asked for
+    tagged: list[tuple[str, Any]]  # every token, with its tag
 
     def to_dict(self) -> dict[str, Any]:
-        return {"text": self.text, "tokens": [token.to_dict() for token in self.tokens]}
+        return {"text": self.text, "tagged": self.tagged, "tokens": [token.to_dict() for token in self.tokens]}
 
     def render(self, colour: bool = False, top: int = 5) -> str:
-        tags = [terminal.one_line(f"/{token.label}") for token in self.tokens]
+        tags = [terminal.one_line(f"/{tag}") for _, tag in self.tagged]
         tagged = " ".join(
-            terminal.one_line(token.text) + (terminal.painted(own, terminal.BLUE) if colour else own)
-            for token, own in zip(self.tokens, tags, strict=True)
+            terminal.one_line(word) + (terminal.painted(tag, terminal.BLUE) if colour else tag)
+            for (word, _), tag in zip(self.tagged, tags, strict=True)
         )
-        return "\n\n".join([f"{tagged}\n{_NEIGHBOURS}", *(token.render(colour, top) for token in self.tokens)])
+        shown, hint = self.tokens, _NEIGHBOURS
+        if len(shown) > _MOST_TOKENS_IN_FULL:
+            shown = sorted(shown, key=lambda token: token.probabilities[token.label])[:_LEAST_SURE_SHOWN]
+            hint += (
+                f"\nThese are the {len(shown)} least certain of {len(self.tokens):,} tokens. Pick another with --token."
+            )
+        return "\n\n".join([f"{tagged}\n{hint}", *(token.render(colour, top) for token in shown)])
 
     def _repr_html_(self) -> str:
-        details = (
-            tag(
-                "details",
-                tag("summary", tag("b", token.text), " ", token.heading()),
-                markup.grid(("effect", "feature", "matched"), token.lines(12), left=(1, 2)),
-            )
-            for token in self.tokens
-        )
-        return tag("div", tag("p", self.text), *details, tag("p", tag("small", _NEIGHBOURS)))
+        return markup.render("tagging_explanation.html", explanation=self, note=_NEIGHBOURS)

@@ -1,19 +1,19 @@
 """The examples that a new model fixed and broke."""
 
 from dataclasses import asdict, dataclass
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from maxent_nlp.corpus.types import Corpus
-from maxent_nlp.errors import CorpusError, ModelError
-from maxent_nlp.estimators.classifier import Classifier, as_classes
-from maxent_nlp.estimators.loading import predictor
-from maxent_nlp.inspection.out_of_fold import Interval, as_corpus, check_shared_labels
+from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.corpus.labels import as_classes
+from maxent_nlp.corpus.types import Example, Label, Labels, Texts, content_of, labelled
+from maxent_nlp.errors import ModelError
+from maxent_nlp.evaluation.measures import Interval, accuracy, headline
+from maxent_nlp.evaluation.scoring import require_shared_labels
+from maxent_nlp.model.files import Model, ModelSource, model_of
+from maxent_nlp.runtime.arrays import Bools
 from maxent_nlp.runtime.sparse import offsets
-from maxent_nlp.text.tokens import content_of
-from maxent_nlp.training.splits import fingerprints
 
 _CONTEXT = 5  # tokens on each side
 
@@ -24,9 +24,9 @@ class Change:
     line: int | None  # where the example begins in its file
     token: int | None  # when tagging
     text: str  # when tagging, the token in brackets among its neighbours
-    label: Any
-    old: Any
-    new: Any
+    label: Label
+    old: Label
+    new: Label
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,10 @@ class Difference:
     old_accuracy: float
     new_accuracy: float
     gain: Interval  # in accuracy
+    measure: str  # the one that leads for this task
+    old_value: float
+    new_value: float
+    measure_gain: Interval
     fixed: list[Change]
     broken: list[Change]
     still_wrong: list[Change]  # a different wrong answer
@@ -44,58 +48,59 @@ class Difference:
         return asdict(self)
 
 
-def comparable(old: Any, new: Any) -> tuple[Any, Any]:
-    """Two estimators of one kind, from estimators or from paths."""
-    old, new = predictor(old), predictor(new)
-    for model in old, new:
-        if getattr(model.model_, "multi_label", False):
-            raise ModelError("diff compares models that give one label for each text; this one gives several.")
-    if isinstance(old, Classifier) != isinstance(new, Classifier):
+def comparable(old: ModelSource, new: ModelSource) -> tuple[Model, Model]:
+    models = model_of(old), model_of(new)
+    if "multi-label" in (kinds := {model.kind for model in models}):
+        raise ModelError("diff compares models that give one label for each text; this one gives several.")
+    if len(kinds) > 1:
         raise ModelError("One model is a classifier and the other a tagger, so they cannot be compared.")
-    return old, new
+    return models
 
 
-def diff(old: Any, new: Any, texts: Any, labels: Any = None) -> Difference:
+def diff(old: ModelSource, new: ModelSource, texts: Texts, labels: Labels | None = None) -> Difference:
     """Compare two models on texts and labels, or on a Corpus."""
-    (old, new), corpus = comparable(old, new), as_corpus(texts, labels)
-    tagging = not isinstance(new, Classifier)
-    if tagging != (corpus.task == "tag"):
-        raise CorpusError(f"These models need {'a tag for each token' if tagging else 'one label for each text'}.")
+    old, new = comparable(old, new)
+    data = Dataset.like(new, labelled(texts, labels))
+    require_shared_labels(data, new.classes)
     # The spelling of the new model is used for all three, so that 1 and '+1' agree.
-    actual, before, after = (
-        np.array(as_classes(list(chain.from_iterable(part) if tagging else part), new.model_.classes), object)
-        for part in (corpus.labels, old.predict(corpus.texts), new.predict(corpus.texts))
+    old_classes = as_classes(old.classes, data.classes)
+    data = data.with_classes([*dict.fromkeys([*data.classes, *old_classes])]).with_weights(np.ones(len(data)))
+    before, after = (
+        np.array([*map(data.classes.index, old_classes)])[old.guess(data.examples)],
+        new.guess(data.examples),
     )
-    if not len(actual):
-        raise CorpusError("There are no tagged tokens.")
-    check_shared_labels(actual.tolist(), new.model_.classes)
-    lengths = np.array([*map(len, corpus.labels)]) if tagging else np.ones(len(corpus), int)
-    examples, starts = np.arange(len(corpus)).repeat(lengths), offsets(lengths)
+    owners, starts, tagging = np.arange(len(data)).repeat(data.lengths), offsets(data.lengths), data.kind == "tagging"
 
-    def changes(chosen: Any) -> list[Change]:
+    def changes(chosen: Bools) -> list[Change]:
         found = []
         for row in np.flatnonzero(chosen).tolist():
-            n = int(examples[row])
-            token, line = row - int(starts[n]) if tagging else None, corpus.lines[n] if corpus.lines else None
-            answers = (v.item() if isinstance(v, np.generic) else v for v in (actual[row], before[row], after[row]))
-            found.append(Change(n, line, token, _shown(corpus, n, token), *answers))
+            n = int(owners[row])
+            token, line = row - int(starts[n]) if tagging else None, data.lines[n] if data.lines else None
+            answers = (data.classes[numbers[row]] for numbers in (data.targets, before, after))
+            found.append(Change(n, line, token, _shown(data.examples[n], token), *answers))
         return found
 
-    was_right, is_right = before == actual, after == actual
+    groups, was_right, is_right = data.sketch().groups(), before == data.targets, after == data.targets
+    (old_accuracy, old_lead), (new_accuracy, new_lead) = (
+        (accuracy(data, g), headline(data, g)) for g in (before, after)
+    )
     return Difference(
         "tokens" if tagging else "texts",
-        len(actual),
-        float(was_right.mean()),
-        float(is_right.mean()),
-        Interval.of(1.0 * is_right - was_right, fingerprints(corpus.texts)[examples], np.ones(len(actual))),
+        len(data.targets),
+        old_accuracy.value,
+        new_accuracy.value,
+        new_accuracy.gain_over(old_accuracy, groups),
+        new_lead.measure,
+        old_lead.value,
+        new_lead.value,
+        new_lead.gain_over(old_lead, groups),
         changes(is_right & ~was_right),
         changes(was_right & ~is_right),
         changes(~was_right & ~is_right & (before != after)),
     )
 
 
-def _shown(corpus: Corpus, n: int, token: int | None) -> str:
-    example = corpus.texts[n]
+def _shown(example: Example, token: int | None) -> str:
     content = content_of(example)
     if isinstance(content, str):
         return content or (", ".join(f"{k}={v}" for k, v in example.items()) if isinstance(example, dict) else "")

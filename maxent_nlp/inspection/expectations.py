@@ -2,23 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxent_nlp.corpus.python_inputs import as_examples, as_labels, as_weights
-from maxent_nlp.corpus.types import Corpus
+from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.errors import CorpusError, ModelError
-from maxent_nlp.features.extractor import batch_bounds
 from maxent_nlp.features.names import column_name
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.objective.constraints import Constraints, constraints
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.store.shard import Shard
-from maxent_nlp.training.labelling import require_one_each
-
-if TYPE_CHECKING:
-    from maxent_nlp.estimators.classifier import Classifier
 
 
 class Expectation(NamedTuple):
@@ -59,24 +53,13 @@ class Expectations(Constraints):
         return [self[k] for k in np.argsort(-np.abs(self.empirical - self.model), kind="stable")[:n].tolist()]
 
 
-def expectations(classifier: "Classifier", texts: Any, labels: Any = None) -> Expectations:
-    """On texts and labels, or on a Corpus, whose weights count. Features have the values that the weights multiply."""
-    from maxent_nlp.estimators.classifier import as_classes
-
-    model = classifier.model_
+def expectations(model: ClassificationModel, data: Dataset) -> Expectations:
+    """Example weights count. Features have the values that the weights multiply."""
     if model.multi_label:
         raise ModelError("constraints needs a model with one label for each text; this one gives several.")
-    texts, labels, weights = (*texts, texts.weights) if isinstance(texts, Corpus) else (texts, labels, None)
-    examples, numbers = as_examples(texts), {label: number for number, label in enumerate(model.classes)}
-    labels = as_classes(as_labels(labels, len(examples)), model.classes)
-    require_one_each(labels)
-    if unseen := [label for label in labels if label not in numbers]:
-        raise CorpusError(f"An example has the label {unseen[0]!r}. The model's labels are {model.classes}.")
-    targets, weights = np.array([numbers[label] for label in labels], np.int32), as_weights(weights, len(examples))
-    shards = [
-        Shard(model.matrix(model.spec.tokenize(examples[batch])), targets[batch], weights[batch])
-        for batch in batch_bounds(examples)
-    ]
+    if len(data.classes) > len(model.classes):
+        raise CorpusError(f"An example has the label {data.classes[-1]!r}. The model's labels are {model.classes}.")
+    shards = [Shard.of(batch, model.matrix(model.spec.tokenize(batch.examples))) for batch in data.batches()]
     found = constraints(FlatObjective(shards, model.layout, 0.0), model.weights.astype(np.float64))
     return Expectations(**vars(found), describe=_describer(model))
 

@@ -8,38 +8,50 @@ from typing import Any
 
 import numpy as np
 
+from maxent_nlp.corpus.labels import as_classes
 from maxent_nlp.corpus.python_inputs import as_sentences
+from maxent_nlp.corpus.types import Example, Label
 from maxent_nlp.errors import MaxentError, did_you_mean
-from maxent_nlp.estimators.classifier import as_classes
-from maxent_nlp.estimators.loading import predictor
 from maxent_nlp.features.matches import Matcher
 from maxent_nlp.features.names import column_name
 from maxent_nlp.features.typed import Span, TypedText, merged
 from maxent_nlp.inspection.contributions import Contribution, Explanation, Reason, TaggingExplanation, Word
 from maxent_nlp.model.classification import ClassificationModel
+from maxent_nlp.model.files import ModelSource, model_of
+from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.messages import listing
 from maxent_nlp.templates.schema import Template
-from maxent_nlp.text.tokens import Example
+from maxent_nlp.text.normalize import normalize_text
 
 Occurrences = list[tuple[Span, ...]]
 
 
-def explain(estimator: Any, text: Any, label: Any = None, against: Any = None) -> Any:
-    """An Explanation of a classifier's label for one example, or a TaggingExplanation of a tagger's tags.
+def explain(
+    estimator: ModelSource,
+    text: Example,
+    label: Label | None = None,
+    against: Label | None = None,
+    token: int | str | None = None,
+) -> Explanation | TaggingExplanation:
+    """Why one example gets its label, or a sentence's tokens their tags.
 
-    It weighs `label` (a classifier only; by default the best) against the label `against` (by default the next best).
+    It weighs `label`, by default the best, against the label `against`, by default the best other one.
+    For a tagger, `token` picks a position from 0, or every occurrence of a word.
     """
-    model, (example,) = predictor(estimator).model_, as_sentences([text])
-    if not model.spec.recipe.tagging:
-        return _explain_label(model, example, _number(model.classes, label), _number(model.classes, against))
-    if label is not None:
-        raise MaxentError("A tagger's explanation is of its best tags: a label cannot be chosen.")
-    return _explain_tags(model, example, _number(model.classes, against))
+    model, (example,) = model_of(estimator), as_sentences([text])
+    numbers = _number(model.classes, label), _number(model.classes, against)
+    if isinstance(model, ClassificationModel):
+        if token is not None:
+            raise MaxentError("A classifier explains a whole text: a token cannot be chosen.")
+        return _explain_label(model, example, *numbers)
+    if label is not None and token is None:
+        raise MaxentError("A tagger's label cannot be chosen for every token. Pick one with --token.")
+    return _explain_tags(model, example, *numbers, token)
 
 
-def _number(classes: list[Any], label: Any) -> int | None:
+def _number(classes: list[Label], label: Label | None) -> int | None:
     if label is None:
         return None
     if (known := as_classes([label], classes)[0]) not in classes:
@@ -71,27 +83,44 @@ def _explain_label(model: ClassificationModel, example: Example, label: int | No
     return replace(explanation, words=ledger.words(), base_rates=by_base_rates)
 
 
-def _explain_tags(model: Any, example: Example, against: int | None) -> TaggingExplanation:
+def _explain_tags(
+    model: TaggingModel, example: Example, chosen: int | None, against: int | None, token: int | str | None
+) -> TaggingExplanation:
     spec, tokens = model.spec, model.tokens([example])
     matrix, matcher, lattice = model.matrix(tokens), Matcher(spec, tokens), model.lattice(tokens)
-    text, explanations = matcher.typed.text, []
-    if not tokens.words.size:
-        return TaggingExplanation(text, [])
+    text, rows, explanations = matcher.typed.text, _positions(tokens.raw(0), token), []
+    if not rows:
+        return TaggingExplanation(text, [], [])
     best, marginals, found = lattice.best(), lattice.marginals(), _occurrences(matcher, matrix.columns.tolist())
     scores, history = model.local_scores(tokens, best), [len(model.classes)] * 2 + best.tolist()
-    for row, (start, end) in enumerate(matcher.typed.token_spans):
-        before_previous, previous, label = history[row : row + 3]
-        rival = _best(marginals[row], but=label) if against in (None, label) else against
-        ledger = _Ledger(matcher, model.classes, label, rival)
-        own = matrix.take(np.array([row]))
+    for row in rows:
+        before_previous, previous, winner = history[row : row + 3]
+        label = winner if chosen is None else chosen
+        rival = (
+            against if against not in (None, label) else winner if winner != label else _best(marginals[row], but=label)
+        )
+        ledger, own = _Ledger(matcher, model.classes, label, rival), matrix.take(np.array([row]))
         weights = model.column_weights(own.columns, previous, before_previous)
         for column, value, by_label in zip(own.columns.tolist(), own.values.tolist(), weights, strict=True):
             if by_label.any():  # otherwise it has no weight after these tags
                 ledger.add(column_name(spec, column, previous, before_previous), value, by_label, found[row, column])
+        start, end = matcher.typed.token_spans[row]
         explanations.append(
             replace(ledger.explanation(text[start:end], scores[row], marginals[row]), span=(start, end))
         )
-    return TaggingExplanation(text, explanations)
+    return TaggingExplanation(
+        text, explanations, [(word, model.classes[n]) for word, n in zip(tokens.raw(0), best, strict=True)]
+    )
+
+
+def _positions(words: list[str], token: int | str | None) -> list[int]:
+    if token is None:
+        return [*range(len(words))]
+    wanted = normalize_text(token) if isinstance(token, str) else None
+    found = [n for n, word in enumerate(words) if token in (n, n - len(words)) or normalize_text(word) == wanted]
+    if not found:
+        raise MaxentError(f"There is no token {token!r}. The tokens, from 0, are: {listing(words, 60)}.")
+    return found
 
 
 def _best(scores: Floats, but: int | None) -> int:

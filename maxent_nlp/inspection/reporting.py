@@ -1,25 +1,24 @@
 """How a model does on a labelled corpus: metrics, calibration, and the mistakes of which it is surest."""
 
+import html
 import os
-from collections import Counter
 from dataclasses import asdict, dataclass
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from maxent_nlp.corpus import Corpus, read_corpus
-from maxent_nlp.corpus.python_inputs import as_examples, as_labels
-from maxent_nlp.errors import CorpusError, MaxentError
-from maxent_nlp.estimators.classifier import as_classes
-from maxent_nlp.estimators.loading import predictor
+from maxent_nlp.corpus import read_corpus
+from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.corpus.types import Label, Labels, Texts, labelled
+from maxent_nlp.errors import MaxentError
 from maxent_nlp.evaluation.labels import Evaluation, calibration_error, reliability
+from maxent_nlp.evaluation.scoring import evaluate_guesses, require_shared_labels
+from maxent_nlp.inspection.contributions import Explanation
 from maxent_nlp.inspection.explanation import explain
-from maxent_nlp.inspection.out_of_fold import check_shared_labels
-from maxent_nlp.inspection.render import terminal
-from maxent_nlp.inspection.render.markup import GENERATOR, tag
+from maxent_nlp.inspection.render import markup, terminal
+from maxent_nlp.inspection.render.markup import GENERATOR
 from maxent_nlp.inspection.summary import Summary, inspect
-from maxent_nlp.runtime.arrays import Bools, Floats
+from maxent_nlp.model.files import Model, ModelSource, model_of, reading_for
 from maxent_nlp.runtime.outputs import Output, OutputKind, PathLike
 from maxent_nlp.runtime.sparse import offsets
 
@@ -38,8 +37,8 @@ class Mistake:
     example: int  # its position in the corpus, from 0
     line: int | None  # in the file
     text: str
-    actual: Any
-    predicted: Any
+    actual: Label
+    predicted: Label
     confidence: float
     effects: list[tuple[int, int, float]]  # each word's, for the prediction; or the token with its confidence
     reasons: list[tuple[float, str, str]]  # the largest: effect, feature, what it matched
@@ -61,88 +60,92 @@ class Report(terminal.Printable):
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
-    def render(self, colour: bool = False) -> str:
+    def headlines(self) -> dict[str, float]:
+        """The one that matters most comes first."""
         figures = self.evaluation
-        return (
-            f"Accuracy {figures.accuracy:.2%}, macro F1 {figures.macro_f1:.2%}, "
-            f"calibration error {self.calibration_error:.2%}, on {figures.examples:,} {self.unit}"
-        )
+        spans = getattr(figures, "spans", None)
+        shares = {
+            "span F1": spans and spans.f1,
+            "accuracy": figures.accuracy,
+            "macro F1": figures.macro_f1,
+            "accuracy on unseen words": getattr(figures, "unseen_word_accuracy", None),
+            "calibration error": self.calibration_error,
+        }
+        return {name: share for name, share in shares.items() if share is not None}
+
+    def label_rows(self) -> list[tuple[str, ...]]:
+        unseen = self.evaluation.unseen_labels
+        return [
+            (
+                f"{label} (not in training)" if label in unseen else str(label),
+                *(f"{x:.3f}" for x in (s.precision, s.recall, s.f1)),
+                f"{s.support:,}",
+            )
+            for label, s in self.evaluation.per_label.items()
+        ]
+
+    def commonest_labels(self, most: int) -> list[Label]:
+        """In their usual order."""
+        per_label = self.evaluation.per_label
+        commonest = set(sorted(per_label, key=lambda label: -per_label[label].support)[:most])
+        return [label for label in per_label if label in commonest]
+
+    def render(self, colour: bool = False) -> str:
+        line = ", ".join(f"{name} {share:.2%}" for name, share in self.headlines().items())
+        return f"{line[0].upper()}{line[1:]}, on {self.evaluation.examples:,} {self.unit}"
 
     def to_html(self) -> str:
         """One page that needs no other file and runs no script."""
-        from maxent_nlp.inspection.render.report_page import page
-
-        return page(self)
+        return markup.render("report.html", report=self).lstrip() + "\n"
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """A file that is not such a page is replaced only with `force`."""
         Output(path, REPORT, force).write(self.to_html().encode("utf-8", "replace"))
 
     def _repr_html_(self) -> str:
-        return tag("iframe", srcdoc=self.to_html(), sandbox="", style="width:100%;height:720px;border:0")
+        page = html.escape(self.to_html())
+        return f'<iframe srcdoc="{page}" sandbox="" style="width:100%;height:720px;border:0"></iframe>'
 
 
-def report(estimator: Any, corpus: Any, labels: Any = None, *, top: int = 20, title: str = "Model report") -> Report:
+def report(
+    estimator: ModelSource,
+    corpus: Texts | PathLike,
+    labels: Labels | None = None,
+    *,
+    top: int = 20,
+    title: str = "Model report",
+) -> Report:
     """On a Corpus, a path, or examples and labels. It lists the `top` most confident mistakes."""
     terminal.check_top(top)
-    estimator = predictor(estimator)
-    model = estimator.model_
-    tagging = model.spec.recipe.tagging
-    if not tagging and model.multi_label:
+    model = model_of(estimator)
+    if model.kind == "multi-label":
         raise MaxentError("A report needs one label for each text. For a multi-label model, use evaluate and inspect.")
     if isinstance(corpus, str | os.PathLike):
         corpus = read_corpus(corpus, **reading_for(model))
-    if not isinstance(corpus, Corpus):
-        examples = as_examples(corpus)
-        corpus = Corpus(examples, as_labels(labels, len(examples)), task="tag" if tagging else "classify")
-    if not len(corpus) or (not tagging and any(isinstance(label, list) for label in corpus.labels)):
-        raise CorpusError("A report needs some examples, each with one label or, for a tagger, a tag for each token.")
-    actual = as_classes(list(chain.from_iterable(corpus.labels)) if tagging else corpus.labels, model.classes)
-    check_shared_labels(actual, model.classes)
-    evaluation, predicted, confidence, starts = (_tagged if tagging else _classified)(estimator, corpus)
-    correct: Bools = np.array([a == b for a, b in zip(actual, predicted, strict=True)], bool)
-    wrong, mistakes = np.flatnonzero(~correct), []
-    for row in wrong[np.argsort(-confidence[wrong], kind="stable")[:top]].tolist():
-        at = int(starts.searchsorted(row, "right")) - 1
-        rival = actual[row] if actual[row] in model.classes else None
-        if tagging:
-            sentence = explain(estimator, corpus.texts[at], against=rival)
-            text, why = sentence.text, sentence.tokens[row - starts[at]]
-            effects = [(why.span[0], why.span[1], float(confidence[row]))]
-        else:
-            why = explain(estimator, corpus.texts[at], predicted[row], rival)
-            text, effects = why.text, [word[1:] for word in why.words]
-        line, reasons = corpus.lines[at] if corpus.lines else None, [tuple(reason) for reason in why.reasons[:3]]
-        mistakes.append(Mistake(at, line, text, actual[row], predicted[row], float(confidence[row]), effects, reasons))
+    data = Dataset.like(model, labelled(corpus, labels))
+    require_shared_labels(data, model.classes)
+    probabilities = model.row_probabilities(data.examples)
+    guessed = model.guess(data.examples) if model.kind == "tagging" else probabilities.argmax(axis=1)
+    confidence, correct = probabilities[np.arange(len(guessed)), guessed], guessed == data.targets
+    wrong = np.flatnonzero(~correct)
+    surest = wrong[np.argsort(-confidence[wrong], kind="stable")[:top]].tolist()
+    mistakes = [_mistake(model, data, row, model.classes[guessed[row]], float(confidence[row])) for row in surest]
     bins = [
         Bin(int(n), float(mean), float(hit)) for n, mean, hit in zip(*reliability(confidence, correct), strict=True)
     ]
-    return Report(title, evaluation, calibration_error(confidence, correct), bins, mistakes, inspect(estimator))
+    evaluation = evaluate_guesses(data, guessed, getattr(model, "words", ()))
+    assert isinstance(evaluation, Evaluation)
+    return Report(title, evaluation, calibration_error(confidence, correct), bins, mistakes, inspect(model))
 
 
-def reading_for(model: Any) -> dict[str, Any]:
-    """Keywords with which `read_corpus` reads a file as this model's own corpus was read."""
-    recipe, training = model.spec.recipe, model.training
-    if recipe.tagging:
-        own = {
-            "task": "tag",
-            "columns": training.get("file_columns") or recipe.file.columns,
-            "target": training.get("target"),
-        }
-    else:
-        own = {"task": "classify", "known_labels": model.classes, "target": recipe.file.settings.target}
-    return {"fields": recipe.file.fields(), "columns": recipe.file.columns} | own
-
-
-def _classified(classifier: Any, corpus: Corpus) -> tuple[Evaluation, list[Any], Floats, Any]:
-    """The evaluation; each row's predicted label and its probability; each example's first row."""
-    classes, probabilities = classifier.model_.classes, classifier.predict_proba(corpus.texts)
-    predicted = [classes[number] for number in probabilities.argmax(axis=1).tolist()]
-    evaluation = Evaluation.of(Counter(zip(as_classes(corpus.labels, classes), predicted, strict=True)), classes)
-    return evaluation, predicted, probabilities.max(axis=1), np.arange(len(corpus) + 1)
-
-
-def _tagged(tagger: Any, corpus: Corpus) -> tuple[Evaluation, list[Any], Floats, Any]:
-    evaluation, sentences = tagger.evaluate(corpus), tagger.tag_many(corpus.texts)
-    tokens, starts = list(chain.from_iterable(sentences)), offsets(np.array([*map(len, sentences)]))
-    return evaluation, [token.tag for token in tokens], np.array([token.probability for token in tokens]), starts
+def _mistake(model: Model, data: Dataset, row: int, predicted: Label, confidence: float) -> Mistake:
+    starts, actual = offsets(data.lengths), data.classes[data.targets[row]]
+    at = int(starts.searchsorted(row, "right")) - 1
+    token = row - int(starts[at]) if model.kind == "tagging" else None
+    whole = explain(model, data.examples[at], predicted, actual if actual in model.classes else None, token)
+    why = whole if isinstance(whole, Explanation) else whole.tokens[0]
+    effects = [(*why.span, confidence)] if why.span else [word[1:] for word in why.words]
+    line = data.lines[at] if data.lines else None
+    return Mistake(
+        at, line, whole.text, actual, predicted, confidence, effects, [reason[:3] for reason in why.reasons[:3]]
+    )

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.estimators.loading import predictor
 from maxent_nlp.features.extractor import BIAS
 from maxent_nlp.features.names import column_name
 from maxent_nlp.inspection.render import terminal
+from maxent_nlp.model.files import Model, ModelSource, model_of
+from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.runtime.arrays import Floats, Ints
 
+_KIND_NAMES = {"multiclass": "classifier", "multi-label": "multi-label classifier", "tagging": "tagger"}
 _MOST_ENTRIES_SHOWN = 20
 Cells = tuple[Ints, Ints, Ints, Floats]  # of one label: column, previous tag, tag before that (or -1), weight
 
@@ -74,10 +76,10 @@ class Summary(terminal.Printable):
         return "\n\n".join(filter(None, [*sections, "\n".join(map(terminal.one_line, self.warnings()))]))
 
 
-def inspect(estimator: Any, top: int = 10) -> Summary:
+def inspect(estimator: ModelSource, top: int = 10) -> Summary:
     """The `top` largest weights for each label, every rule, and what was dead in training. No corpus is needed."""
     terminal.check_top(top)
-    model = predictor(estimator).model_
+    model = model_of(estimator)
     spec, training = model.spec, model.training
     families = {template.name: 0 for template in spec.recipe.file.templates if template.is_family}
     rules = {template.name: template for template in spec.recipe.file.templates if not template.is_family}
@@ -101,7 +103,7 @@ def inspect(estimator: Any, top: int = 10) -> Summary:
             rule_weights[spec.block_of(numbers[n]).template.name][label] = float(weights[n])
     support = training.get("rule_support", {})
     return Summary(
-        "tagger" if spec.recipe.tagging else "multi-label classifier" if model.multi_label else "classifier",
+        _KIND_NAMES[model.kind],
         spec.n_columns,
         len(model.weights),
         families,
@@ -112,8 +114,8 @@ def inspect(estimator: Any, top: int = 10) -> Summary:
     )
 
 
-def _cells_by_label(model: Any) -> Iterator[Cells]:
-    if model.spec.recipe.tagging:
+def _cells_by_label(model: Model) -> Iterator[Cells]:
+    if isinstance(model, TaggingModel):
         columns, previous, earlier, labels, weights = model.weight_table()
         for number in range(len(model.classes)):
             own = labels == number

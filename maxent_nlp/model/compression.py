@@ -1,14 +1,18 @@
 """A smaller model: the features that move the scores most, with weights rounded to a few values."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from maxent_nlp.errors import ModelError
-from maxent_nlp.features.scaling import scaling_groups
+from maxent_nlp.features.scaling import Scaling
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.features.tally import Tally
+from maxent_nlp.model.chain_layouts import constant_columns
 from maxent_nlp.model.classification import ClassificationModel
+from maxent_nlp.model.tagging import TaggingModel
+from maxent_nlp.objective.chain.layout import ChainLayout, slot_keys
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.runtime.arrays import Bools, Floats, Ints
 from maxent_nlp.runtime.sparse import ranges
@@ -16,36 +20,45 @@ from maxent_nlp.runtime.sparse import ranges
 DEFAULT_FEATURES = 100_000
 _STEPS_PER_TYPICAL_WEIGHT = 8
 
+Compressible = TypeVar("Compressible", ClassificationModel, TaggingModel)
 
-def compress(model: ClassificationModel, features: int | None = None) -> ClassificationModel:
-    """Keep at most `features` of the families' columns. Rules are all kept, and their weights are not rounded."""
+
+def compress(model: Compressible, features: int | None = None) -> Compressible:
+    """Keep at most `features` of the families' columns. Rules are all kept, and their weights are not rounded.
+
+    So are a tagger's families that read an earlier tag.
+    """
     features = DEFAULT_FEATURES if features is None else features
     if not isinstance(features, int | np.integer) or features < 1:
         raise ModelError(f"The number of features to keep must be a whole number, 1 or more, not {features!r}.")
-    groups = scaling_groups(model.spec)
-    support = np.ones(len(groups)) if model.support is None else model.support.astype(float)
-    importance = np.where(groups >= 0, support * _squared_weights(model), 0)  # its share of the squared scores
-    best = np.argsort(-importance, kind="stable")[:features]
-    is_kept = groups < 0
+    if isinstance(model, TaggingModel):
+        layout, support, n_own = model.layout.flat, model.column_support(), model.layout.n_plain
+    else:
+        layout, n_own = model.layout, model.spec.n_columns
+        support = np.ones(n_own) if model.support is None else model.support.astype(float)
+    # The first `n_own` columns of the layout are those of the spec. A tagger's others are slots.
+    is_optional = model.spec.columns_where(lambda block: block.family)
+    is_optional[n_own:] = False
+    importance = support[:n_own] * _squared_weights(layout, model.weights)[:n_own] * is_optional[:n_own]
+    best = np.argsort(-importance, kind="stable")[:features]  # by their share of the squared scores
+    is_kept = ~is_optional
     is_kept[best[importance[best] > 0]] = True
-    kept = np.flatnonzero(is_kept)
-
-    layout, indices = _pruned_layout(model.layout, kept)
-    weights = model.weights[indices].astype(np.float32)
-    # A family's weights share a scale, which may be far from another family's.
-    spec = _pruned_spec(model.spec, is_kept)
-    for block, columns in spec.spans():
-        if block.family and columns.stop > columns.start and not model.compressed:
+    kept, n_kept = np.flatnonzero(is_kept), int(is_kept[:n_own].sum())
+    layout, indices = _pruned_layout(layout, np.concatenate([kept[:n_kept], np.arange(n_own, layout.n_columns)]))
+    spec, weights = _pruned_spec(model.spec, is_kept), model.weights[indices].astype(np.float32)
+    for block, columns in spec.spans():  # a family's weights share a scale, which may be far from another's
+        if block.family and columns.start < columns.stop <= n_kept and not model.compressed:
             _round(weights, layout, columns, support[kept])
-    masses = None if model.masses is None else _masses(model.masses, support, groups, is_kept)
-    return replace(
-        model, spec=spec, layout=layout, weights=weights, masses=masses, support=support[kept], compressed=True
-    )
+    smaller = replace(model, spec=spec, weights=weights, support=support[kept], compressed=True)
+    if isinstance(smaller, TaggingModel):
+        keys = smaller.layout.keys - slot_keys(np.array(n_own - n_kept), np.array(-1), np.array(-1), layout.n_labels)
+        return replace(smaller, layout=ChainLayout(layout, keys, spec.n_columns, constant_columns(spec)))
+    scaling = smaller.scaling and _pruned_scaling(smaller.scaling, support, is_kept)
+    return replace(smaller, layout=layout, scaling=scaling, counts=None)
 
 
-def _squared_weights(model: ClassificationModel) -> Floats:
-    layout = model.layout
-    dense, listed = layout.split(model.weights)
+def _squared_weights(layout: WeightLayout, weights: Floats) -> Floats:
+    dense, listed = layout.split(weights)
     owners = np.arange(layout.n_columns - layout.n_dense).repeat(np.diff(layout.cell_starts))
     of_listed = np.bincount(owners, listed[layout.cell_weights] ** 2, layout.n_columns - layout.n_dense)
     return np.concatenate([np.einsum("jk,jk->j", dense, dense), of_listed])
@@ -83,8 +96,9 @@ def _round(weights: Floats, layout: WeightLayout, columns: slice, support: Float
     weights[indices] = np.round(own / step) * step + 0.0
 
 
-def _masses(masses: Floats, support: Floats, groups: Ints, is_kept: Bools) -> Floats:
-    """The kept columns take over the mass of the dropped ones, so that an average text keeps its length."""
-    whole, left = (np.bincount(groups + 1, masses * support * chosen, 3) for chosen in (1, is_kept))
-    grown = (masses * (whole / np.maximum(left, 1e-30))[groups + 1])[is_kept]
-    return np.exp2(np.round(np.log2(np.maximum(grown, 1e-30)) * 4) / 4).astype(np.float32)
+def _pruned_scaling(scaling: Scaling, support: Floats, is_kept: Bools) -> Scaling:
+    """The kept columns take over the length of the dropped ones, so that an average text keeps its length."""
+    whole, left = scaling.mean_squares(support), scaling.mean_squares(support * is_kept)
+    grown = (scaling.length_weights * np.append(whole / np.maximum(left, 1e-30), 1)[scaling.groups])[is_kept]
+    rounded = np.exp2(np.round(np.log2(np.maximum(grown, 1e-30)) * 4) / 4).astype(np.float32)
+    return Scaling(scaling.groups[is_kept], rounded, scaling.least)

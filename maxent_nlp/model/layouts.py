@@ -1,4 +1,6 @@
-"""From templates to the weights that they call for."""
+"""From templates to the weights that they call for, and that layout as plain data."""
+
+from typing import Any
 
 import numpy as np
 
@@ -7,6 +9,7 @@ from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.sparse import offsets
+from maxent_nlp.runtime.stored import checked, require
 from maxent_nlp.templates.schema import Template
 
 # A rule that a person wrote must not drown among n-grams. Scaling by length already shrinks those about tenfold.
@@ -87,3 +90,24 @@ def classifier_layout(spec: FeatureSpec, variances: Floats, observed: tuple[Ints
             builder.add_weights(block.template, variances[columns].repeat(per_column))
     n_rules = sum(block.is_plain and not block.family for block in spec.blocks)
     return builder.layout(n_rules if builder.n_dense and spec.extractor.families else 0)
+
+
+def layout_to_data(layout: WeightLayout) -> dict[str, Any]:
+    """Which pairs have weights. The prior has done its work by now, and is not kept."""
+    return {
+        "n_dense": layout.n_dense,
+        "cell_starts": layout.cell_starts,
+        "cell_labels": layout.cell_labels,
+        "cell_weights": layout.cell_weights,
+        "signs": layout.listed_signs,
+    }
+
+
+def layout_from_data(data: dict[str, Any], n_columns: int, n_labels: int) -> WeightLayout:
+    n_dense, signs = data["n_dense"], checked(data["signs"], (np.int8,))
+    require(type(n_dense) is int and 0 <= n_dense <= n_columns, "layout")
+    labels = checked(data["cell_labels"], (np.int32,), below=n_labels)
+    weights = checked(data["cell_weights"], (np.int32,), len(labels), below=len(signs))
+    starts = checked(data["cell_starts"], (np.int64,), n_columns - n_dense + 1, below=len(labels) + 1)
+    require(starts[0] == 0 and (np.diff(starts) >= 0).all(), "cells")
+    return WeightLayout(n_labels, np.ones(n_dense), starts, labels, weights, np.ones(len(signs)), signs)

@@ -1,5 +1,6 @@
 """Tags that mark spans: BIO, BIOES, BILOU and BMES, with or without a type."""
 
+import functools
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -8,12 +9,14 @@ import numpy as np
 
 from maxent_nlp.objective.chain.layout import earlier_tags
 from maxent_nlp.runtime.arrays import Bools, Ints
+from maxent_nlp.store.shard import Shard
 
 _SPAN_TAG = re.compile(r"([BIMELSU])(?:[-_](.+))?|(O)", re.IGNORECASE)
 _ROLES = {"M": "I", "L": "E", "U": "S"}
 _MOST_BROKEN = 0.05  # of the spans; more is another convention, such as IOB1, and not a few slips
 
 
+@functools.lru_cache(maxsize=4096)
 def parse_tag(tag: Any) -> tuple[str, str] | None:
     """The role (B, I, E, S or O) and the type of a span tag."""
     if not (match := _SPAN_TAG.fullmatch(str(tag))):
@@ -35,8 +38,17 @@ def marks_words(labels: Sequence[Any]) -> bool:
     return marks_spans(labels) and ("O", "") not in map(parse_tag, labels)
 
 
-def allowed_steps(labels: Sequence[str], tags: Ints, sentences: Ints) -> Bools:
-    """[previous, label], with BOS and EOS last: the scheme's steps if the training tags keep to one, or else all."""
+def count_steps(n_labels: int, shard: Shard) -> Ints:
+    """How often each tag follows each: [previous, label], with BOS and EOS last."""
+    assert shard.sequences is not None
+    steps = np.zeros((n_labels + 1, n_labels + 1), np.int64)
+    np.add.at(steps, (earlier_tags(shard.targets, shard.sequences, n_labels)[0], shard.targets), 1)
+    np.add.at(steps, (shard.targets[shard.sequences[1:] - 1], -1), 1)
+    return steps
+
+
+def allowed_steps(labels: Sequence[str], steps: Ints) -> Bools:
+    """The steps of the tagging scheme if the counted ones keep to it, or else all."""
     n_labels = len(labels)
     anything = np.ones((n_labels + 1, n_labels + 1), bool)
     if not marks_spans(labels):
@@ -45,8 +57,22 @@ def allowed_steps(labels: Sequence[str], tags: Ints, sentences: Ints) -> Bools:
     is_open, goes_on = np.isin(roles, ["B", "I"])[:, None], np.isin(roles, ["I", "E"])
     may_stop = ~is_open if "E" in roles else anything
     allowed = np.where(goes_on, is_open & (types[:, None] == types), may_stop)
-    previous, last = earlier_tags(tags, sentences, n_labels)[0], tags[sentences[1:] - 1]
-    broken = np.count_nonzero(~allowed[previous, tags]) + np.count_nonzero(~allowed[last, -1])
+    broken = steps[~allowed].sum()
     fits_any_length = (allowed[-1] & allowed[:, -1] & allowed.diagonal())[:-1].any()
-    n_spans = np.count_nonzero(np.isin(roles, ["B", "S"])[tags])
+    n_spans = steps[:, np.isin(roles, ["B", "S"])].sum()
     return allowed if fits_any_length and broken <= max(1, _MOST_BROKEN * n_spans) and n_spans else anything
+
+
+def find_spans(tags: Sequence[Any]) -> list[tuple[int, int, str]]:
+    """(first token, one past the last, type). An I or E tag that continues nothing begins a span."""
+    spans, start, open_type = [], 0, None
+    for at, tag in enumerate([*tags, "O"]):
+        role, kind = parse_tag(tag) or ("O", "")
+        if role not in "IE" or kind != open_type:
+            if open_type is not None:
+                spans.append((start, at, open_type))
+            start, open_type = at, None if role == "O" else kind
+        if role in "ES":
+            spans.append((start, at + 1, kind))
+            open_type = None
+    return spans

@@ -1,27 +1,41 @@
 """A trained tagger: a linear-chain CRF or a maximum-entropy Markov model, over a frozen spec."""
 
+import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from maxent_nlp.features.extractor import BATCH_CHARACTERS, batch_bounds
+from maxent_nlp.corpus.batches import BATCH_CHARACTERS, batch_bounds
+from maxent_nlp.corpus.dataset import Kind
+from maxent_nlp.corpus.types import Example, Label, content_of
+from maxent_nlp.features.serialize import spec_from_data, spec_to_data
 from maxent_nlp.features.spec import FeatureSpec
-from maxent_nlp.model import parts
 from maxent_nlp.model.chain_layouts import constant_columns
+from maxent_nlp.model.layouts import layout_from_data, layout_to_data
+from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.model.span_tags import marks_words, parse_tag
 from maxent_nlp.model.splitter import Splitter, is_character_level
 from maxent_nlp.objective.chain.decoding import Chain, Lattice
 from maxent_nlp.objective.chain.layout import ChainLayout
 from maxent_nlp.objective.scores import scores
-from maxent_nlp.runtime import kernels
+from maxent_nlp.runtime import container, kernels
 from maxent_nlp.runtime.arrays import Bools, Floats, Ints
 from maxent_nlp.runtime.parallel import cores, thread_map
 from maxent_nlp.runtime.sparse import Matrix
-from maxent_nlp.text.tokens import Example, Tokens, content_of
+from maxent_nlp.runtime.stored import (
+    checked,
+    counts_from_bytes,
+    counts_to_bytes,
+    from_codes,
+    require,
+    strings,
+    to_codes,
+)
+from maxent_nlp.text.tokens import Tokens
 
 Result = TypeVar("Result")
 MOST_SECOND_ORDER_LABELS = 100  # decoding with y[i-2] takes labels³ steps a token
@@ -33,11 +47,24 @@ class TaggingModel:
     spec: FeatureSpec
     layout: ChainLayout
     weights: Floats
-    classes: list[Any]  # the tags as the caller gave them; spec.recipe.labels has them as text
+    classes: list[Label]  # the tags as the caller gave them; spec.recipe.labels has them as text
     is_markov: bool  # normalised at each token, not over the sentence
     allowed: Bools  # [previous, label], with BOS and EOS last
     words: dict[str, int]  # the training tokens as typed, with their counts
-    training: dict[str, Any] = field(default_factory=dict)  # how it was fitted, as JSON
+    training: TrainingReport = field(default_factory=lambda: TrainingReport())
+    support: Floats | None = None  # by column: about how many training tokens held it
+    compressed: bool = False  # its weights take few distinct values, and are saved as codes
+
+    @property
+    def kind(self) -> Kind:
+        return "tagging"
+
+    @property
+    def has_tokens(self) -> bool:
+        return True
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TaggingModel.from_data, (container.unpack(io.BytesIO(container.pack(self.to_data())), "A tagger"),)
 
     @cached_property
     def chain(self) -> Chain:
@@ -86,6 +113,23 @@ class TaggingModel:
         results = thread_map(lambda bounds: read(self.tokens(examples[bounds]), bounds), batches)
         return [result for batch in results for result in batch]
 
+    def guess(self, examples: Sequence[Example]) -> Ints:
+        """The number of each token's tag on the most probable sequence, end to end."""
+        return np.concatenate(self.in_batches(examples, lambda tokens, _: [self.lattice(tokens).best()]))
+
+    def row_probabilities(self, examples: Sequence[Example]) -> Floats:
+        return np.concatenate(self.in_batches(examples, lambda tokens, _: [self.lattice(tokens).marginals()]))
+
+    def annotate(self, tokens: Tokens) -> list[str]:
+        """Tag the tokens of another model, without cutting them again."""
+        return np.array(self.spec.recipe.labels, object)[self.guess([*map(tokens.raw, range(len(tokens)))])].tolist()
+
+    def column_support(self) -> Floats:
+        """A model of format 1 does not say. There the commoner columns are those with more weights."""
+        if self.support is not None:
+            return self.support
+        return np.bincount(self.weight_table()[0], minlength=self.spec.n_columns) ** 2 / 4
+
     def local_scores(self, tokens: Tokens, tags: Ints) -> Floats:
         """Each label's score at each token, given the earlier of these tags: (n_tokens, n_labels)."""
         slots = self.layout.expand(self.matrix(tokens), np.asarray(tags, np.int64), tokens.words.starts)
@@ -121,43 +165,56 @@ class TaggingModel:
         is_set = self.weights != 0  # most weights are never touched
         return {
             "kind": "tagger",
-            "spec": parts.spec_to_data(self.spec),
-            "layout": parts.layout_to_data(self.layout.flat),
+            "spec": spec_to_data(self.spec),
+            "layout": layout_to_data(self.layout.flat),
             "slots": [self.layout.n_plain, self.layout.keys],
-            "weights": [np.packbits(is_set), self.weights[is_set]],
+            "weights": [
+                np.packbits(is_set),
+                to_codes(self.weights[is_set]) if self.compressed else self.weights[is_set],
+            ],
             "classes": self.classes,
             "is_markov": self.is_markov,
             "allowed": self.allowed.ravel(),
             "words": [list(self.words), np.array(list(self.words.values()), np.int64)],
             "training": self.training,
+            "support": None if self.support is None else counts_to_bytes(self.support),
+            "compressed": self.compressed,
         }
 
     @staticmethod
     def from_data(data: dict[str, Any]) -> "TaggingModel":
-        spec, classes = parts.spec_from_data(data["spec"]), list(data["classes"])
-        parts.require(classes and tuple(map(str, classes)) == spec.recipe.labels and spec.recipe.tagging, "labels")
+        spec, classes = spec_with_annotator(data["spec"]), list(data["classes"])
+        require(classes and tuple(map(str, classes)) == spec.recipe.labels and spec.recipe.tagging, "labels")
         (n_plain, keys), (bits, values), (words, counts) = data["slots"], data["weights"], data["words"]
+        values, support = from_codes(values), data.get("support")
         n_labels, per_column = len(classes), (len(classes) + 2) ** 2
-        parts.checked(keys, (np.int64,), below=spec.n_columns * per_column)
-        parts.require(type(n_plain) is int and n_plain <= spec.n_columns, "slots")
-        parts.require((np.diff(keys, prepend=n_plain * per_column - 1) > 0).all(), "slots")
-        flat = parts.layout_from_data(data["layout"], n_plain + len(keys), n_labels)
+        checked(keys, (np.int64,), below=spec.n_columns * per_column)
+        require(type(n_plain) is int and n_plain <= spec.n_columns, "slots")
+        require((np.diff(keys, prepend=n_plain * per_column - 1) > 0).all(), "slots")
+        flat = layout_from_data(data["layout"], n_plain + len(keys), n_labels)
         layout = ChainLayout(flat, keys, spec.n_columns, constant_columns(spec))
-        parts.require(flat.n_dense <= n_plain and (layout.order == 1 or n_labels <= MOST_SECOND_ORDER_LABELS), "slots")
-        is_set = np.unpackbits(parts.checked(bits, (np.uint8,), -(-flat.n_weights // 8)), count=flat.n_weights)
-        weights = np.zeros(flat.n_weights, parts.checked(values, (np.float32, np.float64)).dtype)
+        require(flat.n_dense <= n_plain and (layout.order == 1 or n_labels <= MOST_SECOND_ORDER_LABELS), "slots")
+        is_set = np.unpackbits(checked(bits, (np.uint8,), -(-flat.n_weights // 8)), count=flat.n_weights)
+        weights = np.zeros(flat.n_weights, checked(values, (np.float32, np.float64)).dtype)
         weights[is_set.view(bool)] = values
-        parts.require((parts.checked(counts, (np.int64,), len(words)) > 0).all(), "word counts")
+        require((checked(counts, (np.int64,), len(words)) > 0).all(), "word counts")
         return TaggingModel(
             spec,
             layout,
             weights,
             classes,
             bool(data["is_markov"]),
-            parts.checked(data["allowed"], (np.bool_,), (n_labels + 1) ** 2).reshape(n_labels + 1, -1),
-            dict(zip(parts.strings(words), counts.tolist(), strict=True)),
-            dict(data["training"]),
+            checked(data["allowed"], (np.bool_,), (n_labels + 1) ** 2).reshape(n_labels + 1, -1),
+            dict(zip(strings(words), counts.tolist(), strict=True)),
+            cast(TrainingReport, dict(data["training"])),
+            None if support is None else counts_from_bytes(support, spec.n_columns),
+            bool(data.get("compressed")),
         )
+
+
+def spec_with_annotator(data: dict[str, Any]) -> FeatureSpec:
+    """A stored spec may hold a whole tagger, as its source of `pos[i]`."""
+    return spec_from_data(data, data["annotator"] and TaggingModel.from_data(data["annotator"]))
 
 
 def _follows_space(tokens: Tokens) -> Bools:

@@ -12,7 +12,7 @@ from maxent_nlp.errors import ModelError
 from maxent_nlp.runtime.arrays import Array
 from maxent_nlp.runtime.outputs import OutputKind, PathLike
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # every earlier one is read too: a key that it lacks has a default
 _SIGNATURE = b"\x89maxent_nlp\r\n\x1a\n\0"
 _HEAD = struct.Struct(f"<{len(_SIGNATURE)}sI32s")
 _DEFLATED = b"\x08\0"  # the compression method, at byte 8 of a zip archive
@@ -41,9 +41,9 @@ def unpack(file: BinaryIO, name: str) -> dict[str, Any]:
     if len(head) < _HEAD.size:
         raise ModelError(damaged)
     _, version, checksum = _HEAD.unpack(head)
-    if version != FORMAT_VERSION:
+    if not 1 <= version <= FORMAT_VERSION:
         raise ModelError(
-            f"{name} has format version {version}, and this maxent_nlp reads version {FORMAT_VERSION}. "
+            f"{name} has format version {version}, and this maxent_nlp reads up to version {FORMAT_VERSION}. "
             "If it was saved by a newer one, upgrade."
         )
     payload = file.read()

@@ -50,16 +50,6 @@ def spare_bytes(allowed: int) -> int:
     return max(allowed - allowed // 10 - _RUNTIME_BYTES, allowed // 8)
 
 
-def weight_bytes(trainer: str, listed: bool) -> int:
-    """The cost of one weight, with its prior mean, the trainer's working copies and the fits that tuning keeps."""
-    return (28 if trainer == "sdca" else 200) + 100 * listed
-
-
-def row_bytes(trainer: str, n_labels: int) -> int:
-    """The cost of one example, apart from its features. sdca holds up to four sets of float32 duals."""
-    return 120 + 16 * n_labels if trainer == "sdca" else 0
-
-
 def is_surely_small(path: Any) -> bool:
     """Whether a file's size alone shows that it can be read whole. That of a pipe, folder or archive shows nothing."""
     try:

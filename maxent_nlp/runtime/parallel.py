@@ -1,6 +1,5 @@
 """Threads over fixed pieces of work. Results come back in order, so the number of cores never changes them."""
 
-import contextlib
 import math
 import os
 import threading
@@ -10,6 +9,7 @@ from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Other = TypeVar("Other")
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 _THREAD_NAME = "maxent_nlp"
@@ -43,20 +43,6 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
             yield waiting.popleft().result()
 
 
-@contextlib.contextmanager
-def meanwhile(job: Callable[[], Any] | None) -> Iterator[None]:
-    """Run an optional job beside the block, if there is a core for it."""
-    if job is None or cores() == 1:
-        yield
-        return
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(1, _THREAD_NAME) as pool:
-        running = pool.submit(job)
-        yield
-        running.result()
-
-
 class Relay:
     """Lets numbered jobs of a `thread_map` pass through the same stages together, each stage taking them in order."""
 
@@ -87,3 +73,9 @@ class Relay:
         with self._change:
             self._change.wait_for(lambda: self._passed[stage] == number or self._first_failed < number)
             return self._first_failed > number
+
+
+def both(first: Callable[[], Result], second: Callable[[], Other], at_once: bool) -> tuple[Result, Other]:
+    jobs: list[Callable[[], Any]] = [first, second]
+    one, other = (thread_map if at_once else map)(lambda job: job(), jobs)
+    return one, other

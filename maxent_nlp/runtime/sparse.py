@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.runtime.arrays import Floats, Ints
+from maxent_nlp.runtime.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -66,3 +66,8 @@ def ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
     lengths = stops - starts
     begins = offsets(lengths)
     return begins, np.arange(begins[-1]) + (starts - begins[:-1]).repeat(lengths)
+
+
+def kept_entries(matrix: Matrix, kept: Bools) -> Matrix:
+    """The matrix with only these of its entries."""
+    return Matrix(offsets(kept)[matrix.starts], matrix.columns[kept], matrix.values[kept], matrix.n_columns)

@@ -20,7 +20,7 @@ from typing import Any
 from maxent_nlp.errors import TrainingError
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.runtime import progress
-from maxent_nlp.store.parts import part_shards
+from maxent_nlp.store.parts import PartStore, Plan, part_shards
 from maxent_nlp.store.shard import Shard
 
 CONNECT_SECONDS = 10.0
@@ -51,10 +51,11 @@ class RemoteShards:
         return self.cluster.results(self.cluster.submit(partial(_on_block, function), self.blocks))
 
 
-class Cluster:
+class Cluster(PartStore):
     is_remote = True
 
-    def __init__(self, client: Any) -> None:
+    def __init__(self, client: Any, folder: Path, plan: Plan) -> None:
+        super().__init__(folder, plan)
         self._client = client
         self._texts: dict[Path, Any] = {}
 
@@ -64,12 +65,12 @@ class Cluster:
     def derive(self, function: Callable[[Shard], Shard], shards: Any) -> Any:
         return replace(shards, blocks=self.submit(partial(_derived, function), shards.blocks))
 
-    def map_parts(self, function: Callable[[bytes], Any], parts: Sequence[Path]) -> Iterable[Any]:
-        return self.results(self.submit(function, [*map(self._text, parts)]))
+    def map_parts(self, function: Callable[[bytes], Any], paths: Sequence[Path]) -> Iterable[Any]:
+        return self.results(self.submit(function, [*map(self._text, paths)]))
 
-    def featurise(self, spec: FeatureSpec, parts: Sequence[Path], name: str) -> RemoteShards:
+    def shards(self, spec: FeatureSpec, paths: Sequence[Path], name: str) -> Any:
         # Each block sends back a whole gradient, so there are only about 2√parts of them.
-        texts, size = [*map(self._text, parts)], max(math.isqrt(len(parts)) // 2, 1)
+        texts, size = [*map(self._text, paths)], max(math.isqrt(len(paths)) // 2, 1)
         blocks = self.submit(partial(_featurised, spec), [texts[n : n + size] for n in range(0, len(texts), size)])
         shards = RemoteShards(self, blocks)
         with progress.bar("Finding features", len(blocks), "blocks") as advance:
@@ -124,14 +125,14 @@ class Cluster:
 
 
 @contextmanager
-def connect(scheduler: Any) -> Iterator[Cluster]:
-    """`scheduler` is an address, or a `distributed.Client`, which is left open."""
+def connect(scheduler: Any) -> Iterator[Any]:
+    """A Dask client. `scheduler` is an address, or a `distributed.Client`, which is left open."""
     try:
         from distributed import Client
     except ImportError:
         raise TrainingError('A scheduler needs Dask. Install it with: pip install "dask[distributed]"') from None
     if isinstance(scheduler, Client):
-        yield Cluster(scheduler)
+        yield scheduler
         return
     try:
         client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
@@ -140,7 +141,7 @@ def connect(scheduler: Any) -> Iterator[Cluster]:
             f"Cannot reach a Dask scheduler at {scheduler!r}: {error}. Start one with `dask scheduler`."
         ) from None
     try:
-        yield Cluster(client)
+        yield client
     finally:
         client.close()
 

@@ -1,8 +1,10 @@
 """Shards in files. They are read and dropped, never mapped, since mapped pages count as resident."""
 
-import itertools
 import json
 import operator
+import os
+import shutil
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,10 +16,12 @@ import numpy as np
 from maxent_nlp.features.extractor import Extractor
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.runtime import progress
-from maxent_nlp.runtime.arrays import Array, Floats
+from maxent_nlp.runtime.arrays import Array
 from maxent_nlp.runtime.parallel import cores, thread_map
+from maxent_nlp.runtime.sparse import Matrix
 from maxent_nlp.store.packing import Packed
-from maxent_nlp.store.parts import part_shards
+from maxent_nlp.store.parts import PartStore, part_shards
+from maxent_nlp.store.protocol import Shards
 from maxent_nlp.store.shard import Shard
 from maxent_nlp.store.workspace import write, write_json
 
@@ -28,54 +32,62 @@ _SHARDS_PER_TASK = 4  # as much memory as one part takes
 class DiskShards(Sequence[Shard]):
     paths: list[Path]
     n_columns: int
-    changes: tuple[Callable[[Shard], Shard], ...] = ()
-    version: int = 0  # tells these changes from others
 
     def __len__(self) -> int:
         return len(self.paths)
 
     def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return replace(self, paths=self.paths[index])
-        path = self.paths[index]
-        kept = path.with_name(f"{path.name}.values{self.version}")
-        if kept.exists():
-            return _read(path, self.n_columns, np.load(kept, allow_pickle=False))
-        shard = original = _read(path, self.n_columns)
-        for change in self.changes:
-            shard = change(shard)
-        # Scaling takes as long as a training pass, so new values are kept when nothing else has changed.
-        if self.changes and all(map(operator.is_, _frame(shard), _frame(original))):
-            write(kept, lambda file: np.save(file, shard.matrix.values))
-        return shard
+        with open(self.paths[index], "rb") as file:
+            starts, columns, values, others, targets, weights = (np.load(file) for _ in range(6))
+            optional = [np.load(file) if is_there else None for is_there in np.load(file)]
+        return Packed(
+            Shard(Matrix(starts, columns, values, self.n_columns), targets, weights, *optional), others
+        ).shard()
 
     def __add__(self, later: "DiskShards") -> "DiskShards":
         return replace(self, paths=self.paths + later.paths)
 
 
-class OnDisk:
-    is_remote = False
+class _Derived(Sequence[Shard]):
+    """Worked out on every read. Scaling takes as long as a training pass, so new values alone are kept in files."""
 
-    def __init__(self, most_tasks: int) -> None:
-        self._most_tasks, self._versions = most_tasks, itertools.count(1)
+    def __init__(self, function: Callable[[Shard], Shard], source: Shards, folder: Path) -> None:
+        self._function, self._source, self._folder = function, source, folder
+        folder.mkdir()
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
 
+    def __len__(self) -> int:
+        return len(self._source)
+
+    def __getitem__(self, index: Any) -> Any:
+        original, kept = self._source[index], self._folder / str(index)
+        if kept.exists():
+            return original.with_values(np.load(kept))
+        shard = self._function(original)
+        if all(map(operator.is_, _frame(shard), _frame(original))):
+            write(kept, lambda file: np.save(file, shard.matrix.values))
+        return shard
+
+
+class OnDisk(PartStore):
     def map(self, function: Callable[[Any], Any], shards: Any) -> Iterable[Any]:
-        return _bounded_map(lambda n: function(shards[n]), range(len(shards)), self._most_tasks * _SHARDS_PER_TASK)
+        most = self._plan.most_tasks * _SHARDS_PER_TASK
+        return _bounded_map(lambda n: function(shards[n]), range(len(shards)), most)
 
-    def derive(self, function: Callable[[Shard], Shard], shards: Any) -> Sequence[Shard]:
-        return replace(shards, changes=(*shards.changes, function), version=next(self._versions))
+    def derive(self, function: Callable[[Shard], Shard], shards: Shards) -> Shards:
+        return _Derived(function, shards, self._folder / f"values-{os.urandom(6).hex()}")
 
-    def map_parts(self, function: Callable[[bytes], Any], parts: Sequence[Path]) -> Iterable[Any]:
-        return _bounded_map(lambda part: function(part.read_bytes()), parts, self._most_tasks)
+    def map_parts(self, function: Callable[[bytes], Any], paths: Sequence[Path]) -> Iterable[Any]:
+        return _bounded_map(lambda path: function(path.read_bytes()), paths, self._plan.most_tasks)
 
-    def featurise(self, spec: FeatureSpec, parts: Sequence[Path], name: str) -> DiskShards:
+    def shards(self, spec: FeatureSpec, paths: Sequence[Path], name: str) -> DiskShards:
         # A copy, so that the words it meets are dropped with it and the model is the same after a resumed run.
-        spec, paths = FeatureSpec(Extractor(spec.recipe), spec.vocabulary), []
-        with progress.bar("Finding features", len(parts), "parts") as advance:
-            for written in _bounded_map(partial(_write_shards, spec, name), parts, self._most_tasks):
-                paths += written
+        spec, files = FeatureSpec(Extractor(spec.recipe), spec.vocabulary), []
+        with progress.bar("Finding features", len(paths), "parts") as advance:
+            for written in _bounded_map(partial(_write_shards, spec, name), paths, self._plan.most_tasks):
+                files += written
                 advance(1)
-        return DiskShards(paths, spec.n_columns)
+        return DiskShards(files, spec.n_columns)
 
 
 def _bounded_map(function: Callable[[Any], Any], items: Sequence[Any], most: int) -> Iterator[Any]:
@@ -102,10 +114,18 @@ def _frame(shard: Shard) -> tuple[Array, ...]:
 
 
 def _write(shard: Shard, file: BinaryIO) -> None:
-    for array in Packed.of(shard):
-        np.save(file, array)
-
-
-def _read(path: Path, n_columns: int, values: Floats | None = None) -> Shard:
-    with open(path, "rb") as file:
-        return Packed(*(np.load(file, allow_pickle=False) for _ in Packed._fields)).shard(n_columns, values)
+    frame, others = Packed.of(shard)
+    matrix, optional = frame.matrix, [frame.sequences, frame.distributions]
+    is_there = np.array([array is not None for array in optional])
+    for array in (
+        matrix.starts,
+        matrix.columns,
+        matrix.values,
+        others,
+        frame.targets,
+        frame.weights,
+        is_there,
+        *optional,
+    ):
+        if array is not None:
+            np.save(file, array)

@@ -1,29 +1,40 @@
-"""Where a training set's shards are kept. Everything after featurising reaches them through this."""
+"""Shards in memory."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Protocol
+from itertools import islice
+from typing import Any
 
+from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.features.extractor import Extractor
+from maxent_nlp.features.spec import FeatureSpec, Growth, fit_transform
 from maxent_nlp.runtime.parallel import thread_map
+from maxent_nlp.store.packing import Packed, PackedShards
+from maxent_nlp.store.protocol import Shards
 from maxent_nlp.store.shard import Shard
 
 
-class Store(Protocol):
-    """Functions given to a store must pickle. Its sequences of shards can be sliced."""
-
-    is_remote: bool  # shards can be read only through `map`
-
-    def map(self, function: Callable[[Any], Any], shards: Iterable[Any]) -> Iterable[Any]:
-        """The function's result for each shard, in order."""
-
-    def derive(self, function: Callable[[Shard], Shard], shards: Sequence[Shard]) -> Sequence[Shard]:
-        """New shards, kept the same way, each a function of one of these. A store may work them out on every read."""
-
-
 class InMemory:
-    is_remote = False
+    is_remote, is_in_memory = False, True
+
+    def fit_transform(
+        self, extractor: Extractor, parts: Sequence[Dataset], growth: Growth | None = None
+    ) -> tuple[FeatureSpec, list[Shards]]:
+        # A model of priors alone has no example, and one empty shard.
+        batches = [part.batches() if len(part) or n == 0 else [] for n, part in enumerate(parts)]
+        spec, matrices = fit_transform(extractor, [batch.examples for own in batches for batch in own], growth)
+        remaining = iter(matrices)
+        shards = [[*map(Shard.of, own, islice(remaining, len(own)))] for own in batches]
+        if spec.recipe.file.settings.length_scaling:
+            return spec, [PackedShards([*map(Packed.of, own)]) for own in shards]
+        return spec, [*shards]
+
+    def transform(self, spec: FeatureSpec, data: Dataset) -> Shards:
+        return [
+            *thread_map(lambda batch: Shard.of(batch, spec.transform(spec.tokenize(batch.examples))), data.batches())
+        ]
 
     def map(self, function: Callable[[Any], Any], shards: Iterable[Any]) -> Iterable[Any]:
         return thread_map(function, shards)
 
-    def derive(self, function: Callable[[Shard], Shard], shards: Sequence[Shard]) -> Sequence[Shard]:
-        return list(thread_map(function, shards))
+    def derive(self, function: Callable[[Shard], Shard], shards: Shards) -> Shards:
+        return [*thread_map(function, shards)]

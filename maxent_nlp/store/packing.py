@@ -7,30 +7,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from maxent_nlp.runtime.arrays import Floats, Ints
-from maxent_nlp.runtime.sparse import Matrix
 from maxent_nlp.store.shard import Shard
 
 
 class Packed(NamedTuple):
-    starts: Ints
-    columns: Ints
-    others: Ints  # the entries whose value is not 1
-    their_values: Floats
-    targets: Ints
-    weights: Floats
+    frame: Shard  # whose matrix has only the values other than 1
+    others: Ints  # the entries that have them
 
     @staticmethod
     def of(shard: Shard) -> "Packed":
-        matrix = shard.matrix
-        others = np.flatnonzero(matrix.values != 1).astype(np.int32)
-        return Packed(matrix.starts, matrix.columns, others, matrix.values[others], shard.targets, shard.weights)
+        others = np.flatnonzero(shard.matrix.values != 1).astype(np.int32)
+        return Packed(shard.with_values(shard.matrix.values[others]), others)
 
-    def shard(self, n_columns: int, values: Floats | None = None) -> Shard:
-        """`values` take the place of its own."""
-        if values is None:
-            values = np.ones(len(self.columns), self.their_values.dtype)
-            values[self.others] = self.their_values
-        return Shard(Matrix(self.starts, self.columns, values, n_columns), self.targets, self.weights)
+    def shard(self) -> Shard:
+        values: Floats = np.ones(len(self.frame.matrix.columns), self.frame.matrix.values.dtype)
+        values[self.others] = self.frame.matrix.values
+        return self.frame.with_values(values)
 
 
 @dataclass(frozen=True)
@@ -38,12 +30,12 @@ class PackedShards(Sequence[Shard]):
     """Every read makes the values afresh, so these suit shards that a trainer meets only as scaled copies."""
 
     parts: list[Packed]
-    n_columns: int
 
     def __len__(self) -> int:
         return len(self.parts)
 
     def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return replace(self, parts=self.parts[index])
-        return self.parts[index].shard(self.n_columns)
+        return replace(self, parts=self.parts[index]) if isinstance(index, slice) else self.parts[index].shard()
+
+    def __add__(self, later: "PackedShards") -> "PackedShards":
+        return PackedShards(self.parts + later.parts)

@@ -1,9 +1,10 @@
 """The unit of training data. An objective sums shards in order, wherever they are kept."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.sparse import Matrix
 
@@ -14,12 +15,19 @@ class Shard:
     targets: Ints  # int32 label of each row
     weights: Floats  # float64 weight of each row; 0 leaves the row out, which is how a split holds it out
     sequences: Ints | None = None  # tagging: the row at which each sentence starts, then the number of rows
-    distributions: Floats | None = None  # float64 (n_rows, n_labels): soft targets, of which `targets` is the mode
+    distributions: Floats | None = None  # (n_rows, n_labels), as in a Dataset; float64 by the time a trainer sees it
+
+    @staticmethod
+    def of(data: Dataset, matrix: Matrix) -> "Shard":
+        return Shard(matrix, data.targets, data.row_weights, data.row_starts, data.distributions)
 
     @staticmethod
     def soft(matrix: Matrix, distributions: Floats, weights: Floats) -> "Shard":
         """Rows whose targets are distributions over the labels."""
         return Shard(matrix, distributions.argmax(axis=1).astype(np.int32), weights, None, distributions)
+
+    def with_values(self, values: Floats) -> "Shard":
+        return replace(self, matrix=replace(self.matrix, values=values))
 
     def add_targets(self, table: Floats, factors: Floats) -> Floats:
         """Add factor · target distribution to each row of `table`, (n_rows, n_labels), and return it."""

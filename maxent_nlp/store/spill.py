@@ -1,6 +1,6 @@
-"""Shuffling a corpus on disk: into buckets by fingerprint, and out again in that order as parts of even size.
+"""A Dataset too large for memory. It goes into buckets by fingerprint, and comes out in that order as parts.
 
-The order does not depend on the file's, and duplicates end up side by side.
+The order does not depend on the file's. Only a few numbers for each example stay in memory, to choose the split.
 """
 
 import json
@@ -8,73 +8,154 @@ import shutil
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import dataclass, replace
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from maxent_nlp.corpus.python_inputs import as_sentences
-from maxent_nlp.corpus.types import Corpus
+from maxent_nlp.corpus.batches import length_of
+from maxent_nlp.corpus.copies import Sketch
+from maxent_nlp.corpus.dataset import Dataset, Kind, Origin
+from maxent_nlp.corpus.types import Corpus, Label
+from maxent_nlp.errors import CorpusError
 from maxent_nlp.runtime import progress
-from maxent_nlp.runtime.arrays import Floats
+from maxent_nlp.runtime.arrays import Floats, Ints
+from maxent_nlp.store.parts import PartFiles, Plan
 from maxent_nlp.store.workspace import to_json, write, write_json
-from maxent_nlp.text.tokens import Example, content_of
-from maxent_nlp.training.budget import Plan
-from maxent_nlp.training.preparing import Labelled
-from maxent_nlp.training.splits import HELD_OUT_SHARE, MOST_HELD_OUT, fingerprints
 
-Row = Sequence[Any]  # fingerprint, label, weight, example
-
-_PRINT_BITS, _BUCKET_BITS = 32, 8
+Row = Sequence[Any]  # fingerprint, label or labels, number in the corpus, example
+_FINGERPRINT_BITS, _BUCKET_BITS = 32, 8
+_ARRAYS = "fingerprints", "minima", "weights", "strata", "lengths"
 _MOST_BUCKET_BYTES = 8 << 20  # a larger one is split by the fingerprint's next bits
-_SHARDS_PER_PART = 16
-_LEAST_PARTS = 8  # so that a corpus of moderate size still keeps several workers busy
-
-
-def length_of(example: Example) -> int:
-    """About the number of characters, with a few for the example itself and for each of its columns."""
-    content = content_of(example)
-    cells = len(example) if isinstance(example, dict) else 0
-    return 8 * (1 + cells) + len(content) * (1 if isinstance(content, str) else 5)
 
 
 @dataclass(frozen=True)
-class Census:
-    labels: dict[str, int]
+class SpilledDataset:
+    folder: Path
+    first: Dataset  # the first chunk, numbered by the whole corpus's classes
+    counts: Ints
     characters: int
-    columns: list[str]
-    description: str
+    weights: Floats
+    strata: Ints
+    lengths: Ints
+    plan: Plan | None = None  # it must be set before `split`
+    has_given_classes: bool = False
 
     @property
-    def n_rows(self) -> int:
-        return sum(self.labels.values())
+    def kind(self) -> Kind:
+        return self.first.kind
+
+    @property
+    def classes(self) -> list[Label]:
+        return self.first.classes
+
+    @property
+    def origin(self) -> Origin:
+        return self.first.origin
+
+    @property
+    def has_tokens(self) -> bool:
+        return self.first.has_tokens
+
+    def head(self) -> Dataset:
+        return self.first
+
+    def label_counts(self) -> Ints:
+        return self.counts
+
+    def word_counts(self) -> Counter[str]:
+        return Counter(json.loads((self.folder / "words.json").read_bytes()))
+
+    def sketch(self) -> Sketch:
+        with np.load(self.folder / "examples.npz") as arrays:
+            return Sketch(arrays["fingerprints"], arrays["minima"])
+
+    def with_weights(self, weights: Floats) -> "SpilledDataset":
+        return replace(self, weights=weights)
+
+    def split(self, training: Ints, held: Ints) -> tuple[PartFiles, Dataset]:
+        assert self.plan is not None
+        files = PartFiles(self.folder / "training", self.first)
+        held_file = self.folder / "held.json"
+        if not held_file.exists():
+            sides = np.zeros(len(self.weights), np.int8)
+            sides[training], sides[held] = 1, 2
+            held_rows: list[Row] = []
+
+            def training_rows() -> Iterator[Row]:
+                for row in _in_order(self.folder / "buckets"):
+                    if sides[row[2]] == 1:
+                        yield row
+                    elif sides[row[2]] == 2:
+                        held_rows.append(row)
+
+            with progress.bar("Shuffling", len(training), "texts") as advance:
+                batches = map(self._dataset, self.plan.batches(training_rows(), itemgetter(3)))
+                files.write(batches, self.plan.batches_per_part(self.characters), advance)
+            write_json(held_file, held_rows)
+        shutil.rmtree(self.folder / "buckets", ignore_errors=True)
+        return files, self._dataset(json.loads(held_file.read_bytes()))
+
+    def _dataset(self, rows: list[Row]) -> Dataset:
+        if not rows:
+            return self.first.take(np.zeros(0, int))
+        _, labels, numbers, examples = map(list, zip(*rows, strict=True))
+        corpus = Corpus(examples, labels, task="tag" if self.kind == "tagging" else "classify")
+        return replace(Dataset.like(self, corpus), weights=self.weights[numbers], origin=self.origin)
 
 
-def spill(chunks: Iterable[Corpus], folder: Path) -> Census:
-    """Write the corpus to buckets, unless an earlier run has."""
-    done, buckets = folder / "census.json", folder / "buckets"
-    if not done.exists():
-        shutil.rmtree(buckets, ignore_errors=True)
-        buckets.mkdir()
-        labels: Counter[str] = Counter()
-        characters = 0
-        with progress.bar("Reading", None, "texts") as advance:
-            for chunk in chunks:
-                examples = as_sentences(chunk.texts)
-                weights = chunk.weights or [1] * len(chunk)
-                _scatter(zip(fingerprints(examples).tolist(), chunk.labels, weights, examples, strict=True), buckets, 1)
-                labels.update(chunk.labels)
-                characters += sum(map(length_of, examples))
-                advance(len(chunk))
-        write_json(done, vars(Census(labels, characters, chunk.columns, chunk.description)))
-    return Census(**json.loads(done.read_bytes()))
+def spill(first: Corpus, chunks: Iterable[Corpus], folder: Path) -> SpilledDataset:
+    """Write the chunks, which begin with `first`, to buckets; unless an earlier run has."""
+    census = folder / "census.json"
+    if not census.exists():
+        write_json(census, _write_buckets(chunks, folder))
+    counts, characters = json.loads(census.read_bytes())
+    classes = sorted(counts)
+    with np.load(folder / "examples.npz") as arrays:
+        weights, strata, lengths = arrays["weights"], arrays["strata"], arrays["lengths"]
+    head = replace(Dataset.of(first).with_classes(classes), has_given_classes=False)
+    return SpilledDataset(
+        folder, head, np.array([counts[label] for label in classes]), characters, weights, strata, lengths
+    )
+
+
+def _write_buckets(chunks: Iterable[Corpus], folder: Path) -> tuple[dict[Label, int], int]:
+    """Returns each label's count, and the length of the corpus."""
+    buckets = folder / "buckets"
+    shutil.rmtree(buckets, ignore_errors=True)
+    buckets.mkdir()
+    counts: dict[Label, int] = defaultdict(int)
+    words: Counter[str] = Counter()
+    kinds: set[Kind] = set()
+    columns, n_examples, characters = [], 0, 0
+    with progress.bar("Reading", None, "texts") as advance:
+        for chunk in chunks:
+            data = Dataset.of(replace(chunk, weights=None)).with_weights(np.array(chunk.weights or [1.0] * len(chunk)))
+            if len(kinds := kinds | {data.kind}) > 1:
+                raise CorpusError(f"{chunk.name}: only some texts have several labels. Give --label-separator.")
+            sketch, numbers = data.sketch(), range(n_examples, n_examples + len(data))
+            _scatter(zip(sketch.fingerprints.tolist(), chunk.labels, numbers, data.examples, strict=True), buckets, 1)
+            for label, count in zip(data.classes, data.label_counts().tolist(), strict=True):
+                counts[label] += count
+            if data.kind == "tagging":
+                words += data.word_counts()
+            # A label's checksum numbers it alike in every chunk, whatever the order of the file.
+            codes = np.array([zlib.crc32(to_json(label)) for label in [*data.classes, None]], np.uint32)
+            strata = codes[data.strata] * (data.kind != "tagging")
+            columns.append((*sketch, data.weights, strata, data.lengths.astype(np.int32)))
+            n_examples, characters = numbers.stop, characters + sum(map(length_of, data.examples))
+            advance(len(data))
+    arrays: dict[str, Any] = dict(zip(_ARRAYS, map(np.concatenate, zip(*columns, strict=True)), strict=True))
+    arrays["strata"] = np.unique(arrays["strata"], return_inverse=True)[1].astype(np.int32)
+    write(folder / "examples.npz", lambda file: np.savez(file, **arrays))
+    write_json(folder / "words.json", words)
+    return counts, characters
 
 
 def _scatter(rows: Iterable[Row], folder: Path, depth: int) -> None:
-    buckets, shift = defaultdict(list), _PRINT_BITS - depth * _BUCKET_BITS
+    buckets, shift = defaultdict(list), _FINGERPRINT_BITS - depth * _BUCKET_BITS
     for row in rows:
         buckets[(row[0] >> shift) % (1 << _BUCKET_BITS)].append(row)
     for number, bucket in buckets.items():
@@ -88,7 +169,7 @@ def _in_order(folder: Path, depth: int = 1) -> Iterator[Row]:
             rows = (row for line in file for row in json.loads(line))
             if bucket.stat().st_size <= _MOST_BUCKET_BYTES:
                 yield from sorted(rows, key=itemgetter(0, 1))
-            elif depth * _BUCKET_BITS == _PRINT_BITS:  # all are copies of one text
+            elif depth * _BUCKET_BITS == _FINGERPRINT_BITS:  # all are copies of one text
                 yield from rows
             else:
                 finer = bucket.with_suffix(".split")
@@ -98,60 +179,3 @@ def _in_order(folder: Path, depth: int = 1) -> Iterator[Row]:
                     _scatter((row for line in lines for row in json.loads(line)), finer, depth + 1)
                 yield from _in_order(finer, depth + 1)
                 shutil.rmtree(finer)
-
-
-def shuffled_parts(
-    folder: Path, census: Census, classes: list[str], class_weights: Floats, plan: Plan, hold_out: bool
-) -> tuple[list[Path], list[Path]]:
-    """The files of the training side, and those of the held-out side: the examples with the highest fingerprints."""
-    done = folder / "parts.json"
-    if not done.exists():
-        share = min(HELD_OUT_SHARE, MOST_HELD_OUT / census.n_rows) * hold_out
-        first_held = (1 - share) * (1 << _PRINT_BITS)
-        numbers, factors = {label: number for number, label in enumerate(classes)}, class_weights.tolist()
-        rows = (
-            (fingerprint, numbers[label], weight * factors[numbers[label]], example)
-            for fingerprint, label, weight, example in _in_order(folder / "buckets")
-        )
-        per_part = min(max(census.characters // plan.shard_characters // _LEAST_PARTS, 1), _SHARDS_PER_PART)
-        sides: list[list[str]] = [[], []]
-        with progress.bar("Shuffling", census.n_rows, "texts") as advance:
-            for is_held, side in groupby(filter(itemgetter(2), rows), lambda row: row[0] >= first_held):
-                name = "held" if is_held else "training"
-                for path, n_rows in write_parts(side, folder / name, plan, per_part):
-                    sides[is_held].append(path.name)
-                    advance(n_rows)
-        write_json(done, sides if sides[0] else sides[::-1])
-    shutil.rmtree(folder / "buckets", ignore_errors=True)
-    training, held = ([folder / name for name in side] for side in json.loads(done.read_bytes()))
-    return training, held
-
-
-def write_parts(
-    rows: Iterable[Row], stem: Path, plan: Plan, per_part: int = _SHARDS_PER_PART
-) -> Iterator[tuple[Path, int]]:
-    """Each part's file and number of rows. A part is a list of batches, and each batch will be a shard."""
-    for number, group in groupby(enumerate(_batches(rows, plan)), lambda pair: pair[0] // per_part):
-        batches, path = [batch for _, batch in group], stem.with_name(f"{stem.name}-{number}")
-        write(path, lambda file: file.write(zlib.compress(to_json(batches), 1)))  # noqa: B023
-        yield path, sum(len(targets) for targets, _, _ in batches)
-
-
-def _batches(rows: Iterable[Row], plan: Plan) -> Iterator[list[Any]]:
-    """The targets, weights and examples of each."""
-    batch, characters = [], 0
-    for row in rows:
-        batch.append(row)
-        characters += length_of(row[3])
-        if characters >= plan.shard_characters or len(batch) >= plan.shard_rows:
-            yield list(zip(*batch, strict=True))[1:]
-            batch, characters = [], 0
-    if batch:
-        yield list(zip(*batch, strict=True))[1:]
-
-
-def read_part(content: bytes) -> list[Labelled]:
-    return [
-        Labelled(examples, np.array(targets, np.int32), np.array(weights, float))
-        for targets, weights, examples in json.loads(zlib.decompress(content))
-    ]

@@ -1,21 +1,20 @@
 """Checks a template file against a corpus, and rewrites its labels as the corpus spells them."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import Literal
 
-from maxent_nlp.errors import did_you_mean
+from maxent_nlp.corpus.labels import same_label
+from maxent_nlp.errors import TemplateError, did_you_mean
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.columns import column_aliases, implied_order
-from maxent_nlp.templates.labels import same_label
 from maxent_nlp.templates.messages import ExpressionError, listing, raise_together
 from maxent_nlp.templates.render import quote, yaml_quote
 from maxent_nlp.templates.schema import Template, TemplateFile
 from maxent_nlp.templates.tree import Compare, Edge, Field, In, Items, Label, Ngrams, Node, Slice, Text, Token
 from maxent_nlp.text.values import token_value_kinds
-
-__all__ = ["bind", "named_labels", "same_label"]
 
 
 class _Unavailable(ExpressionError):
@@ -48,7 +47,19 @@ def bind(
             if not (template.built_in and isinstance(error, _Unavailable)):
                 faults.append(error.located(template))
     raise_together(faults)
+    _refuse_idle_merging(file, labels)
     return replace(file, templates=tuple(templates))
+
+
+def _refuse_idle_merging(file: TemplateFile, labels: Sequence[str]) -> None:
+    """`labels: {1: bad, 2: bad}` reads as if it joined two labels. It only gives rules a name for both."""
+    merged = Counter(name for key, name in file.labels.items() if key in labels and name not in labels)
+    for name in (name for name, count in merged.items() if count > 1):
+        if name not in named_labels(file):
+            raise TemplateError(
+                f"'labels:' gives several of the corpus's labels the name '{name}', which no rule uses. "
+                "It names labels for rules, and does not merge them: to do that, use --relabel."
+            )
 
 
 def named_labels(file: TemplateFile) -> list[str]:
@@ -130,9 +141,9 @@ class _Binder:
         name, alias = literal.value, _alias(self.file, literal.value)
         # `labels:` pairs two names, and is understood whichever of them the corpus uses.
         partners = [key for key, label in self.file.labels.items() if same_label(label, name)]
-        for candidate in (name, *filter(None, [alias]), *partners):
-            if (label := _spelling(candidate, self.labels)) is not None:
-                return [Text(label, span=literal.span)]
+        for candidates in [name], [alias] if alias else [], partners:
+            if found := [label for one in candidates if (label := _spelling(one, self.labels)) is not None]:
+                return [Text(label, span=literal.span) for label in found]
         role = self.roles.get(name, self.roles.get(alias or name))
         if role:
             return [Text(label, span=literal.span) for label in role]

@@ -3,24 +3,17 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from maxent_nlp.errors import did_you_mean
 from maxent_nlp.templates import tree
+from maxent_nlp.templates.functions import check_call
+from maxent_nlp.templates.kinds import LITERALS, Typed, as_number, as_text, extent, require
 from maxent_nlp.templates.messages import ExpressionError, listing
 from maxent_nlp.templates.parser import Name
 from maxent_nlp.templates.tree import Call, Edge, Field, Items, Label, Node, Number, Slice, Text, Token, Truth
 
-LITERALS = (Text, Number, Truth, Edge, Items)
 _MIRRORED = {"==": "==", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _TRUTHS = {"True": True, "true": True, "False": False, "false": False}
-_KIND_NAMES = {"text": "text", "number": "a number", "truth": "a condition", "list": "a list", "edge": "BOS or EOS"}
-
-
-class Typed(NamedTuple):
-    node: Node
-    kind: str  # text, number, truth, edge, list, or any for a user's attribute
-    many: bool = False  # one value for each element of a slice
 
 
 @dataclass(frozen=True)
@@ -42,8 +35,6 @@ class Checker:
             case Token() | Slice():
                 return self.indexed(node)
             case Call():
-                from maxent_nlp.templates.functions import check_call  # the two recurse into each other
-
                 return check_call(self, node)
             case tree.Compare():
                 return Typed(self.compare(node), "truth")
@@ -58,6 +49,9 @@ class Checker:
         for part in map(self.condition, node.parts):
             parts += part.parts if isinstance(part, type(node)) else [part]
         return Typed(replace(node, parts=tuple(parts)), "truth")
+
+    def for_elements(self) -> "Checker":
+        return replace(self, elementwise=True)
 
     def condition(self, node: Node) -> Node:
         found = self.check(node)
@@ -180,33 +174,6 @@ class Checker:
         require(container, "text")
         wanted = as_text(item.node) if isinstance(item.node, Number) else require(item, "text")
         return tree.In(wanted, container.node, span=node.span)
-
-
-def require(found: Typed, kind: str, hint: str = "") -> Node:
-    if found.kind not in (kind, "any"):
-        cause = f"{_KIND_NAMES[kind]} is needed here, and this is {_KIND_NAMES[found.kind]}"
-        raise ExpressionError(found.node.span, cause, hint)
-    return found.node
-
-
-def as_number(found: Typed) -> Node:
-    if found.kind == "text" and not isinstance(found.node, Text):
-        return Call("number", (found.node,), span=found.node.span)
-    return require(found, "number", "Write the number without quotes." if isinstance(found.node, Text) else "")
-
-
-def as_text(node: Node) -> Node:
-    return Text(node.typed, span=node.span) if isinstance(node, Number) else node
-
-
-def extent(node: Slice) -> tuple[str, str, int]:
-    """What a slice's two ends are counted from, and the difference of their offsets."""
-
-    def end(at: tree.Position | None, default: str) -> tuple[str, int]:
-        return (default, 0) if at is None else ("i" if at.relative else "end" if at.offset < 0 else "start", at.offset)
-
-    (first, start), (last, stop) = end(node.start, "start"), end(node.stop, "end")
-    return ("", "", stop - start) if first == last else (first, last, stop - start)
 
 
 def fixed_length(node: Slice) -> int | None:

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 from itertools import pairwise
+from typing import Protocol
 
 from maxent_nlp.errors import did_you_mean
-from maxent_nlp.templates.checker import LITERALS, Checker, Typed, as_number, as_text, extent, require
+from maxent_nlp.templates.kinds import LITERALS, Typed, as_number, as_text, extent, require
 from maxent_nlp.templates.limits import MAX_NGRAM, MAX_OFFSET
 from maxent_nlp.templates.messages import ExpressionError, listing
 from maxent_nlp.templates.parser import Name
@@ -26,6 +27,19 @@ _SIGNATURES = {
     "contains": (2, "truth", "contains(text, positive_words)"),
     "ngrams": (3, "text", "ngrams(char, 1, 3)"),
 }
+
+
+class Checker(Protocol):
+    """What a function asks of the checker that called it, in order to check its arguments."""
+
+    @property
+    def elementwise(self) -> bool: ...
+    def for_elements(self) -> "Checker": ...
+    def check(self, node: Node) -> Typed: ...
+    def condition(self, node: Node) -> Node: ...
+    def items(self, node: Items) -> Items: ...
+    def lexicon(self, node: Name) -> Node: ...
+    def token_kind(self, name: str, span: tuple[int, int]) -> str: ...
 
 
 def check_call(checker: Checker, call: Call) -> Typed:
@@ -105,7 +119,7 @@ def _second_argument(checker: Checker, call: Call, node: Node) -> Node:
 def _elementwise_test(checker: Checker, call: Call) -> Node:
     if checker.elementwise:
         raise ExpressionError(call.span, "any, all and count cannot stand inside one another")
-    test = replace(checker, elementwise=True).condition(call.arguments[0])
+    test = checker.for_elements().condition(call.arguments[0])
     slices = [node for node in walk(test) if isinstance(node, Slice)]
     if not slices:
         raise _misuse(call, test, "needs a slice to run over")

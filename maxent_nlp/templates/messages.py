@@ -1,6 +1,5 @@
 """Error messages that point at the source: file, line and column, the text, a caret and a way out."""
 
-import unicodedata
 from collections.abc import Sequence
 
 from maxent_nlp.errors import TemplateError
@@ -61,4 +60,8 @@ def listing(names: Sequence[str], most: int = 30) -> str:
 
 def display_width(text: str) -> int:
     """Terminal cells: two for a Chinese character, none for a combining mark."""
-    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+    if text.isascii():
+        return len(text)
+    from wcwidth import wcwidth
+
+    return sum(max(wcwidth(character), 0) for character in text)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from maxent_nlp.templates.tree import Field, Node, walk
 
@@ -73,10 +73,15 @@ class TemplateFile:
     columns: tuple[str, ...] = ()
     user_dict: tuple[str, ...] = ()  # the lines of a jieba user dictionary
     sources: tuple[str, ...] = field(default=(), compare=False)  # every file that was read; not saved
+    is_automatic: bool = field(default=False, compare=False)  # made to suit a table's columns; not saved
 
     def fields(self) -> list[str]:
         """The columns of an example, other than its text, that the templates read."""
         return list(self._fields)
+
+    def reading(self) -> dict[str, Any]:
+        """What these templates ask of `read_corpus`."""
+        return {"fields": self.fields(), "columns": self.columns, "target": self.settings.target}
 
     @cached_property
     def _fields(self) -> tuple[str, ...]:

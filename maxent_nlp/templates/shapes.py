@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from maxent_nlp.templates import tree
-from maxent_nlp.templates.checker import LITERALS, Checker, as_number
+from maxent_nlp.templates.checker import Checker
 from maxent_nlp.templates.functions import check_ngrams
+from maxent_nlp.templates.kinds import LITERALS, as_number
 from maxent_nlp.templates.labels import names_label
 from maxent_nlp.templates.limits import MAX_FAMILY_VALUES
 from maxent_nlp.templates.messages import ExpressionError

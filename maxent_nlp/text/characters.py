@@ -6,7 +6,8 @@ import numpy as np
 
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.runtime.kernels import INDEX, kernel
-from maxent_nlp.text.normalize import code_points, fold, is_han, normalize_text
+from maxent_nlp.runtime.unicode import code_points
+from maxent_nlp.text.normalize import fold, is_han, normalize_text
 
 # The bits of KINDS. A Chinese character has HAN and none before it.
 SPACE, INVISIBLE, MODIFIER, APOSTROPHE, JOINER, NUMBER_JOINER, ENDS_CLAUSE = (1 << n for n in range(7))

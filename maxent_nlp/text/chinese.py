@@ -16,9 +16,10 @@ from maxent_nlp.runtime.trie_kernels import (
     keep_entries_whole,
     mark_words,
 )
+from maxent_nlp.runtime.unicode import from_code_points
 from maxent_nlp.text.characters import FOLDED
 from maxent_nlp.text.jieba_engines import engine
-from maxent_nlp.text.normalize import fold, from_code_points, han_runs
+from maxent_nlp.text.normalize import fold, han_runs
 from maxent_nlp.text.scopes import NOT_NEGATING
 
 _PARTICLES = "了的啦啊"

@@ -1,15 +1,12 @@
 """The one normal form that text, literals and lexicon entries share."""
 
-import codecs
 import functools
 import re
 import unicodedata
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
-import numpy as np
-
-from maxent_nlp.runtime.arrays import Ints
+from maxent_nlp.runtime.unicode import compose
 
 HAN_RANGES = (0x3007, 0x3007), (0x3400, 0x4DBF), (0x4E00, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x323AF)
 CONTRACTED, SPELLED_OUT = "n't", "not"
@@ -56,19 +53,6 @@ def fold(text: str) -> str:
     return text.translate(_FOLDING)
 
 
-def compose(form: Literal["NFC", "NFKC"], text: str) -> str:
-    """Unicode's normal form, in linear time: sorting one run of combining marks takes the square of its length."""
-    if len(text) <= 1024:
-        return unicodedata.normalize(form, text)
-    return "".join([unicodedata.normalize(form, piece) for piece in _pieces().findall(text)])
-
-
-@functools.cache
-def _pieces() -> re.Pattern[str]:
-    """A piece ends before a character that composes with nothing before it, if there is one near."""
-    return re.compile(r"[\s\S]{1,512}[\u0300-\u33ff\ua000-\U0001ffff]{0,512}")
-
-
 def normalize_text(text: str) -> str:
     if text.isascii():
         return text.lower()
@@ -87,11 +71,3 @@ def spell_out(normalized: Sequence[str]) -> list[str]:
 
 def normalize_word(word: str) -> str:
     return spell_out([normalize_text(word)])[0]
-
-
-def code_points(text: str) -> Ints:
-    return np.frombuffer(bytearray(codecs.utf_32_le_encode(text, "surrogatepass")[0]), np.int32)
-
-
-def from_code_points(codes: Ints) -> str:
-    return codecs.utf_32_le_decode(codes.data, "surrogatepass", True)[0]

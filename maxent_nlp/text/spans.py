@@ -8,7 +8,7 @@ import numpy as np
 
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.runtime.sparse import offsets, ranges
-from maxent_nlp.text.normalize import code_points, from_code_points
+from maxent_nlp.runtime.unicode import code_points, from_code_points
 
 
 class Spans(NamedTuple):

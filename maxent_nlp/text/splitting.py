@@ -1,6 +1,7 @@
 """Where the tokens of a text begin and end. Each token is a substring of the text."""
 
 import functools
+import re
 
 import numpy as np
 
@@ -22,14 +23,14 @@ from maxent_nlp.text.characters import (
     SPACE,
     WORDLIKE,
 )
-from maxent_nlp.text.nltk_parts import word_tokenizer
 from maxent_nlp.text.spans import Spans
 
 BY_SCRIPT, AT_SPACES, BY_CHARACTER = range(3)
 NO_MARKS = np.zeros(0, np.uint8)
 _STRAIGHT = str.maketrans(dict.fromkeys(APOSTROPHES, "'") | {"İ": "I"})  # İ is two characters in lower case
-_FUSED = "cannot", "gimme", "gonna", "gotta", "lemme", "wanna"
+_FUSED = "cannot", "gimme", "gonna", "gotta", "lemme", "wanna"  # each is cut after its third letter
 _CLITICS = "n't", "'s", "'m", "'d", "'ll", "'re", "'ve"
+_CONTRACTION = re.compile(f"(.*[^'])(?:{'|'.join(_CLITICS)})")
 _LONGEST_CONTRACTION = 64
 _DOT, _HYPHEN = ord("."), ord("-")
 
@@ -67,13 +68,12 @@ def is_one_word(entry: str, or_chinese: bool) -> bool:
 
 @functools.lru_cache(maxsize=1 << 14)
 def _cuts(word: str) -> tuple[int, ...]:
-    """Where nltk parts a contraction. Possessives, which are most of the new ones, need not ask it."""
-    word = word.translate(_STRAIGHT).lower()
-    if word in _CLITICS or len(word) > _LONGEST_CONTRACTION or not ("'" in word or word in _FUSED):
-        return ()
-    if word.endswith("'s") and word[:-2].isalpha() and word[:-2] not in _FUSED and word.isascii():
-        return (len(word) - 2,)
-    return tuple(np.cumsum([*map(len, word_tokenizer().tokenize(word))])[:-1].tolist())
+    """Where the Penn Treebank cuts a contraction: is n't, they 'd 've, can not."""
+    word, cuts = word.translate(_STRAIGHT).lower(), []
+    while len(word) <= _LONGEST_CONTRACTION and (match := _CONTRACTION.fullmatch(word)):
+        word = match[1]
+        cuts.append(len(word))
+    return (3, *cuts[::-1]) if word in _FUSED else tuple(cuts[::-1])
 
 
 @inlined
@@ -90,10 +90,7 @@ def _clitic_end(codes: Ints, kinds: Ints, start: int) -> int:
 def _split(
     codes: Ints, kinds: Ints, mode: int, marks: Array, starts: Ints, stops: Ints, doubtful: Ints
 ) -> tuple[int, int]:
-    """Returns the number of tokens, and of those that may be contractions, whose starts and stops go in `doubtful`.
-
-    nltk expects one sentence at a time and leaves `good.` joined in mid-text, so punctuation is parted here.
-    """
+    """Returns the number of tokens, and of those that may be contractions, whose starts and stops go in `doubtful`."""
     at = size = n_doubtful = initials_end = 0
     while at < len(codes):
         start, kind = at, kinds[codes[at & INDEX] & INDEX]

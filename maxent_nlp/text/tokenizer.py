@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from maxent_nlp.corpus.types import Example, content_of, is_feature_row
 from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.runtime.sparse import offsets, ranges
 from maxent_nlp.runtime.trie_kernels import INSIDE_WORD
@@ -15,7 +16,7 @@ from maxent_nlp.text.chinese import Segmenter
 from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.splitting import AT_SPACES, BY_CHARACTER, BY_SCRIPT, NO_MARKS, is_one_word, split
 from maxent_nlp.text.streams import Tables, Words
-from maxent_nlp.text.tokens import Example, Tokens, content_of, is_feature_row, with_pairs
+from maxent_nlp.text.tokens import Tokens, with_pairs
 
 # Past this many distinct tokens the tables start afresh, so that a stream of any length runs in bounded memory.
 _MOST_TOKEN_TYPES = 400_000

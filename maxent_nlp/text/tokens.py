@@ -1,14 +1,13 @@
 """A batch of tokenised examples, as flat arrays."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
+from maxent_nlp.corpus.types import Example, content_of
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.text.streams import Stream, Words
-
-Example = str | Sequence[str] | dict[str, Any]
 
 
 class Tokens:
@@ -75,21 +74,6 @@ class Tokens:
         return self.columns[key]
 
 
-def content_of(example: Example) -> str | Sequence[str]:
-    """The raw text, or the supplied tokens."""
-    if not isinstance(example, dict):
-        return example
-    content = example.get("word") or example.get("text")
-    return content if isinstance(content, str | list) else ""
-
-
-def is_feature_row(example: Example) -> bool:
-    """Whether an example is columns alone, with neither text nor tokens."""
-    if not isinstance(example, dict):
-        return False
-    return not isinstance(example.get("text"), str | list) and not isinstance(example.get("word"), list)
-
-
 def with_pairs(row: dict[str, Any]) -> dict[str, Any]:
     """The row, with a `name=value` token for each value. Fractions hardly ever recur, so they keep one digit."""
     pairs = [
@@ -105,5 +89,10 @@ def _cell_text(cell: Any) -> str:
     return "" if cell is None else str(cell)
 
 
-# Gives a tag for every token of a batch, end to end. It is the source of `pos[i]` for examples that bring none.
-Annotator = Callable[[Tokens], Sequence[str]]
+class Annotator(Protocol):
+    """A trained tagger, as the source of `pos[i]` for examples that bring none."""
+
+    def annotate(self, tokens: Tokens) -> Sequence[str]:
+        """A tag for every token, end to end."""
+
+    def to_data(self) -> dict[str, Any]: ...

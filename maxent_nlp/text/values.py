@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from maxent_nlp.errors import TemplateError
-from maxent_nlp.text.nltk_parts import english_stemmer
 from maxent_nlp.text.normalize import is_han, normalize_all, spell_out
 from maxent_nlp.text.spelling import shapes
 from maxent_nlp.text.strings import Derived, derive_spans, derive_text, derive_together
@@ -23,7 +22,14 @@ _NUMBER = re.compile(r"[+-]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(
 
 @functools.lru_cache(maxsize=1 << 16)
 def stem(word: str) -> str:
-    return word if not word or is_han(word[0]) else english_stemmer().stem(word)
+    return word if not word or is_han(word[0]) else _english_stemmer().stem(word)
+
+
+@functools.cache
+def _english_stemmer() -> Any:
+    from nltk.stem.snowball import EnglishStemmer  # importing nltk takes about a second
+
+    return EnglishStemmer()
 
 
 def read_number(text: str) -> float:

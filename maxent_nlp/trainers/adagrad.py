@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from maxent_nlp.objective.chain.likelihood import ChainObjective, Steps
-from maxent_nlp.runtime.arrays import Floats
+from maxent_nlp.objective.chain.likelihood import ChainObjective
+from maxent_nlp.objective.chain.sweep import Steps
 from maxent_nlp.trainers.monitor import Fit, Monitor
 
 _RATE = 0.15
@@ -20,28 +20,35 @@ _CALIBRATION = 0.62  # on the weights, which the margin inflates; it changes no 
 _LEAST_RESIDUAL = 0.04  # most labels are under it at most tokens, so most steps are saved
 
 
-def adagrad(objective: ChainObjective, variances: Floats, monitor: Monitor) -> Fit:
+def adagrad(objective: ChainObjective, start: Fit | None, monitor: Monitor) -> Fit:
     """Start from the prior mean. A column's steps grow with the fourth root of its prior variance."""
-    matrix, n_sentences = objective.shard.matrix, len(objective.sentences) - 1
+    shards, mean = objective.shards, objective.chain.flat.mean
+    sizes = np.array(
+        [(len(data.bounds) - 1, len(data.tags), len(data.columns)) for data in map(objective.sentences, shards)]
+    )
+    n_sentences, n_tokens, n_entries = sizes.sum(axis=0).tolist()
     epochs = monitor.max_iter or min(max(_EPOCHS, math.ceil(_LEAST_SENTENCES / n_sentences)), _MOST_EPOCHS)
-    unaveraged, n_entries = int(epochs * _UNAVERAGED_SHARE), len(matrix.columns)
-    dropped = round(256 * min(_MOST_DROPOUT, _DROPOUT_PER_FEATURE * n_entries / matrix.n_rows))
-    rates = (_RATE * variances**0.25).astype(np.float32)
-    mean = objective.chain.flat.mean
+    unaveraged = int(epochs * _UNAVERAGED_SHARE)
+    dropped = round(256 * min(_MOST_DROPOUT, _DROPOUT_PER_FEATURE * n_entries / n_tokens))
     weights = np.zeros(objective.chain.flat.n_weights, np.float32)
     if mean is not None:
         weights += mean / _CALIBRATION
-    sums = np.zeros((len(weights), 2), np.float32)
+    sums, rates = np.zeros((len(weights), 2), np.float32), (_RATE * objective.variances**0.25).astype(np.float32)
     random = np.random.RandomState(0)  # unlike Generator's, its stream is the same in every numpy
     # Each epoch reads the one mask from another offset.
-    mask = np.frombuffer(random.bytes(n_entries + epochs * 101), np.uint8) >= dropped
+    mask = np.frombuffer(random.bytes(int(sizes[:, 2].max()) + epochs * 101), np.uint8) >= dropped
+    lag = 0.0
     for epoch in range(epochs):
-        lag_step = (epoch >= unaveraged) / ((epochs - unaveraged) * n_sentences)
-        lag = (epoch - unaveraged) * n_sentences * lag_step
-        steps = Steps(rates, mask[epoch * 101 :], 256 / (256 - dropped), _MARGIN, _LEAST_RESIDUAL, lag, lag_step)
-        loss = objective.sweep(random.permutation(n_sentences), weights, sums, steps)
-        monitor.done(loss, "loss per token", loss / matrix.n_rows, -math.inf, epochs, lambda: (weights, None))
-    monitor.stop(f"ran its {epochs} epochs, ending at a loss per token of {loss / matrix.n_rows:.2g}", converged=False)
+        loss, lag_step = 0.0, (epoch >= unaveraged) / ((epochs - unaveraged) * n_sentences)
+        for index in random.permutation(len(shards)).tolist():
+            steps = Steps(
+                sums, rates, mask[epoch * 101 :], 256 / (256 - dropped), _MARGIN, _LEAST_RESIDUAL, lag, lag_step
+            )
+            order = random.permutation(sizes[index, 0])
+            loss += objective.sweep(objective.sentences(shards[index]), order, weights, steps)
+            lag += len(order) * lag_step
+        monitor.done(loss, "loss per token", loss / n_tokens, -math.inf, epochs, None)
+    monitor.stop(f"ran its {epochs} epochs, ending at a loss per token of {loss / n_tokens:.2g}", converged=False)
     weights += sums[:, 1]  # the mean of the iterates is the last one, less the part of each step that came too late
     weights *= _CALIBRATION
     return monitor.fit(weights)

@@ -45,8 +45,13 @@ class Monitor:
     def tolerance(self, default: float) -> float:
         return default if self.tol is None else self.tol
 
-    def done(self, objective: float, measure: str, value: float, tol: float, limit: int, snapshot: Snapshot) -> bool:
-        """Record an iteration and say whether it is the last. `limit` applies when the caller set none."""
+    def done(
+        self, objective: float, measure: str, value: float, tol: float, limit: int, snapshot: Snapshot | None
+    ) -> bool:
+        """Record an iteration and say whether it is the last. `limit` applies when the caller set none.
+
+        `snapshot` is None for a trainer that cannot carry on from a checkpoint.
+        """
         if not (math.isfinite(objective) and math.isfinite(value)):
             raise TrainingError("Training overflowed: a feature value or an example weight is too large or not finite.")
         self.history.append(Record(len(self.history) + 1, objective, measure, value))
@@ -56,7 +61,7 @@ class Monitor:
         elif len(self.history) >= (self.max_iter or limit):
             self.stop(f"reached the limit of {len(self.history)} iterations with {measure} {value:.2g}", False)
         self.advance(1, self._expected_iterations(tol, self.max_iter or limit))
-        if self.on_iteration is not None:
+        if self.on_iteration is not None and snapshot is not None:
             self.on_iteration(lambda: self.fit(*snapshot()))
         return bool(self.stopped)
 

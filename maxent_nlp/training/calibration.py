@@ -5,7 +5,7 @@ import numpy as np
 from maxent_nlp.objective.scores import log_softmax
 from maxent_nlp.runtime.arrays import Floats, Ints
 
-# The precision of a Gaussian prior on the factor around 1, so that a few correct answers do not make a model certain.
+# The strength of a gamma prior on the factor, whose mode is 1, so that a few right answers do not make it certain.
 _PRIOR_PRECISION = 2.0
 
 
@@ -20,8 +20,8 @@ def best_factor(scores: Floats, targets: Ints, weights: Floats) -> float:
     for _ in range(30):
         p = np.exp(log_softmax(factor * margins))
         mean = (p * margins).sum(axis=1)
-        slope = (weights * mean).sum() + _PRIOR_PRECISION * (factor - 1)
-        curvature = (weights * ((p * margins**2).sum(axis=1) - mean**2)).sum() + _PRIOR_PRECISION
+        slope = (weights * mean).sum() + _PRIOR_PRECISION * (1 - 1 / factor)
+        curvature = (weights * ((p * margins**2).sum(axis=1) - mean**2)).sum() + _PRIOR_PRECISION / factor**2
         step = float(np.clip(slope / curvature, -factor, factor / 2))
         factor -= step
         if abs(step) < 0.01 * factor:

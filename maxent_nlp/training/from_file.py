@@ -1,111 +1,78 @@
-"""Fitting a classifier on a file: in memory if the corpus fits, else from disk, or on a Dask cluster."""
+"""Training on a file: in memory if the corpus fits, else from disk or on a Dask cluster. The input is read once."""
 
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from maxent_nlp.compiling.defaults import default_templates
-from maxent_nlp.corpus import Corpus, check_trainable, read_corpus
-from maxent_nlp.corpus.decoding import source_name
+from maxent_nlp.compiling.sources import templates_for
+from maxent_nlp.corpus import Corpus, read_corpus
+from maxent_nlp.corpus.batches import length_of
+from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.corpus.decoding import PathLike, source_name
 from maxent_nlp.corpus.labels import count_labels
 from maxent_nlp.corpus.reader import join_parts, read_parts
-from maxent_nlp.errors import CorpusError, TrainingError
-from maxent_nlp.estimators.templates import Templates
-from maxent_nlp.runtime.memory import MB, allowed_bytes, is_surely_small, limited_to, spare_bytes
-from maxent_nlp.store.spill import length_of
+from maxent_nlp.corpus.types import Label, Labelled
+from maxent_nlp.errors import TrainingError
+from maxent_nlp.runtime.memory import MB, allowed_bytes, is_surely_small, spare_bytes
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.training.budget import LEAST_BUDGET, entries_per_character, in_memory_bytes
-
-if TYPE_CHECKING:
-    from maxent_nlp.estimators.classifier import Classifier
+from maxent_nlp.training.options import Options
 
 _IN_MEMORY_SHARE = 0.7  # of the spare memory; the rest is for the weights
 
 
-def fit_file(
-    classifier: "Classifier", path: Any, *, memory: Any = None, scheduler: Any = None, dev: Any = None, **reading: Any
-) -> "Classifier":
-    """`memory` is bytes or text such as '2G'; `scheduler` an address or a Dask client; `dev` a file or a Corpus."""
-    reading = {"fields": _template_file(classifier).fields()} | reading
-    with limited_to(memory):
-        corpus = read_or_fit(classifier, path, reading, scheduler, dev)
-        if corpus is not None:
-            if corpus.task == "tag":
-                raise CorpusError(f"{source_name(path)} has a label for each token. Train a Tagger on it.")
-            check_trainable(corpus.labels, source_name(path))
-            classifier.fit(corpus, dev=_read_dev(dev, reading, count_labels(corpus.labels)))
-    return classifier
+@dataclass(frozen=True)
+class CorpusFile:
+    """A corpus to train on, how to read it, and where to train."""
 
+    path: PathLike
+    reading: dict[str, Any]
+    dev: PathLike | Labelled | None = None
+    scheduler: Any = None  # an address, or a Dask client
+    note: Callable[[str], object] = lambda message: None
 
-def read_or_fit(
-    classifier: "Classifier",
-    path: Any,
-    reading: dict[str, Any],
-    scheduler: Any = None,
-    dev: Any = None,
-    note: Callable[[str], object] = lambda message: None,
-) -> Corpus | None:
-    """The corpus, if it is best trained on in memory. Otherwise fit the classifier. The input is read only once."""
-    if scheduler is None and is_surely_small(path):
-        return read_corpus(path, **reading)
-    chunks = read_parts(path, **reading)
-    first = next(chunks)
-    file, budget = _template_file(classifier, first.texts), allowed_bytes()
-    classifier.options().choose_trainer(file, distributed=scheduler is not None)
-    head, is_whole = _read_while_it_fits(chain([first], chunks), file, 0 if scheduler is not None else budget)
-    chunks = chain((head.popleft() for _ in range(len(head))), chunks)
-    if is_whole:
-        return join_parts(path, chunks)
-    limit = "be trained on a cluster" if scheduler is not None else f"outgrow the memory allowed, {budget / MB:,.0f} MB"
-    _check_one_label_each(head[0], path, limit)
-    if budget < LEAST_BUDGET:
-        raise TrainingError(
-            f"{source_name(path)} does not fit in {budget / MB:,.0f} MB, and training from disk needs at least "
-            f"{LEAST_BUDGET // MB} MB."
-        )
-    from maxent_nlp.store.cluster import connect
-    from maxent_nlp.training.from_disk import Job, fit_streamed
+    def read_dev(self, task: str, labels: Collection[Label]) -> Labelled | None:
+        if self.dev is None or isinstance(self.dev, Corpus | tuple):
+            return self.dev
+        known = {*self.reading.get("known_labels", ()), *labels}
+        reading: dict[str, Any] = self.reading | {"task": task, "known_labels": known}
+        return read_corpus(self.dev, **reading)
 
-    job = Job(classifier, file, path, reading, lambda labels: _read_dev(dev, reading, labels), dev, note)
-    with nullcontext() if scheduler is None else connect(scheduler) as cluster:
-        fit_streamed(job, (_check_one_label_each(chunk, path, limit) for chunk in chunks), cluster)
-    return None
+    def open(self, file: TemplateFile | None, options: Options) -> Corpus | Iterator[Corpus]:
+        """The whole corpus if it is best trained on in memory, or else its chunks."""
+        if self.scheduler is None and is_surely_small(self.path):
+            return read_corpus(self.path, **self.reading)
+        chunks = read_parts(self.path, **self.reading)
+        first, budget = next(chunks), allowed_bytes()
+        file = file or templates_for(None, Dataset.of(first.part(0, 1000)))
+        if first.task == "classify":
+            options.choose_trainer(file, distributed=self.scheduler is not None)
+        head, is_whole = _read_while_it_fits(chain([first], chunks), file, budget if self.scheduler is None else 0)
+        chunks = chain((head.popleft() for _ in range(len(head))), chunks)
+        if is_whole:
+            return join_parts(self.path, chunks)
+        if budget < LEAST_BUDGET:
+            raise TrainingError(
+                f"{source_name(self.path)} does not fit in {budget / MB:,.0f} MB, and training from disk needs at "
+                f"least {LEAST_BUDGET // MB} MB."
+            )
+        return chunks
 
 
 def _read_while_it_fits(chunks: Iterator[Corpus], file: TemplateFile, budget: int) -> tuple[deque[Corpus], bool]:
     """The first chunks, and whether they are the whole corpus and fit."""
     head: deque[Corpus] = deque()
-    labels: Counter[Any] = Counter()
+    labels: Counter[Label] = Counter()
     density, characters, n_rows = entries_per_character(file), 0, 0
     for chunk in chunks:
         head.append(chunk)
         labels.update(count_labels(chunk.labels))
-        characters += sum(map(length_of, chunk.texts))
+        characters += sum(map(length_of, chunk.texts)) + 8 * len(chunk)
         n_rows += len(chunk)
-        if isinstance(chunk.labels[0], list):  # it has no other path, so it is refused only if it cannot fit at all
-            fits = in_memory_bytes(min(density, 1.0), characters, 0, 0) < budget
-        else:  # labels that are nearly all unique will be refused anyway
-            needed = in_memory_bytes(density, characters, n_rows, min(len(labels), n_rows // 10))
-            fits = needed < _IN_MEMORY_SHARE * spare_bytes(budget)
-        if not fits:
+        # Labels that are nearly all unique will be refused anyway.
+        needed = in_memory_bytes(density, characters, n_rows, min(len(labels), n_rows // 10))
+        if needed >= _IN_MEMORY_SHARE * spare_bytes(budget):
             return head, False
     return head, True
-
-
-def _check_one_label_each(chunk: Corpus, path: Any, limit: str) -> Corpus:
-    if isinstance(chunk.labels[0], list):
-        kind = "a label for each token" if chunk.task == "tag" else "several labels for a text"
-        raise TrainingError(f"{source_name(path)}: a corpus with {kind} is trained in memory, so it cannot {limit}.")
-    return chunk
-
-
-def _template_file(classifier: "Classifier", sample: Sequence[Any] = ()) -> TemplateFile:
-    return Templates.of(default_templates(sample) if classifier.templates is None else classifier.templates).file
-
-
-def _read_dev(dev: Any, reading: dict[str, Any], labels: Any) -> Any:
-    if dev is None or isinstance(dev, Corpus | tuple):
-        return dev
-    return read_corpus(dev, **reading | {"task": "classify", "known_labels": labels})

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from maxent_nlp.model.counts import PairCounts
 from maxent_nlp.runtime.arrays import Bools, Floats, Ints
-from maxent_nlp.runtime.sparse import Matrix, offsets
+from maxent_nlp.runtime.sparse import kept_entries, offsets
 from maxent_nlp.store.blocks import column_counts
-from maxent_nlp.store.in_memory import Store
+from maxent_nlp.store.protocol import Store
 from maxent_nlp.store.shard import Shard
-from maxent_nlp.training.statistics import PairCounts, evidence, pair_counts
+from maxent_nlp.training.statistics import evidence, pair_counts
 
 _COUNTING_BYTES_PER_PAIR = 100
 _LEAST_PAIRS_AT_ONCE = 1_000_000
@@ -27,6 +28,7 @@ class Survey(NamedTuple):
     evidence: Floats
     cells: tuple[Ints, Ints] | None  # (cell_starts, cell_labels) of the pairs kept
     is_thinned: bool  # some observed pairs were left out
+    pairs: PairCounts | None  # all of them, if they were counted at once
 
 
 def survey(
@@ -57,7 +59,9 @@ def survey(
             sizes.append(np.bincount(pairs.columns[kept], minlength=width))
             labels.append(pairs.labels[kept])
     cells = (offsets(np.concatenate(sizes)), np.concatenate(labels)) if sizes else None
-    return Survey(np.concatenate(support), np.concatenate(evidences), cells, thins)
+    return Survey(
+        np.concatenate(support), np.concatenate(evidences), cells, thins, pairs if len(support) == 1 else None
+    )
 
 
 def _stretches(
@@ -74,12 +78,8 @@ def _stretches(
 
 
 def _within(start: int, stop: int, shard: Shard) -> Shard:
-    matrix = shard.matrix
-    entries = np.flatnonzero((matrix.columns >= start) & (matrix.columns < stop))
-    part = Matrix(
-        entries.searchsorted(matrix.starts), matrix.columns[entries] - start, matrix.values[entries], stop - start
-    )
-    return replace(shard, matrix=part)
+    part = kept_entries(shard.matrix, (shard.matrix.columns >= start) & (shard.matrix.columns < stop))
+    return replace(shard, matrix=replace(part, columns=part.columns - start, n_columns=stop - start))
 
 
 def _telling(pairs: PairCounts, support: Floats, label_rows: Floats, most: int) -> Bools:

@@ -1,62 +1,88 @@
-"""Splits that are stratified, keep duplicate texts on one side, and do not depend on the order of the examples."""
+"""Splits that are stratified, keep copies and near-copies on one side, and do not depend on the examples' order."""
 
-import zlib
-from collections.abc import Sequence
-from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.features.extractor import batch_bounds
-from maxent_nlp.runtime.arrays import Bools, Floats, Ints
+from maxent_nlp.corpus.copies import Sketch
+from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.corpus.types import is_feature_row
+from maxent_nlp.errors import CorpusError, warn
+from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.sparse import offsets
-from maxent_nlp.text.normalize import code_points, compose, from_code_points
-from maxent_nlp.text.tokens import Example
+from maxent_nlp.store.protocol import Data, Part
 
-HELD_OUT_SHARE = 0.2
 MOST_HELD_OUT = 5_000
-# Wide spaces, curly quotes, dashes and ellipses, CJK punctuation (not 々 or 〇), and the full-width ASCII punctuation.
-_WIDE_SPACE_AND_PUNCTUATION = (
-    *((0xA0, 0xA0), (0xB7, 0xB7), (0x2000, 0x202F), (0x3000, 0x3003), (0x3008, 0x301F)),
-    *((0xFF01, 0xFF0F), (0xFF1A, 0xFF20), (0xFF3B, 0xFF40), (0xFF5B, 0xFF65)),
-)
-_IS_IGNORED = np.zeros(0x110000, np.bool_)
-_IS_IGNORED[:128] = [not chr(code).isalnum() for code in range(128)]
-for _first, _last in _WIDE_SPACE_AND_PUNCTUATION:
-    _IS_IGNORED[_first : _last + 1] = True
+_LEAST_TO_HALVE = 20  # examples
 
 
-def fingerprints(examples: Sequence[Example]) -> Ints:
-    """A hash of each example, shared by those that differ only in spacing, punctuation and ASCII case."""
-    parts = (_plain(examples[bounds]) for bounds in batch_bounds(examples) if examples)
-    # A CRC is linear; the multiplication makes the order of similar texts unrelated.
-    return np.fromiter(map(zlib.crc32, chain.from_iterable(parts)), np.int64, len(examples)) * 1640531527 & 0xFFFFFFFF
+class Sides(NamedTuple):
+    training: Part
+    held_out: Dataset  # it may be empty
+    groups: Ints  # of the held-out examples: copies share one
+    is_dev: bool  # then the held-out side is never trained on
 
 
-def _plain(examples: Sequence[Example]) -> list[bytes]:
-    texts = [*map(str, examples)]
-    codes = code_points("\n".join(texts) + "\n")
-    is_kept = ~_IS_IGNORED.take(codes)
-    is_kept[np.cumsum([len(text) + 1 for text in texts]) - 1] = True
-    return compose("NFC", from_code_points(codes[is_kept])).encode(errors="replace").lower().split(b"\n")[:-1]
+def hold_out(data: Data, share: float, dev: Dataset | None = None) -> Sides:
+    """Hold out `dev`, or else about `share` of each label. Examples of weight 0 are on neither side."""
+    sketch = data.sketch()
+    if dev is not None:
+        dev, groups = _without_copies(dev, sketch)
+        return Sides(data.split(_shuffled(data, sketch.fingerprints), np.zeros(0, int))[0], dev, groups, True)
+    groups = sketch.groups() if share else sketch.fingerprints
+    order = _shuffled(data, sketch.fingerprints)
+    is_held = np.zeros(len(order), bool)
+    if share and len(order):
+        places = quantiles(groups[order], data.strata[order])
+        is_held = places > 1 - min(share, MOST_HELD_OUT / len(order))
+        if not is_held.any() and len(order) >= _LEAST_TO_HALVE:  # no label has more than two texts
+            is_held = places > 0.5
+        is_held &= not is_held.all()
+    return Sides(*data.split(order[~is_held], order[is_held]), groups[order[is_held]], False)
 
 
-def quantiles(prints: Ints, targets: Ints) -> Floats:
-    """For each example, a number in (0, 1) that is spread evenly within each label and equal for duplicates."""
-    order = np.lexsort((targets, prints))
-    is_first = np.diff(prints[order], prepend=-1) != 0
-    group = np.empty(len(prints), np.int64)
-    group[order] = np.cumsum(is_first) - 1
+def split_into_folds(data: Dataset, n_folds: int) -> tuple[list[Dataset], Ints]:
+    """The folds, and the group of each of their examples, end to end."""
+    if not isinstance(n_folds, int) or n_folds < 2:
+        raise CorpusError(f"Cross-validation needs at least 2 folds, not {n_folds!r}.")
+    sketch = data.sketch()
+    order = _shuffled(data, sketch.fingerprints)
+    groups = sketch.groups()[order]
+    folds = (quantiles(groups, data.strata[order]) * min(n_folds, len(order) + 1)).astype(int)
+    if len(np.unique(folds)) < n_folds:
+        raise CorpusError(f"There are too few distinct examples of each label to make {n_folds} folds.")
+    return [data.take(order[folds == n]) for n in range(n_folds)], groups[folds.argsort(kind="stable")]
+
+
+def _shuffled(data: Data, fingerprints: Ints) -> Ints:
+    """The examples that count, in an order that is the same however the corpus was sorted."""
+    order = np.lexsort((data.strata, fingerprints))
+    return order[(data.weights * data.lengths)[order] > 0]
+
+
+def _without_copies(dev: Dataset, training: Sketch) -> tuple[Dataset, Ints]:
+    """Less the texts that training has too. Rows of a table may be equal by chance, so they all stay."""
+    n_training = len(training.fingerprints)
+    groups = Sketch.join([training, dev.sketch()]).groups()
+    is_copy = np.isin(groups[n_training:], groups[:n_training]) & ~np.array([*map(is_feature_row, dev.examples)], bool)
+    if len(dev) and is_copy.all():
+        raise CorpusError("Every dev example is also a training example, or nearly. Give other examples, or no dev.")
+    if is_copy.any():
+        warn(
+            f"Left out {is_copy.sum():,} of {len(dev):,} dev examples: the training examples have them too, or nearly."
+        )
+    kept = np.flatnonzero(~is_copy & (dev.weights * dev.lengths > 0))
+    return dev.take(kept), groups[n_training:][kept]
+
+
+def quantiles(groups: Ints, targets: Ints) -> Floats:
+    """For each example, a number in (0, 1) that is spread evenly within each label and equal within a group."""
+    order = np.lexsort((targets, groups))
+    is_first = np.diff(groups[order], prepend=-1) != 0
+    numbers = np.empty(len(groups), np.int64)
+    numbers[order] = np.cumsum(is_first) - 1
     labels = targets[order[is_first]]  # a text that has several labels goes with the first
     sizes = np.bincount(labels)
     ranks = np.empty(len(labels))
     ranks[np.argsort(labels, kind="stable")] = np.arange(len(labels))
-    return ((ranks - offsets(sizes)[labels] + 0.5) / sizes[labels])[group]
-
-
-def hold_out(prints: Ints, targets: Ints) -> Bools:
-    """About a fifth of each label. A label with one or two distinct texts keeps them for training."""
-    return quantiles(prints, targets) > 1 - min(HELD_OUT_SHARE, MOST_HELD_OUT / len(targets))
-
-
-def folds(prints: Ints, targets: Ints, n_folds: int) -> Ints:
-    return (quantiles(prints, targets) * n_folds).astype(np.int64)
+    return ((ranks - offsets(sizes)[labels] + 0.5) / sizes[labels])[numbers]

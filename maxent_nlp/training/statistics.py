@@ -2,92 +2,81 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from maxent_nlp.model.counts import PairCounts
 from maxent_nlp.runtime.arrays import Array, Floats, Ints
 from maxent_nlp.runtime.kernels import INDEX, kernel
-from maxent_nlp.store.in_memory import Store
+from maxent_nlp.store.protocol import Store
 from maxent_nlp.store.shard import Shard
 
 _SMOOTHING = 1.0  # imaginary examples, labelled by the base rates, that every column starts with
 _MOST_DENSE_COUNTS = 16_000_000
-_MOST_FLOAT32_ROWS = 1_000_000  # of one label; a longer sum would lose its terms to rounding
 
 
 class Totals(NamedTuple):
     label_rows: Floats  # the number of rows of each label
     label_weights: Floats
-    silent_rows: int  # those on which nothing fires but the bias
+    featureless_rows: int  # those on which nothing fires but the bias
     has_negative_values: bool
     entries: int
-
-
-class PairCounts(NamedTuple):
-    """The number of rows that hold each (column, label) pair seen, ordered by column and then by label."""
-
-    columns: Ints
-    labels: Ints
-    counts: Ints
+    uneven_rows: int  # those whose weight is not 1
 
 
 def totals(store: Store, shards: Sequence[Shard], n_labels: int, has_bias: bool) -> Totals:
-    rows, weights, silent, negative, entries = map(
+    rows, weights, featureless, negative, entries, uneven = map(
         sum, zip(*store.map(partial(_totals, n_labels, has_bias), shards), strict=True)
     )
-    return Totals(np.asarray(rows), np.asarray(weights), int(silent), bool(negative), int(entries))
+    return Totals(np.asarray(rows), np.asarray(weights), int(featureless), bool(negative), int(entries), int(uneven))
 
 
 def _totals(n_labels: int, has_bias: bool, shard: Shard) -> Totals:
     rows, weights = (np.bincount(shard.targets, by, n_labels).astype(float) for by in (None, shard.weights))
-    silent = np.count_nonzero(np.diff(shard.matrix.starts) <= has_bias)
-    return Totals(rows, weights, int(silent), bool(shard.matrix.values.min(initial=0) < 0), len(shard.matrix.columns))
+    featureless = np.count_nonzero(np.diff(shard.matrix.starts) <= has_bias)
+    return Totals(
+        rows,
+        weights,
+        int(featureless),
+        bool(shard.matrix.values.min(initial=0) < 0),
+        len(shard.matrix.columns),
+        int(np.count_nonzero(shard.weights != 1)),
+    )
 
 
-def pair_counts(store: Store, shards: Sequence[Shard], n_columns: int, n_labels: int) -> PairCounts:
+def pair_counts(
+    store: Store, shards: Sequence[Shard], n_columns: int, n_labels: int, by_weight: bool = False
+) -> PairCounts:
+    """A row whose target is a distribution counts under its most probable label."""
+    dtype = np.float64 if by_weight else np.int32
     if n_columns * n_labels <= _MOST_DENSE_COUNTS and not store.is_remote:
-        table = _pair_table(store, shards, n_columns, n_labels, np.int32)
+        table: Array = np.zeros(n_columns * n_labels, dtype)
+        for shard in shards:
+            matrix, amounts = shard.matrix, shard.weights if by_weight else np.ones(len(shard.targets), dtype)
+            _add_pairs(matrix.starts, matrix.columns, shard.targets, amounts, n_labels, table, work=len(matrix.columns))
         keys = (table > 0).nonzero()[0]
-        counts = table[keys]
-    else:
-        parts = [(np.zeros(0, np.int64), np.zeros(0, np.int32))]
-        for part in store.map(partial(_shard_pairs, n_labels, np.int32), shards):
-            parts.append(part)
-            # Merging only when the backlog matches the merged part keeps both time and memory near linear.
-            if sum(len(keys) for keys, _ in parts[1:]) > len(parts[0][0]):
-                parts = [_merged(parts)]
-        keys, counts = _merged(parts)
-    columns = keys // n_labels
-    return PairCounts(columns, (keys - columns * n_labels).astype(np.int32), counts)
+        return PairCounts.of_keys(keys, table[keys], n_labels)
+    parts = [(np.zeros(0, np.int64), np.zeros(0, dtype))]
+    for part in store.map(partial(_shard_pairs, n_labels, by_weight), shards):
+        parts.append(part)
+        # Merging only when the backlog matches the merged part keeps both time and memory near linear.
+        if sum(len(keys) for keys, _ in parts[1:]) > len(parts[0][0]):
+            parts = [merged_counts(parts)]
+    return PairCounts.of_keys(*merged_counts(parts), n_labels)
 
 
-def _pair_table(store: Store, shards: Sequence[Shard], n_columns: int, n_labels: int, dtype: Any) -> Array:
-    """At column · n_labels + label, the number of rows that hold the pair or, as floats, their weight."""
-    table = np.zeros(n_columns * n_labels, dtype)
-    if store.is_remote:
-        for keys, sums in store.map(partial(_shard_pairs, n_labels, dtype), shards):
-            table[keys] += sums
-        return table
-    for shard in shards:
-        matrix, weights = (
-            shard.matrix,
-            np.ones(len(shard.targets), dtype) if dtype is np.int32 else shard.weights.astype(dtype),
-        )
-        _add_pairs(matrix.starts, matrix.columns, shard.targets, weights, n_labels, table, work=len(matrix.columns))
-    return table
-
-
-def _shard_pairs(n_labels: int, dtype: Any, shard: Shard) -> tuple[Ints, Array]:
+def _shard_pairs(n_labels: int, by_weight: bool, shard: Shard) -> tuple[Ints, Array]:
     lengths = np.diff(shard.matrix.starts)
     keys = shard.matrix.columns.astype(np.int64) * n_labels + shard.targets.repeat(lengths)
-    if dtype is not np.int32:
-        return _merged([(keys, shard.weights.astype(dtype).repeat(lengths))])
+    if by_weight:
+        return merged_counts([(keys, shard.weights.repeat(lengths))])
     keys, counts = np.unique(keys, return_counts=True)
-    return keys, counts.astype(dtype)
+    return keys, counts.astype(np.int32)
 
 
-def _merged(parts: list[tuple[Ints, Array]]) -> tuple[Ints, Array]:
+def merged_counts(parts: list[tuple[Ints, Array]]) -> tuple[Ints, Array]:
+    """The distinct keys in order, each with the sum of its counts."""
     keys, counts = map(np.concatenate, zip(*parts, strict=True))
     order = keys.argsort(kind="stable")
     keys, counts = keys[order], counts[order]
@@ -117,17 +106,14 @@ def evidence(pairs: PairCounts, support: Floats, label_rows: Floats) -> Floats:
     return np.maximum(seen + unseen, 0)
 
 
-def naive_bayes(store: Store, shards: Sequence[Shard], n_columns: int, whole: Totals) -> Floats:
+def naive_bayes(pairs: PairCounts, n_columns: int, label_rows: Floats) -> Floats:
     """By column and label: the log of a pair's count over its count by chance, centred over the labels.
 
     Both counts are smoothed alike for every label, so that a rare label is not blamed for the pairs that it lacks.
-    Rows count by their weight within their label, so class weights change nothing.
     """
-    rows, n_labels = whole.label_rows, len(whole.label_rows)
-    dtype = np.float32 if rows.max() < _MOST_FLOAT32_ROWS else np.float64
-    table = _pair_table(store, shards, n_columns, n_labels, dtype).reshape(n_columns, n_labels)
-    table *= (rows / np.where(whole.label_weights > 0, whole.label_weights, 1)).astype(np.float32)
-    by_chance = np.outer(np.einsum("jk->j", table), (rows / max(rows.sum(), 1)).astype(np.float32))
+    n_labels = len(label_rows)
+    table = pairs.table(n_columns, n_labels)
+    by_chance = np.outer(np.einsum("jk->j", table), (label_rows / max(label_rows.sum(), 1)).astype(np.float32))
     by_chance += _SMOOTHING / n_labels
     table += _SMOOTHING / n_labels
     table /= by_chance

@@ -1,17 +1,14 @@
 """Choosing the L2 penalty and the calibration on held-out examples."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.runtime.parallel import thread_map
-from maxent_nlp.store.shard import Shard
-from maxent_nlp.templates.schema import Settings
+from maxent_nlp.store.protocol import Shards
 from maxent_nlp.trainers.monitor import Fit
 from maxent_nlp.training.calibration import best_factor, log_loss
-from maxent_nlp.training.problem import Problem
+from maxent_nlp.training.problem import Prediction, Problem
 
 _STEP = 4.0
 _MOST_STEPS = 4
@@ -20,7 +17,6 @@ _OVERCONFIDENT = 0.95  # a calibration factor
 _NOISE_IN_NATS = 1.0  # over all held-out examples
 _USUAL_CURVATURE = 0.012  # the share by which the loss rises one step from its minimum
 _PROMISING_GAIN = 0.025  # the loss flattens near its minimum, so after a smaller change another step will not pay
-_TOLERANCE = 5e-2  # of the duality gap; so loose a fit ranks penalties just as well
 
 
 @dataclass(frozen=True)
@@ -29,39 +25,31 @@ class Trial:
     fit: Fit
     factor: float  # on the scores; 1 without calibration
     loss: float  # mean log loss, after the factor
-    accuracy: float
-    examples: int
+    prediction: Prediction
+
+    @property
+    def examples(self) -> int:
+        return len(self.prediction.targets)
 
 
-def usual_l2(settings: Settings, label_rows: Floats | None = None) -> float:
-    """A few examples cannot be tuned on, and do best under a strong prior; many labels, under a weak one."""
-    if not settings.length_scaling:
-        return 1.0
-    if label_rows is None:
-        return 0.25
-    return min(2.0, max(1 / 4 if len(label_rows) < 6 else 1 / 16, 200 / max(float(label_rows.sum()), 1)))
-
-
-def tune(problem: Problem, held_out: Sequence[Shard]) -> Trial:
+def tune(problem: Problem, held_out: Shards) -> Trial:
     """Walk from the usual penalty in whichever direction lowers the log loss.
 
     Accuracy plays no part in the choice, which leaves it a fair estimate.
     """
-    file, options = problem.spec.recipe.file, problem.options
-    scaled = problem.scaled(held_out)
+    predict = problem.predictor(held_out)
 
     def attempt(l2: float, start: Fit | None) -> Trial:
-        tol = _TOLERANCE if problem.trainer == "sdca" else options.tol
-        fit = problem.solve(l2, start=start, tol=tol, certify=False)
-        scores, targets, weights = problem.scores(scaled, fit.weights)
-        factor = best_factor(scores, targets, weights) if file.settings.calibrate else 1.0
-        accuracy = float(np.mean(scores.argmax(axis=1) == targets))
-        return Trial(l2, fit, factor, log_loss(scores * factor, targets, weights), accuracy, len(targets))
+        fit = problem.solve(l2, start, is_trial=True)
+        _, scores, targets, weights = prediction = predict(fit.weights)
+        if scores is None or not weights.any():
+            return Trial(l2, fit, 1.0, 0.0, prediction)
+        factor = best_factor(scores, targets, weights) if problem.calibrates else 1.0
+        return Trial(l2, fit, factor, log_loss(scores * factor, targets, weights), prediction)
 
-    if (l2 := options.fixed_l2(file)) is not None:
-        return attempt(l2, None)
-    usual = usual_l2(file.settings, problem.totals.label_rows)
-    pair = usual, usual / _STEP
+    if not problem.is_tuned:
+        return attempt(problem.l2, None)
+    pair = problem.l2, problem.l2 / _STEP
     trials = [*(thread_map if problem.is_light else map)(lambda l2: attempt(l2, None), pair)]
     if trials[0].examples < _FEW_EXAMPLES and _gain(*trials) == 0:
         return trials[0]

@@ -1,15 +1,15 @@
 """What a template's author wrote that training never met."""
 
 from collections import Counter
-from typing import Any
 
 from maxent_nlp.features.spec import FeatureSpec
+from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.lexicons import built_in_lexicons
 
 
-def unused_knowledge(spec: FeatureSpec, support: Floats) -> dict[str, Any]:
+def unused_knowledge(spec: FeatureSpec, support: Floats) -> TrainingReport:
     """From the number of training rows that hold each column."""
     rows: Counter[str] = Counter()
     for block, columns in spec.spans():

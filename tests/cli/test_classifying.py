@@ -13,7 +13,11 @@ from maxent_nlp.runtime import container
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    rows = [f"{label}\t{word} day w{n}" for n in range(15) for label, word in (("pos", "good"), ("neg", "bad"))]
+    rows = [
+        f"{label}\t{word} day {chr(97 + n) * 3}x{chr(98 + n) * 3}"
+        for n in range(15)
+        for label, word in (("pos", "good"), ("neg", "bad"))
+    ]
     files = {
         "c.tsv": "\n".join(rows),
         "t.yaml": "extends: base.yaml\nlexicons: {mine: {file: mine.txt}}\nfeatures: ['word[i] in mine']",
@@ -78,7 +82,7 @@ def test_several_labels(run):
         for labels, text in (("a|b", "good bad"), ("a", "good so"), ("b", "bad so"))
     ]
     Path("s.tsv").write_text("label\ttext\n" + "\n".join(rows))
-    assert "micro F1 100.0%" in run("train s.tsv -t base.yaml --label-separator | --cv 2")
+    assert "micro F1: 100.0%" in run("train s.tsv -t base.yaml --label-separator | --cv 2")
     assert "Micro F1: 100.00%" in run("evaluate s.maxent s.tsv --label-separator |")
     assert sorted(json.loads(run("predict s.maxent in.txt --json").splitlines()[2])["labels"]) == ["a", "b"]
 

@@ -1,7 +1,9 @@
+from copy import copy
+
 import numpy as np
 import pytest
 
-from maxent_nlp import Classifier, CorpusError, load, read_corpus
+from maxent_nlp import Classifier, CorpusError, Tagger, load, read_corpus
 
 RULE = {"feature": "word[i]=='opera' and y=='sport'", "prior": 9}
 
@@ -53,4 +55,63 @@ def test_a_batch_of_one_label_is_held_back_from_claiming_the_common_words():
     model = Classifier().fit(texts(-1, 1000) + texts(1, 1000), [-1] * 1000 + [1] * 1000)
     unseen = texts(-1, 1000) + texts(1, 1000)
     share = (model.update(texts(1, 500), [1] * 500).predict(unseen) == 1).mean()
-    assert share < 0.66  # imagined examples without near misses let it reach 0.685
+    assert share < 0.66
+
+
+@pytest.fixture(scope="module", params=["trec", "banking77", "sst2"])
+def real(request, data):
+    train, dev = (read_corpus(data / request.param / f"{part}.tsv") for part in ("train", "dev"))
+    order = np.random.default_rng(0).permutation(len(train))
+    texts, labels = (np.array(column, object)[order] for column in train)
+    return texts, labels, dev, Classifier().fit(texts, labels)
+
+
+def test_nothing_to_learn_moves_nothing(real):
+    texts, labels, dev, whole = real
+    model = copy(whole)
+    for n in np.flatnonzero(whole.predict(texts[:8]) == labels[:8]):
+        model.update([texts[n]], [labels[n]]).update([texts[n]], [labels[-n]], [1e-9])
+    assert model.score(dev) == pytest.approx(whole.score(dev), abs=0.001)
+
+
+def test_ten_small_batches_end_near_a_refit(real):
+    texts, labels, dev, whole = real
+    model = Classifier().fit(texts[100:], labels[100:])
+    for batch in np.split(np.arange(100), 10):
+        model.update(texts[batch], labels[batch])
+    assert model.score(dev) > whole.score(dev) - 0.015 and model.training_["updates"] > 0
+
+
+def test_rules_alone_and_then_examples_equal_a_fit(corpora):
+    corpus = read_corpus(corpora / "sentiment_en.tsv")
+    updated, fitted = Classifier("sentiment").fit().update(corpus), Classifier("sentiment").fit(corpus)
+    np.testing.assert_allclose(updated.predict_proba(corpus), fitted.predict_proba(corpus), atol=1e-6)
+
+
+def test_several_labels_gain_one(topics):
+    texts, labels = map(np.array, topics)
+    lists = [[label, "any"] for label in topics[1]]
+    is_new = labels == "art"
+    model = Classifier().fit(texts[~is_new], [own for own in lists if "art" not in own])
+    model.update(texts[is_new], [own for own in lists if "art" in own])
+    assert model.score(texts, lists) > 0.9
+
+
+@pytest.mark.parametrize("how", [{}, {"model": "memm"}, {"trainer": "lbfgs"}])
+def test_a_tagger_learns_a_word_and_a_tag_and_keeps_the_rest(corpora, how, tmp_path):
+    corpus = read_corpus(corpora / "pos_en.txt")
+    Tagger(**how).fit(corpus).save(tmp_path / "m")
+    tagger = load(tmp_path / "m")
+    before = tagger.score(corpus)
+    nouns = ["dog", "cat", "house", "book", "car", "tree"]
+    tagger.update([["the", noun, "zzz"] for noun in nouns] * 2, [["DET", "NOUN", "SLEEP"]] * 12)
+    assert tagger.predict([["the", "girl", "zzz"]]) == [["DET", "NOUN", "SLEEP"]]
+    assert tagger.score(corpus) > before - 0.01
+
+
+def test_partial_fit_takes_classes_that_come_later(topics):
+    model = Classifier().partial_fit(["bread", "soup"], ["food", "food"], classes=["food", "tech"])
+    assert model.classes_.tolist() == ["food", "tech"]
+    assert model.partial_fit(["chip code", "code chip cloud"], ["tech", "tech"]).predict("chip code") == "tech"
+    with pytest.raises(CorpusError, match="not among the classes"):
+        model.partial_fit(["goal"], ["sport"], classes=["food", "tech"])

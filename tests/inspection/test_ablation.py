@@ -6,11 +6,12 @@ import pytest
 
 from maxent_nlp import Classifier
 from maxent_nlp.cli.main import main
+from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.errors import MaxentError
+from maxent_nlp.evaluation.measures import Interval
 from maxent_nlp.features.extractor import Extractor
 from maxent_nlp.inspection.ablation import ablate
-from maxent_nlp.inspection.out_of_fold import Interval
-from maxent_nlp.training.splits import fingerprints, folds
+from maxent_nlp.training.splits import split_into_folds
 
 FEATURES = ["word[i]", "word[0] == 'a'", "word[i] == 'absent'"]
 
@@ -27,12 +28,12 @@ def corpus(n=400):
 @pytest.mark.parametrize("scaling", [False, True])
 def test_gains_equal_those_of_retraining_from_scratch(extra, scaling):
     texts, labels = map(np.array, corpus())
-    fold = folds(fingerprints(texts.tolist()), labels, 3)
+    folds = split_into_folds(Dataset.of(texts, labels), 3)[0]
     settings, features = {"l2": 1, "length_scaling": scaling}, [*FEATURES, "word[-1]", *extra]
 
     def likelihood(features):
         total = 0
-        for held in (fold == k for k in range(3)):
+        for held in (np.isin(texts, fold.examples) for fold in folds):
             model = Classifier(settings | {"features": features}, tol=1e-7).fit(texts[~held], labels[~held])
             total += np.log(model.predict_proba(texts[held])[np.arange(held.sum()), labels[held]]).sum()
         return total / len(texts)

@@ -97,12 +97,18 @@ def test_candidates_hold_exactly_where_the_engine_says(corpora, name):
 
 def test_a_missing_entry_is_suggested_for_the_right_lexicon():
     texts, labels = planted(0, words=(["not"], ["good", "great", "zorgy"], ["bad", "blick"]))
-    features = [UNIGRAMS, "word[i] in liked and not negated[i]", "word[i] in disliked"]
+    features = ["word[i] in liked and not negated[i]", "word[i] in disliked"]
     found = suggest(
         texts, labels, templates={"lexicons": {"liked": ["good", "great"], "disliked": ["bad"]}, "features": features}
     )
     assert {(word.lexicon, word.word) for word in found.words} == {("liked", "zorgy"), ("disliked", "blick")}
     assert Templates.parse(found.to_yaml()).file.lexicons["liked"] == ("good", "great", "zorgy")
+
+
+def test_a_word_that_the_model_already_weighs_is_not_suggested():
+    texts, labels = planted(0, words=(["w0"], ["good", "great"], ["bad", "blick"]))
+    templates = {"lexicons": {"disliked": ["bad"]}, "features": [UNIGRAMS, "word[i] in disliked"]}
+    assert suggest(texts, labels, templates=templates).words == []
 
 
 @pytest.mark.parametrize("odd", ["it's", 'a"b', "'\"", "#x", "a:", "\\n", "{at}", "”x“", "no", "*a"])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from maxent_nlp import Classifier, load, read_corpus
+from maxent_nlp import Classifier, Tagger, load, read_corpus
 
 RULE = {"feature": "word[i]=='opera' and y=='art'", "prior": 2.345}
 
@@ -32,3 +32,11 @@ def test_chinese_reviews_fit_in_a_megabyte(data, tmp_path):
     whole.compress().save(tmp_path / "m")
     assert (tmp_path / "m").stat().st_size < 1_000_000
     assert load(tmp_path / "m").score(dev) >= whole.score(dev) - 0.005
+
+
+def test_a_tagger_gets_five_times_smaller(data, tmp_path):
+    train, dev = (read_corpus(data / "ud_zh_gsdsimp" / f"{name}.conllu") for name in ("train", "dev"))
+    whole = Tagger().fit(train)
+    whole.save(tmp_path / "whole"), whole.compress().save(tmp_path / "small")
+    assert (tmp_path / "whole").stat().st_size > 5 * (tmp_path / "small").stat().st_size
+    assert load(tmp_path / "small").score(dev) >= whole.score(dev) - 0.002

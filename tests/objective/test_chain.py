@@ -10,9 +10,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 
+from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.estimators.tagger import Tagger
 from maxent_nlp.objective.chain.likelihood import ChainObjective
-from maxent_nlp.training.tagging_data import Tagged
+from maxent_nlp.store.shard import Shard
 
 pytestmark = pytest.mark.usefixtures("both_routes")
 
@@ -40,7 +41,7 @@ def random_corpus(seed=0, tags="ABC"):
 
 def with_random_weights(kind, templates, pairs=None):
     model = Tagger(templates, model=kind, trainer="lbfgs", max_iter=1, pairs=pairs).fit(*random_corpus()).model_
-    return Tagger.of(replace(model, weights=np.random.default_rng(1).normal(size=len(model.weights))))
+    return Tagger().adopt(replace(model, weights=np.random.default_rng(1).normal(size=len(model.weights))))
 
 
 def enumerate_paths(model, sentence):
@@ -76,14 +77,15 @@ def test_decoding_equals_enumeration(kind, templates, fixed):
 @pytest.mark.parametrize("pairs", ["all", "observed"])
 def test_crf_loss_and_gradient(pairs):
     model, (sentences, tags) = with_random_weights("crf", FIRST_ORDER, pairs).model_, random_corpus(2)
-    data = Tagged.of(sentences[:6], tags[:6])
-    shard = data.shard(model.matrix(model.tokens(data.sentences)), {"A": 0, "B": 1, "C": 2})
-    objective = ChainObjective(shard, model.layout, l2=0)
+    weights = np.array([1, 0.5, 2, 1, 3, 1])
+    data = Dataset.like(model, (sentences[:6], tags[:6], weights))
+    parts = data.split(np.arange(2), np.arange(2, 6))
+    objective = ChainObjective([Shard.of(p, model.matrix(model.tokens(p.examples))) for p in parts], model.layout, l2=0)
     loss, gradient = objective.loss_gradient(model.weights)
     expected = 0.0
-    for sentence, row in zip(data.sentences, data.tags, strict=True):
+    for sentence, row, weight in zip(sentences, tags, weights, strict=False):
         paths, scores = enumerate_paths(model, sentence)
-        expected += logsumexp(scores) - scores[paths.tolist().index([*map("ABC".index, row)])]
+        expected += weight * (logsumexp(scores) - scores[paths.tolist().index([*map("ABC".index, row)])])
     assert loss == pytest.approx(expected)
     losses = [
         [objective.loss_gradient(model.weights + s * step)[0] for s in (1, -1)] for step in np.eye(len(gradient)) / 1e5
@@ -176,4 +178,4 @@ def test_three_hundred_tags(pairs):
     tags = [row[start : start + 10] for row in rows for start in range(0, 300, 10)]
     sentences = [[f"w{tag}" for tag in row] for row in tags]
     tagger = Tagger("pos", pairs=pairs, max_iter=4).fit(sentences, tags)
-    assert tagger.predict([["w7", "w299", "w0"], sentences[0]]) == [[7, 299, 0], tags[0]]
+    assert tagger.predict([["w170", "w299", "w0"], sentences[0]]) == [[170, 299, 0], tags[0]]

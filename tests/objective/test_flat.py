@@ -9,7 +9,6 @@ from trainers.problems import feature_tensor, indicators, matrix_of, mixed_layou
 
 from maxent_nlp.objective.constraints import constraints
 from maxent_nlp.objective.flat import FlatObjective
-from maxent_nlp.objective.pairs import observed_pairs
 from maxent_nlp.objective.scores import _gather, scores, softmax, sparse_arrays
 
 pytestmark = pytest.mark.usefixtures("both_routes")
@@ -84,19 +83,3 @@ def test_constraints_follow_their_definitions(case):
     assert_allclose(found.model, np.einsum("i,ik,ikm->m", share, p, f), atol=1e-12)
     assert_allclose(found.conditional_entropy, share @ special.entr(p).sum(axis=1))
     assert_allclose(found.log_likelihood, share @ np.log(p[rows, y]))
-
-
-def test_observed_pairs_leave_out_rows_of_weight_zero():
-    x, y = indicators(1, 30, density=0.1)
-    c = np.arange(len(y)) % 2.0
-    starts, labels = observed_pairs(shards_of(x, y, c, 7), 12, 30)
-    found = list(zip(np.arange(12).repeat(np.diff(starts)), labels, strict=True))
-    assert found == sorted({(j, y[i]) for i, j in np.argwhere(x) if c[i]})
-
-
-def test_observed_pairs_need_no_table_of_columns_by_labels():
-    shard = shards_of(np.eye(2), [999, 5], parts=1)[0]
-    matrix = replace(shard.matrix, columns=np.array([4_999_999, 3], np.int32), n_columns=5_000_000)
-    starts, labels = observed_pairs([replace(shard, matrix=matrix)], 5_000_000, 1000)
-    assert np.flatnonzero(np.diff(starts)).tolist() == [3, 4_999_999]
-    assert labels.tolist() == [5, 999]

@@ -51,5 +51,4 @@ def work(tmp_path, monkeypatch):
 @pytest.fixture
 def nothing_fits(work, monkeypatch):
     monkeypatch.setattr(from_file, "_IN_MEMORY_SHARE", 0)
-    for module in "training.from_file", "cli.large":
-        monkeypatch.setattr(f"maxent_nlp.{module}.is_surely_small", lambda path: False)
+    monkeypatch.setattr(from_file, "is_surely_small", lambda path: False)

@@ -40,10 +40,7 @@ def test_a_corpus_that_fits_is_trained_as_by_fit(pairs, templates, write, work, 
     assert np.array_equal(Classifier(templates).fit_file(write(pairs)).model_.weights, expected)
 
 
-def test_what_has_no_path_is_refused(pairs, templates, write):
-    several = write([(text, f"{label}|all") for text, label in pairs])
-    with pytest.raises(TrainingError, match="several labels for a text is trained in memory"):
-        Classifier(templates).fit_file(several, memory="2M", label_separator="|")
+def test_too_small_a_budget_is_refused(pairs, templates, write):
     with pytest.raises(TrainingError, match="needs at least 640 MB"):
         Classifier(templates).fit_file(write(pairs), memory="2M")
 
@@ -89,7 +86,7 @@ import os, sys
 corpus, output, n_cores, dies = sys.argv[1:]
 os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(n_cores)])
 from maxent_nlp import Classifier
-from maxent_nlp.features.extractor import batch_bounds
+from maxent_nlp.corpus.batches import batch_bounds
 from maxent_nlp.training import journal
 from maxent_nlp.training import budget
 from maxent_nlp.training import from_file

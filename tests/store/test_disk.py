@@ -7,13 +7,15 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from maxent_nlp import Classifier, load, read_corpus
+from maxent_nlp import Classifier, Tagger, load, read_corpus
 from maxent_nlp.cli.main import main
 from maxent_nlp.compiling.defaults import default_templates
+from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.errors import CorpusError, TrainingError
 from maxent_nlp.store import spill
+from maxent_nlp.trainers.registry import Trainer
 from maxent_nlp.training import budget, from_disk, journal
-from maxent_nlp.training.splits import fingerprints
+from maxent_nlp.training.splits import hold_out
 
 pytestmark = pytest.mark.usefixtures("nothing_fits")
 
@@ -81,7 +83,7 @@ def test_the_command_reads_standard_input(pairs, write, tmp_path, work, monkeypa
 
 
 def test_lbfgs_stands_in_when_the_duals_do_not_fit(pairs, templates, write, monkeypatch):
-    monkeypatch.setattr(budget, "row_bytes", lambda trainer, n_labels: 10**9)
+    monkeypatch.setattr(Trainer, "row_bytes", lambda trainer, n_labels: 10**9 * trainer.keeps_duals)
     assert Classifier(templates, l2=1.0, max_iter=1).fit_file(write(pairs)).training_["trainer"] == "lbfgs"
     with pytest.raises(TrainingError, match="Use 'lbfgs'"):
         Classifier(templates, trainer="sdca").fit_file(write(pairs))
@@ -136,7 +138,7 @@ def test_a_folder_that_does_not_match_is_not_used(pairs, templates, write, work,
     else:
         folder.chmod(0o777)
     used = []
-    monkeypatch.setattr(from_disk, "spill", lambda chunks, where: used.append(where) or spill.spill(chunks, where))
+    monkeypatch.setattr(from_disk, "spill", lambda *given: used.append(given[-1]) or spill.spill(*given))
     classifier.fit_file(path)
     assert used != [folder]
     assert list(work.iterdir()) == [folder]
@@ -156,7 +158,32 @@ def test_a_table_with_no_text_gets_the_same_templates_as_in_memory(tmp_path):
 def test_a_table_s_buckets_come_from_the_training_side(tmp_path):
     sizes = np.random.default_rng(0).lognormal(size=300).tolist()
     (tmp_path / "table.csv").write_text("size,label\n" + "".join(f"{x},{'ab'[x > 1]}\n" for x in sizes))
-    rows = read_corpus(tmp_path / "table.csv").texts
     model = Classifier().fit_file(tmp_path / "table.csv").model_
-    training = [rows[n] for n in fingerprints(rows).argsort()[: -model.training["held_out_examples"]]]
-    assert model.spec.recipe.file.templates[0].source == default_templates(training).file.templates[0].source
+    training = hold_out(Dataset.of(read_corpus(tmp_path / "table.csv")), 0.2).training.examples
+    assert model.spec.recipe.file.templates[0].source == default_templates(training).templates[0].source
+
+
+@pytest.mark.parametrize("kind", ["crf", "memm"])
+def test_a_tagger_from_disk_reaches_the_optimum_found_in_memory(corpora, work, kind):
+    corpus, settings = read_corpus(corpora / "pos_en.txt"), {"l2": 1.0, "model": kind, "tol": 1e-5, "estimate": True}
+    templates = ["word[i]", "word[i-1]", "y[i-1]"]
+    whole, disk = (
+        Tagger(templates, **settings).fit(corpus),
+        Tagger(templates, **settings).fit_file(corpora / "pos_en.txt"),
+    )
+    np.testing.assert_allclose(*(np.vstack(one.predict_proba(corpus)) for one in (disk, whole)), atol=5e-3)
+    assert disk.model_.words == whole.model_.words and not list(work.iterdir())
+    assert disk.training_["held_out_examples"] == whole.training_["held_out_examples"]
+
+
+def test_the_default_tagger_trains_from_disk(corpora):
+    assert Tagger().fit_file(corpora / "pos_zh.txt").score(read_corpus(corpora / "pos_zh.txt")) > 0.98
+
+
+def test_several_labels_from_disk_equal_those_in_memory(pairs, templates, write):
+    path = write([(text, label + "|odd" * (len(text) % 2)) for text, label in pairs])
+    corpus = read_corpus(path, label_separator="|")
+    disk = Classifier(templates, l2=1.0).fit_file(path, label_separator="|")
+    np.testing.assert_allclose(
+        disk.predict_proba(corpus), Classifier(templates, l2=1.0).fit(corpus).predict_proba(corpus), atol=1e-3
+    )

@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 
 from maxent_nlp.corpus.conll import read_conll
+from maxent_nlp.corpus.labels import same_label
 from maxent_nlp.corpus.source import open_input
 from maxent_nlp.corpus.types import Options
 from maxent_nlp.errors import TemplateError
-from maxent_nlp.templates.binding import bind, named_labels, same_label
+from maxent_nlp.templates.binding import bind, named_labels
 from maxent_nlp.templates.loader import from_mapping, load_templates, parse_templates
 from maxent_nlp.templates.render import to_source
 from maxent_nlp.templates.serialize import from_data, to_data

@@ -7,7 +7,6 @@ import sys
 import unicodedata
 
 import pytest
-from nltk.tokenize import NLTKWordTokenizer
 
 from maxent_nlp import Templates
 from maxent_nlp.runtime import kernels
@@ -24,6 +23,7 @@ from maxent_nlp.text.symbols import Symbols
 pytestmark = pytest.mark.usefixtures("both_routes")
 
 LETTER = r"[\w\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0eff]"
+CLITICS = "n't", "'s", "'m", "'d", "'ll", "'re", "'ve"
 PIECE = re.compile(
     rf"""
       (?:[a-zA-Z]\.){{2,}}(?!\w)
@@ -54,10 +54,14 @@ def naive_tokens(text):
     for chunk in "".join(f" {c} " if is_han(c) else c for c in text).split():
         for piece in PIECE.finditer(re.sub("[’ʼ´]", "'", chunk)):
             start, word = piece.start(), piece[0].lower()
-            if word in ("cannot", "gonna") or ("'" in word[1:] and word != "n't"):
-                for part in NLTKWordTokenizer().tokenize(word)[:-1]:
-                    yield chunk[start : start + len(part)]
-                    start += len(part)
+            parts = []
+            while clitic := next(
+                (c for c in CLITICS if word.removesuffix(c)[-1:] not in ("", "'") and word.endswith(c)), ""
+            ):
+                word, parts = word.removesuffix(clitic), [clitic, *parts]
+            for part in ([word[:3], word[3:], *parts] if word in ("cannot", "gonna") else [word, *parts])[:-1]:
+                yield chunk[start : start + len(part)]
+                start += len(part)
             yield chunk[start : piece.end()]
 
 

@@ -4,8 +4,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from maxent_nlp import Templates
+from maxent_nlp.runtime.unicode import compose
 from maxent_nlp.text import tokenizer as tokenizer_module
-from maxent_nlp.text.normalize import compose
 
 PIECES = [*"ab'. \t\n\0\x01\x1c\x7f\x80\x85\u3000\u200b\U0010ffff\ud800不好\U00020000😀ﷺ", "abcd"]
 

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from maxent_nlp import Templates
-from maxent_nlp.text import nltk_parts, tokenizer
+from maxent_nlp.text import tokenizer
 
 PRAISE = "word[i]=='不' and word[i+1]∈positive_words"
 WINDOW = "word[i] in negators and any(word[i+1:i+4] in positive_words)"
@@ -182,22 +182,28 @@ def test_tables_that_start_afresh_change_nothing(monkeypatch):
     assert [f.features(text) for text in texts] == expected
 
 
-def test_the_private_copy_of_nltk_behaves_as_nltk(corpora):
-    from nltk.stem.snowball import EnglishStemmer
+def test_contractions_are_cut_as_nltk_cuts_them():
     from nltk.tokenize import NLTKWordTokenizer
 
-    lines = [
-        *(corpora / "sentiment_en.tsv").read_text("utf-8").splitlines(),
-        "d'ye gonna 'tis cannot \"so\" y'all'd've",
+    hosts, clitics = (
+        ["is", "Ca", "they", "Wo", "she", "John", "DOES"],
+        ["n't", "N'T", "'s", "'S", "'m", "'d", "'ll", "'re", "'ve"],
+    )
+    words = [host + clitic for host in hosts for clitic in clitics] + [
+        "cannot",
+        "Gonna",
+        "wanna",
+        "gotta",
+        "o'clock",
+        "ma'am",
     ]
-    assert [*map(nltk_parts.word_tokenizer().tokenize, lines)] == [*map(NLTKWordTokenizer().tokenize, lines)]
-    distinct = sorted(set(" ".join(lines).lower().split()))
-    assert [*map(nltk_parts.english_stemmer().stem, distinct)] == [*map(EnglishStemmer().stem, distinct)]
+    tokens = Templates.parse("word[i]").tokens
+    assert [*map(tokens, words)] == [*map(NLTKWordTokenizer().tokenize, words)]
 
 
 def test_english_needs_no_import_of_nltk():
     script = (
-        "import sys; from maxent_nlp import Templates; f = Templates.parse(\"stem[i]=='not'\")[0];"
+        "import sys; from maxent_nlp import Templates; f = Templates.parse(\"word[i]=='not'\")[0];"
         "print(f(\"isn't running\"), [name for name in sys.modules if name.startswith(('nltk', 'scipy'))])"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "1 []\n"

@@ -83,3 +83,10 @@ def text_like(seed, n_labels, n_rows, n_words=4000, per_row=100):
     n = n_labels + 2
     cells = offsets(np.array([n_labels, 1, 1])), np.r_[:n_labels, 1, 0].astype(np.int32), np.arange(n, dtype=np.int32)
     return csr_matrix(x), y, WeightLayout(n_labels, np.ones(n_words), *cells, np.full(n, 1e4), np.zeros(n, np.int8))
+
+
+def observed_layout(shards, n_labels):
+    """A weight for each (column, label) pair that the shards show."""
+    seen = sum(abs(s.matrix.to_scipy()).T @ csr_matrix(np.eye(n_labels)[s.targets]) for s in shards).tocsr()
+    seen.sort_indices()
+    return WeightLayout.listed(seen.indptr.astype(np.int64), seen.indices.astype(np.int32), n_labels)

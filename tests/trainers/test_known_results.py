@@ -3,11 +3,10 @@ import itertools
 import numpy as np
 import pytest
 from sklearn.feature_extraction import DictVectorizer
-from trainers.problems import probabilities, shards_of
+from trainers.problems import observed_layout, probabilities, shards_of
 
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.layout import WeightLayout
-from maxent_nlp.objective.pairs import observed_pairs
 from maxent_nlp.trainers.registry import train
 
 pytestmark = pytest.mark.usefixtures("both_routes")
@@ -23,9 +22,7 @@ def fitted(rows, labels, trainer, l2, observed=False, **options):
     x = encoder.fit_transform([dict.fromkeys(row, 1) for row in rows])
     names, y = np.unique(labels, return_inverse=True)
     shards, sizes = shards_of(x, y), (x.shape[1], len(names))
-    layout = (
-        WeightLayout.listed(*observed_pairs(shards, *sizes), len(names)) if observed else WeightLayout.dense(*sizes)
-    )
+    layout = observed_layout(shards, len(names)) if observed else WeightLayout.dense(*sizes)
     fit = train(FlatObjective(shards, layout, l2), trainer, **options)
 
     def predict(rows):

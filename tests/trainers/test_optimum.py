@@ -11,9 +11,9 @@ from trainers.problems import feature_tensor, indicators, mixed_layout, probabil
 from maxent_nlp.objective.constraints import constraints
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.layout import WeightLayout
-from maxent_nlp.trainers.registry import TRAINERS, choose, train
+from maxent_nlp.trainers.registry import FLAT_TRAINERS, choose, train
 
-BATCH = [name for name in TRAINERS if name != "sdca"]
+BATCH = [name for name in FLAT_TRAINERS if name != "sdca"]
 
 
 def solve(x, y, layout, name, l2, l1=0.0, weights=None, **options):
@@ -23,7 +23,7 @@ def solve(x, y, layout, name, l2, l1=0.0, weights=None, **options):
 
 
 @pytest.mark.parametrize("n_labels", [2, 4])
-@pytest.mark.parametrize("name", TRAINERS)
+@pytest.mark.parametrize("name", FLAT_TRAINERS)
 def test_every_trainer_reaches_scikit_learns_optimum(name, n_labels):
     x, y = indicators(0, n_labels)
     layout, c = WeightLayout.dense(12, n_labels), np.arange(len(y)) % 3.0
@@ -48,7 +48,7 @@ def test_priors_shared_weights_and_signs_match_a_bounded_solver(n_labels, signed
         lambda w: reference_loss(f, y, np.ones(len(y)), layout, 1, w), layout.mean, bounds=bounds, tol=1e-14
     ).x
     assert (best[signs != 0] == 0).any() == signed
-    for name in TRAINERS.keys() - ({"newton"} if signed else set()):
+    for name in set(FLAT_TRAINERS) - ({"newton"} if signed else set()):
         fit = solve(x, y, layout, name, 1)
         assert fit.converged and "took over" not in fit.stopped and (fit.weights * signs >= 0).all(), name
         assert_allclose(probabilities(x, layout, fit), softmax(f @ best, axis=1), atol=1e-4, err_msg=name)
@@ -87,7 +87,7 @@ def test_textbook_scaling_never_lowers_the_likelihood(name):
 
 
 @pytest.mark.parametrize("n_labels", [2, 3])
-@pytest.mark.parametrize("name", TRAINERS)
+@pytest.mark.parametrize("name", FLAT_TRAINERS)
 def test_separable_data_with_a_row_of_5000_features_stays_finite(name, n_labels):
     x = np.zeros((6, 5006))
     x[:, :6], x[0, 6:] = np.eye(6), 1
@@ -118,7 +118,7 @@ def test_a_column_near_a_million_reaches_the_optimum(name, l2):
     assert_allclose(probabilities(x, layout, fit)[:, 1], 1 / (1 + np.exp(-design @ best.x)), atol=1e-4)
 
 
-@pytest.mark.parametrize("name", TRAINERS)
+@pytest.mark.parametrize("name", FLAT_TRAINERS)
 def test_with_no_rows_or_no_columns_the_prior_is_the_answer(name):
     x, y = indicators(0, 3)
     layout = replace(WeightLayout.dense(12, 3), mean=np.arange(36) / 10)

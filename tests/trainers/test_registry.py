@@ -8,7 +8,7 @@ from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.penalty import Penalty
 from maxent_nlp.objective.preconditioner import Preconditioner
-from maxent_nlp.trainers.registry import TRAINERS, choose, default_pairs, train
+from maxent_nlp.trainers.registry import FLAT_TRAINERS, choose, default_pairs, train
 
 
 def objective(scale=1.0):
@@ -36,7 +36,7 @@ def test_a_refusal_names_the_trainer_that_would_be_chosen(needs, chosen, refused
 
 
 def test_only_scaling_without_a_prior_defaults_to_observed_pairs():
-    found = [(name, l2) for name in TRAINERS for l2 in (None, 0, 1) if default_pairs(name, l2) == "observed"]
+    found = [(name, l2) for name in FLAT_TRAINERS for l2 in (None, 0, 1) if default_pairs(name, l2) == "observed"]
     assert found == [("iis", 0), ("gis", 0)]
 
 
@@ -55,7 +55,7 @@ def test_what_cannot_work_is_refused(name, scale, options, message):
         train(objective(scale), name, **options)
 
 
-@pytest.mark.parametrize("name", TRAINERS)
+@pytest.mark.parametrize("name", FLAT_TRAINERS)
 def test_a_checkpoint_resumes_to_the_same_optimum(name):
     saved = []
     short = train(objective(), name, max_iter=3, on_iteration=lambda make_fit: saved.append(make_fit()))

@@ -7,11 +7,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import brentq
 from scipy.special import expit, log_softmax, wrightomega
-from trainers.problems import indicators, mixed_layout, probabilities, shards_of, text_like
+from trainers.problems import indicators, mixed_layout, observed_layout, probabilities, shards_of, text_like
 
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.layout import WeightLayout
-from maxent_nlp.objective.pairs import observed_pairs
 from maxent_nlp.runtime.kernels import Kernel
 from maxent_nlp.trainers.registry import train
 from maxent_nlp.trainers.sdca.passes import _solve_binary, _solve_multiclass
@@ -87,7 +86,7 @@ def test_a_thousand_labels_with_observed_pairs():
     y = np.arange(2000) % 1000
     x = np.c_[np.eye(1000)[y], rng.random((2000, 50)) < 0.05]
     shards = shards_of(x, y)
-    layout = WeightLayout.listed(*observed_pairs(shards, 1050, 1000), 1000)
+    layout = observed_layout(shards, 1000)
     fit = train(FlatObjective(shards, layout, 0.1), "sdca")
     assert fit.converged and len(fit.history) <= 10 and fit.state.dtype == np.float32
     assert (probabilities(x, layout, fit).argmax(axis=1) == y).all()

@@ -4,25 +4,16 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, rel_entr
 
 from maxent_nlp import Templates
+from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.runtime.sparse import Matrix
 from maxent_nlp.store.in_memory import InMemory
 from maxent_nlp.store.shard import Shard
 from maxent_nlp.training import statistics
 from maxent_nlp.training.calibration import best_factor
+from maxent_nlp.training.featurising import Featurised
+from maxent_nlp.training.flat_problem import FlatProblem
 from maxent_nlp.training.options import Options
-from maxent_nlp.training.preparing import Labelled, prepare
-from maxent_nlp.training.problem import Problem
-from maxent_nlp.training.splits import fingerprints, folds, hold_out
-
-
-def test_splits_are_stratified_and_keep_duplicates_together():
-    texts = [f"text {n}" for n in range(1100)]
-    targets = np.array([0] * 1000 + [1] * 100)
-    prints = fingerprints(texts + [text.upper() + "." for text in texts])
-    held, fold = hold_out(prints, np.tile(targets, 2)), folds(prints, np.tile(targets, 2), 4)
-    assert (held[:1100] == held[1100:]).all() and (fold[:1100] == fold[1100:]).all()
-    assert np.bincount(targets[held[:1100]]).tolist() == [200, 20]
-    assert np.bincount(fold[1000:1100]).tolist() == [25] * 4
+from maxent_nlp.training.problem import Job
 
 
 @pytest.mark.parametrize("dense_limit", [0, 10**6])
@@ -40,35 +31,49 @@ def test_evidence_is_the_smoothed_divergence(monkeypatch, dense_limit):
     np.testing.assert_allclose(statistics.evidence(counts, x.sum(axis=0), rows), expected, atol=1e-12)
 
 
+def _problem(templates, data, **options):
+    job = Job(data.classes, Options(**options), InMemory())
+    features = Featurised(Templates.of(templates).file, [data], job)
+    return FlatProblem(features.spec, features.shards, job)
+
+
+def _layout(templates, copies=200, **options):
+    return _problem(
+        templates, Dataset.of(["good film", "dull film"] * copies, ["a", "b"] * copies), **options
+    ).prior.layout
+
+
 @pytest.mark.parametrize("is_remote", [False, True])
-@pytest.mark.parametrize("class_weights", [[1.0, 1, 1, 1], [0.1, 1, 5, 30]])
-def test_naive_bayes_weights_are_smoothed_log_ratios_whatever_the_class_weights(is_remote, class_weights):
+def test_naive_bayes_weights_are_smoothed_log_ratios(is_remote):
     from scipy.sparse import csr_matrix
 
     rng, store = np.random.default_rng(0), InMemory()
     store.is_remote = is_remote
     x, y = rng.random((60, 30)) < 0.08, rng.choice(4, 60, p=[0.5, 0.3, 0.1, 0.1]).astype(np.int32)
-    own, rows = rng.random(60), np.bincount(y)
-    weights = own * np.array(class_weights)[y]
+    weights, rows = rng.random(60), np.bincount(y)
     shards = [Shard(Matrix.from_scipy(csr_matrix(x[n])), y[n], weights[n]) for n in np.split(np.arange(60), 3)]
-    counts = (x.T * own) @ np.eye(4)[y] * rows / np.bincount(y, own)
+    counts = (x.T * weights) @ np.eye(4)[y]
     expected = np.log((counts + 1 / 4) / (np.outer(counts.sum(axis=1), rows / 60) + 1 / 4))
-    found = statistics.naive_bayes(store, shards, 30, statistics.totals(store, shards, 4, False))
+    found = statistics.naive_bayes(statistics.pair_counts(store, shards, 30, 4, by_weight=True), 30, rows)
     np.testing.assert_allclose(found, expected - expected.mean(axis=1, keepdims=True), atol=1e-5)
 
 
-def _layout(templates, copies=200, **options):
-    data = Labelled(["good film", "dull film"] * copies, np.array([0, 1] * copies, np.int32), np.ones(2 * copies))
-    prepared = prepare(Templates.of(templates).file, data, ["a", "b"], Options(**options))
-    return Problem(prepared.spec, prepared.shards, prepared.store, Options(**options)).layout
+def test_class_weights_leave_the_prior_as_it_is(topics):
+    texts, labels = topics[0] * 4, topics[1] * 4
+    plain, weighted = (
+        _problem(NAIVE_BAYES, Dataset.of(texts, labels, weights)).prior.layout.mean
+        for weights in (None, [0.1, 1, 5, 30] * 120)
+    )
+    assert plain.any()
+    np.testing.assert_allclose(weighted, plain, atol=1e-5)
 
 
-LEANING = {"variance": "evidence", "length_scaling": True, "naive_bayes": True, "features": ["word[i]"]}
+NAIVE_BAYES = {"variance": "evidence", "length_scaling": True, "naive_bayes": True, "features": ["word[i]"]}
 
 
-def test_only_families_lean_and_a_rule_keeps_its_prior():
+def test_only_families_get_naive_bayes_means_and_a_rule_keeps_its_prior():
     rules = ["word[0] == 'good'", {"feature": "word[0] == 'dull' and y = b", "prior": 2}]
-    layout = _layout(LEANING | {"features": ["word[i]", *rules]})
+    layout = _layout(NAIVE_BAYES | {"features": ["word[i]", *rules]})
     dense, listed = layout.split(layout.mean)
     assert sorted(np.sign(dense[:, 0].round(6))) == [-1, 0, 0, 0, 1]  # dull; film, the rule and the bias; good
     assert listed.tolist() == [2]
@@ -85,7 +90,7 @@ def test_only_families_lean_and_a_rule_keeps_its_prior():
     ],
 )
 def test_other_priors_stay_centred_on_zero(settings, options):
-    assert _layout(LEANING | settings, **options).mean is None
+    assert _layout(NAIVE_BAYES | settings, **options).mean is None
 
 
 @pytest.mark.parametrize("true_factor", [0.1, 1, 5])

@@ -1,48 +1,52 @@
-"""HTML pieces. Whatever is not already `Html` is escaped, so a user's text stays text."""
+"""HTML from the templates in this folder. Every value is escaped, so a user's text stays text."""
 
-import html
-from collections.abc import Iterable, Sequence
+import functools
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from maxent_nlp.inspection.render.terminal import pieces
+from maxent_nlp.inspection.render.terminal import pieces, shortened
 
-FOR, AGAINST = "47,111,222", "232,116,28"  # blue and orange, which colour-blind readers can tell apart
 GENERATOR = '<meta name="generator" content="maxent_nlp">'
+FOR, AGAINST = "47,111,222", "232,116,28"  # blue and orange, which colour-blind readers can tell apart
+Effects = Sequence[Sequence[Any]]  # each a start, an end and an effect
 
 
-class Html(str):
-    """Markup that is safe to insert."""
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)
 
 
-def joined(parts: Iterable[Any]) -> Html:
-    return Html("".join(part if isinstance(part, Html) else html.escape(str(part)) for part in parts))
+@functools.cache
+def _environment() -> Any:
+    import jinja2
 
-
-def tag(name: str, *content: Any, **attributes: Any) -> Html:
-    """An element. In an attribute's name a last `_` is dropped and the others become `-`."""
-    written = "".join(
-        f' {key.rstrip("_").replace("_", "-")}="{html.escape(str(value))}"' for key, value in attributes.items()
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    return Html(f"<{name}{written}>{joined(content)}</{name}>")
+    environment.globals.update(GENERATOR=GENERATOR, FOR=FOR, AGAINST=AGAINST, tinted=_tinted, excerpt=_excerpt)
+    environment.filters.update(shortened=lambda value, most: shortened(str(value), most), fmt=format)
+    return environment
 
 
-def grid(head: Sequence[Any], rows: Iterable[Sequence[Any]], left: Iterable[int] = (0,)) -> Html:
-    """A table; the columns numbered in `left` are aligned to the left."""
-    left = set(left)
+def _tinted(text: str, effects: Effects) -> Iterator[tuple[str, float | None, str]]:
+    """The text in pieces, each with its effect, if any, and a colour for its sign and relative size."""
+    largest = max((abs(effect) for *_, effect in effects), default=0) or 1
+    for piece, effect in pieces(text, [(start, end, effect) for *_, start, end, effect in effects]):
+        yield (
+            piece,
+            effect,
+            f"rgba({FOR if effect > 0 else AGAINST},{0.5 * abs(effect) / largest:.2f})" if effect else "",
+        )
 
-    def line(kind: str, cells: Sequence[Any]) -> Html:
-        styles = (f"text-align:{'left' if n in left else 'right'}" for n in range(len(cells)))
-        return tag("tr", *(tag(kind, cell, style=style) for cell, style in zip(cells, styles, strict=True)))
 
-    return tag("table", tag("thead", line("th", head)) if head else "", tag("tbody", *(line("td", r) for r in rows)))
-
-
-def shaded(text: str, effects: Sequence[tuple[int, int, float]]) -> Html:
-    """The text with each span tinted by the sign and the relative size of its effect."""
-    largest = max((abs(effect) for _, _, effect in effects), default=0) or 1
-
-    def mark(piece: str, effect: float) -> Html:
-        tint = f"rgba({FOR if effect > 0 else AGAINST},{0.5 * abs(effect) / largest:.2f})"
-        return tag("mark", piece, title=f"{effect:+.3f}", style=f"background:{tint};color:inherit;border-radius:3px")
-
-    return joined(mark(piece, effect) if effect else piece for piece, effect in pieces(text, effects))
+def _excerpt(text: str, effects: Effects, length: int) -> tuple[str, Effects]:
+    """At most this much of the text, around its strongest effect."""
+    strongest = max(effects, key=lambda effect: abs(effect[2]), default=(0,))[0]
+    low = max(min(strongest - length // 2, len(text) - length), 0)
+    before, high = "…" if low else "", low + length
+    shift = len(before) - low
+    kept = [(start + shift, end + shift, effect) for start, end, effect in effects if low <= start <= end <= high]
+    return before + text[low:high] + ("…" if high < len(text) else ""), kept

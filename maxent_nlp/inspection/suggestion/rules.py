@@ -32,8 +32,8 @@ class SuggestedRule:
         return f"{self.condition} and y = {quote(str(self.label))}"
 
 
-def find_rules(patterns: Iterable[Pattern], log_p: Floats, rows: Rows, most: int) -> list[SuggestedRule]:
-    p, rules = _recalibrated(log_p, rows), []
+def find_rules(patterns: Iterable[Pattern], p: Floats, rows: Rows, most: int) -> list[SuggestedRule]:
+    rules = []
     for choice, held_out_gain in confirm(choose(_shortlist(patterns, p, rows), p, rows, most), p, rows):
         _, _, condition, label, fired = choice.candidate
         shares = float(np.mean(rows.targets[fired] == label)), float(p[fired, label].mean())
@@ -42,7 +42,7 @@ def find_rules(patterns: Iterable[Pattern], log_p: Floats, rows: Rows, most: int
     return rules
 
 
-def _recalibrated(log_p: Floats, rows: Rows) -> Floats:
+def recalibrated(log_p: Floats, rows: Rows) -> Floats:
     """Probabilities with their confidence and base rates refitted, or rules would gain by mending just those."""
     observed = np.bincount(rows.targets, rows.weights, log_p.shape[1]) + 1e-9
     offset = np.log(observed)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxent_nlp.inspection.out_of_fold import Interval
+from maxent_nlp.evaluation.measures import Interval
 from maxent_nlp.runtime.arrays import Bools, Floats, Ints
 from maxent_nlp.runtime.sparse import offsets
 

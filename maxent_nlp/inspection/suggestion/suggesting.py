@@ -5,20 +5,22 @@ from typing import Any
 
 import numpy as np
 
+from maxent_nlp.compiling.sources import TemplateSource, templates_for
+from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.corpus.types import Labels, Texts
 from maxent_nlp.errors import TrainingError
-from maxent_nlp.estimators.templates import Templates, TemplateSource
-from maxent_nlp.inspection.out_of_fold import as_corpus, default_source, make_folds
 from maxent_nlp.inspection.suggestion.candidates import Candidates
-from maxent_nlp.inspection.suggestion.rules import SuggestedRule, find_rules
+from maxent_nlp.inspection.suggestion.rules import SuggestedRule, find_rules, recalibrated
 from maxent_nlp.inspection.suggestion.search import Rows
 from maxent_nlp.inspection.suggestion.template_file import parent_of, to_yaml
 from maxent_nlp.inspection.suggestion.words import SuggestedWord, find_words
+from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import TemplateFile
+from maxent_nlp.training.folds import OutOfFold
 
 _FOLDS = 5
 _SEARCH_FOLDS = 3  # the others confirm
-_TOLERANCE = 2e-2  # of the duality gap; residuals need no tighter fit
 
 
 @dataclass(frozen=True)
@@ -43,28 +45,27 @@ class Suggestions:
         }
 
 
-def suggest(texts: Any, labels: Any = None, *, templates: TemplateSource | None = None, top: int = 10) -> Suggestions:
+def suggest(
+    texts: Texts, labels: Labels | None = None, *, templates: TemplateSource | None = None, top: int = 10
+) -> Suggestions:
     """Up to `top` rules that the model of `templates` lacks, and words for its lexicons.
 
     Gains are measured against out-of-fold probabilities, since a model fits its own training examples almost exactly.
     """
     if not (isinstance(top, int) and top >= 1):
         raise TrainingError(f"top must be a whole number, 1 or more, not {top!r}.")
-    corpus = as_corpus(texts, labels)
-    source = default_source(corpus) if templates is None else templates
-    file = Templates.of(source).file
-    folds = make_folds(corpus, file, _FOLDS, is_default=templates is None)
-    log_p = folds.log_probabilities(_FOLDS, tol=_TOLERANCE)
+    data = Dataset.of(texts, labels)
+    file = templates_for(templates, data)
+    experiment = OutOfFold(data, file, _FOLDS)
+    data, log_p = experiment.data, experiment.predict(_FOLDS, is_rough=True)[1]
     # Neither a copy of a text nor a large weight is further evidence.
-    _, groups, copies = np.unique(folds.prints, return_inverse=True, return_counts=True)
-    weights = (np.minimum(folds.example_weights / folds.example_weights.mean(), 1) / copies[groups]).repeat(
-        folds.lengths
-    )
-    searched = int(folds.row_starts[_SEARCH_FOLDS])
-    rows = Rows(folds.targets, weights, folds.groups, np.arange(len(weights)) >= searched, folds.classes)
-    candidates = Candidates(folds.spec, folds.tokens())
-    rules = find_rules(candidates.patterns(), log_p, rows, max(top, 10))[:top]
+    _, groups, copies = np.unique(experiment.groups, return_inverse=True, return_counts=True)
+    weights = (np.minimum(data.weights / data.weights.mean(), 1) / copies[groups]).repeat(data.lengths)
+    searched = int(offsets(data.lengths)[experiment.fold_starts[_SEARCH_FOLDS]])
+    rows = Rows(data.targets, weights, groups.repeat(data.lengths), np.arange(len(weights)) >= searched, data.classes)
+    candidates, p = Candidates(experiment.spec, experiment.spec.tokenize(data.examples)), recalibrated(log_p, rows)
+    rules = find_rules(candidates.patterns(), p, rows, max(top, 10))[:top]
     used = {node.name for template in file.templates for node in template.nodes() if isinstance(node, tree.Lexicon)}
-    words = find_words(candidates, used, rows)
-    unit = "tokens" if folds.tagging else "texts"
-    return Suggestions(rules, words, unit, searched, len(weights) - searched, parent_of(source), file)
+    words = find_words(candidates, used, p, rows)
+    unit = "tokens" if data.kind == "tagging" else "texts"
+    return Suggestions(rules, words, unit, searched, len(weights) - searched, parent_of(templates, file), file)

@@ -12,13 +12,15 @@ from maxent_nlp.inspection.suggestion.words import SuggestedWord
 from maxent_nlp.runtime.outputs import OutputKind
 from maxent_nlp.templates.lexicons import built_in_lexicons
 from maxent_nlp.templates.limits import MAX_FILE_LENGTH
-from maxent_nlp.templates.loader import built_in_names, parse_templates
+from maxent_nlp.templates.loader import built_in_names, load_templates, parse_templates
 from maxent_nlp.templates.render import yaml_quote
 from maxent_nlp.templates.schema import TemplateFile
 
 
-def parent_of(source: Any) -> str | None:
+def parent_of(source: object, file: TemplateFile) -> str | None:
     """What `extends` can call these templates. A path is absolute, since the output may be saved anywhere."""
+    if source is None:
+        return next((name for name in built_in_names() if load_templates(name) is file), None)
     if isinstance(source, str) and source in built_in_names():
         return source
     return os.path.abspath(source) if isinstance(source, str | os.PathLike) and os.path.isfile(source) else None

@@ -1,7 +1,7 @@
 """Words that no lexicon has, and that speak for a label as one lexicon's entries do.
 
-A model with a family of words already has a weight for each, so words are measured against a plainer baseline:
-what the lexicons and the text's length say.
+Words are chosen against a plain baseline: what the lexicons and the text's length say. One is suggested only if it
+then helps the user's own model on held-out rows, which it seldom does where a family already gives it a weight.
 """
 
 from collections.abc import Collection
@@ -31,8 +31,8 @@ class SuggestedWord:
     support: int
 
 
-def find_words(candidates: Candidates, used: Collection[str], rows: Rows) -> list[SuggestedWord]:
-    """`used` names the lexicons that some template reads."""
+def find_words(candidates: Candidates, used: Collection[str], p: Floats, rows: Rows) -> list[SuggestedWord]:
+    """`used` names the lexicons that some template reads. `p` is the model's out-of-fold probabilities."""
     context = [] if candidates.recipe.tagging else [Term(candidates.affirmed)]
     names = [name for name in candidates.lexicons if name in used and name not in STRUCTURAL_LEXICONS]
     entries = {name: candidates.count(Term(candidates.lexicons[name]), *context).rows for name in names}
@@ -43,7 +43,7 @@ def find_words(candidates: Candidates, used: Collection[str], rows: Rows) -> lis
     lexicons, weights = candidates.recipe.file.lexicons, rows.weights * ~rows.is_held
     listed = {normalize_word(entry) for name in {*names, *STRUCTURAL_LEXICONS} for entry in lexicons[name]}
     texts = [candidates.words.values[kind] for kind in words.keys.tolist()]
-    is_new = np.array([text not in listed and any(map(str.isalpha, text)) for text in texts])
+    is_new = np.array([text not in listed and text.replace("-", "").isalpha() for text in texts])
     baseline, sizes = _baseline(candidates, list(entries.values()), rows), np.bincount(words.members)
     found: list[Candidate] = []
     owners = _owners(entries, rows)
@@ -57,7 +57,7 @@ def find_words(candidates: Candidates, used: Collection[str], rows: Rows) -> lis
     chosen = [choice for choice in choose(found, baseline, rows, _MOST_TESTED) if choice.weight >= _LEAST_WEIGHT]
     return [
         SuggestedWord(owners[candidate.label][0], candidate.name, gain, held_out_gain, len(candidate.rows))
-        for (candidate, _, gain), held_out_gain in confirm(chosen, baseline, rows)
+        for (candidate, _, gain), held_out_gain in confirm(chosen, p, rows)
     ]
 
 

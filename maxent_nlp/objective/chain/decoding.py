@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from maxent_nlp.errors import CorpusError
-from maxent_nlp.objective.chain.decoding_kernels import follow, look_ahead, normalise, spread
+from maxent_nlp.objective.chain.decoding_kernels import backward, forward_marginals, normalise, viterbi_backtrace
 from maxent_nlp.objective.chain.layout import ChainLayout
 from maxent_nlp.objective.scores import scores
 from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
@@ -54,7 +54,7 @@ class Lattice:
     def best(self) -> Ints:
         """Each token's tag on the most probable sequence."""
         tags = np.full(len(self._emissions), -1, np.int64)
-        self._follow(self.sentences, tags, np.empty_like(self._emissions))
+        self._backtrace(self.sentences, tags, np.empty_like(self._emissions))
         return tags
 
     def log_partition(self) -> Floats:
@@ -66,7 +66,7 @@ class Lattice:
     def marginals(self) -> Floats:
         """p(y[i] = label | sentence): (n_tokens, n_labels)."""
         chain, result = self._chain, np.zeros_like(self._emissions)
-        spread(
+        forward_marginals(
             *self._arrays(chain.constrained), chain.successors, chain.endings, self._summed_futures, self._log_norms,
             np.empty((2, chain.n_states)), result, work=self._work,
         )  # fmt: skip
@@ -91,7 +91,7 @@ class Lattice:
             path[:] = -1
             if parent >= 0:
                 path[:at], path[at] = found[parent][0][:at], label
-            self._follow(bounds, tags, options)
+            self._backtrace(bounds, tags, options)
             later, chosen = options[first + at + 1 : stop], (np.arange(len(path) - at - 1), path[at + 1 :])
             regrets = later[chosen][:, None] - later
             regrets[chosen] = np.inf
@@ -112,7 +112,7 @@ class Lattice:
 
     def _futures(self, summing: bool) -> Floats:
         chain, futures = self._chain, -self._log_norms
-        look_ahead(
+        backward(
             *self._arrays(chain.constrained), np.empty(chain.layout.n_labels), chain.successors, chain.endings,
             summing, futures, work=self._work,
         )  # fmt: skip
@@ -120,9 +120,9 @@ class Lattice:
             raise CorpusError("No valid sequence has the fixed tags: a span would go on without beginning, or not end.")
         return futures
 
-    def _follow(self, sentences: Ints, tags: Ints, options: Floats) -> None:
+    def _backtrace(self, sentences: Ints, tags: Ints, options: Floats) -> None:
         chain = self._chain
-        follow(
+        viterbi_backtrace(
             sentences, *self._arrays(chain.constrained)[1:], chain.successors, chain.endings, self._best_futures,
             tags, options, work=self._work // chain.n_states,
         )  # fmt: skip

@@ -57,7 +57,7 @@ def normalise(
 
 
 @kernel
-def look_ahead(
+def backward(
     sentences: Array, emissions: Array, starts: Array, columns: Array, values: Array, groups: Array, cells: Array,
     scores: Array, steps: Array, terms: Array, successors: Array, endings: Array, summing: bool, futures: Array,
 ) -> None:  # fmt: skip
@@ -76,7 +76,7 @@ def look_ahead(
 
 
 @kernel
-def follow(
+def viterbi_backtrace(
     sentences: Array, emissions: Array, starts: Array, columns: Array, values: Array, groups: Array, cells: Array,
     scores: Array, steps: Array, successors: Array, endings: Array, futures: Array, tags: Array, options: Array,
 ) -> None:  # fmt: skip
@@ -96,27 +96,29 @@ def follow(
 
 
 @kernel
-def spread(
+def forward_marginals(
     sentences: Array, emissions: Array, starts: Array, columns: Array, values: Array, groups: Array, cells: Array,
     scores: Array, steps: Array, successors: Array, endings: Array, futures: Array, log_norms: Array,
-    masses: Array, marginals: Array,
+    state_probabilities: Array, marginals: Array,
 ) -> None:  # fmt: skip
     """Carry each state's probability forward; given the summed futures, the tags form a Markov chain."""
     n_states = steps.shape[1]
     for sentence in range(len(sentences) - 1):
         last = sentences[sentence + 1] - 1
         for state in range(n_states):
-            masses[1, state] = 1.0 if state == n_states - 1 else 0.0
+            state_probabilities[1, state] = 1.0 if state == n_states - 1 else 0.0
         for token in range(sentences[sentence], last + 1):
             table = _step_scores(token, starts, columns, values, groups, cells, scores, steps)
             for state in range(n_states):
-                masses[0, state] = masses[1, state]
-                masses[1, state] = 0.0
+                state_probabilities[0, state] = state_probabilities[1, state]
+                state_probabilities[1, state] = 0.0
             for state in range(n_states):
-                if masses[0, state] > 1e-18:
+                if state_probabilities[0, state] > 1e-18:
                     total = futures[token, state] + log_norms[token, state]
                     for k in range(steps.shape[2]):
                         rest = endings[k] if token == last else futures[token + 1, successors[state] + k]
-                        mass = masses[0, state] * math.exp(steps[table, state, k] + emissions[token, k] + rest - total)
-                        masses[1, successors[state] + k] += mass
+                        mass = state_probabilities[0, state] * math.exp(
+                            steps[table, state, k] + emissions[token, k] + rest - total
+                        )
+                        state_probabilities[1, successors[state] + k] += mass
                         marginals[token, k] += mass

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from maxent_nlp.objective.layout import WeightLayout
-from maxent_nlp.runtime.arrays import Bools, Ints
-from maxent_nlp.runtime.sparse import Matrix, offsets
+from maxent_nlp.runtime.arrays import Bools, Floats, Ints
+from maxent_nlp.runtime.sparse import Matrix, kept_entries, offsets
+from maxent_nlp.store.shard import Shard
 
 
 class Cells(NamedTuple):
@@ -94,6 +95,23 @@ class ChainLayout:
         slots = self.slots(matrix.columns, *earlier)
         return kept_entries(Matrix(matrix.starts, slots, matrix.values, self.flat.n_columns), slots >= 0)
 
+    def placed(self, cells: Cells, values: Floats) -> Floats:
+        """A weight vector with these values at these cells, where they exist, and the prior mean elsewhere."""
+        flat = self.flat
+        result = np.zeros(flat.n_weights, np.float32) if flat.mean is None else flat.mean.copy()
+        slots = self.slots(cells.columns, cells.previous, cells.before_previous).astype(np.int64)
+        wanted, is_dense = slots * self.n_labels + cells.labels, (slots >= 0) & (slots < flat.n_dense)
+        result[wanted[is_dense]] = values[is_dense]
+        owners, labels, indices = flat.cells(np.arange(flat.n_dense, flat.n_columns))
+        _, own, theirs = np.intersect1d((flat.n_dense + owners) * self.n_labels + labels, wanted, return_indices=True)
+        result[indices[own]] = values[theirs]
+        return result
+
+    def over_slots(self, shard: Shard) -> Shard:
+        """The shard's tokens as independent rows, each given its true earlier tags."""
+        assert shard.sequences is not None
+        return Shard(self.expand(shard.matrix, shard.targets, shard.sequences), shard.targets, shard.weights)
+
     def cells(self, slots: Ints) -> Cells:
         owners, labels, weights = self.flat.cells(slots)
         keys = slot_keys(slots, np.array(-1), np.array(-1), self.n_labels)
@@ -136,7 +154,3 @@ class ChainLayout:
     @cached_property
     def _later_cells(self) -> Cells:
         return self.cells(np.arange(self.n_plain, self.flat.n_columns))
-
-
-def kept_entries(matrix: Matrix, kept: Bools) -> Matrix:
-    return Matrix(offsets(kept)[matrix.starts], matrix.columns[kept], matrix.values[kept], matrix.n_columns)

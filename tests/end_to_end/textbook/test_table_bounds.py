@@ -1,16 +1,17 @@
 """A table's default buckets and spread owe nothing to the rows that a model is tested on."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from maxent_nlp import Classifier
 from maxent_nlp.compiling.defaults import default_templates
-from maxent_nlp.corpus import Corpus
+from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.inspection.ablation import ablate
-from maxent_nlp.inspection.out_of_fold import ClassificationFolds
 from maxent_nlp.inspection.suggestion.suggesting import suggest
-from maxent_nlp.training.cross_validation import cross_validate
-from maxent_nlp.training.splits import fingerprints, hold_out
+from maxent_nlp.training import folds
+from maxent_nlp.training.splits import hold_out
 
 ROWS = [{"size": size} for size in np.random.default_rng(0).lognormal(size=200).tolist()]
 TARGETS = np.array([int(row["size"] > 1) for row in ROWS])
@@ -21,11 +22,11 @@ def measures(file):
 
 
 def expected(rows):
-    return [(template.source, template.strength) for template in default_templates(rows).file.templates]
+    return [(template.source, template.strength) for template in default_templates(rows).templates]
 
 
 def training_side(rows, targets):
-    return [row for row, held in zip(rows, hold_out(fingerprints(rows), np.array(targets)), strict=True) if not held]
+    return hold_out(Dataset.of(rows, targets), 0.2).training.examples
 
 
 @pytest.mark.parametrize("several", [False, True])
@@ -41,7 +42,7 @@ def test_with_a_dev_set_every_training_row_is_measured():
 
 
 def test_given_templates_keep_their_bounds():
-    model = Classifier(default_templates(ROWS)).fit(ROWS, TARGETS).model_
+    model = Classifier(replace(default_templates(ROWS), is_automatic=False)).fit(ROWS, TARGETS).model_
     assert measures(model.spec.recipe.file) == expected(ROWS)
 
 
@@ -53,29 +54,29 @@ def test_a_column_may_vary_only_among_the_held_out_rows(usual):
         assert Classifier(l2=1.0).fit(rows, TARGETS).score(rows, TARGETS) > 0.9
 
 
-def test_cross_validation_measures_each_fold_afresh():
-    def fit(part):
-        classifier = Classifier().fit(part)
-        assert measures(classifier.model_.spec.recipe.file) == expected(training_side(part.texts, part.labels))
-        return classifier
-
-    cross_validate(fit, Corpus(ROWS, TARGETS.tolist()), 3)
+def test_cross_validation_measures_each_fold_afresh(monkeypatch):
+    fitted, fit = [], folds.fit
+    monkeypatch.setattr(folds, "fit", lambda data, *rest: fitted.append((data, fit(data, *rest))) or fitted[-1][1])
+    Classifier().cross_validate(ROWS, TARGETS, folds=3)
+    assert len(fitted) == 3
+    for data, trained in fitted:
+        assert measures(trained.model.spec.recipe.file) == expected(training_side(data.examples, data.targets))
 
 
 @pytest.mark.parametrize("experiment", [ablate, suggest])
 def test_experiments_measure_each_fold_afresh(experiment, monkeypatch):
-    used, original = [], ClassificationFolds.log_probabilities
+    used, original = [], folds.OutOfFold.predict
 
-    def watched(folds, *arguments, **keywords):
-        used.append(folds)
-        return original(folds, *arguments, **keywords)
+    def watched(self, *arguments, **keywords):
+        used.append(self)
+        return original(self, *arguments, **keywords)
 
-    monkeypatch.setattr(ClassificationFolds, "log_probabilities", watched)
+    monkeypatch.setattr(folds.OutOfFold, "predict", watched)
     experiment(ROWS, TARGETS)
-    folds = used[0]
-    for fold, (spec, _, _) in enumerate(folds._splits):
-        start, stop = folds.example_starts[fold : fold + 2]
-        assert measures(spec.recipe.file) == expected(folds.examples[:start] + folds.examples[stop:])
+    examples = used[0].data.examples
+    for fold, (spec, _, _) in enumerate(used[0]._splits):
+        start, stop = used[0].fold_starts[fold : fold + 2]
+        assert measures(spec.recipe.file) == expected(examples[:start] + examples[stop:])
 
 
 def test_ablation_leaves_the_buckets_out_of_every_fold():

@@ -1,0 +1,50 @@
+"""A model, or its guesses, against a Dataset: for every task."""
+
+from collections import Counter
+from collections.abc import Container, Iterable, Sequence
+from typing import Any
+
+from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.corpus.types import Label, content_of
+from maxent_nlp.errors import CorpusError
+from maxent_nlp.evaluation.labels import Evaluation, MultiLabelEvaluation
+from maxent_nlp.evaluation.tags import evaluate_tags
+from maxent_nlp.model.files import Model
+from maxent_nlp.model.tagging import TaggingModel
+from maxent_nlp.runtime.arrays import Array
+from maxent_nlp.templates.messages import listing
+
+AnyEvaluation = Evaluation | MultiLabelEvaluation
+
+
+def evaluate(model: Model, parts: Iterable[Dataset]) -> AnyEvaluation:
+    """Each part is numbered like the model. A classifier has one in memory at a time."""
+    if isinstance(model, TaggingModel):
+        words: list[Sequence[str]] = []
+        actual, predicted = [], []
+        for data in parts:
+            words += map(content_of, data.examples)
+            actual += data.labels()
+            predicted += data.labels(model.guess(data.examples))
+        return evaluate_tags(words, actual, predicted, model.classes, model.words)
+    pairs: Counter[tuple[Any, Any]] = Counter()
+    for data in parts:
+        pairs.update(zip(data.labels(), data.labels(model.guess(data.examples)), strict=True))
+    return (MultiLabelEvaluation if model.multi_label else Evaluation).of(pairs, model.classes)
+
+
+def evaluate_guesses(data: Dataset, guessed: Array, known_words: Container[str] = ()) -> AnyEvaluation:
+    actual, predicted = data.labels(), data.labels(guessed)
+    if data.kind == "tagging":
+        return evaluate_tags(map(content_of, data.examples), actual, predicted, data.classes, known_words)
+    pairs = Counter(zip(actual, predicted, strict=True))
+    return (MultiLabelEvaluation if data.kind == "multi-label" else Evaluation).of(pairs, data.classes)
+
+
+def require_shared_labels(data: Dataset, classes: Sequence[Label]) -> None:
+    """Refuse a corpus on which a model with these classes could only score 0%."""
+    if not len(data.targets):
+        raise CorpusError("There are no labelled examples.")
+    if not data.label_counts()[: len(classes)].any():
+        theirs, own = (listing([*map(str, labels)], 5) for labels in (data.classes[len(classes) :], classes))
+        raise CorpusError(f"None of the corpus's labels ({theirs}) is one of the model's ({own}).")

@@ -1,0 +1,92 @@
+"""Saving and opening a model, of whichever kind."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from maxent_nlp.errors import ModelError
+from maxent_nlp.features.serialize import spec_to_data
+from maxent_nlp.features.spec import FeatureSpec
+from maxent_nlp.model.classification import ClassificationModel
+from maxent_nlp.model.report import TrainingReport
+from maxent_nlp.model.tagging import TaggingModel, spec_with_annotator
+from maxent_nlp.runtime import container
+from maxent_nlp.runtime.outputs import Output, PathLike
+
+
+@dataclass(frozen=True)
+class FeaturesOnly:
+    """What a TemplateVectorizer has learned."""
+
+    spec: FeatureSpec
+    training: TrainingReport = field(default_factory=lambda: TrainingReport())
+    compressed = False
+
+    def to_data(self) -> dict[str, Any]:
+        return {"kind": "vectorizer", "spec": spec_to_data(self.spec)}
+
+    @staticmethod
+    def from_data(data: dict[str, Any]) -> "FeaturesOnly":
+        return FeaturesOnly(spec_with_annotator(data["spec"]))
+
+
+Model = ClassificationModel | TaggingModel
+
+
+class Fitted(Protocol):
+    @property
+    def model_(self) -> Model: ...
+
+
+ModelSource = Fitted | Model | PathLike  # an estimator, its model, or its file
+_KINDS: dict[str, type[Model | FeaturesOnly]] = {
+    "classifier": ClassificationModel,
+    "tagger": TaggingModel,
+    "vectorizer": FeaturesOnly,
+}
+
+
+def save_model(model: Model | FeaturesOnly, output: Output) -> None:
+    output.write(container.pack(model.to_data(), deflate=model.compressed))
+
+
+def read_model(path: PathLike) -> Model | FeaturesOnly:
+    return model_from_data(container.read(path), str(path))
+
+
+def model_from_data(data: dict[str, Any], name: str) -> Model | FeaturesOnly:
+    try:
+        return _KINDS[data["kind"]].from_data(data)
+    except ModelError as error:
+        raise ModelError(f"{name}: {error}") from None
+    except (
+        ArithmeticError,
+        AssertionError,
+        AttributeError,
+        LookupError,
+        RecursionError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise ModelError(f"{name} is malformed ({type(error).__name__}: {error}).") from None
+
+
+def model_of(source: ModelSource) -> Model:
+    """A model with weights."""
+    if isinstance(source, str | os.PathLike):
+        name, model = str(source), read_model(source)
+    else:
+        name, model = "This", source.model_ if hasattr(type(source), "model_") else source  # type: ignore[union-attr, assignment]
+    if not isinstance(model, Model):
+        kind = "TemplateVectorizer" if isinstance(model, FeaturesOnly) else type(source).__name__
+        raise ModelError(f"{name} is a {kind}. Give a trained Classifier or Tagger, or the path of one.")
+    return model
+
+
+def reading_for(model: Model) -> dict[str, Any]:
+    """Keywords with which `read_corpus` reads a file as this model's own corpus was read."""
+    file, training = model.spec.recipe.file, model.training
+    if model.kind == "tagging":
+        own = {"task": "tag", "columns": training.get("file_columns") or file.columns, "target": training.get("target")}
+        return file.reading() | own
+    return file.reading() | {"task": "classify", "known_labels": model.classes}

@@ -1,0 +1,143 @@
+"""Tagged sentences made into an objective: a linear-chain CRF's, or a maximum-entropy Markov model's."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial, reduce
+
+import numpy as np
+
+from maxent_nlp.features.extractor import Block
+from maxent_nlp.features.spec import FeatureSpec
+from maxent_nlp.model.chain_layouts import cell_keys, cells_in, tagger_layout
+from maxent_nlp.model.layouts import template_variances
+from maxent_nlp.model.span_tags import allowed_steps, count_steps
+from maxent_nlp.model.tagging import TaggingModel
+from maxent_nlp.objective.chain.decoding import Lattice
+from maxent_nlp.objective.chain.layout import Cells, ChainLayout
+from maxent_nlp.objective.chain.likelihood import ChainObjective
+from maxent_nlp.objective.flat import FlatObjective
+from maxent_nlp.objective.protocol import Objective
+from maxent_nlp.runtime import kernels
+from maxent_nlp.runtime.arrays import Floats, Ints
+from maxent_nlp.runtime.sparse import offsets
+from maxent_nlp.store.blocks import column_counts
+from maxent_nlp.store.protocol import Shards
+from maxent_nlp.store.shard import Shard
+from maxent_nlp.trainers.monitor import Fit
+from maxent_nlp.trainers.registry import TRAINERS, default_pairs
+from maxent_nlp.training.budget import require_room
+from maxent_nlp.training.priors import common_enough
+from maxent_nlp.training.problem import Job, Prediction
+from maxent_nlp.training.statistics import pair_counts, totals
+
+_USUAL_L2 = 0.5
+_MOST_WEIGHTS_FOR_ALL_PAIRS = 30_000_000
+_STIFFNESS = 10.0  # by which each old token that held a column raises its precision, when continuing
+_LEAST_PROBABILITY = 1e-12
+
+
+class ChainProblem:
+    """With a base model, its weights are the prior mean, and its common columns have small variances."""
+
+    is_tuned = calibrates = False
+
+    def __init__(self, spec: FeatureSpec, shards: Shards, job: Job, is_markov: bool) -> None:
+        self._spec, self._job, self._is_markov = spec, job, is_markov
+        file, store, options, n_labels = spec.recipe.file, job.store, job.options, len(job.classes)
+        negative = totals(store, shards, n_labels, file.settings.bias).has_negative_values
+        self.trainer = options.choose_trainer(file, negative_values=negative, sequences=not is_markov)
+        trainer, l2 = TRAINERS[self.trainer], options.fixed_l2(file)
+        self.l2 = 0.0 if not trainer.has_penalty else _USUAL_L2 if l2 is None else l2
+        if not is_markov:
+            kernels.expect(kernels.ALWAYS_COMPILED)
+        self._shards = shards
+        self._support: Floats = column_counts(store.map, shards, spec.n_columns).astype(float)
+        steps = reduce(np.add, store.map(partial(count_steps, n_labels), shards))
+        self._allowed = allowed_steps(spec.recipe.labels, steps)
+        is_large = spec.n_columns * n_labels > _MOST_WEIGHTS_FOR_ALL_PAIRS
+        self.pairs = options.pairs or ("observed" if is_large else default_pairs(self.trainer, self.l2))
+        if isinstance(job.base, TaggingModel):
+            self._continue(job.base)
+        else:
+            self._variances = template_variances(spec) * common_enough(spec, self._support)
+            self._layout = self._lay_out(None)
+        require_room(self._layout.flat.n_weights, trainer.weight_bytes, has_all_pairs=self.pairs == "all")
+
+    @property
+    def is_light(self) -> bool:
+        return TRAINERS[self.trainer].is_single_threaded and self._job.store.is_in_memory
+
+    def solve(self, l2: float, start: Fit | None = None, is_trial: bool = False) -> Fit:
+        options, store, layout, tol = self._job.options, self._job.store, self._layout, self._job.options.tol
+        if tol is None and options.fixed_l2(self._spec.recipe.file) is None:
+            tol = TRAINERS[self.trainer].tagging_tolerance
+        objective: Objective
+        if self._is_markov:
+            objective = FlatObjective(
+                store.derive(layout.over_slots, self._shards), layout.flat, l2, options.l1, store.map
+            )
+        else:
+            objective = ChainObjective(self._shards, layout, l2, options.l1, self._variances)
+        return self._job.run(objective, self.trainer, max_iter=options.max_iter, tol=tol)
+
+    def predictor(self, held_out: Shards, with_scores: bool = False) -> Callable[[Floats], Prediction]:
+        def predict(weights: Floats) -> Prediction:
+            chain = self.model(weights).chain
+
+            def decode(shard: Shard) -> tuple[Ints, Floats, Ints, Floats]:
+                assert shard.sequences is not None
+                lattice = Lattice(chain, shard.matrix, shard.sequences)
+                scores = np.log(np.maximum(lattice.marginals(), _LEAST_PROBABILITY)) if with_scores else np.zeros(0)
+                return lattice.best(), scores, shard.targets, shard.weights
+
+            guessed, scores, *truth = map(np.concatenate, zip(*self._job.store.map(decode, held_out), strict=True))
+            return Prediction(guessed, scores if with_scores else None, *truth)
+
+        return predict
+
+    def model(self, weights: Floats) -> TaggingModel:
+        layout = replace(self._layout, flat=replace(self._layout.flat, mean=None))
+        classes = self._job.classes
+        return TaggingModel(
+            self._spec, layout, weights, classes, self._is_markov, self._allowed, {}, support=self._support
+        )
+
+    def _lay_out(self, old: Cells | None) -> ChainLayout:
+        """With a weight for what the shards show, and for the `old` cells."""
+        spec, store, n_labels = self._spec, self._job.store, len(self._job.classes)
+
+        def seen_cells(block: Block, span: slice) -> Ints:
+            def keys(shard: Shard) -> Ints:
+                return cell_keys(block.history, cells_in(shard, span, n_labels), n_labels)
+
+            found = [*store.map(keys, self._shards)]
+            if old is not None:
+                found.append(
+                    cell_keys(
+                        block.history, old.take((old.columns >= span.start) & (old.columns < span.stop)), n_labels
+                    )
+                )
+            return np.unique(np.concatenate(found))
+
+        observed = None
+        if self.pairs == "observed":
+            keys = pair_counts(store, self._shards, spec.n_columns, n_labels).keys(n_labels)
+            columns, labels = np.divmod(
+                keys if old is None else np.union1d(keys, old.columns * n_labels + old.labels), n_labels
+            )
+            observed = offsets(np.bincount(columns, minlength=spec.n_columns)), labels.astype(np.int32)
+        return tagger_layout(spec, self._variances, seen_cells, observed)
+
+    def _continue(self, base: TaggingModel) -> None:
+        spec, classes = self._spec, self._job.classes
+        columns = base.spec.numbers_in(spec)
+        tags = np.array([*map(classes.index, base.classes), len(classes), -1])  # then BOS, and any tag
+        own, previous, before_previous, labels, weights = base.weight_table()
+        old = Cells(columns[own], tags[previous], tags[before_previous], tags[labels], np.arange(len(weights)))
+        old_support, variances = np.bincount(columns, base.column_support(), spec.n_columns), template_variances(spec)
+        self._variances = variances / (1 + variances * _STIFFNESS * old_support)
+        self._support += old_support
+        layout = self._lay_out(old)
+        self._layout = replace(layout, flat=replace(layout.flat, mean=layout.placed(old, weights)))
+        if classes == base.classes:
+            self._allowed = base.allowed

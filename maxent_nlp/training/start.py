@@ -1,0 +1,38 @@
+"""From what a script or a command gives to a call of the pipeline."""
+
+from dataclasses import replace
+
+from maxent_nlp.compiling.sources import TemplateSource, templates_for
+from maxent_nlp.corpus.dataset import Dataset, Origin
+from maxent_nlp.corpus.labels import warn_of_strays
+from maxent_nlp.corpus.python_inputs import sorted_classes
+from maxent_nlp.corpus.types import Corpus, Labelled
+from maxent_nlp.errors import CorpusError
+from maxent_nlp.templates.binding import named_labels
+from maxent_nlp.templates.schema import TemplateFile
+from maxent_nlp.training.from_file import CorpusFile
+from maxent_nlp.training.options import Options
+from maxent_nlp.training.pipeline import Trained, fit
+
+
+def fit_dataset(data: Dataset, templates: TemplateSource | None, options: Options, dev: Labelled | None) -> Trained:
+    """With no examples, the labels are those that the rules name, and each weight is its rule's prior."""
+    file = templates_for(templates, data)
+    if not len(data) and any(template.prior for template in file.templates):
+        data = replace(data.with_classes(sorted_classes(named_labels(file))), origin=Origin("the rules"))
+    return fit(data, file, options, None if dev is None else Dataset.like(data, dev))
+
+
+def fit_file(source: CorpusFile, file: TemplateFile | None, options: Options, tagging: bool | None = None) -> Trained:
+    """With `tagging=None` the corpus decides the task."""
+    corpus = source.open(file, options)
+    if isinstance(corpus, Corpus):
+        source.note(corpus.description)
+        if source.reading.get("target") not in (None, file and file.settings.target) and not corpus.file_columns:
+            raise CorpusError("--target cannot be used without CoNLL columns; --label picks a table's column.")
+        warn_of_strays(corpus)
+        data = Dataset.of(corpus, tagging=tagging)
+        return fit_dataset(data, file, options, source.read_dev(corpus.task, data.classes))
+    from maxent_nlp.training.from_disk import fit_from_disk
+
+    return fit_from_disk(source, corpus, file, options, tagging)
