@@ -8,6 +8,7 @@ from maxent_nlp.cli import common
 from maxent_nlp.corpus import read_corpus
 from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.evaluation.measures import accuracy, headline
+from maxent_nlp.evaluation.scoring import scoring_set
 from maxent_nlp.model.compression import DEFAULT_FEATURES, compress
 from maxent_nlp.model.files import Model, model_of, save_model
 from maxent_nlp.runtime.container import COMPRESSED_MODEL
@@ -30,7 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
     checked = common.checked_output(arguments, output, COMPRESSED_MODEL, [arguments.model, arguments.dev])
     whole = model_of(arguments.model)
     dev = (
-        Dataset.like(whole, read_corpus(arguments.dev, **common.reading_like(whole, arguments)))
+        scoring_set(whole, read_corpus(arguments.dev, **common.reading_like(whole, arguments)))
         if arguments.dev
         else None
     )

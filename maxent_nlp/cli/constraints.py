@@ -4,11 +4,11 @@ import argparse
 
 from maxent_nlp.cli import common
 from maxent_nlp.corpus import read_corpus
-from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.errors import MaxentError
+from maxent_nlp.estimators.loading import open_model
+from maxent_nlp.evaluation.scoring import scoring_set
 from maxent_nlp.inspection.expectations import expectations
 from maxent_nlp.model.classification import ClassificationModel
-from maxent_nlp.model.files import model_of
 
 _FIGURES = {
     "conditional_entropy": "Conditional entropy (nats)",
@@ -28,11 +28,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.top < 0:
         raise MaxentError(f"--top must be 0 or more, not {arguments.top}.")
-    model = model_of(arguments.model)
+    model = open_model(arguments.model)
     if not isinstance(model, ClassificationModel):
         raise MaxentError(f"{arguments.model} is not a classifier with one label for each text.")
     found = expectations(
-        model, Dataset.like(model, read_corpus(arguments.file, **common.reading_like(model, arguments)))
+        model, scoring_set(model, read_corpus(arguments.file, **common.reading_like(model, arguments)))
     )
     rows, figures = found.widest(arguments.top or None), {name: getattr(found, name) for name in _FIGURES}
     if arguments.json:

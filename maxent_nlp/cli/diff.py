@@ -5,6 +5,7 @@ import argparse
 from maxent_nlp.cli import common
 from maxent_nlp.corpus import read_corpus
 from maxent_nlp.errors import MaxentError
+from maxent_nlp.estimators.loading import open_model
 from maxent_nlp.inspection.difference import Change, comparable, diff
 
 _MOST_CHARACTERS = 100
@@ -22,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.top < 0:
         raise MaxentError(f"--top must be 0 or more, not {arguments.top}.")
-    old, new = comparable(arguments.old, arguments.new)
+    old, new = comparable(open_model(arguments.old), open_model(arguments.new))
     reading = common.reading_like(new, arguments)
     reading["fields"] = [*reading["fields"], *old.spec.recipe.file.fields()]
     result = diff(old, new, read_corpus(arguments.corpus, **reading))

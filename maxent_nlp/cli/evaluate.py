@@ -4,13 +4,12 @@ import argparse
 from typing import Any
 
 from maxent_nlp.cli import common
-from maxent_nlp.corpus import stream_corpus
-from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.corpus import read_corpus, stream_corpus
 from maxent_nlp.errors import warn
+from maxent_nlp.estimators.loading import open_model
 from maxent_nlp.evaluation.labels import Evaluation, MultiLabelEvaluation, Scores
-from maxent_nlp.evaluation.scoring import evaluate
+from maxent_nlp.evaluation.scoring import evaluate, needs_whole_corpus, scoring_set
 from maxent_nlp.evaluation.tags import TaggingEvaluation
-from maxent_nlp.model.files import model_of
 
 _MOST_LABELS_IN_A_MATRIX = 20
 _MOST_WARNINGS = 10
@@ -25,9 +24,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     common.refuse(arguments, "with evaluate, which counts every example once", "weight")
-    model = model_of(arguments.model)
-    chunks = stream_corpus(arguments.file, **common.reading_like(model, arguments))
-    evaluation = evaluate(model, (Dataset.like(model, chunk) for chunk in chunks))
+    model = open_model(arguments.model)
+    reading = common.reading_like(model, arguments)
+    chunks = (
+        [read_corpus(arguments.file, **reading)]
+        if needs_whole_corpus(model)
+        else stream_corpus(arguments.file, **reading)
+    )
+    evaluation = evaluate(model, (scoring_set(model, chunk) for chunk in chunks))
     unit = "tokens" if model.kind == "tagging" else "examples"
     _warn_of_unseen(evaluation.unseen_labels, unit)
     if arguments.json:

@@ -6,9 +6,9 @@ from typing import Any
 
 from maxent_nlp.cli import common
 from maxent_nlp.errors import CorpusError
+from maxent_nlp.estimators.loading import open_model
 from maxent_nlp.inspection.explanation import explain
 from maxent_nlp.inspection.render import terminal
-from maxent_nlp.model.files import model_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     terminal.check_top(arguments.top or 0)
-    model = model_of(arguments.model)
+    model = open_model(arguments.model)
     recipe, token = model.spec.recipe, arguments.token
     example = as_example(arguments.text, bool(recipe.file.fields() or recipe.token_columns))
     result = explain(

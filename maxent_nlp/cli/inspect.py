@@ -3,6 +3,7 @@
 import argparse
 
 from maxent_nlp.cli import common
+from maxent_nlp.estimators.loading import open_model
 from maxent_nlp.inspection.summary import inspect
 
 
@@ -13,5 +14,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    summary = inspect(arguments.model, arguments.top)
+    summary = inspect(open_model(arguments.model), arguments.top)
     print(common.to_json(summary.to_dict()) if arguments.json else summary)

@@ -6,10 +6,9 @@ from typing import Any
 
 from maxent_nlp.cli import common, predict_tags
 from maxent_nlp.corpus import stream_inputs
-from maxent_nlp.estimators.loading import estimator_of
+from maxent_nlp.estimators.loading import estimator_of, open_model
 from maxent_nlp.model import decisions
 from maxent_nlp.model.classification import ClassificationModel
-from maxent_nlp.model.files import model_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     decisions.check(arguments.top, arguments.threshold)
-    model = model_of(arguments.model)
+    model = open_model(arguments.model)
     if not isinstance(model, ClassificationModel):
         common.refuse(arguments, "with a tagger", "top", "threshold")
         return predict_tags.predict(arguments, estimator_of(model))

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from maxent_nlp.cli import common
 from maxent_nlp.corpus import read_corpus
+from maxent_nlp.estimators.loading import open_model
 from maxent_nlp.inspection.reporting import REPORT, report
-from maxent_nlp.model.files import model_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     path = arguments.output or (None if arguments.json else f"{Path(arguments.model).stem}.html")
     output = path and common.checked_output(arguments, path, REPORT, [arguments.model, arguments.corpus])
-    model = model_of(arguments.model)
+    model = open_model(arguments.model)
     corpus = read_corpus(arguments.corpus, **common.reading_like(model, arguments))
     title = f"{Path(arguments.model).name} on {Path(arguments.corpus).name}"
     result = report(model, corpus, top=arguments.top, title=title)

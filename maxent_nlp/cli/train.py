@@ -10,7 +10,8 @@ from maxent_nlp.compiling.sources import template_file, templates_for
 from maxent_nlp.corpus import read_corpus
 from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.errors import MaxentError
-from maxent_nlp.model.files import model_of, save_model
+from maxent_nlp.estimators.loading import open_model
+from maxent_nlp.model.files import save_model
 from maxent_nlp.runtime.container import MODEL
 from maxent_nlp.runtime.memory import limited_to
 from maxent_nlp.templates.schema import TemplateFile
@@ -107,7 +108,7 @@ def _continued(arguments: argparse.Namespace, options: Options) -> Trained:
     common.refuse(arguments, "with --from", "cv", "scheduler")
     if arguments.sequence_model:
         raise MaxentError("--model cannot be used with --from.")
-    base = model_of(arguments.base)
+    base = open_model(arguments.base)
     source = CorpusFile(arguments.corpus, common.reading_like(base, arguments), arguments.dev)
     corpus = read_corpus(source.path, **source.reading)
     common.note(corpus.description)

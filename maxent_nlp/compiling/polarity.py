@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from maxent_nlp.corpus.types import Example
+from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.corpus.types import Example, Label
+from maxent_nlp.errors import warn
 from maxent_nlp.features.extractor import Extractor, Recipe
 from maxent_nlp.features.spec import fit_transform
 from maxent_nlp.runtime.arrays import Floats, Ints
@@ -18,7 +20,9 @@ _NAMES = {
     1: ("pos", "positive", "正面", "正向", "积极", "好评"),
     -1: ("neg", "negative", "负面", "负向", "消极", "差评"),
 }
+_NEUTRAL = "neu", "neutral", "中性", "中立", "中评"
 _TEXTS_PER_LABEL = 200
+_NOISE = 0.1  # in a label's mean polarity
 
 
 def label_roles(
@@ -26,19 +30,30 @@ def label_roles(
 ) -> dict[str, list[str]]:
     """The labels for which rules may write `positive` and `negative`: by their names, or else by their texts."""
     leaning = np.array([_named_polarity(label) for label in labels], float)
-    if not (leaning.min() < 0 < leaning.max()):
-        # A label that is a number leans a little by its rank, which settles it when no lexicon word occurs.
-        numbers = np.nan_to_num([read_number(label) for label in labels])
-        leaning += (
-            _mean_polarity(file, examples, targets, len(labels))
-            + 1e-3 * np.argsort(np.argsort(numbers)) * numbers.any()
-        )
+    is_named = all(sign or normalize_text(label) in _NEUTRAL for label, sign in zip(labels, leaning, strict=True))
+    if not is_named and not (leaning.min() < 0 < leaning.max()):
+        by_texts, numbers = _mean_polarity(file, examples, targets, len(labels)), np.array([*map(read_number, labels)])
+        if len(labels) > 2 and (np.diff(by_texts[numbers.argsort()]) > -_NOISE).all() and not np.isnan(numbers).any():
+            by_texts = numbers.argsort().argsort()  # a scale, such as stars, whose middle is neutral
+        # A number counts a little by its rank, which settles it when no lexicon word occurs.
+        leaning += by_texts + 1e-3 * np.nan_to_num(numbers).argsort().argsort() * np.nan_to_num(numbers).any()
         leaning -= (leaning.max() + leaning.min()) / 2
-    third = leaning.max() / 3
+    third = np.abs(leaning).max() / 3
     return {
         "positive": [label for label, lean in zip(labels, leaning, strict=True) if lean > third],
         "negative": [label for label, lean in zip(labels, leaning, strict=True) if lean < -third],
+        "neutral": [label for label, lean in zip(labels, leaning, strict=True) if abs(lean) <= third],
     }
+
+
+def with_polar_labels(data: Dataset, file: TemplateFile, classes: list[Label]) -> Dataset:
+    """The examples with their own labels, such as 1 to 5 stars, read as negative, neutral and positive."""
+    roles = label_roles(file, data.examples, data.targets, [*map(str, data.classes)])
+    by_label = {label: role for role, labels in roles.items() for label in labels}
+    if any(label != role for label, role in by_label.items()):
+        warn("The labels are read as: " + ", ".join(f"{label} = {role}" for label, role in sorted(by_label.items())))
+    labels = [by_label[str(label)] for label in data.labels()]
+    return replace(Dataset.of(data.examples, labels, data.weights, classes=classes), lines=data.lines)
 
 
 def _named_polarity(label: str) -> int:
@@ -53,8 +68,14 @@ def _mean_polarity(file: TemplateFile, examples: Sequence[Example], targets: Int
     here = tree.Position(True, 0)
     affirmed = tree.Not(tree.Token("negated", here))
     templates = tuple(
-        Template(name, name, (), tree.And((tree.In(tree.Token("word", here), tree.Lexicon(name)), affirmed)), "count")
-        for name in ("positive_words", "negative_words")
+        Template(
+            name,
+            name,
+            (),
+            tree.And((tree.Compare("==", tree.Token("valence", here), tree.Number(sign)), affirmed)),
+            "count",
+        )
+        for name, sign in (("praise", 1), ("blame", -1))
     )
     counting = replace(file, templates=templates, settings=Settings(segmenter=file.settings.segmenter, bias=False))
     chosen = np.concatenate([np.flatnonzero(targets == label)[:_TEXTS_PER_LABEL] for label in range(n_labels)])

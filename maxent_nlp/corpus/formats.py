@@ -84,7 +84,7 @@ CSV = _table("CSV", rows.csv_table, _is_csv, (".csv",))
 SPACED = _table("space-separated lines", rows.spaced_table, _is_spaced)
 # The first that looks like the content is used, so the stricter tests come first.
 FORMATS = (
-    _table("a spreadsheet", rows.spreadsheet_table, suffixes=(".xlsx", ".xlsm", ".xls", ".ods")),
+    _table("a spreadsheet", rows.spreadsheet_table, suffixes=rows.SPREADSHEETS),
     _table("Parquet", rows.parquet_table, suffixes=(".parquet",), tasks=_EITHER),
     JSON,
     FASTTEXT,

@@ -19,6 +19,7 @@ from maxent_nlp.errors import CorpusError
 Row = list[str]
 Batch = tuple[Sequence[int], list[Row]]  # line numbers and rows
 
+SPREADSHEETS = ".xlsx", ".xlsm", ".xls", ".ods"
 BATCH_ROWS = 10_000
 _FIELD = r'"[^"]*(?:""[^"]*)*"|[^"\t]*'
 _QUOTED_ROW = re.compile(f"(?:{_FIELD})(?:\t(?:{_FIELD}))*")

@@ -139,7 +139,9 @@ class Learner(Estimator[Weighted]):
         return Dataset.of(texts, labels, weights, tagging=self._is_tagger, has_tokens=self.templates is not None)
 
     def _like_model(self, texts: Texts, labels: Labels | None, weights: Weights | None = None) -> Dataset:
-        return Dataset.like(self.model_, labelled(texts, labels, weights))
+        from maxent_nlp.evaluation.scoring import scoring_set
+
+        return scoring_set(self.model_, labelled(texts, labels, weights))
 
     def _accuracy(self, data: Dataset) -> float:
         from maxent_nlp.evaluation.measures import accuracy

@@ -13,7 +13,7 @@ from maxent_nlp.corpus.types import Corpus, Example, Label, Labelled, Labels, Te
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.estimators.base import Learner
 from maxent_nlp.estimators.sklearn_protocol import takes_x_and_y
-from maxent_nlp.evaluation.scoring import AnyEvaluation, evaluate
+from maxent_nlp.evaluation.scoring import AnyEvaluation, evaluate, scoring_set
 from maxent_nlp.model import decisions
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.runtime.arrays import Bools, Floats
@@ -136,7 +136,7 @@ class Classifier(Learner[ClassificationModel]):
 
     def evaluate_parts(self, parts: Iterable[Labelled]) -> AnyEvaluation:
         """The same over Corpus chunks or (texts, labels) pairs, one in memory at a time."""
-        return evaluate(self.model_, (self._checked(Dataset.like(self.model_, part)) for part in parts))
+        return evaluate(self.model_, (self._checked(scoring_set(self.model_, part)) for part in parts))
 
     @takes_x_and_y
     def score(self, texts: Texts, labels: Labels | None = None, sample_weight: Weights | None = None) -> float:

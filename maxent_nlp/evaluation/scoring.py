@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
+from maxent_nlp.compiling.polarity import with_polar_labels
 from maxent_nlp.corpus.dataset import Dataset
-from maxent_nlp.corpus.types import Label, content_of
+from maxent_nlp.corpus.types import Label, Labelled, content_of
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.evaluation.labels import Evaluation, MultiLabelEvaluation
 from maxent_nlp.evaluation.tags import evaluate_tags
@@ -15,6 +17,22 @@ from maxent_nlp.runtime.arrays import Array
 from maxent_nlp.templates.messages import listing
 
 AnyEvaluation = Evaluation | MultiLabelEvaluation
+
+
+def scoring_set(model: Model, labelled: Labelled) -> Dataset:
+    """Examples to score a model on. One of sentiment rules alone is matched to the examples' own labels."""
+    if needs_whole_corpus(model) and (own := Dataset.like(model, labelled)).kind == "multiclass":
+        if len(own.classes) == len(model.classes):
+            return own
+        data = replace(Dataset.of(own.examples, own.labels(), own.weights), lines=own.lines)
+        return with_polar_labels(data, model.spec.recipe.file, model.classes)
+    return Dataset.like(model, labelled)
+
+
+def needs_whole_corpus(model: Model) -> bool:
+    """Whether what a label means is worked out from all the labels, so that they cannot come in parts."""
+    is_polar = model.spec.recipe.file.settings.polarity and {"positive", "negative"} <= set(model.classes)
+    return is_polar and model.training["examples"] == 0
 
 
 def evaluate(model: Model, parts: Iterable[Dataset]) -> AnyEvaluation:

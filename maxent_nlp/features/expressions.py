@@ -19,7 +19,7 @@ from maxent_nlp.templates import tree
 from maxent_nlp.text.normalize import fold
 from maxent_nlp.text.strings import Beyond, Derived, derive_length, derive_scalar
 from maxent_nlp.text.tokens import Tokens
-from maxent_nlp.text.values import SCOPES, TOKEN_VALUES, read_number
+from maxent_nlp.text.values import SCOPES, SIGNS, TOKEN_VALUES, read_number
 
 Evaluate = Callable[[Places], Array]
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
@@ -46,9 +46,9 @@ class Expressions:
         match node:
             case tree.Token(name) | tree.Slice(name):
                 return self.operands.kind(name)
-            case tree.Text() | tree.Edge() | tree.Field() | tree.Call("prefix" | "suffix"):
+            case tree.Text() | tree.Edge() | tree.Field() | tree.Call("prefix" | "suffix" | "place"):
                 return "text"
-            case tree.Number() | tree.Call("count" | "len" | "freq" | "number" | "bucket"):
+            case tree.Number() | tree.Call("count" | "sum" | "len" | "freq" | "number" | "bucket" | "score"):
                 return "number"
         return "truth"
 
@@ -92,6 +92,9 @@ class Expressions:
                 return self._contains(value, entries)
             case tree.Compare("==", tree.Slice() as whole, tree.Items() as items):
                 return self._equals_sequence(whole, items)
+            case tree.Compare("==", tree.Token(name) as token, tree.Number(-1 | 0 | 1 as wanted)) if name in SIGNS:
+                test = self._comparison(self.operands.of(replace(token, name="word")), token, self.operands.scope(name))
+                return replace(test, wanted=int(wanted), is_equal=True)
             case tree.Compare(sign, left, right):
                 return self._compare(sign, left, right)
             case tree.In(item, container):
@@ -102,9 +105,13 @@ class Expressions:
         match node:
             case tree.Number(number):
                 return lambda places: np.full(len(places), number)
-            case tree.Call("count", (body,)):
+            case tree.Call("count" | "sum", (body,)):
                 count = self._count(body)
                 return lambda places: count(places).astype(float)
+            case tree.Call("score", (value, tree.Lexicon(name))):
+                operand = self.operands.of(value)
+                scores = self.operands.scores(operand, name)
+                return lambda places: scores(stream := operand.stream(places.tokens))[operand.index(places, stream)]
             case tree.Call("len", (tree.Slice(name) as part,)) if not self._elementwise:
                 return lambda places: places.line_up(stream_of(places.tokens, name), [part])[1].astype(float)
             case tree.Call("len", (value,)):
@@ -137,7 +144,7 @@ class Expressions:
         """A scope, or a user's attribute, as a truth or a number."""
         if node.name in SCOPES:
             values, index = self.operands.scope(node.name), self.operands.index(node)
-            return lambda places: values(words := places.tokens.words)[index(places, words)]
+            return lambda places: values(words := places.tokens.words)[index(places, words)].astype(float)
         operand = self.operands.of(node)
 
         def compute(values: list[Any]) -> list[Any]:
@@ -249,11 +256,13 @@ class Expressions:
 
         return evaluate
 
-    def _count(self, body: tree.Node) -> Callable[[Places], Ints]:
-        """For how many of its slices' lined-up elements the body holds."""
+    def _count(self, body: tree.Node) -> Evaluate:
+        """For how many of its slices' lined-up elements the body holds; or, if it is a number, its sum over them."""
         slices = list({(n.start, n.stop): n for n in tree.walk(body) if isinstance(n, tree.Slice)}.values())
         keys, name = [(part.start, part.stop) for part in slices], slices[0].name
-        holds = Expressions(self.operands, self._frequencies, elementwise=True).truth(body)
+        inside = Expressions(self.operands, self._frequencies, elementwise=True)
+        is_sum = self.kind(body) == "number"
+        holds: Evaluate = inside.number(body) if is_sum else inside.truth(body)
 
         def by_running_total(places: Places) -> Ints:
             """The body reads one element and nothing else that depends on i, so it is evaluated once for each token."""
@@ -266,7 +275,7 @@ class Expressions:
             (first,), lengths = places.line_up(stream, slices)
             return stream.cache[holds].take(first + lengths, mode="clip") - stream.cache[holds].take(first, mode="clip")
 
-        def by_expanding(places: Places) -> Ints:
+        def by_expanding(places: Places) -> Array:
             firsts, lengths = places.line_up(stream_of(places.tokens, name), slices)
             total = lengths.sum()
             if total > MOST_ELEMENTS:
@@ -274,12 +283,14 @@ class Expressions:
             if total > _ELEMENTS_AT_ONCE and len(places) > 1:
                 halves = np.array_split(np.arange(len(places)), 2)
                 return np.concatenate([by_expanding(places.take(half)) for half in halves])
-            elements, _, begins = places.expand(keys, firsts, lengths)
+            elements, owners, begins = places.expand(keys, firsts, lengths)
+            if is_sum:
+                return np.bincount(owners, np.nan_to_num(holds(elements)), len(places))
             return np.diff(offsets(holds(elements))[begins])
 
         reads_i = any(isinstance(node, tree.Token) and node.at.relative for node in tree.walk(body))
         is_short = slices[0].start and slices[0].stop and slices[0].start.relative and slices[0].stop.relative
-        return by_expanding if reads_i or len(slices) > 1 or is_short else by_running_total
+        return by_expanding if is_sum or reads_i or len(slices) > 1 or is_short else by_running_total
 
 
 def _as_number(value: Any) -> float:

@@ -138,7 +138,7 @@ def _free_slices(node: tree.Node) -> Iterator[tree.Slice]:
     match node:
         case tree.Slice():
             yield node
-        case tree.Call("any" | "all" | "count") | tree.Call("len", (tree.Slice(),)):
+        case tree.Call("any" | "all" | "count" | "sum") | tree.Call("len", (tree.Slice(),)):
             pass
         case tree.Call(_, (argument, *_)):
             yield from _free_slices(argument)

@@ -10,11 +10,12 @@ import numpy as np
 from maxent_nlp.features.anchors import Anchor
 from maxent_nlp.features.expressions import Expressions
 from maxent_nlp.features.extractor import Block
-from maxent_nlp.features.places import Places, stream_of
+from maxent_nlp.features.places import HERE, Places, stream_of
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.features.typed import Span, TypedText, merged
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.templates import tree
+from maxent_nlp.templates.schema import OPINIONS
 from maxent_nlp.text.tokens import Tokens
 
 _LITERALS = (tree.Text, tree.Items, tree.Lexicon)
@@ -112,6 +113,9 @@ class Matcher:
     def _read(self, node: tree.Node, places: Places, expressions: Expressions) -> Evidence:
         operands = expressions.operands
         match node:
+            case tree.Call("sum", (body,)):
+                is_scored = tree.Compare("!=", body, tree.Number(0))
+                yield from self._read(tree.Call("count", (is_scored,)), places, expressions)
             case tree.Call("any" | "all" | "count", (body,)):
                 slices = list({(n.start, n.stop): n for n in tree.walk(body) if isinstance(n, tree.Slice)}.values())
                 firsts, lengths = places.line_up(stream_of(self.tokens, slices[0].name), slices)
@@ -136,6 +140,11 @@ class Matcher:
                 yield from _at_first(places, self.typed.occurrences(map(str, operands.entries(entries))))
             case tree.Call("matches", (tree.Field("text"), tree.Text(pattern))):
                 yield from _at_first(places, self.typed.pattern_matches(pattern))
+            case tree.Token("valence") | tree.Slice("valence"):
+                word, at = operands.of(tree.Token("word", HERE)), self._positions(node, places)
+                lexicons = [tree.Lexicon(name) for name in OPINIONS]
+                each = [operands.match_lengths(word, one, operands.entries(one))(self.tokens.words) for one in lexicons]
+                yield from self._runs("word", at, np.maximum.reduce(each)[at].clip(1))
             case tree.Slice() if expressions is not self._elementwise:
                 pass  # measured, not read
             case tree.Token(name) | tree.Slice(name):

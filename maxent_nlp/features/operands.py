@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,13 +11,14 @@ import numpy as np
 
 from maxent_nlp.errors import CorpusError, ModelError
 from maxent_nlp.features.places import Index, Places
-from maxent_nlp.runtime.arrays import Array, Ints
+from maxent_nlp.runtime.arrays import Array, Floats, Ints
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.jieba_engines import dictionary_tags
 from maxent_nlp.text.normalize import normalize_all, normalize_text
-from maxent_nlp.text.phrases import Phrases
-from maxent_nlp.text.scopes import NOT_NEGATING, scopes
+from maxent_nlp.text.phrases import Phrases, ValuedPhrases, places_in_matches
+from maxent_nlp.text.repair import repaired
+from maxent_nlp.text.scopes import FIRST_OPENING, NEGATOR, ROLES, SET_PHRASE, gapped_parts, scopes
 from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.streams import Stream, Words
 from maxent_nlp.text.strings import Beyond, Derived, derive_spans, derive_text
@@ -28,7 +30,7 @@ from maxent_nlp.text.values import RAW, SCOPES, TOKEN_VALUES, WORD, Spellings
 Literal = str | Beyond
 Split = Callable[[Sequence[str]], dict[str, list[str]]]  # the tokens of those entries that are not one token
 _AS_GIVEN = Derived(None, list)
-_NORMAL_TEXT = derive_text(None, normalize_text)
+_NORMAL_TEXT = derive_text(None, lambda text: normalize_text(repaired(text)))
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,8 @@ class Operands:
                 derived = self.shared((end, n, inner.derived), lambda: derive_spans(inner.derived, cut))
                 spellings = normalize_all if inner.normalized else list
                 return replace(inner, name=f"{end}({inner.name},{n})", derived=derived, split=None, spellings=spellings)
+            case tree.Call("place", (argument, container)):
+                return self._places_in(self.of(argument), container)
         raise AssertionError(f"not text: {node}")
 
     @staticmethod
@@ -189,19 +193,63 @@ class Operands:
         return self.shared(("lengths", operand.name, key), make)
 
     def scope(self, name: str) -> Callable[[Words], Array]:
-        word = self.of(tree.Slice("word", None, None))
-        finders = [
-            self.match_lengths(word, tree.Lexicon("negators"), self.file.lexicons["negators"]),
-            self.match_lengths(word, NOT_NEGATING, NOT_NEGATING),
-            self.match_lengths(word, tree.Lexicon("contrast_words"), self.file.lexicons["contrast_words"]),
-        ]
+        roles, symbols = self.shared("roles", self._roles), self.literals.of(WORD)
 
         def values(stream: Words) -> Array:
             if name not in stream.cache:
-                stream.cache |= scopes(stream, *[find(stream) for find in finders])
+                stream.cache |= scopes(stream, roles.find(stream.values(symbols), stream.starts))
             return stream.cache[name]
 
         return self.shared(("scope", name), lambda: values)
+
+    def _roles(self) -> ValuedPhrases:
+        word, lexicons = self.of(tree.Slice("word", None, None)), self.file.lexicons
+        lists = [(lexicons[name], role) for name, role in ROLES.items()] + gapped_parts(lexicons["set_phrases"])
+        found = [(*self._symbols(word, entries), role) for entries, role in lists]
+        singles, longer = np.zeros(len(self.literals), np.int64), defaultdict[tuple[int, ...], int](int)
+        for symbols, phrases, role in found:
+            singles[symbols] |= role
+            for phrase in map(tuple, phrases):
+                longer[phrase] |= role
+        for phrase, role in longer.items():  # where it is not closed, `could not` still negates
+            if role >> FIRST_OPENING and not role & SET_PHRASE:
+                longer[phrase] |= int(singles[phrase[-1]]) & NEGATOR
+        return ValuedPhrases(singles, longer)
+
+    def scores(self, operand: Operand, name: str) -> Callable[[Stream], Floats]:
+        """For each position of a stream, edges included, the score of the longest entry that begins there, or NaN."""
+
+        def make() -> Callable[[Stream], Floats]:
+            entries, scores = [*self.file.scores[name]], np.array([np.nan, *self.file.scores[name].values()])
+            symbols, runs = self.literals.add(operand.spellings(entries)), self._runs(operand, entries)
+            singles = np.zeros(len(self.literals), np.int64)  # of entries with one normal form, the first counts
+            singles[symbols[::-1]] = (np.arange(len(symbols)) % len(entries) + 1)[::-1]
+            longer = {tuple(runs[entry]): n for n, entry in reversed([*enumerate(entries, 1)]) if entry in runs}
+            phrases, numbered = ValuedPhrases(singles, longer), self.literals.of(operand.derived)
+
+            def values(stream: Stream) -> Floats:
+                if phrases not in stream.cache:
+                    stream.cache[phrases] = scores.take(phrases.find(stream.values(numbered), stream.starts)[1])
+                return stream.cache[phrases]
+
+            return values
+
+        return self.shared(("scores", operand.name, name), make)
+
+    def _places_in(self, inner: Operand, container: tree.Node) -> Operand:
+        """Where each token stands in the longest entry that covers it."""
+        lengths, name = (
+            self.match_lengths(inner, container, self.entries(container)),
+            f"place({inner.name},{container})",
+        )
+
+        def stream(tokens: Tokens) -> Stream:
+            if name not in tokens.columns:
+                source = inner.stream(tokens)
+                tokens.columns[name] = Stream(source.starts, source.size, places_in_matches(lengths(source)))
+            return tokens.columns[name]
+
+        return Operand(name, stream, inner.index, _AS_GIVEN)
 
     def _column(self, name: str, tokens: Tokens) -> Stream:
         if name in tokens.columns:

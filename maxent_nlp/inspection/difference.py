@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.corpus.labels import as_classes
 from maxent_nlp.corpus.types import Example, Label, Labels, Texts, content_of, labelled
 from maxent_nlp.errors import ModelError
 from maxent_nlp.evaluation.measures import Interval, accuracy, headline
-from maxent_nlp.evaluation.scoring import require_shared_labels
+from maxent_nlp.evaluation.scoring import require_shared_labels, scoring_set
 from maxent_nlp.model.files import Model, ModelSource, model_of
 from maxent_nlp.runtime.arrays import Bools
 from maxent_nlp.runtime.sparse import offsets
@@ -60,7 +59,7 @@ def comparable(old: ModelSource, new: ModelSource) -> tuple[Model, Model]:
 def diff(old: ModelSource, new: ModelSource, texts: Texts, labels: Labels | None = None) -> Difference:
     """Compare two models on texts and labels, or on a Corpus."""
     old, new = comparable(old, new)
-    data = Dataset.like(new, labelled(texts, labels))
+    data = scoring_set(new, labelled(texts, labels))
     require_shared_labels(data, new.classes)
     # The spelling of the new model is used for all three, so that 1 and '+1' agree.
     old_classes = as_classes(old.classes, data.classes)

@@ -12,7 +12,7 @@ from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.corpus.types import Label, Labels, Texts, labelled
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.evaluation.labels import Evaluation, calibration_error, reliability
-from maxent_nlp.evaluation.scoring import evaluate_guesses, require_shared_labels
+from maxent_nlp.evaluation.scoring import evaluate_guesses, require_shared_labels, scoring_set
 from maxent_nlp.inspection.contributions import Explanation
 from maxent_nlp.inspection.explanation import explain
 from maxent_nlp.inspection.render import markup, terminal
@@ -122,7 +122,7 @@ def report(
         raise MaxentError("A report needs one label for each text. For a multi-label model, use evaluate and inspect.")
     if isinstance(corpus, str | os.PathLike):
         corpus = read_corpus(corpus, **reading_for(model))
-    data = Dataset.like(model, labelled(corpus, labels))
+    data = scoring_set(model, labelled(corpus, labels))
     require_shared_labels(data, model.classes)
     probabilities = model.row_probabilities(data.examples)
     guessed = model.guess(data.examples) if model.kind == "tagging" else probabilities.argmax(axis=1)

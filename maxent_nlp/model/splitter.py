@@ -40,7 +40,7 @@ class Splitter:
         segmenter = file.settings.segmenter
         if segmenter == "rjieba" and is_character_level(counts):
             segmenter = "char"
-        self._tokenize = Tokenizer(segmenter, dict.fromkeys(file.lexicons, ()), (), file.user_dict)
+        self._tokenize = Tokenizer(segmenter, dict.fromkeys(file.lexicons, ()), (), file.user_dict, repairs=False)
         self._adjusts = segmenter in ("rjieba", "jieba")
         folded: Counter[str] = Counter()
         for word, count in counts.items() if self._adjusts else ():

@@ -61,6 +61,27 @@ def longest_phrases(
                     _note_phrase(ends[node], start, at - start + 1, lengths)
 
 
+@kernel
+def longest_values(
+    keys: Ints, slots: Ints, shift: int, by_node: Ints, by_symbol: Ints, symbols: Ints, starts: Ints, found: Ints
+) -> None:
+    """The rows of `found` get the length and the value of the longest phrase that begins at each position.
+
+    by_symbol[s] is twice the value of s alone, plus 1 if it opens a longer phrase. A value of 0 is none.
+    """
+    for text in range(len(starts) - 1):
+        for start in range(starts[text] & INDEX, starts[text + 1]):
+            own = by_symbol[symbols[start] & INDEX] if 0 <= symbols[start] < len(by_symbol) else 0
+            length, value, node = int(own > 1), own >> 1, 0
+            for at in range(start, starts[text + 1] if own & 1 else 0):
+                node = slots[_slot(keys, slots, shift, node, symbols[at])]
+                if node == 0:
+                    break
+                if by_node[node] != 0:
+                    length, value = at - start + 1, by_node[node]
+            found[0, start], found[1, start] = length, value
+
+
 @inlined
 def _note_phrase(sets: int, start: int, length: int, lengths: Ints) -> None:
     for n in range(len(lengths)):

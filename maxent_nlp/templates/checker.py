@@ -20,6 +20,7 @@ _TRUTHS = {"True": True, "true": True, "False": False, "false": False}
 class Checker:
     token_kinds: Mapping[str, str]
     lexicons: Collection[str]
+    scored_lexicons: Collection[str] = ()
     elementwise: bool = False  # inside any, all or count
 
     def check(self, node: Node) -> Typed:
@@ -195,8 +196,10 @@ def _opposite(test: Node) -> Node:
 
 def _is_number(node: Node) -> bool:
     if isinstance(node, Call):
-        return node.name in ("number", "bucket", "len", "freq", "count")
-    return isinstance(node, Number) or (isinstance(node, Token | Slice) and node.name == "clause")
+        return node.name in ("number", "bucket", "len", "freq", "count", "sum", "score")
+    return isinstance(node, Number) or (
+        isinstance(node, Token | Slice) and node.name in ("clause", "valence", "degree")
+    )
 
 
 def _is_label(node: Node) -> bool:

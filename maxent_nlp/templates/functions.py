@@ -1,5 +1,6 @@
 """The functions of the language: what each takes and what it gives."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import pairwise
 from typing import Protocol
@@ -10,13 +11,16 @@ from maxent_nlp.templates.limits import MAX_NGRAM, MAX_OFFSET
 from maxent_nlp.templates.messages import ExpressionError, listing
 from maxent_nlp.templates.parser import Name
 from maxent_nlp.templates.patterns import check_pattern
-from maxent_nlp.templates.tree import Call, Items, Ngrams, Node, Number, Slice, Text, walk
+from maxent_nlp.templates.tree import Call, Items, Ngrams, Node, Number, Slice, Text, Token, walk
 
 # The number of arguments, the kind of the result, and an example for messages.
 _SIGNATURES = {
     "any": (1, "truth", "any(word[i+1:i+4] in positive_words)"),
     "all": (1, "truth", "all(word[i+1:i+4] in stop_words)"),
     "count": (1, "number", "count(words in positive_words)"),
+    "sum": (1, "number", "sum(score(words, my_scores))"),
+    "score": (2, "number", "score(word[i], my_scores)"),
+    "place": (2, "text", "place(word[i], cities)"),
     "prefix": (2, "text", "prefix(word[i], 2)"),
     "suffix": (2, "text", "suffix(word[i], 3)"),
     "len": (1, "number", "len(word[i])"),
@@ -34,6 +38,9 @@ class Checker(Protocol):
 
     @property
     def elementwise(self) -> bool: ...
+    @property
+    def scored_lexicons(self) -> Collection[str]: ...
+
     def for_elements(self) -> "Checker": ...
     def check(self, node: Node) -> Typed: ...
     def condition(self, node: Node) -> Node: ...
@@ -46,13 +53,15 @@ def check_call(checker: Checker, call: Call) -> Typed:
     kind = _result_kind(call)
     if call.name == "ngrams":
         raise ExpressionError(call.span, "ngrams(…) must be the only value of its family")
-    if call.name in ("any", "all", "count"):
+    if call.name in ("any", "all", "count", "sum"):
         return Typed(replace(call, arguments=(_elementwise_test(checker, call),)), kind)
     subject = checker.check(call.arguments[0])
     if isinstance(subject.node, LITERALS):
         raise _misuse(call, subject.node, "takes a value of the text, not a constant")
     if call.name == "len" and isinstance(subject.node, Slice) and not checker.elementwise:
         return Typed(replace(call, arguments=(subject.node,)), kind)
+    if call.name in ("score", "place") and not isinstance(subject.node, Token | Slice):
+        raise _misuse(call, subject.node, "takes a token value")
     if call.name == "number" and subject.kind == "number":
         return subject
     first = as_number(subject) if call.name == "bucket" else require(subject, "text")
@@ -107,6 +116,10 @@ def _second_argument(checker: Checker, call: Call, node: Node) -> Node:
         if not isinstance(node, Text):
             raise _misuse(call, node, "takes a pattern in quotes")
         check_pattern(node)
+    elif call.name == "score":
+        if not isinstance(node, Name) or node.name not in checker.scored_lexicons:
+            raise _misuse(call, node, "takes a lexicon that has scores, from a table with a column of numbers")
+        return checker.lexicon(node)
     elif isinstance(node, Name):
         return checker.lexicon(node)
     elif isinstance(node, Items) and all(isinstance(item, Text | Number) for item in node.items):
@@ -118,8 +131,9 @@ def _second_argument(checker: Checker, call: Call, node: Node) -> Node:
 
 def _elementwise_test(checker: Checker, call: Call) -> Node:
     if checker.elementwise:
-        raise ExpressionError(call.span, "any, all and count cannot stand inside one another")
-    test = checker.for_elements().condition(call.arguments[0])
+        raise ExpressionError(call.span, "any, all, count and sum cannot stand inside one another")
+    inside, body = checker.for_elements(), call.arguments[0]
+    test = as_number(inside.check(body)) if call.name == "sum" else inside.condition(body)
     slices = [node for node in walk(test) if isinstance(node, Slice)]
     if not slices:
         raise _misuse(call, test, "needs a slice to run over")

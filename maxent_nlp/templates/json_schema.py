@@ -38,10 +38,13 @@ def template_schema() -> Schema:
     expression = {"type": ["string", "boolean"]}
     long_form = _record({"feature": expression, **_properties(Template, OPTIONS)}) | {"required": ["feature"]}
     features = {"type": "array", "items": {"anyOf": [expression, long_form]}}
-    edits = _record(dict.fromkeys(["file", "add", "remove"], _ONE_OR_MORE))
+    where = {"type": "object", "additionalProperties": _ONE_OR_MORE}
+    table = {"file": _ONE_OR_MORE, "entry": _SCALAR, "score": _SCALAR, "where": where}
+    entries = {"type": "array", "items": {"anyOf": [_SCALAR, _record(table)]}}
+    edits = _record(table | {key: {"anyOf": [_SCALAR, _record(table), entries]} for key in ("add", "remove")})
     sections = dict.fromkeys(SECTIONS, _ONE_OR_MORE) | {
         "features": features,
-        "lexicons": {"type": "object", "additionalProperties": {"anyOf": [_WORDS, edits]}},
+        "lexicons": {"type": "object", "additionalProperties": {"anyOf": [entries, edits]}},
         "labels": {"type": "object", "additionalProperties": _SCALAR},
     }
     return {

@@ -13,14 +13,14 @@ from maxent_nlp.templates.checker import Checker
 from maxent_nlp.templates.columns import CONLLU_NAMES
 from maxent_nlp.templates.document import Document, Entry, read_data, read_yaml
 from maxent_nlp.templates.entries import read_feature
-from maxent_nlp.templates.lexicons import built_in_lexicons, edit_lexicons
+from maxent_nlp.templates.lexicons import edit_lexicons
 from maxent_nlp.templates.limits import MAX_EXTENDS_DEPTH, MAX_FILE_LENGTH
 from maxent_nlp.templates.messages import ExpressionError, listing, raise_together
-from maxent_nlp.templates.presets import PRESETS
 from maxent_nlp.templates.schema import Settings, Template, TemplateFile
 from maxent_nlp.templates.shapes import compile_template
 from maxent_nlp.templates.tokenizer import without_comment
 from maxent_nlp.text.values import token_value_kinds
+from maxent_nlp.text.word_lists import PRESETS, built_in_lexicons
 
 SETTINGS = get_type_hints(Settings)
 SECTIONS = ("extends", "features", "lexicons", "labels", "drop", "columns", "user_dict")
@@ -81,6 +81,7 @@ class _Builder:
     faults: list[str] = field(default_factory=list)
     templates: dict[str, Template] = field(default_factory=dict)
     lexicons: dict[str, tuple[str, ...]] = field(default_factory=lambda: dict(built_in_lexicons()))
+    scores: dict[str, dict[str, float]] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
     columns: tuple[str, ...] = ()
@@ -142,7 +143,7 @@ class _Builder:
         if settings.get("pos") not in (None, "jieba"):
             settings["pos"] = str(folder / settings["pos"])
         self.settings |= settings
-        edit_lexicons(document, sections["lexicons"], self.lexicons, folder)
+        edit_lexicons(document, sections["lexicons"], self.lexicons, self.scores, folder)
         self.user_dict += reading.file_lines(document, sections["user_dict"], folder)
         for name, entry in reading.pairs(document, sections["labels"]):
             if (label := reading.text(document, entry)) is not None:
@@ -183,7 +184,9 @@ class _Builder:
 
     def finish(self, source_of_features: str | None = None) -> TemplateFile:
         kinds = {**token_value_kinds(), **dict.fromkeys(self.columns, "text")}
-        checker = Checker({**kinds, **{name: "text" for name in CONLLU_NAMES if name not in kinds}}, self.lexicons)
+        checker = Checker(
+            {**kinds, **{name: "text" for name in CONLLU_NAMES if name not in kinds}}, self.lexicons, self.scores
+        )
         distinct: dict[object, Template] = {}
         for template in self.templates.values():
             try:
@@ -200,7 +203,9 @@ class _Builder:
             raise TemplateError(f"{source_of_features}:1:1: there are no features here\n{hint}")
         templates, settings = tuple(distinct.values()), Settings(**self.settings)
         user_dict, sources = tuple(self.user_dict), tuple(self.sources)
-        return TemplateFile(templates, self.lexicons, settings, self.labels, self.columns, user_dict, sources)
+        return TemplateFile(
+            templates, self.lexicons, settings, self.labels, self.columns, user_dict, self.scores, sources
+        )
 
 
 def _adds_nothing(repeat: Template, earlier: Template) -> bool:

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
-from maxent_nlp.templates.tree import Field, Node, walk
+from maxent_nlp.templates.tree import Field, Lexicon, Node, Slice, Token, walk
+
+OPINIONS = "positive_words", "negative_words"  # the lexicons behind `valence`
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,13 @@ class Template:
     def nodes(self) -> Iterator[Node]:
         return iter(self._nodes)
 
+    def lexicon_names(self) -> set[str]:
+        """Of the lexicons whose entries it looks for."""
+        reads_valence = any(isinstance(node, Token | Slice) and node.name == "valence" for node in self.nodes())
+        return {node.name for node in self.nodes() if isinstance(node, Lexicon)} | set(
+            OPINIONS if reads_valence else ()
+        )
+
     @cached_property
     def _nodes(self) -> tuple[Node, ...]:
         return tuple(node for root in (*self.values, self.condition) if root for node in walk(root))
@@ -72,6 +81,7 @@ class TemplateFile:
     labels: Mapping[str, str] = field(default_factory=dict)  # name used in rules → the corpus's label
     columns: tuple[str, ...] = ()
     user_dict: tuple[str, ...] = ()  # the lines of a jieba user dictionary
+    scores: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # by lexicon and entry, where there are any
     sources: tuple[str, ...] = field(default=(), compare=False)  # every file that was read; not saved
     is_automatic: bool = field(default=False, compare=False)  # made to suit a table's columns; not saved
 

@@ -9,6 +9,8 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 from maxent_nlp.errors import TemplateError
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import Settings, Template, TemplateFile
+from maxent_nlp.text.scopes import ROLES
+from maxent_nlp.text.word_lists import built_in_lexicons
 
 _NODES = {kind.__name__: kind for kind in vars(tree).values() if isinstance(kind, type) and tree.Node in kind.__bases__}
 _hints = cache(get_type_hints)
@@ -24,18 +26,26 @@ def to_data(file: TemplateFile) -> dict[str, Any]:
         "labels": [list(pair) for pair in file.labels.items()],
         "columns": list(file.columns),
         "user_dict": "\n".join(file.user_dict),
+        "scores": {name: ["\n".join(scores), [*scores.values()]] for name, scores in file.scores.items()},
     }
 
 
 def from_data(data: Any) -> TemplateFile:
     try:
+        lexicons = {name: _lines(entries) for name, entries in data["lexicons"].items()}
         return TemplateFile(
             templates=_decode(tuple[Template, ...], data["templates"]),
-            lexicons={name: _lines(entries) for name, entries in data["lexicons"].items()},
+            lexicons=lexicons
+            if lexicons.keys() >= ROLES.keys()
+            else built_in_lexicons() | lexicons,  # format 1 has fewer
             settings=_decode(Settings, data["settings"]),
             labels=dict(_decode(tuple[tuple[str, str], ...], data["labels"])),
             columns=_decode(tuple[str, ...], data["columns"]),
             user_dict=_lines(data["user_dict"]),
+            scores={
+                name: dict(zip(_lines(entries), map(float, scores), strict=True))
+                for name, (entries, scores) in data.get("scores", {}).items()
+            },
         )
     except (AttributeError, LookupError, OverflowError, RecursionError, TypeError, ValueError) as error:
         raise TemplateError(f"the stored templates are malformed ({type(error).__name__}: {error})") from None

@@ -90,7 +90,7 @@ class Ngrams(Node):
 
 @dataclass(frozen=True)
 class Call(Node):
-    """any, all, count, prefix, suffix, len, freq, number, bucket, matches or contains."""
+    """One of the functions of `templates.functions`."""
 
     name: str
     arguments: tuple[Node, ...]

@@ -20,9 +20,10 @@ from maxent_nlp.runtime.unicode import from_code_points
 from maxent_nlp.text.characters import FOLDED
 from maxent_nlp.text.jieba_engines import engine
 from maxent_nlp.text.normalize import fold, han_runs
-from maxent_nlp.text.scopes import NOT_NEGATING
 
 _PARTICLES = "了的啦啊"
+_FUNCTION_WORDS = "stop_words", "negation_bridges", "negation_stops", "or_words"
+_PLAIN_OPINIONS = "好差坏慢贵脏烂"  # other single characters also end names and nouns, as 省 does
 _LONGEST_FUSED_WORD = 8
 _MOST_WORDS = 400_000  # past this, a memo starts afresh
 _BOUNDARY, _INSIDE_WORD, _INSIDE_GUESS = map(chr, (BOUNDARY, INSIDE_WORD, INSIDE_GUESS))
@@ -31,16 +32,18 @@ _BOUNDARY, _INSIDE_WORD, _INSIDE_GUESS = map(chr, (BOUNDARY, INSIDE_WORD, INSIDE
 class _WordMarks(dict[str, str]):
     """The marks within each of jieba's words, as characters."""
 
-    def __init__(self, has_word: Callable[[str], bool], entries: set[str], modifiers: set[str]) -> None:
+    def __init__(
+        self, has_word: Callable[[str], bool], entries: set[str], modifiers: set[str], opinions: set[str]
+    ) -> None:
         self._has_word, self._entries, self._modifiers = has_word, entries, modifiers
-        self._initials = {modifier[0] for modifier in modifiers}
+        self._opinions = opinions
 
     def __missing__(self, word: str) -> str:
         if len(self) > _MOST_WORDS:
             self.clear()
         inside = _INSIDE_WORD if self._has_word(word) else _INSIDE_GUESS
         marks = _BOUNDARY.ljust(len(word), inside)
-        if word[0] in self._initials and len(word) <= _LONGEST_FUSED_WORD and (parts := self._unfuse(word)):
+        if len(word) <= _LONGEST_FUSED_WORD and (parts := self._unfuse(word) or self._part_from_subject(word)):
             marks = "".join(_BOUNDARY.ljust(len(part), inside) for part in parts)
         marks = self[word] = sys.intern(marks)  # few are distinct, and shared ones stay in the processor's cache
         return marks
@@ -56,6 +59,15 @@ class _WordMarks(dict[str, str]):
                 return [word[:length], *rest]
         return None
 
+    def _part_from_subject(self, word: str) -> list[str] | None:
+        """The word as a shorter word and what is said of it: 态度恶劣, 味道不好, 质量差."""
+        for length in range(2, len(word)):
+            subject, rest = word[:length], self._unfuse(word[length:])
+            is_said = rest and rest[-1] in self._opinions and (length < len(word) - 1 or word[-1] in _PLAIN_OPINIONS)
+            if rest and is_said and self._has_word(subject):
+                return [*(self._unfuse(subject) or [subject]), *rest]
+        return None
+
 
 class Segmenter:
     def __init__(
@@ -65,17 +77,20 @@ class Segmenter:
             return set(han_runs().findall(fold(" ".join(entry for entry in entries if not entry.isascii()))))
 
         self._engine = engine(name, user_dict)
-        modifiers = words(lexicons["negators"]) | words(lexicons["intensifiers"])
-        # Stop words are kept whole, but nothing is cut to free one: 别的 is not a negator and 的.
-        entries = words(literals).union(*(words(lexicons[n]) for n in lexicons if n != "stop_words"))
-        protected = sorted(entries | words(NOT_NEGATING) | {w for w in words(lexicons["stop_words"]) if w[1:]})
+        by_name = {name: words(entries) for name, entries in lexicons.items()}
+        modifiers = by_name["negators"] | by_name["intensifiers"] | by_name["diminishers"]
+        # Function words are kept whole, but nothing is cut to free one: 别的 is not a negator and 的.
+        function_words = set().union(*(by_name.pop(name) for name in _FUNCTION_WORDS))
+        entries = words(literals).union(*by_name.values())
+        protected = sorted(entries | {word for word in function_words if word[1:]})
         self._trie, nodes = Trie.of([*map(ord, entry)] for entry in protected)
         self._claims = np.zeros(self._trie.size, np.uint8)
         # jieba has weighed a short word that it knows, and 和服 is not in 质量和服务.
         self._claims[nodes] = [
             WHERE_ALIGNED if len(entry) < 3 and self._engine.has_word(entry) else ACROSS_WORDS for entry in protected
         ]
-        self._word_marks = _WordMarks(self._engine.has_word, entries, modifiers)
+        opinions = by_name["positive_words"] | by_name["negative_words"]
+        self._word_marks = _WordMarks(self._engine.has_word, entries, modifiers, opinions)
 
     def marks(self, characters: Ints) -> Array:
         """What lies before each character, and after the last. They must have been met."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from maxent_nlp.text.normalize import fold
+from maxent_nlp.text.normalize import fold, han_runs
 
 _USER_WORD = re.compile(r"(.+?)(?:\s+(\d{1,15}))?(?:\s+([a-z]+))?")
 _loading = threading.Lock()
@@ -22,7 +22,26 @@ class Engine:
 
 def engine(name: str, user_dict: tuple[str, ...]) -> Engine:
     with _loading:
-        return _python_engine(user_dict) if name == "jieba" else _rust_engine(user_dict)
+        found = _python_engine(user_dict) if name == "jieba" else _rust_engine(user_dict)
+    if not (banned := {word for word, frequency, _ in _user_words(user_dict) if frequency == 0}):
+        return found
+
+    def cut(text: str) -> list[str]:
+        """A word of frequency 0 may still be guessed."""
+        return [part for word in found.cut(text) for part in (word if word in banned else [word])]
+
+    return Engine(cut, lambda word: word not in banned and found.has_word(word))
+
+
+def mixed_script_words(user_dict: tuple[str, ...]) -> re.Pattern[str] | None:
+    """A pattern for the dictionary's words that are not all Chinese or all letters, such as T恤 and C++."""
+    words = {word for word, frequency, _ in _user_words(user_dict) if frequency != 0 and " " not in word}
+    mixed = [word for word in words if not han_runs().fullmatch(word) and not (word.isascii() and word.isalnum())]
+    if not mixed:
+        return None
+    longest_first = sorted(mixed, key=lambda word: (-len(word), word))
+    edge = "(?!(?<=[a-z0-9])[a-z0-9])"  # not inside a run of letters
+    return re.compile(f"{edge}(?:{'|'.join(map(re.escape, longest_first))}){edge}", re.IGNORECASE)
 
 
 def dictionary_tags(words: list[str], user_dict: tuple[str, ...] = ()) -> list[str]:

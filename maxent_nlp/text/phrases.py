@@ -1,13 +1,18 @@
 """Finding where the symbol sequences of several sets, such as lexicons, begin."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from maxent_nlp.runtime.arrays import Ints
+from maxent_nlp.runtime.kernels import kernel
 from maxent_nlp.runtime.trie import Trie
-from maxent_nlp.runtime.trie_kernels import MOST_PHRASE_SETS, OPENS_LONGER, longest_phrases
+from maxent_nlp.runtime.trie_kernels import MOST_PHRASE_SETS, OPENS_LONGER, longest_phrases, longest_values
+from maxent_nlp.text.strings import Strings
+
+_PLACES = Strings("OSBIE")
+_OUTSIDE, _SINGLE, _BEGIN, _INSIDE, _END = range(2, 7)
 
 
 class Phrases:
@@ -46,3 +51,39 @@ class Phrases:
             ends[nodes[: len(phrases)]] |= 1 << n
             nodes = nodes[len(phrases) :]
         return trie, ends, opens
+
+
+class ValuedPhrases:
+    """Phrases that each stand for a whole number above 0. `singles` has that of each symbol alone, or 0."""
+
+    def __init__(self, singles: Ints, longer: Mapping[tuple[int, ...], int]) -> None:
+        self._trie, nodes = Trie.of(longer)
+        self._by_node, self._by_symbol = np.zeros(self._trie.size, np.int64), 2 * singles.astype(np.int64)
+        self._by_node[nodes] = [*longer.values()]
+        self._by_symbol[[phrase[0] for phrase in longer]] |= 1
+
+    def find(self, symbols: Ints, starts: Ints) -> Ints:
+        """Two rows: the length of the longest phrase that begins at each position, and its number; or 0."""
+        trie, found = self._trie, np.zeros((2, len(symbols)), np.int64)
+        tables = trie.keys, trie.slots, trie.shift, self._by_node, self._by_symbol
+        longest_values(*tables, symbols, starts, found, work=4 * len(symbols))
+        return found
+
+
+def places_in_matches(lengths: Ints) -> tuple[Strings, Ints]:
+    """B, I or E in an entry of several tokens, S in one of a single token, and O outside. The leftmost entry wins."""
+    ids = np.empty(len(lengths), np.int32)
+    _mark_places(lengths, ids, work=3 * len(ids))
+    return _PLACES, ids
+
+
+@kernel
+def _mark_places(lengths: Ints, ids: Ints) -> None:
+    stop = 0
+    for at in range(len(ids) - 2):
+        if at < stop:
+            ids[at] = _END if at == stop - 1 else _INSIDE
+        else:
+            stop = at + lengths[at]
+            ids[at] = _OUTSIDE if lengths[at] == 0 else _SINGLE if lengths[at] == 1 else _BEGIN
+    ids[len(ids) - 2], ids[len(ids) - 1] = 0, 1

@@ -1,55 +1,178 @@
-"""Token values that depend on what came before: `clause`, `negated` and `after_contrast`."""
+"""Token values that depend on the words around: `clause`, `negated`, `after_contrast`, `valence` and `degree`.
+
+A text is read from left to right, by the longest entry of the lexicons in ROLES at each place. So `no doubt` hides its
+negator, and `no problem` its `problem`.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
+from maxent_nlp.errors import TemplateError
 from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
-from maxent_nlp.runtime.kernels import INDEX, kernel
-from maxent_nlp.text.characters import ENDS_CLAUSE, HAN, KINDS
+from maxent_nlp.runtime.kernels import INDEX, inlined, kernel
+from maxent_nlp.text.characters import EMOJI, ENDS_CLAUSE, HAN, KINDS, LETTER
 from maxent_nlp.text.streams import Words
 
-NOT_NEGATING = ("not only", "不但", "不仅", "不得不")
-_HYPHENS = tuple(map(ord, "-－﹣"))  # alone, one ends no clause
+POSITIVE, NEGATIVE, NEGATOR, SET_PHRASE, CONTRAST, INTENSIFIER, DIMINISHER, BRIDGE, STOP, OR = (
+    1 << n for n in range(10)
+)
+ROLES = {
+    "positive_words": POSITIVE,
+    "negative_words": NEGATIVE,
+    "negators": NEGATOR,
+    "set_phrases": SET_PHRASE,
+    "neutral_words": SET_PHRASE,
+    "contrast_words": CONTRAST,
+    "intensifiers": INTENSIFIER,
+    "diminishers": DIMINISHER,
+    "negation_bridges": BRIDGE,
+    "negation_stops": STOP,
+    "or_words": OR,
+}
+# A set phrase may have a gap: `cannot … enough`. Each closing part has a bit, which its opening parts have too.
+GAP = "…"
+MOST_CLOSINGS = 24
+FIRST_OPENING, FIRST_CLOSING = 10, 10 + MOST_CLOSINGS
+_LONGEST_GAP = 8  # tokens
+# The words that a negator reaches, not counting bridges and degree words.
+_REACH, _CHINESE_REACH = 3, 1
+_OPINION, _DEGREE = POSITIVE | NEGATIVE, INTENSIFIER | DIMINISHER
+_HYPHENS = tuple(map(ord, "-－﹣"))
+_NEWLINE = ord("\n")
 
 
-def scopes(words: Words, negators: Ints, exceptions: Ints, contrasts: Ints) -> dict[str, Array]:
-    """The last three arguments give the length of the phrase of that kind at each token. The edges stay blank."""
+def gapped_parts(set_phrases: Sequence[str]) -> list[tuple[Sequence[str], int]]:
+    """The opening and closing parts of the phrases with a gap, each list with its bit."""
+    openings = defaultdict(list)
+    for opening, gap, closing in (phrase.partition(GAP) for phrase in set_phrases):
+        if gap and opening.strip() and closing.strip():
+            openings[closing.strip()].append(opening.strip())
+    if len(openings) > MOST_CLOSINGS:
+        raise TemplateError(f"'set_phrases' has {len(openings)} endings after '{GAP}'; the limit is {MOST_CLOSINGS}.")
+    return [
+        part
+        for bit, (closing, own) in enumerate(openings.items())
+        for part in ((own, 1 << FIRST_OPENING + bit), ([closing], 1 << FIRST_CLOSING + bit))
+    ]
+
+
+def scopes(words: Words, entries: Ints) -> dict[str, Array]:
+    """`entries` has two rows: the length of the longest entry at each token, and its roles. The edges stay blank."""
     size = words.size + 2
-    clause, negated, after_contrast = np.empty(size), np.zeros(size, np.bool_), np.zeros(size, np.bool_)
-    _scan(
-        words.starts, *words.raw, words.spelling.spaced, KINDS, negators, exceptions, contrasts,
-        clause, negated, after_contrast, work=15 * size,
-    )  # fmt: skip
-    return {"clause": clause, "negated": negated, "after_contrast": after_contrast}
+    clause, truths, signs = np.empty(size), np.zeros((2, size), np.bool_), np.zeros((2, size), np.int8)
+    _scan(words.starts, *words.raw, KINDS, entries, clause, truths, signs, work=25 * size)
+    return {
+        "clause": clause,
+        "negated": truths[0],
+        "after_contrast": truths[1],
+        "valence": signs[0],
+        "degree": signs[1],
+    }
+
+
+@inlined
+def _ends_clause(at: int, codes: Ints, starts: Ints, stops: Ints, kinds: Ints) -> bool:
+    """Punctuation, an emoji or an emoticon. A hyphen does only between spaces, as a dash."""
+    start, kind = starts[at] & INDEX, kinds[codes[starts[at] & INDEX] & INDEX]
+    if stops[at] == start + 1 and codes[start] in _HYPHENS:
+        return start > 0 and codes[start - 1] == codes[start + 1] == 32
+    is_word = stops[at] > start + 2 and kinds[codes[start + 1] & INDEX] & LETTER != 0  # a supplied `-LRB-` or `.com`
+    return start < stops[at] and kind & (ENDS_CLAUSE | EMOJI) != 0 and not is_word
+
+
+@inlined
+def _follows_break(at: int, codes: Ints, starts: Ints, stops: Ints, kinds: Ints) -> bool:
+    """A line break, or a space between Chinese characters."""
+    for place in range(stops[at - 1] & INDEX, starts[at]):
+        if codes[place] == _NEWLINE:
+            return True
+    both = kinds[codes[stops[at - 1] - 1 & INDEX] & INDEX] & kinds[codes[starts[at] & INDEX] & INDEX]
+    return starts[at] > stops[at - 1] and both & HAN != 0 and codes[stops[at - 1]] != 0
+
+
+@inlined
+def _asks_a_not_a(first: int, at: int, end: int, codes: Ints, starts: Ints, stops: Ints) -> bool:
+    """Whether a Chinese negator stands between a word and its repeat: 好不好, 喜欢不喜欢, 喜不喜欢, 有没有."""
+    if at == first or stops[at - 1] != starts[at] or (at + 1 == end and stops[at] == starts[at] + 1):
+        return False
+    place = starts[at] & INDEX
+    for length in range(1, 3):
+        is_same = (
+            place - length >= starts[first] and place + length < stops[end - 1] and codes[place - 1] != codes[place]
+        )
+        for step in range(length):
+            is_same = is_same and codes[place - length + step] == codes[place + 1 + step]
+        # In 又贵又不好不好吃 the first 好 is itself negated.
+        if is_same and (place - length == starts[first] or codes[place - length - 1] != codes[place]):
+            return True
+    return False
+
+
+@inlined
+def _is_closed(at: int, end: int, entries: Ints, codes: Ints, starts: Ints, stops: Ints, kinds: Ints) -> bool:
+    """Whether the phrase that opens here has its closing part in the same clause."""
+    wanted = entries[1, at] >> FIRST_OPENING & (1 << MOST_CLOSINGS) - 1
+    for later in range(at + entries[0, at], min(end, at + entries[0, at] + _LONGEST_GAP) if wanted else 0):
+        if entries[1, later] >> FIRST_CLOSING & wanted:
+            return True
+        if _ends_clause(later, codes, starts, stops, kinds):
+            break
+    return False
 
 
 @kernel
 def _scan(
-    text_starts: Ints, codes: Ints, starts: Ints, stops: Ints, spaced: Bools, kinds: Ints,
-    negators: Ints, exceptions: Ints, contrasts: Ints, clause: Floats, negated: Bools, after_contrast: Bools,
+    text_starts: Ints, codes: Ints, starts: Ints, stops: Ints, kinds: Ints, entries: Ints,
+    clause: Floats, truths: Bools, signs: Array,
 ) -> None:  # fmt: skip
     for text in range(len(text_starts) - 1):
-        first, never = text_starts[text] & INDEX, text_starts[text + 1]
-        number, has_words, ended, last_kind = 0, False, False, 0
-        negated_from, contrast_from, exception_until = never, never, first
-        for at in range(first, never):
-            start = end = starts[at] & INDEX
-            while end < stops[at] and kinds[codes[end] & INDEX] & ENDS_CLAUSE:
-                end += 1
-            if start < end == stops[at] and not (end == start + 1 and codes[start] in _HYPHENS):
-                ended, negated_from = True, never
+        first, end = text_starts[text] & INDEX, text_starts[text + 1]
+        number, has_words, ended, after_contrast = 0, False, False, False
+        at, reach, degree, before = first, 0, 0, 0  # `before` has the roles of the last entry that was not a bridge
+        is_negating = False
+        while at < end:
+            length, roles = max(entries[0, at], 1), entries[1, at]
+            is_chinese = kinds[codes[starts[at] & INDEX] & INDEX] & HAN != 0
+            if _ends_clause(at, codes, starts, stops, kinds):
+                ended, reach, degree, before = True, 0, 0, 0
             else:
-                gap = spaced[at] and last_kind & kinds[codes[start] & INDEX] & HAN != 0
-                if ended or gap or contrasts[at] > 0:
+                # A line may be wrapped just after a negator.
+                is_break = at > first and not before & NEGATOR and _follows_break(at, codes, starts, stops, kinds)
+                if ended or is_break or roles & CONTRAST:
                     number += has_words
-                    ended, negated_from = False, never
+                    ended, reach, degree, before = False, 0, 0, 0
                 has_words = True
-            last_kind = kinds[codes[stops[at] - 1 & INDEX] & INDEX]
-            clause[at] = number
-            negated[at] = at >= negated_from
-            after_contrast[at] = at >= contrast_from
-            exception_until = max(exception_until, at + exceptions[at])
-            if contrasts[at] > 0:
-                contrast_from = min(contrast_from, at + contrasts[at])
-            if negators[at] > 0 and at >= exception_until:
-                negated_from = min(negated_from, at + negators[at])
+            following = entries[1, at + length] if at + length < end else 0
+            if roles & _DEGREE and following & _OPINION and not _ends_clause(at + length, codes, starts, stops, kinds):
+                roles &= ~_OPINION  # `pretty bad`, 好贵
+            elif roles & _OPINION:
+                roles &= ~_DEGREE
+            if _is_closed(at, end, entries, codes, starts, stops, kinds) or (
+                roles & NEGATOR and is_chinese and _asks_a_not_a(first, at, end, codes, starts, stops)
+            ):
+                roles = SET_PHRASE
+            if roles & STOP:
+                reach = 0
+            is_negated = is_negating and reach > 0
+            for own in range(at, at + length):
+                clause[own], truths[0, own], truths[1, own] = number, is_negated, after_contrast
+            after_contrast |= roles & CONTRAST != 0
+            if roles & NEGATOR and not roles & SET_PHRASE:
+                # Two cancel with nothing but bridges between. `no no`, `not never` and 不不 only insist.
+                is_repeat = at > first and entries[1, at - 1] & NEGATOR != 0
+                if is_repeat and is_chinese:
+                    is_repeat = codes[stops[at - 1] - 1 & INDEX] == codes[stops[at] - 1 & INDEX]
+                is_negating = not (is_negated and before & NEGATOR != 0 and not is_repeat)
+                reach, degree, before = _CHINESE_REACH if is_chinese else _REACH, 0, roles
+            elif roles & _OPINION:
+                signs[0, at] = int(roles & POSITIVE != 0) - int(roles & NEGATIVE != 0)
+                signs[1, at] = degree
+                reach, degree, before = int(is_negated and following & OR != 0), 0, roles  # not good or cheap
+            elif roles & _DEGREE:
+                degree = -1 if roles & DIMINISHER or degree < 0 else 1
+            elif not roles & (BRIDGE | OR):
+                reach, degree, before = reach - 1, 0, roles & ~NEGATOR
+            at += length
     clause[len(starts)] = clause[len(starts) + 1] = np.nan

@@ -63,6 +63,7 @@ def _spell(
             for at in range(starts[token] & INDEX, stops[token]):
                 form = forms[codes[at] & INDEX]
                 is_hard |= form == 0
+                is_hard |= size > first + 1 and 97 < form <= 123 and out[size - 1] == out[size - 2] == form - 1  # sooo
                 while form >> FORM_BITS:
                     out[size], size, form = (form & (1 << FORM_BITS) - 1) - 1, size + 1, form >> FORM_BITS
                 out[size & INDEX], size = form - 1, size + 1

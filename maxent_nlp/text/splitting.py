@@ -26,7 +26,7 @@ from maxent_nlp.text.characters import (
 from maxent_nlp.text.spans import Spans
 
 BY_SCRIPT, AT_SPACES, BY_CHARACTER = range(3)
-NO_MARKS = np.zeros(0, np.uint8)
+NO_MARKS, NO_WHOLES = np.zeros(0, np.uint8), np.zeros(0, np.int64)
 _STRAIGHT = str.maketrans(dict.fromkeys(APOSTROPHES, "'") | {"İ": "I"})  # İ is two characters in lower case
 _FUSED = "cannot", "gimme", "gonna", "gotta", "lemme", "wanna"  # each is cut after its third letter
 _CLITICS = "n't", "'s", "'m", "'d", "'ll", "'re", "'ve"
@@ -44,10 +44,13 @@ _FUSED_SIGNATURES = _signatures(_FUSED)
 _CLITIC_SIGNATURES = _signatures(tuple(clitic[1:] for clitic in _CLITICS if clitic[0] == "'"))
 
 
-def split(text: str, codes: Ints, mode: int, marks: Array = NO_MARKS) -> Spans:
-    """The text ends in a space. Chinese words end where `marks` has a boundary, or without marks at every character."""
+def split(text: str, codes: Ints, mode: int, marks: Array = NO_MARKS, wholes: Ints = NO_WHOLES) -> Spans:
+    """The text ends in a space. Chinese words end where `marks` has a boundary, or without marks at every character.
+
+    `wholes` has, in order, the start and stop of each stretch that is one token.
+    """
     starts, stops, doubtful = np.empty(len(codes), np.int64), np.empty(len(codes), np.int64), np.empty_like(codes)
-    size, n_doubtful = _split(codes, KINDS, mode, marks, starts, stops, doubtful, work=10 * len(codes))
+    size, n_doubtful = _split(codes, KINDS, mode, marks, wholes, starts, stops, doubtful, work=10 * len(codes))
     starts, stops = starts[:size], stops[:size]
     if n_doubtful:
         bounds = doubtful[: 2 * n_doubtful].tolist()
@@ -88,16 +91,21 @@ def _clitic_end(codes: Ints, kinds: Ints, start: int) -> int:
 
 @kernel
 def _split(
-    codes: Ints, kinds: Ints, mode: int, marks: Array, starts: Ints, stops: Ints, doubtful: Ints
+    codes: Ints, kinds: Ints, mode: int, marks: Array, wholes: Ints, starts: Ints, stops: Ints, doubtful: Ints
 ) -> tuple[int, int]:
     """Returns the number of tokens, and of those that may be contractions, whose starts and stops go in `doubtful`."""
-    at = size = n_doubtful = initials_end = 0
+    at = size = n_doubtful = initials_end = whole = 0
     while at < len(codes):
         start, kind = at, kinds[codes[at & INDEX] & INDEX]
         at += 1
         if kind & SPACE or (kind & INVISIBLE and mode == BY_SCRIPT):
             continue
-        if mode != BY_SCRIPT:
+        while whole < len(wholes) and wholes[whole] < start:
+            whole += 2
+        limit = wholes[whole] if whole < len(wholes) else len(codes)
+        if start == limit:
+            at = wholes[whole + 1]
+        elif mode != BY_SCRIPT:
             while mode == AT_SPACES and not kinds[codes[at]] & SPACE:
                 at += 1
         elif kind & LETTER:
@@ -114,7 +122,7 @@ def _split(
                 while True:
                     kind = kinds[codes[at & INDEX] & INDEX]
                     if not kind & LETTER:
-                        joins = kind & JOINER and kinds[codes[at + 1]] & LETTER
+                        joins = kind & JOINER and at < limit and kinds[codes[at + 1]] & LETTER
                         if not joins and not (
                             kind & NUMBER_JOINER and kinds[codes[at - 1]] & kinds[codes[at + 1]] & DECIMAL
                         ):
@@ -125,7 +133,12 @@ def _split(
                     doubtful[2 * n_doubtful], doubtful[2 * n_doubtful + 1] = start, at
                     n_doubtful += 1
         elif kind & HAN:
-            while len(marks) > 0 and marks[at & INDEX] != BOUNDARY and kinds[codes[at & INDEX] & INDEX] & HAN:
+            while (
+                len(marks) > 0
+                and at < limit
+                and marks[at & INDEX] != BOUNDARY
+                and kinds[codes[at & INDEX] & INDEX] & HAN
+            ):
                 at += 1
         elif kind & APOSTROPHE and _clitic_end(codes, kinds, start):
             at = _clitic_end(codes, kinds, start)

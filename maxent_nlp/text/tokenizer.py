@@ -13,9 +13,13 @@ from maxent_nlp.runtime.sparse import offsets, ranges
 from maxent_nlp.runtime.trie_kernels import INSIDE_WORD
 from maxent_nlp.text.characters import meet
 from maxent_nlp.text.chinese import Segmenter
+from maxent_nlp.text.jieba_engines import mixed_script_words
+from maxent_nlp.text.normalize import fold
+from maxent_nlp.text.repair import Span, repaired, suspects
 from maxent_nlp.text.spans import Spans
-from maxent_nlp.text.splitting import AT_SPACES, BY_CHARACTER, BY_SCRIPT, NO_MARKS, is_one_word, split
+from maxent_nlp.text.splitting import AT_SPACES, BY_CHARACTER, BY_SCRIPT, NO_MARKS, NO_WHOLES, is_one_word, split
 from maxent_nlp.text.streams import Tables, Words
+from maxent_nlp.text.token_types import whole_tokens
 from maxent_nlp.text.tokens import Tokens, with_pairs
 
 # Past this many distinct tokens the tables start afresh, so that a stream of any length runs in bounded memory.
@@ -24,7 +28,10 @@ _FIRST_UNSPACED = 0x3000  # from here on, scripts are written without spaces
 
 
 class Tokenizer:
-    """`segmenter` is one of the template file's choices. Threads may share a tokenizer."""
+    """`segmenter` is one of the template file's choices. Threads may share a tokenizer.
+
+    Without `repairs`, every token is a piece of the text as typed, and only a user's words are kept whole.
+    """
 
     def __init__(
         self,
@@ -32,8 +39,11 @@ class Tokenizer:
         lexicons: Mapping[str, Sequence[str]],
         literals: Collection[str] = (),
         user_dict: tuple[str, ...] = (),
+        repairs: bool = True,
     ) -> None:
         self._mode = {"whitespace": AT_SPACES, "char": BY_CHARACTER}.get(segmenter, BY_SCRIPT)
+        self.repairs = repairs and self._mode == BY_SCRIPT
+        self._user_words = mixed_script_words(user_dict) if self._mode == BY_SCRIPT else None
         self._has_chinese_words = segmenter in ("rjieba", "jieba")
         self._make_segmenter = lambda: Segmenter(segmenter, user_dict, lexicons, literals)
         self._segmenter: Segmenter | None = None
@@ -45,10 +55,12 @@ class Tokenizer:
             self._tables = Tables()
         if {*map(type, examples)} == {str}:
             texts: Any = examples
-            return Tokens(examples, Words(*self._cut(texts), self._tables))
+            return Tokens(examples, Words(*self._cut(texts), self._tables), self.repairs)
         if self._mode == AT_SPACES:
             examples = [with_pairs(e) if isinstance(e, dict) and is_feature_row(e) else e for e in examples]
-        return Tokens(examples, Words(*self._cut_or_keep([*map(content_of, examples)]), self._tables))
+        contents = [*map(content_of, examples)]
+        is_repaired = self.repairs and any(isinstance(content, str) for content in contents)
+        return Tokens(examples, Words(*self._cut_or_keep(contents), self._tables), is_repaired)
 
     def split_entries(self, entries: Sequence[str]) -> dict[str, list[str]]:
         """The tokens of lexicon entries or literals, as a text would have them. Those of one token are left out."""
@@ -62,13 +74,21 @@ class Tokenizer:
 
     def _cut(self, texts: Sequence[str], segmenting: bool = True) -> tuple[Spans, Ints]:
         """The tokens, and where each text's begin."""
-        text = "\n".join(texts) + "\n"
-        codes, has_chinese = meet(text)
+        text, codes, has_chinese, starts = _joined(texts)
+        wholes: list[Span] = []
+        if self.repairs and (odd := suspects(codes)):
+            numbers = set((starts.searchsorted([start for start, _ in odd], "right") - 1).tolist())
+            if changed := {n: new for n in numbers if (new := repaired(texts[n])) != texts[n]}:
+                text, codes, has_chinese, starts = _joined([changed.get(n, one) for n, one in enumerate(texts)])
+                odd = suspects(codes)
+            wholes = [match.span() for start, stop in odd for match in whole_tokens().finditer(text, start, stop)]
+        if self._user_words:
+            wholes = sorted(wholes + [match.span() for match in self._user_words.finditer(fold(text))])
         marks = NO_MARKS
         if has_chinese and self._has_chinese_words:
             marks = self._marks(codes) if segmenting else np.full(len(codes), INSIDE_WORD, np.uint8)
-        raw = split(text, codes, self._mode, marks)
-        return raw, raw.starts.searchsorted([0, *accumulate([len(one) + 1 for one in texts])])
+        raw = split(text, codes, self._mode, marks, np.array(wholes).ravel() if wholes else NO_WHOLES)
+        return raw, raw.starts.searchsorted(starts)
 
     def _marks(self, codes: Ints) -> Array:
         with self._lock:
@@ -89,6 +109,12 @@ class Tokenizer:
             np.where(is_text, cut_starts[:-1], kept_starts[:-1]), np.where(is_text, cut_starts[1:], kept_starts[1:])
         )
         return both.take(order), starts
+
+
+def _joined(texts: Sequence[str]) -> tuple[str, Ints, bool, Ints]:
+    """One text, its code points, whether any is Chinese, and where each of the texts begins."""
+    text = "\n".join(texts) + "\n"
+    return text, *meet(text), np.array([0, *accumulate([len(one) + 1 for one in texts])])
 
 
 def _supplied(sentences: Sequence[Sequence[str]]) -> tuple[Spans, Ints]:

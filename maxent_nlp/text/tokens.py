@@ -7,13 +7,15 @@ import numpy as np
 
 from maxent_nlp.corpus.types import Example, content_of
 from maxent_nlp.runtime.sparse import offsets
+from maxent_nlp.text.repair import needs_repair, origins
 from maxent_nlp.text.streams import Stream, Words
 
 
 class Tokens:
-    def __init__(self, examples: Sequence[Example], words: Words) -> None:
+    def __init__(self, examples: Sequence[Example], words: Words, is_repaired: bool = False) -> None:
         self.examples = examples
         self.words = words
+        self._is_repaired = is_repaired
         self.columns: dict[str, Stream] = {}
         self._chars: Stream | None = None
 
@@ -44,10 +46,13 @@ class Tokens:
     def spans(self, text: int) -> list[tuple[int, int]]:
         """Where each token stands in `text(text)`."""
         typed, end, spans = self.text(text), 0, []
+        places = None
+        if self._is_repaired and isinstance(content_of(self.examples[text]), str) and needs_repair(typed):
+            typed, places = origins(typed)
         for token in self.raw(text):
             start = typed.index(token, end)
             end = start + len(token)
-            spans.append((start, end))
+            spans.append((start, end) if places is None else (places[start][0], places[end - 1][1]))
         return spans
 
     def column(self, name: str) -> Stream:

@@ -12,11 +12,19 @@ from maxent_nlp.errors import TemplateError
 from maxent_nlp.text.normalize import is_han, normalize_all, spell_out
 from maxent_nlp.text.spelling import shapes
 from maxent_nlp.text.strings import Derived, derive_spans, derive_text, derive_together
+from maxent_nlp.text.token_types import token_type
 
 Kind = Literal["text", "number", "truth", "any"]
 Spellings = Callable[[Sequence[str]], list[str]]  # the value that each literal stands for, then any further ones
 
-SCOPES: dict[str, Kind] = {"clause": "number", "negated": "truth", "after_contrast": "truth"}
+SCOPES: dict[str, Kind] = {
+    "clause": "number",
+    "negated": "truth",
+    "after_contrast": "truth",
+    "valence": "number",
+    "degree": "number",
+}
+SIGNS = "valence", "degree"  # the scopes whose values are -1, 0 and 1
 _NUMBER = re.compile(r"[+-]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
 
 
@@ -65,6 +73,7 @@ TOKEN_VALUES = {
     "word": TokenValue(WORD, _as_words, normalized=True),
     "stem": TokenValue(derive_text(WORD, stem), _as_stems, normalized=True),
     "shape": TokenValue(derive_spans(RAW, shapes)),
+    "token_type": TokenValue(derive_text(RAW, token_type)),
 }
 
 

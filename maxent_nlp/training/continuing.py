@@ -29,13 +29,8 @@ def continue_model(base: Model, labelled: Labelled, options: Options, dev: Label
         return Trained(base, [])
     classes, is_from_priors = sorted_classes(data.classes), base.training["examples"] == 0
     counts = data.label_counts()
-    if (
-        is_from_priors
-        and file.settings.polarity
-        and not counts[: len(base.classes)].any()
-        and np.count_nonzero(counts) > 1
-    ):
-        # The examples have their own names for `positive` and `negative`.
+    if is_from_priors and file.settings.polarity and np.count_nonzero(counts) > 1:
+        # The examples may have their own names for `positive` and `negative`, and need not have `neutral`.
         data = Dataset.of(data.examples, data.labels(), data.weights)
     else:
         data = data.with_classes(classes)

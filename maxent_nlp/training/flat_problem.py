@@ -33,6 +33,7 @@ MOST_WEIGHTS_FOR_ALL_PAIRS = 60_000_000  # past this, only observed pairs get we
 FEW_COLUMNS = 500_000  # with more, what one stage frees is worth handing back before the next
 _RESIDENT_BYTES_PER_ENTRY = 16  # a column, a value and its scaled copy, with their slack
 _FEW_ROWS = 2_000
+_NEUTRAL_ODDS = 3.0
 _OFTEN_FEATURELESS = 0.01  # of the rows
 
 
@@ -89,7 +90,7 @@ class FlatProblem:
     def model(self, weights: Floats) -> ClassificationModel:
         totals = self._totals
         shares = self._label_rows + totals.label_weights - totals.label_rows  # an old model's examples, and the weights
-        shares = shares if shares.any() else np.ones_like(shares)
+        shares = shares if shares.any() else _shares_without_examples(self._spec)
         covers_featureless = totals.featureless_rows > _OFTEN_FEATURELESS * totals.label_rows.sum()
         if isinstance(old := self._job.base, ClassificationModel):
             covers_featureless = old.bias_covers_featureless
@@ -176,6 +177,12 @@ class FlatProblem:
         return replace(
             trial, weights=np.zeros(layout.n_weights, np.float32) if weights is None else weights, state=duals
         )
+
+
+def _shares_without_examples(spec: FeatureSpec) -> Floats:
+    """They answer for a text on which no rule fires. In sentiment, that is neutral."""
+    is_polar = spec.recipe.file.settings.polarity
+    return np.array([_NEUTRAL_ODDS if is_polar and label == "neutral" else 1.0 for label in spec.recipe.labels])
 
 
 def _scale(scaling: Scaling, shard: Shard) -> Shard:

@@ -109,7 +109,7 @@ def _solve(task: Task, number: int, features: Featurised, split: Split | None) -
             both(lambda: problem.solve(problem.l2), lambda: try_out(split), problem.is_light),
             problem.l2,
         )
-    guessed = trial and trial.prediction.guessed
+    guessed = trial.prediction.guessed if trial else None
     if split and not trial:
         guessed = problem.predictor(task.labelled(split.held_out, number))(final.weights).guessed
     factor = task.job.base.training.get("calibration", 1.0) if task.job.base else trial.factor if trial else 1.0

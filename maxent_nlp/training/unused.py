@@ -6,7 +6,8 @@ from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.templates import tree
-from maxent_nlp.templates.lexicons import built_in_lexicons
+from maxent_nlp.templates.schema import OPINIONS
+from maxent_nlp.text.word_lists import built_in_lexicons
 
 
 def unused_knowledge(spec: FeatureSpec, support: Floats) -> TrainingReport:
@@ -37,6 +38,8 @@ def _unseen_entries(spec: FeatureSpec) -> dict[str, list[str]]:
         if met and isinstance(node, tree.In) and isinstance(node.container, tree.Lexicon)
         for operand in [operands.comparable(node.item)]
     }
+    if met and any(set(OPINIONS) <= template.lexicon_names() for template in file.templates):
+        tests |= {(name, "word"): operands.of(tree.Slice("word", None, None)) for name in OPINIONS}
     for (name, _), operand in tests.items():
         if name not in unseen:
             built_in = set(built_in_lexicons().get(name, ()))

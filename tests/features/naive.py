@@ -19,6 +19,11 @@ LEXICONS = {
     "small": ["a", "b", "3"],
     "negators": ["not", "no way"],
     "contrast_words": ["but"],
+    "set_phrases": ["not only"],
+    "positive_words": ["good"],
+    "intensifiers": ["very"],
+    "negation_bridges": ["a"],
+    **{name: [] for name in ("negative_words", "diminishers", "negation_stops")},
 }
 SIGNS = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, "≤": operator.le, ">": operator.gt, ">=": operator.ge}
 STEMS = {"cats": "cat", "only": "onli", "very": "veri"}
@@ -76,11 +81,23 @@ def clause(words, k):
 
 
 def negated(words, k):
-    return any(
-        j + length <= k and not {",", ".", "but"} & {*words[j : k + 1]} and words[j : j + 2] != ["not", "only"]
-        for j in range(k)
-        for length in begins(words, j, LEXICONS["negators"])
-    )
+    """Look back to the nearest negator. It reaches three words, or up to an opinion; `a` and `very` are free."""
+    starts = [j for j in range(len(words)) if begins(words, j, LEXICONS["negators"])]
+    if k > 0 and words[k - 1 : k + 1] in (["no", "way"], ["not", "only"]):
+        return negated(words, k - 1)
+    ends = {j: j + (2 if words[j] == "no" else 1) for j in starts if j < k and words[j : j + 2] != ["not", "only"]}
+    if not ends:
+        return False
+    last = max(ends)
+    between = words[ends[last] : k]
+    if {",", ".", "but"} & {*between, words[k]} or "good" in between:
+        return False
+    if sum(word not in ("a", "very", "not") for word in between) >= 3:
+        return False
+    earlier = max((end for end in ends.values() if end <= last), default=None)
+    is_bridged = earlier is not None and earlier <= last and set(words[earlier:last]) <= {"a", "very"}
+    is_repeat = earlier == last and words[last - 1] == "not"
+    return not (is_bridged and not is_repeat and negated(words, last))
 
 
 def number(text):

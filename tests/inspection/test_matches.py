@@ -46,7 +46,7 @@ def test_matched_words(template, text, expected):
 
 def test_every_character_ngram_is_found_where_a_plain_search_finds_it():
     rng = random.Random(0)
-    texts = [" ".join("".join(rng.choices("abAB好坏", k=rng.randint(1, 4))) for _ in range(5)) for _ in range(12)]
+    texts = [" ".join("".join(rng.sample("abCD好坏", k=rng.randint(1, 4))) + "e" for _ in range(5)) for _ in range(12)]
     model = Classifier(["ngrams(char, 1, 3)"], l2=1).fit(texts, [n % 2 for n in range(12)])
     for text in texts:
         features = [feature for feature in model.explain(text).features if feature.of_characters]

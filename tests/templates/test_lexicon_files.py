@@ -1,6 +1,6 @@
 import pytest
 
-from maxent_nlp import TemplateError, Templates
+from maxent_nlp import Classifier, TemplateError, Templates, load
 
 WORDS = ("好吃", "well made")
 
@@ -36,3 +36,61 @@ def test_a_missing_file_is_not_taken_for_a_word_unless_quoted(tmp_path):
     with pytest.raises(TemplateError, match=r"robots\.txt: cannot be read"):
         lexicon(tmp_path, "[robots.txt]")
     assert lexicon(tmp_path, "['robots.txt']") == ("robots.txt",)
+
+
+def scored(tmp_path, name, content, features, **keys):
+    if content is not None:
+        (tmp_path / name).write_text(content, "utf-8")
+    return Templates.of({"lexicons": {"mine": {"file": str(tmp_path / name), **keys}}, "features": features})
+
+
+TOTAL = [{"feature": "score(word[i], mine)", "value": "real"}]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("vader.txt", "好吃\t2.5\t0.5\t[2, 3]\nlet down\t-1\t0.4\t[-1, -1]\n:)\t4\t0\t[4]\n"),
+        ("boson.txt", "好吃 2.5\nlet down -1\n:) 4\n"),
+        ("a.csv", "id,word,score\n1,好吃,2.5\n2,let down,-1\n3,:),4\n"),
+        ("a.tsv", "lemma\tmean\n好吃\t2.5\nlet down\t-1\n:)\t4\n"),
+    ],
+)
+def test_scores_are_summed(tmp_path, name, content):
+    assert scored(tmp_path, name, content, TOTAL)[0]("好吃 :) but Let down, let go") == 5.5
+
+
+def test_a_spreadsheet_s_rows_are_chosen(tmp_path):
+    import openpyxl
+
+    book = openpyxl.Workbook()
+    for row in (
+        ["词语", "词性种类", "强度", "极性"],
+        ["美味", "adj", 7, 1],
+        ["脏乱", "adj", 5, 2],
+        ["整洁", "adj", 3, 1],
+    ):
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    assert scored(tmp_path, "a.xlsx", None, TOTAL, where={"极性": 1})[0]("美味，脏乱，整洁") == 10
+    with pytest.raises(TemplateError, match="no column '分'"):
+        scored(tmp_path, "a.xlsx", None, TOTAL, score="分")
+
+
+def test_scores_compare_and_travel_in_the_model(tmp_path):
+    features = ["sum(score(words, mine)) > 1", "bucket(score(word[i], mine), [0])"]
+    file = scored(tmp_path, "a.txt", "up\t1\ndown\t-1\nhigh\t2\n", features)
+    assert [*map(file[0], ["up up", "high down", "none"])] == [1, 0, 0]
+    Classifier(file).fit(["up up", "down"], [1, 0]).save(tmp_path / "m")
+    assert load(tmp_path / "m").predict(["high", "down x"]).tolist() == [1, 0]
+    assert load(tmp_path / "m").explain("a high").features[0].spans == ((2, 6),)
+    with pytest.raises(TemplateError, match="has scores"):
+        Templates.parse("score(word[i], negators) > 1")
+
+
+def test_a_token_s_place_in_the_longest_entry():
+    place = Templates.of(
+        {"lexicons": {"names": ["New York", "New York City", "York", "US"]}, "features": ["place(raw[i], names)"]}
+    )[0]
+    words = ["New", "York", "City", "us", "US", "New", "York"]
+    assert [next(iter(place.features(words, i=i)))[0] for i in range(7)] == list("BIEOSBE")

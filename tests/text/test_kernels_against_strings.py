@@ -19,6 +19,8 @@ from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.spelling import shapes
 from maxent_nlp.text.string_index import StringIndex
 from maxent_nlp.text.symbols import Symbols
+from maxent_nlp.text.tokenizer import Tokenizer
+from maxent_nlp.text.word_lists import built_in_lexicons
 
 pytestmark = pytest.mark.usefixtures("both_routes")
 
@@ -71,7 +73,7 @@ def tokenize(examples):
 
 def test_splitting():
     texts = [text.replace("İ", "I") for text in odd_texts(6000)]
-    tokens = tokenize(texts)
+    tokens = Tokenizer("hanzi", {}, repairs=False)(texts)
     for n, text in enumerate(texts):
         assert tokens.raw(n) == list(naive_tokens(text)), text
 
@@ -137,7 +139,11 @@ def test_jiebas_tags_are_those_of_each_word_alone():
 
 def test_chinese_words_are_as_if_every_word_were_asked_about():
     rng, entries = random.Random(0), {"质量", "量和", "和服", "服务好", "好", "不", "很", "慢", "务好不", "送餐慢"}
-    lexicons = {"negators": ["不"], "intensifiers": ["很"], "stop_words": [], "mine": sorted(entries)}
+    lexicons = dict.fromkeys(built_in_lexicons(), ()) | {
+        "negators": ["不"],
+        "intensifiers": ["很"],
+        "mine": sorted(entries),
+    }
     segmenter, jieba = Segmenter("rjieba", (), lexicons, ()), engine("rjieba", ())
     for _ in range(500):
         text = "".join(rng.choices([*sorted(entries), *"了务餐鑫淼"], k=6))

@@ -1,4 +1,5 @@
 import random
+import re
 import subprocess
 import sys
 
@@ -168,7 +169,9 @@ def test_spans_cover_odd_text_whatever_its_neighbours(segmenter):
     for n, text in enumerate(texts):
         spans, raw = batch.spans(n), batch.raw(n)
         assert raw == file.tokens(text), text
-        assert [text[a:b] for a, b in spans] == raw
+        assert [re.sub("[\u200b\ufeff]", "", text[a:b]) for a, b in spans] == [
+            re.sub("[\u200b\ufeff]", "", t) for t in raw
+        ]
         left_out = {c for k, c in enumerate(text) if not any(a <= k < b for a, b in spans)}
         assert all(c.isspace() or c in "\u200b\ufeff" for c in left_out) and all(raw), text
         if n < 60:

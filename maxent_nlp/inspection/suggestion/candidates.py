@@ -12,12 +12,19 @@ from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.runtime.arrays import Bools, Ints
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.render import quote, to_source
+from maxent_nlp.templates.schema import OPINIONS
 from maxent_nlp.templates.tree import Node, Position
+from maxent_nlp.text.scopes import ROLES
 from maxent_nlp.text.streams import Stream
 from maxent_nlp.text.tokens import Tokens
 
 LEAST_SUPPORT = 5
 STRUCTURAL_LEXICONS = ("negators", "intensifiers", "contrast_words", "stop_words")
+# These steer `negated` and `valence`, or belong to one rule of a preset. They make no rules of their own.
+_AUXILIARY_LEXICONS = {"strong_words", "weak_words", "wishes", "concessions", *ROLES} - {
+    *STRUCTURAL_LEXICONS,
+    *OPINIONS,
+}
 _MOST_LEXICONS = 12
 _MOST_COLUMNS = 4
 _WINDOW = (1, 2, 3)
@@ -71,7 +78,10 @@ class Candidates:
         self._tokens = tokens
         # Operands must know all their literals before they read a token, so the spec's own cannot serve.
         self._operands = operands = Operands(recipe.file, spec.tokenize, recipe.token_columns, recipe.annotator)
-        word, lexicons = operands.of(_here("word")), recipe.file.lexicons
+        word, lexicons = (
+            operands.of(_here("word")),
+            {k: v for k, v in recipe.file.lexicons.items() if k not in _AUXILIARY_LEXICONS},
+        )
         finders = {name: operands.match_lengths(word, tree.Lexicon(name), lexicons[name]) for name in lexicons}
         scopes = {name: operands.scope(name) for name in ("negated", "after_contrast")}
         starts, lengths, positions = tokens.words.starts, tokens.words.lengths(), np.arange(tokens.words.size)

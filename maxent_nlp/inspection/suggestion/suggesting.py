@@ -15,7 +15,6 @@ from maxent_nlp.inspection.suggestion.search import Rows
 from maxent_nlp.inspection.suggestion.template_file import parent_of, to_yaml
 from maxent_nlp.inspection.suggestion.words import SuggestedWord, find_words
 from maxent_nlp.runtime.sparse import offsets
-from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.training.folds import OutOfFold
 
@@ -65,7 +64,7 @@ def suggest(
     rows = Rows(data.targets, weights, groups.repeat(data.lengths), np.arange(len(weights)) >= searched, data.classes)
     candidates, p = Candidates(experiment.spec, experiment.spec.tokenize(data.examples)), recalibrated(log_p, rows)
     rules = find_rules(candidates.patterns(), p, rows, max(top, 10))[:top]
-    used = {node.name for template in file.templates for node in template.nodes() if isinstance(node, tree.Lexicon)}
+    used = {name for template in file.templates for name in template.lexicon_names()}
     words = find_words(candidates, used, p, rows)
     unit = "tokens" if data.kind == "tagging" else "texts"
     return Suggestions(rules, words, unit, searched, len(weights) - searched, parent_of(templates, file), file)

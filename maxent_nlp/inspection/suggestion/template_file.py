@@ -10,11 +10,11 @@ from maxent_nlp.errors import TemplateError
 from maxent_nlp.inspection.suggestion.rules import SuggestedRule
 from maxent_nlp.inspection.suggestion.words import SuggestedWord
 from maxent_nlp.runtime.outputs import OutputKind
-from maxent_nlp.templates.lexicons import built_in_lexicons
 from maxent_nlp.templates.limits import MAX_FILE_LENGTH
 from maxent_nlp.templates.loader import built_in_names, load_templates, parse_templates
 from maxent_nlp.templates.render import yaml_quote
 from maxent_nlp.templates.schema import TemplateFile
+from maxent_nlp.text.word_lists import built_in_lexicons
 
 
 def parent_of(source: object, file: TemplateFile) -> str | None:
