@@ -18,6 +18,10 @@ features:
   - shape[i]
   - shape[i-1], shape[i]
   - shape[i], shape[i+1]
+  - shape[i-1], shape[i], shape[i+1]
+  - shape[i], word[i-1]
+  - shape[i], word[i+1]
+  - token_type[i]
   - pos[i]
   - pos[i-1]
   - pos[i+1]
@@ -35,3 +39,4 @@ features:
   - {feature: 'word[i], pos[i+1]', min_count: 2}
   - {feature: 'word[i-1], pos[i]', min_count: 2}
   - {feature: 'word[i+1], pos[i]', min_count: 2}
+  - shape[i], bucket(freq(word[i]), [2, 5, 20])   # a rare word with a capital is often a name

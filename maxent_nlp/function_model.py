@@ -9,7 +9,7 @@ import numpy as np
 
 from maxent_nlp.corpus.labels import check_trainable
 from maxent_nlp.corpus.python_inputs import as_labels, as_list, as_sentences, as_weights, sorted_classes
-from maxent_nlp.corpus.types import Labels, Weights, is_feature_row
+from maxent_nlp.corpus.types import Labels, Weights
 from maxent_nlp.errors import CorpusError, TrainingError
 from maxent_nlp.estimators.classifier import Classifier
 from maxent_nlp.estimators.sklearn_protocol import not_fitted, takes_x_and_y
@@ -21,6 +21,7 @@ from maxent_nlp.objective.scores import scores, softmax
 from maxent_nlp.runtime.arrays import Array, Floats
 from maxent_nlp.runtime.sparse import Matrix, offsets
 from maxent_nlp.store.shard import Shard
+from maxent_nlp.text.examples import is_feature_row
 from maxent_nlp.trainers import registry
 from maxent_nlp.training.options import Options
 

@@ -11,7 +11,7 @@ from maxent_nlp import Classifier, read_corpus
 from maxent_nlp.cli.main import COMMANDS
 
 LAYERS = [
-    *("errors", "runtime", "corpus", "text", "templates", "features", "store", "objective", "trainers", "model"),
+    *("errors", "runtime", "text", "corpus", "templates", "features", "store", "objective", "trainers", "model"),
     *(
         "compiling",
         "evaluation",

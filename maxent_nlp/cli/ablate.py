@@ -8,13 +8,16 @@ from maxent_nlp.inspection.ablation import ablate
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     experiments.add_arguments(parser)
+    common.add_encoder(parser)
     parser.add_argument("--folds", type=int, default=5, metavar="N", help="default: 5")
     parser.add_argument("--only", action="append", default=[], metavar="NAME", help="measure this template; repeatable")
 
 
 def run(arguments: argparse.Namespace) -> None:
     corpus = experiments.read(arguments)
-    result = ablate(corpus, templates=arguments.templates, folds=arguments.folds, only=arguments.only)
+    result = ablate(
+        corpus, templates=arguments.templates, folds=arguments.folds, only=arguments.only, encoder=arguments.encoder
+    )
     if arguments.json:
         print(common.to_json(result.to_dict()))
         return

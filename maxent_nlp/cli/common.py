@@ -9,12 +9,24 @@ from contextlib import contextmanager
 from typing import Any
 
 from maxent_nlp.cli.console import note as note
+from maxent_nlp.corpus.types import TASKS
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.inspection.render.terminal import table as table
 from maxent_nlp.model.files import Model, reading_for
 from maxent_nlp.runtime.outputs import Output, OutputKind
 
-READING_OPTIONS = "text", "label", "weight", "encoding", "task", "target", "label_separator"
+READING_OPTIONS = (
+    "text",
+    "label",
+    "weight",
+    "encoding",
+    "task",
+    "target",
+    "label_separator",
+    "separator",
+    "sheet",
+    "relabel",
+)
 _CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029]")
 
 
@@ -28,27 +40,48 @@ def add_templates(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_encoder(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--encoder", metavar="NAME", help="add a pretrained encoder: auto, a hub model or a folder")
+
+
 def add_reading(parser: argparse.ArgumentParser, labelled: bool = True) -> None:
     group = parser.add_argument_group("reading (worked out from the file unless given)")
-    group.add_argument("--text", metavar="COLUMN", help="the text column's name, or its number from 1")
+    group.add_argument(
+        "--text", metavar="COLUMN", help="the text column's name, its number from 1, or a path such as data.text"
+    )
     group.add_argument("--encoding", help="such as gb18030")
+    group.add_argument("--separator", metavar="S", help="what separates the columns, such as @ or _!_")
+    group.add_argument("--sheet", help="a workbook's sheet, by name or number")
     if labelled:
-        group.add_argument("--label", metavar="COLUMN", help="the label column's name, or its number from 1")
+        group.add_argument(
+            "--label",
+            metavar="COLUMN",
+            action="append",
+            help="the label column; repeat it for several columns of 0 and 1",
+        )
+        group.add_argument(
+            "--relabel", metavar="OLD=NEW,…", help="such as 1=neg,2=neg,3=,4=pos; an empty name drops the rows"
+        )
         group.add_argument("--label-separator", metavar="S", help="what separates a text's several labels")
         group.add_argument("--weight", metavar="COLUMN", help="a column of example weights")
-        group.add_argument("--task", choices=["classify", "tag"], help="a label for each text, or for each token")
+        group.add_argument(
+            "--task", choices=TASKS, help="label texts, tag tokens, find entities, or cut text into words"
+        )
         group.add_argument("--target", metavar="COLUMN", help="the CoNLL column to predict")
 
 
 def reading_options(arguments: argparse.Namespace, known: dict[str, Any]) -> dict[str, Any]:
     """Keywords for `read_corpus`: the command line's, or else those `known` from the templates or the model."""
-    return known | {name: value for name in READING_OPTIONS if (value := getattr(arguments, name, None)) is not None}
+    given = {name: value for name in READING_OPTIONS if (value := getattr(arguments, name, None)) is not None}
+    if len(given.get("label", ())) == 1:
+        given["label"] = given["label"][0]
+    return known | given
 
 
 def reading_like(model: Model, arguments: argparse.Namespace) -> dict[str, Any]:
     """The same for a file that a model is to be used on."""
     known = reading_for(model)
-    if arguments.task not in (None, known["task"]):
+    if arguments.task and (arguments.task == "classify") != (known["task"] == "classify"):
         raise MaxentError(
             f"--task cannot be used to change what a {'tagger' if model.kind == 'tagging' else 'classifier'} does."
         )

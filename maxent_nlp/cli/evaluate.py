@@ -37,6 +37,8 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print(common.to_json(evaluation.to_dict()))
         return
+    if isinstance(evaluation, TaggingEvaluation) and evaluation.spans and reading["task"] == "segment":
+        return _print_segmenting(evaluation, evaluation.spans)
     if isinstance(evaluation, TaggingEvaluation) and evaluation.spans:
         print(f"Span F1: {evaluation.spans.f1:.2%} on {evaluation.spans.support:,} spans")
     if isinstance(evaluation, MultiLabelEvaluation):
@@ -63,6 +65,14 @@ def _warn_of_unseen(unseen: dict[Any, int], unit: str) -> None:
 def _scores_table(title: str, scores: dict[Any, Scores], style: str) -> str:
     rows = [[name, *(format(x, style) for x in (s.precision, s.recall, s.f1)), s.support] for name, s in scores.items()]
     return common.table([[title, "precision", "recall", "F1", "support"], *rows])
+
+
+def _print_segmenting(result: TaggingEvaluation, words: Scores) -> None:
+    print(f"Word F1: {words.f1:.2%} on {words.support:,} words")
+    print(f"Precision: {words.precision:.2%}; recall: {words.recall:.2%}")
+    unseen = "there are none" if result.unseen_span_recall is None else f"{result.unseen_span_recall:.2%}"
+    print(f"Recall of unseen words: {unseen} ({result.unseen_spans:,} words)")
+    print(f"Sentences with every word right: {result.sentence_accuracy:.2%} of {result.sentences:,}")
 
 
 def _print_tagging(result: TaggingEvaluation) -> None:

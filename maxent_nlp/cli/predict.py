@@ -5,10 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from maxent_nlp.cli import common, predict_tags
-from maxent_nlp.corpus import stream_inputs
+from maxent_nlp.corpus import is_conll, open_input, stream_inputs
+from maxent_nlp.corpus.formats import format_by_suffix
+from maxent_nlp.errors import MaxentError
 from maxent_nlp.estimators.loading import estimator_of, open_model
+from maxent_nlp.estimators.table_output import PREDICTIONS
 from maxent_nlp.model import decisions
 from maxent_nlp.model.classification import ClassificationModel
+from maxent_nlp.model.files import Model, input_reading_for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,6 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", nargs="?", default="-", help="one text a line, or a table; default: standard input")
     parser.add_argument("--top", type=int, metavar="K", help="give the K most probable labels")
     parser.add_argument("--threshold", type=float, metavar="P", help="give no label that is less probable than P")
+    common.add_output(
+        parser, "TABLE", "write the input's rows with their predictions: .xlsx, .csv, .tsv, .jsonl or .parquet"
+    )
     common.add_json(parser)
     common.add_reading(parser, labelled=False)
     predict_tags.add_prediction_arguments(parser)
@@ -24,23 +31,43 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     decisions.check(arguments.top, arguments.threshold)
     model = open_model(arguments.model)
+    reading = common.reading_options(arguments, input_reading_for(model))
+    if arguments.output:
+        return _write_table(arguments, model, reading)
     if not isinstance(model, ClassificationModel):
         common.refuse(arguments, "with a tagger", "top", "threshold")
-        return predict_tags.predict(arguments, estimator_of(model))
+        return predict_tags.predict(arguments, estimator_of(model), reading)
     common.refuse(arguments, "with a classifier", "nbest")
     if arguments.input != "text":
         common.refuse(arguments, "with a classifier, except as --input text", "input")
     lines = _json_lines if arguments.json else _plain_lines
-    batches = stream_inputs(
-        arguments.file,
-        text=arguments.text,
-        encoding=arguments.encoding,
-        fields=model.spec.recipe.file.fields(),
-        known_labels=model.classes,
-        whole_lines=arguments.input == "text",
-    )
+    batches = stream_inputs(arguments.file, whole_lines=arguments.input == "text", **reading)
     for examples in filter(None, batches):
         print("\n".join(lines(model, examples, arguments.top, arguments.threshold)), flush=True)
+
+
+def _write_table(arguments: argparse.Namespace, model: Model, reading: dict[str, Any]) -> None:
+    common.refuse(arguments, "with -o", "nbest")
+    if arguments.json or arguments.input not in (None, "text"):
+        raise MaxentError("-o writes a table, from texts or from a table. Leave out --json and --input, or use > FILE.")
+    output = common.checked_output(arguments, arguments.output, PREDICTIONS, [arguments.file, arguments.model])
+    source = open_input(arguments.file, reading.pop("encoding", None))
+    if (
+        model.kind == "tagging"
+        and not arguments.input
+        and format_by_suffix(source) is None
+        and not arguments.text
+        and is_conll(source)
+    ):
+        raise MaxentError(
+            "-o writes a table, and this file has a token on each line. Use > FILE to write it with its tags."
+        )
+    options = {"top": arguments.top, "threshold": arguments.threshold, "force": arguments.force}
+    with common.replacing(output):
+        n_rows = estimator_of(model).predict_file(
+            source, output.path, whole_lines=bool(arguments.input), **options, **reading
+        )
+    print(f"Saved {output.path}, from {n_rows:,} rows")
 
 
 def _plain_lines(model: ClassificationModel, examples: list[Any], top: Any, threshold: Any) -> Iterator[str]:

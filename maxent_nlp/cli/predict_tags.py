@@ -6,10 +6,11 @@ from typing import Any
 
 from maxent_nlp.cli import common
 from maxent_nlp.corpus import Source, is_conll, open_input, stream_conll, stream_inputs
+from maxent_nlp.corpus.formats import format_by_suffix
+from maxent_nlp.corpus.span_tags import marks_spans
 from maxent_nlp.errors import MaxentError
-from maxent_nlp.estimators.tagger import Tagger
+from maxent_nlp.estimators.tagger import Tagger, spans_of
 from maxent_nlp.model.files import reading_for
-from maxent_nlp.model.span_tags import find_spans, marks_spans
 
 
 def add_prediction_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,19 +23,21 @@ def add_prediction_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--nbest", type=int, metavar="N", help="also give the N best sequences; implies --json")
 
 
-def predict(arguments: argparse.Namespace, tagger: Tagger) -> None:
+def predict(arguments: argparse.Namespace, tagger: Tagger, reading: dict[str, Any]) -> None:
     if arguments.nbest is not None:
         arguments.json = True
         tagger.nbest([], arguments.nbest)  # refuses a bad number before waiting for input
     source = open_input(arguments.file, arguments.encoding)
-    if arguments.input == "conll" or (not arguments.input and not arguments.text and is_conll(source)):
+    known, task = format_by_suffix(source), reading["remembered"].get("task")
+    may_be_conll = not (arguments.input or arguments.text or (known and known.is_table) or task == "segment")
+    if arguments.input == "conll" or (may_be_conll and is_conll(source)):
         return _predict_conll(arguments, tagger, source)
-    for texts in stream_inputs(source, text=arguments.text):
+    for texts in stream_inputs(source, **reading):
         if arguments.input == "tokens":
             if not all(isinstance(text, str) for text in texts):
                 raise MaxentError("--input tokens needs a line of text for each sentence.")
             texts = [str(text).split() for text in texts]
-        lines = _json_lines(arguments, tagger, texts) if arguments.json else _slash_lines(tagger, texts)
+        lines = _json_lines(arguments, tagger, texts) if arguments.json else _plain_lines(tagger, texts, task)
         print(*lines, sep="\n", flush=True)
 
 
@@ -51,7 +54,14 @@ def _predict_conll(arguments: argparse.Namespace, tagger: Tagger, source: Source
         sys.stdout.flush()
 
 
-def _slash_lines(tagger: Tagger, sentences: list[Any]) -> list[str]:
+def _plain_lines(tagger: Tagger, sentences: list[Any], task: str | None) -> list[str]:
+    """In the form of the training corpus: words, entities, or tokens with their tags."""
+    if task == "segment":
+        return [common.escaped(" ".join(words)) for words in tagger.cut(sentences)]
+    if task == "entities":
+        return [
+            "\t".join(common.escaped(f"{one.text}/{one.type}") for one in spans) for spans in tagger.spans(sentences)
+        ]
     tagged = tagger.tag_many(sentences, probabilities=False)
     return [common.escaped(" ".join(f"{token.text}/{token.tag}" for token in tokens)) for tokens in tagged]
 
@@ -59,7 +69,7 @@ def _slash_lines(tagger: Tagger, sentences: list[Any]) -> list[str]:
 def _json_lines(arguments: argparse.Namespace, tagger: Tagger, sentences: list[Any]) -> list[str]:
 
     records, has_spans = [], marks_spans(tagger.model_.classes)
-    for tokens in tagger.tag_many(sentences):
+    for sentence, tokens in zip(sentences, tagger.tag_many(sentences), strict=True):
         record: dict[str, Any] = {
             "tokens": [token.text for token in tokens],
             "tags": [token.tag for token in tokens],
@@ -67,10 +77,7 @@ def _json_lines(arguments: argparse.Namespace, tagger: Tagger, sentences: list[A
             "probabilities": [token.probability for token in tokens],
         }
         if has_spans:
-            record["spans"] = [
-                {"type": kind, "start": tokens[first].start, "end": tokens[stop - 1].end}
-                for first, stop, kind in find_spans(record["tags"])
-            ]
+            record["spans"] = [span._asdict() for span in spans_of(sentence, tokens)]
         records.append(record)
     if arguments.nbest:
         for record, best in zip(records, tagger.nbest(sentences, arguments.nbest), strict=True):

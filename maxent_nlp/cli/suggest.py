@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.output:
         file = None if arguments.templates is None else template_file(arguments.templates)
-        sources = [*file.sources, file.settings.pos] if file else []
+        sources = file.paths() if file else []
         output = common.checked_output(arguments, arguments.output, SUGGESTIONS, [arguments.corpus, *sources])
     found = suggest(experiments.read(arguments), templates=arguments.templates, top=arguments.top)
     common.note(

@@ -7,6 +7,7 @@ from maxent_nlp.cli import common
 from maxent_nlp.trainers.registry import TRAINERS
 
 _POOR_RECALL = 0.5
+_TEXTBOOK = "This model has a prior. For the textbook's plain one, add: -t tokens --l2 0 (see docs/maxent.md)."
 
 
 def print_summary(training: dict[str, Any], as_json: bool, may_weigh_classes: bool) -> None:
@@ -28,6 +29,10 @@ def print_summary(training: dict[str, Any], as_json: bool, may_weigh_classes: bo
             )
         penalty = f", l2={training['l2']:.3g}," if TRAINERS[training["trainer"]].has_penalty else ""
         print(f"Trained with {training['trainer']}{penalty} in {training['iterations']} iterations.")
+        if "encoder" in training:
+            print(common.escaped("The encoder {encoder} is run for {asked:.0%} of held-out texts.".format(**training)))
+        if training["trainer"] in ("gis", "iis") and training["l2"]:
+            print(_TEXTBOOK)
     print(f"Saved {training['model']}")
 
 

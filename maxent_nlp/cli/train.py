@@ -23,15 +23,16 @@ from maxent_nlp.training.options import Options
 from maxent_nlp.training.pipeline import Trained
 from maxent_nlp.training.start import fit_dataset, fit_file
 
-_OPTIONS = "trainer", "l2", "l1", "pairs", "max_iter", "tol", "class_weight", "sequence_model"
+_OPTIONS = "trainer", "l2", "l1", "pairs", "max_iter", "tol", "class_weight", "sequence_model", "encoder"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "corpus", nargs="?", help="a file, a folder per label, or - for standard input; none if rules have priors"
+        "corpus", nargs="*", help="one or more files, a folder, or - for standard input; none if rules have priors"
     )
     common.add_output(parser, "MODEL", "default: the corpus's name with .maxent")
     common.add_templates(parser)
+    common.add_encoder(parser)
     parser.add_argument("--dev", metavar="FILE", help="tune on this file, instead of on a held-out part")
     parser.add_argument("--cv", type=int, metavar="K", help="also report K-fold cross-validation")
     parser.add_argument("--from", dest="base", metavar="MODEL", help="continue this model with the corpus")
@@ -61,14 +62,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if arguments.corpus is None and arguments.templates is None:
+    if not arguments.corpus and arguments.templates is None:
         raise MaxentError("Give a corpus to train on, or -t with a template file whose rules have priors.")
-    path = arguments.output or _default_output(arguments.corpus or arguments.templates)
+    path = arguments.output or _default_output(arguments.corpus[0] if arguments.corpus else arguments.templates)
     file = None if arguments.templates is None else template_file(arguments.templates)
-    inputs = [arguments.corpus, arguments.dev, arguments.templates, arguments.base]
-    output = common.checked_output(
-        arguments, path, MODEL, inputs + ([*file.sources, file.settings.pos] if file else [])
-    )
+    inputs = [*arguments.corpus, arguments.dev, arguments.templates, arguments.base]
+    output = common.checked_output(arguments, path, MODEL, inputs + (file.paths() if file else []))
     options = Options(estimate=True, **{name: getattr(arguments, name) for name in _OPTIONS})
     measured: dict[str, Any] = {}
     with limited_to(arguments.memory):
@@ -98,7 +97,7 @@ def _cross_validated(
     corpus = read_corpus(source.path, **source.reading)
     common.note(corpus.description)
     data = Dataset.of(corpus)
-    dev = source.read_dev(corpus.task, data.classes)
+    dev = source.read_dev(corpus, data.classes)
     measured = {"cv": cross_validate(data, templates_for(file, data), options, arguments.cv, dev)}
     return fit_dataset(data, file, options, dev), measured
 
@@ -112,7 +111,7 @@ def _continued(arguments: argparse.Namespace, options: Options) -> Trained:
     source = CorpusFile(arguments.corpus, common.reading_like(base, arguments), arguments.dev)
     corpus = read_corpus(source.path, **source.reading)
     common.note(corpus.description)
-    trained = continue_model(base, corpus, options, source.read_dev(corpus.task, base.classes))
+    trained = continue_model(base, corpus, options, source.read_dev(corpus, base.classes))
     if trained.model is base:
         common.note("The model already gets these examples right, and is saved unchanged.")
     return trained

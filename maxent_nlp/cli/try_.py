@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _data(arguments: argparse.Namespace, file: TemplateFile) -> Any:
     given = arguments.input
     if arguments.unlabelled:
-        batches = stream_inputs(given, text=arguments.text, encoding=arguments.encoding, fields=file.fields())
+        batches = stream_inputs(given, **common.reading_options(arguments, {"fields": file.fields()}))
         return [example for batch in batches for example in batch]
     if not arguments.literal and (given == "-" or os.path.exists(given) or _FILE_NAME.fullmatch(given)):
         return read_corpus(given, **common.reading_options(arguments, file.reading()))

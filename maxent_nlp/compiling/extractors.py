@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from maxent_nlp.compiling.annotators import annotator_for, reads_pos, segmenter_for, with_fitting_source
 from maxent_nlp.compiling.defaults import measured_on
 from maxent_nlp.compiling.polarity import label_roles
-from maxent_nlp.compiling.pos_source import annotator_for, reads_pos, with_fitting_source
 from maxent_nlp.corpus.dataset import Dataset, Origin
 from maxent_nlp.corpus.python_inputs import column_names
-from maxent_nlp.corpus.types import Example, content_of
 from maxent_nlp.features.extractor import Extractor, Recipe
 from maxent_nlp.templates.binding import bind, named_labels
-from maxent_nlp.templates.schema import TemplateFile
+from maxent_nlp.templates.schema import Template, TemplateFile
+from maxent_nlp.text.examples import Example, content_of
+from maxent_nlp.text.jieba_engines import JIEBA_VALUES
 from maxent_nlp.text.normalize import han_runs
 from maxent_nlp.text.tokenizer import Tokenizer
 
@@ -26,6 +27,8 @@ def compile_for(file: TemplateFile, data: Dataset, tokenize: Tokenizer | None = 
     if tagging and file.settings.pos == "jieba" and not _has_chinese_or_pos(data):
         # jieba has nothing to say about this corpus, so a preset does without it.
         file = replace(file, templates=tuple(t for t in file.templates if not (t.built_in and reads_pos(t))))
+    if tagging and not _has_chinese(data):
+        file = replace(file, templates=tuple(t for t in file.templates if not (t.built_in and _reads_jieba(t))))
     roles = label_roles(file, data.examples, data.targets, labels) if file.settings.polarity and not tagging else {}
     return _compile(file, labels, data.examples, tagging, data.origin, roles, tokenize)
 
@@ -67,11 +70,19 @@ def _compile(
         file_columns=origin.file_columns,
     )
     bound = with_fitting_source(bound, examples)
-    return Extractor(Recipe(bound, labels, tagging, tuple(columns), annotator_for(bound)), tokenize)
+    return Extractor(
+        Recipe(bound, labels, tagging, tuple(columns), annotator_for(bound), segmenter=segmenter_for(bound)), tokenize
+    )
 
 
 def _has_chinese_or_pos(data: Dataset) -> bool:
     has_pos = "pos" in column_names(list(data.examples[:1]))[1] and data.origin.target != "pos"
-    return has_pos or any(
-        not (text := "".join(content_of(e))).isascii() and han_runs().search(text) for e in data.examples
-    )
+    return has_pos or _has_chinese(data)
+
+
+def _reads_jieba(template: Template) -> bool:
+    return any(getattr(node, "name", None) in JIEBA_VALUES for node in template.nodes())
+
+
+def _has_chinese(data: Dataset) -> bool:
+    return any(not (text := "".join(content_of(e))).isascii() and han_runs().search(text) for e in data.examples)

@@ -9,7 +9,7 @@ import numpy as np
 from maxent_nlp.compiling.extractors import compile_unlabelled
 from maxent_nlp.corpus.labels import same_label
 from maxent_nlp.corpus.python_inputs import as_sentences, column_names
-from maxent_nlp.corpus.types import Example, Label
+from maxent_nlp.corpus.types import Label
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.features.extractor import Extractor
 from maxent_nlp.features.spec import FeatureSpec, fit_transform
@@ -18,6 +18,7 @@ from maxent_nlp.templates import tree
 from maxent_nlp.templates.binding import named_labels
 from maxent_nlp.templates.messages import fault
 from maxent_nlp.templates.schema import Template, TemplateFile
+from maxent_nlp.text.examples import Example
 from maxent_nlp.text.tokenizer import Tokenizer
 
 

@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from maxent_nlp.corpus.dataset import Dataset
-from maxent_nlp.corpus.types import Example, Label
+from maxent_nlp.corpus.types import Label
 from maxent_nlp.errors import warn
 from maxent_nlp.features.extractor import Extractor, Recipe
 from maxent_nlp.features.spec import fit_transform
 from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import Settings, Template, TemplateFile
+from maxent_nlp.text.examples import Example
 from maxent_nlp.text.normalize import normalize_text
 from maxent_nlp.text.values import read_number
 
@@ -77,7 +78,7 @@ def _mean_polarity(file: TemplateFile, examples: Sequence[Example], targets: Int
         )
         for name, sign in (("praise", 1), ("blame", -1))
     )
-    counting = replace(file, templates=templates, settings=Settings(segmenter=file.settings.segmenter, bias=False))
+    counting = replace(file, templates=templates, settings=Settings(bias=False))
     chosen = np.concatenate([np.flatnonzero(targets == label)[:_TEXTS_PER_LABEL] for label in range(n_labels)])
     _, (matrix,) = fit_transform(Extractor(Recipe(counting, ())), [[examples[n] for n in chosen]])
     balance = np.bincount(matrix.entry_rows(), matrix.values * (1 - 2 * matrix.columns), len(chosen))

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Protocol, runtime_checkable
 
+from maxent_nlp.compiling.annotators import segmenter_for
 from maxent_nlp.compiling.defaults import default_templates, name_unread_columns, require_text
 from maxent_nlp.compiling.indicator import Indicator
 from maxent_nlp.corpus.dataset import Dataset
@@ -53,6 +54,6 @@ def templates_for(source: TemplateSource | None, data: Dataset) -> TemplateFile:
 def tested(file: TemplateFile) -> TemplateFile:
     """Run its `fires_on` and `not_on` tests."""
     if with_tests := [template for template in file.templates if template.fires_on or template.not_on]:
-        tokenize = tokenizer_for(file)
+        tokenize = tokenizer_for(file, segmenter_for(file))
         raise_together([failure for one in with_tests for failure in Indicator(file, one, tokenize).failed_tests()])
     return file

@@ -6,7 +6,8 @@ from maxent_nlp.corpus.inputs import stream_inputs
 from maxent_nlp.corpus.labels import check_trainable
 from maxent_nlp.corpus.reader import read_corpus, stream_corpus
 from maxent_nlp.corpus.source import Source, open_input
-from maxent_nlp.corpus.types import MAX_TEXT_LENGTH, Corpus, Example
+from maxent_nlp.corpus.types import MAX_TEXT_LENGTH, Corpus
+from maxent_nlp.text.examples import Example
 
 __all__ = [
     "MAX_TEXT_LENGTH",

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from maxent_nlp.corpus.types import Example, content_of
+from maxent_nlp.text.examples import Example, content_of
 
 BATCH_CHARACTERS = 100_000  # keeps a batch's arrays in cache
 _LEAST_WORKER_CHARACTERS = 12_000

@@ -5,13 +5,25 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 from maxent_nlp.corpus.decoding import PathLike
-from maxent_nlp.corpus.detection import COMMENT, CONLL_SUFFIXES, has_token_lines, is_conllu, is_tabbed, token_rows
+from maxent_nlp.corpus.detection import (
+    COMMENT,
+    CONLL_SUFFIXES,
+    has_token_lines,
+    is_conllu,
+    is_numbered,
+    is_tabbed,
+    plus_columns,
+    token_rows,
+)
 from maxent_nlp.corpus.layout import column_index
 from maxent_nlp.corpus.source import Source, open_input
-from maxent_nlp.corpus.types import MAX_TEXT_LENGTH, Corpus, Example, Options, excerpt
+from maxent_nlp.corpus.span_tags import marks_spans, parse_tag
+from maxent_nlp.corpus.types import MAX_TEXT_LENGTH, Corpus, Options, excerpt
 from maxent_nlp.errors import CorpusError
+from maxent_nlp.text.examples import Example
 
 CONLLU_COLUMNS = ["id", "word", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
 _HEADER_WORDS = ("word", "words", "token", "tokens", "form")
@@ -29,7 +41,7 @@ class _Columns:
 
     @property
     def readable(self) -> dict[str, int]:
-        return {name: i for i, name in enumerate(self.names) if i != self.target and not (self.conllu and i == 0)}
+        return {name: i for i, name in enumerate(self.names) if i != self.target and (i, name) != (0, "id")}
 
 
 @dataclass
@@ -130,17 +142,27 @@ def _read_conll(source: Source, options: Options) -> Iterator[Corpus]:
 
 
 def _name_columns(source: Source, options: Options) -> _Columns:
-    target = options.label or options.target
+    if isinstance(options.label, list | tuple):
+        raise CorpusError(f"{source.name}: a tagger learns one column. Give --label once.")
+    target = cast(str | int | None, options.label) or options.target
     if is_conllu(source):
         default = target in (None, "tag", "pos")
-        index = 3 if default else column_index(target or "", CONLLU_COLUMNS, 10, source.name)
-        return _checked(_Columns(CONLLU_COLUMNS, index, "\t", conllu=True), source)
+        names = plus_columns(source) or CONLLU_COLUMNS
+        usual = names[-1] if names[-1] not in CONLLU_COLUMNS or "upos" not in names else "upos"
+        index = column_index(usual if default else target or "", names, len(names), source.name)
+        return _checked(_Columns(names, index, "\t", conllu=names[0] == "id"), source)
     rows = token_rows(source) or [[""]]
+    if is_numbered(rows):
+        rows = [row for row in rows if row[0].isdecimal()]
     width = Counter(map(len, rows)).most_common(1)[0][0]
     first = [cell.strip().lower() for cell in rows[0]]
     has_header = len(first) == width and first[0] in _HEADER_WORDS and first[-1] in _HEADER_TAGS
     middle = ["pos"] if width == 3 else [f"col{i}" for i in range(1, width - 1)]
     names = ["word", *first[1:]] if has_header else ["word", *middle, "tag"][:width]
+    if is_numbered(rows) and not has_header:
+        spans = (n for n in range(2, width) if marks_spans(sorted({row[n] for row in rows if len(row) > n})))
+        tag = next(spans, width - 1)  # of several, the first has the outer entities
+        names, target = ["id", "word", *("tag" if n == tag else f"col{n}" for n in range(2, width))], target or "tag"
     given = list(options.columns)
     only_words = given in (["word"], ["word", target]) and width > 2
     if {"lemma", "deprel"} <= set(given) or ((width == 1 or only_words) and not options.labelled):
@@ -156,7 +178,7 @@ def _name_columns(source: Source, options: Options) -> _Columns:
             target = target or given[-1]
         else:
             raise CorpusError(f"{source.name}: has {width} columns, but {len(given)} are named: {', '.join(given)}")
-    elif not given and width > 2 and len(rows) > 2 and all(row[0].isdecimal() for row in rows):
+    elif not given and names[0] != "id" and width > 2 and len(rows) > 2 and all(row[0].isdecimal() for row in rows):
         raise CorpusError(
             f"{source.name}: the first column holds numbers, not words. "
             "Name the columns in the template file, as in `columns: [id, word, tag]`."
@@ -199,16 +221,21 @@ def _blocks(source: Source, columns: _Columns) -> Iterator[list[Block]]:
                     block, length = Block(number + 1, [], [], [], columns), 0
                 continue
             cells = line.split("\t") if tabbed else list(filter(None, line.replace("\t", " ").split(" ")))
-            if line[0] == "#" and (conllu or len(cells) != width or COMMENT.match(line)):
+            if line[0] == "#" and (columns.names[0] == "id" or len(cells) != width or COMMENT.match(line)):
                 continue
             if cells[0] == "-DOCSTART-":
                 continue
             if cells == columns.header and not block.rows:
                 block.header_line = len(block.lines) - 1
                 continue
+            if not tabbed and len(cells) == width - 1 and line[0] == " " and parse_tag(cells[-1]):
+                continue  # the token is a space
+            if not tabbed and len(cells) > width and cells[width - 1][:2] in ("B-", "I-"):
+                cells[width - 1 :] = [" ".join(cells[width - 1 :])]  # a type such as `Home Town`
             if len(cells) < width or (len(cells) > width and any(map(str.strip, cells[width:]))):
                 raise CorpusError(
                     f"{source.name}:{number}: expected {width} columns but found {len(cells)} in {excerpt(line)}"
+                    + ("" if tabbed or line.isascii() else ". For words separated by spaces, use --task segment.")
                 )
             if conllu and not cells[0].isdecimal():
                 if re.fullmatch(r"\d+[-.]\d+", cells[0]):  # a range of tokens, or an empty node

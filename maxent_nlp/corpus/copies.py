@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from maxent_nlp.corpus.batches import batch_bounds
-from maxent_nlp.corpus.types import Example, content_of
 from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.runtime.kernels import INDEX, inlined, kernel
 from maxent_nlp.runtime.parallel import thread_map
 from maxent_nlp.runtime.unicode import code_points, compose, from_code_points
+from maxent_nlp.text.examples import Example, content_of
 
 _BINS, _BAND = 32, 3
 _LEAST_AGREEING_BINS = 22

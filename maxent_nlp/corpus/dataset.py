@@ -1,7 +1,7 @@
 """Labelled examples, checked and numbered: what training, evaluation and inspection all take."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 from typing import Any, Literal, NamedTuple, Protocol
@@ -12,10 +12,12 @@ from maxent_nlp.corpus.batches import batch_bounds
 from maxent_nlp.corpus.copies import Sketch
 from maxent_nlp.corpus.labels import as_classes
 from maxent_nlp.corpus.python_inputs import as_examples, as_labels, as_list, as_sentences, as_weights, sorted_classes
-from maxent_nlp.corpus.types import Corpus, Example, Label, Labelled, Labels, Texts, Weights, content_of
+from maxent_nlp.corpus.span_tags import find_spans
+from maxent_nlp.corpus.types import Corpus, Label, Labelled, Labels, Texts, Weights
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.runtime.arrays import Array, Floats, Ints
 from maxent_nlp.runtime.sparse import offsets, ranges
+from maxent_nlp.text.examples import Example, content_of
 
 Kind = Literal["multiclass", "multi-label", "tagging"]
 
@@ -37,6 +39,7 @@ class Origin(NamedTuple):
     columns: Sequence[str] = ()  # those that templates may read
     target: str | None = None  # the column that the labels came from
     file_columns: Sequence[str] = ()  # a CoNLL file's, in order
+    reading: Mapping[str, Any] = {}  # what a model remembers of how it was read
 
 
 @dataclass(frozen=True)
@@ -85,7 +88,9 @@ class Dataset:
         data = _numbered(examples, checked, as_weights(weights, len(examples)), bool(tagging), classes)
         if corpus is None:
             return data
-        origin = Origin(corpus.name or Origin().name, corpus.columns, corpus.target, corpus.file_columns)
+        origin = Origin(
+            corpus.name or Origin().name, corpus.columns, corpus.target, corpus.file_columns, corpus.reading
+        )
         return replace(data, lines=corpus.lines, origin=origin)
 
     @staticmethod
@@ -154,6 +159,13 @@ class Dataset:
         """Of the supplied tokens."""
         return Counter(chain.from_iterable(map(content_of, self.examples)))
 
+    def whole_words(self) -> set[str]:
+        """In a segmenter's corpus, the words that its characters make."""
+        if self.origin.reading.get("task") != "segment":
+            return set()
+        pairs = zip(map(content_of, self.examples), self.labels(), strict=True)
+        return {"".join(characters[start:stop]) for characters, tags in pairs for start, stop, _ in find_spans(tags)}
+
     def sketch(self) -> Sketch:
         return Sketch.of(self.examples)
 
@@ -185,6 +197,9 @@ class Dataset:
     def head(self) -> "Dataset":
         """The examples that are in memory, which here are all."""
         return self
+
+    def first_rows(self, n_rows: int) -> "Dataset":
+        return self.take(np.flatnonzero(offsets(self.lengths)[:-1] < n_rows))
 
     def batches(self) -> "list[Dataset]":
         """At least one."""

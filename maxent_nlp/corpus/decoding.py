@@ -7,23 +7,28 @@ import re
 import stat
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any
 
 from maxent_nlp.errors import CorpusError, warn
 from maxent_nlp.runtime.outputs import PathLike as PathLike
 
+Paths = PathLike | Sequence[PathLike]
+
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs", "cp1252")
 BLOCK_BYTES = 1 << 20
 _ENOUGH_EVIDENCE = 2_000  # bytes
 _LEADING_MARK = re.compile('(?<![^\r\n\t,;"])\ufeff+')
+_HALVES = "maxent_nlp.halves"
 MAX_LINE_LENGTH = 50_000_000  # characters; a whole JSON array may stand on one line
 
 
-def source_name(path: PathLike) -> str:
+def source_name(path: Paths) -> str:
     """What messages call this input."""
-    return "standard input" if path == "-" else os.fspath(path)
+    if isinstance(path, str | os.PathLike):
+        return "standard input" if path == "-" else os.fspath(path)
+    return " + ".join(map(source_name, path))
 
 
 def read_text(path: PathLike, encoding: str | None = None, name: str | None = None) -> str:
@@ -128,10 +133,20 @@ def _with_end(blocks: Iterable[bytes]) -> Iterator[bytes]:
     yield b""
 
 
+def _replace_half(error: UnicodeError) -> tuple[str, int]:
+    """A tool that cuts text by UTF-16 units writes half an emoji as a surrogate. Anything else is still an error."""
+    assert isinstance(error, UnicodeDecodeError)
+    return "\ufffd", codecs.lookup_error("surrogatepass")(error)[1]
+
+
+codecs.register_error(_HALVES, _replace_half)
+
+
 def _decoder(encoding: str) -> codecs.IncrementalDecoder:
     try:
         "a".encode(encoding)  # refuses codecs that are not text encodings, such as zip
-        return codecs.getincrementaldecoder(encoding)()
+        is_utf8 = codecs.lookup(encoding).name.startswith("utf-8")
+        return codecs.getincrementaldecoder(encoding)(_HALVES if is_utf8 else "strict")
     except (LookupError, ValueError):
         raise CorpusError(f"unknown encoding '{encoding}'. Try utf-8, utf-16, gb18030, big5 or cp1252.") from None
 
@@ -139,6 +154,7 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
 def _detect(block: bytes, name: str) -> str:
     # UTF-8 proves itself, which saves loading the detector. UTF-8 with a few damaged bytes must be reported as
     # such: the detector would offer Windows-1252, in which nearly any bytes are valid.
+    block = block if b"\0" in block else re.sub(b"\xed[\xa0-\xbf][\x80-\xbf](?=\\s|\xed)", b"", block)
     text, _ = codecs.utf_8_decode(block, "replace", len(block) < BLOCK_BYTES)  # a full block may end mid-character
     damaged = text.count("\ufffd") - block.count("\ufffd".encode())
     if b"\0" not in block and (not damaged or len(text) - len(text.encode("ascii", "ignore")) > 4 * damaged):

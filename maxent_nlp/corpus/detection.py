@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from maxent_nlp.corpus.cells import is_number, is_varied, mean_words
 from maxent_nlp.corpus.header import TEXT_NAMES
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.errors import CorpusError
 
-CONLL_SUFFIXES = (".conllu", ".conll", ".iob", ".bio", ".bmes")
+CONLL_SUFFIXES = (".conllu", ".conllup", ".conll", ".iob", ".bio", ".bmes")
 COMMENT = re.compile(r"# ?[\w .-]+ = |# new(doc|par)\b")
 _CONLLU_TOKEN = re.compile(r"\d+([-.]\d+)?(\t[^\t]*){9}")
 _SPAN_TAG = re.compile(r"[BIMESLU][-_].+|[BIMESO]")
@@ -18,7 +18,7 @@ _TAG = re.compile(r"[A-Z][A-Z\d$_|+-]*|\W+|[BIMESLU][-_].+")
 
 def is_conllu(source: Source) -> bool:
     """Ten columns, the first of which numbers each sentence's tokens."""
-    if source.suffix == ".conllu":
+    if source.suffix == ".conllu" or plus_columns(source):
         return True
     tokens = [line for line in source.sample[:50] if not line.startswith("#")]
     if not tokens:
@@ -26,6 +26,30 @@ def is_conllu(source: Source) -> bool:
     if not all(map(_CONLLU_TOKEN.fullmatch, tokens)) or not tokens[0].startswith(("1\t", "1-")):
         return False
     return source.head[0].startswith("#") or "" in source.head or any("\t_" in line for line in tokens)
+
+
+def plus_columns(source: Source) -> list[str]:
+    """The names on the first line of a CoNLL-U Plus file."""
+    names = source.sample[0].removeprefix("# global.columns =") if source.sample else ""
+    found = names.lower().replace(":", "_").split() if source.sample and names != source.sample[0] else []
+    return ["word" if name == "form" else name for name in found]
+
+
+def is_numbered(rows: list[list[str]]) -> bool:
+    """Whether the first column counts each sentence's tokens, and starts again."""
+    numbers = [
+        int(row[0]) if len(row) > 2 and row[0].isdecimal() and len(row[0]) < 6 else -1
+        for row in rows
+        if row[0][:1] != "#"
+    ]
+    counts = all(after == before + 1 or after == numbers[0] for before, after in pairwise(numbers))
+    return len(numbers) > 2 and numbers[0] in (0, 1) and counts and numbers.count(numbers[0]) > 1 and max(numbers) > 2
+
+
+def has_token_table_header(source: Source) -> bool:
+    """Whether a header names a column of sentences first, and one of words after it."""
+    names = source.sample[0].casefold().split("\t") if source.sample else []
+    return len(names) > 2 and names[0].startswith(("sent", "doc")) and not {"word", "words", "token"}.isdisjoint(names)
 
 
 def token_rows(source: Source) -> list[list[str]]:
@@ -60,6 +84,8 @@ def has_token_lines(source: Source) -> bool:
 
 def has_tagged_tokens(source: Source) -> bool:
     """Whether a labelled file has a word and its tag per line. Raises if it could as well be a text and its label."""
+    if is_numbered(token_rows(source)) and has_sentence_breaks(source):
+        return mean_words([row[1] for row in token_rows(source) if row[0].isdecimal()]) < 1.5
     if mean_words([line.split("\t")[0] for line in source.sample[:200] if not line.startswith("#")]) > 5:
         return False
     rows = _even_rows(source)

@@ -67,7 +67,14 @@ def column(rows: Sequence[Row], index: int) -> list[str]:
 
 def _known_names(row: Row, options: Options) -> int:
     """How many of label, text, id and the names that the caller asked for appear in the row."""
-    asked = [str(name) for name in (options.text, options.label, options.weight, *options.fields) if name]
+    given = [
+        options.text,
+        options.label,
+        options.weight,
+        *options.fields,
+        *map(options.remembered.get, ("text", "label")),
+    ]
+    asked = [str(name) for one in given for name in (one if isinstance(one, list | tuple) else [one]) if name]
     cells = {cell.casefold() for cell in row if cell and not is_number(cell)}
     roles = [set().union(*LABEL_NAMES), set().union(*TEXT_NAMES), {"id"}]
     others = {name.casefold() for name in asked}.difference(*roles)

@@ -1,12 +1,15 @@
 """Labels as they are read, and the checks that they can be learned."""
 
+import functools
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
+from maxent_nlp.corpus.span_tags import parse_tag
 from maxent_nlp.corpus.types import Corpus, Label, excerpt
 from maxent_nlp.errors import CorpusError, warn
 
@@ -53,20 +56,23 @@ def check_trainable(labels: Iterable[Any], source: str = "the training data") ->
     for label in counts:
         if isinstance(label, str) and any(map(str.isalnum, label)):
             folded = unicodedata.normalize("NFKC", label).casefold().strip().rstrip(".。")
+            folded = _canonical(folded)
             if (other := spellings.setdefault(folded, label)) != label:
                 raise CorpusError(
                     f"{source}: the labels {excerpt(other)} ({counts[other]:,}×) and {excerpt(label)} "
-                    f"({counts[label]:,}×) differ only in case, width, spacing or a final full stop. "
-                    "Spell them alike if they are one label, or rename one if they are two."
+                    f"({counts[label]:,}×) differ only in case, width, spacing, a final full stop or how a "
+                    f"number is written. If they are one label, add --relabel {excerpt(f'{label}={other}')}; "
+                    "if they are two, rename one."
                 )
 
 
 def same_label(a: str, b: str) -> bool:
-    """Labels are text, but the sign of a number may be typed in several ways: −1 is -1, and +1 is 1."""
+    """Labels are text, but the sign of a number may be typed in several ways: −1 is -1, and +1 and 1.0 are 1."""
     return _canonical(a) == _canonical(b)
 
 
 def _canonical(label: str) -> str:
+    label = re.sub(r"^([-−–－+＋]?[0-9]+)\.0$", r"\1", label)
     signed = re.fullmatch(r"([-−–－+＋])([0-9]*\.?[0-9]+)", label)
     return ("" if signed[1] in "+＋" else "-") + signed[2] if signed else label
 
@@ -76,6 +82,36 @@ def as_classes(labels: Iterable[Label], classes: Sequence[Label]) -> list[Label]
     known = {_canonical(str(label)): label for label in classes}
     exact = {label: label for label in classes}
     return [exact[label] if label in exact else known.get(_canonical(str(label)), label) for label in labels]
+
+
+def parse_relabelling(given: Mapping[Any, Any] | str) -> dict[str, str]:
+    """From `1=neg,2=neg,3=`, or a mapping. An empty name drops a label."""
+    if not isinstance(given, str):
+        return {str(old): "" if new is None else str(new) for old, new in given.items()}
+    pairs = [pair.rpartition("=") for pair in re.split("[,，]", given) if pair.strip()]
+    if not pairs or not all(old.strip() for old, _, _ in pairs):
+        raise CorpusError(f"--relabel takes pairs such as 1=neg,2=neg,3=,4=pos; not {excerpt(given)}")
+    return {clean_label(old): clean_label(new) for old, _, new in pairs}
+
+
+def relabelled(corpus: Corpus, new_names: Mapping[str, str]) -> Corpus:
+    """A dropped label takes its rows with it. In tagging an entity's type may be named, and a dropped one becomes O."""
+    by_old = {_canonical(old): new for old, new in new_names.items()}
+
+    @functools.cache
+    def renamed(label: str) -> str:
+        if corpus.task == "tag" and (span := parse_tag(label)) and span[1] in by_old:
+            return label[:2] + by_old[span[1]] if by_old[span[1]] else "O"
+        new = by_old.get(_canonical(label), label)
+        if corpus.task == "tag" and not new:
+            raise CorpusError(f"--relabel cannot drop the tag {excerpt(label)}: every token needs one.")
+        return new
+
+    if corpus.task == "tag":
+        return replace(corpus, labels=[[*map(renamed, tags)] for tags in corpus.labels])
+    labels = [clean_labels(map(renamed, own)) if isinstance(own, list) else renamed(own) for own in corpus.labels]
+    kept = [n for n, label in enumerate(labels) if label != ""]
+    return replace(corpus, labels=labels).take(kept)
 
 
 def warn_of_strays(corpus: Corpus) -> None:

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from maxent_nlp.corpus.cells import is_id, is_number, is_prose, is_varied, mean_words
 from maxent_nlp.corpus.header import ID_NAMES, LABEL_NAMES, TEXT_NAMES, column, find_header, is_text_name, may_be_header
+from maxent_nlp.corpus.offsets import holds_entities
 from maxent_nlp.corpus.rows import Row, Table
 from maxent_nlp.corpus.types import Options, excerpt
 from maxent_nlp.errors import CorpusError, did_you_mean
@@ -23,6 +24,8 @@ class Layout:
     doubtful_row: Row | None = None  # the first example, if it could have been meant as a header
     doubtful_header: bool = False  # of a single column, known only by being unlike the texts below it
     label: int | None = None
+    label_columns: list[int] = field(default_factory=list)  # several, each of 0 and 1; `label` is then the first
+    has_entities: bool = False  # the label column holds character offsets
     text: int | None = None
     weight: int | None = None
     seen_labels: frozenset[str] = frozenset()
@@ -83,13 +86,15 @@ class _Chooser:
 
     def choose(self, table: Table) -> None:
         layout, options = self.layout, self.options
-        chosen = [
-            None if choice is None else column_index(choice, layout.names, layout.width, self.source)
-            for choice in (options.label, options.text, options.weight)
-        ]
-        if any(index is not None and chosen.count(index) > 1 for index in chosen):
+        labels, texts, weights = (self.asked_for(role) for role in ("label", "text", "weight"))
+        if len({*labels, *texts, *weights}) < len(labels + texts + weights):
             raise CorpusError(f"{self.source}: --text, --label and --weight must name different columns")
-        layout.label, layout.text, layout.weight = chosen
+        layout.label, layout.text, layout.weight = (next(iter(found), None) for found in (labels, texts, weights))
+        layout.label_columns = labels if len(labels) > 1 else []
+        if options.labelled and options.task != "classify":
+            among = labels or self.free()
+            entities = next((i for i in among if holds_entities(self.cells[i])), None)
+            layout.label, layout.has_entities = layout.label if entities is None else entities, entities is not None
         if layout.label is None and options.target in layout.names:  # a template file's `target:`
             layout.label = layout.names.index(str(options.target))
         if not layout.names and layout.text is None and (table.features or self.holds_features(table)):
@@ -111,8 +116,25 @@ class _Chooser:
         if layout.label is not None:
             layout.seen_labels = frozenset(self.cells[layout.label])
 
+    def asked_for(self, role: str) -> list[int]:
+        """The columns that the caller names; or else those of the model's own corpus, if this table has them."""
+        layout, options, choice = self.layout, self.options, getattr(self.options, role)
+        if choice is None:
+            remembered = options.remembered.get(role)
+            names: Sequence[Any] = remembered if isinstance(remembered, list) else [remembered]
+            is_alike = not layout.names and options.remembered.get("width") == layout.width
+            if not all(is_alike if isinstance(name, int) else name in layout.names for name in names):
+                return []
+            found = [column_index(name, layout.names, layout.width, self.source) for name in names]
+            other = options.text if role == "label" else options.label
+            return [] if other is not None and str(other) in map(str, names) else found
+        if isinstance(choice, str) and role == "label" and "," in choice and choice not in layout.names:
+            choice = choice.split(",")
+        names = choice if isinstance(choice, list | tuple) else [choice]
+        return [column_index(name, layout.names, layout.width, self.source) for name in names]
+
     def free(self) -> list[int]:
-        taken = (self.layout.label, self.layout.text, self.layout.weight)
+        taken = (self.layout.label, self.layout.text, self.layout.weight, *self.layout.label_columns)
         return [i for i in range(self.layout.width) if i not in taken]
 
     def candidates(self) -> list[int]:
@@ -126,7 +148,9 @@ class _Chooser:
 
     def named(self, tiers: Sequence[set[str]], among: list[int], role: str) -> int | None:
         for tier in tiers if self.names else ():
-            found = [i for i in among if self.names[i] in tier]
+            found = [i for i in among if self.names[i] in tier] or [
+                i for i in among if self.names[i].rpartition(".")[2] in tier
+            ]
             if len(found) > 1:
                 self.refuse(role, found)
             if found:
@@ -183,7 +207,10 @@ class _Chooser:
         if len(likely) > 1:
             likely = [i for i in likely if not is_prose(self.cells[i]) and not is_id(self.cells[i])]
         if len(likely) != 1:
-            self.refuse("label", likely or self.free())
+            flags = [i for i in likely if set(self.cells[i]) <= {"0", "1"}]
+            self.refuse(
+                "label", likely or self.free(), " For several columns of 0 and 1, repeat --label." if flags[1:] else ""
+            )
         return likely[0]
 
     def find_text(self) -> int | None:
@@ -202,11 +229,11 @@ class _Chooser:
         cells = self.cells[among[0]]
         return among[0] if len(among) == 1 and is_varied(cells) and not all(map(is_number, cells)) else None
 
-    def refuse(self, role: str, among: list[int]) -> NoReturn:
+    def refuse(self, role: str, among: list[int], hint: str = "") -> NoReturn:
         seen = ", ".join(
             f"{self.layout.title(i)} ({excerpt(self.cells[i][0]) if self.cells[i] else 'empty'})" for i in among[:8]
         )
         raise CorpusError(
             f"{self.source}: cannot tell which column is the {role}; saw {seen or 'no other column'}. "
-            f"Choose it with --{role} NAME or --{role} NUMBER."
+            f"Choose it with --{role} NAME or --{role} NUMBER.{hint}"
         )

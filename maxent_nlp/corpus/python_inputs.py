@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from maxent_nlp.corpus.cells import mean_words
-from maxent_nlp.corpus.types import MAX_TEXT_LENGTH, Example
+from maxent_nlp.corpus.types import MAX_TEXT_LENGTH
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.runtime.arrays import Array, Floats
+from maxent_nlp.text.examples import Example
 
 MOST_NUMBER_COLUMNS = 500
 _COLLECTIONS = list, tuple, set, frozenset, np.ndarray

@@ -1,8 +1,7 @@
-"""Each kind of table as numbered rows of string cells."""
+"""A table as numbered rows of string cells, and the tables that are delimited text."""
 
 import csv
 import importlib
-import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,20 +10,19 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
-from maxent_nlp.corpus.cells import AbsentCell, FaultyCell, is_number, to_cell
+from maxent_nlp.corpus.cells import TypedCell, is_number, is_prose
 from maxent_nlp.corpus.source import SAMPLE_SIZE, Source
-from maxent_nlp.corpus.types import MAX_TEXT_LENGTH, excerpt
+from maxent_nlp.corpus.types import MAX_TEXT_LENGTH, Options
 from maxent_nlp.errors import CorpusError
 
 Row = list[str]
 Batch = tuple[Sequence[int], list[Row]]  # line numbers and rows
 
-SPREADSHEETS = ".xlsx", ".xlsm", ".xls", ".ods"
 BATCH_ROWS = 10_000
+_ODD_SEPARATORS = "_!_", "|||", "||", ":::", "::", "####", "###", "@@", "\x01", "@"
 _FIELD = r'"[^"]*(?:""[^"]*)*"|[^"\t]*'
 _QUOTED_ROW = re.compile(f"(?:{_FIELD})(?:\t(?:{_FIELD}))*")
 _SIGN_OF_QUOTING = re.compile(r'[^\t]""|"\t"')  # a doubled quote, or two quoted fields in a row
-_JSON = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)  # numbers stay as typed: 2.10 is not 2.1
 
 
 @dataclass
@@ -33,11 +31,14 @@ class Table:
     batches: Iterator[Batch]
     names: list[str] | None = None  # set where the format itself names the columns
     unquoted: bool = False  # a tab inside a text cannot be told from one between cells
+    separator: str = "\t"  # of an unquoted table
+    sheet: str | None = None
+    n_paths: int = 0  # how many last columns are only paths into the others
     is_typed: bool = False  # a cell may be a FaultyCell
     features: bool = False  # the cells beside the label are known to be ready-made features
 
 
-def tsv_table(source: Source) -> Table:
+def tsv_table(source: Source, options: Options) -> Table:
     """Quotes are text, unless they all follow a CSV writer's rules. Even then a row never passes its line's end."""
     quoted = [line for line in source.sample if '"' in line]
     if all(map(_QUOTED_ROW.fullmatch, quoted)) and any(map(_SIGN_OF_QUOTING.search, quoted)):
@@ -54,7 +55,7 @@ def _split_quoted(line: str) -> Row:
     return [cell[1:-1].replace('""', '"') if cell.startswith('"') else cell for cell in cells]
 
 
-def spaced_table(source: Source) -> Table:
+def spaced_table(source: Source, options: Options) -> Table:
     """`label rest`. The rest is features if it has a fixed length or looks like `f21` or `sky=clear`, else text."""
     rests = [line.split()[1:] for line in source.sample]
     tokens = list(chain.from_iterable(rests))
@@ -65,7 +66,32 @@ def spaced_table(source: Source) -> Table:
     return Table("space-separated lines", batches, features=features)
 
 
-def csv_table(source: Source) -> Table:
+def separated_table(source: Source, options: Options) -> Table:
+    """By the user's separator, or by an unusual one. One of CSV's own allows quotes; any other does not."""
+    separator = (options.separator or odd_separator(source, options) or "").replace("\\t", "\t")
+    if separator == "\t":
+        return tsv_table(source, options)
+    if separator in (",", ";", "|"):
+        return Table("CSV", _csv_batches(source, separator), separator=separator)
+    batches = ((numbers, [line.split(separator) for line in lines]) for numbers, lines in source.batches())
+    return Table(f"lines separated by {separator!r}", batches, unquoted=True, separator=separator)
+
+
+def odd_separator(source: Source, options: Options) -> str | None:
+    """One that nearly every line has, before or after something that repeats as a label does."""
+    lines = source.sample
+    for separator in filter(None, [options.remembered.get("separator"), *_ODD_SEPARATORS]):
+        rows = [line.split(separator) for line in lines if separator in line]
+        if len(rows) >= max(0.95 * len(lines), 1):
+            ends = [[row[at].strip() for row in rows] for at in (0, -1, 1)]
+            is_known = any(sum(cell in options.known_labels for cell in cells) > len(rows) / 2 for cells in ends)
+            repeats = any(1 < len(set(cells)) <= len(rows) / 4 and not is_prose(cells) for cells in ends)
+            if is_known or (repeats and (options.labelled or len(separator) > 2)):
+                return str(separator)
+    return None
+
+
+def csv_table(source: Source, options: Options) -> Table:
     separator = csv_separator(source, at_least=0.5)
     return Table("CSV", _csv_batches(source, separator or "\x1f"))  # with one column, commas are text
 
@@ -144,111 +170,16 @@ def _refuse_swallowed_rows(numbers: list[int], rows: list[Row], separator: str, 
                 )
 
 
-def json_table(source: Source) -> Table:
-    """JSON Lines, or one JSON array of objects. The first records' keys are the columns."""
-    is_array = bool(source.sample) and source.sample[0].lstrip().startswith("[")
-    batches = _json_array(source) if is_array else _json_lines(source)
-    first = next(batches, ((), []))
-    keys = list(dict.fromkeys(key for record in first[1] for key in record))
-    records = [*filter(None, first[1])]
-    if len(records) == 1 and all(isinstance(value, dict) for value in records[0].values()):
-        raise CorpusError(
-            f"{source.name}: holds an object for each column, not for each example. "
-            "From pandas, write it with to_json(orient='records')."
-        )
-    absent = AbsentCell()
-
-    def rows() -> Iterator[Batch]:
-        for numbers, records in chain([first], batches):
-            with _reading(source, "JSON"):
-                batch = [[to_cell(one[key]) if key in one else absent for key in keys] for one in records]
-            for number, record in zip(numbers, records, strict=True):
-                if record and record.keys().isdisjoint(keys):
-                    raise CorpusError(f"{source.name}:{number}: this record has none of the earlier records' keys")
-            yield numbers, batch
-
-    return Table("JSON array" if is_array else "JSON Lines", rows(), names=list(map(to_cell, keys)))
-
-
-def _json_lines(source: Source) -> Iterator[tuple[Sequence[int], list[dict[str, Any]]]]:
-    for numbers, lines in source.batches():
-        records = [
-            _record(_parse_json(line, source, number), source, number) if line.strip() else {}
-            for number, line in zip(numbers, lines, strict=True)
-        ]
-        yield numbers, records
-
-
-def _json_array(source: Source) -> Iterator[tuple[Sequence[int], list[dict[str, Any]]]]:
-    values = _parse_json("\n".join(line for _, lines in source.batches() for line in lines), source, 1)
-    yield range(1, len(values) + 1), [_record(value, source, number) for number, value in enumerate(values, 1)]
-
-
-def _parse_json(text: str, source: Source, first_line: int) -> Any:
-    try:
-        return _JSON.decode(text)
-    except json.JSONDecodeError as error:
-        raise CorpusError(
-            f"{source.name}:{first_line + error.lineno - 1}: not valid JSON at column {error.colno} "
-            f"({error.msg}): {excerpt(text[error.pos - error.colno + 1 :])}"
-        ) from None
-    except RecursionError:
-        raise CorpusError(f"{source.name}:{first_line}: the JSON is nested too deeply") from None
-
-
-def _record(value: Any, source: Source, number: int) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise CorpusError(f'{source.name}:{number}: expected a JSON object such as {{"text": "…", "label": "…"}}')
-    return value
-
-
-def spreadsheet_table(source: Source) -> Table:
-    """The first visible sheet that has anything in it."""
-    calamine = _import_extra("python_calamine", source)
-
-    def cell(value: Any) -> str:
-        return FaultyCell(value.value) if isinstance(value, calamine.CellError) else to_cell(value)
-
-    with _reading(source, "a spreadsheet"), calamine.CalamineWorkbook.from_path(source.name) as book:
-        names = [one.name for one in book.sheets_metadata if one.visible == calamine.SheetVisibleEnum.Visible]
-        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-        sheet = next((sheet for sheet in sheets if sheet.height), None)
-        values = sheet.to_python(skip_empty_area=False, preserve_errors=True) if sheet else []
-        rows = [[*map(cell, row)] for row in values]
-    return Table(f"sheet '{sheet.name if sheet else ''}'", iter([(range(1, len(rows) + 1), rows)]), is_typed=True)
-
-
-def parquet_table(source: Source) -> Table:
-    parquet = _import_extra("pyarrow.parquet", source)
-    with _reading(source, "Parquet"):
-        file = parquet.ParquetFile(source.name)
-        names = file.schema_arrow.names
-
-    def batches() -> Iterator[Batch]:
-        start = 1
-        with _reading(source, "Parquet"), file:
-            for batch in file.iter_batches(BATCH_ROWS):
-                columns = [*map(_parquet_cells, batch.columns)]
-                yield range(start, start + len(batch)), list(map(list, zip(*columns, strict=True)))
-                start += len(batch)
-
-    return Table("Parquet", batches(), names=names, is_typed=True)
-
-
-def _parquet_cells(column: Any) -> list[str]:
-    """A column that Python cannot hold, such as times in nanoseconds, matters only if it is used."""
-    try:
-        return [*map(to_cell, column.to_pylist())]
-    except (ValueError, OverflowError, TypeError, LookupError):
-        return [FaultyCell(f"a value of type {column.type}")] * len(column)
-
-
 def take_sample(table: Table, eager: bool) -> list[tuple[int, Row]]:
     """The first rows that are not blank, stripped and numbered. The table still yields them afterwards."""
     seen, sample = [], list[tuple[int, Row]]()
     for batch in table.batches:
         seen.append(batch)
-        filled = ((n, list(map(str.strip, row))) for n, row in zip(*batch, strict=True) if any(map(str.strip, row)))
+        filled = (
+            (n, [cell if isinstance(cell, TypedCell) else cell.strip() for cell in row])
+            for n, row in zip(*batch, strict=True)
+            if any(map(str.strip, row))
+        )
         sample += islice(filled, SAMPLE_SIZE - len(sample))
         if len(sample) == SAMPLE_SIZE or (sample and (eager or len(seen) > 3)):
             break
@@ -256,18 +187,20 @@ def take_sample(table: Table, eager: bool) -> list[tuple[int, Row]]:
     return sample
 
 
-def _import_extra(module: str, source: Source) -> Any:
+def import_extra(module: str, name: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError:
         package = module.partition(".")[0].replace("_", "-")
-        raise CorpusError(f"{source.name}: {source.suffix} files need: pip install {package}") from None
+        raise CorpusError(f"{name}: such files need: pip install {package}") from None
 
 
 @contextmanager
-def _reading(source: Source, kind: str) -> Iterator[None]:
+def read_as(source: Source, kind: str) -> Iterator[None]:
     """The libraries raise many kinds of exception for a damaged file."""
     try:
         yield
+    except CorpusError:
+        raise
     except Exception as error:
         raise CorpusError(f"{source.name}: cannot be read as {kind}: {error}") from None

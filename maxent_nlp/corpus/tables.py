@@ -6,22 +6,34 @@ from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from typing import Any
 
-from maxent_nlp.corpus.cells import AbsentCell, FaultyCell, ListCell
+from maxent_nlp.corpus.cells import AbsentCell, FaultyCell, ListCell, with_list
+from maxent_nlp.corpus.header import column
 from maxent_nlp.corpus.labels import clean_label, clean_labels
 from maxent_nlp.corpus.layout import decide_layout
+from maxent_nlp.corpus.offsets import EntityTagging
 from maxent_nlp.corpus.rows import Batch, Row, Table, take_sample
 from maxent_nlp.corpus.source import Source
-from maxent_nlp.corpus.types import Corpus, Options, check_lengths, excerpt
+from maxent_nlp.corpus.token_rows import read_token_rows, token_columns
+from maxent_nlp.corpus.types import Corpus, Options, RowsAsRead, check_lengths, excerpt
 from maxent_nlp.errors import CorpusError, warn
+
+_FLAGS = dict.fromkeys(["1", "1.0", "true", "yes", "y", "x", "是"], True) | dict.fromkeys(
+    ["0", "0.0", "false", "no", "n", "", "否"], False
+)
 
 
 def read_table(table: Table, source: Source, options: Options) -> Iterator[Corpus]:
     """A Corpus per batch of rows. Without `options.labelled` its labels are empty."""
     if sample := take_sample(table, source.eager):
+        if columns := token_columns(table, sample, options, source.name):
+            yield from read_token_rows(table, columns, source.name)
+            return
         reader = _TableReader(table, sample, source.name, options)
         if not options.labelled and options.text is None and reader.layout.doubtful_header:
             warn(f"{source.name}: {excerpt(reader.layout.names[0])} is read as a header, and gets no prediction.")
         yield from filter(None, map(reader.read, table.batches))
+        if reader.entities:
+            reader.entities.report()
 
 
 class _TableReader:
@@ -29,18 +41,30 @@ class _TableReader:
         self.table, self.source, self.options = table, source, options
         self.layout = layout = decide_layout(table, sample, options, source)
         self.columns = {
-            name: i for i, name in enumerate(layout.names) if name and i not in (layout.label, layout.weight)
+            name: i
+            for i, name in enumerate(layout.names)
+            if name and i not in (layout.label, layout.weight, *layout.label_columns)
         }
         if layout.text is not None and layout.names:
             self.columns["text"] = layout.text
         self.fields = self._fields()
-        self.task = options.task
+        self.task = options.task and ("classify" if options.task == "classify" else "tag")
+        self.separator = (
+            options.remembered.get("label_separator") if options.label_separator is None else options.label_separator
+        )
+        self.titles: list[Row] = []
+        self.entities = None
+        if layout.has_entities:
+            if layout.text is None:
+                raise CorpusError(f"{source}: the entities' offsets need a text. Name its column with --text.")
+            self.entities = EntityTagging(source, column([row for _, row in sample], layout.text), options.known_labels)
 
     def read(self, batch: Batch) -> Corpus | None:
         layout = self.layout
         lines, rows = batch
         if lines and lines[0] < layout.first_line:
             start = bisect_left(lines, layout.first_line)
+            self.titles = rows[: max(start - bool(layout.names), 0)]
             lines, rows = lines[start:], rows[start:]
         if not self._is_regular(rows):
             lines, rows = self._repair(lines, rows)
@@ -48,18 +72,67 @@ class _TableReader:
             return None
         if self.table.is_typed:
             self._refuse_faulty_cells(lines, rows)
-        texts = self._examples(lines, rows)
-        self.task = self.task or ("tag" if self._holds_sentences(rows) else "classify")
+        if self.entities:
+            self.task = "tag"
+            cells = [[row[i or 0] for row in rows] for i in (layout.text, layout.label)]
+            check_lengths(cells[0], lines, self.source)
+            texts, labels = self.entities(lines, *cells)
+        else:
+            self._parse_lists(rows)
+            self.task = self.task or ("tag" if self._holds_sentences(rows) else "classify")
+            texts, labels = self._examples(lines, rows), self._labels(lines, rows)
         return Corpus(
             texts,
-            self._labels(lines, rows),
+            labels,
             None if layout.weight is None else list(map(self._weight, lines, map(itemgetter(layout.weight), rows))),
             self.task,
             ["word"] if self.task == "tag" else list(self.columns),
             layout.names[layout.label] if layout.names and layout.label is not None else "label",
             list(lines),
             self._description(),
+            reading=self._reading(),
+            as_read=self._as_read(rows, getattr(batch[1], "arrow", None)) if self.options.keeps_rows else None,
         )
+
+    def _reading(self) -> dict[str, Any]:
+        """Columns by name. With no header, by number, and only if they had to be given."""
+        layout, options = self.layout, self.options
+
+        def named(index: int | None, role: str) -> str | int | None:
+            if index is None or not (layout.names or getattr(options, role)):
+                return None
+            return layout.names[index] if layout.names and layout.names.count(layout.names[index]) == 1 else index + 1
+
+        return {
+            "text": named(layout.text, "text"),
+            "label": [named(i, "label") for i in layout.label_columns] or named(layout.label, "label"),
+            "width": layout.width if options.text or options.label else None,
+            "separator": None if self.table.separator == "\t" else self.table.separator,
+            "sheet": options.sheet and self.table.sheet,
+            "task": self.entities and "entities",
+        }
+
+    def _as_read(self, rows: list[Row], arrow: Any) -> RowsAsRead:
+        layout, n_paths = self.layout, self.table.n_paths
+        width = max(layout.width, *map(len, rows)) - n_paths
+        names = layout.names[:width] or ["text" if i == layout.text else f"column {i + 1}" for i in range(width)]
+        if n_paths or layout.is_features:
+            rows = [row[:width] + [""] * (width - len(row)) for row in rows]
+        return RowsAsRead(names, rows, layout.text, self.titles, self.table.is_typed or bool(self.table.names), arrow)
+
+    def _parse_lists(self, rows: list[Row]) -> None:
+        """Labels written as `['a', 'b']`; and the tokens beside them, if they are such a list too."""
+        label, text = self.layout.label, self.layout.text
+        if (
+            label is None
+            or not self.options.labelled
+            or not any(cell[:1] in "[{" for cell in {row[label] for row in rows})
+        ):
+            return
+        for row in rows:
+            row[label] = with_list(row[label])
+            if text is not None and _aligned(words := with_list(row[text]), row[label]):
+                row[text] = words
 
     def _fields(self) -> dict[str, int]:
         """The columns of a dict example; none where examples are plain texts or features."""
@@ -86,8 +159,10 @@ class _TableReader:
     def _is_regular(self, rows: list[Row]) -> bool:
         """The common case, checked without a Python loop: every row has the full width and a label."""
         layout = self.layout
-        if layout.label is None or set(map(len, rows)) != {layout.width}:
+        if set(map(len, rows)) != {layout.width}:
             return False
+        if layout.label is None or not self.options.labelled:
+            return not self.options.labelled
         labels = set(map(str.strip, set(map(itemgetter(layout.label), rows))))
         return "" not in labels and not (layout.names and layout.names[layout.label] in labels)
 
@@ -112,7 +187,11 @@ class _TableReader:
     def _fit(self, line: int, row: Row) -> Row:
         layout = self.layout
         width, text = layout.width, layout.text
-        needed = [i for i in (layout.label, text, layout.weight, *self.fields.values()) if i is not None]
+        needed = [
+            i
+            for i in (layout.label, text, layout.weight, *layout.label_columns, *self.fields.values())
+            if i is not None
+        ]
         if len(row) < width:
             if len(row) > max(needed, default=0):
                 return row + [""] * (width - len(row))
@@ -122,7 +201,7 @@ class _TableReader:
             return row[:width]
         elif self.table.unquoted and text is not None:
             end = text + len(row) - width + 1
-            joined = [*row[:text], "\t".join(row[text:end]), *row[end:]]
+            joined = [*row[:text], self.table.separator.join(row[text:end]), *row[end:]]
             # The extra tab may be anywhere. Only a familiar label shows that it was in the text.
             label = layout.label
             if label is None or (label == 0 and width == 2) or joined[label].strip() in layout.seen_labels:
@@ -149,7 +228,7 @@ class _TableReader:
             return dicts or [{} for _ in rows]
         cells = list(map(itemgetter(layout.text), rows))
         check_lengths(cells, lines, self.source)
-        if self.table.names is None:
+        if self.table.names is None and self.task != "tag":
             return dicts or list(map(str.strip, cells))
         for line, cell in zip(lines, cells, strict=True):
             if isinstance(cell, AbsentCell):
@@ -161,13 +240,15 @@ class _TableReader:
         return text is not None and label is not None and all(_aligned(row[text], row[label]) for row in rows[:20])
 
     def _labels(self, lines: Sequence[int], rows: list[Row]) -> list[Any]:
-        index, separator = self.layout.label, self.options.label_separator
+        index, separator = self.layout.label, self.separator
         if index is None or not self.options.labelled:
             return []
         cells = list(map(itemgetter(index), rows))
         if self.task == "tag":
             return list(map(self._tags, lines, rows))
-        if separator or (self.table.names and ListCell in set(map(type, cells))):
+        if self.layout.label_columns:
+            return list(map(self._flagged, lines, rows))
+        if separator or ListCell in set(map(type, cells)):
             return [
                 clean_labels(c.items if isinstance(c, ListCell) else c.split(separator) if separator else [c])
                 for c in cells
@@ -177,6 +258,19 @@ class _TableReader:
         if "" in cleaned.values():
             line = lines[labels.index("")]
             raise CorpusError(f"{self.source}:{line}: the label in {self.layout.title(index)} is empty")
+        return labels
+
+    def _flagged(self, line: int, row: Row) -> list[str]:
+        """The names of the label columns that say yes."""
+        layout, labels = self.layout, []
+        for index in layout.label_columns:
+            if (flag := _FLAGS.get(row[index].strip().casefold())) is None:
+                raise CorpusError(
+                    f"{self.source}:{line}: {layout.title(index)} holds {excerpt(row[index])}. "
+                    "Several label columns must hold 0 or 1."
+                )
+            if flag:
+                labels.append(layout.names[index] if layout.names else str(index + 1))
         return labels
 
     def _tags(self, line: int, row: Row) -> list[str]:
@@ -197,6 +291,12 @@ class _TableReader:
         layout = self.layout
         roles = {"label": layout.label, "text": layout.text, "weight": layout.weight}
         parts = [f"{role} in {layout.title(i)}" for role, i in roles.items() if i is not None]
+        if layout.label_columns:
+            parts[0] = f"labels in {', '.join(map(layout.title, layout.label_columns))}"
+        if self.entities:
+            parts[0] = parts[0].replace("label", "entities", 1) + (
+                ", by character" if self.entities.is_by_character else ""
+            )
         if layout.text is None:
             parts.append("columns " + ", ".join(self.columns) if layout.names else "features in the other columns")
         elif ignored := [name for name, i in self.columns.items() if i != layout.text and name not in self.fields]:

@@ -1,16 +1,29 @@
 """What the readers are asked for, and what they give."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from maxent_nlp.errors import CorpusError
+from maxent_nlp.text.examples import Example
 
-# Raw text; ready-made tokens or features; or named columns (a table's row, or a sentence's token columns).
-Example = str | Sequence[str] | dict[str, Any]
 Label = str | int | float  # or a bool
 
 MAX_TEXT_LENGTH = 1_000_000  # characters
+
+
+TASKS = "classify", "tag", "entities", "segment"  # the last two are tagging, read from other kinds of file
+
+
+class RowsAsRead(NamedTuple):
+    """The cells behind some examples, a row for each."""
+
+    names: list[str]
+    rows: list[list[str]]
+    text: int | None  # the column
+    titles: Sequence[list[str]] = ()  # rows above the header
+    is_typed: bool = False  # its format tells the text 7 from the number
+    arrow: Any = None  # the same as a pyarrow batch, if they came as one
 
 
 @dataclass
@@ -27,6 +40,8 @@ class Corpus:
     description: str = ""
     file_columns: list[str] = field(default_factory=list)  # a CoNLL file's columns in order, target included
     name: str = ""  # what messages call its file
+    reading: dict[str, Any] = field(default_factory=dict, repr=False)  # how it was read, for a model to remember
+    as_read: "RowsAsRead | None" = field(default=None, repr=False)  # only in the input of `predict`
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -35,13 +50,16 @@ class Corpus:
         return iter((self.texts, self.labels))
 
     def part(self, start: int, stop: int) -> "Corpus":
+        return self.take(range(len(self))[start:stop])
+
+    def take(self, chosen: Sequence[int]) -> "Corpus":
         """A copy that holds these examples only."""
         return replace(
             self,
-            texts=self.texts[start:stop],
-            labels=self.labels[start:stop],
-            weights=None if self.weights is None else self.weights[start:stop],
-            lines=self.lines[start:stop],
+            texts=[self.texts[n] for n in chosen],
+            labels=self.labels and [self.labels[n] for n in chosen],
+            weights=self.weights and [self.weights[n] for n in chosen],
+            lines=self.lines and [self.lines[n] for n in chosen],
         )
 
     def extend(self, other: "Corpus") -> None:
@@ -65,7 +83,7 @@ class Options:
     """The arguments of `read_corpus`, which describes them."""
 
     text: str | int | None = None
-    label: str | int | None = None
+    label: str | int | Sequence[str | int] | None = None
     weight: str | int | None = None
     task: str | None = None
     target: str | None = None
@@ -73,27 +91,17 @@ class Options:
     fields: Sequence[str] = ()
     label_separator: str | None = None
     known_labels: Collection[str] = ()
+    separator: str | None = None
+    sheet: str | int | None = None
+    relabel: Mapping[Any, Any] | str | None = None
+    remembered: Mapping[str, Any] = field(default_factory=dict)
     labelled: bool = True  # False for the input of `predict`
+    keeps_rows: bool = False  # to write them out again
 
 
 def labelled(texts: Texts, labels: Labels | None, weights: Weights | None = None) -> Labelled:
     """A method's three arguments as one."""
     return texts if isinstance(texts, Corpus) and weights is None else cast(Labelled, (texts, labels, weights))
-
-
-def content_of(example: Example) -> str | Sequence[str]:
-    """The raw text, or the supplied tokens."""
-    if not isinstance(example, dict):
-        return example
-    content = example.get("word") or example.get("text")
-    return content if isinstance(content, str | list) else ""
-
-
-def is_feature_row(example: Example) -> bool:
-    """Whether an example is columns alone, with neither text nor tokens."""
-    if not isinstance(example, dict):
-        return False
-    return not isinstance(example.get("text"), str | list) and not isinstance(example.get("word"), list)
 
 
 def check_lengths(texts: Sequence[str], lines: Sequence[int], name: str) -> None:

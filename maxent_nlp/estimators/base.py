@@ -7,11 +7,15 @@ from typing import Any, Generic, Self, TypeVar, cast
 
 from maxent_nlp.compiling.sources import TemplateSource, template_file, templates_for
 from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.corpus.decoding import Paths
+from maxent_nlp.corpus.inputs import input_parts
 from maxent_nlp.corpus.python_inputs import class_array
-from maxent_nlp.corpus.types import Labelled, Labels, Texts, Weights, labelled
+from maxent_nlp.corpus.source import Source
+from maxent_nlp.corpus.types import Corpus, Labelled, Labels, Texts, Weights, labelled
 from maxent_nlp.estimators.sklearn_protocol import SklearnProtocol, not_fitted
+from maxent_nlp.estimators.table_output import PREDICTIONS, Results, write_results
 from maxent_nlp.model.classification import ClassificationModel
-from maxent_nlp.model.files import FeaturesOnly, Model, model_from_data, save_model
+from maxent_nlp.model.files import FeaturesOnly, Model, input_reading_for, model_from_data, save_model
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.runtime import container
@@ -73,6 +77,7 @@ class Learner(Estimator[Weighted]):
 
     def options(self) -> Options:
         shared = {name: getattr(self, name) for name in ("trainer", "l2", "l1", "pairs", "max_iter", "tol", "estimate")}
+        shared |= {name: (own := getattr(self, name)) and str(own) for name in ("encoder", "teacher")}
         return Options(
             **shared, class_weight=getattr(self, "class_weight", None), sequence_model=getattr(self, "model", None)
         )
@@ -83,7 +88,7 @@ class Learner(Estimator[Weighted]):
 
     def fit_file(
         self,
-        path: PathLike,
+        path: Paths,
         *,
         memory: int | str | None = None,
         scheduler: object = None,
@@ -115,6 +120,25 @@ class Learner(Estimator[Weighted]):
 
         return self.adopt(*continue_model(self.model_, labelled(texts, labels, sample_weight), self.options(), dev))
 
+    def predict_file(
+        self,
+        path: PathLike | Source,
+        output: PathLike,
+        *,
+        top: int | None = None,
+        threshold: float | None = None,
+        force: bool = False,
+        **reading: Any,
+    ) -> int:
+        """Write the rows of a table, or the lines of a file, with their predictions. Returns how many were read.
+
+        `output` ends in .xlsx, .csv, .tsv, .jsonl or .parquet. An entity tagger writes a row for each entity.
+        `reading` may name `text`, `sheet`, `separator` and `encoding`, as for `read_corpus`.
+        """
+        parts = input_parts(path, keeps_rows=True, **input_reading_for(self.model_) | reading)
+        target = Output(output, PREDICTIONS, force, [path.path if isinstance(path, Source) else path])
+        return write_results(parts, lambda part: self._results(part, top, threshold), target)
+
     def cross_validate(
         self, texts: Texts, labels: Labels | None = None, sample_weight: Weights | None = None, *, folds: int = 5
     ) -> dict[str, Any]:
@@ -129,6 +153,9 @@ class Learner(Estimator[Weighted]):
         from maxent_nlp.model.compression import compress
 
         return copy(self).adopt(compress(self.model_, features), self.history_)
+
+    def _results(self, part: Corpus, top: int | None, threshold: float | None) -> Results:
+        raise NotImplementedError
 
     def _fit(self, data: Dataset, dev: Labelled | None) -> Self:
         from maxent_nlp.training.start import fit_dataset

@@ -9,18 +9,22 @@ from maxent_nlp.compiling.defaults import require_text
 from maxent_nlp.compiling.sources import TemplateSource
 from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.corpus.python_inputs import as_examples, as_labels, as_list, sorted_classes
-from maxent_nlp.corpus.types import Corpus, Example, Label, Labelled, Labels, Texts, Weights
+from maxent_nlp.corpus.types import Corpus, Label, Labelled, Labels, Texts, Weights
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.estimators.base import Learner
 from maxent_nlp.estimators.sklearn_protocol import takes_x_and_y
+from maxent_nlp.estimators.table_output import Results
 from maxent_nlp.evaluation.scoring import AnyEvaluation, evaluate, scoring_set
 from maxent_nlp.model import decisions
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.runtime.arrays import Bools, Floats
+from maxent_nlp.text.examples import Example
 
 if TYPE_CHECKING:
     from maxent_nlp.inspection.contributions import Explanation
     from maxent_nlp.inspection.expectations import Expectations
+
+_ADDED = "predicted", "probability"
 
 
 class Classifier(Learner[ClassificationModel]):
@@ -29,6 +33,7 @@ class Classifier(Learner[ClassificationModel]):
     An example is a string, a list of tokens or a dict of columns.
     `templates` is a built-in name, a path, YAML text, a list of expressions, a dict or a `Templates`.
     `l2` adds l2/2·‖w‖² to the summed negative log-likelihood, and is chosen on held-out examples if not given.
+    `encoder` adds a pretrained one: "auto", a hub model or a folder. A `teacher` only helps to label `unlabelled`.
     `estimate` measures held-out accuracy even when nothing needs tuning.
     """
 
@@ -46,6 +51,8 @@ class Classifier(Learner[ClassificationModel]):
         tol: float | None = None,
         class_weight: str | Mapping[Any, float] | None = None,
         estimate: bool = False,
+        encoder: str | None = None,
+        teacher: str | None = None,
     ) -> None:
         self.templates = templates
         self.trainer = trainer
@@ -56,6 +63,8 @@ class Classifier(Learner[ClassificationModel]):
         self.tol = tol
         self.class_weight = class_weight
         self.estimate = estimate
+        self.encoder = encoder
+        self.teacher = teacher
 
     @takes_x_and_y
     def fit(
@@ -161,6 +170,18 @@ class Classifier(Learner[ClassificationModel]):
         tags = super().__sklearn_tags__()
         tags.estimator_type, tags.classifier_tags, tags.target_tags.required = "classifier", ClassifierTags(), True
         return tags
+
+    def _results(self, part: Corpus, top: int | None, threshold: float | None) -> Results:
+        ranked = decisions.ranked(self.model_, self._scores(part.texts), top, threshold)
+        columns: dict[str, list[Any]] = {}
+        if self.model_.multi_label:
+            columns = {name: [[pair[at] for pair in row] for row in ranked] for at, name in enumerate(_ADDED)}
+        for rank in range(0 if self.model_.multi_label else min(top or 1, len(self.model_.classes))):
+            for at, name in enumerate(_ADDED):
+                columns[f"{name}_{rank + 1}" if rank else name] = [
+                    row[rank][at] if rank < len(row) else None for row in ranked
+                ]
+        return Results(range(len(part)), columns)
 
     def _scores(self, texts: Texts) -> Floats:
         if isinstance(texts, str):

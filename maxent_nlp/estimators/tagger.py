@@ -9,15 +9,18 @@ import numpy as np
 
 from maxent_nlp.compiling.sources import TemplateSource
 from maxent_nlp.corpus.python_inputs import as_list, as_sentences
-from maxent_nlp.corpus.types import Corpus, Example, Label, Labelled, Labels, Weights
-from maxent_nlp.errors import CorpusError, did_you_mean
+from maxent_nlp.corpus.span_tags import find_spans, marks_spans
+from maxent_nlp.corpus.types import Corpus, Label, Labelled, Labels, Weights
+from maxent_nlp.errors import CorpusError, ModelError, did_you_mean
 from maxent_nlp.estimators.base import Learner
 from maxent_nlp.estimators.sklearn_protocol import takes_x_and_y
+from maxent_nlp.estimators.table_output import Results
 from maxent_nlp.evaluation.scoring import evaluate
 from maxent_nlp.evaluation.tags import TaggingEvaluation
 from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.objective.chain.decoding import Lattice
 from maxent_nlp.runtime.arrays import Ints
+from maxent_nlp.text.examples import Example, content_of
 from maxent_nlp.text.tokens import Tokens
 
 if TYPE_CHECKING:
@@ -37,12 +40,30 @@ class TaggedToken(NamedTuple):
     probability: float | None  # of this tag at this token, over all sequences
 
 
+class Span(NamedTuple):
+    text: str  # as typed
+    type: str  # empty for a segmenter's word
+    start: int
+    end: int
+    probability: float  # that of its least sure token
+
+
+def spans_of(sentence: Example, tokens: list[TaggedToken]) -> list[Span]:
+    text = content if isinstance(content := content_of(sentence), str) else " ".join(content)
+    return [
+        Span(text[own[0].start : own[-1].end], kind, own[0].start, own[-1].end, min(t.probability or 0.0 for t in own))
+        for first, stop, kind in find_spans([token.tag for token in tokens])
+        for own in [tokens[first:stop]]
+    ]
+
+
 class Tagger(Learner[TaggingModel]):
     """A linear-chain CRF or a maximum-entropy Markov model over feature templates.
 
     A sentence is a list of tokens, a dict of such lists with the tokens under "word" or, after fitting, a string.
     `templates` is as for Classifier; by default the preset pos, chunk or characters, whichever suits the corpus.
     `model` is "crf" or "memm"; by default the CRF, unless a template or the trainer needs the Markov model.
+    `encoder` adds a pretrained one: "auto", a hub model or a folder. A `teacher` only helps to label `unlabelled`.
     `estimate` measures the tagger on a held-out tenth of the sentences.
 
     Methods that take `sentences` give a list with a result for each; a lone string gives a lone result.
@@ -63,6 +84,8 @@ class Tagger(Learner[TaggingModel]):
         max_iter: int | None = None,
         tol: float | None = None,
         estimate: bool = False,
+        encoder: str | None = None,
+        teacher: str | None = None,
     ) -> None:
         self.templates = templates
         self.model = model
@@ -73,6 +96,8 @@ class Tagger(Learner[TaggingModel]):
         self.max_iter = max_iter
         self.tol = tol
         self.estimate = estimate
+        self.encoder = encoder
+        self.teacher = teacher
 
     @takes_x_and_y
     def fit(
@@ -135,6 +160,33 @@ class Tagger(Learner[TaggingModel]):
 
         return self._decode(sentences, fixed, read)
 
+    def spans(self, sentences: Sentences) -> Any:
+        """The entities or chunks of each sentence, with their offsets and probabilities."""
+        if not marks_spans(self.model_.classes):
+            raise ModelError("This tagger's tags do not mark spans, as B-PER and O do. Use tag().")
+        examples = as_sentences(
+            [sentences]
+            if isinstance(sentences, str)
+            else sentences.texts
+            if isinstance(sentences, Corpus)
+            else sentences
+        )
+        found = [*map(spans_of, examples, self.tag_many(examples))]
+        return found[0] if isinstance(sentences, str) else found
+
+    def cut(self, texts: Iterable[str]) -> Any:
+        """The words of each text, by a model trained with the task "segment"."""
+        if not self.model_.cuts_words:
+            raise ModelError(
+                "This tagger does not cut text into words. Train one on a corpus read with task='segment'."
+            )
+        examples: list[Any] = as_sentences([texts] if isinstance(texts, str) else texts)
+        if not all(isinstance(text, str) for text in examples):
+            raise CorpusError("A segmenter cuts strings, not lists of tokens or rows.")
+        spans = self.model_.word_spans(examples) if examples else []
+        words = [[text[start:end] for start, end in own] for text, own in zip(examples, spans, strict=True)]
+        return words[0] if isinstance(texts, str) else words
+
     def evaluate(self, sentences: Sentences, tags: Labels | None = None) -> TaggingEvaluation:
         """Accuracy over all tokens and over unseen words, per-tag figures, and span figures if the tags mark spans."""
         return cast(TaggingEvaluation, evaluate(self.model_, [self._like_model(sentences, tags)]))
@@ -151,6 +203,21 @@ class Tagger(Learner[TaggingModel]):
         from maxent_nlp.inspection.explanation import explain
 
         return cast("TaggingExplanation", explain(self, text, against=against, token=token))
+
+    def _results(self, part: Corpus, top: int | None, threshold: float | None) -> Results:
+        if top is not None or threshold is not None:
+            raise ModelError("top and threshold cannot be used with a tagger.")
+        numbers: Sequence[int] = range(len(part))
+        if self.model_.cuts_words:
+            return Results(numbers, {"predicted": [" ".join(words) for words in self.cut(part.texts)]})
+        if not marks_spans(self.model_.classes):
+            tagged = self.tag_many(part.texts)
+            predicted = [" ".join(f"{token.text}/{token.tag}" for token in tokens) for tokens in tagged]
+            least = [min((token.probability for token in tokens), default=None) for tokens in tagged]
+            return Results(numbers, {"predicted": predicted, "probability": least})
+        found = [(n, span) for n, spans in enumerate(self.spans(part.texts)) for span in spans]
+        columns = {name: [span[at] for _, span in found] for at, name in enumerate(Span._fields)}
+        return Results([n for n, _ in found], columns, is_by_span=True)
 
     def _decode(self, sentences: Sentences, fixed: Any, read: Callable[[Tokens, Lattice], list[Any]]) -> Any:
         if isinstance(sentences, str):

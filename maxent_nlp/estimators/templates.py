@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, overload
 
+from maxent_nlp.compiling.annotators import segmenter_for
 from maxent_nlp.compiling.indicator import Indicator
 from maxent_nlp.compiling.sources import TemplateSource, template_file, tested
 from maxent_nlp.corpus.python_inputs import as_sentences
-from maxent_nlp.corpus.types import Example
 from maxent_nlp.features.extractor import tokenizer_for
 from maxent_nlp.templates.schema import TemplateFile
+from maxent_nlp.text.examples import Example
 from maxent_nlp.text.tokenizer import Tokenizer
 
 
@@ -62,7 +63,7 @@ class Templates(Sequence[Indicator]):
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
-        return tokenizer_for(self.file)
+        return tokenizer_for(self.file, segmenter_for(self.file))
 
     def tokens(self, text: Example) -> list[str]:
         """The tokens of a text as these templates see it, as typed."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from maxent_nlp.compiling.defaults import default_templates
+from maxent_nlp.compiling.encoders import refuse_embeddings
 from maxent_nlp.compiling.extractors import compile_unlabelled
 from maxent_nlp.compiling.sources import TemplateSource, template_file
 from maxent_nlp.corpus.batches import batch_bounds
@@ -63,6 +64,7 @@ class TemplateVectorizer(Estimator[FeaturesOnly]):
         if not (examples := as_examples(texts, self.templates is not None)):
             raise CorpusError("There are no examples to find features in.")
         file = default_templates(examples) if self.templates is None else template_file(self.templates)
+        refuse_embeddings(file, "TemplateVectorizer")
         file = replace(file, labels={}, settings=replace(file.settings, bias=False, polarity=False))
         extractor = compile_unlabelled(file, examples)
         spec, matrices = fit_transform(extractor, [examples[bounds] for bounds in batch_bounds(examples)])

@@ -7,11 +7,12 @@ from itertools import chain
 import numpy as np
 
 from maxent_nlp.corpus.dataset import Dataset
-from maxent_nlp.corpus.types import Label, content_of
+from maxent_nlp.corpus.types import Label
 from maxent_nlp.evaluation.measures import headline
 from maxent_nlp.evaluation.scoring import evaluate_guesses
 from maxent_nlp.evaluation.tags import TaggingEvaluation
 from maxent_nlp.runtime.arrays import Array, Ints
+from maxent_nlp.text.examples import content_of
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,15 @@ from typing import Any
 
 from maxent_nlp.compiling.polarity import with_polar_labels
 from maxent_nlp.corpus.dataset import Dataset
-from maxent_nlp.corpus.types import Label, Labelled, content_of
+from maxent_nlp.corpus.types import Label, Labelled
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.evaluation.labels import Evaluation, MultiLabelEvaluation
-from maxent_nlp.evaluation.tags import evaluate_tags
+from maxent_nlp.evaluation.tags import evaluate_tags, with_unseen_spans
 from maxent_nlp.model.files import Model
 from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.runtime.arrays import Array
 from maxent_nlp.templates.messages import listing
+from maxent_nlp.text.examples import content_of
 
 AnyEvaluation = Evaluation | MultiLabelEvaluation
 
@@ -44,7 +45,8 @@ def evaluate(model: Model, parts: Iterable[Dataset]) -> AnyEvaluation:
             words += map(content_of, data.examples)
             actual += data.labels()
             predicted += data.labels(model.guess(data.examples))
-        return evaluate_tags(words, actual, predicted, model.classes, model.words)
+        result = evaluate_tags(words, actual, predicted, model.classes, model.words)
+        return with_unseen_spans(result, words, actual, predicted, model.whole_words) if model.whole_words else result
     pairs: Counter[tuple[Any, Any]] = Counter()
     for data in parts:
         pairs.update(zip(data.labels(), data.labels(model.guess(data.examples)), strict=True))

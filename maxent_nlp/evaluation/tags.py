@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
+from maxent_nlp.corpus.span_tags import find_spans, marks_spans
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.evaluation.labels import Evaluation, Scores
-from maxent_nlp.model.span_tags import find_spans, marks_spans
 
 Sentences = Sequence[Sequence[Label]]
 
@@ -22,6 +22,8 @@ class TaggingEvaluation(Evaluation):
     unseen_word_accuracy: float | None = None
     spans: Scores | None = None  # None unless the tags mark spans
     per_span_type: dict[str, Scores] = field(default_factory=dict)
+    unseen_span_recall: float | None = None  # of a segmenter, on words that training never showed
+    unseen_spans: int = 0
 
 
 def evaluate_tags(
@@ -45,6 +47,22 @@ def evaluate_tags(
         spans=spans,
         per_span_type=per_type,
     )
+
+
+def with_unseen_spans(
+    result: TaggingEvaluation,
+    words: Sequence[Sequence[str]],
+    actual: Sentences,
+    predicted: Sentences,
+    known: Container[str],
+) -> TaggingEvaluation:
+    found = [
+        span in guessed
+        for tokens, true_tags, guessed in zip(words, actual, map(set, map(find_spans, predicted)), strict=True)
+        for span in find_spans(true_tags)
+        if "".join(tokens[span[0] : span[1]]) not in known
+    ]
+    return replace(result, unseen_span_recall=sum(found) / len(found) if found else None, unseen_spans=len(found))
 
 
 def span_scores(actual: Sentences, predicted: Sentences) -> tuple[Scores, dict[str, Scores]]:

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxent_nlp.corpus.types import Example
 from maxent_nlp.features.entries import Entries
 from maxent_nlp.features.expressions import Expressions
 from maxent_nlp.features.families import Family, Items
@@ -19,6 +18,7 @@ from maxent_nlp.runtime.arrays import Bools
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import Template, TemplateFile
 from maxent_nlp.templates.variants import split_by_label
+from maxent_nlp.text.examples import Example
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokenizer import Tokenizer
 from maxent_nlp.text.tokens import Annotator, Tokens
@@ -36,6 +36,7 @@ class Recipe:
     token_columns: tuple[str, ...] = ()
     annotator: Annotator | None = None
     frequencies: Frequencies = field(default_factory=dict)
+    segmenter: Annotator | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +65,7 @@ class Found(NamedTuple):
 class Extractor:
     def __init__(self, recipe: Recipe, tokenize: Tokenizer | None = None) -> None:
         self.recipe, file = recipe, recipe.file
-        self.tokenize = tokenize or tokenizer_for(file)
+        self.tokenize = tokenize or tokenizer_for(file, recipe.segmenter)
         operands = Operands(file, self.tokenize, recipe.token_columns, recipe.annotator)
         self.expressions = Expressions(operands, recipe.frequencies)
         blocks = [
@@ -118,5 +119,5 @@ class Extractor:
             yield Block(template, condition, mask, history, family)
 
 
-def tokenizer_for(file: TemplateFile) -> Tokenizer:
-    return Tokenizer(file.settings.segmenter, file.lexicons, word_literals(file), file.user_dict)
+def tokenizer_for(file: TemplateFile, segmenter: Annotator | None) -> Tokenizer:
+    return Tokenizer(file.settings.segmenter, file.lexicons, word_literals(file), file.user_dict, trained=segmenter)

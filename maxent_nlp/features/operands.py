@@ -14,7 +14,7 @@ from maxent_nlp.features.places import Index, Places
 from maxent_nlp.runtime.arrays import Array, Floats, Ints
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import TemplateFile
-from maxent_nlp.text.jieba_engines import dictionary_tags
+from maxent_nlp.text.jieba_engines import JIEBA_VALUES, dictionary_tags, dictionary_words
 from maxent_nlp.text.normalize import normalize_all, normalize_text
 from maxent_nlp.text.phrases import Phrases, ValuedPhrases, places_in_matches
 from maxent_nlp.text.repair import repaired
@@ -109,7 +109,7 @@ class Operands:
     def token_value(self, name: str, index: Callable[[Places, Stream], Index]) -> Operand:
         if name == "char":
             return Operand(name, _chars, index, _AS_GIVEN, normalize_all, _split_characters, normalized=True)
-        if name in self._columns or name == "pos":
+        if name in self._columns or name in ("pos", *JIEBA_VALUES):
             return Operand(name, functools.partial(self._column, name), index, _AS_GIVEN)
         if name not in TOKEN_VALUES:
             raise ModelError(f"The templates read '{name}[i]': register it first, with @maxent_nlp.attribute.")
@@ -253,6 +253,10 @@ class Operands:
 
     def _column(self, name: str, tokens: Tokens) -> Stream:
         if name in tokens.columns:
+            return tokens.columns[name]
+        if name in JIEBA_VALUES and name not in self._columns:
+            found = dictionary_words([*map(tokens.raw, range(len(tokens)))], self.file.user_dict)
+            tokens.columns |= {key: Stream.of(values, tokens.words.starts) for key, values in found.items()}
             return tokens.columns[name]
         annotate = self._annotate if name == "pos" else None
         # A model that learned from its own source of tags keeps to it: the input's would be of another tag set.

@@ -24,6 +24,7 @@ def spec_to_data(spec: FeatureSpec) -> dict[str, Any]:
         "tagging": recipe.tagging,
         "token_columns": recipe.token_columns,
         "annotator": recipe.annotator and recipe.annotator.to_data(),
+        "segmenter": recipe.segmenter and recipe.segmenter.to_data(),
         "frequencies": [[name, list(counts), list(counts.values())] for name, counts in recipe.frequencies.items()],
         "strings": vocabulary.strings,
         "families": [
@@ -33,8 +34,8 @@ def spec_to_data(spec: FeatureSpec) -> dict[str, Any]:
     }
 
 
-def spec_from_data(data: dict[str, Any], annotator: Annotator | None) -> FeatureSpec:
-    """`annotator` is what the caller has made of data["annotator"]."""
+def spec_from_data(data: dict[str, Any], annotator: Annotator | None, segmenter: Annotator | None) -> FeatureSpec:
+    """The last two are what the caller has made of the data under those names."""
     recipe = Recipe(
         serialize.from_data(data["templates"]),
         tuple(strings(data["labels"])),
@@ -45,6 +46,7 @@ def spec_from_data(data: dict[str, Any], annotator: Annotator | None) -> Feature
             name: dict(zip(strings(values), map(int, counts), strict=True))
             for name, values, counts in data["frequencies"]
         },
+        segmenter,
     )
     for template in recipe.file.templates:
         _check_limits(template)

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxent_nlp.corpus.types import Example
 from maxent_nlp.features.entries import Entries, assemble
 from maxent_nlp.features.extractor import Block, Extractor, Recipe
 from maxent_nlp.features.lookup import Lookup
@@ -18,6 +17,7 @@ from maxent_nlp.runtime.memory import release_freed
 from maxent_nlp.runtime.parallel import Relay, thread_map
 from maxent_nlp.runtime.sparse import Matrix, offsets
 from maxent_nlp.runtime.trie import Forest, Trie
+from maxent_nlp.text.examples import Example
 from maxent_nlp.text.strings import Beyond
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokens import Tokens

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from maxent_nlp.compiling.encoders import with_encoder
 from maxent_nlp.compiling.sources import TemplateSource, templates_for
 from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.corpus.types import Labels, Texts
@@ -14,6 +15,7 @@ from maxent_nlp.evaluation.measures import Interval, Ratio, accuracy, headline, 
 from maxent_nlp.runtime import progress
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.templates.messages import listing
+from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.training.folds import OutOfFold
 
 _ENOUGH_ROWS = 20_000  # no further fold is fitted once this many are held out
@@ -53,13 +55,15 @@ def ablate(
     templates: TemplateSource | None = None,
     folds: int = 5,
     only: str | Iterable[str] = (),
+    encoder: str | None = None,
 ) -> Ablation:
     """Cross-validate without each template in turn, or without each of those named in `only`."""
     if not (isinstance(folds, int) and 2 <= folds <= _MOST_FOLDS):
         raise TrainingError(f"folds must be a whole number from 2 to {_MOST_FOLDS}, not {folds!r}.")
     data, only = Dataset.of(texts, labels), [only] if isinstance(only, str) else list(only)
     file = templates_for(templates, data)
-    known = [template.name for template in file.templates]
+    file = with_encoder(file, data, encoder)
+    known = _names(file)
     if unknown := [name for name in only if name not in known]:
         hint = did_you_mean(unknown[0], known) or f" The templates are: {listing(known)}."
         raise TemplateError(f"There is no template named '{unknown[0]}'.{hint}")
@@ -78,7 +82,7 @@ def ablate(
         )
 
     whole, gains = outcomes(None), []
-    chosen = [(n, t.name) for n, t in enumerate(experiment.spec.recipe.file.templates) if not only or t.name in only]
+    chosen = [(n, name) for n, name in enumerate(_names(experiment.spec.recipe.file)) if not only or name in only]
     with progress.bar("Leaving out", len(chosen), "templates") as advance:
         for number, name in chosen:
             pairs = zip(whole, outcomes(number), strict=True)
@@ -87,3 +91,10 @@ def ablate(
     gains.sort(key=lambda gain: -gain.log_likelihood.mean)
     unit, (leading, right, likelihood) = "tokens" if data.kind == "tagging" else "texts", whole
     return Ablation(unit, len(held.targets), leading.measure, leading.value, right.value, -likelihood.value, gains)
+
+
+def _names(file: TemplateFile) -> list[str]:
+    """In the order in which `OutOfFold` numbers them."""
+    return [template.name for template in (*file.templates, *file.embeddings)] + (
+        ["encoder"] if file.embeddings else []
+    )

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from maxent_nlp.corpus.labels import as_classes
-from maxent_nlp.corpus.types import Example, Label, Labels, Texts, content_of, labelled
+from maxent_nlp.corpus.types import Label, Labels, Texts, labelled
 from maxent_nlp.errors import ModelError
 from maxent_nlp.evaluation.measures import Interval, accuracy, headline
 from maxent_nlp.evaluation.scoring import require_shared_labels, scoring_set
 from maxent_nlp.model.files import Model, ModelSource, model_of
 from maxent_nlp.runtime.arrays import Bools
 from maxent_nlp.runtime.sparse import offsets
+from maxent_nlp.text.examples import Example, content_of
 
 _CONTEXT = 5  # tokens on each side
 

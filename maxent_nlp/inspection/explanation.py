@@ -10,7 +10,7 @@ import numpy as np
 
 from maxent_nlp.corpus.labels import as_classes
 from maxent_nlp.corpus.python_inputs import as_sentences
-from maxent_nlp.corpus.types import Example, Label
+from maxent_nlp.corpus.types import Label
 from maxent_nlp.errors import MaxentError, did_you_mean
 from maxent_nlp.features.matches import Matcher
 from maxent_nlp.features.names import column_name
@@ -23,6 +23,7 @@ from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.messages import listing
 from maxent_nlp.templates.schema import Template
+from maxent_nlp.text.examples import Example
 from maxent_nlp.text.normalize import normalize_text
 
 Occurrences = list[tuple[Span, ...]]
@@ -68,9 +69,19 @@ def _explain_label(model: ClassificationModel, example: Example, label: int | No
     if rival in (None, label) and not model.multi_label:
         rival = _best(scores, but=label)
     ledger = _Ledger(matcher, model.classes, label, rival)
-    by_base_rates = bool(len(model.uninformed(tokens, matrix)[1]))
+    by_base_rates, alone, share = (
+        bool(len(model.uninformed(tokens, matrix)[1])),
+        model.template_scores([example])[0],
+        np.ones(1),
+    )
+    if model.vectors and len(model.asked([example], alone)):
+        share = model.vectors.template_share
+        for template, added in zip(
+            model.spec.recipe.file.embeddings, model.vectors.block_scores(model.spec, [example]), strict=True
+        ):
+            ledger.add(template.name, 1.0, added[0], [])
     if by_base_rates:
-        ledger.add("base rates", 1.0, scores, [])
+        ledger.add("base rates", 1.0, share * alone[0], [])
     else:
         weights = np.zeros((len(matrix.columns), len(model.classes)))
         owners, labels, index = model.layout.cells(matrix.columns)
@@ -78,9 +89,9 @@ def _explain_label(model: ClassificationModel, example: Example, label: int | No
         found = _occurrences(matcher, matrix.columns.tolist())
         for column, value, own in zip(matrix.columns.tolist(), matrix.values.tolist(), weights, strict=True):
             template = model.spec.block_of(column).template
-            ledger.add(column_name(model.spec, column), value, own, found[0, column], template)
+            ledger.add(column_name(model.spec, column), value, share * own, found[0, column], template)
     explanation = ledger.explanation(matcher.typed.text, scores, model.probabilities(scores))
-    return replace(explanation, words=ledger.words(), base_rates=by_base_rates)
+    return replace(explanation, words=ledger.words(), base_rates=by_base_rates and not model.vectors)
 
 
 def _explain_tags(
@@ -93,6 +104,7 @@ def _explain_tags(
         return TaggingExplanation(text, [], [])
     best, marginals, found = lattice.best(), lattice.marginals(), _occurrences(matcher, matrix.columns.tolist())
     scores, history = model.local_scores(tokens, best), [len(model.classes)] * 2 + best.tolist()
+    by_block = model.vector_scores(tokens)
     for row in rows:
         before_previous, previous, winner = history[row : row + 3]
         label = winner if chosen is None else chosen
@@ -104,6 +116,8 @@ def _explain_tags(
         for column, value, by_label in zip(own.columns.tolist(), own.values.tolist(), weights, strict=True):
             if by_label.any():  # otherwise it has no weight after these tags
                 ledger.add(column_name(spec, column, previous, before_previous), value, by_label, found[row, column])
+        for template, added in zip(spec.recipe.file.embeddings, by_block, strict=True):
+            ledger.add(template.name, 1.0, added[row], [])
         start, end = matcher.typed.token_spans[row]
         explanations.append(
             replace(ledger.explanation(text[start:end], scores[row], marginals[row]), span=(start, end))

@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from maxent_nlp.compiling.annotators import segmenter_for
+from maxent_nlp.compiling.encoders import refuse_embeddings
 from maxent_nlp.compiling.extractors import compile_for, compile_unlabelled
 from maxent_nlp.compiling.sources import TemplateSource, template_file
 from maxent_nlp.corpus import Corpus, read_corpus
 from maxent_nlp.corpus.batches import batch_bounds
 from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.corpus.python_inputs import as_examples
-from maxent_nlp.corpus.types import Example, Labels, Texts
+from maxent_nlp.corpus.types import Labels, Texts
 from maxent_nlp.errors import CorpusError, TemplateError
 from maxent_nlp.features.extractor import Extractor, tokenizer_for
 from maxent_nlp.features.matches import Matcher
@@ -29,6 +31,7 @@ from maxent_nlp.runtime.arrays import Bools, Ints
 from maxent_nlp.runtime.sparse import Matrix, offsets
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import Origin, TemplateFile
+from maxent_nlp.text.examples import Example
 from maxent_nlp.text.tokenizer import Tokenizer
 
 Tried = Texts | Example | os.PathLike[str]
@@ -56,6 +59,8 @@ class Trial:
 
     def __init__(self, template: TemplateSource, templates: TemplateSource | None = None) -> None:
         self._whole, self.file = _chosen(template, templates)
+        if not self.file.templates:
+            refuse_embeddings(self.file, "try")
 
     def on(self, data: Tried, labels: Labels | None = None, top: int = 10) -> TextTrial | CorpusTrial:
         check_top(top)
@@ -108,7 +113,7 @@ def _unlabelled(file: TemplateFile, examples: Sequence[Example], tokenize: Token
 
 
 def _on_text(whole: TemplateFile, file: TemplateFile, examples: list[Example]) -> TextTrial:
-    spec, (matrix,) = fit_transform(_unlabelled(file, examples, tokenizer_for(whole)), [examples])
+    spec, (matrix,) = fit_transform(_unlabelled(file, examples, tokenizer_for(whole, segmenter_for(whole))), [examples])
     matcher = Matcher(spec, spec.tokenize(examples))
     text, results = matcher.typed.text, []
     for template in spec.recipe.file.templates:
@@ -124,7 +129,12 @@ def _on_text(whole: TemplateFile, file: TemplateFile, examples: list[Example]) -
 
 
 def _on_corpus(whole: TemplateFile, file: TemplateFile, data: Dataset, top: int) -> CorpusTrial:
-    examples, classes, is_tagged, tokenize = data.examples, data.classes, data.kind == "tagging", tokenizer_for(whole)
+    examples, classes, is_tagged, tokenize = (
+        data.examples,
+        data.classes,
+        data.kind == "tagging",
+        tokenizer_for(whole, segmenter_for(whole)),
+    )
     owners, targets = np.arange(len(data.targets)), data.targets  # each label that a row has, and that row
     labels: list[Any] = [*chain.from_iterable(data.labels())] if is_tagged else data.labels()  # by row
     if data.kind == "multi-label":

@@ -10,7 +10,7 @@ import numpy as np
 from maxent_nlp.corpus.batches import batch_bounds
 from maxent_nlp.corpus.dataset import Kind
 from maxent_nlp.corpus.python_inputs import class_array
-from maxent_nlp.corpus.types import Example, Label
+from maxent_nlp.corpus.types import Label
 from maxent_nlp.features.scaling import Scaling, scaling_groups
 from maxent_nlp.features.serialize import spec_to_data
 from maxent_nlp.features.spec import FeatureSpec
@@ -18,6 +18,7 @@ from maxent_nlp.model.counts import PackedCounts
 from maxent_nlp.model.layouts import layout_from_data, layout_to_data
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.model.tagging import spec_with_annotator
+from maxent_nlp.model.vector_weights import VectorWeights
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.scores import log_softmax, scores, softmax
 from maxent_nlp.runtime import kernels
@@ -32,6 +33,7 @@ from maxent_nlp.runtime.stored import (
     require,
     to_codes,
 )
+from maxent_nlp.text.examples import Example, content_of
 from maxent_nlp.text.tokens import Tokens
 
 _NO_ROWS = np.zeros(0, int)
@@ -52,6 +54,7 @@ class ClassificationModel:
     multi_label: bool = False  # each score is then the logit of its own label
     compressed: bool = False  # its weights and length weights take few distinct values, and are saved as codes
     counts: PackedCounts | None = None
+    vectors: VectorWeights | None = None
 
     @property
     def kind(self) -> Kind:
@@ -72,6 +75,21 @@ class ClassificationModel:
 
     def scores(self, examples: Sequence[Example]) -> tuple[Floats, Bools]:
         """Each label's score, and which examples have no known feature."""
+        result, unknown = self.template_scores(examples)
+        if self.vectors is not None and len(asked := self.asked(examples, result)):
+            by_block = self.vectors.block_scores(self.spec, [examples[n] for n in asked.tolist()])
+            result[asked], unknown[asked] = self.vectors.template_share * result[asked] + sum(by_block), False
+        return result, unknown
+
+    def asked(self, examples: Sequence[Example], template_scores: Floats) -> Ints:
+        """The examples for which the encoder is run."""
+        if self.vectors is None:
+            return _NO_ROWS
+        unsure = np.flatnonzero(self.vectors.is_asked(template_scores, self.multi_label)).tolist()
+        return np.array([n for n in unsure if "".join(content_of(examples[n])).strip()], int)
+
+    def template_scores(self, examples: Sequence[Example]) -> tuple[Floats, Bools]:
+        """The same without an encoder."""
         if len(examples) < 2:
             return self._score_batch(examples)
         batches = [examples[bounds] for bounds in batch_bounds(examples, workers=cores())]
@@ -132,6 +150,7 @@ class ClassificationModel:
             "multi_label": self.multi_label,
             "compressed": self.compressed,
             "counts": self.counts,
+            "vectors": self.vectors and self.vectors.to_data(),
         }
 
     @staticmethod
@@ -163,6 +182,7 @@ class ClassificationModel:
             bool(multi_label),
             bool(data.get("compressed")),
             counts and PackedCounts.from_data(counts, spec.n_columns, len(classes)),
+            VectorWeights.from_data(data.get("vectors"), spec),
         )
 
 

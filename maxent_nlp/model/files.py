@@ -86,7 +86,16 @@ def model_of(source: ModelSource) -> Model:
 def reading_for(model: Model) -> dict[str, Any]:
     """Keywords with which `read_corpus` reads a file as this model's own corpus was read."""
     file, training = model.spec.recipe.file, model.training
+    remembered = training.get("reading", {})
+    reading = file.reading() | {"task": "classify", "known_labels": model.classes, "remembered": remembered}
     if model.kind == "tagging":
-        own = {"task": "tag", "columns": training.get("file_columns") or file.columns, "target": training.get("target")}
-        return file.reading() | own
-    return file.reading() | {"task": "classify", "known_labels": model.classes}
+        columns = training.get("file_columns") or file.columns
+        reading |= {"task": remembered.get("task", "tag"), "columns": columns, "target": training.get("target")}
+    return reading
+
+
+def input_reading_for(model: Model) -> dict[str, Any]:
+    """The same for a file that has no labels."""
+    reading = reading_for(model)
+    own = {"fields": reading["fields"], "known_labels": model.classes} if model.kind != "tagging" else {}
+    return own | {"remembered": reading["remembered"]}

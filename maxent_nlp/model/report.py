@@ -12,12 +12,17 @@ class TrainingReport(TypedDict, total=False):
     updates: int
     target: str | None  # the column of the corpus that was predicted
     file_columns: list[str]
+    reading: dict[str, Any]  # the columns, separators and new label names with which its corpus was read
 
     trainer: str
     pairs: str
     l2: float
     l1: float
     calibration: float  # the factor that is in the weights
+    outside_bias: float  # what was taken from the score of the tag O, to balance precision and recall
+    encoder: str
+    asked: float  # the share of held-out texts for which the encoder was run
+    unlabelled: dict[str, Any]  # what was made of a pool
     iterations: int
     converged: bool
     stopped: str

@@ -10,6 +10,7 @@ from itertools import accumulate
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.normalize import is_han, normalize_text
 from maxent_nlp.text.tokenizer import Tokenizer
+from maxent_nlp.text.tokens import Annotator
 
 _CHARACTER_LEVEL = 0.98  # the share of tokens that are single characters
 _LONGEST_WORD = 16  # that is looked up across the tokenizer's boundaries
@@ -36,11 +37,13 @@ def is_character_level(counts: Mapping[str, int]) -> bool:
 class Splitter:
     """The general tokenizer proposes tokens; the cheapest path under the training words' frequencies settles them."""
 
-    def __init__(self, file: TemplateFile, counts: Mapping[str, int]) -> None:
+    def __init__(self, file: TemplateFile, counts: Mapping[str, int], trained: Annotator | None = None) -> None:
         segmenter = file.settings.segmenter
         if segmenter == "rjieba" and is_character_level(counts):
             segmenter = "char"
-        self._tokenize = Tokenizer(segmenter, dict.fromkeys(file.lexicons, ()), (), file.user_dict, repairs=False)
+        self._tokenize = Tokenizer(
+            segmenter, dict.fromkeys(file.lexicons, ()), (), file.user_dict, repairs=False, trained=trained
+        )
         self._adjusts = segmenter in ("rjieba", "jieba")
         folded: Counter[str] = Counter()
         for word, count in counts.items() if self._adjusts else ():

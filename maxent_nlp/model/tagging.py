@@ -11,14 +11,15 @@ import numpy as np
 
 from maxent_nlp.corpus.batches import BATCH_CHARACTERS, batch_bounds
 from maxent_nlp.corpus.dataset import Kind
-from maxent_nlp.corpus.types import Example, Label, content_of
+from maxent_nlp.corpus.span_tags import marks_words, parse_tag
+from maxent_nlp.corpus.types import Label
 from maxent_nlp.features.serialize import spec_from_data, spec_to_data
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.chain_layouts import constant_columns
 from maxent_nlp.model.layouts import layout_from_data, layout_to_data
 from maxent_nlp.model.report import TrainingReport
-from maxent_nlp.model.span_tags import marks_words, parse_tag
 from maxent_nlp.model.splitter import Splitter, is_character_level
+from maxent_nlp.model.vector_weights import VectorWeights
 from maxent_nlp.objective.chain.decoding import Chain, Lattice
 from maxent_nlp.objective.chain.layout import ChainLayout
 from maxent_nlp.objective.scores import scores
@@ -35,6 +36,7 @@ from maxent_nlp.runtime.stored import (
     strings,
     to_codes,
 )
+from maxent_nlp.text.examples import Example, content_of
 from maxent_nlp.text.tokens import Tokens
 
 Result = TypeVar("Result")
@@ -54,6 +56,8 @@ class TaggingModel:
     training: TrainingReport = field(default_factory=lambda: TrainingReport())
     support: Floats | None = None  # by column: about how many training tokens held it
     compressed: bool = False  # its weights take few distinct values, and are saved as codes
+    whole_words: frozenset[str] = frozenset()  # those that a segmenter was trained on
+    vectors: VectorWeights | None = None
 
     @property
     def kind(self) -> Kind:
@@ -72,7 +76,7 @@ class TaggingModel:
 
     @cached_property
     def _split(self) -> Splitter:
-        return Splitter(self.spec.recipe.file, self.words)
+        return Splitter(self.spec.recipe.file, self.words, self.spec.recipe.segmenter)
 
     def tokens(self, examples: Sequence[Example]) -> Tokens:
         """Supplied tokens stay as they are. Raw sentences are cut as the training corpus was."""
@@ -96,7 +100,11 @@ class TaggingModel:
         if fixed is not None:
             others = fixed[:, None] != np.arange(len(self.classes))
             barred = np.where(fixed[:, None] >= 0, others, False if barred is None else barred)
-        return Lattice(self.chain, self.matrix(tokens), tokens.words.starts, barred)
+        return Lattice(self.chain, self.matrix(tokens), tokens.words.starts, barred, self.vector_scores(tokens))
+
+    def vector_scores(self, tokens: Tokens) -> list[Floats]:
+        """By embedding template, what the encoder adds to each token's scores."""
+        return self.vectors.block_scores(self.spec, [*map(tokens.raw, range(len(tokens)))]) if self.vectors else []
 
     @cached_property
     def _goes_on_in_word(self) -> Bools | None:
@@ -124,6 +132,25 @@ class TaggingModel:
         """Tag the tokens of another model, without cutting them again."""
         return np.array(self.spec.recipe.labels, object)[self.guess([*map(tokens.raw, range(len(tokens)))])].tolist()
 
+    @property
+    def cuts_words(self) -> bool:
+        """Whether it is a segmenter."""
+        return self._goes_on_in_word is not None
+
+    def word_spans(self, texts: Sequence[str]) -> list[list[tuple[int, int]]]:
+        """Where each word of each text begins and ends, by a segmenter."""
+
+        def read(tokens: Tokens, _: slice) -> list[list[tuple[int, int]]]:
+            assert self._goes_on_in_word is not None
+            goes_on, result = self._goes_on_in_word[self.lattice(tokens).best()].tolist(), []
+            for n, first in enumerate(tokens.words.starts[:-1].tolist()):
+                spans = tokens.spans(n)
+                cuts = [k for k in range(len(spans)) if k == 0 or not goes_on[first + k]] + [len(spans)]
+                result.append([(spans[start][0], spans[stop - 1][1]) for start, stop in pairwise(cuts)])
+            return result
+
+        return self.in_batches(texts, read)
+
     def column_support(self) -> Floats:
         """A model of format 1 does not say. There the commoner columns are those with more weights."""
         if self.support is not None:
@@ -133,7 +160,7 @@ class TaggingModel:
     def local_scores(self, tokens: Tokens, tags: Ints) -> Floats:
         """Each label's score at each token, given the earlier of these tags: (n_tokens, n_labels)."""
         slots = self.layout.expand(self.matrix(tokens), np.asarray(tags, np.int64), tokens.words.starts)
-        return scores(slots, self.layout.flat, self.weights)
+        return sum(self.vector_scores(tokens), scores(slots, self.layout.flat, self.weights))
 
     def column_weights(self, columns: Ints, previous: int, before_previous: int) -> Floats:
         """What a value of 1 in each column adds to each label's score after these tags; n_labels stands for BOS."""
@@ -179,6 +206,8 @@ class TaggingModel:
             "training": self.training,
             "support": None if self.support is None else counts_to_bytes(self.support),
             "compressed": self.compressed,
+            "whole_words": sorted(self.whole_words),
+            "vectors": self.vectors and self.vectors.to_data(),
         }
 
     @staticmethod
@@ -209,12 +238,16 @@ class TaggingModel:
             cast(TrainingReport, dict(data["training"])),
             None if support is None else counts_from_bytes(support, spec.n_columns),
             bool(data.get("compressed")),
+            frozenset(strings(data.get("whole_words", []))),
+            VectorWeights.from_data(data.get("vectors"), spec),
         )
 
 
 def spec_with_annotator(data: dict[str, Any]) -> FeatureSpec:
-    """A stored spec may hold a whole tagger, as its source of `pos[i]`."""
-    return spec_from_data(data, data["annotator"] and TaggingModel.from_data(data["annotator"]))
+    """A stored spec may hold a whole tagger, as its source of `pos[i]`, and another as its segmenter."""
+    annotator, segmenter = (data.get(key) and TaggingModel.from_data(data[key]) for key in ("annotator", "segmenter"))
+    require(segmenter is None or segmenter.cuts_words, "segmenter")
+    return spec_from_data(data, annotator, segmenter)
 
 
 def _follows_space(tokens: Tokens) -> Bools:

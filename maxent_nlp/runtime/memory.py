@@ -4,8 +4,7 @@ import contextlib
 import functools
 import os
 import re
-import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
@@ -50,15 +49,14 @@ def spare_bytes(allowed: int) -> int:
     return max(allowed - allowed // 10 - _RUNTIME_BYTES, allowed // 8)
 
 
-def is_surely_small(path: Any) -> bool:
-    """Whether a file's size alone shows that it can be read whole. That of a pipe, folder or archive shows nothing."""
-    try:
-        status = os.stat(path)
-    except (OSError, ValueError):
-        return False
-    inflation = 30 if os.fspath(path).lower().endswith((".gz", ".parquet", ".xlsx")) else 1
-    needed = status.st_size * inflation * _MOST_BYTES_PER_FILE_BYTE
-    return path != "-" and stat.S_ISREG(status.st_mode) and needed < spare_bytes(allowed_bytes())
+def is_surely_small(paths: Iterable[Any]) -> bool:
+    """Whether files' sizes alone show that they can be read whole. That of a pipe, folder or archive shows nothing."""
+    size = 0
+    for path in paths:
+        if path == "-" or not os.path.isfile(path):
+            return False
+        size += os.path.getsize(path) * (30 if os.fspath(path).lower().endswith((".gz", ".parquet", ".xlsx")) else 1)
+    return size * _MOST_BYTES_PER_FILE_BYTE < spare_bytes(allowed_bytes())
 
 
 def release_freed(is_worth_it: bool = True) -> None:

@@ -48,8 +48,17 @@ class PartFiles:
         write_json(self.index, names)
 
     def head(self) -> Dataset:
-        first = Dataset.join(read_part(self.paths[0].read_bytes()))
-        return replace(first, classes=self.like.classes, kind=self.like.kind, origin=self.like.origin)
+        return self._like(read_part(self.paths[0].read_bytes()))
+
+    def first_rows(self, n_rows: int) -> Dataset:
+        batches: list[Dataset] = []
+        for path in self.paths:
+            if sum(len(batch.targets) for batch in batches) < n_rows:
+                batches += read_part(path.read_bytes())
+        return self._like(batches).first_rows(n_rows)
+
+    def _like(self, batches: list[Dataset]) -> Dataset:
+        return replace(Dataset.join(batches), classes=self.like.classes, kind=self.like.kind, origin=self.like.origin)
 
 
 class PartStore:
@@ -77,7 +86,7 @@ class PartStore:
             content = container.pack(spec_to_data(self._count(extractor, [*itertools.chain(*sides)])))
             write(saved, lambda file: file.write(content))
         release_freed()
-        spec = spec_from_data(container.read(saved), extractor.recipe.annotator)
+        spec = spec_from_data(container.read(saved), extractor.recipe.annotator, extractor.recipe.segmenter)
         return spec, [self.shards(spec, side, name) for side in sides]
 
     def transform(self, spec: FeatureSpec, data: Dataset) -> Shards:

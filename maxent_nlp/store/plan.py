@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from maxent_nlp.corpus.batches import length_of
-from maxent_nlp.corpus.types import Example
+from maxent_nlp.text.examples import Example
 
 Item = TypeVar("Item")
 BATCHES_PER_PART = 16

@@ -66,7 +66,10 @@ class SpilledDataset:
         return self.counts
 
     def word_counts(self) -> Counter[str]:
-        return Counter(json.loads((self.folder / "words.json").read_bytes()))
+        return Counter(json.loads((self.folder / "words.json").read_bytes())[0])
+
+    def whole_words(self) -> set[str]:
+        return set(json.loads((self.folder / "words.json").read_bytes())[1])
 
     def sketch(self) -> Sketch:
         with np.load(self.folder / "examples.npz") as arrays:
@@ -128,6 +131,7 @@ def _write_buckets(chunks: Iterable[Corpus], folder: Path) -> tuple[dict[Label, 
     buckets.mkdir()
     counts: dict[Label, int] = defaultdict(int)
     words: Counter[str] = Counter()
+    whole_words: set[str] = set()
     kinds: set[Kind] = set()
     columns, n_examples, characters = [], 0, 0
     with progress.bar("Reading", None, "texts") as advance:
@@ -140,7 +144,8 @@ def _write_buckets(chunks: Iterable[Corpus], folder: Path) -> tuple[dict[Label, 
             for label, count in zip(data.classes, data.label_counts().tolist(), strict=True):
                 counts[label] += count
             if data.kind == "tagging":
-                words += data.word_counts()
+                words.update(data.word_counts())
+                whole_words |= data.whole_words()
             # A label's checksum numbers it alike in every chunk, whatever the order of the file.
             codes = np.array([zlib.crc32(to_json(label)) for label in [*data.classes, None]], np.uint32)
             strata = codes[data.strata] * (data.kind != "tagging")
@@ -150,7 +155,7 @@ def _write_buckets(chunks: Iterable[Corpus], folder: Path) -> tuple[dict[Label, 
     arrays: dict[str, Any] = dict(zip(_ARRAYS, map(np.concatenate, zip(*columns, strict=True)), strict=True))
     arrays["strata"] = np.unique(arrays["strata"], return_inverse=True)[1].astype(np.int32)
     write(folder / "examples.npz", lambda file: np.savez(file, **arrays))
-    write_json(folder / "words.json", words)
+    write_json(folder / "words.json", [words, sorted(whole_words)])
     return counts, characters
 
 

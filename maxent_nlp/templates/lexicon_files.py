@@ -6,10 +6,10 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from maxent_nlp.corpus.binary_tables import SPREADSHEETS, spreadsheet_table
 from maxent_nlp.corpus.layout import column_index
-from maxent_nlp.corpus.rows import SPREADSHEETS, spreadsheet_table
 from maxent_nlp.corpus.source import Source
-from maxent_nlp.corpus.types import excerpt
+from maxent_nlp.corpus.types import Options, excerpt
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.templates import reading
 from maxent_nlp.text.values import read_number
@@ -56,7 +56,7 @@ def read_entries(path: Path, entry: str | None, score: str | None, where: Mappin
 
 def _rows(path: Path) -> list[list[str]]:
     if path.suffix.lower() in SPREADSHEETS:
-        return [row for _, batch in spreadsheet_table(Source(path)).batches for row in batch]
+        return [row for _, batch in spreadsheet_table(Source(path), Options()).batches for row in batch]
     lines = [line for line in reading.split_lines(reading.read_file(path)) if line.strip()]
     return _cells(lines, path.name.lower().removesuffix(".gz"))
 

@@ -12,11 +12,12 @@ from maxent_nlp.templates import crfpp, reading
 from maxent_nlp.templates.checker import Checker
 from maxent_nlp.templates.columns import CONLLU_NAMES
 from maxent_nlp.templates.document import Document, Entry, read_data, read_yaml
+from maxent_nlp.templates.embeddings import has_embedding
 from maxent_nlp.templates.entries import read_feature
 from maxent_nlp.templates.lexicons import edit_lexicons
 from maxent_nlp.templates.limits import MAX_EXTENDS_DEPTH, MAX_FILE_LENGTH
 from maxent_nlp.templates.messages import ExpressionError, listing, raise_together
-from maxent_nlp.templates.schema import Settings, Template, TemplateFile
+from maxent_nlp.templates.schema import SEGMENTERS, Settings, Template, TemplateFile
 from maxent_nlp.templates.shapes import compile_template
 from maxent_nlp.templates.tokenizer import without_comment
 from maxent_nlp.text.values import token_value_kinds
@@ -142,6 +143,17 @@ class _Builder:
         settings = reading.typed_values(document, keys, SETTINGS)
         if settings.get("pos") not in (None, "jieba"):
             settings["pos"] = str(folder / settings["pos"])
+        if settings.get("encoder") and os.path.isdir(folder / settings["encoder"]):
+            settings["encoder"] = str(folder / settings["encoder"])
+        if (name := settings.get("segmenter", SEGMENTERS[0])).lower() not in SEGMENTERS:
+            settings["segmenter"] = str(folder / name)
+            if not os.path.isfile(folder / name):
+                cause = (
+                    f"'segmenter' must be one of {', '.join(SEGMENTERS)}, or the path of a trained one; not '{name}'"
+                )
+                document.report(keys["segmenter"], cause, did_you_mean(name, SEGMENTERS))
+        elif "segmenter" in settings:
+            settings["segmenter"] = name.lower()
         self.settings |= settings
         edit_lexicons(document, sections["lexicons"], self.lexicons, self.scores, folder)
         self.user_dict += reading.file_lines(document, sections["user_dict"], folder)
@@ -201,10 +213,11 @@ class _Builder:
         if source_of_features and not distinct and not self.has_features_key:
             hint = "List some under 'features:', or inherit them with 'extends:'."
             raise TemplateError(f"{source_of_features}:1:1: there are no features here\n{hint}")
-        templates, settings = tuple(distinct.values()), Settings(**self.settings)
+        embeddings = tuple(template for template in distinct.values() if has_embedding(template.values))
+        templates, settings = tuple(t for t in distinct.values() if t not in embeddings), Settings(**self.settings)
         user_dict, sources = tuple(self.user_dict), tuple(self.sources)
         return TemplateFile(
-            templates, self.lexicons, settings, self.labels, self.columns, user_dict, self.scores, sources
+            templates, self.lexicons, settings, self.labels, self.columns, user_dict, self.scores, embeddings, sources
         )
 
 

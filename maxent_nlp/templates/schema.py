@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from maxent_nlp.templates.tree import Field, Lexicon, Node, Slice, Token, walk
 
+SEGMENTERS = "rjieba", "jieba", "hanzi", "char", "whitespace"
 OPINIONS = "positive_words", "negative_words"  # the lexicons behind `valence`
 
 
@@ -61,10 +62,11 @@ class Settings:
     """The scalar keys at the top of a template file. The loader reads and checks each by its annotation here."""
 
     language: Literal["auto", "en", "zh"] = "auto"
-    segmenter: Literal["rjieba", "jieba", "hanzi", "char", "whitespace"] = "rjieba"
+    segmenter: str = "rjieba"  # one of SEGMENTERS, or the path of a trained one
     bias: bool = True
     target: str | None = None
     pos: str | None = None  # the source of pos[i]: `jieba`, or the path of a trained tagger
+    encoder: str | None = None  # a hub model, a folder, or `auto`
     polarity: bool = False  # work out which labels `positive` and `negative` stand for
     l2: float | None = None  # None: chosen on held-out data
     variance: Literal["equal", "evidence"] = "equal"
@@ -82,12 +84,17 @@ class TemplateFile:
     columns: tuple[str, ...] = ()
     user_dict: tuple[str, ...] = ()  # the lines of a jieba user dictionary
     scores: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # by lexicon and entry, where there are any
+    embeddings: tuple[Template, ...] = ()  # the templates that read the encoder
     sources: tuple[str, ...] = field(default=(), compare=False)  # every file that was read; not saved
     is_automatic: bool = field(default=False, compare=False)  # made to suit a table's columns; not saved
 
     def fields(self) -> list[str]:
         """The columns of an example, other than its text, that the templates read."""
         return list(self._fields)
+
+    def paths(self) -> list[str | None]:
+        """Of every file that these templates depend on."""
+        return [*self.sources, self.settings.pos, self.settings.segmenter, self.settings.encoder]
 
     def reading(self) -> dict[str, Any]:
         """What these templates ask of `read_corpus`."""

@@ -18,11 +18,16 @@ _hints = cache(get_type_hints)
 
 def to_data(file: TemplateFile) -> dict[str, Any]:
     """Paths are cut to their last part, so that the data does not depend on where the files lie."""
-    templates = [replace(t, origin=replace(t.origin, file=_last_part(t.origin.file))) for t in file.templates]
+    templates, embeddings = (
+        [replace(t, origin=replace(t.origin, file=_last_part(t.origin.file))) for t in own]
+        for own in (file.templates, file.embeddings)
+    )
+    pos, segmenter = file.settings.pos, file.settings.segmenter
     return {
         "templates": [_encode(template) for template in templates],
+        "embeddings": [_encode(template) for template in embeddings],
         "lexicons": {name: "\n".join(entries) for name, entries in file.lexicons.items()},
-        "settings": _encode(replace(file.settings, pos=file.settings.pos and _last_part(file.settings.pos))),
+        "settings": _encode(replace(file.settings, pos=pos and _last_part(pos), segmenter=_last_part(segmenter))),
         "labels": [list(pair) for pair in file.labels.items()],
         "columns": list(file.columns),
         "user_dict": "\n".join(file.user_dict),
@@ -42,6 +47,7 @@ def from_data(data: Any) -> TemplateFile:
             labels=dict(_decode(tuple[tuple[str, str], ...], data["labels"])),
             columns=_decode(tuple[str, ...], data["columns"]),
             user_dict=_lines(data["user_dict"]),
+            embeddings=_decode(tuple[Template, ...], data.get("embeddings", [])),
             scores={
                 name: dict(zip(_lines(entries), map(float, scores), strict=True))
                 for name, (entries, scores) in data.get("scores", {}).items()

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.checker import Checker
+from maxent_nlp.templates.embeddings import compile_embeddings, has_embedding
 from maxent_nlp.templates.functions import check_ngrams
 from maxent_nlp.templates.kinds import LITERALS, as_number
 from maxent_nlp.templates.labels import names_label
@@ -18,6 +19,8 @@ from maxent_nlp.templates.tree import And, Call, Label, Ngrams, Node, Not, Or, S
 def compile_template(template: Template, checker: Checker) -> Template:
     """The template with `values` and `condition` filled in from its `source`."""
     parsed, parsed_condition = parse(template.source, checker.lexicons)
+    if has_embedding((*parsed, parsed_condition)):
+        return compile_embeddings(template, parsed, parsed_condition)
     values, condition = _rule_or_family(parsed, parsed_condition, template.value == "real", checker)
     template = replace(template, values=values, condition=condition)
     _check_labels(template)

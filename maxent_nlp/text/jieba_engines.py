@@ -8,8 +8,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
+
+from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.text.normalize import fold, han_runs
 
+JIEBA_VALUES = "jieba_word", "jieba_tag", "jieba_place"
 _USER_WORD = re.compile(r"(.+?)(?:\s+(\d{1,15}))?(?:\s+([a-z]+))?")
 _loading = threading.Lock()
 
@@ -51,6 +55,21 @@ def dictionary_tags(words: list[str], user_dict: tuple[str, ...] = ()) -> list[s
     text = "\t".join(["", *[word.replace("\t", " ") for word in words], ""])
     tagged = tagger.tag(text.encode(errors="replace").decode(), True)
     return [before[1] for before, (part, _) in pairwise(tagged) if part == "\t"]
+
+
+def dictionary_words(sentences: list[list[str]], user_dict: tuple[str, ...]) -> dict[str, list[str]]:
+    """For each token, end to end: jieba's word in which it begins, that word's tag, and the token's place in it."""
+    with _loading:
+        tagger = _rust_instance(user_dict)
+    tokens = [token or " " for sentence in sentences for token in (*sentence, "\n")]
+    words, tags = zip(*tagger.tag(fold("".join(tokens)).encode(errors="replace").decode(), False), strict=True)
+    word_bounds, token_bounds = (offsets(np.fromiter(map(len, own), np.int64, len(own))) for own in (words, tokens))
+    kept = np.delete(np.arange(len(tokens)), np.cumsum([len(sentence) + 1 for sentence in sentences]) - 1)
+    starts, stops = token_bounds[kept], token_bounds[kept + 1]
+    owners = word_bounds.searchsorted(starts, "right") - 1
+    places = 2 * (starts == word_bounds[owners]) + (stops >= word_bounds[owners + 1])
+    columns = np.array(words, object)[owners], np.array(tags, object)[owners], np.array([*"IEBS"], object)[places]
+    return {name: column.tolist() for name, column in zip(JIEBA_VALUES, columns, strict=True)}
 
 
 def _user_words(user_dict: tuple[str, ...]) -> Iterator[tuple[str, int | None, str | None]]:

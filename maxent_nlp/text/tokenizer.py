@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.corpus.types import Example, content_of, is_feature_row
 from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.runtime.sparse import offsets, ranges
 from maxent_nlp.runtime.trie_kernels import INSIDE_WORD
 from maxent_nlp.text.characters import meet
 from maxent_nlp.text.chinese import Segmenter
+from maxent_nlp.text.examples import Example, content_of, is_feature_row
 from maxent_nlp.text.jieba_engines import mixed_script_words
-from maxent_nlp.text.normalize import fold
+from maxent_nlp.text.normalize import fold, han_runs
 from maxent_nlp.text.repair import Span, repaired, suspects
 from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.splitting import AT_SPACES, BY_CHARACTER, BY_SCRIPT, NO_MARKS, NO_WHOLES, is_one_word, split
 from maxent_nlp.text.streams import Tables, Words
 from maxent_nlp.text.token_types import whole_tokens
-from maxent_nlp.text.tokens import Tokens, with_pairs
+from maxent_nlp.text.tokens import Annotator, Tokens, with_pairs
 
 # Past this many distinct tokens the tables start afresh, so that a stream of any length runs in bounded memory.
 _MOST_TOKEN_TYPES = 400_000
@@ -28,7 +28,7 @@ _FIRST_UNSPACED = 0x3000  # from here on, scripts are written without spaces
 
 
 class Tokenizer:
-    """`segmenter` is one of the template file's choices. Threads may share a tokenizer.
+    """`segmenter` is one of the template file's choices, or names the `trained` one. Threads may share a tokenizer.
 
     Without `repairs`, every token is a piece of the text as typed, and only a user's words are kept whole.
     """
@@ -40,10 +40,12 @@ class Tokenizer:
         literals: Collection[str] = (),
         user_dict: tuple[str, ...] = (),
         repairs: bool = True,
+        trained: Annotator | None = None,
     ) -> None:
         self._mode = {"whitespace": AT_SPACES, "char": BY_CHARACTER}.get(segmenter, BY_SCRIPT)
         self.repairs = repairs and self._mode == BY_SCRIPT
         self._user_words = mixed_script_words(user_dict) if self._mode == BY_SCRIPT else None
+        self._trained = trained
         self._has_chinese_words = segmenter in ("rjieba", "jieba")
         self._make_segmenter = lambda: Segmenter(segmenter, user_dict, lexicons, literals)
         self._segmenter: Segmenter | None = None
@@ -82,6 +84,8 @@ class Tokenizer:
                 text, codes, has_chinese, starts = _joined([changed.get(n, one) for n, one in enumerate(texts)])
                 odd = suspects(codes)
             wholes = [match.span() for start, stop in odd for match in whole_tokens().finditer(text, start, stop)]
+        if has_chinese and self._trained:
+            wholes = sorted(wholes + self._trained_words(text, starts.tolist()))
         if self._user_words:
             wholes = sorted(wholes + [match.span() for match in self._user_words.finditer(fold(text))])
         marks = NO_MARKS
@@ -89,6 +93,15 @@ class Tokenizer:
             marks = self._marks(codes) if segmenting else np.full(len(codes), INSIDE_WORD, np.uint8)
         raw = split(text, codes, self._mode, marks, np.array(wholes).ravel() if wholes else NO_WHOLES)
         return raw, raw.starts.searchsorted(starts)
+
+    def _trained_words(self, text: str, starts: list[int]) -> list[Span]:
+        """Those with a Chinese character. Other scripts are cut as usual."""
+        assert self._trained is not None
+        by_text = self._trained.word_spans([text[start : stop - 1] for start, stop in pairwise(starts)])
+        spans = [
+            (first + start, first + stop) for first, own in zip(starts, by_text, strict=False) for start, stop in own
+        ]
+        return [span for span in spans if han_runs().search(text, *span)]
 
     def _marks(self, codes: Ints) -> Array:
         with self._lock:

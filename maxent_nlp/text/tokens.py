@@ -5,8 +5,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from maxent_nlp.corpus.types import Example, content_of
 from maxent_nlp.runtime.sparse import offsets
+from maxent_nlp.text.examples import Example, content_of
 from maxent_nlp.text.repair import needs_repair, origins
 from maxent_nlp.text.streams import Stream, Words
 
@@ -95,7 +95,9 @@ def _cell_text(cell: Any) -> str:
 
 
 class Annotator(Protocol):
-    """A trained tagger, as the source of `pos[i]` for examples that bring none."""
+    """A trained tagger, as the source of `pos[i]` for examples that bring none, or as a segmenter."""
+
+    def word_spans(self, texts: Sequence[str]) -> list[list[tuple[int, int]]]: ...
 
     def annotate(self, tokens: Tokens) -> Sequence[str]:
         """A tag for every token, end to end."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from maxent_nlp.errors import TemplateError
+from maxent_nlp.text.jieba_engines import JIEBA_VALUES
 from maxent_nlp.text.normalize import is_han, normalize_all, spell_out
 from maxent_nlp.text.spelling import shapes
 from maxent_nlp.text.strings import Derived, derive_spans, derive_text, derive_together
@@ -78,7 +79,11 @@ TOKEN_VALUES = {
 
 
 def token_value_kinds() -> dict[str, Kind]:
-    return {"pos": "text", "char": "text", **SCOPES, **{name: value.kind for name, value in TOKEN_VALUES.items()}}
+    return {
+        **dict.fromkeys(["pos", "char", *JIEBA_VALUES], "text"),
+        **SCOPES,
+        **{name: value.kind for name, value in TOKEN_VALUES.items()},
+    }
 
 
 def attribute(function: Callable[[str], Any] | str | None = None, *, name: str | None = None, raw: bool = False) -> Any:

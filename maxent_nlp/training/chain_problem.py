@@ -6,11 +6,13 @@ from functools import partial, reduce
 
 import numpy as np
 
-from maxent_nlp.features.extractor import Block
+from maxent_nlp.corpus.span_tags import finds_entities, parse_tag
+from maxent_nlp.evaluation.tags import span_scores
+from maxent_nlp.features.extractor import BIAS, Block
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.chain_layouts import cell_keys, cells_in, tagger_layout
 from maxent_nlp.model.layouts import template_variances
-from maxent_nlp.model.span_tags import allowed_steps, count_steps
+from maxent_nlp.model.steps import allowed_steps, count_steps
 from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.objective.chain.decoding import Lattice
 from maxent_nlp.objective.chain.layout import Cells, ChainLayout
@@ -19,6 +21,7 @@ from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.protocol import Objective
 from maxent_nlp.runtime import kernels
 from maxent_nlp.runtime.arrays import Floats, Ints
+from maxent_nlp.runtime.parallel import thread_map
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.store.blocks import column_counts
 from maxent_nlp.store.protocol import Shards
@@ -27,12 +30,14 @@ from maxent_nlp.trainers.monitor import Fit
 from maxent_nlp.trainers.registry import TRAINERS, default_pairs
 from maxent_nlp.training.budget import require_room
 from maxent_nlp.training.priors import common_enough
-from maxent_nlp.training.problem import Job, Prediction
+from maxent_nlp.training.problem import Job, Predict, Prediction
 from maxent_nlp.training.statistics import pair_counts, totals
 
 _USUAL_L2 = 0.5
 _MOST_WEIGHTS_FOR_ALL_PAIRS = 30_000_000
 _STIFFNESS = 10.0  # by which each old token that held a column raises its precision, when continuing
+_OUTSIDE_BIASES = 0.0, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 2.0, 2.5, 3.0, 4.0
+_AS_GOOD = 0.15  # of F1 · (1 - F1)²: the lower F1 is, the more it rests on entities learned by heart
 _LEAST_PROBABILITY = 1e-12
 
 
@@ -50,7 +55,7 @@ class ChainProblem:
         self.l2 = 0.0 if not trainer.has_penalty else _USUAL_L2 if l2 is None else l2
         if not is_markov:
             kernels.expect(kernels.ALWAYS_COMPILED)
-        self._shards = shards
+        self._shards, self.n_labels = shards, n_labels
         self._support: Floats = column_counts(store.map, shards, spec.n_columns).astype(float)
         steps = reduce(np.add, store.map(partial(count_steps, n_labels), shards))
         self._allowed = allowed_steps(spec.recipe.labels, steps)
@@ -80,20 +85,45 @@ class ChainProblem:
             objective = ChainObjective(self._shards, layout, l2, options.l1, self._variances)
         return self._job.run(objective, self.trainer, max_iter=options.max_iter, tol=tol)
 
-    def predictor(self, held_out: Shards, with_scores: bool = False) -> Callable[[Floats], Prediction]:
-        def predict(weights: Floats) -> Prediction:
-            chain = self.model(weights).chain
+    def predictor(self, held_out: Shards, with_scores: bool = False) -> Predict:
+        def predict(weights: Floats, added: Floats | None) -> Prediction:
+            chain, starts = self.model(weights).chain, offsets(np.array([len(shard.targets) for shard in held_out]))
 
-            def decode(shard: Shard) -> tuple[Ints, Floats, Ints, Floats]:
+            def decode(number: int) -> tuple[Ints, Floats, Ints, Floats]:
+                shard, further = held_out[number], [] if added is None else [added[starts[number] : starts[number + 1]]]
                 assert shard.sequences is not None
-                lattice = Lattice(chain, shard.matrix, shard.sequences)
+                lattice = Lattice(chain, shard.matrix, shard.sequences, None, further)
                 scores = np.log(np.maximum(lattice.marginals(), _LEAST_PROBABILITY)) if with_scores else np.zeros(0)
                 return lattice.best(), scores, shard.targets, shard.weights
 
-            guessed, scores, *truth = map(np.concatenate, zip(*self._job.store.map(decode, held_out), strict=True))
+            guessed, scores, *truth = map(np.concatenate, zip(*thread_map(decode, range(len(held_out))), strict=True))
             return Prediction(guessed, scores if with_scores else None, *truth)
 
         return predict
+
+    def balance(self, weights: Floats, predict: Callable[[Floats], Prediction]) -> float:
+        """Of biases that are about as good, the greatest: new text has more unknown entities."""
+        if not finds_entities(self._job.classes) or not self._spec.recipe.file.settings.bias:
+            return 0.0
+        tags, scores = np.array(self._job.classes, object), list[float]()
+        for bias in _OUTSIDE_BIASES:
+            guessed, _, targets, _ = predict(self.balanced(weights, bias))
+            scores.append(span_scores([tags[targets].tolist()], [tags[guessed].tolist()])[0].f1)
+            least = max(scores) * (1 - _AS_GOOD * (1 - max(scores)) ** 2)
+            if scores[-1] < least:
+                break
+        return (
+            max(bias for bias, f1 in zip(_OUTSIDE_BIASES, scores, strict=False) if f1 >= least) if max(scores) else 0.0
+        )
+
+    def balanced(self, weights: Floats, outside_bias: float) -> Floats:
+        if not outside_bias:
+            return weights
+        column = next(columns.start for block, columns in self._spec.spans() if block.template is BIAS)
+        _, labels, indices = self._layout.flat.cells(np.array([column]))
+        changed = weights.copy()
+        changed[indices[[parse_tag(self._job.classes[label]) == ("O", "") for label in labels]]] -= outside_bias
+        return changed
 
     def model(self, weights: Floats) -> TaggingModel:
         layout = replace(self._layout, flat=replace(self._layout.flat, mean=None))
@@ -138,6 +168,8 @@ class ChainProblem:
         self._variances = variances / (1 + variances * _STIFFNESS * old_support)
         self._support += old_support
         layout = self._lay_out(old)
-        self._layout = replace(layout, flat=replace(layout.flat, mean=layout.placed(old, weights)))
+        self._layout = layout
+        mean = self.balanced(layout.placed(old, weights), -base.training.get("outside_bias", 0.0))
+        self._layout = replace(layout, flat=replace(layout.flat, mean=mean))
         if classes == base.classes:
             self._allowed = base.allowed

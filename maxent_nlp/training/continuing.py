@@ -8,7 +8,7 @@ from maxent_nlp.compiling.defaults import require_text
 from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.corpus.python_inputs import sorted_classes
 from maxent_nlp.corpus.types import Labelled
-from maxent_nlp.errors import CorpusError
+from maxent_nlp.errors import CorpusError, TrainingError
 from maxent_nlp.evaluation.measures import accuracy
 from maxent_nlp.model.files import Model
 from maxent_nlp.model.tagging import TaggingModel
@@ -21,6 +21,10 @@ _NEGLIGIBLE_WEIGHT = 1e-3  # in all, where an old example weighs 1
 
 def continue_model(base: Model, labelled: Labelled, options: Options, dev: Labelled | None = None) -> Trained:
     data, file = Dataset.like(base, labelled), base.spec.recipe.file
+    if base.vectors or options.encoder:
+        raise TrainingError(
+            "A model with an encoder cannot be continued. Train on all the examples: old vectors are cached."
+        )
     if not len(data.targets):
         raise CorpusError("There are no examples to update the model with.")
     if data.kind != "tagging":

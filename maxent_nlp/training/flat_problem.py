@@ -25,7 +25,7 @@ from maxent_nlp.training.base_model import BaseModel
 from maxent_nlp.training.budget import LISTED_BYTES, require_room
 from maxent_nlp.training.pairing import Survey, survey
 from maxent_nlp.training.priors import Counts, Prior
-from maxent_nlp.training.problem import Job, Prediction
+from maxent_nlp.training.problem import Job, Predict, Prediction
 from maxent_nlp.training.rehearsal import needs_rehearsal, rehearsal
 from maxent_nlp.training.statistics import pair_counts, totals
 
@@ -46,7 +46,7 @@ def usual_l2(settings: Settings, label_rows: Floats) -> float:
 
 class FlatProblem:
     def __init__(self, spec: FeatureSpec, shards: Shards, job: Job, base: BaseModel | None = None) -> None:
-        self._spec, self._job = spec, job
+        self._spec, self._job, self.n_labels = spec, job, len(spec.recipe.labels)
         file, store, options = spec.recipe.file, job.store, job.options
         self._totals = totals(store, shards, len(spec.recipe.labels), file.settings.bias)
         negative = self._totals.has_negative_values
@@ -77,15 +77,22 @@ class FlatProblem:
             objective, self.trainer, max_iter=options.max_iter, tol=tol, start=start, certify=not is_trial
         )
 
-    def predictor(self, held_out: Shards, with_scores: bool = False) -> Callable[[Floats], Prediction]:
+    def predictor(self, held_out: Shards, with_scores: bool = False) -> Predict:
         scaled = self._scaled(held_out)
 
-        def predict(weights: Floats) -> Prediction:
+        def predict(weights: Floats, added: Floats | None) -> Prediction:
             parts = self._job.store.map(partial(_scores, self.prior.layout, weights), scaled)
             row_scores, targets, row_weights = map(np.concatenate, zip(*parts, strict=True))
+            row_scores += 0 if added is None else added
             return Prediction(row_scores.argmax(axis=1), row_scores, targets, row_weights)
 
         return predict
+
+    def balance(self, weights: Floats, predict: Callable[[Floats], Prediction]) -> float:
+        return 0.0
+
+    def balanced(self, weights: Floats, outside_bias: float) -> Floats:
+        return weights
 
     def model(self, weights: Floats) -> ClassificationModel:
         totals = self._totals

@@ -18,6 +18,7 @@ from maxent_nlp.runtime.sparse import kept_entries, offsets
 from maxent_nlp.store.in_memory import InMemory
 from maxent_nlp.store.shard import Shard
 from maxent_nlp.templates.schema import TemplateFile
+from maxent_nlp.training.blending import Vectors
 from maxent_nlp.training.calibration import best_factor
 from maxent_nlp.training.featurising import Featurised, Split
 from maxent_nlp.training.options import Options
@@ -58,30 +59,41 @@ class OutOfFold:
     Features are found once, and the penalty is tuned once, on the first fold. `data` is in the order of the folds.
     """
 
-    def __init__(self, data: Dataset, file: TemplateFile, n_folds: int) -> None:
+    def __init__(self, data: Dataset, file: TemplateFile, n_folds: int, encoder: str | None = None) -> None:
         if data.kind == "multi-label":
             raise CorpusError(
                 "This needs one label for each text, or one tag for each token; not several labels a text."
             )
-        self._task = task = make_task(data, file, Job(data.classes, Options(), InMemory()))
+        self._task = task = make_task(data, file, Job(data.classes, Options(encoder=encoder), InMemory()))
         assert isinstance(task.data, Dataset)
         kernels.expect(20_000 * len(data))
         parts, self.groups = split_into_folds(task.data, n_folds)
         self.data, self.fold_starts = Dataset.join(parts), offsets(np.array([*map(len, parts)]))
-        self._features = Featurised(file, parts, task.job)
+        self._features = Featurised(task.file, parts, task.job)
         self.spec, self._splits = self._features.spec, [*map(self._features.holding_out, range(n_folds))]
         self._l2: float | None = None
+        self._parts = parts
 
     def predict(self, n_folds: int, without: int | None = None, is_rough: bool = False) -> tuple[Ints, Floats]:
-        """The guesses and log-probabilities for the first folds. `without` numbers a template to leave out."""
-        predictions, calibrates = [], False
-        for split in self._splits[:n_folds]:
-            spec, training, held = split if without is None else _without(without, split)
+        """The guesses and log-probabilities for the first folds.
+
+        `without` numbers a template to leave out. The embeddings follow the others, and then comes the whole encoder.
+        """
+        file, predictions, calibrates = self.spec.recipe.file, [], False
+        block = None if without is None or without < len(file.templates) else without - len(file.templates)
+        for number, split in enumerate(self._splits[:n_folds]):
+            spec, training, held = split if without is None or block is not None else _without(without, split)
             problem = self._task.problem(spec, training, 0)
             if self._l2 is None:
                 self._l2 = tune(problem, held).l2 if problem.is_tuned else problem.l2
             weights, calibrates = problem.solve(self._l2, is_trial=is_rough).weights, problem.calibrates
-            predictions.append(problem.predictor(held, with_scores=True)(weights))
+            prediction = problem.predictor(held, with_scores=True)(weights, None)
+            if len(file.embeddings) - (block is not None) > 0 and block != len(file.embeddings):
+                others = Dataset.join(self._parts[:number] + self._parts[number + 1 :])
+                vectors = Vectors(file, others, self._parts[number], is_dev=True)
+                blend = vectors.blend(self._task.job.store, (training, held), problem, weights, block)
+                prediction = blend.prediction or prediction
+            predictions.append(prediction)
         guessed, scores, targets, weights = map(np.concatenate, zip(*predictions, strict=True))
         return guessed, log_softmax(scores * best_factor(scores, targets, weights) if calibrates else scores)
 

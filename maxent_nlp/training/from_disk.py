@@ -54,7 +54,7 @@ def fit_from_disk(
             source.note(f"Training with {trainer}, which is slower but keeps nothing in memory for each example")
             options = replace(options, trainer=trainer, sequence_model="memm" if data.kind == "tagging" else None)
         store = Cluster(client, folder, plan) if is_remote else OnDisk(folder, plan)
-        dev = source.read_dev(first.task, data.classes)
+        dev = source.read_dev(first, data.classes)
         held = None if dev is None else Dataset.like(data, dev)
         trained = fit(replace(data, plan=plan), file, options, held, store=store, run=Journal(folder))
         source.note(f"{trained.model.spec.n_columns:,} features; the memory allowed has room for {plan.most_columns:,}")
@@ -68,7 +68,8 @@ def _identity(source: CorpusFile, file: TemplateFile, options: Options) -> list[
         dev = hashlib.sha256(to_json([[*side] for side in dev or ()])).hexdigest()
     else:
         dev = corpus_identity(dev)
-    if (corpus := corpus_identity(source.path)) is None or dev is None:
+    corpus = [*map(corpus_identity, source.paths)]
+    if None in corpus or dev is None:
         return None
     settings = serialize.to_data(file), repr(options), allowed_bytes(), source.scheduler is not None
     return [__version__, corpus, dev, source.reading, *settings]

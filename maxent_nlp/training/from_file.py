@@ -1,5 +1,6 @@
 """Training on a file: in memory if the corpus fits, else from disk or on a Dask cluster. The input is read once."""
 
+import os
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from maxent_nlp.compiling.sources import templates_for
 from maxent_nlp.corpus import Corpus, read_corpus
 from maxent_nlp.corpus.batches import length_of
 from maxent_nlp.corpus.dataset import Dataset
-from maxent_nlp.corpus.decoding import PathLike, source_name
+from maxent_nlp.corpus.decoding import PathLike, Paths, source_name
 from maxent_nlp.corpus.labels import count_labels
 from maxent_nlp.corpus.reader import join_parts, read_parts
 from maxent_nlp.corpus.types import Label, Labelled
@@ -27,22 +28,30 @@ _IN_MEMORY_SHARE = 0.7  # of the spare memory; the rest is for the weights
 class CorpusFile:
     """A corpus to train on, how to read it, and where to train."""
 
-    path: PathLike
+    path: Paths
     reading: dict[str, Any]
     dev: PathLike | Labelled | None = None
     scheduler: Any = None  # an address, or a Dask client
     note: Callable[[str], object] = lambda message: None
 
-    def read_dev(self, task: str, labels: Collection[Label]) -> Labelled | None:
+    @property
+    def paths(self) -> list[PathLike]:
+        return [self.path] if isinstance(self.path, str | os.PathLike) else list(self.path)
+
+    def read_dev(self, corpus: Corpus, labels: Collection[Label]) -> Labelled | None:
         if self.dev is None or isinstance(self.dev, Corpus | tuple):
             return self.dev
         known = {*self.reading.get("known_labels", ()), *labels}
-        reading: dict[str, Any] = self.reading | {"task": task, "known_labels": known}
+        reading: dict[str, Any] = self.reading | {
+            "task": corpus.reading.get("task", corpus.task),
+            "known_labels": known,
+            "remembered": corpus.reading,
+        }
         return read_corpus(self.dev, **reading)
 
     def open(self, file: TemplateFile | None, options: Options) -> Corpus | Iterator[Corpus]:
         """The whole corpus if it is best trained on in memory, or else its chunks."""
-        if self.scheduler is None and is_surely_small(self.path):
+        if self.scheduler is None and is_surely_small(self.paths):
             return read_corpus(self.path, **self.reading)
         chunks = read_parts(self.path, **self.reading)
         first, budget = next(chunks), allowed_bytes()

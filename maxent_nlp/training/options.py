@@ -24,6 +24,8 @@ class Options:
     estimate: bool = False  # measure held-out accuracy even if nothing needs tuning
     class_weight: str | Mapping[Any, float] | None = None
     sequence_model: str | None = None  # crf or memm
+    encoder: str | None = None
+    teacher: str | None = None  # an encoder that only helps to label a pool
 
     def __post_init__(self) -> None:
         for name, kind, least in ("l2", Real, 0), ("l1", Real, 0), ("tol", Real, 0), ("max_iter", Integral, 1):

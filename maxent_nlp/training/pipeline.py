@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from maxent_nlp.compiling.encoders import with_encoder
 from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.evaluation.estimates import Estimate
@@ -20,6 +21,7 @@ from maxent_nlp.store.protocol import Data, Store
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.trainers.monitor import Fit, Record
 from maxent_nlp.trainers.registry import train, warn_if_unfinished
+from maxent_nlp.training.blending import Vectors, vectors_for
 from maxent_nlp.training.featurising import Featurised, Split
 from maxent_nlp.training.flat_problem import FEW_COLUMNS
 from maxent_nlp.training.options import Options
@@ -62,12 +64,12 @@ def fit(
     wants_trial = task.needs_held_out or (options.estimate and base is None)
     # A table's buckets must be the same whether or not an estimate is asked for, and so must the order of the rows.
     sides = hold_out(task.data, 0 if base else task.held_out_share, dev)
-    features = Featurised(file, [sides.training] if sides.is_dev else [sides.training, sides.held_out], job)
+    features = Featurised(task.file, [sides.training] if sides.is_dev else [sides.training, sides.held_out], job)
     split = None
     if len(sides.held_out) and (sides.is_dev or wants_trial):
         split = features.with_dev(sides.held_out) if sides.is_dev else features.holding_out(1)
-    solutions = [_solve(task, number, features, split) for number in range(task.n_problems)]
-
+    vectors = vectors_for(task.file, sides.training, sides.held_out, sides.is_dev)
+    solutions = [_solve(task, number, features, split, vectors) for number in range(task.n_problems)]
     model = task.model(features.spec, [solution.model for solution in solutions])
     report = task.report() | _how_it_went(solutions) | _estimate(task, sides, solutions)
     if model.support is not None:
@@ -84,39 +86,54 @@ def make_task(data: Data, file: TemplateFile, job: Job) -> Task:
     is_preset = any(template.built_in for template in file.templates)
     if job.base is None and job.options.l2 is None and (file.settings.l2 is None or is_preset) and data.weights.any():
         data = data.with_weights(data.weights / data.weights[data.weights > 0].mean())
-    return TASKS[data.kind](data, file, job)
+    return TASKS[data.kind](data, with_encoder(file, data.head(), job.options.encoder), job)
 
 
-def _solve(task: Task, number: int, features: Featurised, split: Split | None) -> Solution:
-    """Tune on the held-out part, then fit on everything."""
-
-    def try_out(split: Split) -> Trial:
-        return tune(task.problem(split.spec, split.training, number), task.labelled(split.held_out, number))
-
-    def whole() -> Problem:
-        return task.problem(features.spec, features.shards, number)
-
-    trial: Trial | None = None
-    if split is None or (split.training is features.shards and not task.needs_held_out):
-        problem = whole()
-        final, l2 = problem.solve(problem.l2), problem.l2
-    elif task.is_tuned:
-        trial, problem = try_out(split), whole()
-        final, l2 = problem.solve(trial.l2, trial.fit if split.spec is features.spec else None), trial.l2
-    else:  # neither fit needs the other
-        problem = whole()
-        (final, trial), l2 = (
-            both(lambda: problem.solve(problem.l2), lambda: try_out(split), problem.is_light),
-            problem.l2,
+def _solve(task: Task, number: int, features: Featurised, split: Split | None, vectors: Vectors | None) -> Solution:
+    """Tune on the held-out part, fit on everything, and add the encoder if there is one."""
+    problem, final, trial = _fit_templates(task, number, features, split)
+    held = task.labelled(split.held_out, number) if split else []
+    report = TrainingReport(trainer=problem.trainer, pairs=problem.pairs, l1=float(task.job.options.l1))
+    l2, factor, bias = (trial.l2, trial.factor, trial.outside_bias) if trial else (problem.l2, 1.0, 0.0)
+    if base := task.job.base:
+        factor, bias = base.training.get("calibration", 1.0), base.training.get("outside_bias", 0.0)
+    prediction = trial.prediction if trial else problem.predictor(held)(final.weights, None) if split else None
+    blend = None
+    if vectors:
+        shards = task.labelled(split.training if split else features.shards, number), held
+        blend = vectors.blend(
+            task.job.store, shards, (trial and trial.problem) or problem, trial.weights if trial else None
         )
-    guessed = trial.prediction.guessed if trial else None
-    if split and not trial:
-        guessed = problem.predictor(task.labelled(split.held_out, number))(final.weights).guessed
-    factor = task.job.base.training.get("calibration", 1.0) if task.job.base else trial.factor if trial else 1.0
-    model = task.keep(problem.model(final.weights * final.weights.dtype.type(factor)), number)
-    settings = TrainingReport(trainer=problem.trainer, pairs=problem.pairs, l2=float(l2), calibration=factor)
-    settings["l1"] = float(task.job.options.l1)
-    return Solution(model, replace(final, weights=np.zeros(0), state=None), settings, guessed)
+        prediction, bias, report["encoder"], report["asked"] = (
+            blend.prediction,
+            blend.outside_bias,
+            blend.vectors.encoder.name,
+            blend.asked,
+        )
+        factor *= blend.vectors.template_share[0] if task.data.kind == "tagging" else 1.0
+    model = problem.model(problem.balanced(final.weights * final.weights.dtype.type(factor), bias))
+    report |= {"l2": float(l2), "calibration": factor}
+    if bias:
+        report["outside_bias"] = bias
+    kept = task.keep(replace(model, vectors=blend.vectors) if blend else model, number)
+    return Solution(kept, replace(final, weights=np.zeros(0), state=None), report, prediction and prediction.guessed)
+
+
+def _fit_templates(
+    task: Task, number: int, features: Featurised, split: Split | None
+) -> tuple[Problem, Fit, Trial | None]:
+    def try_out(split: Split) -> Trial:
+        trial = tune(task.problem(split.spec, split.training, number), task.labelled(split.held_out, number))
+        return trial if task.file.embeddings else replace(trial, problem=None)  # which holds a copy of the features
+
+    is_open = split is not None and (split.training is not features.shards or task.needs_held_out)
+    trial = try_out(split) if split and task.is_tuned else None
+    problem = task.problem(features.spec, features.shards, number)
+    if split and trial:
+        return problem, problem.solve(trial.l2, trial.fit if split.spec is features.spec else None), trial
+    if split and is_open:  # neither fit needs the other
+        return problem, *both(lambda: problem.solve(problem.l2), lambda: try_out(split), problem.is_light)
+    return problem, problem.solve(problem.l2), None
 
 
 def _how_it_went(solutions: list[Solution]) -> TrainingReport:

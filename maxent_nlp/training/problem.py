@@ -35,11 +35,15 @@ class Prediction(NamedTuple):
     weights: Floats
 
 
+Predict = Callable[[Floats, Floats | None], Prediction]  # from weights, and any further scores by row and label
+
+
 class Problem(Protocol):
     """Every statistic in it comes from the shards that it was made from, and from no others."""
 
     trainer: str
     pairs: str
+    n_labels: int
     l2: float  # the given penalty, or the usual one for such data
     is_tuned: bool  # whether held-out examples may choose another
     calibrates: bool
@@ -51,7 +55,12 @@ class Problem(Protocol):
     def solve(self, l2: float, start: Fit | None = None, is_trial: bool = False) -> Fit:
         """`start` may be a fit of this problem's first shards."""
 
-    def predictor(self, held_out: Shards, with_scores: bool = False) -> Callable[[Floats], Prediction]:
-        """A function from weights to what they predict. It may give scores unasked."""
+    def predictor(self, held_out: Shards, with_scores: bool = False) -> Predict:
+        """It may give scores unasked."""
+
+    def balance(self, weights: Floats, predict: Callable[[Floats], Prediction]) -> float:
+        """What to take from the score of the label that means `nothing here`, for the best F1; 0 if there is none."""
+
+    def balanced(self, weights: Floats, outside_bias: float) -> Floats: ...
 
     def model(self, weights: Floats) -> Model: ...

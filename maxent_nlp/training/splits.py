@@ -6,11 +6,11 @@ import numpy as np
 
 from maxent_nlp.corpus.copies import Sketch
 from maxent_nlp.corpus.dataset import Dataset
-from maxent_nlp.corpus.types import is_feature_row
 from maxent_nlp.errors import CorpusError, warn
 from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.store.protocol import Data, Part
+from maxent_nlp.text.examples import is_feature_row
 
 MOST_HELD_OUT = 5_000
 _LEAST_TO_HALVE = 20  # examples

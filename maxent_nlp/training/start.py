@@ -32,7 +32,7 @@ def fit_file(source: CorpusFile, file: TemplateFile | None, options: Options, ta
             raise CorpusError("--target cannot be used without CoNLL columns; --label picks a table's column.")
         warn_of_strays(corpus)
         data = Dataset.of(corpus, tagging=tagging)
-        return fit_dataset(data, file, options, source.read_dev(corpus.task, data.classes))
+        return fit_dataset(data, file, options, source.read_dev(corpus, data.classes))
     from maxent_nlp.training.from_disk import fit_from_disk
 
     return fit_from_disk(source, corpus, file, options, tagging)

@@ -10,6 +10,7 @@ import numpy as np
 
 from maxent_nlp.corpus.labels import as_classes, check_trainable
 from maxent_nlp.corpus.python_inputs import as_weights
+from maxent_nlp.corpus.span_tags import finds_entities
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.errors import CorpusError, TrainingError
 from maxent_nlp.features.spec import FeatureSpec
@@ -17,6 +18,7 @@ from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import Model
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.model.tagging import MOST_SECOND_ORDER_LABELS, TaggingModel
+from maxent_nlp.model.vector_weights import VectorWeights
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.runtime.arrays import Array, Floats, Ints
 from maxent_nlp.store.protocol import Data, Shards
@@ -55,7 +57,7 @@ class Task:
     @property
     def needs_held_out(self) -> bool:
         """Whether the model itself depends on held-out examples."""
-        return self.is_tuned or (self.file.settings.calibrate and self.job.base is None)
+        return self.is_tuned or ((self.file.settings.calibrate or bool(self.file.embeddings)) and self.job.base is None)
 
     def check(self) -> None:
         options = self.job.options
@@ -98,6 +100,8 @@ class Task:
             report["label_counts"] = {
                 str(k): round(n) for k, n in zip(self.job.classes, self.label_counts.tolist(), strict=True)
             }
+        if reading := (base and base.training.get("reading")) or self.data.origin.reading:
+            report["reading"] = dict(reading)
         if base is not None:
             report |= {"examples": base.training["examples"] + n_rows, "updates": base.training.get("updates", 0) + 1}
         return report
@@ -149,6 +153,7 @@ class MultiLabelTask(Task):
             weights=np.stack([model.weights for model in kept], axis=1).ravel(),
             base_rates=(self.label_counts / self.report()["examples"]).clip(1e-12, 1 - 1e-12),
             multi_label=True,
+            vectors=kept[0].vectors and _as_log_odds([model.vectors for model in kept]),
         )
 
     def guesses(self, by_problem: list[Array]) -> Array:
@@ -164,6 +169,10 @@ class TaggingTask(Task):
     @property
     def is_tuned(self) -> bool:
         return False
+
+    @property
+    def needs_held_out(self) -> bool:
+        return (finds_entities(self.job.classes) or bool(self.file.embeddings)) and self.job.base is None
 
     def check(self) -> None:
         options, file, n_tags = self.job.options, self.file, len(self.job.classes)
@@ -196,8 +205,10 @@ class TaggingTask(Task):
         return ChainProblem(spec, shards, self.job, self.is_markov)
 
     def model(self, spec: FeatureSpec, kept: list[Any]) -> Model:
-        old = self.job.base.words if isinstance(self.job.base, TaggingModel) else {}
-        return replace(kept[0], words=dict(sorted((self.data.word_counts() + Counter(old)).items())))
+        words, whole_words = self.data.word_counts(), self.data.whole_words()
+        if isinstance(base := self.job.base, TaggingModel):
+            words, whole_words = words + Counter(base.words), whole_words | base.whole_words
+        return replace(kept[0], words=dict(sorted(words.items())), whole_words=frozenset(whole_words))
 
     def report(self) -> TrainingReport:
         origin, old = self.data.origin, self.job.base.training if self.job.base else TrainingReport()
@@ -235,6 +246,16 @@ def _yes_or_no(label: int, factors: Floats, shard: Shard) -> Shard:
     assert shard.distributions is not None
     answers = shard.distributions[:, label].astype(np.int32)
     return Shard(shard.matrix, answers, shard.weights * factors[answers])
+
+
+def _as_log_odds(by_label: list[VectorWeights]) -> VectorWeights:
+    blocks = zip(*(own.weights for own in by_label), strict=True)
+    return replace(
+        by_label[0],
+        weights=[np.stack([own[:, 1] - own[:, 0] for own in block], axis=1) for block in blocks],
+        template_share=np.array([own.template_share[0] for own in by_label]),
+        sure=max(own.sure for own in by_label),
+    )
 
 
 def _binary_spec(spec: FeatureSpec, label: int) -> FeatureSpec:

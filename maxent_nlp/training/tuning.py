@@ -1,9 +1,10 @@
-"""Choosing the L2 penalty and the calibration on held-out examples."""
+"""Choosing the L2 penalty, the calibration and the balance of precision and recall on held-out examples."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.runtime.parallel import thread_map
 from maxent_nlp.store.protocol import Shards
 from maxent_nlp.trainers.monitor import Fit
@@ -26,6 +27,12 @@ class Trial:
     factor: float  # on the scores; 1 without calibration
     loss: float  # mean log loss, after the factor
     prediction: Prediction
+    problem: Problem | None
+    outside_bias: float = 0.0
+
+    @property
+    def weights(self) -> Floats:
+        return self.fit.weights * self.factor
 
     @property
     def examples(self) -> int:
@@ -41,11 +48,12 @@ def tune(problem: Problem, held_out: Shards) -> Trial:
 
     def attempt(l2: float, start: Fit | None) -> Trial:
         fit = problem.solve(l2, start, is_trial=True)
-        _, scores, targets, weights = prediction = predict(fit.weights)
+        bias = problem.balance(fit.weights, lambda weights: predict(weights, None))
+        _, scores, targets, weights = prediction = predict(problem.balanced(fit.weights, bias), None)
         if scores is None or not weights.any():
-            return Trial(l2, fit, 1.0, 0.0, prediction)
+            return Trial(l2, fit, 1.0, 0.0, prediction, problem, bias)
         factor = best_factor(scores, targets, weights) if problem.calibrates else 1.0
-        return Trial(l2, fit, factor, log_loss(scores * factor, targets, weights), prediction)
+        return Trial(l2, fit, factor, log_loss(scores * factor, targets, weights), prediction, problem)
 
     if not problem.is_tuned:
         return attempt(problem.l2, None)

@@ -1,6 +1,7 @@
 """Decoding: the best tag sequences, the partition function and the marginals."""
 
 import heapq
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -36,9 +37,11 @@ class Chain:
 
 
 class Lattice:
-    """Every tag sequence of some sentences. `barred[token, label]` rules a tag out."""
+    """Every tag sequence of some sentences. `barred[token, label]` rules a tag out, and `added` are further scores."""
 
-    def __init__(self, chain: Chain, matrix: Matrix, sentences: Ints, barred: Bools | None = None) -> None:
+    def __init__(
+        self, chain: Chain, matrix: Matrix, sentences: Ints, barred: Bools | None = None, added: Sequence[Floats] = ()
+    ) -> None:
         self._chain, self.sentences = chain, sentences
         self._entries = chain.layout.edge_entries(matrix)
         self._emissions = scores(matrix, chain.layout.emissions, chain.weights)
@@ -48,6 +51,8 @@ class Lattice:
         self._log_norms = np.zeros((n_tokens, chain.n_states))
         if chain.is_markov:
             normalise(*self._arrays(chain.shared), np.empty(n_labels), self._log_norms, work=self._work)
+        for further in added:
+            self._emissions += further
         if barred is not None:
             self._emissions[barred] = -np.inf
 

@@ -1,16 +1,16 @@
-"""The trained tagger that a template file names as the source of `pos[i]`."""
+"""The trained taggers that a template file names: as the source of `pos[i]`, and as its segmenter."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from maxent_nlp.corpus.types import Example
 from maxent_nlp.errors import ModelError, TemplateError
 from maxent_nlp.model.files import read_model
 from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.templates.messages import listing
-from maxent_nlp.templates.schema import Template, TemplateFile
+from maxent_nlp.templates.schema import SEGMENTERS, Template, TemplateFile
 from maxent_nlp.templates.tree import Ngrams, Slice, Token
+from maxent_nlp.text.examples import Example
 from maxent_nlp.text.jieba_engines import dictionary_tags
 from maxent_nlp.text.tokenizer import Tokenizer
 
@@ -20,9 +20,23 @@ _MOST_STRANGE_TAGS = 0.2  # of the tokens
 
 def annotator_for(file: TemplateFile) -> TaggingModel | None:
     path = file.settings.pos
-    if path is None or path == "jieba":
+    return (
+        None
+        if path is None or path == "jieba"
+        else _tagger(path, "'pos:' takes 'jieba', or the path of a trained tagger.")
+    )
+
+
+def segmenter_for(file: TemplateFile) -> TaggingModel | None:
+    path, advice = file.settings.segmenter, "'segmenter:' takes the path of a model trained with --task segment."
+    if path in SEGMENTERS:
         return None
-    advice = "'pos:' takes 'jieba', or the path of a trained tagger."
+    if not (model := _tagger(path, advice)).cuts_words:
+        raise TemplateError(f"{path} does not cut text into words. {advice}")
+    return model
+
+
+def _tagger(path: str, advice: str) -> TaggingModel:
     try:
         model = read_model(path)
     except ModelError as error:
