@@ -7,6 +7,7 @@ from maxent_nlp.cli import common
 from maxent_nlp.corpus import read_corpus, stream_corpus
 from maxent_nlp.errors import warn
 from maxent_nlp.estimators.loading import open_model
+from maxent_nlp.evaluation.coverage import Coverage, coverage
 from maxent_nlp.evaluation.labels import Evaluation, MultiLabelEvaluation, Scores
 from maxent_nlp.evaluation.scoring import evaluate, needs_whole_corpus, scoring_set
 from maxent_nlp.evaluation.tags import TaggingEvaluation
@@ -18,6 +19,10 @@ _MOST_WARNINGS = 10
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model")
     parser.add_argument("file", help="a labelled corpus")
+    parser.add_argument(
+        "--precision", type=float, metavar="P", help="find the threshold at which answers are this often right"
+    )
+    parser.add_argument("--threshold", type=float, metavar="P", help="score only the answers that are this probable")
     common.add_json(parser)
     common.add_reading(parser)
 
@@ -31,7 +36,10 @@ def run(arguments: argparse.Namespace) -> None:
         if needs_whole_corpus(model)
         else stream_corpus(arguments.file, **reading)
     )
-    evaluation = evaluate(model, (scoring_set(model, chunk) for chunk in chunks))
+    parts = (scoring_set(model, chunk) for chunk in chunks)
+    if arguments.precision is not None or arguments.threshold is not None:
+        return _print_coverage(coverage(model, parts, arguments.precision, arguments.threshold), arguments)
+    evaluation = evaluate(model, parts)
     unit = "tokens" if model.kind == "tagging" else "examples"
     _warn_of_unseen(evaluation.unseen_labels, unit)
     if arguments.json:
@@ -52,6 +60,17 @@ def run(arguments: argparse.Namespace) -> None:
         _print_confusion(evaluation.confusion)
     if isinstance(evaluation, TaggingEvaluation):
         _print_tagging(evaluation)
+
+
+def _print_coverage(found: Coverage, arguments: argparse.Namespace) -> None:
+    is_reached = arguments.precision is None or (found.precision or 0) >= arguments.precision
+    if arguments.json:
+        print(common.to_json(found._asdict() | {"reached": is_reached}))
+        return
+    if not is_reached:
+        print(f"No threshold reaches a precision of {arguments.precision:.1%}. This one comes closest.")
+    print(f"Threshold: {found.threshold:g}\nAnswered: {found.answered:.2%} ({found.examples:,} examples)")
+    print(f"Precision: {'there are no answers' if found.precision is None else format(found.precision, '.2%')}")
 
 
 def _warn_of_unseen(unseen: dict[Any, int], unit: str) -> None:

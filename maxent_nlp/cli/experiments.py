@@ -1,4 +1,4 @@
-"""What `ablate` and `suggest` share: a corpus and the templates to try on it."""
+"""What `ablate`, `suggest` and `review` share: a corpus and the templates to try on it."""
 
 import argparse
 
@@ -9,7 +9,7 @@ from maxent_nlp.corpus.types import Corpus
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("corpus", help="a labelled or tagged corpus")
+    parser.add_argument("corpus", nargs="+", help="one or more labelled or tagged files")
     common.add_templates(parser)
     common.add_json(parser)
     common.add_reading(parser)

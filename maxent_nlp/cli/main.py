@@ -22,6 +22,7 @@ COMMANDS = {
     "ablate": "measure what each template adds",
     "diff": "list the examples that a new model fixed and broke",
     "suggest": "propose rules and lexicon entries",
+    "review": "list the labels to check, or the texts to label next",
     "report": "write an HTML page about a model",
     "constraints": "compare each feature's empirical and model expectation",
     "compress": "make a model file smaller",

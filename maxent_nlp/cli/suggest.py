@@ -18,7 +18,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.output:
         file = None if arguments.templates is None else template_file(arguments.templates)
         sources = file.paths() if file else []
-        output = common.checked_output(arguments, arguments.output, SUGGESTIONS, [arguments.corpus, *sources])
+        output = common.checked_output(arguments, arguments.output, SUGGESTIONS, [*arguments.corpus, *sources])
     found = suggest(experiments.read(arguments), templates=arguments.templates, top=arguments.top)
     common.note(
         f"Searched {found.searched:,} {found.unit}. Confirmed on {found.held_out:,} others: "

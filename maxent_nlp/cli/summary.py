@@ -29,6 +29,14 @@ def print_summary(training: dict[str, Any], as_json: bool, may_weigh_classes: bo
             )
         penalty = f", l2={training['l2']:.3g}," if TRAINERS[training["trainer"]].has_penalty else ""
         print(f"Trained with {training['trainer']}{penalty} in {training['iterations']} iterations.")
+        if pool := training.get("unlabelled"):
+            line = "Learned from {used:,} of {texts:,} unlabelled texts".format(**pool)
+            line += f", labelled with {pool['teacher']}" if pool["teacher"] else ""
+            print(
+                common.escaped(
+                    line + (f"; without them the estimate is {pool['without']:.1%}." if "without" in pool else ".")
+                )
+            )
         if "encoder" in training:
             print(common.escaped("The encoder {encoder} is run for {asked:.0%} of held-out texts.".format(**training)))
         if training["trainer"] in ("gis", "iis") and training["l2"]:
@@ -39,6 +47,8 @@ def print_summary(training: dict[str, Any], as_json: bool, may_weigh_classes: bo
 def _estimate_lines(training: dict[str, Any], may_weigh_classes: bool) -> Iterator[str]:
     if not (estimate := training.get("estimate")):
         why = "; give --dev for that" if "updates" in training else ", since there are too few examples to hold any out"
+        if "unlabelled" in training:
+            why = ", since only real labels could tell, and there are too few to hold out. Give --dev for an estimate"
         yield f"Held-out accuracy: not measured{why}."
         return
     is_tagger = "sentences" in training

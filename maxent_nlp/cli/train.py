@@ -23,7 +23,7 @@ from maxent_nlp.training.options import Options
 from maxent_nlp.training.pipeline import Trained
 from maxent_nlp.training.start import fit_dataset, fit_file
 
-_OPTIONS = "trainer", "l2", "l1", "pairs", "max_iter", "tol", "class_weight", "sequence_model", "encoder"
+_OPTIONS = "trainer", "l2", "l1", "pairs", "max_iter", "tol", "class_weight", "sequence_model", "encoder", "teacher"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,6 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--dev", metavar="FILE", help="tune on this file, instead of on a held-out part")
     parser.add_argument("--cv", type=int, metavar="K", help="also report K-fold cross-validation")
     parser.add_argument("--from", dest="base", metavar="MODEL", help="continue this model with the corpus")
+    parser.add_argument("--unlabelled", metavar="FILE", help="also learn from these texts, which need no labels")
+    parser.add_argument("--teacher", metavar="ENCODER", help="let this encoder label them; the model will not need it")
     common.add_json(parser)
     group = parser.add_argument_group("training")
     group.add_argument("--trainer", choices=[*TRAINERS], help="default: the fastest that can do the job")
@@ -66,7 +68,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise MaxentError("Give a corpus to train on, or -t with a template file whose rules have priors.")
     path = arguments.output or _default_output(arguments.corpus[0] if arguments.corpus else arguments.templates)
     file = None if arguments.templates is None else template_file(arguments.templates)
-    inputs = [*arguments.corpus, arguments.dev, arguments.templates, arguments.base]
+    inputs = [*arguments.corpus, arguments.dev, arguments.unlabelled, arguments.templates, arguments.base]
     output = common.checked_output(arguments, path, MODEL, inputs + (file.paths() if file else []))
     options = Options(estimate=True, **{name: getattr(arguments, name) for name in _OPTIONS})
     measured: dict[str, Any] = {}
@@ -75,8 +77,8 @@ def run(arguments: argparse.Namespace) -> None:
             trained = _continued(arguments, options)
         elif not arguments.corpus:
             trained = _from_priors(arguments, file, options)
-        elif arguments.cv is not None:
-            trained, measured = _cross_validated(arguments, file, options)
+        elif arguments.cv is not None or arguments.unlabelled:
+            trained, measured = _in_memory(arguments, file, options)
         else:
             trained = fit_file(_source(arguments, file), file, options)
     with common.replacing(output):
@@ -89,22 +91,28 @@ def _source(arguments: argparse.Namespace, file: TemplateFile | None) -> CorpusF
     return CorpusFile(arguments.corpus, reading, arguments.dev, arguments.scheduler, common.note)
 
 
-def _cross_validated(
+def _in_memory(
     arguments: argparse.Namespace, file: TemplateFile | None, options: Options
 ) -> tuple[Trained, dict[str, Any]]:
-    common.refuse(arguments, "with --cv, which works in memory", "scheduler")
+    common.refuse(arguments, "with --cv or --unlabelled, which work in memory", "scheduler")
+    if arguments.unlabelled:
+        common.refuse(arguments, "with --unlabelled", "cv")
     source = _source(arguments, file)
     corpus = read_corpus(source.path, **source.reading)
     common.note(corpus.description)
     data = Dataset.of(corpus)
     dev = source.read_dev(corpus, data.classes)
-    measured = {"cv": cross_validate(data, templates_for(file, data), options, arguments.cv, dev)}
-    return fit_dataset(data, file, options, dev), measured
+    measured = (
+        {}
+        if arguments.cv is None
+        else {"cv": cross_validate(data, templates_for(file, data), options, arguments.cv, dev)}
+    )
+    return fit_dataset(data, file, options, dev, arguments.unlabelled, arguments.encoding), measured
 
 
 def _continued(arguments: argparse.Namespace, options: Options) -> Trained:
     common.refuse(arguments, "with --from, which keeps the model's templates", "templates")
-    common.refuse(arguments, "with --from", "cv", "scheduler")
+    common.refuse(arguments, "with --from", "cv", "unlabelled", "teacher", "scheduler")
     if arguments.sequence_model:
         raise MaxentError("--model cannot be used with --from.")
     base = open_model(arguments.base)
@@ -118,10 +126,19 @@ def _continued(arguments: argparse.Namespace, options: Options) -> Trained:
 
 
 def _from_priors(arguments: argparse.Namespace, file: TemplateFile | None, options: Options) -> Trained:
-    common.refuse(arguments, "without a corpus", "cv", "dev", "class_weight", "scheduler", *common.READING_OPTIONS)
+    common.refuse(arguments, "without a corpus", "cv", "class_weight", "scheduler")
+    if not arguments.unlabelled:
+        common.refuse(arguments, "without a corpus", "dev")
+    if not arguments.dev:
+        common.refuse(
+            arguments,
+            "without a corpus",
+            *(name for name in common.READING_OPTIONS if name != "encoding" or not arguments.unlabelled),
+        )
     if file is None or not any(template.prior for template in file.templates):
         raise MaxentError(f"Give a corpus to train on: no rule in {arguments.templates} has a prior.")
-    return fit_dataset(Dataset.of([]), file, options, None)
+    dev = arguments.dev and read_corpus(arguments.dev, **common.reading_options(arguments, file.reading()))
+    return fit_dataset(Dataset.of([]), file, options, dev, arguments.unlabelled, arguments.encoding)
 
 
 def _class_weight(text: str) -> str | dict[str, float]:

@@ -16,6 +16,7 @@ from maxent_nlp.text.jieba_engines import JIEBA_VALUES
 from maxent_nlp.text.normalize import han_runs
 from maxent_nlp.text.tokenizer import Tokenizer
 
+_FEW_EXAMPLES = 1_000
 OTHER_LABEL = "\ufdd0"  # stands for every label that no rule names
 
 
@@ -24,6 +25,8 @@ def compile_for(file: TemplateFile, data: Dataset, tokenize: Tokenizer | None = 
     labels, tagging = tuple(map(str, data.classes)), data.kind == "tagging"
     if file.is_automatic:
         file = measured_on(file, data.examples)
+    if not tagging and len(data) < _FEW_EXAMPLES:  # most of what they teach occurs once
+        file = replace(file, templates=tuple(replace(t, min_count=1) if t.built_in else t for t in file.templates))
     if tagging and file.settings.pos == "jieba" and not _has_chinese_or_pos(data):
         # jieba has nothing to say about this corpus, so a preset does without it.
         file = replace(file, templates=tuple(t for t in file.templates if not (t.built_in and reads_pos(t))))

@@ -40,6 +40,7 @@ class Origin(NamedTuple):
     target: str | None = None  # the column that the labels came from
     file_columns: Sequence[str] = ()  # a CoNLL file's, in order
     reading: Mapping[str, Any] = {}  # what a model remembers of how it was read
+    has_named_labels: bool = True  # as against a column of labels that was guessed
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,12 @@ class Dataset:
         if corpus is None:
             return data
         origin = Origin(
-            corpus.name or Origin().name, corpus.columns, corpus.target, corpus.file_columns, corpus.reading
+            corpus.name or Origin().name,
+            corpus.columns,
+            corpus.target,
+            corpus.file_columns,
+            corpus.reading,
+            corpus.has_named_labels,
         )
         return replace(data, lines=corpus.lines, origin=origin)
 
@@ -114,14 +120,15 @@ class Dataset:
         first = parts[0]
         if len(parts) == 1:
             return first
+        has_distributions = any(part.distributions is not None for part in parts)
         return replace(
             first,
             examples=[*chain.from_iterable(part.examples for part in parts)],
             targets=np.concatenate([part.targets for part in parts]),
             weights=np.concatenate([part.weights for part in parts]),
             row_starts=None if first.row_starts is None else offsets(np.concatenate([p.lengths for p in parts])),
-            distributions=None if first.distributions is None else np.vstack([p.target_table() for p in parts]),
-            lines=[*chain.from_iterable(part.lines for part in parts)],
+            distributions=np.vstack([p.target_table() for p in parts]) if has_distributions else None,
+            lines=[*chain.from_iterable(part.lines or [0] * len(part) for part in parts)] if first.lines else (),
         )
 
     def __len__(self) -> int:

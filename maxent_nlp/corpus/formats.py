@@ -172,7 +172,9 @@ def is_plain_text(source: Source, options: Options) -> bool:
     """Whether a file has a text on each line and, by the look of it, no labels."""
     if source.path == "-" or os.path.isdir(source.path) or format_by_suffix(source) or options.separator:
         return False
-    return not any(one.looks_like(source, options) for one in FORMATS if _serves(one, None) and one is not CSV)
+    begins_alike = len({line.split(None, 1)[0] for line in source.sample}) == 1
+    doubtful = [CSV, SPACED] if begins_alike else [CSV]  # prose has commas too
+    return not any(one.looks_like(source, options) for one in FORMATS if _serves(one, None) and one not in doubtful)
 
 
 def _serves(one: Format, task: str | None) -> bool:

@@ -1,6 +1,7 @@
 """JSON Lines and JSON arrays as tables."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
@@ -20,7 +21,7 @@ _ALL_TEXT_NAMES = set().union(*TEXT_NAMES)
 
 def json_table(source: Source, options: Options) -> Table:
     """JSON Lines, or one JSON array of objects. The first records' keys are the columns."""
-    is_array = bool(source.sample) and source.sample[0].lstrip().startswith("[")
+    is_array = bool(source.sample) and bool(re.match(r'\s*\[(?!\s*")', source.sample[0]))
     batches = _json_array(source) if is_array else _json_lines(source)
     if options.labelled:
         batches = as_labelled(batches, source.name, options)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, compress, islice
 from pathlib import Path
 from typing import Any, cast
 
@@ -15,6 +16,7 @@ from maxent_nlp.corpus.span_tags import parse_tag
 from maxent_nlp.corpus.texts import as_characters
 from maxent_nlp.corpus.types import TASKS, Corpus, Options
 from maxent_nlp.errors import CorpusError, warn
+from maxent_nlp.text.examples import content_of
 
 
 def read_corpus(
@@ -149,13 +151,30 @@ def _parts_of_files(paths: Sequence[PathLike], encoding: str | None, options: Op
         for part in read_label_files([*map(Path, paths)], encoding, source_name(paths)):
             yield replace(part, name=source_name(paths))
         return
-    for source in sources:
-        for number, part in enumerate(filter(None, choose_format(source, options).read(source, options))):
-            part = as_characters(part) if options.task == "segment" else part
-            part.name = source.name
-            if number == 0:
-                refuse_misreading(part, options)
-            yield part
+    files = [_parts_of_file(source, options) for source in sources]
+    firsts = [[*islice(parts, 1)] for parts in files]
+    files = [chain(first, parts) for first, parts in zip(firsts, files, strict=True)]
+    # A reviewed text takes the place of the same text in the other files, whose label may have been the wrong one.
+    is_review = [len(sources) > 1 and bool(first) and first[0].is_review for first in firsts]
+    reviews = [part for parts in compress(files, is_review) for part in parts]
+    reviewed = {str(content_of(text)) for part in reviews for text in part.texts}
+    for part in chain.from_iterable(files):
+        yield (
+            part.take([n for n, text in enumerate(part.texts) if str(content_of(text)) not in reviewed])
+            if reviewed
+            else part
+        )
+    yield from reviews
+
+
+def _parts_of_file(source: Source, options: Options) -> Iterator[Corpus]:
+    for number, part in enumerate(filter(None, choose_format(source, options).read(source, options))):
+        if options.task == "segment" and not part.is_review:
+            part = as_characters(part)
+        part.name = source.name
+        if number == 0:
+            refuse_misreading(part, options)
+        yield part
 
 
 def _has_label_lists(corpus: Corpus) -> bool:

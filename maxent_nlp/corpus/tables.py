@@ -1,13 +1,15 @@
 """Rows to examples and labels, whatever kind of table they came from."""
 
 import math
+import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from operator import itemgetter
 from typing import Any
 
 from maxent_nlp.corpus.cells import AbsentCell, FaultyCell, ListCell, with_list
-from maxent_nlp.corpus.header import column
+from maxent_nlp.corpus.header import LABEL_NAMES, column
 from maxent_nlp.corpus.labels import clean_label, clean_labels
 from maxent_nlp.corpus.layout import decide_layout
 from maxent_nlp.corpus.offsets import EntityTagging
@@ -17,6 +19,7 @@ from maxent_nlp.corpus.token_rows import read_token_rows, token_columns
 from maxent_nlp.corpus.types import Corpus, Options, RowsAsRead, check_lengths, excerpt
 from maxent_nlp.errors import CorpusError, warn
 
+REVIEW_COLUMNS = "text", "label", "suggested"
 _FLAGS = dict.fromkeys(["1", "1.0", "true", "yes", "y", "x", "是"], True) | dict.fromkeys(
     ["0", "0.0", "false", "no", "n", "", "否"], False
 )
@@ -25,13 +28,17 @@ _FLAGS = dict.fromkeys(["1", "1.0", "true", "yes", "y", "x", "是"], True) | dic
 def read_table(table: Table, source: Source, options: Options) -> Iterator[Corpus]:
     """A Corpus per batch of rows. Without `options.labelled` its labels are empty."""
     if sample := take_sample(table, source.eager):
-        if columns := token_columns(table, sample, options, source.name):
+        if not set(REVIEW_COLUMNS) <= set(table.names or sample[0][1]) and (
+            columns := token_columns(table, sample, options, source.name)
+        ):
             yield from read_token_rows(table, columns, source.name)
             return
         reader = _TableReader(table, sample, source.name, options)
         if not options.labelled and options.text is None and reader.layout.doubtful_header:
             warn(f"{source.name}: {excerpt(reader.layout.names[0])} is read as a header, and gets no prediction.")
         yield from filter(None, map(reader.read, table.batches))
+        if reader.n_unlabelled:
+            warn(f"{source.name}: left out {reader.n_unlabelled:,} row(s) that have no label yet.")
         if reader.entities:
             reader.entities.report()
 
@@ -39,6 +46,10 @@ def read_table(table: Table, source: Source, options: Options) -> Iterator[Corpu
 class _TableReader:
     def __init__(self, table: Table, sample: list[tuple[int, Row]], source: str, options: Options) -> None:
         self.table, self.source, self.options = table, source, options
+        self.is_review = options.labelled and set(REVIEW_COLUMNS) <= set(table.names or sample[0][1])
+        self.n_unlabelled = 0
+        if self.is_review:  # whatever the corpus beside it calls its columns
+            options = self.options = replace(options, text="text", label="label", weight=None)
         self.layout = layout = decide_layout(table, sample, options, source)
         self.columns = {
             name: i
@@ -68,6 +79,8 @@ class _TableReader:
             lines, rows = lines[start:], rows[start:]
         if not self._is_regular(rows):
             lines, rows = self._repair(lines, rows)
+        if self.is_review:
+            lines, rows = self._reviewed(lines, rows)
         if not rows:
             return None
         if self.table.is_typed:
@@ -91,8 +104,19 @@ class _TableReader:
             list(lines),
             self._description(),
             reading=self._reading(),
+            is_review=self.is_review,
+            has_named_labels=self.options.label is not None,
             as_read=self._as_read(rows, getattr(batch[1], "arrow", None)) if self.options.keeps_rows else None,
         )
+
+    def _reviewed(self, lines: Sequence[int], rows: list[Row]) -> Batch:
+        """Those that have been given a label, without the mark that kept a text from being a formula."""
+        label, text = self.layout.label or 0, self.layout.text or 0
+        kept = [n for n, row in enumerate(rows) if row[label].strip()]
+        self.n_unlabelled += len(rows) - len(kept)
+        for row in rows:
+            row[text] = row[text][1:] if re.match("'[-=+@]", row[text]) else row[text]
+        return [lines[n] for n in kept], [rows[n] for n in kept]
 
     def _reading(self) -> dict[str, Any]:
         """Columns by name. With no header, by number, and only if they had to be given."""
@@ -110,6 +134,8 @@ class _TableReader:
             "separator": None if self.table.separator == "\t" else self.table.separator,
             "sheet": options.sheet and self.table.sheet,
             "task": self.entities and "entities",
+            "has_labels": not options.labelled
+            and (layout.label is not None or any(name.casefold() in LABEL_NAMES[0] for name in layout.names)),
         }
 
     def _as_read(self, rows: list[Row], arrow: Any) -> RowsAsRead:

@@ -20,7 +20,9 @@ def read_fasttext(source: Source, options: Options) -> Iterator[Corpus]:
     separator = options.label_separator or options.remembered.get("label_separator")
     if not options.labelled:  # every line gets an answer, with or without a label
         for _, lines in source.batches():
-            yield Corpus([_without_labels(FASTTEXT_LABEL.split(line)) for line in lines], [])
+            yield Corpus(
+                [_without_labels(FASTTEXT_LABEL.split(line)) for line in lines], [], reading={"has_labels": True}
+            )
         return
     for numbers, lines in filled_lines(source):
         texts, labels = [], []

@@ -41,6 +41,8 @@ class Corpus:
     file_columns: list[str] = field(default_factory=list)  # a CoNLL file's columns in order, target included
     name: str = ""  # what messages call its file
     reading: dict[str, Any] = field(default_factory=dict, repr=False)  # how it was read, for a model to remember
+    is_review: bool = field(default=False, repr=False)  # a table that `review` wrote, and a person filled in
+    has_named_labels: bool = field(default=True, repr=False)  # as against a column of labels that was guessed
     as_read: "RowsAsRead | None" = field(default=None, repr=False)  # only in the input of `predict`
 
     def __len__(self) -> int:
@@ -63,12 +65,12 @@ class Corpus:
         )
 
     def extend(self, other: "Corpus") -> None:
-        """Append a later part of the same file."""
+        """Append a later part."""
         self.texts += other.texts
         self.labels += other.labels
         self.lines += other.lines
         if self.weights is not None:
-            self.weights += other.weights or []
+            self.weights += other.weights or [1.0] * len(other)
 
 
 # What a script may pass. Arrays, columns and data frames are iterables too.

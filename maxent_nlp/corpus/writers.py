@@ -17,7 +17,7 @@ from maxent_nlp.corpus.rows import import_extra
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.types import Options, RowsAsRead
 from maxent_nlp.errors import CorpusError
-from maxent_nlp.runtime.outputs import Output
+from maxent_nlp.runtime.outputs import Output, PathLike
 
 _FORMULA_STARTS = "=", "+", "-", "@", "\t", "\r"
 _PLAIN_NUMBER = re.compile(
@@ -52,11 +52,16 @@ Write = Callable[[Rows], None]
 @contextmanager
 def table_writer(output: Output) -> Iterator[Write]:
     """The format is that of the file's name. The first batch gives the header."""
-    suffix = Path(output.path).suffix.lower()
-    if suffix not in _WRITERS:
-        raise CorpusError(f"Cannot write {output.path}: the name must end in one of {', '.join(_WRITERS)}.")
+    suffix = check_table_name(output.path)
     with output.open() as file, _WRITERS[suffix](file, str(output.path)) as write:
         yield write
+
+
+def check_table_name(path: PathLike) -> str:
+    """Returns its suffix."""
+    if (suffix := Path(path).suffix.lower()) not in _WRITERS:
+        raise CorpusError(f"Cannot write {path}: the name must end in one of {', '.join(_WRITERS)}.")
+    return suffix
 
 
 def first_rows(path: Path) -> list[list[str]]:

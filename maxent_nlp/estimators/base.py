@@ -9,6 +9,7 @@ from maxent_nlp.compiling.sources import TemplateSource, template_file, template
 from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.corpus.decoding import Paths
 from maxent_nlp.corpus.inputs import input_parts
+from maxent_nlp.corpus.pool import Unlabelled
 from maxent_nlp.corpus.python_inputs import class_array
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.types import Corpus, Labelled, Labels, Texts, Weights, labelled
@@ -157,10 +158,10 @@ class Learner(Estimator[Weighted]):
     def _results(self, part: Corpus, top: int | None, threshold: float | None) -> Results:
         raise NotImplementedError
 
-    def _fit(self, data: Dataset, dev: Labelled | None) -> Self:
+    def _fit(self, data: Dataset, dev: Labelled | None, unlabelled: "Unlabelled | None" = None) -> Self:
         from maxent_nlp.training.start import fit_dataset
 
-        return self.adopt(*fit_dataset(data, self.templates, self.options(), dev))
+        return self.adopt(*fit_dataset(data, self.templates, self.options(), dev, unlabelled))
 
     def _dataset(self, texts: Texts, labels: Labels | None, weights: Weights | None) -> Dataset:
         return Dataset.of(texts, labels, weights, tagging=self._is_tagger, has_tokens=self.templates is not None)

@@ -8,12 +8,14 @@ import numpy as np
 from maxent_nlp.compiling.defaults import require_text
 from maxent_nlp.compiling.sources import TemplateSource
 from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.corpus.pool import Unlabelled
 from maxent_nlp.corpus.python_inputs import as_examples, as_labels, as_list, sorted_classes
 from maxent_nlp.corpus.types import Corpus, Label, Labelled, Labels, Texts, Weights
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.estimators.base import Learner
 from maxent_nlp.estimators.sklearn_protocol import takes_x_and_y
 from maxent_nlp.estimators.table_output import Results
+from maxent_nlp.evaluation.coverage import Coverage, coverage
 from maxent_nlp.evaluation.scoring import AnyEvaluation, evaluate, scoring_set
 from maxent_nlp.model import decisions
 from maxent_nlp.model.classification import ClassificationModel
@@ -74,13 +76,15 @@ class Classifier(Learner[ClassificationModel]):
         sample_weight: Weights | None = None,
         *,
         dev: Labelled | None = None,
+        unlabelled: Unlabelled | None = None,
     ) -> Self:
         """Fit on texts and labels, or on a Corpus; with neither, on the templates' priors alone.
 
         With a list of labels for each text, it learns a yes or no for each label.
         `dev`, a Corpus or (texts, labels), is used for tuning in place of a held-out part, and is not trained on.
+        `unlabelled` is a pool to learn from too: texts, or the path of a file of them.
         """
-        return self._fit(self._dataset(texts, labels, sample_weight), dev)
+        return self._fit(self._dataset(texts, labels, sample_weight), dev, unlabelled)
 
     @takes_x_and_y
     def partial_fit(
@@ -146,6 +150,17 @@ class Classifier(Learner[ClassificationModel]):
     def evaluate_parts(self, parts: Iterable[Labelled]) -> AnyEvaluation:
         """The same over Corpus chunks or (texts, labels) pairs, one in memory at a time."""
         return evaluate(self.model_, (self._checked(scoring_set(self.model_, part)) for part in parts))
+
+    def coverage(
+        self,
+        texts: Texts,
+        labels: Labels | None = None,
+        *,
+        precision: float | None = None,
+        threshold: float | None = None,
+    ) -> Coverage:
+        """The share of texts answered at `threshold`, or at the lowest threshold whose answers reach `precision`."""
+        return coverage(self.model_, [self._checked(self._like_model(texts, labels))], precision, threshold)
 
     @takes_x_and_y
     def score(self, texts: Texts, labels: Labels | None = None, sample_weight: Weights | None = None) -> float:

@@ -10,7 +10,7 @@ from maxent_nlp.errors import MaxentError, ModelError, did_you_mean
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 _ROUTED_METHODS = "fit", "partial_fit", "score"
-_ROUTED_ARGUMENTS = "sample_weight", "classes", "dev"
+_ROUTED_ARGUMENTS = "sample_weight", "classes", "dev", "unlabelled"
 
 
 class NotFittedError(ModelError, AttributeError):

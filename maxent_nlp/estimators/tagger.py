@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 import numpy as np
 
 from maxent_nlp.compiling.sources import TemplateSource
+from maxent_nlp.corpus.pool import Unlabelled
 from maxent_nlp.corpus.python_inputs import as_list, as_sentences
 from maxent_nlp.corpus.span_tags import find_spans, marks_spans
 from maxent_nlp.corpus.types import Corpus, Label, Labelled, Labels, Weights
@@ -107,14 +108,16 @@ class Tagger(Learner[TaggingModel]):
         sample_weight: Weights | None = None,
         *,
         dev: Labelled | None = None,
+        unlabelled: Unlabelled | None = None,
     ) -> Self:
         """Fit on sentences and their tags, on a Corpus, or on sentences of (word, tag) pairs.
 
         `sample_weight` is by sentence. `dev`, a Corpus or (sentences, tags), gives the estimate and is not trained on.
+        `unlabelled` is a pool to learn from too: texts, or the path of a file of them.
         """
         if dev is not None and not isinstance(dev, Corpus | tuple):
             dev = cast(Labelled, (dev, None))  # sentences of pairs
-        return self._fit(self._dataset(cast(Sentences, sentences), tags, sample_weight), dev)
+        return self._fit(self._dataset(cast(Sentences, sentences), tags, sample_weight), dev, unlabelled)
 
     @takes_x_and_y
     def predict(self, sentences: Sentences, fixed: Fixed = None) -> Any:

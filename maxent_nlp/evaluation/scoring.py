@@ -33,7 +33,7 @@ def scoring_set(model: Model, labelled: Labelled) -> Dataset:
 def needs_whole_corpus(model: Model) -> bool:
     """Whether what a label means is worked out from all the labels, so that they cannot come in parts."""
     is_polar = model.spec.recipe.file.settings.polarity and {"positive", "negative"} <= set(model.classes)
-    return is_polar and model.training["examples"] == 0
+    return is_polar and not any(model.training.get("label_counts", {"": model.training["examples"]}).values())
 
 
 def evaluate(model: Model, parts: Iterable[Dataset]) -> AnyEvaluation:

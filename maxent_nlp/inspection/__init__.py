@@ -10,6 +10,7 @@ _HOMES = {
     "explain": "explanation",
     "inspect": "summary",
     "report": "reporting",
+    "review": "reviewing",
     "suggest": "suggestion.suggesting",
     "try_template": "trial",
 }

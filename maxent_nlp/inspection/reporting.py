@@ -11,6 +11,7 @@ from maxent_nlp.corpus import read_corpus
 from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.corpus.types import Label, Labels, Texts, labelled
 from maxent_nlp.errors import MaxentError
+from maxent_nlp.evaluation.coverage import Coverage, coverage_curve
 from maxent_nlp.evaluation.labels import Evaluation, calibration_error, reliability
 from maxent_nlp.evaluation.scoring import evaluate_guesses, require_shared_labels, scoring_set
 from maxent_nlp.inspection.contributions import Explanation
@@ -22,6 +23,7 @@ from maxent_nlp.model.files import Model, ModelSource, model_of, reading_for
 from maxent_nlp.runtime.outputs import Output, OutputKind, PathLike
 from maxent_nlp.runtime.sparse import offsets
 
+_CURVE_POINTS = 40
 REPORT = OutputKind("a report that this command wrote", lambda file: GENERATOR.encode() in file.read(200))
 
 
@@ -52,6 +54,7 @@ class Report(terminal.Printable):
     calibration: list[Bin]  # of equal width, by the confidence in the predicted label
     mistakes: list[Mistake]
     model: Summary
+    coverage: list[Coverage]  # at thresholds from high to low
 
     @property
     def unit(self) -> str:
@@ -135,7 +138,9 @@ def report(
     ]
     evaluation = evaluate_guesses(data, guessed, getattr(model, "words", ()))
     assert isinstance(evaluation, Evaluation)
-    return Report(title, evaluation, calibration_error(confidence, correct), bins, mistakes, inspect(model))
+    curve = coverage_curve(confidence, correct)
+    points = [curve[n] for n in np.unique(np.linspace(0, len(curve) - 1, _CURVE_POINTS).astype(int))]
+    return Report(title, evaluation, calibration_error(confidence, correct), bins, mistakes, inspect(model), points)
 
 
 def _mistake(model: Model, data: Dataset, row: int, predicted: Label, confidence: float) -> Mistake:

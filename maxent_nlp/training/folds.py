@@ -11,6 +11,7 @@ from maxent_nlp.corpus.types import Labelled
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.evaluation.measures import accuracy, headline
 from maxent_nlp.evaluation.scoring import evaluate_guesses
+from maxent_nlp.model.files import Model
 from maxent_nlp.objective.scores import log_softmax
 from maxent_nlp.runtime import kernels
 from maxent_nlp.runtime.arrays import Bools, Floats, Ints
@@ -73,8 +74,11 @@ class OutOfFold:
         self.spec, self._splits = self._features.spec, [*map(self._features.holding_out, range(n_folds))]
         self._l2: float | None = None
         self._parts = parts
+        self.models: dict[int, Model] = {}  # by fold, of its templates alone; filled if `predict` is told to keep them
 
-    def predict(self, n_folds: int, without: int | None = None, is_rough: bool = False) -> tuple[Ints, Floats]:
+    def predict(
+        self, n_folds: int, without: int | None = None, is_rough: bool = False, keeps_models: bool = False
+    ) -> tuple[Ints, Floats]:
         """The guesses and log-probabilities for the first folds.
 
         `without` numbers a template to leave out. The embeddings follow the others, and then comes the whole encoder.
@@ -87,6 +91,8 @@ class OutOfFold:
             if self._l2 is None:
                 self._l2 = tune(problem, held).l2 if problem.is_tuned else problem.l2
             weights, calibrates = problem.solve(self._l2, is_trial=is_rough).weights, problem.calibrates
+            if keeps_models:
+                self.models[number] = self._task.model(spec, [problem.model(weights)])
             prediction = problem.predictor(held, with_scores=True)(weights, None)
             if len(file.embeddings) - (block is not None) > 0 and block != len(file.embeddings):
                 others = Dataset.join(self._parts[:number] + self._parts[number + 1 :])

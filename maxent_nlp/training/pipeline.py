@@ -7,7 +7,7 @@ import numpy as np
 
 from maxent_nlp.compiling.encoders import with_encoder
 from maxent_nlp.corpus.dataset import Dataset
-from maxent_nlp.errors import CorpusError
+from maxent_nlp.errors import CorpusError, TrainingError
 from maxent_nlp.evaluation.estimates import Estimate
 from maxent_nlp.evaluation.measures import accuracy
 from maxent_nlp.model.files import Model
@@ -54,16 +54,24 @@ def fit(
     *,
     store: Store | None = None,
     base: Model | None = None,
+    pseudo: Dataset | None = None,
     run: Train = train,
 ) -> Trained:
-    """`dev` takes the place of a held-out part, and is not trained on. `base` is a model to continue."""
+    """`dev` takes the place of a held-out part, and is not trained on. `base` is a model to continue.
+
+    `pseudo` has examples that a model has labelled: they are trained on, and never held out.
+    """
     job = Job(data.classes, options, store or InMemory(), base, run)
-    task = make_task(data, file, job)
+    if options.teacher:
+        raise TrainingError("A teacher labels a pool. Give the pool too, with --unlabelled (in Python, unlabelled=).")
+    task = make_task(data, file, job, pseudo)
     if dev is not None and len(dev.classes) > len(data.classes) and data.kind != "tagging":
         raise CorpusError(f"The dev examples have the label {dev.classes[-1]!r}, which no training example has.")
     wants_trial = task.needs_held_out or (options.estimate and base is None)
     # A table's buckets must be the same whether or not an estimate is asked for, and so must the order of the rows.
     sides = hold_out(task.data, 0 if base else task.held_out_share, dev)
+    if pseudo is not None:
+        sides = sides._replace(training=hold_out(Dataset.join([sides.training.head(), pseudo]), 0).training)
     features = Featurised(task.file, [sides.training] if sides.is_dev else [sides.training, sides.held_out], job)
     split = None
     if len(sides.held_out) and (sides.is_dev or wants_trial):
@@ -72,6 +80,7 @@ def fit(
     solutions = [_solve(task, number, features, split, vectors) for number in range(task.n_problems)]
     model = task.model(features.spec, [solution.model for solution in solutions])
     report = task.report() | _how_it_went(solutions) | _estimate(task, sides, solutions)
+    report["examples"] += len(pseudo.targets) if pseudo else 0
     if model.support is not None:
         report |= unused_knowledge(model.spec, model.support)
     del features, split
@@ -80,13 +89,13 @@ def fit(
     return Trained(replace(model, training=report), [record for one in solutions for record in one.fit.history])
 
 
-def make_task(data: Data, file: TemplateFile, job: Job) -> Task:
+def make_task(data: Data, file: TemplateFile, job: Job, pseudo: Dataset | None = None) -> Task:
     """Unless the user has set the penalty, only the ratios of the example weights matter."""
-    kernels.expect_examples(len(data.weights))
+    kernels.expect_examples(len(data.weights) + len(pseudo or ()))
     is_preset = any(template.built_in for template in file.templates)
     if job.base is None and job.options.l2 is None and (file.settings.l2 is None or is_preset) and data.weights.any():
         data = data.with_weights(data.weights / data.weights[data.weights > 0].mean())
-    return TASKS[data.kind](data, with_encoder(file, data.head(), job.options.encoder), job)
+    return TASKS[data.kind](data, with_encoder(file, pseudo or data.head(), job.options.encoder), job)
 
 
 def _solve(task: Task, number: int, features: Featurised, split: Split | None, vectors: Vectors | None) -> Solution:

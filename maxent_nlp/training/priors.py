@@ -14,6 +14,10 @@ from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.training.statistics import naive_bayes
 
 _LEAST_EVIDENCE = 1e-3
+_CHANCE, _LEAST_FOR_RULES = (
+    1.0,
+    0.3,
+)  # the evidence of rules that chance gives; the share of their variance that they keep
 _NAIVE_BAYES_SHARE = 0.16  # of a naive Bayes weight that goes into the prior mean, at a variance of 1
 _TOO_FEW_TO_COUNT = 300  # rows, whose counts would drown the rules; the share grows from 0 past this
 
@@ -52,6 +56,11 @@ def prior_variances(spec: FeatureSpec, evidence: Floats, support: Floats) -> Flo
         factors, is_family = evidence + _LEAST_EVIDENCE, spec.columns_where(lambda block: block.family)
         typical = (factors * support)[is_family].sum() / max(support[is_family].sum(), 1)
         variances[is_family] *= factors[is_family] / (typical or 1)
+        # A preset's rules may have nothing to do with these labels, and a few examples would fit them by chance.
+        is_guess = spec.columns_where(lambda b: b.template.built_in and b.is_plain and b.condition and not b.family)
+        by_chance = np.minimum(support[is_guess] / 4, 1).sum() * (len(spec.recipe.labels) - 1) / 2
+        excess = (evidence * support)[is_guess].sum() / (by_chance or 1) - _CHANCE
+        variances[is_guess] *= np.clip(excess, _LEAST_FOR_RULES / (len(spec.recipe.labels) - 1), 1)
     return variances
 
 

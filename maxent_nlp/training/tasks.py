@@ -33,6 +33,7 @@ from maxent_nlp.training.flat_problem import FlatProblem
 from maxent_nlp.training.problem import Job, Problem
 
 MOST_TAGS = 2_000
+_LONGEST_NAME, _MOST_SINGLES = 60, 1_000  # past these, labels that each occur once are texts or ids
 
 
 class Task:
@@ -67,8 +68,16 @@ class Task:
             raise TrainingError("A continued model has a weight for every pair; it cannot take pairs='observed'.")
         options.choose_trainer(self.file, distributed=self.job.store.is_remote)
         counts = dict(zip(self.job.classes, self.label_counts.tolist(), strict=True))
-        if self.data.has_given_classes:
-            counts = {label: max(count, 2) for label, count in counts.items()}
+        origin = self.data.origin
+        # One example a label is no misreading if a script passed the labels, or the user named their column.
+        if self.data.has_given_classes or (
+            origin.has_named_labels
+            and max(map(len, map(str, counts)), default=0) <= _LONGEST_NAME
+            and len(counts) <= _MOST_SINGLES
+        ):
+            counts = {
+                label: max(count, 2) if count or self.data.has_given_classes else 0 for label, count in counts.items()
+            }
         check_trainable(+Counter(counts), self.data.origin.name)
 
     def labelled(self, shards: Shards, number: int) -> Shards:

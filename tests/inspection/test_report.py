@@ -44,7 +44,9 @@ def test_the_page_in_a_browser(result, tmp_path):
         assert MISLABELLED in page.locator(".text").all_text_contents()
         assert "满意" in page.locator("mark").all_text_contents()
         assert set(page.locator("h3").all_text_contents()) == {GOOD, BAD}
-        assert page.locator("svg circle").count() == sum(one.count > 0 for one in result.calibration)
+        assert page.locator("svg circle").count() == len(result.coverage) + sum(
+            one.count > 0 for one in result.calibration
+        )
         for width in 1200, 380:
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width

@@ -1,0 +1,49 @@
+"""`review`: the labels to check, or the texts to label next."""
+
+import argparse
+
+from maxent_nlp.cli import common, experiments
+from maxent_nlp.corpus.writers import check_table_name
+from maxent_nlp.inspection.render.terminal import shortened
+from maxent_nlp.inspection.reviewing import REVIEW, review
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    experiments.add_arguments(parser)
+    common.add_encoder(parser)
+    parser.add_argument(
+        "--unlabelled", metavar="FILE", help="list the texts of this file that are most worth labelling"
+    )
+    parser.add_argument("--top", type=int, default=50, metavar="N", help="rows to list; default: 50")
+    common.add_output(parser, "TABLE", "write a table to fill in and train on: .xlsx, .csv, .tsv, .jsonl or .parquet")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if arguments.output:
+        common.checked_output(arguments, arguments.output, REVIEW, [*arguments.corpus, arguments.unlabelled])
+        check_table_name(arguments.output)
+    options = {name: getattr(arguments, name) for name in ("unlabelled", "top", "templates", "encoder")}
+    found = review(experiments.read(arguments), **options)
+    if arguments.output:
+        found.save(arguments.output, force=arguments.force)
+    if arguments.json:
+        print(common.to_json(found.rows))
+    elif arguments.output:
+        print(f"Saved {len(found.rows):,} rows in {arguments.output}.")
+        print("Fill in its column 'label', and name it beside the corpus in train.")
+    elif found.rows:
+        names = [
+            name
+            for name in ("line", "label", "suggested", "probability", "words", "text")
+            if found.rows[0].get(name) is not None
+        ]
+        rows = [
+            [
+                shortened(" ".join(map(str, cell)) if isinstance(cell := row[name], list) else str(cell))
+                for name in names
+            ]
+            for row in found.rows
+        ]
+        print(common.table([names, *rows], left=tuple(range(len(names)))))
+    else:
+        print("The out-of-fold predictions agree with every label.")

@@ -1,0 +1,167 @@
+"""A table for a person: the labels that are most likely wrong, or the texts most worth labelling next."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from maxent_nlp.compiling.sources import TemplateSource, templates_for
+from maxent_nlp.corpus.cells import to_cell
+from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.corpus.pool import Unlabelled, read_pool
+from maxent_nlp.corpus.types import Labels, RowsAsRead, Texts
+from maxent_nlp.corpus.writers import Rows, table_writer
+from maxent_nlp.errors import MaxentError
+from maxent_nlp.features.topics import tf_idf
+from maxent_nlp.inspection.contributions import Explanation
+from maxent_nlp.inspection.explanation import explain
+from maxent_nlp.model.files import Model
+from maxent_nlp.model.tagging import TaggingModel
+from maxent_nlp.runtime.arrays import Floats, Ints
+from maxent_nlp.runtime.outputs import Output, OutputKind, PathLike
+from maxent_nlp.runtime.sparse import offsets
+from maxent_nlp.templates.schema import TemplateFile
+from maxent_nlp.text.examples import Example, content_of, is_feature_row
+from maxent_nlp.training.folds import OutOfFold
+from maxent_nlp.training.options import Options
+from maxent_nlp.training.pipeline import fit
+
+# Any such table may hold a person's work, so none is replaced unasked.
+REVIEW = OutputKind("empty", lambda file: False)
+
+MOST_ROWS = 10_000
+MOST_TEXTS, MOST_CHARACTERS = 200_000, 40_000_000  # of a pool that are chosen among
+_FOLDS = 5
+_DOUBTFUL, _DOUBTFUL_WEIGHT = 0.1, 0.05  # a label this much less probable than another hardly counts in a second pass
+_CANDIDATES_PER_ROW = 10
+_WORDS = 3
+
+
+@dataclass(frozen=True)
+class Review:
+    rows: list[dict[str, Any]]  # the most urgent first
+
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """As .xlsx, .csv, .tsv, .jsonl or .parquet. Once its `label` column is filled in, it is a corpus."""
+        names = [*self.rows[0]] if self.rows else ["text", "label", "suggested", "probability"]
+        own = [name for name in names if name != "probability"]
+        read = RowsAsRead(own, [[to_cell(row[name]) for name in own] for row in self.rows], None, is_typed=True)
+        with table_writer(Output(path, REVIEW, force)) as write:
+            write(Rows(read, {"probability": [row["probability"] for row in self.rows]}))
+
+
+def review(
+    texts: Texts,
+    labels: Labels | None = None,
+    *,
+    unlabelled: Unlabelled | None = None,
+    top: int = 50,
+    templates: TemplateSource | None = None,
+    encoder: str | None = None,
+) -> Review:
+    """The `top` rows whose label is most likely wrong; or, given `unlabelled`, the texts most worth labelling."""
+    if not (isinstance(top, int) and 1 <= top <= MOST_ROWS):
+        raise MaxentError(f"top must be a whole number from 1 to {MOST_ROWS:,}, not {top!r}.")
+    data = Dataset.of(texts, labels)
+    if any(map(is_feature_row, data.examples[:1])):
+        raise MaxentError("review works on texts, and these examples have only columns.")
+    data, file = replace(data, lines=data.lines or range(1, len(data) + 1)), templates_for(templates, data)
+    return Review(
+        _wrong(data, file, top, encoder) if unlabelled is None else _next(data, file, top, encoder, unlabelled)
+    )
+
+
+def _wrong(data: Dataset, file: TemplateFile, top: int, encoder: str | None) -> list[dict[str, Any]]:
+    """By the probability of the given label, from models that saw neither the row nor much of the doubtful others."""
+    for is_last in False, True:
+        experiment = OutOfFold(data, file, _FOLDS, encoder)
+        data, (guessed, log_p) = experiment.data, experiment.predict(_FOLDS, is_rough=True, keeps_models=is_last)
+        of_given = log_p[np.arange(len(log_p)), data.targets]
+        if data.kind != "tagging":
+            is_doubtful = of_given - log_p.max(axis=1) < np.log(_DOUBTFUL)
+            data = data.with_weights(data.weights * np.where(is_doubtful, _DOUBTFUL_WEIGHT, 1))
+    starts, given, suggested, rows = offsets(data.lengths), data.labels(), data.labels(guessed), []
+    doubts = np.where(guessed != data.targets, of_given, np.inf)
+    for n in np.argsort(np.minimum.reduceat(doubts, starts[:-1]), kind="stable")[:top].tolist():
+        row = starts[n] + doubts[starts[n] : starts[n + 1]].argmin()
+        if doubts[row] == np.inf:
+            break
+        if data.kind == "tagging":
+            words = [*compress(content_of(data.examples[n]), doubts[starts[n] : starts[n + 1]] < np.inf)]
+        else:
+            model = experiment.models[int(experiment.fold_starts.searchsorted(n, "right")) - 1]
+            words = _words_behind(explain(model, data.examples[n], suggested[n], given[n]))
+        probability = round(float(np.exp(log_p[row, guessed[row]])), 4)
+        own = {"label": given[n], "suggested": suggested[n], "words": " ".join(words), "probability": probability}
+        rows.append({"line": data.lines[n]} | _columns(data.examples[n]) | own)
+    return rows
+
+
+def _words_behind(explanation: Any) -> list[str]:
+    assert isinstance(explanation, Explanation)
+    strongest = sorted(explanation.words, key=lambda word: -word.effect)
+    return [*dict.fromkeys(word.text for word in strongest if word.effect > 0)][:_WORDS]
+
+
+def _next(
+    data: Dataset, file: TemplateFile, top: int, encoder: str | None, unlabelled: Unlabelled
+) -> list[dict[str, Any]]:
+    pool = read_pool(unlabelled, [data], MOST_TEXTS, MOST_CHARACTERS, fields=file.fields()).examples
+    model = fit(data, file, Options(encoder=encoder)).model
+    if isinstance(model, TaggingModel):
+        cut = model.in_batches(pool, lambda tokens, _: [*map(tokens.raw, range(len(tokens)))])
+        pool = [
+            words if isinstance(content_of(one), str) else one for one, words in zip(pool, cut, strict=True) if words
+        ]
+    margins, probabilities = _margins(model, pool)
+    candidates = np.argsort(margins, kind="stable")[: _CANDIDATES_PER_ROW * top]
+    chosen = candidates[_unlike(tf_idf([pool[n] for n in candidates]), 1 - margins[candidates], top)].tolist()
+    examples = [pool[n] for n in chosen]
+    lengths = np.array([len(content_of(one)) for one in examples])
+    answers = replace(data, row_starts=offsets(lengths) if data.kind == "tagging" else None).labels(
+        model.guess(examples)
+    )
+    return [
+        _columns(pool[n])
+        | {
+            "label": None,
+            "suggested": sorted(answer) if isinstance(answer, frozenset) else answer,
+            "probability": round(float(probabilities[n]), 4),
+        }
+        for n, answer in zip(chosen, answers, strict=True)
+    ]
+
+
+def _margins(model: Model, examples: Sequence[Example]) -> tuple[Floats, Floats]:
+    """For each example's least sure answer: how far it leads the next one, and its probability."""
+    p = model.row_probabilities(examples)
+    if model.kind == "multi-label":
+        best = np.maximum(p, 1 - p).min(axis=1)
+        return 2 * best - 1, best
+    second, best = np.partition(p, -2, axis=1)[:, -2:].T
+    if model.kind != "tagging":
+        return best - second, best
+    starts = offsets(np.array([len(content_of(one)) for one in examples]))[:-1]
+    return np.minimum.reduceat(best - second, starts), np.minimum.reduceat(best, starts)
+
+
+def _unlike(vectors: Any, worth: Floats, top: int) -> Ints:
+    """Greedily the text of most worth. Each one chosen takes from the worth of those like it."""
+    chosen, left, by_column = [], worth + 1e-9, vectors.T.tocsr()
+    for _ in range(min(top, len(worth))):
+        chosen.append(best := int(left.argmax()))
+        likeness = (vectors[best] @ by_column).toarray().ravel().clip(0, 0.999)
+        left *= 1 - likeness**2
+        left[best] = -np.inf
+    return np.array(chosen)
+
+
+def _columns(example: Example) -> dict[str, Any]:
+    others = (
+        {name: cell for name, cell in example.items() if not isinstance(cell, list)}
+        if isinstance(example, dict)
+        else {}
+    )
+    return others | {"text": content_of(example)}
