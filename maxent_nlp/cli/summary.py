@@ -7,7 +7,10 @@ from maxent_nlp.cli import common
 from maxent_nlp.trainers.registry import TRAINERS
 
 _POOR_RECALL = 0.5
-_TEXTBOOK = "This model has a prior. For the textbook's plain one, add: -t tokens --l2 0 (see docs/maxent.md)."
+_TEXTBOOK = (
+    "This model has a prior. For the textbook's plain one, add: -t tokens --l2 0 --pairs observed --tol 0.01 "
+    "(see docs/maxent.md)."
+)
 
 
 def print_summary(training: dict[str, Any], as_json: bool, may_weigh_classes: bool) -> None:

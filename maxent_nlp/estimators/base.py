@@ -10,7 +10,7 @@ from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.corpus.decoding import Paths
 from maxent_nlp.corpus.inputs import input_parts
 from maxent_nlp.corpus.pool import Unlabelled
-from maxent_nlp.corpus.python_inputs import class_array
+from maxent_nlp.corpus.python_inputs import as_examples, class_array
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.types import Corpus, Labelled, Labels, Texts, Weights, labelled
 from maxent_nlp.estimators.sklearn_protocol import SklearnProtocol, not_fitted
@@ -19,15 +19,24 @@ from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import FeaturesOnly, Model, input_reading_for, model_from_data, save_model
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.model.tagging import TaggingModel
-from maxent_nlp.runtime import container
+from maxent_nlp.runtime import container, kernels
 from maxent_nlp.runtime.arrays import Array
 from maxent_nlp.runtime.memory import limited_to
 from maxent_nlp.runtime.outputs import Output, PathLike
+from maxent_nlp.text.examples import Example
 from maxent_nlp.trainers.monitor import Record
 from maxent_nlp.training.options import Options
 
 Held = TypeVar("Held", bound=Model | FeaturesOnly)
 Weighted = TypeVar("Weighted", ClassificationModel, TaggingModel)
+
+# Between them, these take every route through the text handling.
+_USUAL_TEXTS = (
+    "She isn’t very happy, but it's not bad at all.",
+    "@you Sooo good &amp; <b>cheap</b> 😍 :) #tag www.example.com cafÃ©",
+    "這家店的味道不太好，但是服务很不错。",
+    "我 不 高兴",
+)
 
 
 class Estimator(SklearnProtocol, Generic[Held]):
@@ -154,6 +163,20 @@ class Learner(Estimator[Weighted]):
         from maxent_nlp.model.compression import compress
 
         return copy(self).adopt(compress(self.model_, features), self.history_)
+
+    def warm_up(self, examples: Iterable[Example] = _USUAL_TEXTS) -> Self:
+        """Load now what predicting would load later, so that no call in a server waits for it.
+
+        A model that reads columns needs a few `examples` of its own.
+        """
+        kernels.expect(kernels.ALWAYS_COMPILED)
+        self.model_.guess(batch := as_examples(examples))
+        for example in batch:  # a lone text takes a shorter route
+            self.predict_proba([example])
+        return self
+
+    def predict_proba(self, texts: Any) -> Any:
+        raise NotImplementedError
 
     def _results(self, part: Corpus, top: int | None, threshold: float | None) -> Results:
         raise NotImplementedError

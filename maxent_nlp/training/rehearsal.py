@@ -20,7 +20,7 @@ _MOST_ROWS, _LEAST_ROWS, _ROWS_PER_EXAMPLE = 10_000, 500, 4
 _DRAWS = 30
 _LEAST_SURPLUS = 30  # rows of one label, beyond its old share of a batch
 # Imagined rows are easier than real ones, and more so for long texts, so they weigh more.
-_WEIGHT, _USUAL_LENGTH = 3.0, 200
+_WEIGHT, _USUAL_LENGTH = 5.0, 200
 
 
 def needs_rehearsal(old_rows: Floats, new_rows: Floats) -> bool:
