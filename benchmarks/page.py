@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from statistics import mean
 
+from few_labels import PER_LABEL, SIZES
+
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 SYSTEMS = ["default", "fast", "sklearn words", "sklearn chars", "fastText"]
 OURS, LBFGS, PERCEPTRON = "maxent_nlp", "CRFsuite L-BFGS", "CRFsuite perceptron"
@@ -91,7 +93,7 @@ def solvers(results):
             f"{1000.0 * seconds:.1f}",
             peer,
             f"{1000.0 * theirs:,.1f}",
-            ratio(theirs / seconds, 100 if peer.startswith("NLTK") else 2),
+            ratio(theirs / seconds, 100 if peer.startswith("NLTK") else 0),
         ]
         for task, ours, seconds, peer, theirs in results["solvers"]
     ]
@@ -100,7 +102,8 @@ def solvers(results):
 
 def quality(results):
     found = results["quality"]
-    rows = [
+    rows = [[f"{corpus}, no training", f"{score:.1f}%"] for corpus, score in found["no corpus"].items()]
+    rows += [
         [f"{corpus}, 100 training lines", f"{f['sentiment']:.1f}%, against scikit-learn's {f['sklearn']:.1f}%"]
         for corpus, f in found["few lines"].items()
     ]
@@ -108,6 +111,76 @@ def quality(results):
     rows += [
         [f"chnsenticorp model, {name}", f"{f['bytes'] / 1e6:.2f} MB, {f['accuracy']:.1f}%"]
         for name, f in found["compression"].items()
+    ]
+    return table(["Measure", "Result"], rows)
+
+
+def updating(results):
+    changes = "nothing to learn", "batches of 10", "batches of 100", "old labels", "new label"
+    rows = [
+        [corpus, *(f"{f[name]:+.1f}" for name in changes), f"{f['update']:.2f}", f"{f['fit']:.2f}"]
+        for corpus, f in results["updating"].items()
+    ]
+    return table(["Corpus", *changes, "update of 10, s", "fit, s"], rows)
+
+
+def _by_corpus(rows):
+    """From name → corpus → figure. A figure that is missing leaves its cell and the mean empty."""
+    corpora = [*next(iter(rows.values()))]
+
+    def cells(own):
+        figures = [*map(own.get, corpora), mean(own.values()) if len(own) == len(corpora) else None]
+        return ["" if figure is None else f"{figure:.1f}" for figure in figures]
+
+    return table(["", *corpora, "mean"], [[name, *cells(own)] for name, own in rows.items()])
+
+
+def encoder(results):
+    found = results["encoder"]["classification"]
+    return _by_corpus(
+        {
+            "templates alone, %": {
+                corpus: results["classification"][corpus]["default"]["accuracy"] for corpus in found
+            },
+            "with the encoder, %": {corpus: f["accuracy"] for corpus, f in found.items()},
+            "its CPU seconds to fit": {corpus: f["cpu"] for corpus, f in found.items()},
+            "the same with 8 examples a label": {corpus: f["few_cpu"] for corpus, f in found.items()},
+            "held-out texts encoded, %": {corpus: 100 * f["asked"] for corpus, f in found.items()},
+            "ms to predict a text, in a batch": {corpus: 1e3 * f["batch"] for corpus, f in found.items()},
+            "ms for sentence-transformers to encode it": {corpus: 1e3 * f["library"] for corpus, f in found.items()},
+        }
+    )
+
+
+def encoder_tagging(results):
+    rows = [[corpus, f"{f['score']:.1f}", f"{f['seconds']:.0f}"] for corpus, f in results["encoder"]["tagging"].items()]
+    return table(["Corpus", "Score", "Seconds to train"], rows)
+
+
+def few_labels(results):
+    plain, encoded, at = results["few_labels"]["corpora"], results["encoder"]["few"], SIZES.index(PER_LABEL)
+    return _by_corpus(
+        {
+            "scikit-learn": {corpus: plain[corpus]["sklearn"][at] for corpus in encoded},
+            "default": {corpus: plain[corpus]["default"][at] for corpus in encoded},
+            "pool": {corpus: plain[corpus]["pool"] for corpus in encoded},
+        }
+        | {name: {corpus: f[name] for corpus, f in encoded.items()} for name in encoded["sst2"]}
+    )
+
+
+def sizes(results):
+    found = results["few_labels"]["corpora"]
+    return _by_corpus(
+        {size: {name: f["default"][n] - f["sklearn"][n] for name, f in found.items()} for n, size in enumerate(SIZES)}
+    )
+
+
+def review(results):
+    found = results["few_labels"]
+    rows = [[f"{corpus}, wrong labels found", f"{f['wrong labels']:.0f}%"] for corpus, f in found["corpora"].items()]
+    rows += [
+        [f"banking77, 770 more labels in {n} round(s)", f"{gain:+.1f} points"] for n, gain in found["next"].items()
     ]
     return table(["Measure", "Result"], rows)
 
@@ -173,7 +246,8 @@ def plot(results):
 
 def write(results):
     text = (DOCS / "benchmarks.md").read_text("utf-8")
-    for make in accuracy, fit, batch, single, processes, tagging, solvers, quality, inputs, workbench, scale:
+    of_peers = accuracy, fit, batch, single, processes, tagging, solvers, encoder, encoder_tagging, few_labels, sizes
+    for make in *of_peers, review, quality, updating, inputs, workbench, scale:
         start = f"<!-- {make.__name__} -->"
         text = re.sub(f"{start}.*?<!-- end -->", f"{start}\n\n{make(results)}\n\n<!-- end -->", text, flags=re.DOTALL)
     (DOCS / "benchmarks.md").write_text(text, "utf-8")

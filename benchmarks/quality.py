@@ -1,4 +1,4 @@
-"""Figures that need no clock: few labelled lines, calibration and compression. quality.py DATA"""
+"""Figures that need no clock: sentiment with no corpus or a small one, calibration and compression. quality.py DATA"""
 
 import random
 import sys
@@ -11,6 +11,13 @@ from peers import chinese_words, english_words, is_chinese, liblinear, read
 from maxent_nlp import Classifier, load
 from maxent_nlp.cli.main import main
 from maxent_nlp.evaluation.labels import calibration_error
+
+
+def no_corpus(folder, first=1500):
+    """The built-in model on two-label corpora, where "neutral" counts as wrong."""
+    texts, labels = (column[:first] for column in read(folder / "test.tsv"))
+    wanted = [{"neg": "negative", "pos": "positive"}[label] for label in labels]
+    return 100 * float(np.mean(load("sentiment").predict(texts) == np.array(wanted)))
 
 
 def few_lines(folder, scored_on="test", lines=100, draws=10):
@@ -51,7 +58,9 @@ def compression(folder):
 
 def run(data):
     data = Path(data)
+    reviews = "sst2", "mr", "waimai_10k", "chnsenticorp", "online_shopping_10_cats"
     return {
+        "no corpus": {corpus: no_corpus(data / corpus) for corpus in reviews},
         "few lines": {corpus: few_lines(data / corpus) for corpus in ("sst2", "waimai_10k")},
         "calibration": {corpus: calibration(data / corpus) for corpus in ("sst2", "waimai_10k", "banking77")},
         "compression": compression(data / "chnsenticorp"),

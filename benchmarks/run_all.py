@@ -9,6 +9,8 @@ import sys
 from pathlib import Path
 
 import classification
+import encoder
+import few_labels
 import interfaces
 import page
 import processes
@@ -16,6 +18,7 @@ import quality
 import scale
 import solvers
 import tagging
+import updating
 
 RESULTS = Path(__file__).with_name("results.json")
 PARTS = {
@@ -24,6 +27,9 @@ PARTS = {
     "tagging": tagging.run,
     "solvers": solvers.run,
     "quality": quality.run,
+    "updating": updating.run,
+    "few_labels": few_labels.run,
+    "encoder": encoder.run,
     "interfaces": interfaces.run,
     "scale": lambda data: scale.run(),
 }

@@ -1,8 +1,8 @@
 """The default tagger beside CRFsuite: accuracy, time from file to model, and tokens tagged per second.
 
-    python benchmarks/tagging.py DATA_FOLDER [--corpora NAME ...] [--systems NAME ...] [--sentences N] [--json]
+    python benchmarks/tagging.py DATA_FOLDER [--corpora NAME ...] [--systems NAME ...] [--json]
 
-DATA_FOLDER holds ud_en_ewt and ud_zh_gsdsimp (train.conllu, test.conllu) and conll2000 (train.txt, test.txt).
+DATA_FOLDER holds a folder for each corpus, with a train and a test file that end as `CORPORA` says.
 On both sides training includes reading, features and writing the model, and tagging includes features.
 Ours also includes its held-out estimate, and runs with its kernels already compiled.
 """
@@ -18,13 +18,17 @@ from itertools import chain, groupby
 from pathlib import Path
 
 import pycrfsuite
+import rjieba
 
 from maxent_nlp import Tagger, load, read_corpus
 from maxent_nlp.cli.common import table
 from maxent_nlp.evaluation.tags import evaluate_tags
+from maxent_nlp.text.examples import content_of
 from maxent_nlp.text.normalize import is_han
 
 CORPORA = {"ud_en_ewt": "conllu", "ud_zh_gsdsimp": "conllu", "conll2000": "txt"}
+CORPORA |= {"wnut17": "conll", "cluener": "json", "pku_words": "txt"}
+BY_CHARACTER = "cluener", "pku_words"
 PEERS = {
     "CRFsuite L-BFGS": ("lbfgs", {"c1": 0.1, "c2": 0.05, "max_iterations": 100}),
     "CRFsuite perceptron": ("ap", {"max_iterations": 10}),
@@ -80,8 +84,44 @@ def chunk_features(rows):
     return [list(features) for features in zip(*columns, strict=True)]
 
 
+def character_features(rows):
+    """Characters, their pairs, and what jieba's dictionary says, as the preset `characters` has them."""
+    cells = [
+        (word, tag, "S" if len(word) == 1 else "B" if n == 0 else "E" if n == len(word) - 1 else "I")
+        for word, tag in rjieba.tag("".join(row[0][0] for row in rows))
+        for n in range(len(word))
+    ]
+    characters, shapes = padded(row[0].lower() for row in rows), padded(shape(row[0]) for row in rows)
+    words, tags, places = map(padded, zip(*cells, strict=True))
+    return [
+        [
+            "bias",
+            *(f"c{offset}={characters[i + offset]}" for offset in range(-2, 3)),
+            *(f"pair{offset}={characters[i + offset]}|{characters[i + offset + 1]}" for offset in range(-2, 2)),
+            f"around={characters[i - 1]}|{characters[i + 1]}",
+            f"shapes={'|'.join(shapes[i - 1 : i + 2])}",
+            f"places={'|'.join(places[i - 1 : i + 2])}",
+            *(f"{places[i]}{n}={value}" for n, value in enumerate(["", tags[i], characters[i], *words[i - 1 : i + 2]])),
+            f"{places[i]}before={tags[i - 1]}|{tags[i]}",
+            f"{places[i]}after={tags[i]}|{tags[i + 1]}",
+            f"{places[i]}length={tags[i]}|{len(words[i])}",
+        ]
+        for i in range(2, len(rows) + 2)
+    ]
+
+
+def path_of(data_folder, corpus, part):
+    return Path(data_folder, corpus, f"{part}.{CORPORA[corpus]}")
+
+
+def corpus_of(path):
+    return read_corpus(path, task="segment" if path.parent.name == "pku_words" else None)
+
+
 def read_rows(path):
-    """The peer's reader: sentences of (word, tag) or (word, pos, tag)."""
+    """The peer's reader: sentences of (word, tag) or (word, pos, tag). Our reader turns spans into character tags."""
+    if path.parent.name in (*BY_CHARACTER, "wnut17"):
+        return [[*zip(content_of(example), tags, strict=True)] for example, tags in zip(*corpus_of(path), strict=True)]
     blocks = [block.split("\n") for block in path.read_text("utf-8").strip().split("\n\n")]
     if path.suffix == ".txt":
         return [[line.split() for line in lines] for lines in blocks]
@@ -102,10 +142,10 @@ def tagging_times(opened, sentences, large):
 
 def ours(train, test, model):
     """Seconds to train, and `tagging_times`."""
-    few = read_corpus(test).part(0, 50)
+    few = corpus_of(test).part(0, 50)
     Tagger().fit(few).predict(few)  # compiles the kernels or loads them
-    _, training = timed(lambda: Tagger(estimate=True).fit(read_corpus(train)).save(model))
-    sentences, large = read_corpus(test).texts, read_corpus(train).texts
+    _, training = timed(lambda: Tagger(estimate=True).fit(corpus_of(train)).save(model))
+    sentences, large = corpus_of(test).texts, corpus_of(train).texts
 
     def opened():
         tagger = load(model)
@@ -116,7 +156,10 @@ def ours(train, test, model):
 
 
 def peer(train, test, model, algorithm, settings):
-    features = chunk_features if train.suffix == ".txt" else pos_features
+    corpus = train.parent.name
+    features = (
+        character_features if corpus in BY_CHARACTER else chunk_features if corpus == "conll2000" else pos_features
+    )
 
     def fit():
         trainer = pycrfsuite.Trainer(algorithm, settings, verbose=False)
@@ -134,15 +177,12 @@ def peer(train, test, model, algorithm, settings):
     return training, *tagging_times(opened, read_rows(test), read_rows(train))
 
 
-def run(data_folder, corpora=CORPORA, systems=SYSTEMS, sentences=None):
-    """A dict for each corpus and system. `sentences` cuts the training files short, for a quick trial."""
+def run(data_folder, corpora=CORPORA, systems=SYSTEMS):
+    """A dict for each corpus and system."""
     results = []
     with tempfile.TemporaryDirectory() as scratch:
         for corpus in corpora:
-            train, test = (Path(data_folder, corpus, f"{part}.{CORPORA[corpus]}") for part in ("train", "test"))
-            if sentences:
-                blocks, train = train.read_text("utf-8").split("\n\n")[:sentences], Path(scratch, train.name)
-                train.write_text("\n\n".join(blocks) + "\n\n", "utf-8")
+            train, test = (path_of(data_folder, corpus, part) for part in ("train", "test"))
             seen, gold, model = list(chain.from_iterable(read_rows(train))), read_rows(test), f"{scratch}/model"
             words, tags = ([[row[column] for row in rows] for rows in gold] for column in (0, -1))
             for system in systems:
@@ -169,10 +209,9 @@ def main():
     parser.add_argument("data_folder")
     parser.add_argument("--corpora", nargs="+", choices=CORPORA, default=CORPORA)
     parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=SYSTEMS)
-    parser.add_argument("--sentences", type=int, help="train on this many only")
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
-    results = run(arguments.data_folder, arguments.corpora, arguments.systems, arguments.sentences)
+    results = run(arguments.data_folder, arguments.corpora, arguments.systems)
     formats = ["", "", ".2%", ".2%", ".2%", ".1f", ",.0f", ",.0f"]
     cells = [["" if v is None else format(v, f) for v, f in zip(row.values(), formats, strict=True)] for row in results]
     print(json.dumps(results) if arguments.json else table([list(results[0]), *cells], left=(0, 1)))

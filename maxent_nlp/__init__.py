@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from maxent_nlp.objective.entropy import entropy, maximum_entropy
     from maxent_nlp.text.values import attribute
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Imported on first use, so that each command pays only for what it needs.
 _HOMES = {

@@ -32,7 +32,7 @@ def default_templates(
 ) -> TemplateFile:
     """A preset for texts or sentences. For rows with no text, templates made to suit their columns.
 
-    A table gets templates for each column. Feature dicts, whose keys vary or whose values include truths, get one
+    A table gets templates for each column. Feature dicts, whose keys vary or whose values include booleans, get one
     family over their `name=value` pairs, and templates for the numbers that all of them hold.
     """
     from maxent_nlp.templates.loader import from_mapping, load_templates

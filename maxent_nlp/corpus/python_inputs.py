@@ -157,7 +157,7 @@ def column_names(examples: list[Example]) -> tuple[list[str], list[str]]:
 
 
 def as_labels(values: Any, n_examples: int) -> list[Any]:
-    """Strings, numbers or truths, or a list of them for each example."""
+    """Strings, numbers or booleans, or a list of them for each example."""
     shape: Any = getattr(values, "shape", ())
     if len(shape) == 2 and shape[1] != 1:
         raise CorpusError(f"The labels are a table of {shape[1]} columns. Give a label, or a list of them, per text.")

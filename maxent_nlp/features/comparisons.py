@@ -19,7 +19,7 @@ class Comparison:
     """Whether the value at a place equals `wanted` or, without `is_equal`, differs from it."""
 
     stream: Callable[[Tokens], Stream]
-    values: Callable[[Stream], Array]  # whole numbers or truths for every position, edges included
+    values: Callable[[Stream], Array]  # whole numbers or booleans for every position, edges included
     index: Callable[[Places, Stream], Index]
     offset: int | None  # from i, if that is what `index` gives
     wanted: int = 0

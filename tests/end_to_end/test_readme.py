@@ -1,30 +1,48 @@
 import io
 import re
 import shlex
+from pathlib import Path
 
+import pytest
 from conftest import ROOT
 
 from maxent_nlp.cli.main import main
 
-README = (ROOT / "README.md").read_text("utf-8")
+COMMAND = re.compile(r'(?:^echo "(.*)" \| maxent-nlp |^maxent-nlp |-m maxent_nlp\.)(.*)', re.MULTILINE)
 
 
-def test_the_commands_and_the_script_run(tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize("page", ["README.md", "README.zh.md", "docs/examples.md", "docs/few-labels.md"])
+def test_the_examples_run_and_print_what_the_page_says(page, tmp_path, monkeypatch, capsys):
     (tmp_path / "corpora").symlink_to(ROOT / "corpora")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO("She isn’t happy\n".encode())))
-    commands = re.findall(r"(?:-m maxent_nlp\.|^maxent-nlp |\| maxent-nlp )(.*)", README, re.MULTILINE)
-    assert [main(shlex.split(command, comments=True)) for command in commands] == [0] * 5
-    assert "\n-1\t" in capsys.readouterr().out
-    exec(re.search(r"```python\n(.*?)```", README, re.DOTALL)[1], {})
-    assert capsys.readouterr().out.startswith("['-1' '1']\n")
+    text, names, checked = (ROOT / page).read_text("utf-8"), {}, 0
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
+        if language in ("yaml", "tsv"):
+            name, content = code.removeprefix("# ").split("\n", 1)
+            Path(name).write_text(content, "utf-8")
+        elif language == "python":
+            exec(code, names)
+        for piped, command in COMMAND.findall(code):
+            if " auto" not in command:  # encoders have tests of their own, with a smaller model
+                monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(f"{piped}\n".encode())))
+                assert main(shlex.split(command, comments=True)) == 0, command
+        printed = capsys.readouterr().out
+        for expected in re.findall("→ (.*)", code):
+            assert expected in printed
+            checked += 1
+    assert checked >= 2
 
 
 def test_links_between_pages_lead_somewhere():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
     broken = [
-        (page.name, target)
-        for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-        for target in re.findall(r"\]\((?!http|#)([^)#\s]+\w)[#)]", page.read_text("utf-8"))
-        if not (page.parent / target).exists()
+        (page.name, target, anchor)
+        for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+        for target, anchor in re.findall(r"\]\((?!http)([\w./-]*)(?:#([\w-]+))?\)", page.read_text("utf-8"))
+        for linked in [page.parent / target if target else page]
+        if not linked.exists() or (anchor and anchor not in anchors(linked))
     ]
     assert broken == []
