@@ -11,7 +11,7 @@ from maxent_nlp.features.entries import Entries, assemble
 from maxent_nlp.features.extractor import Block, Extractor, Recipe
 from maxent_nlp.features.lookup import Lookup
 from maxent_nlp.features.tally import Tally, Vocabulary
-from maxent_nlp.runtime import progress
+from maxent_nlp.runtime import kernels, progress
 from maxent_nlp.runtime.arrays import Bools, Ints
 from maxent_nlp.runtime.memory import release_freed
 from maxent_nlp.runtime.parallel import Relay, thread_map
@@ -56,6 +56,12 @@ class FeatureSpec:
     @cached_property
     def _lookup(self) -> Lookup:
         return Lookup(self.extractor, self._forest, self.node_columns)
+
+    def build_tables(self) -> None:
+        """Do now what the first `transform` would otherwise begin with."""
+        symbols, _ = self.symbols, self._lookup
+        if not kernels.interprets(0):
+            symbols.index()
 
     @property
     def tries(self) -> list[Trie]:

@@ -18,7 +18,7 @@ from maxent_nlp.text.word_lists import known_english
 
 Span = tuple[int, int]
 # A quick test of whether a text needs the step, a pattern, and what takes the place of a match.
-Step = tuple[Callable[[str], bool], str, Callable[[re.Match[str]], str]]
+Step = tuple[Callable[[str], object], str, Callable[[re.Match[str]], str]]
 
 _BLOCK_TAGS = "br|p|div|li|ul|ol|dl|dt|dd|h[1-6]|hr|tr|td|th|table|tbody|thead|blockquote|pre|html|body|section|article"
 _INLINE_TAGS = "a|b|i|u|s|em|strong|span|font|img|small|big|sub|sup|code|mark|del|ins|center|wbr"
@@ -28,7 +28,7 @@ _MOJIBAKE = "â€[^\x00-\x7f]|Ã[\xa0-\xbf]|â\x80[\x80-\xbf]"  # UTF-8 that wa
 _APOSTROPHE = (
     r"""(?<=[A-Za-z])(?:`|\\+['’]|'')(?=(?i:t|s|m|d|ll|re|ve)\b)|(?<=[A-Za-z][nN])(?: ['’`] ?|['’`] |;)(?=[tT]\b)"""
 )
-_NEAR_APOSTROPHES = "`", "\\", "''", "n '", "n' ", "n ’", "n’ ", "n;", "N '", "N' ", "N;"
+_NEAR_APOSTROPHE = re.compile(r"[`\\'’;](?:(?<=[`\\])|(?<=')'|(?<=[nN] ['’])|(?<=[nN]['’]) |(?<=[nN];))")
 _ESCAPED_BREAK = r"(?:\\r)?\\n(?=[A-Z\s\\]|$)|(?<=[.!?,\s])\\n"
 _INVISIBLE = "[\xad\u200b\u200e\u200f\u2060\ufeff]+|(?<=[A-Za-z])[\u200c\u200d]+"
 _LONGEST_MEAN_WORD = 3.0  # characters. Between the spaces of raw Chinese stand whole clauses
@@ -36,10 +36,13 @@ _LEAST_KNOWN_PART = 4  # letters of a hashtag. `bad` is not in #badminton
 _ZHE, _DOT, _NEWLINE, _T, _W = map(ord, "著.\ntw")
 
 
+_compiled = functools.cache(re.compile)  # when first needed, since most commands need few
+
+
 def repaired(text: str) -> str:
     for is_needed, pattern, replace in _STEPS:
         if is_needed(text):
-            text = re.sub(pattern, replace, text)
+            text = _compiled(pattern).sub(replace, text)
     return text
 
 
@@ -101,11 +104,12 @@ def is_segmented(text: str) -> bool:
     """Whether Chinese has spaces between its words."""
     if text.isascii() or (" " not in text and "\u3000" not in text):
         return False
+    runs = han_runs().findall(text)
+    if len("".join(runs)) > _LONGEST_MEAN_WORD * len(runs):
+        return False
     if not re.search(f"{HAN_CLASS}[ \u3000]+(?:{HAN_CLASS}|[，。！？])", text):  # raw text too has spaces round English
         return False
-    runs = han_runs().findall(text)
-    n_spaced = len(re.findall(f"{HAN_CLASS}(?=[ \u3000]|$)", text))
-    return sum(map(len, runs)) <= _LONGEST_MEAN_WORD * len(runs) and n_spaced > 0.8 * len(runs)
+    return len(re.findall(f"{HAN_CLASS}(?=[ \u3000]|$)", text)) > 0.8 * len(runs)
 
 
 def _gap_in_raw_text(gap: re.Match[str]) -> str:
@@ -118,9 +122,9 @@ _STEPS: list[Step] = [
     (lambda text: "&" in text, _ENTITY, _unescaped),
     (lambda text: "<" in text, _TAG, lambda tag: "\n" if tag[1] else ""),
     (lambda text: "â" in text or "Ã" in text, _MOJIBAKE, _decoded),
-    (lambda text: any(mark in text for mark in _NEAR_APOSTROPHES), _APOSTROPHE, lambda _: "'"),
+    (_NEAR_APOSTROPHE.search, _APOSTROPHE, lambda _: "'"),
     (lambda text: "\\" in text, _ESCAPED_BREAK, lambda _: "\n"),
-    (lambda text: not text.isascii(), _INVISIBLE, lambda _: ""),
+    (lambda text: not text.isprintable(), _INVISIBLE, lambda _: ""),
     (is_segmented, "[ \u3000]+", _gap_in_raw_text),
     (lambda text: "#" in text and bool(re.search(r"#[^\W\d]", text)), WHOLE_TOKEN, _with_its_words),
     (lambda text: "著" in text, f"{HAN_CLASS}+", lambda run: with_simplified_zhe(run[0])),
@@ -131,11 +135,11 @@ def needs_repair(text: str) -> bool:
     return bool(suspects(meet(text + "\n")[0]))
 
 
-def suspects(codes: Ints) -> list[list[int]]:
+def suspects(codes: Ints) -> list[Span]:
     """The start and stop of each stretch between spaces that may need repair, or hold a token to keep whole."""
     found = np.empty((len(codes) // 2 + 1, 2), np.int64)
     size = _find_suspects(codes, KINDS, found, work=4 * len(codes))
-    return found[:size].tolist() if size else []
+    return [*zip(*found[:size].T.tolist(), strict=True)] if size else []
 
 
 @kernel

@@ -138,11 +138,15 @@ def _fit_templates(
     is_open = split is not None and (split.training is not features.shards or task.needs_held_out)
     trial = try_out(split) if split and task.is_tuned else None
     problem = task.problem(features.spec, features.shards, number)
-    if split and trial:
-        return problem, problem.solve(trial.l2, trial.fit if split.spec is features.spec else None), trial
-    if split and is_open:  # neither fit needs the other
-        return problem, *both(lambda: problem.solve(problem.l2), lambda: try_out(split), problem.is_light)
-    return problem, problem.solve(problem.l2), None
+    start = trial.fit if split and trial and split.spec is features.spec else None
+
+    def meanwhile() -> Trial | None:
+        """What the final fit does not wait for."""
+        if features.spec.n_columns <= FEW_COLUMNS:
+            features.spec.build_tables()
+        return trial or (try_out(split) if split and is_open else None)
+
+    return problem, *both(lambda: problem.solve(trial.l2 if trial else problem.l2, start), meanwhile, problem.is_light)
 
 
 def _how_it_went(solutions: list[Solution]) -> TrainingReport:
