@@ -183,9 +183,10 @@ def run(data_folder, corpora=CORPORA, systems=SYSTEMS):
     with tempfile.TemporaryDirectory() as scratch:
         for corpus in corpora:
             train, test = (path_of(data_folder, corpus, part) for part in ("train", "test"))
-            seen, gold, model = list(chain.from_iterable(read_rows(train))), read_rows(test), f"{scratch}/model"
+            seen, gold = list(chain.from_iterable(read_rows(train))), read_rows(test)
             words, tags = ([[row[column] for row in rows] for rows in gold] for column in (0, -1))
             for system in systems:
+                model = f"{scratch}/{system}"
                 found = peer(train, test, model, *PEERS[system]) if system in PEERS else ours(train, test, model)
                 training, predicted, tagging, tagging_large = found
                 scores = evaluate_tags(words, tags, predicted, sorted({r[-1] for r in seen}), {r[0] for r in seen})
