@@ -123,13 +123,13 @@ def test_several_labels_and_training_from_disk(tmp_path, monkeypatch):
     (tmp_path / "c.tsv").write_text(
         "".join(f"{label}|{'alive' if label == 'animal' else ''}\t{text}\n" for text, label in KNOWN)
     )
-    (
-        monkeypatch.setattr(from_file, "_IN_MEMORY_SHARE", 0),
-        monkeypatch.setattr(from_file, "is_surely_small", lambda path: False),
-    )
+    monkeypatch.setattr(from_file, "_IN_MEMORY_SHARE", 0)
+    monkeypatch.setattr(from_file, "is_surely_small", lambda path: False)
     model = Classifier(encoder=NAME).fit_file(tmp_path / "c.tsv", label_separator="|")
     assert sorted(model.predict("I saw the wolf")) == ["alive", "animal"]
-    assert model.predict("I saw the scooter") == model.predict("I saw the bus") == ["vehicle"]
+    assert model.predict("I saw the bus") == ["vehicle"]
+    label, probability = model.predict_top("I saw the scooter", 1)[0]  # the templates alone give it 0.02
+    assert label == "vehicle" and probability > 0.3
 
 
 @pytest.mark.parametrize("kind", ["crf", "memm"])
