@@ -129,12 +129,7 @@ def _from_priors(arguments: argparse.Namespace, file: TemplateFile | None, optio
     common.refuse(arguments, "without a corpus", "cv", "class_weight", "scheduler")
     if not arguments.unlabelled:
         common.refuse(arguments, "without a corpus", "dev")
-    if not arguments.dev:
-        common.refuse(
-            arguments,
-            "without a corpus",
-            *(name for name in common.READING_OPTIONS if name != "encoding" or not arguments.unlabelled),
-        )
+        common.refuse(arguments, "without a corpus", *common.READING_OPTIONS)
     if file is None or not any(template.prior for template in file.templates):
         raise MaxentError(f"Give a corpus to train on: no rule in {arguments.templates} has a prior.")
     dev = arguments.dev and read_corpus(arguments.dev, **common.reading_options(arguments, file.reading()))

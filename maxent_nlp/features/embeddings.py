@@ -13,9 +13,9 @@ from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import Template
 from maxent_nlp.text.examples import Example, content_of
 from maxent_nlp.text.repair import needs_repair, repaired
-from maxent_nlp.text.tokenizer import Tokenizer
+from maxent_nlp.text.tokenizer import FIRST_UNSPACED, Tokenizer
 
-_FIRST_UNSPACED = "\u3000"  # from here on, scripts are written without spaces
+_FIRST_UNSPACED = chr(FIRST_UNSPACED)
 _NO_SPAN = 0, 0
 
 

@@ -53,12 +53,12 @@ def origins(text: str) -> tuple[str, list[Span]]:
         if not is_needed(text):
             continue
         kept, done = [], 0
-        for match in re.finditer(pattern, text):
+        for match in _compiled(pattern).finditer(text):
             new, (start, stop) = replace(match), match.span()
             own = spans[start:stop]
             kept += spans[done:start] + (own if len(new) == len(own) else [(own[0][0], own[-1][1])] * len(new))
             done = stop
-        text, spans = re.sub(pattern, replace, text), kept + spans[done:]
+        text, spans = _compiled(pattern).sub(replace, text), kept + spans[done:]
     return text, spans
 
 

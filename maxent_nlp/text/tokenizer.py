@@ -24,7 +24,7 @@ from maxent_nlp.text.tokens import Annotator, Tokens, with_pairs
 
 # Past this many distinct tokens the tables start afresh, so that a stream of any length runs in bounded memory.
 _MOST_TOKEN_TYPES = 400_000
-_FIRST_UNSPACED = 0x3000  # from here on, scripts are written without spaces
+FIRST_UNSPACED = 0x3000  # from here on, scripts are written without spaces
 
 
 class Tokenizer:
@@ -135,5 +135,5 @@ def _supplied(sentences: Sequence[Sequence[str]]) -> tuple[Spans, Ints]:
     codes = meet(" ".join(["", *tokens, ""]))[0]
     gaps = offsets(np.fromiter(map(len, tokens), np.int64, len(tokens)) + 1)
     starts = gaps[:-1] + 1
-    codes[gaps[:-1][codes.take(starts) >= _FIRST_UNSPACED]] = 0
+    codes[gaps[:-1][codes.take(starts) >= FIRST_UNSPACED]] = 0
     return Spans(codes, starts, gaps[1:]), offsets(np.fromiter(map(len, sentences), np.int64, len(sentences)))
