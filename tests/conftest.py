@@ -27,7 +27,7 @@ def both_routes(request, monkeypatch):
     """Runs a test with kernels in the interpreter and compiled, whatever ran before it."""
     is_interpreted = request.param == "interpreted"
 
-    def call(self, *arguments, work):
+    def call(self, *arguments, work=0):
         route = self.interpreted if is_interpreted and work < kernels.ALWAYS_COMPILED else self.compiled()
         return route(*arguments)
 

@@ -11,7 +11,19 @@ from maxent_nlp import Classifier, read_corpus
 from maxent_nlp.cli.main import COMMANDS
 
 LAYERS = [
-    *("errors", "runtime", "text", "corpus", "templates", "features", "store", "objective", "trainers", "model"),
+    *(
+        "errors",
+        "runtime",
+        "text",
+        "corpus",
+        "templates",
+        "engine",
+        "features",
+        "store",
+        "objective",
+        "trainers",
+        "model",
+    ),
     *(
         "compiling",
         "evaluation",

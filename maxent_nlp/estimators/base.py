@@ -169,11 +169,15 @@ class Learner(Estimator[Weighted]):
 
         A model that reads columns needs a few `examples` of its own.
         """
-        kernels.expect(kernels.ALWAYS_COMPILED)
+        kernels.expect_small_calls()
         self.model_.guess(batch := as_examples(examples))
         for example in batch:  # a lone text takes a shorter route
             self.predict_proba([example])
+            self.predict([example])
         return self
+
+    def predict(self, texts: Any) -> Any:
+        raise NotImplementedError
 
     def predict_proba(self, texts: Any) -> Any:
         raise NotImplementedError

@@ -110,7 +110,20 @@ class Classifier(Learner[ClassificationModel]):
         A label less probable than `threshold` gives way to None. With several labels per text, each text gets the list
         of those that reach it (0.5 unless given).
         """
-        model, scores = self.model_, self._scores(texts)
+        model = self.model_
+        text = texts[0] if type(texts) is list and len(texts) == 1 else texts
+        if (
+            type(text) is str
+            and threshold is None
+            and not model.multi_label
+            and not model.vectors
+            and (quick := model.quick)
+        ):
+            best = quick.score_text(text, scratch := quick.scratch())
+            quick.spare.append(scratch)
+            if best >= 0:
+                return model.classes[best] if text is texts else model.class_array[best : best + 1].copy()
+        scores = self._scores(texts)
         if threshold is None and not model.multi_label:
             best = scores.argmax(axis=-1)
             return model.classes[best] if isinstance(texts, str) else model.class_array.take(best)

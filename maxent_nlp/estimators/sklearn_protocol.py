@@ -35,6 +35,8 @@ def takes_x_and_y(method: Method) -> Method:
 
     @functools.wraps(method)
     def renaming(*arguments: Any, **keywords: Any) -> Any:
+        if not keywords:
+            return method(*arguments)
         return method(*arguments, **{aliases.get(name, name): value for name, value in keywords.items()})
 
     return cast(Method, renaming)

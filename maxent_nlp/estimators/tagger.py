@@ -122,6 +122,11 @@ class Tagger(Learner[TaggingModel]):
     @takes_x_and_y
     def predict(self, sentences: Sentences, fixed: Fixed = None) -> Any:
         """The most probable sequence of tags, as a list."""
+        is_lone = isinstance(sentences, str)
+        if fixed is None and (is_lone or (type(sentences) is list and len(sentences) == 1)):
+            tags = self.model_.quick_tags(as_sentences([sentences] if is_lone else sentences)[0])
+            if tags is not None:
+                return tags if is_lone else [tags]
         classes = self.classes_
         return self._decode(
             sentences, fixed, lambda tokens, lattice: _by_sentence(classes[lattice.best()].tolist(), tokens)

@@ -13,7 +13,8 @@ from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import Template
 from maxent_nlp.text.examples import Example, content_of
 from maxent_nlp.text.repair import needs_repair, repaired
-from maxent_nlp.text.tokenizer import FIRST_UNSPACED, Tokenizer
+from maxent_nlp.text.splitting import FIRST_UNSPACED
+from maxent_nlp.text.tokenizer import Tokenizer
 
 _FIRST_UNSPACED = chr(FIRST_UNSPACED)
 _NO_SPAN = 0, 0

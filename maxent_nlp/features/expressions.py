@@ -1,296 +1,240 @@
-"""Checked trees to functions from Places to arrays. Truths are bools; numbers are floats, NaN where there is none."""
+"""Checked trees to instructions, which leave the result in the program's `value`."""
 
 import math
-import operator
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-
-from maxent_nlp.features.anchors import Anchor
-from maxent_nlp.features.comparisons import Comparison, Conjunctions
-from maxent_nlp.features.operands import Frequencies, Operand, Operands
-from maxent_nlp.features.places import Places, TooManyElements, every_position, stream_of
+from maxent_nlp.engine import instructions as do
+from maxent_nlp.engine import space, steps
+from maxent_nlp.engine.instructions import Instruction
+from maxent_nlp.engine.program import Code
+from maxent_nlp.features.columns import Columns, has_spans
+from maxent_nlp.features.loops import Loop, at_each_place, is_short, jump_over, slices_of, stream_of
+from maxent_nlp.features.operands import Frequencies, Operand
 from maxent_nlp.features.substrings import containing, matching
-from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
-from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.templates import tree
+from maxent_nlp.templates.schema import Template
 from maxent_nlp.text.normalize import fold
-from maxent_nlp.text.strings import Beyond, Derived, derive_length, derive_scalar
-from maxent_nlp.text.tokens import Tokens
+from maxent_nlp.text.strings import Beyond, Derived, derive_scalar
 from maxent_nlp.text.values import SCOPES, SIGNS, TOKEN_VALUES, read_number
 
-Evaluate = Callable[[Places], Array]
-_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
-    "==": operator.eq,
-    "!=": lambda a, b: (a < b) | (a > b),  # false for NaN
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
-_LITERALS = (tree.Text, tree.Edge, tree.Items, tree.Lexicon)
-_ELEMENTS_AT_ONCE = 1 << 21
-MOST_ELEMENTS = 500_000_000
+LITERALS = (tree.Text, tree.Edge, tree.Items, tree.Lexicon)
+_SIGNS = {"<": do.BELOW, "==": do.EQUAL, ">": do.ABOVE}
+_SIGNS |= {"<=": do.BELOW | do.EQUAL, ">=": do.ABOVE | do.EQUAL, "!=": do.BELOW | do.ABOVE}
+_MOST_LISTED = 8  # literals that are tested one by one
+_NOT = Instruction(do.NOT)
 
 
+@dataclass(frozen=True)
 class Expressions:
-    def __init__(self, operands: Operands, frequencies: Frequencies, elementwise: bool = False) -> None:
-        self.operands = operands
-        self._elementwise = elementwise  # inside any, all or count, where a slice stands for one element
-        self._frequencies = frequencies
-        self._conjunctions = {stream: Conjunctions(stream) for stream in ("word", "char")}
+    """For one template."""
+
+    columns: Columns
+    frequencies: Frequencies
+    template: Template
+    repeats: bool  # whether the code will run more than once for a text
+    prologue: Code = field(default_factory=list)  # what must run first, once for each text
+    elements: Mapping[Any, tuple[int, int]] = field(default_factory=dict)  # by slice: two variables to add up
+    elementwise: bool = False  # inside any, all, count or sum, where even len(…) reads one element
 
     def kind(self, node: tree.Node) -> str:
-        match node:
-            case tree.Token(name) | tree.Slice(name):
-                return self.operands.kind(name)
-            case tree.Text() | tree.Edge() | tree.Field() | tree.Call("prefix" | "suffix" | "place"):
-                return "text"
-            case tree.Number() | tree.Call("count" | "sum" | "len" | "freq" | "number" | "bucket" | "score"):
-                return "number"
-        return "truth"
+        return self.columns.operands.kind_of(node)
 
-    def everywhere(self, node: tree.Node, anchor: Anchor) -> Callable[[Tokens], Bools]:
-        """`truth` at all of the anchor's places."""
-        tests = [*map(self.truth, node.parts if isinstance(node, tree.And) else [node])]
-        simple = [test for test in tests if isinstance(test, Comparison) and test.offset is not None]
-        if anchor.stream and len(simple) == len(tests) and (together := self._conjunctions[anchor.stream].add(simple)):
-            return together
-        holds = self._all_of(node.parts, tests) if isinstance(node, tree.And) else tests[0]
-        return lambda tokens: holds(anchor.places(tokens))
+    def inside(self, loop: Loop, elementwise: bool) -> "Expressions":
+        return replace(self, repeats=True, elements={**self.elements, **loop.elements}, elementwise=elementwise)
 
-    def truth(self, node: tree.Node) -> Callable[[Places], Bools]:
+    def at(
+        self, node: tree.Token | tree.Slice | None, operation: int, register: int = 0, x: int = 0, y: int = 0
+    ) -> Instruction:
+        """An instruction that reads where the node points; with none, at the text."""
+        if node is None:
+            return Instruction(operation, x, y, register, space.TEXTS, space.TEXTS)
+        stream = stream_of(node.name)
+        self.columns.program.spells |= stream == space.CHARS
+        if isinstance(node, tree.Slice):
+            return Instruction(operation, x, y, register, stream, *self.elements[node.start, node.stop])
+        base = space.AT if node.at.relative else stream + (node.at.offset < 0)
+        return Instruction(operation, x, y, register, stream, base, offset=node.at.offset)
+
+    def loop(self, slices: Sequence[tree.Slice]) -> Loop:
+        return Loop(self.columns.program, slices)
+
+    def truth(self, node: tree.Node) -> Code:
+        operands = self.columns.operands
         match node:
             case tree.Truth(value):
-                return lambda places: np.array([value]).repeat(places.size)
+                return self._constant(value)
             case tree.Not(part):
-                inner = self.truth(part)
-                if isinstance(inner, Comparison):
-                    return replace(inner, is_equal=not inner.is_equal)
-                return lambda places: ~inner(places)
-            case tree.And(parts):
-                return self._all_of(parts, [*map(self.truth, parts)])
-            case tree.Or(parts):
-                return self.truth(tree.Not(tree.And(tuple(map(tree.Not, parts)))))
+                return [*self.truth(part), _NOT]
+            case tree.And(parts) | tree.Or(parts):
+                codes = sorted(map(self.truth, parts), key=len)  # the cheapest first
+                return jump_over(do.UNLESS if isinstance(node, tree.And) else do.WHEN, codes)
             case tree.Token(name) | tree.Slice(name) if SCOPES.get(name) == "truth":
-                return self._comparison(self.operands.of(replace(node, name="word")), node, self.operands.scope(name))
+                return [self.at(node, do.IS, self.columns.scope(name), 1)]
             case tree.Token() | tree.Slice():
-                return self._token_scalar(node, bool, False)
+                return self._attribute(node, bool, False)
             case tree.Call("any", (body,)):
-                count = self._count(body)
-                return lambda places: count(places) > 0
+                return self._over_slices(body, is_any=True)
             case tree.Call("all", (body,)):
-                failures = self._count(tree.Not(body))
-                return lambda places: failures(places) == 0
+                return [*self._over_slices(tree.Not(body), is_any=True), _NOT]
             case tree.Call("matches", (value, tree.Text(pattern))):
-                operand = self.operands.of(value)
+                operand = operands.of(value)
                 pattern = fold(pattern) if operand.normalized else pattern
-                return self._per_string(operand, ("matches", pattern), lambda: matching(pattern))
+                return self._read(operand, ("matches", pattern), lambda: Derived(operand.derived, matching(pattern)))
             case tree.Call("contains", (value, entries)):
                 return self._contains(value, entries)
             case tree.Compare("==", tree.Slice() as whole, tree.Items() as items):
                 return self._equals_sequence(whole, items)
             case tree.Compare("==", tree.Token(name) as token, tree.Number(-1 | 0 | 1 as wanted)) if name in SIGNS:
-                test = self._comparison(self.operands.of(replace(token, name="word")), token, self.operands.scope(name))
-                return replace(test, wanted=int(wanted), is_equal=True)
+                return [self.at(token, do.IS, self.columns.scope(name), int(wanted))]
             case tree.Compare(sign, left, right):
                 return self._compare(sign, left, right)
             case tree.In(item, container):
                 return self._is_in(item, container)
         raise AssertionError(f"not a truth: {node}")
 
-    def number(self, node: tree.Node) -> Callable[[Places], Floats]:
+    def number(self, node: tree.Node) -> Code:
+        columns, operands, program = self.columns, self.columns.operands, self.columns.program
         match node:
             case tree.Number(number):
-                return lambda places: np.full(len(places), number)
+                return self._constant(number)
             case tree.Call("count" | "sum", (body,)):
-                count = self._count(body)
-                return lambda places: count(places).astype(float)
+                return self._over_slices(body, is_any=False)
             case tree.Call("score", (value, tree.Lexicon(name))):
-                operand = self.operands.of(value)
-                scores = self.operands.scores(operand, name)
-                return lambda places: scores(stream := operand.stream(places.tokens))[operand.index(places, stream)]
-            case tree.Call("len", (tree.Slice(name) as part,)) if not self._elementwise:
-                return lambda places: places.line_up(stream_of(places.tokens, name), [part])[1].astype(float)
+                operand = operands.of(value)
+                scores = columns.phrase_set(("scores", operand.name, name), lambda: operands.scores(operand, name))
+                return [self.at(operand.at, do.SCORE, columns.symbols(operand, space.LITERALS), scores)]
+            case tree.Call("len", (tree.Slice() as part,)) if not self.elementwise:
+                return self.loop([part]).size()
             case tree.Call("len", (value,)):
-                operand = self.operands.of(value)
-                derived = self.operands.shared(("len", operand.derived), lambda: derive_length(operand.derived))
-                return lambda places: operand.read(places, derived)
+                if has_spans(operand := operands.of(value)):
+                    return [self.at(operand.at, do.SPAN, columns.spans(operand), program.variables(2))]
+                return self._scalar(operand, "len", len, math.nan)
             case tree.Call("freq", (value,)):
-                operand = self.operands.of(value)
-                counts = self._frequencies.get(operand.name, {})
+                operand = operands.of(value)
+                counts = self.frequencies.get(operand.name, {})
                 return self._scalar(operand, ("freq", operand.name), lambda string: counts.get(string, 0), 0.0)
             case tree.Call("number", (value,)):
                 return self.number(value)
             case tree.Call("bucket", (value, tree.Items(items))):
-                inner, edges = self.number(value), [item.value for item in items if isinstance(item, tree.Number)]
-                return lambda places: np.where(np.isnan(v := inner(places)), v, np.searchsorted(edges, v, "right"))
+                first = program.constant(*_numbers(items))
+                return [*self.number(value), Instruction(do.RANK, first, first + len(_numbers(items)))]
+            case tree.Token(name) | tree.Slice(name) if name in SCOPES and self.kind(node) != "text":
+                return [self.at(node, do.READ if name == "clause" else do.READ_WHOLE, columns.scope(name))]
             case tree.Token() | tree.Slice() if self.kind(node) != "text":
-                return self._token_scalar(node, _as_number, math.nan)
-        return self._scalar(self.operands.as_typed(node), "number", read_number, math.nan)
+                return self._attribute(node, _as_number, math.nan)
+        return self._scalar(operands.as_typed(node), "number", read_number, math.nan)
 
-    def _scalar(self, operand: Operand, key: Any, function: Callable[[str], Any], otherwise: Any) -> Evaluate:
-        source = operand.derived
-        derived = self.operands.shared((key, source), lambda: derive_scalar(source, function, otherwise))
-        return lambda places: operand.read(places, derived)
+    def phrase_length(self, operand: Operand, container: tree.Node) -> Instruction:
+        """Of the longest entry that begins at the operand, or 0."""
+        columns = self.columns
+        phrases = columns.phrase_set((operand.name, container), lambda: columns.operands.phrases(operand, container))
+        return self.at(operand.at, do.PHRASE, columns.symbols(operand, space.LITERALS), phrases)
 
-    def _per_string(self, operand: Operand, key: Any, make: Callable[[], Callable[[list[Any]], Any]]) -> Evaluate:
-        derived = self.operands.shared((key, operand.derived), lambda: Derived(operand.derived, make(), bool))
-        return lambda places: operand.read(places, derived)
+    def _constant(self, number: float) -> Code:
+        return [Instruction(do.CONSTANT, self.columns.program.constant(number))]
 
-    def _token_scalar(self, node: tree.Token | tree.Slice, convert: Callable[[Any], Any], otherwise: Any) -> Evaluate:
-        """A scope, or a user's attribute, as a truth or a number."""
-        if node.name in SCOPES:
-            values, index = self.operands.scope(node.name), self.operands.index(node)
-            return lambda places: values(words := places.tokens.words)[index(places, words)].astype(float)
-        operand = self.operands.of(node)
+    def _read(self, operand: Operand, key: Hashable, make: Callable[[], Derived]) -> Code:
+        return [self.at(operand.at, do.READ, self.columns.numbers(operand, key, make, self.template))]
+
+    def _scalar(self, operand: Operand, key: Hashable, function: Callable[[str], Any], otherwise: float) -> Code:
+        return self._read(operand, key, lambda: derive_scalar(operand.derived, function, otherwise))
+
+    def _attribute(self, node: tree.Token | tree.Slice, convert: Callable[[Any], Any], otherwise: Any) -> Code:
+        """A user's own, as a truth or a number."""
 
         def compute(values: list[Any]) -> list[Any]:
             return [otherwise if value is None or type(value) is Beyond else convert(value) for value in values]
 
-        derived = Derived(TOKEN_VALUES[node.name].derived, compute, type(otherwise))
-        return lambda places: operand.read(places, derived)
+        return self._read(
+            self.columns.operands.of(node), convert, lambda: Derived(TOKEN_VALUES[node.name].derived, compute)
+        )
 
-    def _all_of(self, parts: Sequence[tree.Node], tests: Sequence[Evaluate]) -> Callable[[Places], Bools]:
-        """Parts that hold a slice come last, and are evaluated only where all before them hold."""
-        ranked = sorted(zip(map(self._is_costly, parts), tests, strict=True), key=operator.itemgetter(0))
-        first, rest = ranked[0][1], ranked[1:]
+    def _compared(self, first: Code, sign: str, others: Iterable[Code]) -> Code:
+        """Whether the first number stands so to any of the others."""
+        saved = self.columns.program.variables(1)
+        tests = [[*other, Instruction(do.COMPARE, saved, _SIGNS[sign])] for other in others]
+        return [*first, Instruction(do.SAVE, saved), *jump_over(do.WHEN, tests or [self._constant(False)])]
 
-        def evaluate(places: Places) -> Bools:
-            holds = first(places)
-            for is_costly, part in rest:
-                if is_costly:
-                    if not np.count_nonzero(holds):
-                        break
-                    chosen, holds = holds.nonzero()[0], np.zeros(len(places), bool)
-                    holds[chosen] = part(places.take(chosen))
-                else:
-                    holds = holds & part(places)
-            return holds
-
-        return evaluate
-
-    @staticmethod
-    def _is_costly(node: tree.Node) -> bool:
-        return tree.Slice in map(type, tree.walk(node))
-
-    def _compare(self, sign: str, left: tree.Node, right: tree.Node) -> Callable[[Places], Bools]:
-        compare, kinds = _OPERATORS[sign], {self.kind(left), self.kind(right)}
+    def _compare(self, sign: str, left: tree.Node, right: tree.Node) -> Code:
+        kinds = {self.kind(left), self.kind(right)}
         if isinstance(right, tree.Edge) and self.kind(left) in ("number", "truth"):
-            return self.truth(tree.Truth(False))
-        if kinds & {"number", "truth"} or (kinds == {"any"} and sign != "=="):
+            return self._constant(False)
+        if kinds & {"number", "truth"} or sign != "==":
             read = self.truth if "truth" in kinds else self.number
-            first, second = read(left), read(right)
-            return lambda places: compare(first(places), second(places))
-        if sign == "==" and isinstance(right, _LITERALS):
-            return self._is_in(left, right)
-        return self._pairwise(left, right, compare, edges_too=sign == "==")
+            return self._compared(read(left), sign, [read(right)])
+        return self._is_in(left, right) if isinstance(right, LITERALS) else self._pair(left, do.SAME, right)
 
-    def _pairwise(
-        self, left: tree.Node, right: tree.Node, test: Callable[[Any, Any], bool], edges_too: bool
-    ) -> Evaluate:
+    def _pair(self, left: tree.Node, operation: int, right: tree.Node) -> Code:
         """A test between two strings that both may vary."""
-        first, second = self.operands.comparable(left), self.operands.comparable(right)
-        if isinstance(right, tree.Text):
-            second = self.operands.of(tree.Text(first.spellings([right.value])[0]))
-        elif isinstance(left, tree.Text):
-            first = self.operands.of(tree.Text(second.spellings([left.value])[0]))
-        guarded = np.frompyfunc(lambda a, b: type(a) is str and type(b) is str and test(a, b), 2, 1)
+        first, second = map(self.columns.operands.comparable, (left, right))
+        saved, spans = self.columns.program.variables(2), self.columns.spans
+        return [self.at(first.at, do.SPAN, spans(first), saved), self.at(second.at, operation, spans(second), saved)]
 
-        def evaluate(places: Places) -> Bools:
-            a, b = first.read(places, first.derived), second.read(places, second.derived)
-            return (a == b) & np.not_equal(a, None) if edges_too else guarded(a, b).astype(bool)  # type: ignore[call-overload]
-
-        return evaluate
-
-    def _is_in(self, item: tree.Node, container: tree.Node) -> Callable[[Places], Bools]:
+    def _is_in(self, item: tree.Node, container: tree.Node) -> Code:
         if isinstance(container, tree.Slice):
             return self.truth(tree.Call("any", (tree.Compare("==", container, item),)))
-        if not isinstance(container, _LITERALS):
-            if isinstance(item, tree.Text):
-                return self._contains(container, item)
-            return self._pairwise(container, item, operator.contains, edges_too=False)
+        if not isinstance(container, LITERALS):
+            is_literal = isinstance(item, tree.Text)
+            return self._contains(container, item) if is_literal else self._pair(container, do.WITHIN, item)
         if self.kind(item) == "number" and isinstance(container, tree.Items):
-            number, numbers = self.number(item), [i.value for i in container.items if isinstance(i, tree.Number)]
-            return lambda places: np.isin(number(places), numbers)
-        operand, entries = self.operands.comparable(item), self.operands.entries(container)
-        if len(entries) == 1 and len(runs := self.operands.sequences(operand, entries)) == 1:
-            symbols = self.operands.symbols(operand)
-            return replace(self._comparison(operand, item, symbols), wanted=runs[0][0], is_equal=True)
-        return self._comparison(operand, item, self.operands.match_lengths(operand, container, entries))
+            return self._compared(self.number(item), "==", map(self._constant, _numbers(container.items)))
+        operand = self.columns.operands.comparable(item)
+        singles, longer = self.columns.operands.phrases(operand, container)
+        if singles and not longer and not isinstance(container, tree.Lexicon) and len(singles) <= _MOST_LISTED:
+            symbols = self.columns.symbols(operand, space.LITERALS)
+            return jump_over(do.WHEN, [[self.at(operand.at, do.IS, symbols, symbol)] for symbol in singles])
+        return [self.phrase_length(operand, container)._replace(y=1)]
 
-    @staticmethod
-    def _comparison(operand: Operand, node: tree.Node, values: Callable[[Any], Array]) -> Comparison:
-        offset = node.at.offset if isinstance(node, tree.Token) and node.at.relative else None
-        return Comparison(operand.stream, values, operand.index, offset)
+    def _contains(self, value: tree.Node, container: tree.Node) -> Code:
+        operand = self.columns.operands.comparable(value)
 
-    def _contains(self, value: tree.Node, container: tree.Node) -> Callable[[Places], Bools]:
-        operand = self.operands.comparable(value)
+        def make() -> Derived:
+            entries = self.columns.operands.entries(container)
+            spelled = operand.spellings([entry for entry in entries if isinstance(entry, str)])
+            return Derived(operand.derived, containing(spelled[-len(entries) :]))
 
-        def make() -> Callable[[list[Any]], Any]:
-            entries = self.operands.entries(container)
-            return containing(
-                operand.spellings([entry for entry in entries if isinstance(entry, str)])[-len(entries) :]
-            )
+        return self._read(operand, ("contains", container), make)
 
-        return self._per_string(operand, ("contains", container), make)
-
-    def _equals_sequence(self, whole: tree.Slice, items: tree.Items) -> Callable[[Places], Bools]:
-        operand = self.operands.of(whole)
-        typed = self.operands.entries(items)
+    def _equals_sequence(self, whole: tree.Slice, items: tree.Items) -> Code:
+        operands, loop = self.columns.operands, self.loop([whole])
+        operand, typed = operands.of(whole), operands.entries(items)
         parted: Any = operand.split([entry for entry in typed if isinstance(entry, str)]) if operand.split else {}
         entries = [part for entry in typed for part in parted.get(entry, [entry])]
-        symbols = self.operands.literals.of(operand.derived)
-        wanted = [[run[0] for run in self.operands.sequences(operand, [entry]) if len(run) == 1] for entry in entries]
+        test = self.inside(loop, True).at(whole, do.IS, self.columns.symbols(operand, space.LITERALS))
+        tests = [
+            jump_over(
+                do.WHEN, [[test._replace(x=symbol, offset=n)] for symbol in operands.symbols(operand, [entry])[0]]
+            )
+            for n, entry in enumerate(entries)
+        ]
+        return jump_over(do.UNLESS, [self._compared(loop.size(), "==", [self._constant(len(entries))]), *tests])
 
-        def evaluate(places: Places) -> Bools:
-            stream = operand.stream(places.tokens)
-            (first,), lengths = places.line_up(stream, [whole])
-            holds = lengths == len(wanted)
-            for step, choices in enumerate(wanted):
-                found = stream.values(symbols).take(first + step, mode="clip")
-                holds &= (found == choices[0]) | (found == choices[-1])
-            return holds
-
-        return evaluate
-
-    def _count(self, body: tree.Node) -> Evaluate:
+    def _over_slices(self, body: tree.Node, is_any: bool) -> Code:
         """For how many of its slices' lined-up elements the body holds; or, if it is a number, its sum over them."""
-        slices = list({(n.start, n.stop): n for n in tree.walk(body) if isinstance(n, tree.Slice)}.values())
-        keys, name = [(part.start, part.stop) for part in slices], slices[0].name
-        inside = Expressions(self.operands, self._frequencies, elementwise=True)
-        is_sum = self.kind(body) == "number"
-        holds: Evaluate = inside.number(body) if is_sum else inside.truth(body)
-
-        def by_running_total(places: Places) -> Ints:
-            """The body reads one element and nothing else that depends on i, so it is evaluated once for each token."""
-            stream = stream_of(places.tokens, name)
-            if holds not in stream.cache:
-                everywhere = every_position(places.tokens, stream)
-                elements = Places(places.tokens, everywhere.text, everywhere.at)
-                elements.elements[keys[0]] = everywhere.at
-                stream.cache[holds] = offsets(holds(elements))
-            (first,), lengths = places.line_up(stream, slices)
-            return stream.cache[holds].take(first + lengths, mode="clip") - stream.cache[holds].take(first, mode="clip")
-
-        def by_expanding(places: Places) -> Array:
-            firsts, lengths = places.line_up(stream_of(places.tokens, name), slices)
-            total = lengths.sum()
-            if total > MOST_ELEMENTS:
-                raise TooManyElements
-            if total > _ELEMENTS_AT_ONCE and len(places) > 1:
-                halves = np.array_split(np.arange(len(places)), 2)
-                return np.concatenate([by_expanding(places.take(half)) for half in halves])
-            elements, owners, begins = places.expand(keys, firsts, lengths)
-            if is_sum:
-                return np.bincount(owners, np.nan_to_num(holds(elements)), len(places))
-            return np.diff(offsets(holds(elements))[begins])
-
+        program, slices, is_sum = self.columns.program, slices_of(body), self.kind(body) == "number"
+        loop, is_long = self.loop(slices), self.repeats and not is_short(slices[0])
         reads_i = any(isinstance(node, tree.Token) and node.at.relative for node in tree.walk(body))
-        is_short = slices[0].start and slices[0].stop and slices[0].start.relative and slices[0].stop.relative
-        return by_expanding if is_sum or reads_i or len(slices) > 1 or is_short else by_running_total
+        if is_long and not (is_sum or reads_i or slices[1:]):  # then the body is tested once for each token
+            stream, (key,) = stream_of(slices[0].name), loop.elements
+            inside = replace(self, elements={key: (space.AT, space.ZERO)}, elementwise=True)
+            totals = program.step(steps.TOTALS, detail=stream)
+            self.prologue.extend(
+                at_each_place(stream, [*inside.truth(body), inside.at(slices[0], do.ACCUMULATE, totals)])
+            )
+            return loop.total(totals) + [_NOT, _NOT] * is_any
+        inside = self.inside(loop, elementwise=True)
+        each = inside.number(body) if is_sum else inside.truth(body)
+        if is_any:
+            return loop.around([*each, Instruction(do.WHEN, 1)], int(is_long))
+        total = program.variables(1)
+        summing = loop.around([*each, Instruction(do.ADD, total)], int(is_long))
+        return [*self._constant(0), Instruction(do.SAVE, total), *summing, Instruction(do.FETCH, total)]
+
+
+def _numbers(items: Iterable[tree.Node]) -> list[float]:
+    return [item.value for item in items if isinstance(item, tree.Number)]
 
 
 def _as_number(value: Any) -> float:

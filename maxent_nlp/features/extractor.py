@@ -1,6 +1,6 @@
 """A bound template file, compiled. It knows the labels, but no vocabulary yet."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,22 +8,36 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxent_nlp.features.entries import Entries
+from maxent_nlp.engine import space
+from maxent_nlp.engine.instructions import UNLESS
+from maxent_nlp.engine.machine import MOST_ELEMENTS
+from maxent_nlp.engine.program import Costly, Program
+from maxent_nlp.engine.walking import LOGGED, ONCE, SUMMED
+from maxent_nlp.errors import TemplateError
+from maxent_nlp.features.columns import Columns
 from maxent_nlp.features.expressions import Expressions
-from maxent_nlp.features.families import Family, Items
-from maxent_nlp.features.faults import blamed_on
+from maxent_nlp.features.loops import anchor_of, jump_over
 from maxent_nlp.features.operands import Frequencies, Operands, word_literals
-from maxent_nlp.features.rules import Rule, Rules
+from maxent_nlp.features.routines import (
+    MOST_COMBINATIONS,
+    Family,
+    Piece,
+    RuleIndex,
+    family_piece,
+    routine,
+    rule_note,
+)
 from maxent_nlp.runtime.arrays import Bools
 from maxent_nlp.templates import tree
+from maxent_nlp.templates.messages import fault
 from maxent_nlp.templates.schema import Template, TemplateFile
 from maxent_nlp.templates.variants import split_by_label
 from maxent_nlp.text.examples import Example
-from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokenizer import Tokenizer
-from maxent_nlp.text.tokens import Annotator, Tokens
+from maxent_nlp.text.tokens import Annotator
 
 BIAS = Template("bias", "True", (), None, built_in=True)
+_MODES = {"binary": ONCE, "count": SUMMED, "real": SUMMED, "log": LOGGED}
 
 
 @dataclass(frozen=True)
@@ -48,6 +62,18 @@ class Block:
     mask: Bools | None  # the combinations, over (y[i-2], y[i-1], y); None if the condition names no label
     history: tuple[int, ...]  # which earlier tags are among the values: 1 for y[i-1], 2 for y[i-2]
     family: Family | None
+    anchor: int  # the stream that i runs over
+
+    @property
+    def mode(self) -> int:
+        return _MODES[self.template.value]
+
+    def too_large(self) -> TemplateError:
+        cause = (
+            f"this is past the limit of {MOST_COMBINATIONS:,} features in a family, "
+            f"or of {MOST_ELEMENTS:,} slice elements tested at once"
+        )
+        return TemplateError(fault(self.template, None, cause, "Use shorter slices, or fewer of them."))
 
     @property
     def is_plain(self) -> bool:
@@ -55,37 +81,62 @@ class Block:
         return self.mask is None and not self.history and self.template.sign is None
 
 
-class Found(NamedTuple):
-    """What the templates find in a batch, before any vocabulary is consulted."""
+class Routines(NamedTuple):
+    """A template file's program, and the entries of its routines. A note's tag is its rule's number plus 1."""
 
-    items: list[Items]  # by family
-    rules: Entries
+    program: Program
+    families: list[int]
+    rules: int
 
 
 class Extractor:
     def __init__(self, recipe: Recipe, tokenize: Tokenizer | None = None) -> None:
         self.recipe, file = recipe, recipe.file
         self.tokenize = tokenize or tokenizer_for(file, recipe.segmenter)
-        operands = Operands(file, self.tokenize, recipe.token_columns, recipe.annotator)
-        self.expressions = Expressions(operands, recipe.frequencies)
+        self.operands = Operands(file, self.tokenize, recipe.token_columns, recipe.annotator)
         blocks = [
             block for template in (*file.templates, *[BIAS] * file.settings.bias) for block in self._blocks(template)
         ]
         self.blocks = sorted(blocks, key=lambda block: (not block.is_plain, block.family is None))  # in column order
         self.family_blocks = [block for block in self.blocks if block.family]
         self.families = [block.family for block in self.blocks if block.family]
-        rules = [Rule(block.template, block.condition) for block in self.blocks if not block.family]
-        self.rules = Rules(self.expressions, rules, recipe.tagging)
-        self.item_finders = [blamed_on(block.template, block.family.items) for block in self.blocks if block.family]
+        self.rule_blocks = [block for block in self.blocks if not block.family]
+        self.dtype = np.float64 if any(block.template.value == "real" for block in self.blocks) else np.float32
+        self.routines = self._lowered()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Extractor, (self.recipe,)
 
-    def find(self, tokens: Tokens, symbols: Symbols) -> Found:
-        items = [find_items(tokens, symbols) for find_items in self.item_finders]
-        found = Found(items, self.rules.find(tokens))
-        tokens.clear_caches()
-        return found
+    def expressions(self, columns: Columns, block: Block) -> Expressions:
+        return Expressions(columns, self.recipe.frequencies, block.template, repeats=block.anchor != space.TEXTS)
+
+    def _lowered(self) -> Routines:
+        columns, tagging = Columns(self.operands), self.recipe.tagging
+        program, families = columns.program, []
+
+        def checked(block: Block, piece: Piece) -> Piece:
+            if piece.is_costly:
+                program.costly.append(Costly(program.routine(routine([piece], tagging)), block.too_large))
+            return piece
+
+        for number, (block, family) in enumerate(zip(self.family_blocks, self.families, strict=True)):
+            piece = family_piece(self.expressions(columns, block), family, block.condition, number, tagging)
+            families.append(checked(block, piece))
+            program.n_symbols[block.anchor] += family.longest
+        indexes, prologue = defaultdict[int, RuleIndex](lambda: RuleIndex(program)), []
+        for tag, block in enumerate(self.rule_blocks, 1):
+            own, condition = self.expressions(columns, block), block.condition
+            parts = condition.parts if isinstance(condition, tree.And) else [condition] if condition else []
+            tests, note = [*map(own.truth, parts)], rule_note(own, tag)
+            checked(block, Piece(block.anchor, jump_over(UNLESS, [*sorted(tests, key=len), note]), own.prologue))
+            indexes[block.anchor].add(tests, note)
+            prologue += own.prologue
+        rules = [Piece(space.WORDS, [], prologue), *(Piece(anchor, own.code(), []) for anchor, own in indexes.items())]
+        *entries, of_rules, program.main = (
+            program.routine(routine(pieces, tagging))
+            for pieces in [*([one] for one in families), rules, families + rules]
+        )
+        return Routines(program, entries, of_rules)
 
     @cached_property
     def counted_values(self) -> list[tree.Node]:
@@ -95,7 +146,7 @@ class Extractor:
 
     def with_frequencies(self, batches: Iterable[Sequence[Example]]) -> "Extractor":
         """An extractor whose freq(…) counts these examples too. They are not read if no template calls it."""
-        operands = {operand.name: operand for operand in map(self.expressions.operands.of, self.counted_values)}
+        operands = {operand.name: operand for operand in map(self.operands.of, self.counted_values)}
         if not operands:
             return self
         counts = {name: Counter(self.recipe.frequencies.get(name, {})) for name in operands}
@@ -115,8 +166,10 @@ class Extractor:
         for condition, mask in split_by_label(template.condition, self.recipe.labels):
             family = None
             if values and template.is_family:
-                family = Family(self.expressions, values, condition, self.recipe.tagging, template.value)
-            yield Block(template, condition, mask, history, family)
+                family = Family(values, condition, self.recipe.tagging)
+            # A rule's comes from the whole template: settling the label may have taken the only i out of the condition.
+            anchor = family.anchor if family else anchor_of([*values, template.condition], self.recipe.tagging)
+            yield Block(template, condition, mask, history, family, anchor)
 
 
 def tokenizer_for(file: TemplateFile, segmenter: Annotator | None) -> Tokenizer:

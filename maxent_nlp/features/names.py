@@ -50,7 +50,7 @@ def _pair(spec: FeatureSpec, node: tree.Node, value: str | Beyond) -> str:
     source = to_source(node)
     if not isinstance(node, tree.Token | tree.Slice | tree.Field | tree.Call):
         source = f"({source})"
-    is_bare = isinstance(value, str) and spec.extractor.expressions.kind(node) in ("truth", "number")
+    is_bare = isinstance(value, str) and spec.extractor.operands.kind_of(node) in ("truth", "number")
     return f"{source}={value if is_bare else _literal(value)}"
 
 

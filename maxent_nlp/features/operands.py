@@ -10,18 +10,16 @@ from typing import Any
 import numpy as np
 
 from maxent_nlp.errors import CorpusError, ModelError
-from maxent_nlp.features.places import Index, Places
-from maxent_nlp.runtime.arrays import Array, Floats, Ints
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.jieba_engines import JIEBA_VALUES, dictionary_tags, dictionary_words
 from maxent_nlp.text.normalize import normalize_all, normalize_text
-from maxent_nlp.text.phrases import Phrases, ValuedPhrases, places_in_matches
+from maxent_nlp.text.phrases import Phrases, PhraseSet, places_in_matches
 from maxent_nlp.text.repair import repaired
-from maxent_nlp.text.scopes import FIRST_OPENING, NEGATOR, ROLES, SET_PHRASE, gapped_parts, scopes
+from maxent_nlp.text.scopes import FIRST_OPENING, NEGATOR, ROLES, SET_PHRASE, gapped_parts
 from maxent_nlp.text.spans import Spans
-from maxent_nlp.text.streams import Stream, Words
-from maxent_nlp.text.strings import Beyond, Derived, derive_spans, derive_text
+from maxent_nlp.text.streams import Stream
+from maxent_nlp.text.strings import Beyond, Derived, derive_spans, derive_text, derive_together
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokenizer import Tokenizer
 from maxent_nlp.text.tokens import Annotator, Tokens
@@ -30,24 +28,23 @@ from maxent_nlp.text.values import RAW, SCOPES, TOKEN_VALUES, WORD, Spellings
 Literal = str | Beyond
 Split = Callable[[Sequence[str]], dict[str, list[str]]]  # the tokens of those entries that are not one token
 _AS_GIVEN = Derived(None, list)
+_NORMAL_FORM = derive_together(RAW, normalize_all)
 _NORMAL_TEXT = derive_text(None, lambda text: normalize_text(repaired(text)))
 
 
 @dataclass(frozen=True)
 class Operand:
-    """A string at each place: `derived` of the string that `index` picks from `stream`."""
+    """A string at each position: `derived` of the string that `stream` has there."""
 
     name: str  # the expression without its position, such as suffix(word,3)
     stream: Callable[[Tokens], Stream]
-    index: Callable[[Places, Stream], Index]
+    at: tree.Token | tree.Slice | None  # where it is read; None if each text has one
     derived: Derived
     spellings: Spellings = list
     split: Split | None = None  # if a literal of several tokens can match here
     normalized: bool = False
-
-    def read(self, places: Places, derived: Derived) -> Array:
-        stream = self.stream(places.tokens)
-        return stream.values(derived)[self.index(places, stream)]
+    source: str | None = None  # raw, word, shape or char, if it is one of those or an affix of it
+    affixes: tuple[int, ...] = ()  # their lengths, from the inmost; negative for a suffix
 
 
 class Operands:
@@ -60,14 +57,8 @@ class Operands:
         self.literals = Symbols(recording=True)
         self._tokenizer = tokenizer
         self._columns = set(token_columns) - {"word"}
-        self._annotate: Callable[[Tokens], Stream] | None = None
-        if file.settings.pos == "jieba":
-            tags = functools.partial(dictionary_tags, user_dict=file.user_dict)
-            self._annotate = lambda tokens: tokens.words.converted(tags)
-        elif annotator:
-            self._annotate = lambda tokens: Stream.of(annotator.annotate(tokens), tokens.words.starts)
+        self._annotator = annotator
         self._shared: dict[Any, Any] = {}
-        self._phrases: dict[str, Phrases] = {}  # by operand: the sets that the next one joins
 
     def shared(self, key: Any, make: Callable[[], Any]) -> Any:
         if key not in self._shared:
@@ -79,43 +70,53 @@ class Operands:
             return "text"
         return SCOPES.get(name) or (TOKEN_VALUES[name].kind if name in TOKEN_VALUES else "text")
 
-    def of(self, node: tree.Node) -> Operand:
+    def kind_of(self, node: tree.Node) -> str:
         match node:
             case tree.Token(name) | tree.Slice(name):
-                return self.token_value(name, self.index(node))
+                return self.kind(name)
+            case tree.Text() | tree.Edge() | tree.Field() | tree.Call("prefix" | "suffix" | "place"):
+                return "text"
+            case tree.Number() | tree.Call("count" | "sum" | "len" | "freq" | "number" | "bucket" | "score"):
+                return "number"
+        return "truth"
+
+    def of(self, node: tree.Node) -> Operand:
+        match node:
+            case tree.Token() | tree.Slice():
+                return self._token_value(node)
             case tree.Field(name):
-                return Operand(name, functools.partial(_field, name), lambda places, stream: places.text, _AS_GIVEN)
+                return Operand(name, functools.partial(_field, name), None, _AS_GIVEN)
             case tree.Text(value):
-                constant = Stream.of([value], np.zeros(1, np.int64))
-                return Operand(repr(value), lambda _: constant, lambda places, _: places.text * 0, _AS_GIVEN)
+                return Operand(
+                    repr(value), lambda tokens: Stream.of([value] * len(tokens), tokens.words.starts), None, _AS_GIVEN
+                )
             case tree.Call("prefix" | "suffix" as end, (argument, tree.Number(number))):
                 inner, n = self.of(argument), int(number)
-                cut = functools.partial(Spans.prefixes if end == "prefix" else Spans.suffixes, length=n)
-                derived = self.shared((end, n, inner.derived), lambda: derive_spans(inner.derived, cut))
-                spellings = normalize_all if inner.normalized else list
-                return replace(inner, name=f"{end}({inner.name},{n})", derived=derived, split=None, spellings=spellings)
+                length = n if end == "prefix" else -n
+                cut = functools.partial(Spans.affixes, length=length)
+                derived = self.shared((length, inner.derived), lambda: derive_spans(inner.derived, cut))
+                spellings, affixes = normalize_all if inner.normalized else list, (*inner.affixes, length)
+                name = f"{end}({inner.name},{n})"
+                return replace(inner, name=name, derived=derived, split=None, spellings=spellings, affixes=affixes)
             case tree.Call("place", (argument, container)):
                 return self._places_in(self.of(argument), container)
         raise AssertionError(f"not text: {node}")
 
-    @staticmethod
-    def index(node: tree.Token | tree.Slice) -> Callable[[Places, Stream], Index]:
-        if isinstance(node, tree.Token):
-            position = node.at
-            return lambda places, stream: places.locate(stream, position)
-        key = node.start, node.stop
-        return lambda places, stream: places.elements[key]
-
-    def token_value(self, name: str, index: Callable[[Places, Stream], Index]) -> Operand:
+    def _token_value(self, node: tree.Token | tree.Slice) -> Operand:
+        name = node.name
         if name == "char":
-            return Operand(name, _chars, index, _AS_GIVEN, normalize_all, _split_characters, normalized=True)
+            return Operand(name, _chars, node, _AS_GIVEN, normalize_all, _split_characters, True, name)
+        if name == "pos" and self.file.settings.pos == "jieba" and name not in self._columns:
+            tags = functools.partial(dictionary_tags, user_dict=self.file.user_dict)
+            return Operand(name, _words, node, self.shared(name, lambda: derive_together(_NORMAL_FORM, tags)))
         if name in self._columns or name in ("pos", *JIEBA_VALUES):
-            return Operand(name, functools.partial(self._column, name), index, _AS_GIVEN)
+            return Operand(name, functools.partial(self._column, name), node, _AS_GIVEN)
         if name not in TOKEN_VALUES:
             raise ModelError(f"The templates read '{name}[i]': register it first, with @maxent_nlp.attribute.")
         value = TOKEN_VALUES[name]
         split = self._tokenizer.split_entries if name in ("word", "stem", "raw") else None
-        operand = Operand(name, _words, index, value.derived, value.spellings, split, value.normalized)
+        source = name if name in ("raw", "word", "shape") else None
+        operand = Operand(name, _words, node, value.derived, value.spellings, split, value.normalized, source)
         if value.kind != "any":
             return operand
         as_text = Derived(value.derived, lambda vs: [v if v is None or type(v) is Beyond else str(v) for v in vs])
@@ -130,7 +131,7 @@ class Operands:
 
     def as_typed(self, node: tree.Node) -> Operand:
         operand = self.of(node)
-        return replace(operand, derived=RAW) if operand.derived is WORD else operand
+        return replace(operand, name="raw", derived=RAW, source="raw") if operand.derived is WORD else operand
 
     def entries(self, node: tree.Node) -> Sequence[Literal]:
         match node:
@@ -146,12 +147,8 @@ class Operands:
                 return [text]
         raise AssertionError(f"not a literal: {node}")
 
-    def sequences(self, operand: Operand, entries: Sequence[Literal]) -> list[list[int]]:
-        """The runs of symbols that the entries stand for: each as one token, and as the tokens it parts into."""
-        singles, phrases = self._symbols(operand, entries)
-        return [[symbol] for symbol in dict.fromkeys(singles)] + phrases
-
-    def _symbols(self, operand: Operand, entries: Sequence[Literal]) -> tuple[list[int], list[list[int]]]:
+    def symbols(self, operand: Operand, entries: Sequence[Literal]) -> tuple[list[int], list[list[int]]]:
+        """What the entries stand for: each as one token, and as the tokens that it parts into."""
         strings = [entry for entry in entries if isinstance(entry, str)]
         edges = [edge for edge in Beyond if edge in entries] if len(strings) < len(entries) else []
         singles = self.literals.add([*edges, *operand.spellings(strings)])
@@ -163,49 +160,25 @@ class Operands:
 
     def never_met(self, operand: Operand, entries: Sequence[str]) -> list[str]:
         """The entries that no batch so far can have matched, since it lacked one of their tokens."""
-        met, symbols = self.literals.met(), self.literals.add(operand.spellings(entries))
+        met, symbols = self.literals.met, self.literals.add(operand.spellings(entries))
         found = {entries[n % len(entries)] for n, symbol in enumerate(symbols) if symbol in met}
         found |= {entry for entry, phrase in self._runs(operand, entries).items() if met.issuperset(phrase)}
         return [entry for entry in entries if entry not in found]
 
-    def symbols(self, operand: Operand) -> Callable[[Stream], Ints]:
-        """For each position of a stream, edges included, its value's number among the literals."""
-        derived = self.literals.of(operand.derived)
-        return self.shared(derived, lambda: lambda stream: stream.values(derived))
+    def phrases(self, operand: Operand, container: tree.Node) -> PhraseSet:
+        """The runs of symbols that a literal, a list or a lexicon stands for."""
 
-    def match_lengths(self, operand: Operand, key: Any, entries: Sequence[Literal]) -> Callable[[Stream], Ints]:
-        """For each position of a stream, edges included, the length of the longest entry that begins there."""
+        def make() -> PhraseSet:
+            singles, longer = self.symbols(operand, self.entries(container))
+            return PhraseSet(dict.fromkeys(singles, 1), dict.fromkeys(map(tuple, longer), 1))
 
-        def make() -> Callable[[Stream], Ints]:
-            phrases = self._phrases.get(operand.name)
-            if phrases is None or not phrases.has_room:
-                phrases = self._phrases[operand.name] = Phrases()
-            number, symbols = phrases.add(*self._symbols(operand, entries)), self.literals.of(operand.derived)
+        return self.shared(("phrases", operand.name, container), make)
 
-            def lengths(stream: Stream) -> Ints:
-                found = stream.cache.get(phrases)
-                if found is None:
-                    found = stream.cache[phrases] = phrases.lengths(stream.values(symbols), stream.starts)
-                return found[number]
-
-            return lengths
-
-        return self.shared(("lengths", operand.name, key), make)
-
-    def scope(self, name: str) -> Callable[[Words], Array]:
-        roles, symbols = self.shared("roles", self._roles), self.literals.of(WORD)
-
-        def values(stream: Words) -> Array:
-            if name not in stream.cache:
-                stream.cache |= scopes(stream, roles.find(stream.values(symbols), stream.starts))
-            return stream.cache[name]
-
-        return self.shared(("scope", name), lambda: values)
-
-    def _roles(self) -> ValuedPhrases:
+    def roles(self) -> PhraseSet:
+        """The words and phrases that scopes know, each with the bits of its roles."""
         word, lexicons = self.of(tree.Slice("word", None, None)), self.file.lexicons
         lists = [(lexicons[name], role) for name, role in ROLES.items()] + gapped_parts(lexicons["set_phrases"])
-        found = [(*self._symbols(word, entries), role) for entries, role in lists]
+        found = [(*self.symbols(word, entries), role) for entries, role in lists]
         singles, longer = np.zeros(len(self.literals), np.int64), defaultdict[tuple[int, ...], int](int)
         for symbols, phrases, role in found:
             singles[symbols] |= role
@@ -214,42 +187,33 @@ class Operands:
         for phrase, role in longer.items():  # where it is not closed, `could not` still negates
             if role >> FIRST_OPENING and not role & SET_PHRASE:
                 longer[phrase] |= int(singles[phrase[-1]]) & NEGATOR
-        return ValuedPhrases(singles, longer)
+        return PhraseSet(dict(zip(singles.nonzero()[0].tolist(), singles[singles != 0].tolist(), strict=True)), longer)
 
-    def scores(self, operand: Operand, name: str) -> Callable[[Stream], Floats]:
-        """For each position of a stream, edges included, the score of the longest entry that begins there, or NaN."""
-
-        def make() -> Callable[[Stream], Floats]:
-            entries, scores = [*self.file.scores[name]], np.array([np.nan, *self.file.scores[name].values()])
-            symbols, runs = self.literals.add(operand.spellings(entries)), self._runs(operand, entries)
-            singles = np.zeros(len(self.literals), np.int64)  # of entries with one normal form, the first counts
-            singles[symbols[::-1]] = (np.arange(len(symbols)) % len(entries) + 1)[::-1]
-            longer = {tuple(runs[entry]): n for n, entry in reversed([*enumerate(entries, 1)]) if entry in runs}
-            phrases, numbered = ValuedPhrases(singles, longer), self.literals.of(operand.derived)
-
-            def values(stream: Stream) -> Floats:
-                if phrases not in stream.cache:
-                    stream.cache[phrases] = scores.take(phrases.find(stream.values(numbered), stream.starts)[1])
-                return stream.cache[phrases]
-
-            return values
-
-        return self.shared(("scores", operand.name, name), make)
+    def scores(self, operand: Operand, name: str) -> PhraseSet:
+        """A lexicon's entries, each with the bits of its score. Of those with one normal form, the first counts."""
+        entries, bits = (
+            [*self.file.scores[name]],
+            np.array([*self.file.scores[name].values()], float).view(np.int64).tolist(),
+        )
+        symbols, runs = self.literals.add(operand.spellings(entries)), self._runs(operand, entries)
+        singles = {symbol: bits[n % len(entries)] for n, symbol in reversed([*enumerate(symbols)])}
+        longer = {tuple(runs[entry]): bits[n] for n, entry in reversed([*enumerate(entries)]) if entry in runs}
+        return PhraseSet(singles, longer)
 
     def _places_in(self, inner: Operand, container: tree.Node) -> Operand:
         """Where each token stands in the longest entry that covers it."""
-        lengths, name = (
-            self.match_lengths(inner, container, self.entries(container)),
-            f"place({inner.name},{container})",
-        )
+        name = f"place({inner.name},{container})"
+        phrases = self.shared(name, Phrases)
+        root = self.shared((name, "root"), lambda: phrases.add(self.phrases(inner, container)))
 
         def stream(tokens: Tokens) -> Stream:
             if name not in tokens.columns:
                 source = inner.stream(tokens)
-                tokens.columns[name] = Stream(source.starts, source.size, places_in_matches(lengths(source)))
+                lengths = phrases.lengths(root, source.values(self.literals.of(inner.derived)), source.starts)
+                tokens.columns[name] = Stream(source.starts, source.size, places_in_matches(lengths))
             return tokens.columns[name]
 
-        return Operand(name, stream, inner.index, _AS_GIVEN)
+        return Operand(name, stream, inner.at, _AS_GIVEN)
 
     def _column(self, name: str, tokens: Tokens) -> Stream:
         if name in tokens.columns:
@@ -258,18 +222,18 @@ class Operands:
             found = dictionary_words([*map(tokens.raw, range(len(tokens)))], self.file.user_dict)
             tokens.columns |= {key: Stream.of(values, tokens.words.starts) for key, values in found.items()}
             return tokens.columns[name]
-        annotate = self._annotate if name == "pos" else None
+        annotator = self._annotator if name == "pos" else None
         # A model that learned from its own source of tags keeps to it: the input's would be of another tag set.
-        if annotate is None or name in self._columns:
+        if annotator is None or name in self._columns:
             with contextlib.suppress(KeyError):
                 return tokens.column(name)
-        if annotate is None:
+        if annotator is None:
             source = " Or name a source in the template file: `pos: jieba`, or `pos: tagger.maxent`." * (name == "pos")
             raise CorpusError(
                 f"The templates read {name}[i], but the input has no such column with a value for each token. "
                 f"Give a CoNLL file, or sentences as {{'word': [...], '{name}': [...]}}.{source}"
             )
-        tokens.columns[name] = annotate(tokens)
+        tokens.columns[name] = Stream.of(annotator.annotate(tokens), tokens.words.starts)
         return tokens.columns[name]
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from maxent_nlp.engine import space
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.kernels import INDEX, kernel
@@ -16,7 +17,7 @@ _LEAST_SHARE = 0.4  # of the mean squared length
 
 def scaling_groups(spec: FeatureSpec) -> Ints:
     """For each column: in a family over WORDS, in one over CHARACTERS, or among the RULES, which are not scaled."""
-    groups = [RULES if block.family is None else int(block.family.anchor.stream == "char") for block in spec.blocks]
+    groups = [RULES if block.family is None else int(block.anchor == space.CHARS) for block in spec.blocks]
     return np.array(groups, np.int8).repeat(np.diff(spec.block_starts))
 
 
@@ -39,12 +40,12 @@ class Scaling(NamedTuple):
 
     def __call__(self, matrix: Matrix) -> Matrix:
         values = np.empty_like(matrix.values)
-        _scale(matrix.starts, matrix.columns, matrix.values, *self, values, work=3 * len(values))
+        scale_rows(matrix.starts, matrix.columns, matrix.values, *self, values, work=3 * len(values))
         return Matrix(matrix.starts, matrix.columns, values, matrix.n_columns)
 
 
 @kernel
-def _scale(
+def scale_rows(
     starts: Ints, columns: Ints, values: Floats, groups: Ints, length_weights: Floats, least: Floats, scaled: Floats
 ) -> None:
     for row in range(len(starts) - 1):

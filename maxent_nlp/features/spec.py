@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxent_nlp.features.entries import Entries, assemble
+from maxent_nlp.engine.machine import Forest, Machine, Records
+from maxent_nlp.engine.walking import ONCE
+from maxent_nlp.features.entries import Entries, assemble, looked_up
 from maxent_nlp.features.extractor import Block, Extractor, Recipe
-from maxent_nlp.features.lookup import Lookup
 from maxent_nlp.features.tally import Tally, Vocabulary
 from maxent_nlp.runtime import kernels, progress
 from maxent_nlp.runtime.arrays import Bools, Ints
 from maxent_nlp.runtime.memory import release_freed
 from maxent_nlp.runtime.parallel import Relay, thread_map
 from maxent_nlp.runtime.sparse import Matrix, offsets
-from maxent_nlp.runtime.trie import Forest, Trie
+from maxent_nlp.runtime.trie import forest, sequence
 from maxent_nlp.text.examples import Example
 from maxent_nlp.text.strings import Beyond
 from maxent_nlp.text.symbols import Symbols
@@ -35,6 +36,7 @@ class FeatureSpec:
         sizes = np.ones(len(self.blocks), np.int64)
         sizes[is_family] = [np.count_nonzero(is_column) for is_column in vocabulary.is_column]
         self.block_starts = offsets(sizes)
+        self._machine: Machine | None = None
         self.n_columns = int(self.block_starts[-1])
         self.rule_columns = self.block_starts[:-1][~is_family].astype(np.int32)
         self.node_columns = [  # by family and node; -1 for a mere prefix
@@ -49,23 +51,24 @@ class FeatureSpec:
     def symbols(self) -> Symbols:
         return Symbols(self.vocabulary.strings)
 
-    @cached_property
-    def _forest(self) -> Forest:
-        return Forest(self.vocabulary.keys)
-
-    @cached_property
-    def _lookup(self) -> Lookup:
-        return Lookup(self.extractor, self._forest, self.node_columns)
-
-    def build_tables(self) -> None:
-        """Do now what the first `transform` would otherwise begin with."""
-        symbols, _ = self.symbols, self._lookup
-        if not kernels.interprets(0):
-            symbols.index()
-
     @property
-    def tries(self) -> list[Trie]:
-        return self._forest.tries
+    def machine(self) -> Machine:
+        """It is made again once kernels are compiled, for then they can find the symbols."""
+        if self._machine is None or not (self._machine.is_indexed or kernels.interprets(0)):
+            self._machine = Machine(
+                self.extractor.routines.program, self.symbols, self._forest(), not kernels.interprets(0)
+            )
+        return self._machine
+
+    def _forest(self) -> Forest:
+        """Rules come first, and then the families that are counted."""
+        blocks, rules = self.extractor.family_blocks, self.extractor.rule_blocks
+        order = sorted(range(len(blocks)), key=lambda n: blocks[n].mode == ONCE)
+        trie, roots = forest([self.vocabulary.keys[n] for n in order], len(rules))
+        columns = np.concatenate([[-1], self.rule_columns, *(self.node_columns[n] for n in order)], dtype=np.int32)
+        counted = [np.full(len(self.node_columns[n]), blocks[n].mode) for n in order if blocks[n].mode != ONCE]
+        modes = np.concatenate([[ONCE, *(block.mode for block in rules)], *counted]).astype(np.uint8)
+        return Forest(trie, roots[np.argsort(np.array(order, int))], columns, 1 + len(rules), modes)
 
     def spans(self) -> Iterator[tuple[Block, slice]]:
         """Each block with its columns."""
@@ -91,9 +94,13 @@ class FeatureSpec:
         return numbers
 
     def transform(self, tokens: Tokens) -> Matrix:
-        matrix = self.assemble(self._lookup.entries(tokens, self.symbols), self.extractor.rules.find(tokens))
-        tokens.clear_caches()
-        return matrix
+        return self.machine.matrix(tokens, self.extractor.dtype, self.n_columns)
+
+    def look_up_apart(self, block: Block, records: Records) -> Entries:
+        """The columns of a family's items, with a row for each item."""
+        items, forest = records.table[records.table[:, 2] > 0], self.machine.forest
+        roots = forest.roots[self.extractor.family_blocks.index(block) :]
+        return looked_up(Records(items, offsets(items[:, 3]), records.space), forest._replace(roots=roots), np.float32)
 
     def assemble(self, families: Sequence[Entries], rules: Entries) -> Matrix:
         rule_part = Entries(rules.starts, self.rule_columns.take(rules.ids), rules.values)
@@ -108,7 +115,7 @@ class FeatureSpec:
         if (family := self.blocks[number].family) is None:
             return ()
         n = self.extractor.families.index(family)
-        symbols = self.tries[n].sequence(self._column_nodes[n][column - self.block_starts[number]])
+        symbols = sequence(self.vocabulary.keys[n], self._column_nodes[n][column - self.block_starts[number]])
         return tuple(Beyond(symbol) if symbol < 2 else self.vocabulary.strings[symbol - 2] for symbol in symbols)
 
     @cached_property
@@ -134,10 +141,10 @@ def fit_transform(
         supports = [is_column * n for is_column, n in zip(growth.vocabulary.is_column, min_counts, strict=True)]
         counting = Tally.of(growth.vocabulary, supports)
 
-    def stages(batch: Sequence[Example]) -> list[Callable[[], Entries]]:
-        found = extractor.find(extractor.tokenize(batch), counting.symbols)
-        by_family = [partial(counting.count_family, extractor, n, items) for n, items in enumerate(found.items)]
-        return [*by_family, lambda: found.rules]
+    machine = Machine(extractor.routines.program, counting.symbols)
+
+    def stages(batch: Sequence[Example]) -> Iterator[Callable[[], Entries]]:
+        return counting.stages(extractor, machine, extractor.tokenize(batch))
 
     # A family numbers its features in the order of the batches, but two batches can be at different families.
     relay, counted = Relay(), []

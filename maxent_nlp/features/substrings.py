@@ -7,7 +7,7 @@ import numpy as np
 
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.runtime.unicode import code_points
-from maxent_nlp.text.phrases import Phrases
+from maxent_nlp.text.phrases import Phrases, PhraseSet
 
 SEARCH_SECONDS = 2.0
 
@@ -17,12 +17,12 @@ def containing(entries: Sequence[str]) -> Callable[[list[Any]], Any]:
     if len(entries) == 1:
         return lambda values: [type(value) is str and entries[0] in value for value in values]
     phrases = Phrases()
-    phrases.add((), [[*map(ord, entry)] for entry in entries])
+    root = phrases.add(PhraseSet({}, {tuple(map(ord, entry)): 1 for entry in entries if entry}))
 
     def search(values: list[Any]) -> Any:
         strings = [value if type(value) is str else "" for value in values]
         starts = offsets(np.fromiter(map(len, strings), np.int64, len(strings)))
-        return np.diff(offsets(phrases.lengths(code_points("".join(strings)), starts)[0])[starts]) > 0
+        return np.diff(offsets(phrases.lengths(root, code_points("".join(strings)), starts))[starts]) > 0
 
     return search
 

@@ -1,17 +1,21 @@
 """Building a vocabulary: count, merge, freeze. Its numbering depends on the order of the examples, not on batches."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxent_nlp.features.entries import Entries
-from maxent_nlp.features.extractor import Extractor, Found
-from maxent_nlp.features.families import Items
-from maxent_nlp.features.faults import blamed_on
+from maxent_nlp.engine.machine import Batch, Forest, Machine, Records
+from maxent_nlp.engine.walking import ONCE
+from maxent_nlp.features.entries import Entries, counted, looked_up
+from maxent_nlp.features.extractor import Block, Extractor
+from maxent_nlp.features.routines import MOST_COMBINATIONS
 from maxent_nlp.runtime.arrays import Bools, Ints
 from maxent_nlp.runtime.trie import SYMBOL_BITS, SYMBOL_MASK, Trie
+from maxent_nlp.text.examples import Example
 from maxent_nlp.text.symbols import Symbols
+from maxent_nlp.text.tokens import Tokens
 
 
 class Vocabulary(NamedTuple):
@@ -56,15 +60,29 @@ class Tally:
         vocabulary, kept = self.freeze([self.least_support(most)] * len(self.tries))
         return Tally.of(vocabulary, [support[nodes] for support, nodes in zip(self.supports, kept, strict=True)])
 
-    def count(self, extractor: Extractor, found: Found) -> None:
-        """Add a batch that was found with this tally's symbols."""
-        for n, items in enumerate(found.items):
-            self.count_family(extractor, n, items)
+    def count(self, extractor: Extractor, batches: Iterable[Sequence[Example]]) -> None:
+        machine = Machine(extractor.routines.program, self.symbols)
+        for tokens in map(extractor.tokenize, batches):
+            for stage in self.stages(extractor, machine, tokens):
+                stage()
 
-    def count_family(self, extractor: Extractor, n: int, items: Items) -> Entries:
-        """Returns its entries, as nodes. Threads may count different families at once."""
-        count = blamed_on(extractor.family_blocks[n].template, extractor.families[n].count)
-        entries, self.supports[n] = count(items, self.tries[n], self.supports[n])
+    def stages(self, extractor: Extractor, machine: Machine, tokens: Tokens) -> Iterator[Callable[[], Entries]]:
+        """What counts a batch into each family and gives its entries, as nodes; then what gives the rules' entries.
+
+        Each must be called before the next is asked for. Threads may count different families at once.
+        """
+        batch = Batch(machine, tokens)
+        for n, (block, entry) in enumerate(zip(extractor.family_blocks, extractor.routines.families, strict=True)):
+            yield partial(self._count, n, block, batch.run(entry))
+        yield partial(rule_entries, extractor, batch.run(extractor.routines.rules))
+
+    def _count(self, n: int, block: Block, records: Records) -> Entries:
+        assert block.family is not None
+        how = n, block.family.longest, block.mode, MOST_COMBINATIONS
+        try:
+            entries, self.supports[n] = counted(records, self.tries[n], self.supports[n], *how)
+        except OverflowError:
+            raise block.too_large() from None
         return entries
 
     def merge(self, later: "Tally") -> None:
@@ -99,3 +117,10 @@ class Tally:
         renumbered[order] = np.arange(len(order))
         keys = [parent << SYMBOL_BITS | renumbered[symbol] for parent, symbol in zip(parents, symbols, strict=True)]
         return Vocabulary([values[symbol] for symbol in order[2:].tolist()], keys, is_column), kept
+
+
+def rule_entries(extractor: Extractor, records: Records) -> Entries:
+    """Each row's rules, by their numbers."""
+    modes = np.array([ONCE, *(block.mode for block in extractor.rule_blocks)], np.uint8)
+    numbers = np.arange(-1, len(modes) - 1, dtype=np.int32)
+    return looked_up(records, Forest(Trie(), np.zeros(0, np.int64), numbers, len(modes), modes), extractor.dtype)

@@ -30,10 +30,9 @@ class TypedText:
     def char_edges(self) -> Ints:
         """The same for the `char` stream. A space stands for the whole gap before its token."""
         spans: list[Span] = []
-        spelling, before = self._tokens.words.spelling, 0
-        sizes = (np.diff(spelling.offsets) - spelling.spaced).tolist()
-        for (start, end), size, is_spaced in zip(self.token_spans, sizes, spelling.spaced.tolist(), strict=False):
-            own = self._normalized(start, end)[1]
+        before = 0
+        for (start, end), packed in zip(self.token_spans, self._tokens.words.spelling.sizes.tolist(), strict=False):
+            (size, is_spaced), own = divmod(packed, 2), self._normalized(start, end)[1]
             spans += [(min(before, start), start)] * is_spaced + (own if len(own) == size else [(start, end)] * size)
             before = end
         return np.array(spans, int).reshape(-1, 2).T

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from maxent_nlp.engine import space
+from maxent_nlp.features.columns import Columns
 from maxent_nlp.features.extractor import Block
 from maxent_nlp.features.matches import Matcher
-from maxent_nlp.features.places import Places, stream_of
+from maxent_nlp.features.probing import probe
 from maxent_nlp.inspection.render.terminal import shortened
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.render import quote, to_source
@@ -29,21 +31,23 @@ class Miss:
 
 def closest_misses(matcher: Matcher, block: Block) -> list[Miss]:
     """One for each alternative of the block's condition. None if it has no condition, or the text no position."""
-    anchor, condition = matcher.anchor(block), block.condition
-    places, expressions = anchor.places(matcher.tokens), matcher.spec.extractor.expressions
-    if condition is None or not len(places):
+    condition, extractor, has_i = block.condition, matcher.spec.extractor, block.anchor != space.TEXTS
+    if condition is None or (has_i and not matcher.tokens.words.size):
         return []
-    misses = []
-    for alternative in _parts(condition, tree.Or):
-        parts = _parts(alternative, tree.And)
-        holds = np.array([expressions.truth(part)(places) for part in parts])
+    alternatives = [_parts(alternative, tree.And) for alternative in _parts(condition, tree.Or)]
+    nodes: list[tree.Node] = [n for n in tree.walk(condition) if isinstance(n, tree.Token | tree.Slice | tree.Field)]
+    nodes += [tree.And((part,)) for parts in alternatives for part in parts]  # as a truth, whatever its kind
+    found = probe(extractor.expressions(Columns(extractor.operands), block), nodes, block.anchor, matcher.tokens)
+    probed, misses = dict(zip(nodes, found, strict=True)), []
+    for parts in alternatives:
+        holds = np.array([probed[tree.And((part,))][0] != 0 for part in parts])
         # Most conditions met; then the rarest ones, which say most about where the author meant; then the first ones.
         rarity = (holds / holds.sum(axis=1, keepdims=True).clip(1)).sum(axis=0)
         best = int(np.lexsort((*~holds[::-1], -rarity, -holds.sum(axis=0)))[0])
-        place = places.take(np.array([best]))
-        checks = [Check(to_source(p), bool(holds[n, best]), _found(matcher, p, place)) for n, p in enumerate(parts)]
-        token = _typed(matcher, anchor.stream, best, 1) if anchor.stream else None
-        misses.append(Miss(best if anchor.stream else None, token, checks))
+        there = {node: (values[best], positions[best]) for node, (values, positions) in probed.items()}
+        checks = [Check(to_source(p), bool(holds[n, best]), _found(matcher, p, there)) for n, p in enumerate(parts)]
+        token = _typed(matcher, "char" if block.anchor == space.CHARS else "word", best, 1) if has_i else None
+        misses.append(Miss(best if has_i else None, token, checks))
     return misses
 
 
@@ -51,22 +55,19 @@ def _parts(node: tree.Node, kind: type[tree.And] | type[tree.Or]) -> list[tree.N
     return [leaf for part in node.parts for leaf in _parts(part, kind)] if isinstance(node, kind) else [node]
 
 
-def _found(matcher: Matcher, condition: tree.Node, place: Places) -> dict[str, str]:
-    expressions, found = matcher.spec.extractor.expressions, {}
+def _found(matcher: Matcher, condition: tree.Node, there: dict[tree.Node, tuple[float, int]]) -> dict[str, str]:
+    operands, found = matcher.spec.extractor.operands, {}
     for node in tree.walk(condition):
         if isinstance(node, tree.Slice):
-            (first,), (length,) = place.line_up(stream_of(place.tokens, node.name), [node])
-            shown = quote(shortened(_typed(matcher, node.name, first[0], length)))
+            shown = quote(shortened(_typed(matcher, node.name, there[node][1], int(there[node][0]))))
             found[to_source(tree.Slice("char" if node.name == "char" else "word", node.start, node.stop))] = shown
         elif isinstance(node, tree.Token | tree.Field):
-            kind = expressions.kind(node)
-            if kind == "truth":
-                shown = str(expressions.truth(node)(place)[0])
-            elif kind == "number":
-                shown = f"{expressions.number(node)(place)[0]:g}"
+            kind, (number, position) = operands.kind_of(node), there[node]
+            if kind in ("truth", "number"):
+                shown = str(bool(number)) if kind == "truth" else f"{number:g}"
             else:
-                operand = expressions.operands.of(node)
-                value = operand.read(place, operand.derived)[0]
+                operand = operands.of(node)
+                value = operand.stream(matcher.tokens).values(operand.derived)[position]
                 shown = value.name if isinstance(value, Beyond) else quote(shortened(str(value)))
             found[to_source(node)] = shown
     return found

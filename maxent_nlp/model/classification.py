@@ -16,6 +16,7 @@ from maxent_nlp.features.serialize import spec_to_data
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.counts import PackedCounts
 from maxent_nlp.model.layouts import layout_from_data, layout_to_data
+from maxent_nlp.model.one_at_a_time import OneAtATime, once_fused
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.model.tagging import spec_with_annotator
 from maxent_nlp.model.vector_weights import VectorWeights
@@ -91,11 +92,21 @@ class ClassificationModel:
     def template_scores(self, examples: Sequence[Example]) -> tuple[Floats, Bools]:
         """The same without an encoder."""
         if len(examples) < 2:
+            if examples and type(examples[0]) is str and (quick := self.quick):
+                scratch = quick.scratch()
+                is_scored, row = quick.score_text(examples[0], scratch) >= 0, scratch.scores.copy()
+                quick.spare.append(scratch)
+                if is_scored:
+                    return row, np.zeros(1, np.bool_)
             return self._score_batch(examples)
         batches = [examples[bounds] for bounds in batch_bounds(examples, workers=cores())]
         kernels.expect_examples(len(examples))
         result, unknown = zip(*thread_map(self._score_batch, batches), strict=True)
         return np.concatenate(result), np.concatenate(unknown)
+
+    @once_fused
+    def quick(self) -> OneAtATime | None:
+        return OneAtATime.of(self.spec, self.layout, self.weights, self.scaling)
 
     def _score_batch(self, examples: Sequence[Example]) -> tuple[Floats, Bools]:
         tokens = self.spec.tokenize(examples)

@@ -17,6 +17,7 @@ from maxent_nlp.features.serialize import spec_from_data, spec_to_data
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.chain_layouts import constant_columns
 from maxent_nlp.model.layouts import layout_from_data, layout_to_data
+from maxent_nlp.model.one_at_a_time import OneAtATime, once_fused
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.model.splitter import Splitter, is_character_level
 from maxent_nlp.model.vector_weights import VectorWeights
@@ -101,6 +102,22 @@ class TaggingModel:
             others = fixed[:, None] != np.arange(len(self.classes))
             barred = np.where(fixed[:, None] >= 0, others, False if barred is None else barred)
         return Lattice(self.chain, self.matrix(tokens), tokens.words.starts, barred, self.vector_scores(tokens))
+
+    @once_fused
+    def quick(self) -> OneAtATime | None:
+        is_plain = self.chain.is_plain and self.vectors is None
+        return OneAtATime.of(self.spec, self.layout.emissions, self.weights) if is_plain else None
+
+    def quick_tags(self, example: Example) -> list[Label] | None:
+        """The best tags of one sentence; None if it takes a batch."""
+        if not (quick := self.quick) or (isinstance(words := content_of(example), str) and self.cuts_words):
+            return None
+        tokens = self.tokens([example]) if quick.has_inputs or isinstance(words, str) else None
+        words, scratch = tokens.raw(0) if tokens and isinstance(words, str) else words, quick.scratch()
+        is_scored = quick.score_tokens(words, tokens, scratch)
+        best = self.chain.best_of_one(scratch.scores[: len(words)]) if is_scored else None
+        quick.spare.append(scratch)
+        return None if best is None else [*map(self.classes.__getitem__, best.tolist())]
 
     def vector_scores(self, tokens: Tokens) -> list[Floats]:
         """By embedding template, what the encoder adds to each token's scores."""

@@ -17,7 +17,7 @@ _AHEAD = 24  # entries
 def scores(matrix: Matrix, layout: WeightLayout, weights: Floats) -> Floats:
     """w·f(x, y) for every row and label: float64, (n_rows, n_labels)."""
     out = np.zeros((len(matrix.starts) - 1, layout.n_labels))
-    _gather(*sparse_arrays(matrix, layout), *layout.split(weights), out, work=len(matrix.columns) * layout.n_labels)
+    gather(*sparse_arrays(matrix, layout), *layout.split(weights), out, work=len(matrix.columns) * layout.n_labels)
     return out
 
 
@@ -45,7 +45,7 @@ def sparse_arrays(matrix: Matrix, layout: WeightLayout) -> tuple[Array, ...]:
 
 
 @kernel
-def _gather(
+def gather(
     starts: Array, columns: Array, values: Array, cell_starts: Array, cell_labels: Array, cell_weights: Array,
     dense: Array, listed: Array, out: Array,
 ) -> None:  # fmt: skip

@@ -4,12 +4,18 @@ Until then the same function runs as plain Python over memoryviews. Both routes 
 indexes its arguments by scalars (`w[j, k]`, never `w[j]`), slices only flat ones, takes C-contiguous arrays, computes
 in float64 and int64 without overflow, and uses `math` for functions. A kernel that cannot keep to this passes
 `work=ALWAYS_COMPILED`.
+
+A composite only slices arrays and calls kernels. Python runs it for a batch, which does not feel that. Once a process
+has made many small calls, numba compiles it too, so that each of them is one call.
 """
 
 import functools
+import os
 import sys
 import threading
+import zlib
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,6 +27,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Inner-loop steps that the interpreter gets through in about the time numba takes to load.
 _INTERPRETED_STEPS = 10_000_000
 _STEPS_PER_CALL = 2_000
+_SMALL_WORK, _SMALL_CALLS = 200_000, 200
 _MOST_INTERPRETED_EXAMPLES = 600
 ALWAYS_COMPILED = _INTERPRETED_STEPS + 1
 
@@ -31,8 +38,10 @@ INDEX = 0x7FFFFFFF
 _OPTIONS: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
 
 _steps_left = _INTERPRETED_STEPS
-_unregistered: list[Callable[..., Any]] = []
-_lock = threading.Lock()
+_small_calls_left = _SMALL_CALLS
+_inlined: dict[Callable[..., Any], dict[str, Any]] = {}  # with their options
+_registered: set[Callable[..., Any]] = set()
+_lock = threading.RLock()
 
 
 def expect(work: int) -> None:
@@ -48,6 +57,19 @@ def expect_examples(n_examples: int) -> None:
         expect(ALWAYS_COMPILED)
 
 
+def expect_small_calls() -> None:
+    """Announce a server, so that composites are compiled from their first call."""
+    global _small_calls_left, _steps_left
+    _small_calls_left = _steps_left = 0
+
+
+def fuses(work: int) -> bool:
+    """Whether a composite with this much work is to be compiled. A small call is counted as made."""
+    global _small_calls_left
+    _small_calls_left -= work < _SMALL_WORK
+    return work < _SMALL_WORK and _small_calls_left < 0 and _steps_left <= 0
+
+
 def interprets(work: int) -> bool:
     """Whether work of this size is still left to the interpreter. If so, it is counted as done."""
     global _steps_left
@@ -56,13 +78,22 @@ def interprets(work: int) -> bool:
 
 
 def inlined(function: Function) -> Function:
-    """Make a plain function callable from kernels. Keep it in their file: numba's cache watches only that one."""
-    _unregistered.append(function)
+    """Make a plain function callable from kernels."""
+    _inlined[function] = _OPTIONS
+    return function
+
+
+def inlined_slice(function: Function) -> Function:
+    """The same for one that returns a slice, which numba allows only where it could count references."""
+    _inlined[function] = _OPTIONS | {"_nrt": True}
     return function
 
 
 class Kernel:
-    """Call it with the function's own arguments and `work=`, a rough count of its inner-loop steps."""
+    """Call it with the function's own arguments and `work=`, a rough count of its inner-loop steps.
+
+    That is left out where the job has been counted as a whole.
+    """
 
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         self._function = function
@@ -70,13 +101,16 @@ class Kernel:
         self._compiled: Callable[..., Any] | None = None
         functools.update_wrapper(self, function)
 
-    def __call__(self, *arguments: Any, work: int) -> Any:
-        if self._compiled is None and interprets(work):
+    def __call__(self, *arguments: Any, work: int = 0) -> Any:
+        if self._compiled is None and self._is_left_to_python(work):
             return self.interpreted(*arguments)
         try:
             return (self._compiled or self.compiled())(*arguments)
         except Exception:  # a kernel itself raises nothing, so this is numba's cache, before the kernel has run
             return self._call_past_cache(arguments)
+
+    def _is_left_to_python(self, work: int) -> bool:
+        return interprets(work)
 
     def _call_past_cache(self, arguments: tuple[Any, ...]) -> Any:
         """Compile into an emptied cache, which repairs a damaged one. If it cannot be written, do without."""
@@ -98,14 +132,44 @@ class Kernel:
             return self._compiled
 
     def _jit(self, cache: bool) -> Callable[..., Any]:
-        numba = _load_numba()
-        while _unregistered:
-            numba.extending.register_jitable(forceinline=True, **_OPTIONS)(_unregistered.pop())
-        return numba.njit(nogil=True, cache=cache, **_OPTIONS, **self._options)(self._function)
+        numba, plain = _load_numba(), self._function
+        with _lock:
+            for function in set(_inlined) - _registered:
+                _registered.add(numba.extending.register_jitable(forceinline=True, **_inlined[function])(function))
+        kernels = {name: own for name, own in _callees(plain).items() if isinstance(own, Kernel)}
+        compiled = {name: own.compiled() if cache else own._jit(cache) for name, own in kernels.items()}
+        function = FunctionType(plain.__code__, plain.__globals__ | compiled)
+        # numba's cache goes by the name, and watches only the function's own file.
+        stamps = sorted((status.st_mtime, status.st_size) for status in map(os.stat, _files(plain)))
+        function.__qualname__ = f"{plain.__qualname__}_{zlib.crc32(repr(stamps).encode()):x}"
+        return numba.njit(nogil=True, cache=cache, **_OPTIONS, **self._options)(function)
+
+
+class Composite(Kernel):
+    def _is_left_to_python(self, work: int) -> bool:
+        return not fuses(work)
+
+    def interpreted(self, *arguments: Any) -> Any:
+        return self._function(*arguments)
+
+
+def _callees(function: Callable[..., Any]) -> dict[str, Any]:
+    named = {name: function.__globals__.get(name) for name in function.__code__.co_names}
+    return {name: own for name, own in named.items() if isinstance(own, Kernel | FunctionType)}
+
+
+def _files(function: Callable[..., Any]) -> set[str]:
+    """Those with its code, and with that of all it calls."""
+    called = [own._function if isinstance(own, Kernel) else own for own in _callees(function).values()]
+    return {function.__code__.co_filename}.union(*map(_files, called))
 
 
 def kernel(function: Callable[..., Any]) -> Kernel:
     return Kernel(function)
+
+
+def composite(function: Callable[..., Any]) -> Kernel:
+    return Composite(function)
 
 
 def vectorised_kernel(function: Callable[..., Any]) -> Kernel:

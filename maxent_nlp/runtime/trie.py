@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from maxent_nlp.runtime.arrays import Ints
+from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.runtime.trie_kernels import absorb, home
 
 SYMBOL_BITS = 31
@@ -17,15 +18,16 @@ class Trie:
     `slots` finds a node from its key by linear probing. It never wraps, and has a tail for that reason.
     """
 
-    def __init__(self, keys: Ints | None = None, capacity: int = 0) -> None:
+    def __init__(self, keys: Ints | None = None, capacity: int = 0, spread: float = 1.5) -> None:
+        """There are at least `spread` slots for each node. More are quicker to search."""
         self.keys = np.zeros(1, np.int64) if keys is None else keys
-        self.size = len(self.keys)
+        self.size, self._spread = len(self.keys), spread
         self.reserve(max(capacity, self.size))
 
     def reserve(self, capacity: int) -> None:
         keys, self.keys = self.keys[: self.size], np.zeros(capacity, np.int64)
         self.keys[: self.size] = keys
-        bits = min(32, (capacity * 3 // 2).bit_length())
+        bits = min(32, int(capacity * self._spread).bit_length())
         self.shift = 32 - bits
         self.slots = np.zeros((1 << bits) + capacity, np.int32)
         # In order of home slot, each key lands on its home or just after the key before it.
@@ -46,13 +48,6 @@ class Trie:
     @property
     def symbols(self) -> Ints:
         return self.keys[: self.size] & SYMBOL_MASK
-
-    def sequence(self, node: int) -> list[int]:
-        symbols = []
-        while node:
-            node, symbol = divmod(int(self.keys[node]), 1 << SYMBOL_BITS)
-            symbols.append(symbol)
-        return symbols[::-1]
 
     def absorb(self, parents: Ints, symbols: Ints) -> Ints:
         """Add another trie's nodes, and return the number that each has here."""
@@ -77,16 +72,18 @@ class Trie:
         return Trie(keys), ends
 
 
-class Forest:
-    """Tries that will not grow, in shared arrays. bounds[n] is trie n's first node, its first slot and its shift."""
+def sequence(keys: Ints, node: int) -> list[int]:
+    symbols = []
+    while node:
+        node, symbol = divmod(int(keys[node]), 1 << SYMBOL_BITS)
+        symbols.append(symbol)
+    return symbols[::-1]
 
-    def __init__(self, keys: Sequence[Ints]) -> None:
-        self.tries = [*map(Trie, keys)]
-        self.keys = np.concatenate([np.zeros(0, np.int64), *(trie.keys for trie in self.tries)])
-        self.slots = np.concatenate([np.zeros(0, np.int32), *(trie.slots for trie in self.tries)])
-        self.bounds: list[tuple[int, int, int]] = []
-        node = slot = 0
-        for trie in self.tries:
-            self.bounds.append((node, slot, trie.shift))
-            trie.keys, trie.slots = self.keys[node : node + trie.size], self.slots[slot : slot + len(trie.slots)]
-            node, slot = node + trie.size, slot + len(trie.slots)
+
+def forest(keys: Sequence[Ints], n_spare: int = 0) -> tuple[Trie, Ints]:
+    """Several tries as one, after some nodes that nothing leads to; and the node that the root of each has become."""
+    roots = offsets(np.array([1 + n_spare, *map(len, keys)], np.int64))[1:-1]
+    moved = [own + (root << SYMBOL_BITS) for own, root in zip(keys, roots.tolist(), strict=True)]
+    joined = np.concatenate([np.arange(1 + n_spare), *moved])
+    joined[roots] = roots  # children of node 0, from which no walk starts
+    return Trie(joined, spread=3), roots

@@ -141,8 +141,7 @@ def count_part(recipe: Recipe, content: bytes) -> Tally:
     kernels.expect(kernels.ALWAYS_COMPILED)
     extractor = Extractor(recipe)  # its own, since a shared tokenizer would keep every tally's symbols alive
     tally = Tally(len(extractor.families))
-    for batch in read_part(content):
-        tally.count(extractor, extractor.find(extractor.tokenize(batch.examples), tally.symbols))
+    tally.count(extractor, (batch.examples for batch in read_part(content)))
     return tally
 
 

@@ -13,7 +13,7 @@ from maxent_nlp.text.token_types import is_emoji
 # The bits of KINDS. A Chinese character has HAN and none before it.
 SPACE, INVISIBLE, MODIFIER, APOSTROPHE, JOINER, NUMBER_JOINER, ENDS_CLAUSE = (1 << n for n in range(7))
 WORDLIKE, LETTER, DECIMAL, LATIN, CAPITAL, ALPHABETIC, DIGIT, EMOJI, MARKUP = (1 << n for n in range(7, 16))
-HAN, _MET, _NEW = (1 << n for n in range(16, 19))
+HAN, _MET, NEW = (1 << n for n in range(16, 19))
 APOSTROPHES = "'’‘ʼ＇´"
 # Letters with the marks that they carry, which Python does not count as alphanumeric.
 _MARKED_SCRIPTS = (0x300, 0x36F), (0x591, 0x5C7), (0x64B, 0x65F), (0x900, 0x963), (0x966, 0xEFF)
@@ -31,19 +31,19 @@ def meet(text: str) -> tuple[Ints, bool]:
     codes = code_points(text)
     if text.isascii():
         return codes, False
-    found = _survey(codes, KINDS, work=2 * len(codes))
-    if found & _NEW:
+    found = survey(codes, KINDS, work=2 * len(codes))
+    if found & NEW:
         for code in set(codes[KINDS.take(codes) == 0].tolist()):
             found |= _enter(code)
     return codes, found & HAN != 0
 
 
 @kernel
-def _survey(codes: Ints, kinds: Ints) -> int:
+def survey(codes: Ints, kinds: Ints) -> int:
     found = 0
     for code in codes:
         kind = kinds[code & INDEX]
-        found |= kind if kind else _NEW
+        found |= kind if kind else NEW
     return found
 
 

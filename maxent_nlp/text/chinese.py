@@ -7,7 +7,11 @@ import numpy as np
 
 from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.runtime.trie import Trie
-from maxent_nlp.runtime.trie_kernels import (
+from maxent_nlp.runtime.unicode import from_code_points
+from maxent_nlp.text.characters import FOLDED
+from maxent_nlp.text.jieba_engines import engine
+from maxent_nlp.text.normalize import fold, han_runs
+from maxent_nlp.text.word_marks import (
     ACROSS_WORDS,
     BOUNDARY,
     INSIDE_GUESS,
@@ -16,10 +20,6 @@ from maxent_nlp.runtime.trie_kernels import (
     keep_entries_whole,
     mark_words,
 )
-from maxent_nlp.runtime.unicode import from_code_points
-from maxent_nlp.text.characters import FOLDED
-from maxent_nlp.text.jieba_engines import engine
-from maxent_nlp.text.normalize import fold, han_runs
 
 _PARTICLES = "了的啦啊"
 _FUNCTION_WORDS = "stop_words", "negation_bridges", "negation_stops", "or_words"

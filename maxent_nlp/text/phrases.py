@@ -1,73 +1,65 @@
-"""Finding where the symbol sequences of several sets, such as lexicons, begin."""
+"""Finding where the symbol sequences of a set, such as a lexicon, begin."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
+from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.runtime.kernels import kernel
-from maxent_nlp.runtime.trie import Trie
-from maxent_nlp.runtime.trie_kernels import MOST_PHRASE_SETS, OPENS_LONGER, longest_phrases, longest_values
+from maxent_nlp.runtime.trie import SYMBOL_BITS, forest
+from maxent_nlp.runtime.trie_kernels import longest_entries
 from maxent_nlp.text.strings import Strings
 
 _PLACES = Strings("OSBIE")
 _OUTSIDE, _SINGLE, _BEGIN, _INSIDE, _END = range(2, 7)
 
 
+class PhraseSet(NamedTuple):
+    """Sequences of symbols, each with a whole number as its value."""
+
+    singles: Mapping[int, int]
+    longer: Mapping[tuple[int, ...], int]
+
+
 class Phrases:
-    """One pass over a text serves all the sets."""
+    """Sets of phrases, in one trie. All are added before any is searched."""
 
     def __init__(self) -> None:
-        self._singles: list[list[int]] = []
-        self._longer: list[list[Sequence[int]]] = []
-        self.has_room = True  # until it is full, or has been searched
+        self._keys: list[Ints] = []
+        self._lengths, self._values = [np.zeros(1, np.int64)], [np.zeros(1, np.int64)]
+        self._size = 1
 
-    def add(self, singles: Iterable[int], phrases: Sequence[Sequence[int]]) -> int:
-        """A set of phrases of one symbol, and of any length. Returns its number."""
-        self._singles.append([*singles, *(phrase[0] for phrase in phrases if len(phrase) == 1)])
-        self._longer.append([phrase for phrase in phrases if len(phrase) > 1])
-        self.has_room = len(self._singles) < MOST_PHRASE_SETS
-        return len(self._singles) - 1
-
-    def lengths(self, symbols: Ints, starts: Ints) -> Ints:
-        """By set and position, the length of the longest phrase that begins there, or 0. None crosses a start."""
-        (trie, ends, opens), lengths = self._tables, np.zeros((len(self._singles), len(symbols)), np.int32)
-        longest_phrases(trie.keys, trie.slots, trie.shift, ends, opens, symbols, starts, lengths, work=4 * len(symbols))
-        return lengths
+    def add(self, phrases: PhraseSet) -> int:
+        """Returns the node that the set hangs from."""
+        nodes, ends = dict(zip([-1, *phrases.singles], count())), [*range(1, len(phrases.singles) + 1)]
+        for phrase in phrases.longer:
+            node = 0
+            for symbol in phrase:
+                node = nodes.setdefault(node << SYMBOL_BITS | symbol, len(nodes))
+            ends.append(node)
+        lengths, values = np.zeros((2, len(nodes)), np.int64)
+        lengths[ends] = [1] * len(phrases.singles) + [*map(len, phrases.longer)]
+        values[ends] = [*phrases.singles.values(), *phrases.longer.values()]
+        self._keys.append(np.fromiter(nodes, np.int64, len(nodes)))
+        self._lengths.append(lengths)
+        self._values.append(values)
+        self._size += len(nodes)
+        return self._size - len(nodes)
 
     @cached_property
-    def _tables(self) -> tuple[Trie, Ints, Ints]:
-        """Most symbols open no longer phrase, and so never reach the trie."""
-        self.has_room = False
-        longer = [phrase for phrases in self._longer for phrase in phrases]
-        trie, nodes = Trie.of(longer)
-        firsts = [phrase[0] for phrase in longer]
-        ends = np.zeros(trie.size, np.int32)
-        opens = np.zeros(max(max(symbols, default=0) for symbols in [firsts, *self._singles]) + 1, np.int32)
-        opens[firsts] = OPENS_LONGER
-        for n, (singles, phrases) in enumerate(zip(self._singles, self._longer, strict=True)):
-            opens[singles] |= 1 << n
-            ends[nodes[: len(phrases)]] |= 1 << n
-            nodes = nodes[len(phrases) :]
-        return trie, ends, opens
+    def tables(self) -> tuple[Ints, Ints, int, Ints, Ints]:
+        """The first arguments of `longest_entries`."""
+        trie = forest(self._keys)[0]
+        return trie.keys, trie.slots, trie.shift, np.concatenate(self._lengths), np.concatenate(self._values)
 
-
-class ValuedPhrases:
-    """Phrases that each stand for a whole number above 0. `singles` has that of each symbol alone, or 0."""
-
-    def __init__(self, singles: Ints, longer: Mapping[tuple[int, ...], int]) -> None:
-        self._trie, nodes = Trie.of(longer)
-        self._by_node, self._by_symbol = np.zeros(self._trie.size, np.int64), 2 * singles.astype(np.int64)
-        self._by_node[nodes] = [*longer.values()]
-        self._by_symbol[[phrase[0] for phrase in longer]] |= 1
-
-    def find(self, symbols: Ints, starts: Ints) -> Ints:
-        """Two rows: the length of the longest phrase that begins at each position, and its number; or 0."""
-        trie, found = self._trie, np.zeros((2, len(symbols)), np.int64)
-        tables = trie.keys, trie.slots, trie.shift, self._by_node, self._by_symbol
-        longest_values(*tables, symbols, starts, found, work=4 * len(symbols))
-        return found
+    def lengths(self, root: int, symbols: Ints, starts: Ints) -> Ints:
+        """Of the longest phrase that begins at each position, or 0. None crosses a start."""
+        lengths, values = np.zeros((2, len(symbols)), np.int64)
+        longest_entries(*self.tables, root, symbols.astype(np.int64), starts, lengths, values, work=8 * len(symbols))
+        return lengths
 
 
 def places_in_matches(lengths: Ints) -> tuple[Strings, Ints]:

@@ -137,14 +137,15 @@ def needs_repair(text: str) -> bool:
 
 def suspects(codes: Ints) -> list[Span]:
     """The start and stop of each stretch between spaces that may need repair, or hold a token to keep whole."""
-    found = np.empty((len(codes) // 2 + 1, 2), np.int64)
-    size = _find_suspects(codes, KINDS, found, work=4 * len(codes))
-    return [*zip(*found[:size].T.tolist(), strict=True)] if size else []
+    found = np.empty(len(codes) + 2, np.int64)
+    size = find_suspects(codes, KINDS, found, work=4 * len(codes))
+    bounds = found[:size].tolist()
+    return [*zip(bounds[::2], bounds[1::2], strict=True)]
 
 
 @kernel
-def _find_suspects(codes: Ints, kinds: Ints, found: Ints) -> int:
-    """The text ends in a line break."""
+def find_suspects(codes: Ints, kinds: Ints, found: Ints) -> int:
+    """The text ends in a line break. Returns how many starts and stops there are."""
     size, start, is_suspect, kind = 0, 0, False, kinds[codes[0] & INDEX]
     for at in range(len(codes) - 1):
         after = kinds[codes[at + 1] & INDEX]
@@ -162,7 +163,7 @@ def _find_suspects(codes: Ints, kinds: Ints, found: Ints) -> int:
                 is_suspect |= kind & INVISIBLE != 0 or not is_last
         start = at + 1 if kind & SPACE else start
         if is_suspect and is_last:
-            found[size, 0], found[size, 1] = start, at + 1
-            size, is_suspect = size + 1, False
+            found[size], found[size + 1] = start, at + 1
+            size, is_suspect = size + 2, False
         kind = after
     return size

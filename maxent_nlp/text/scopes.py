@@ -4,16 +4,14 @@ A text is read from left to right, by the longest entry of the lexicons in ROLES
 negator, and `no problem` its `problem`.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-import numpy as np
-
 from maxent_nlp.errors import TemplateError
-from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
+from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.kernels import INDEX, inlined, kernel
-from maxent_nlp.text.characters import EMOJI, ENDS_CLAUSE, HAN, KINDS, LETTER
-from maxent_nlp.text.streams import Words
+from maxent_nlp.text.characters import EMOJI, ENDS_CLAUSE, HAN, LETTER
 
 POSITIVE, NEGATIVE, NEGATOR, SET_PHRASE, CONTRAST, INTENSIFIER, DIMINISHER, BRIDGE, STOP, OR = (
     1 << n for n in range(10)
@@ -58,20 +56,6 @@ def gapped_parts(set_phrases: Sequence[str]) -> list[tuple[Sequence[str], int]]:
     ]
 
 
-def scopes(words: Words, entries: Ints) -> dict[str, Array]:
-    """`entries` has two rows: the length of the longest entry at each token, and its roles. The edges stay blank."""
-    size = words.size + 2
-    clause, truths, signs = np.empty(size), np.zeros((2, size), np.bool_), np.zeros((2, size), np.int8)
-    _scan(words.starts, *words.raw, KINDS, entries, clause, truths, signs, work=25 * size)
-    return {
-        "clause": clause,
-        "negated": truths[0],
-        "after_contrast": truths[1],
-        "valence": signs[0],
-        "degree": signs[1],
-    }
-
-
 @inlined
 def _ends_clause(at: int, codes: Ints, starts: Ints, stops: Ints, kinds: Ints) -> bool:
     """Punctuation, an emoji or an emoticon. A hyphen does only between spaces, as a dash."""
@@ -111,11 +95,13 @@ def _asks_a_not_a(first: int, at: int, end: int, codes: Ints, starts: Ints, stop
 
 
 @inlined
-def _is_closed(at: int, end: int, entries: Ints, codes: Ints, starts: Ints, stops: Ints, kinds: Ints) -> bool:
+def _is_closed(
+    at: int, end: int, lengths: Ints, roles_at: Ints, codes: Ints, starts: Ints, stops: Ints, kinds: Ints
+) -> bool:
     """Whether the phrase that opens here has its closing part in the same clause."""
-    wanted = entries[1, at] >> FIRST_OPENING & (1 << MOST_CLOSINGS) - 1
-    for later in range(at + entries[0, at], min(end, at + entries[0, at] + _LONGEST_GAP) if wanted else 0):
-        if entries[1, later] >> FIRST_CLOSING & wanted:
+    wanted = roles_at[at] >> FIRST_OPENING & (1 << MOST_CLOSINGS) - 1
+    for later in range(at + lengths[at], min(end, at + lengths[at] + _LONGEST_GAP) if wanted else 0):
+        if roles_at[later] >> FIRST_CLOSING & wanted:
             return True
         if _ends_clause(later, codes, starts, stops, kinds):
             break
@@ -123,17 +109,20 @@ def _is_closed(at: int, end: int, entries: Ints, codes: Ints, starts: Ints, stop
 
 
 @kernel
-def _scan(
-    text_starts: Ints, codes: Ints, starts: Ints, stops: Ints, kinds: Ints, entries: Ints,
-    clause: Floats, truths: Bools, signs: Array,
+def scan(
+    text_starts: Ints, codes: Ints, starts: Ints, stops: Ints, kinds: Ints, lengths: Ints, roles_at: Ints,
+    clause: Floats, negated: Ints, contrasted: Ints, valence: Ints, degrees: Ints,
 ) -> None:  # fmt: skip
+    """From the length and the roles of the longest entry at each token. The edges, which come last, stay blank."""
+    for at in range(len(clause)):
+        clause[at], negated[at], contrasted[at], valence[at], degrees[at] = math.nan, 0, 0, 0, 0
     for text in range(len(text_starts) - 1):
         first, end = text_starts[text] & INDEX, text_starts[text + 1]
         number, has_words, ended, after_contrast = 0, False, False, False
         at, reach, degree, before = first, 0, 0, 0  # `before` has the roles of the last entry that was not a bridge
         is_negating = False
         while at < end:
-            length, roles = max(entries[0, at], 1), entries[1, at]
+            length, roles = max(lengths[at], 1), roles_at[at]
             is_chinese = kinds[codes[starts[at] & INDEX] & INDEX] & HAN != 0
             if _ends_clause(at, codes, starts, stops, kinds):
                 ended, reach, degree, before = True, 0, 0, 0
@@ -144,12 +133,12 @@ def _scan(
                     number += has_words
                     ended, reach, degree, before = False, 0, 0, 0
                 has_words = True
-            following = entries[1, at + length] if at + length < end else 0
+            following = roles_at[at + length] if at + length < end else 0
             if roles & _DEGREE and following & _OPINION and not _ends_clause(at + length, codes, starts, stops, kinds):
                 roles &= ~_OPINION  # `pretty bad`, 好贵
             elif roles & _OPINION:
                 roles &= ~_DEGREE
-            if _is_closed(at, end, entries, codes, starts, stops, kinds) or (
+            if _is_closed(at, end, lengths, roles_at, codes, starts, stops, kinds) or (
                 roles & NEGATOR and is_chinese and _asks_a_not_a(first, at, end, codes, starts, stops)
             ):
                 roles = SET_PHRASE
@@ -157,22 +146,21 @@ def _scan(
                 reach = 0
             is_negated = is_negating and reach > 0
             for own in range(at, at + length):
-                clause[own], truths[0, own], truths[1, own] = number, is_negated, after_contrast
+                clause[own], negated[own], contrasted[own] = number, is_negated, after_contrast
             after_contrast |= roles & CONTRAST != 0
             if roles & NEGATOR and not roles & SET_PHRASE:
                 # Two cancel with nothing but bridges between. `no no`, `not never` and 不不 only insist.
-                is_repeat = at > first and entries[1, at - 1] & NEGATOR != 0
+                is_repeat = at > first and roles_at[at - 1] & NEGATOR != 0
                 if is_repeat and is_chinese:
                     is_repeat = codes[stops[at - 1] - 1 & INDEX] == codes[stops[at] - 1 & INDEX]
                 is_negating = not (is_negated and before & NEGATOR != 0 and not is_repeat)
                 reach, degree, before = _CHINESE_REACH if is_chinese else _REACH, 0, roles
             elif roles & _OPINION:
-                signs[0, at] = int(roles & POSITIVE != 0) - int(roles & NEGATIVE != 0)
-                signs[1, at] = degree
+                valence[at] = int(roles & POSITIVE != 0) - int(roles & NEGATIVE != 0)
+                degrees[at] = degree
                 reach, degree, before = int(is_negated and following & OR != 0), 0, roles  # not good or cheap
             elif roles & _DEGREE:
                 degree = -1 if roles & DIMINISHER or degree < 0 else 1
             elif not roles & (BRIDGE | OR):
                 reach, degree, before = reach - 1, 0, roles & ~NEGATOR
             at += length
-    clause[len(starts)] = clause[len(starts) + 1] = np.nan

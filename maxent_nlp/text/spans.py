@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from maxent_nlp.runtime.arrays import Ints
+from maxent_nlp.runtime.kernels import kernel
 from maxent_nlp.runtime.sparse import offsets, ranges
 from maxent_nlp.runtime.unicode import code_points, from_code_points
 
@@ -37,11 +38,15 @@ class Spans(NamedTuple):
         strings = iter(self.take(has_value.nonzero()[0]).strings())
         return [next(strings) if has else None for has in has_value.tolist()]
 
-    def prefixes(self, length: int) -> "Spans":
-        """A shorter string has none."""
-        stops = self.starts + length
-        return Spans(self.codes, self.starts, np.where(stops <= self.stops, stops, -1))
+    def affixes(self, length: int) -> "Spans":
+        """Prefixes, or with a negative length suffixes. A shorter string has none."""
+        found = Spans(self.codes, np.empty_like(self.starts), np.empty_like(self.stops))
+        cut_affixes(self.starts, self.stops, length, found.starts, found.stops, work=3 * len(self.starts))
+        return found
 
-    def suffixes(self, length: int) -> "Spans":
-        starts = self.stops - length
-        return Spans(self.codes, np.maximum(starts, self.starts), np.where(starts >= self.starts, self.stops, -1))
+
+@kernel
+def cut_affixes(starts: Ints, stops: Ints, length: int, out_starts: Ints, out_stops: Ints) -> None:
+    for k in range(len(starts)):
+        start = starts[k] if length > 0 else max(stops[k] + length, starts[k])
+        out_starts[k], out_stops[k] = start, start + abs(length) if stops[k] - starts[k] >= abs(length) else -1

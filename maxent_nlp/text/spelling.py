@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.runtime.arrays import Bools, Ints
-from maxent_nlp.runtime.kernels import INDEX, kernel
+from maxent_nlp.runtime.arrays import Ints
+from maxent_nlp.runtime.kernels import INDEX, inlined, kernel
 from maxent_nlp.text.characters import (
     ALPHABETIC,
     CAPITAL,
@@ -29,74 +29,83 @@ class Spelling(NamedTuple):
     """`words.codes` begins with the normalised tokens, with one space where the text had any."""
 
     words: Spans
-    offsets: Ints  # where each token begins, the space before it included; then where the last ends
-    spaced: Bools  # whether a space comes before it
+    sizes: Ints  # twice the characters that each token has there, plus 1 if a space comes before it
+    text_starts: Ints  # where each text begins there; then where the last ends
 
 
 def spell(raw: Spans, text_starts: Ints, given: Spans = _NONE_GIVEN) -> Spelling:
     """Characters go through their table. `given` has the normal form of each token for which that will not do."""
-    size = len(raw.starts)
-    codes = np.empty(LONGEST_FORM * (len(raw.codes) + 1) + len(given.codes), np.int32)
-    bounds, spaced = np.empty((4, size + 1), np.int64), np.empty(size, np.bool_)
-    n_hard = _spell(*raw, text_starts, KINDS, FORMS, *given, codes, bounds, spaced, work=8 * len(raw.codes))
+    codes = np.empty(room_to_spell(len(raw.codes)) + len(given.codes), np.int32)
+    (starts, stops, sizes, hard), bounds = np.empty((4, len(raw.starts)), np.int64), np.empty_like(text_starts)
+    outputs = codes, starts, stops, sizes, bounds, hard
+    n_hard = spell_tokens(*raw, text_starts, KINDS, FORMS, *given, *outputs, work=8 * len(raw.codes))
     if n_hard > len(given.starts):
-        return spell(raw, text_starts, Spans.of(normalize_all(raw.take(bounds[3, :n_hard]).strings())))
-    return Spelling(Spans(codes, bounds[0, :size], bounds[1, :size]), bounds[2], spaced)
+        return spell(raw, text_starts, Spans.of(normalize_all(raw.take(hard[:n_hard]).strings())))
+    return Spelling(Spans(codes, starts, stops), sizes, bounds)
+
+
+@inlined
+def room_to_spell(n_codes: int) -> int:
+    return LONGEST_FORM * (n_codes + 1)
 
 
 @kernel
-def _spell(
+def spell_tokens(
     codes: Ints, starts: Ints, stops: Ints, text_starts: Ints, kinds: Ints, forms: Ints,
-    given: Ints, given_starts: Ints, given_stops: Ints, out: Ints, bounds: Ints, spaced: Bools,
+    given: Ints, given_starts: Ints, given_stops: Ints,
+    out: Ints, out_starts: Ints, out_stops: Ints, sizes: Ints, out_text_starts: Ints, hard: Ints,
 ) -> int:  # fmt: skip
-    """The rows of `bounds`: the words' starts and stops, the offsets, and the hard tokens, whose number it returns."""
+    """Returns the number of tokens that `hard` lists, as needing a given form."""
     size = n_hard = 0
     for text in range(len(text_starts) - 1):
+        out_text_starts[text] = size
         for token in range(text_starts[text] & INDEX, text_starts[text + 1]):
             gap = 0
             if token > text_starts[text]:
                 for at in range(stops[token - 1] & INDEX, starts[token]):
                     gap |= kinds[codes[at] & INDEX]
-            bounds[2, token], spaced[token], out[size & INDEX] = size, gap & SPACE != 0, 32
+            out[size & INDEX] = 32
             first = size = size + (gap & SPACE != 0)
-            is_hard = False
+            is_hard, last, before = False, 0, 0
             for at in range(starts[token] & INDEX, stops[token]):
                 form = forms[codes[at] & INDEX]
-                is_hard |= form == 0
-                is_hard |= size > first + 1 and 97 < form <= 123 and out[size - 1] == out[size - 2] == form - 1  # sooo
+                is_hard |= (form == 0) | ((form == last) & (form == before) & (form > 97) & (form <= 123))  # sooo
                 while form >> FORM_BITS:
-                    out[size], size, form = (form & (1 << FORM_BITS) - 1) - 1, size + 1, form >> FORM_BITS
-                out[size & INDEX], size = form - 1, size + 1
+                    last = form & (1 << FORM_BITS) - 1
+                    out[size], size, form = last - 1, size + 1, form >> FORM_BITS
+                out[size & INDEX], size, last, before = form - 1, size + 1, form, last
             if is_hard:
                 size = first
                 if n_hard < len(given_starts):
                     for at in range(given_starts[n_hard], given_stops[n_hard]):
                         out[size], size = given[at], size + 1
-                bounds[3, n_hard], n_hard = token, n_hard + 1
-            bounds[0, token], bounds[1, token] = first, size
+                hard[n_hard], n_hard = token, n_hard + 1
+            out_starts[token], out_stops[token], sizes[token] = first, size, 2 * (size - first) + (gap & SPACE != 0)
             if size == first + 3 and (out[first], out[first + 1], out[first + 2]) == _CONTRACTED:
-                bounds[0, token], bounds[1, token] = len(out) - 3, len(out)
-    bounds[2, len(starts)] = size
+                out_starts[token], out_stops[token] = len(out) - 3, len(out)
+    out_text_starts[len(text_starts) - 1] = size
     out[len(out) - 3], out[len(out) - 2], out[len(out) - 1] = _SPELLED_OUT
     return n_hard
 
 
 def shapes(raw: Spans) -> Spans:
     """X for capitals, x for other letters, d for digits, H for Chinese; other characters stay; runs are cut to one."""
-    codes, bounds = np.empty_like(raw.codes), np.zeros(len(raw.starts) + 1, np.int64)
-    _shape(*raw, KINDS, codes, bounds, work=6 * len(codes))
-    return Spans(codes, bounds[:-1], bounds[1:])
+    found = Spans(*map(np.empty_like, raw))
+    shape_tokens(*raw, KINDS, *found, work=6 * len(raw.codes))
+    return found
 
 
 @kernel
-def _shape(codes: Ints, starts: Ints, stops: Ints, kinds: Ints, out: Ints, bounds: Ints) -> None:
+def shape_tokens(
+    codes: Ints, starts: Ints, stops: Ints, kinds: Ints, out: Ints, out_starts: Ints, out_stops: Ints
+) -> None:
     size = 0
     for token in range(len(starts)):
-        last = -1
+        out_starts[token], last = size, -1
         for at in range(starts[token] & INDEX, stops[token]):
             kind = kinds[codes[at] & INDEX]
             shape = _LETTER_SHAPE if kind & ALPHABETIC else _DIGIT_SHAPE if kind & DIGIT else codes[at]
             shape = _HAN_SHAPE if kind & HAN else _CAPITAL_SHAPE if kind & CAPITAL else shape
             out[size & INDEX] = shape
             size, last = size + (shape != last), shape
-        bounds[token + 1] = size
+        out_stops[token] = size

@@ -1,16 +1,14 @@
 """Where the tokens of a text begin and end. Each token is a substring of the text."""
 
 import functools
-import re
+from collections.abc import Sequence
 
 import numpy as np
 
 from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.runtime.kernels import INDEX, inlined, kernel
-from maxent_nlp.runtime.trie_kernels import BOUNDARY
 from maxent_nlp.text.characters import (
     APOSTROPHE,
-    APOSTROPHES,
     DECIMAL,
     HAN,
     INVISIBLE,
@@ -24,15 +22,14 @@ from maxent_nlp.text.characters import (
     WORDLIKE,
 )
 from maxent_nlp.text.spans import Spans
+from maxent_nlp.text.word_marks import BOUNDARY
 
 BY_SCRIPT, AT_SPACES, BY_CHARACTER = range(3)
 NO_MARKS, NO_WHOLES = np.zeros(0, np.uint8), np.zeros(0, np.int64)
-_STRAIGHT = str.maketrans(dict.fromkeys(APOSTROPHES, "'") | {"İ": "I"})  # İ is two characters in lower case
 _FUSED = "cannot", "gimme", "gonna", "gotta", "lemme", "wanna"  # each is cut after its third letter
-_CLITICS = "n't", "'s", "'m", "'d", "'ll", "'re", "'ve"
-_CONTRACTION = re.compile(f"(.*[^'])(?:{'|'.join(_CLITICS)})")
 _LONGEST_CONTRACTION = 64
-_DOT, _HYPHEN = ord("."), ord("-")
+_DOT, _HYPHEN, _N, _T = map(ord, ".-nt")
+FIRST_UNSPACED = 0x3000  # from here on, scripts are written without spaces
 
 
 def _signatures(words: tuple[str, ...]) -> tuple[int, ...]:
@@ -41,25 +38,31 @@ def _signatures(words: tuple[str, ...]) -> tuple[int, ...]:
 
 
 _FUSED_SIGNATURES = _signatures(_FUSED)
-_CLITIC_SIGNATURES = _signatures(tuple(clitic[1:] for clitic in _CLITICS if clitic[0] == "'"))
+_CLITIC_SIGNATURES = _signatures(("s", "m", "d", "ll", "re", "ve"))  # after an apostrophe
 
 
-def split(text: str, codes: Ints, mode: int, marks: Array = NO_MARKS, wholes: Ints = NO_WHOLES) -> Spans:
+def split(codes: Ints, mode: int, marks: Array = NO_MARKS, wholes: Ints = NO_WHOLES) -> Spans:
     """The text ends in a space. Chinese words end where `marks` has a boundary, or without marks at every character.
 
     `wholes` has, in order, the start and stop of each stretch that is one token.
     """
-    starts, stops, doubtful = np.empty(len(codes), np.int64), np.empty(len(codes), np.int64), np.empty_like(codes)
-    size, n_doubtful = _split(codes, KINDS, mode, marks, wholes, starts, stops, doubtful, work=10 * len(codes))
-    starts, stops = starts[:size], stops[:size]
-    if n_doubtful:
-        bounds = doubtful[: 2 * n_doubtful].tolist()
-        words = zip(bounds[::2], bounds[1::2], strict=True)
-        if cuts := [start + cut for start, stop in words for cut in _cuts(text[start:stop])]:
-            starts, stops = np.concatenate([starts, cuts]), np.concatenate([stops, cuts])
-            starts.sort(kind="stable")  # which merges the two runs
-            stops.sort(kind="stable")
-    return Spans(codes, starts, stops)
+    starts, stops = np.empty(len(codes), np.int64), np.empty(len(codes), np.int64)
+    size = split_text(codes, KINDS, mode, marks, wholes, starts, stops, work=10 * len(codes))
+    return Spans(codes, starts[:size], stops[:size])
+
+
+def joined_tokens(tokens: Sequence[str]) -> str:
+    return " ".join(["", *tokens, ""])
+
+
+@kernel
+def lay_out(codes: Ints, lengths: Ints, starts: Ints, stops: Ints) -> None:
+    """The spans of `joined_tokens`. A script without spaces gets a blank gap."""
+    at = 0
+    for token in range(len(lengths)):
+        starts[token], stops[token] = at + 1, at + 1 + lengths[token]
+        codes[at] *= codes[at + 1] < FIRST_UNSPACED
+        at = stops[token]
 
 
 def is_one_word(entry: str, or_chinese: bool) -> bool:
@@ -69,14 +72,27 @@ def is_one_word(entry: str, or_chinese: bool) -> bool:
     return or_chinese and min(entry) >= "\u4e00" and max(entry) <= "\u9fff"
 
 
-@functools.lru_cache(maxsize=1 << 14)
-def _cuts(word: str) -> tuple[int, ...]:
-    """Where the Penn Treebank cuts a contraction: is n't, they 'd 've, can not."""
-    word, cuts = word.translate(_STRAIGHT).lower(), []
-    while len(word) <= _LONGEST_CONTRACTION and (match := _CONTRACTION.fullmatch(word)):
-        word = match[1]
-        cuts.append(len(word))
-    return (3, *cuts[::-1]) if word in _FUSED else tuple(cuts[::-1])
+@inlined
+def _signature(codes: Ints, kinds: Ints, start: int, stop: int) -> int:
+    """0 unless all are Latin letters."""
+    signature = 0
+    for at in range(start, stop):
+        if not kinds[codes[at]] & LATIN:
+            return 0
+        signature = signature << 5 | codes[at] & 31
+    return signature
+
+
+@inlined
+def _last_cut(codes: Ints, kinds: Ints, start: int, stop: int) -> int:
+    """Where the Penn Treebank last cuts a contraction, or else `start`: is n't, they 'd 've, can not."""
+    for at in range(max(stop - 3, start + 1), stop - 1 if stop - start <= _LONGEST_CONTRACTION else 0):
+        if kinds[codes[at]] & APOSTROPHE:
+            if _signature(codes, kinds, at + 1, stop) in _CLITIC_SIGNATURES:
+                return at
+            if at == stop - 2 and at > start + 1 and codes[at - 1] | 32 == _N and codes[at + 1] | 32 == _T:
+                return start if kinds[codes[at - 2]] & APOSTROPHE else at - 1
+    return start + 3 if stop - start <= 6 and _signature(codes, kinds, start, stop) in _FUSED_SIGNATURES else start
 
 
 @inlined
@@ -90,11 +106,9 @@ def _clitic_end(codes: Ints, kinds: Ints, start: int) -> int:
 
 
 @kernel
-def _split(
-    codes: Ints, kinds: Ints, mode: int, marks: Array, wholes: Ints, starts: Ints, stops: Ints, doubtful: Ints
-) -> tuple[int, int]:
-    """Returns the number of tokens, and of those that may be contractions, whose starts and stops go in `doubtful`."""
-    at = size = n_doubtful = initials_end = whole = 0
+def split_text(codes: Ints, kinds: Ints, mode: int, marks: Array, wholes: Ints, starts: Ints, stops: Ints) -> int:
+    """Returns the number of tokens."""
+    at = size = initials_end = whole = 0
     while at < len(codes):
         start, kind = at, kinds[codes[at & INDEX] & INDEX]
         at += 1
@@ -129,9 +143,17 @@ def _split(
                             break
                         inside |= kind
                     at, signature = at + 1, (signature << 5 | codes[at & INDEX] & 31) & INDEX
-                if inside & APOSTROPHE or signature in _FUSED_SIGNATURES:
-                    doubtful[2 * n_doubtful], doubtful[2 * n_doubtful + 1] = start, at
-                    n_doubtful += 1
+                done = at  # the pieces are found from the right, and listed from the left
+                first = start if inside & APOSTROPHE or signature in _FUSED_SIGNATURES else at
+                while first < at:
+                    cut = _last_cut(codes, kinds, first, done)
+                    if cut > start:
+                        done = cut
+                    elif done == at:
+                        break
+                    else:
+                        starts[size], stops[size] = start, done
+                        start, done, size = done, at, size + 1
         elif kind & HAN:
             while (
                 len(marks) > 0
@@ -150,4 +172,4 @@ def _split(
                 at += 1
         starts[size & INDEX], stops[size & INDEX] = start, at
         size += 1
-    return size, n_doubtful
+    return size

@@ -25,17 +25,26 @@ class StringIndex:
         self._slots, self._keys = np.zeros(1 << bits, np.int32), np.zeros(1 << bits - 1, np.int64)
         self._bounds = np.zeros(len(self._keys) + 1, np.int64)
         self._codes = np.empty(2 * n_codes + 8 * len(self._keys), np.int32)
-        self.size, self.was_found = FIRST_NUMBER, np.zeros(len(self._keys), np.uint8)
+        self.size = FIRST_NUMBER
+
+    def tables(self) -> tuple[Ints, Ints, Ints, Ints]:
+        """The first arguments of `find_strings`, without their room to grow."""
+        return (
+            self._slots,
+            self._keys[: self.size],
+            self._bounds[: self.size + 1],
+            self._codes[: self._bounds[self.size]],
+        )
 
     def since(self, number: int) -> Spans:
         return Spans(self._codes, self._bounds[number : self.size], self._bounds[number + 1 : self.size + 1])
 
-    def find(self, spans: Spans, adding: bool = False, recording: bool = False) -> Ints:
+    def find(self, spans: Spans, adding: bool = False) -> Ints:
         """Each string's number or -1, followed by 0 and 1 for the edges."""
-        numbers, keys, done = np.empty(len(spans.starts) + 2, np.int32), np.empty(len(spans.starts), np.int64), 0
+        numbers, keys, done = np.empty(len(spans.starts) + 2, np.int64), np.empty(len(spans.starts), np.int64), 0
         while True:
-            size, done = _find(
-                self._slots, self._keys, self._bounds, self._codes, self.size, adding, recording, self.was_found,
+            size, done = find_strings(
+                self._slots, self._keys, self._bounds, self._codes, self.size, adding,
                 *spans, done, keys, numbers, work=ALWAYS_COMPILED,
             )  # fmt: skip
             if adding:
@@ -53,8 +62,8 @@ def _home(key: int, mask: int) -> int:
 
 
 @kernel
-def _find(
-    slots: Ints, keys: Ints, bounds: Ints, stored: Ints, size: int, adding: bool, recording: bool, was_found: Array,
+def find_strings(
+    slots: Ints, keys: Ints, bounds: Ints, stored: Ints, size: int, adding: bool,
     codes: Ints, starts: Ints, stops: Ints, first: int, wanted: Array, numbers: Ints,
 ) -> tuple[int, int]:  # fmt: skip
     """Returns the table's size and the string it stopped at, which is not the last if the table must be enlarged.
@@ -97,7 +106,5 @@ def _find(
             slots[slot], keys[size], bounds[size + 1] = size, key, bounds[size] + length
             number, size = size, size + 1
         numbers[k] = number if number != 0 and length >= 0 else -1
-        if recording and length >= 0 and not was_found[number]:
-            was_found[number] = 1
     numbers[len(starts)], numbers[len(starts) + 1] = 0, 1
     return size, len(starts)

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
@@ -21,17 +21,11 @@ class Beyond(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Derived:
-    """A value of a string. `compute` maps a list of the source's values: str, Beyond, or None for no value.
-
-    Python does that once for each distinct string. Where the source has `spans`, a value with `from_spans` is instead
-    worked out by kernels for a whole batch of tokens, edges included.
-    """
+    """A value of a string. `compute` maps a list of the source's values: str, Beyond, or None for no value."""
 
     source: "Derived | None"  # None: the table's own strings
     compute: Callable[[list[Any]], Iterable[Any]]
     dtype: Any = object
-    spans: Callable[[Any], Spans] | None = None  # of a `Words` stream
-    from_spans: Callable[[Spans], Array] | None = None
 
 
 def derive_text(source: Derived | None, function: Callable[[str], Any]) -> Derived:
@@ -50,21 +44,11 @@ def derive_together(source: Derived, function: Callable[[list[str]], Sequence[An
 
 
 def derive_spans(source: Derived, function: Callable[[Spans], Spans]) -> Derived:
-    derived, spans = derive_together(source, lambda strings: function(Spans.of(strings)).values()), source.spans
-    return replace(derived, spans=lambda words: function(spans(words))) if spans else derived
+    return derive_together(source, lambda strings: function(Spans.of(strings)).values())
 
 
 def derive_scalar(source: Derived | None, function: Callable[[str], Any], otherwise: Any) -> Derived:
-    return Derived(
-        source, lambda values: [function(v) if type(v) is str else otherwise for v in values], type(otherwise)
-    )
-
-
-def derive_length(source: Derived) -> Derived:
-    def measure(spans: Spans) -> Array:
-        return np.append(np.where(spans.stops < 0, np.nan, spans.stops - spans.starts), (np.nan, np.nan))
-
-    return replace(derive_scalar(source, len, np.nan), from_spans=measure)
+    return Derived(source, lambda values: [function(v) if type(v) is str else otherwise for v in values], np.float64)
 
 
 class Strings:

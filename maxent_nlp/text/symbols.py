@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from maxent_nlp.runtime import kernels
-from maxent_nlp.runtime.arrays import Array, Ints
+from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.string_index import FIRST_NUMBER, StringIndex
 from maxent_nlp.text.strings import Beyond, Derived
@@ -24,10 +24,8 @@ class Symbols:
         self._index: StringIndex | None = None  # of the same strings; it catches up when it is next searched
         self._growing, self._recording = growing, recording
         self._derived: dict[Derived, Derived] = {}
-        self._constants: dict[tuple[str, ...], Ints] = {}
         self._lock = threading.Lock()
-        self._met: set[int] = set()
-        self._found: list[Array] = []  # by each index that there has been
+        self.met: set[int] = set()  # the numbers that some value has had, when recording
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Symbols, (self.values()[2:], self._growing)
@@ -49,15 +47,18 @@ class Symbols:
             return self.add(values)
         numbers = [*map(self._numbers.get, values, repeat(NO_SYMBOL))]
         if self._recording:
-            self._met.update(numbers)
+            self.met.update(numbers)
         return numbers
 
     def encode_spans(self, spans: Spans) -> Ints:
         """The same, followed by the numbers of the edges."""
         if kernels.interprets(10 * len(spans.starts)):  # the interpreter does better with the dictionary
-            return np.array(self.encode([*spans.values(), *Beyond]), np.int32)
+            return np.array(self.encode([*spans.values(), *Beyond]), np.int64)
         if not self._growing:
-            return self.index().find(spans, False, self._recording)
+            numbers = self.index().find(spans)
+            if self._recording:
+                self.met.update(np.bincount(numbers + 1)[1:].nonzero()[0].tolist())
+            return numbers
         with self._lock:
             index, self._index = self._caught_up(), None  # an interrupt must not leave it ahead of the dictionary
             numbers = index.find(spans, adding=True)
@@ -66,12 +67,6 @@ class Symbols:
             self._index = index
             return numbers
 
-    def constants(self, strings: tuple[str, ...]) -> Ints:
-        """`encode`, remembered."""
-        if strings not in self._constants:
-            self._constants[strings] = np.array(self.encode(strings), np.int32)
-        return self._constants[strings]
-
     def index(self) -> StringIndex:
         """One to search without the lock. Other threads may be in the old one, so it is replaced and not added to."""
         index = self._index
@@ -79,18 +74,17 @@ class Symbols:
             with self._lock:
                 if (index := self._index) is None or index.size < len(self):
                     index = self._index = StringIndex(Spans.of(self._since(FIRST_NUMBER)))
-                    self._found.append(index.was_found)
         return index
+
+    def tables(self) -> tuple[Ints, Ints, Ints, Ints]:
+        """Of an index that is not kept."""
+        index = self._index
+        is_whole = index is not None and index.size == len(self)
+        return (index if index and is_whole else StringIndex(Spans.of(self.values(FIRST_NUMBER)))).tables()
 
     def of(self, source: Derived) -> Derived:
         """The number of each of the source's values."""
-        return self._derived.get(source) or self._derived.setdefault(
-            source, Derived(source, self.encode, np.int32, from_spans=self.encode_spans)
-        )
-
-    def met(self) -> set[int]:
-        """The numbers that some batch's values have had, when recording."""
-        return self._met.union(*(found.nonzero()[0].tolist() for found in self._found))
+        return self._derived.get(source) or self._derived.setdefault(source, Derived(source, self.encode, np.int64))
 
     def _caught_up(self) -> StringIndex:
         if self._index is None:

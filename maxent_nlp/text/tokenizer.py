@@ -1,6 +1,7 @@
 """Examples to Tokens, with no Python object for each token."""
 
 import threading
+from bisect import bisect
 from collections.abc import Collection, Mapping, Sequence
 from itertools import accumulate, chain, pairwise
 from typing import Any
@@ -8,23 +9,32 @@ from typing import Any
 import numpy as np
 
 from maxent_nlp.runtime.arrays import Array, Ints
-from maxent_nlp.runtime.sparse import offsets, ranges
-from maxent_nlp.runtime.trie_kernels import INSIDE_WORD
-from maxent_nlp.text.characters import meet
+from maxent_nlp.runtime.sparse import ranges
+from maxent_nlp.text.characters import HAN, NEW, meet
 from maxent_nlp.text.chinese import Segmenter
 from maxent_nlp.text.examples import Example, content_of, is_feature_row
 from maxent_nlp.text.jieba_engines import mixed_script_words
 from maxent_nlp.text.normalize import fold, han_runs
 from maxent_nlp.text.repair import Span, repaired, suspects
 from maxent_nlp.text.spans import Spans
-from maxent_nlp.text.splitting import AT_SPACES, BY_CHARACTER, BY_SCRIPT, NO_MARKS, NO_WHOLES, is_one_word, split
-from maxent_nlp.text.streams import Tables, Words
+from maxent_nlp.text.splitting import (
+    AT_SPACES,
+    BY_CHARACTER,
+    BY_SCRIPT,
+    NO_MARKS,
+    NO_WHOLES,
+    is_one_word,
+    joined_tokens,
+    lay_out,
+    split,
+)
+from maxent_nlp.text.streams import DistinctWords, Words
 from maxent_nlp.text.token_types import whole_tokens
 from maxent_nlp.text.tokens import Annotator, Tokens, with_pairs
+from maxent_nlp.text.word_marks import INSIDE_WORD
 
 # Past this many distinct tokens the tables start afresh, so that a stream of any length runs in bounded memory.
 _MOST_TOKEN_TYPES = 400_000
-FIRST_UNSPACED = 0x3000  # from here on, scripts are written without spaces
 
 
 class Tokenizer:
@@ -42,31 +52,33 @@ class Tokenizer:
         repairs: bool = True,
         trained: Annotator | None = None,
     ) -> None:
-        self._mode = {"whitespace": AT_SPACES, "char": BY_CHARACTER}.get(segmenter, BY_SCRIPT)
-        self.repairs = repairs and self._mode == BY_SCRIPT
-        self._user_words = mixed_script_words(user_dict) if self._mode == BY_SCRIPT else None
+        self.mode = {"whitespace": AT_SPACES, "char": BY_CHARACTER}.get(segmenter, BY_SCRIPT)
+        self.repairs = repairs and self.mode == BY_SCRIPT
+        self._user_words = mixed_script_words(user_dict) if self.mode == BY_SCRIPT else None
         self._trained = trained
         self._has_chinese_words = segmenter in ("rjieba", "jieba")
         self._make_segmenter = lambda: Segmenter(segmenter, user_dict, lexicons, literals)
         self._segmenter: Segmenter | None = None
         self._lock = threading.Lock()
-        self._tables = Tables()
+        self._known = DistinctWords()
 
     def __call__(self, examples: Sequence[Example]) -> Tokens:
-        if self._tables.n_words > _MOST_TOKEN_TYPES:
-            self._tables = Tables()
+        if len(self._known.table.strings) > _MOST_TOKEN_TYPES:
+            self._known = DistinctWords()
         if {*map(type, examples)} == {str}:
             texts: Any = examples
-            return Tokens(examples, Words(*self._cut(texts), self._tables), self.repairs)
-        if self._mode == AT_SPACES:
+            return Tokens(examples, Words(*self._cut(texts), self._known), self.repairs)
+        if self.mode == AT_SPACES:
             examples = [with_pairs(e) if isinstance(e, dict) and is_feature_row(e) else e for e in examples]
         contents = [*map(content_of, examples)]
-        is_repaired = self.repairs and any(isinstance(content, str) for content in contents)
-        return Tokens(examples, Words(*self._cut_or_keep(contents), self._tables), is_repaired)
+        if any(isinstance(content, str) for content in contents):
+            return Tokens(examples, Words(*self._cut_or_keep(contents), self._known), self.repairs)
+        typed = [*chain.from_iterable(contents)]
+        return Tokens(examples, Words(*_supplied(contents, typed), self._known, typed))
 
     def split_entries(self, entries: Sequence[str]) -> dict[str, list[str]]:
         """The tokens of lexicon entries or literals, as a text would have them. Those of one token are left out."""
-        if self._mode == BY_SCRIPT:
+        if self.mode == BY_SCRIPT:
             entries = [entry for entry in entries if not is_one_word(entry, self._has_chinese_words)]
         if not entries:
             return {}
@@ -76,23 +88,33 @@ class Tokenizer:
 
     def _cut(self, texts: Sequence[str], segmenting: bool = True) -> tuple[Spans, Ints]:
         """The tokens, and where each text's begin."""
+        codes, marks, wholes, starts = self.prepared(texts, segmenting)
+        raw = split(codes, self.mode, marks, wholes)
+        return raw, raw.starts.searchsorted(starts)
+
+    @property
+    def troubling_kinds(self) -> int:
+        """A text needs `prepared` if it has a character of these kinds, or a suspect where there are repairs."""
+        return ~0 if self._user_words else NEW | HAN * (self._has_chinese_words or self._trained is not None)
+
+    def prepared(self, texts: Sequence[str], segmenting: bool = True) -> tuple[Ints, Array, Ints, list[int]]:
+        """What `split` takes: the repaired texts end to end, the marks and the wholes. Then where each text begins."""
         text, codes, has_chinese, starts = _joined(texts)
         wholes: list[Span] = []
         if self.repairs and (odd := suspects(codes)):
-            numbers = set((starts.searchsorted([start for start, _ in odd], "right") - 1).tolist())
+            numbers = {bisect(starts, start) - 1 for start, _ in odd}
             if changed := {n: new for n in numbers if (new := repaired(texts[n])) != texts[n]}:
                 text, codes, has_chinese, starts = _joined([changed.get(n, one) for n, one in enumerate(texts)])
                 odd = suspects(codes)
             wholes = [match.span() for start, stop in odd for match in whole_tokens().finditer(text, start, stop)]
         if has_chinese and self._trained:
-            wholes = sorted(wholes + self._trained_words(text, starts.tolist()))
+            wholes = sorted(wholes + self._trained_words(text, starts))
         if self._user_words:
             wholes = sorted(wholes + [match.span() for match in self._user_words.finditer(fold(text))])
         marks = NO_MARKS
         if has_chinese and self._has_chinese_words:
             marks = self._marks(codes) if segmenting else np.full(len(codes), INSIDE_WORD, np.uint8)
-        raw = split(text, codes, self._mode, marks, np.array(wholes).ravel() if wholes else NO_WHOLES)
-        return raw, raw.starts.searchsorted(starts)
+        return codes, marks, np.array(wholes).ravel() if wholes else NO_WHOLES, starts
 
     def _trained_words(self, text: str, starts: list[int]) -> list[Span]:
         """Those with a Chinese character. Other scripts are cut as usual."""
@@ -104,18 +126,16 @@ class Tokenizer:
         return [span for span in spans if han_runs().search(text, *span)]
 
     def _marks(self, codes: Ints) -> Array:
-        with self._lock:
-            self._segmenter = self._segmenter or self._make_segmenter()
+        if self._segmenter is None:
+            with self._lock:
+                self._segmenter = self._segmenter or self._make_segmenter()
         return self._segmenter.marks(codes)
 
     def _cut_or_keep(self, contents: Sequence[Any]) -> tuple[Spans, Ints]:
         is_text = [isinstance(content, str) for content in contents]
-        if not any(is_text):
-            return _supplied(contents)
         cut, cut_starts = self._cut([content if text else "" for content, text in zip(contents, is_text, strict=True)])
-        kept, kept_starts = _supplied(
-            [() if text else content for content, text in zip(contents, is_text, strict=True)]
-        )
+        sentences = [() if text else content for content, text in zip(contents, is_text, strict=True)]
+        kept, kept_starts = _supplied(sentences, [*chain.from_iterable(sentences)])
         shift, kept_starts = len(cut.codes), kept_starts + len(cut.starts)
         both = Spans(*map(np.concatenate, zip(cut, (kept.codes, kept.starts + shift, kept.stops + shift), strict=True)))
         starts, order = ranges(
@@ -124,16 +144,15 @@ class Tokenizer:
         return both.take(order), starts
 
 
-def _joined(texts: Sequence[str]) -> tuple[str, Ints, bool, Ints]:
+def _joined(texts: Sequence[str]) -> tuple[str, Ints, bool, list[int]]:
     """One text, its code points, whether any is Chinese, and where each of the texts begins."""
     text = "\n".join(texts) + "\n"
-    return text, *meet(text), np.array([0, *accumulate([len(one) + 1 for one in texts])])
+    return text, *meet(text), [0, *accumulate([len(one) + 1 for one in texts])]
 
 
-def _supplied(sentences: Sequence[Sequence[str]]) -> tuple[Spans, Ints]:
-    tokens = [*chain.from_iterable(sentences)]
-    codes = meet(" ".join(["", *tokens, ""]))[0]
-    gaps = offsets(np.fromiter(map(len, tokens), np.int64, len(tokens)) + 1)
-    starts = gaps[:-1] + 1
-    codes[gaps[:-1][codes.take(starts) >= FIRST_UNSPACED]] = 0
-    return Spans(codes, starts, gaps[1:]), offsets(np.fromiter(map(len, sentences), np.int64, len(sentences)))
+def _supplied(sentences: Sequence[Sequence[str]], tokens: list[str]) -> tuple[Spans, Ints]:
+    """`tokens` is the sentences end to end."""
+    lengths = np.fromiter(map(len, tokens), np.int64, len(tokens))
+    raw = Spans(meet(joined_tokens(tokens))[0], np.empty_like(lengths), np.empty_like(lengths))
+    lay_out(raw.codes, lengths, raw.starts, raw.stops, work=3 * len(lengths))
+    return raw, np.array([0, *accumulate(map(len, sentences))])

@@ -29,12 +29,6 @@ class Tokens:
             self._chars = self.words.characters()
         return self._chars
 
-    def clear_caches(self) -> None:
-        """Free at once what templates worked out. It refers back to this batch, so it would wait for the collector."""
-        self.words.cache.clear()
-        if self._chars:
-            self._chars.cache.clear()
-
     def raw(self, text: int) -> list[str]:
         return self.words.typed[self.words.starts[text] : self.words.starts[text + 1]]
 

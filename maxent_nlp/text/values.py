@@ -5,7 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from maxent_nlp.errors import TemplateError
@@ -66,8 +66,8 @@ class TokenValue:
     normalized: bool = False
 
 
-RAW = Derived(None, list, spans=lambda words: words.raw)
-WORD = replace(derive_together(RAW, _as_words), spans=lambda words: words.spelling.words)
+RAW = Derived(None, list)
+WORD = derive_together(RAW, _as_words)
 
 TOKEN_VALUES = {
     "raw": TokenValue(RAW),

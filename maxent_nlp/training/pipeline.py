@@ -143,7 +143,7 @@ def _fit_templates(
     def meanwhile() -> Trial | None:
         """What the final fit does not wait for."""
         if features.spec.n_columns <= FEW_COLUMNS:
-            features.spec.build_tables()
+            _ = features.spec.machine
         return trial or (try_out(split) if split and is_open else None)
 
     return problem, *both(lambda: problem.solve(trial.l2 if trial else problem.l2, start), meanwhile, problem.is_light)

@@ -28,8 +28,8 @@ def unused_knowledge(spec: FeatureSpec, support: Floats) -> TrainingReport:
 
 def _unseen_entries(spec: FeatureSpec) -> dict[str, list[str]]:
     """By lexicon, the author's own entries with a word that no example had. Known only where examples were read."""
-    file, operands = spec.recipe.file, spec.extractor.expressions.operands
-    met = operands.literals.met()
+    file, operands = spec.recipe.file, spec.extractor.operands
+    met = operands.literals.met
     unseen: dict[str, list[str]] = {}
     tests = {
         (node.container.name, operand.name): operand

@@ -93,8 +93,8 @@ def test_a_terminal_gets_no_control_characters_from_a_tagger(tmp_path):
 @pytest.mark.parametrize("damage", ["empty the index", "cut the code", "fill the disk"])
 def test_a_damaged_kernel_cache_is_survived(tmp_path, damage):
     script = (
-        "import numpy as np; from maxent_nlp.features.places import _count_down; room = np.zeros(3, np.int32);"
-        "_count_down(np.array([0, 3]), room, work=10**9); print(room)"
+        "import numpy as np; from maxent_nlp.text.spans import cut_affixes; stops = np.array([3, 2, 1]);"
+        "cut_affixes(stops * 0, stops, -1, stops * 0, stops, work=10**9); print(stops)"
     )
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     if damage == "fill the disk":

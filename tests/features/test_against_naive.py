@@ -6,6 +6,8 @@ import pytest
 from features import naive
 
 from maxent_nlp import Templates
+from maxent_nlp.engine import machine
+from maxent_nlp.engine.machine import Machine
 from maxent_nlp.features.extractor import Extractor, Recipe
 from maxent_nlp.features.spec import fit_transform
 from maxent_nlp.features.tally import Tally
@@ -80,13 +82,27 @@ def test_batching_changes_nothing(seed):
 
 
 @pytest.mark.parametrize("seed", range(8))
+def test_a_space_that_has_to_grow_at_every_step_changes_nothing(seed, monkeypatch):
+    _, recipe, rows = random_case(seed, tagging=seed % 2 == 1)
+
+    def run():
+        spec, matrices = fit_transform(Extractor(recipe), [rows])
+        return as_bytes(spec, [*matrices, spec.transform(spec.tokenize(rows))])
+
+    roomy, new_space = run(), Machine.new_space
+    monkeypatch.setattr(Machine, "new_space", lambda self, n_free: new_space(self, 1))
+    monkeypatch.setattr(machine, "_GROWTH", 1.02)
+    assert run() == roomy
+
+
+@pytest.mark.parametrize("seed", range(8))
 def test_merged_tallies_give_the_vocabulary_of_one_pass(seed):
     _, recipe, rows = random_case(seed, tagging=seed % 2 == 1)
     extractor = Extractor(recipe).with_frequencies([rows])
     merged = Tally(len(extractor.families))
     for part in rows[:5], [], rows[5:6], rows[6:]:
         tally = Tally(len(extractor.families))
-        tally.count(extractor, extractor.find(extractor.tokenize(part), tally.symbols))
+        tally.count(extractor, [part])
         merged.merge(tally)
     vocabulary, _ = merged.freeze([block.template.min_count for block in extractor.family_blocks])
     np.testing.assert_equal(tuple(vocabulary), tuple(fit_transform(Extractor(recipe), [rows])[0].vocabulary))
@@ -99,7 +115,7 @@ def test_interpreted_and_compiled_kernels_give_the_same_bytes(seed, monkeypatch)
     rows[-1]["pos"] = ["N"] * len(Extractor(recipe).tokenize(rows[-1:]).raw(0))
     results = []
     for route in (lambda kernel: kernel.interpreted), (lambda kernel: kernel.compiled()):
-        monkeypatch.setattr(kernels.Kernel, "__call__", lambda self, *given, work, route=route: route(self)(*given))
+        monkeypatch.setattr(kernels.Kernel, "__call__", lambda self, *given, work=0, route=route: route(self)(*given))
         spec, matrices = fit_transform(Extractor(recipe), [rows])
         results.append(as_bytes(spec, [*matrices, spec.transform(spec.tokenize(rows))]))
     assert results[0] == results[1]

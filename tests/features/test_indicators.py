@@ -1,7 +1,8 @@
 import pytest
 
 from maxent_nlp import Classifier, CorpusError, MaxentError, TemplateError, Templates, attribute, load
-from maxent_nlp.features import expressions, families, substrings
+from maxent_nlp.engine import machine
+from maxent_nlp.features import substrings
 from maxent_nlp.text.values import TOKEN_VALUES
 
 
@@ -82,16 +83,14 @@ def test_a_regular_expression_cannot_hang(monkeypatch):
 
 @pytest.mark.parametrize("source", ["word[:], word[:i]", "any(word[:i] == word[i])"])
 def test_slices_past_the_limit_are_refused_at_their_template(source, monkeypatch):
-    monkeypatch.setattr(families, "MOST_COMBINATIONS", 1000)
-    monkeypatch.setattr(expressions, "MOST_ELEMENTS", 1000)
+    monkeypatch.setattr(machine, "MOST_ELEMENTS", 1000)
     assert indicator(source)("a b a") == 1
     with pytest.raises(TemplateError, match="past the limit") as caught:
         indicator(source)("a " * 100)
     assert source in str(caught.value)
 
 
-def test_testing_slices_a_part_at_a_time_changes_nothing(monkeypatch):
-    monkeypatch.setattr(expressions, "_ELEMENTS_AT_ONCE", 3)
+def test_counting_the_loops_beforehand_leaves_them_whole():
     assert indicator("count(word[:i] == word[i])", value="real")("a b a a b") == 4
 
 

@@ -9,7 +9,7 @@ from trainers.problems import feature_tensor, indicators, matrix_of, mixed_layou
 
 from maxent_nlp.objective.constraints import constraints
 from maxent_nlp.objective.flat import FlatObjective
-from maxent_nlp.objective.scores import _gather, scores, softmax, sparse_arrays
+from maxent_nlp.objective.scores import gather, scores, softmax, sparse_arrays
 
 pytestmark = pytest.mark.usefixtures("both_routes")
 
@@ -35,8 +35,8 @@ def test_float32_scores_have_the_same_bits_interpreted_and_compiled(case):
         *layout.split(w.astype("f4")),
     )
     one, other = np.zeros((2, len(y), layout.n_labels))
-    _gather.interpreted(*arguments, one)
-    _gather.compiled()(*arguments, other)
+    gather.interpreted(*arguments, one)
+    gather.compiled()(*arguments, other)
     assert one.any() and one.tobytes() == other.tobytes()
 
 

@@ -10,7 +10,6 @@ import pytest
 
 from maxent_nlp import Templates
 from maxent_nlp.runtime import kernels
-from maxent_nlp.runtime.trie_kernels import BOUNDARY, INSIDE_WORD
 from maxent_nlp.text.characters import meet
 from maxent_nlp.text.chinese import Segmenter
 from maxent_nlp.text.jieba_engines import dictionary_tags, engine
@@ -21,6 +20,7 @@ from maxent_nlp.text.string_index import StringIndex
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokenizer import Tokenizer
 from maxent_nlp.text.word_lists import built_in_lexicons
+from maxent_nlp.text.word_marks import BOUNDARY, INSIDE_WORD
 
 pytestmark = pytest.mark.usefixtures("both_routes")
 
@@ -114,9 +114,9 @@ def test_the_index_numbers_strings_as_a_dictionary_does_while_it_grows():
     numbers = {string: n for n, string in enumerate(dict.fromkeys(strings), 2)}
     index = StringIndex(Spans.of([]))
     assert index.find(Spans.of(strings), adding=True).tolist() == [*map(numbers.get, strings), 0, 1]
-    for cut, part in (Spans.prefixes, slice(3)), (Spans.suffixes, slice(-3, None)):
+    for length, part in (3, slice(3)), (-3, slice(-3, None)):
         expected = [numbers.get(string[part], -1) if len(string) >= 3 else -1 for string in strings]
-        assert index.find(cut(Spans.of(strings), 3), adding=False).tolist()[:-2] == expected
+        assert index.find(Spans.of(strings).affixes(length), adding=False).tolist()[:-2] == expected
 
 
 @pytest.mark.parametrize("growing", [False, True])
@@ -132,9 +132,8 @@ def test_jiebas_tags_are_those_of_each_word_alone():
     import rjieba
 
     tokens, jieba = [*odd_texts(500), "a\tb", "\t", "\r", "质量不错"], rjieba.Jieba()
-    table, ids = tokenize([tokens]).words.converted(dictionary_tags).distinct()
     alone = [jieba.tag(normalize_text(token), True) or [("", "x")] for token in tokens]
-    assert [table.strings[n] for n in ids[:-2]] == [tagged[-1][1] for tagged in alone]
+    assert dictionary_tags([*map(normalize_text, tokens)]) == [tagged[-1][1] for tagged in alone]
 
 
 def test_chinese_words_are_as_if_every_word_were_asked_about():

@@ -1,13 +1,18 @@
 """Candidate conditions, and the rows on which each holds. They are counted a whole pattern at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
+from maxent_nlp.engine import space
+from maxent_nlp.features.columns import Columns
+from maxent_nlp.features.expressions import Expressions
+from maxent_nlp.features.extractor import BIAS
 from maxent_nlp.features.operands import Operands
+from maxent_nlp.features.probing import probe
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.runtime.arrays import Bools, Ints
 from maxent_nlp.templates import tree
@@ -15,7 +20,6 @@ from maxent_nlp.templates.render import quote, to_source
 from maxent_nlp.templates.schema import OPINIONS
 from maxent_nlp.templates.tree import Node, Position
 from maxent_nlp.text.scopes import ROLES
-from maxent_nlp.text.streams import Stream
 from maxent_nlp.text.tokens import Tokens
 
 LEAST_SUPPORT = 5
@@ -25,6 +29,7 @@ _AUXILIARY_LEXICONS = {"strong_words", "weak_words", "wishes", "concessions", *R
     *STRUCTURAL_LEXICONS,
     *OPINIONS,
 }
+_SCOPES = "negated", "after_contrast"
 _MOST_LEXICONS = 12
 _MOST_COLUMNS = 4
 _WINDOW = (1, 2, 3)
@@ -78,19 +83,17 @@ class Candidates:
         self._tokens = tokens
         # Operands must know all their literals before they read a token, so the spec's own cannot serve.
         self._operands = operands = Operands(recipe.file, spec.tokenize, recipe.token_columns, recipe.annotator)
-        word, lexicons = (
-            operands.of(_here("word")),
-            {k: v for k, v in recipe.file.lexicons.items() if k not in _AUXILIARY_LEXICONS},
-        )
-        finders = {name: operands.match_lengths(word, tree.Lexicon(name), lexicons[name]) for name in lexicons}
-        scopes = {name: operands.scope(name) for name in ("negated", "after_contrast")}
+        lexicons = [name for name in recipe.file.lexicons if name not in _AUXILIARY_LEXICONS]
+        tests = [*map(_here, _SCOPES), *(tree.In(_here("word"), tree.Lexicon(name)) for name in lexicons)]
+        expressions = Expressions(Columns(operands), {}, BIAS, repeats=True)
+        truths = (values != 0 for values, _ in probe(expressions, tests, space.WORDS, tokens))
         starts, lengths, positions = tokens.words.starts, tokens.words.lengths(), np.arange(tokens.words.size)
         self._before, self._after = positions - starts[:-1].repeat(lengths), starts[1:].repeat(lengths) - positions - 1
         self._rows = positions if spec.recipe.tagging else np.arange(len(tokens)).repeat(lengths)
         self.row_lengths = np.ones_like(positions) if spec.recipe.tagging else lengths
         self.words = self._values(_here("word"))
-        self.lexicons = self._lexicons(finders)
-        self.scopes = {name: self._where(f"{name}[{{at}}]", find(tokens.words)[:-2]) for name, find in scopes.items()}
+        self.scopes = {name: self._where(f"{name}[{{at}}]", next(truths)) for name in _SCOPES}
+        self.lexicons = self._lexicons(zip(lexicons, truths, strict=True))
         self.affirmed = self._where("not negated[{at}]", self.scopes["negated"].kinds < 0)
 
     def patterns(self) -> Iterator[Pattern]:
@@ -161,16 +164,14 @@ class Candidates:
         form = to_source(node).replace("[i]", "[{at}]") + " == {value}"
         return View(form, kinds, [values[number] for number in np.flatnonzero(common).tolist()])
 
-    def _lexicons(self, finders: dict[str, Callable[[Stream], Ints]]) -> dict[str, View]:
+    def _lexicons(self, matches: Iterator[tuple[str, Bools]]) -> dict[str, View]:
         """The commonest ones."""
         views = {}
-        for name, find in finders.items():
-            found = find(self._tokens.words)[:-2] > 0
+        for name, found in matches:
             if np.count_nonzero(found) >= LEAST_SUPPORT:
                 views[name] = self._where(f"word[{{at}}] in {name}", found)
             if len(views) > _MOST_LEXICONS:
                 del views[min(views, key=lambda name: int(views[name].kinds.sum()))]
-            self._tokens.clear_caches()
         if not self.recipe.tagging:  # "any function word" says no more than that the text goes on
             views.pop("stop_words", None)
         return views

@@ -11,6 +11,7 @@ from maxent_nlp.objective.chain.decoding_kernels import backward, forward_margin
 from maxent_nlp.objective.chain.layout import ChainLayout
 from maxent_nlp.objective.scores import scores
 from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
+from maxent_nlp.runtime.kernels import composite
 from maxent_nlp.runtime.sparse import Matrix
 
 
@@ -34,6 +35,32 @@ class Chain:
         self.shared = (table[:-1, :-1] + table[-1:, :-1] + table[:-1, -1:]).reshape(self.n_states, -1)
         penalties = np.where(allowed, 0, -np.inf)
         self.constrained, self.endings = self.shared + penalties[states % width, :-1], penalties[:-1, -1].copy()
+        self.is_plain = not is_markov and self.groups[1] == self.groups[-1]  # no step depends on the text
+        self._steps = np.array([self.constrained])
+
+    def best_of_one(self, emissions: Floats) -> Ints:
+        """`Lattice.best` for one sentence of a plain chain, in one call."""
+        n_tokens, n_labels = emissions.shape
+        tags, floats = np.zeros(2 * n_tokens + 3, np.int64), np.zeros((n_tokens + 1) * (self.n_states + n_labels))
+        edges = self.groups, self.cells, self.cell_scores, self._steps
+        _best_of_one(emissions, *edges, self.successors, self.endings, tags, floats)
+        return tags[:n_tokens]
+
+
+@composite
+def _best_of_one(
+    emissions: Floats, groups: Ints, cells: Ints, cell_scores: Floats, steps: Floats, successors: Ints, endings: Floats,
+    ints: Ints, floats: Floats,
+) -> None:  # fmt: skip
+    """`ints` and `floats` are zeroed scratch. The tags are the first of the former."""
+    (n, n_labels), n_states = emissions.shape, len(successors)
+    tags, sentences, starts, none = ints[:n], ints[n : n + 2], ints[n + 2 :], ints.view(np.int32)[:0]
+    futures, terms = floats[: n * n_states].reshape(n, n_states), floats[len(floats) - n_labels :]
+    options = floats[n * n_states : n * (n_states + n_labels)].reshape(n, n_labels)
+    tags[:], sentences[1] = -1, n
+    shared = sentences, emissions, starts, none, none.view(np.float32), groups, cells, cell_scores, steps
+    backward(*shared, terms, successors, endings, False, futures)
+    viterbi_backtrace(*shared, successors, endings, futures, tags, options)
 
 
 class Lattice:

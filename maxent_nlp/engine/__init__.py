@@ -1,0 +1,1 @@
+"""Runs flat programs over batches of tokens. It knows nothing of the template language."""
