@@ -1,8 +1,6 @@
 """`python -m maxent_nlp COMMAND`."""
 
-import sys
-
-from maxent_nlp.cli.main import main
+from maxent_nlp.cli.main import run_as_module
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run_as_module()

@@ -1,6 +1,7 @@
 """The command table, and what every command does about errors and consoles."""
 
 import argparse
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
@@ -70,5 +71,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def run_as_module(name: str) -> None:
-    sys.exit(main([name, *sys.argv[1:]]))
+def run_as_module(name: str | None = None) -> None:
+    gc.set_threshold(200_000)  # importing and compiling make many objects that last, and collecting took a tenth
+    sys.exit(main([*filter(None, [name]), *sys.argv[1:]]))

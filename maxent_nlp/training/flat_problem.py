@@ -29,7 +29,9 @@ from maxent_nlp.training.problem import Job, Predict, Prediction
 from maxent_nlp.training.rehearsal import needs_rehearsal, rehearsal
 from maxent_nlp.training.statistics import pair_counts, totals
 
-MOST_WEIGHTS_FOR_ALL_PAIRS = 60_000_000  # past this, only observed pairs get weights unless the caller insists
+MOST_WEIGHTS_FOR_ALL_PAIRS = (
+    250_000_000  # a gigabyte. Past this, only observed pairs get weights unless the caller insists
+)
 FEW_COLUMNS = 500_000  # with more, what one stage frees is worth handing back before the next
 _RESIDENT_BYTES_PER_ENTRY = 16  # a column, a value and its scaled copy, with their slack
 _FEW_ROWS = 2_000
@@ -62,8 +64,10 @@ class FlatProblem:
     @property
     def is_light(self) -> bool:
         layout = self.prior.layout
-        is_small = layout.n_weights + self._totals.label_rows.sum() * layout.n_labels < 1e7
-        return is_small and TRAINERS[self.trainer].is_single_threaded and self._job.store.is_in_memory
+        trainer, size = TRAINERS[self.trainer], layout.n_weights + self._totals.label_rows.sum() * layout.n_labels
+        needed = size * trainer.weight_bytes + _RESIDENT_BYTES_PER_ENTRY * self._totals.entries
+        is_small = size < 1e7 or needed < spare_bytes(allowed_bytes()) / 8
+        return is_small and trainer.is_single_threaded and self._job.store.is_in_memory
 
     def solve(self, l2: float, start: Fit | None = None, is_trial: bool = False) -> Fit:
         options, trainer, tol = self._job.options, TRAINERS[self.trainer], self._job.options.tol
