@@ -128,7 +128,9 @@ def execute(
                 is_early, left = at < space[stream], space[stream + 1] - at
                 is_inside = not is_early and left > 0
                 cell = (space[register] + at if is_inside else space[register + 1] - 1 - is_early) & INDEX
-                if operation == PUT:
+                if operation == PUT and y == 1:  # a lone symbol can stay where it is
+                    front, reach = _listed(narrow, front, x, cell, 1, 1), reach + 1
+                elif operation == PUT:
                     back -= 1
                     space[back & INDEX], n_symbols = space[cell], y - (y == 0)
                 elif operation == NGRAMS:

@@ -8,6 +8,7 @@ import numpy as np
 from maxent_nlp.engine import space as at
 from maxent_nlp.engine import steps
 from maxent_nlp.engine.characters import CharacterTable
+from maxent_nlp.engine.forest import Forest
 from maxent_nlp.engine.instructions import N_SMALL_NUMBERS
 from maxent_nlp.engine.program import Program
 from maxent_nlp.engine.space import column, pooled
@@ -16,7 +17,6 @@ from maxent_nlp.errors import CorpusError
 from maxent_nlp.runtime import kernels
 from maxent_nlp.runtime.arrays import Array, Floats, Ints
 from maxent_nlp.runtime.sparse import Matrix
-from maxent_nlp.runtime.trie import Trie
 from maxent_nlp.text.characters import KINDS
 from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.symbols import Symbols
@@ -25,16 +25,6 @@ from maxent_nlp.text.tokens import Tokens
 MOST_ELEMENTS = 500_000_000
 _GROWTH = 1.5
 _NAMES = [*map(str, range(N_SMALL_NUMBERS)), "False", "True"]
-
-
-class Forest(NamedTuple):
-    """A vocabulary, as `walk` reads it."""
-
-    trie: Trie
-    roots: Ints  # by family
-    columns: Ints  # by node
-    n_noted: int  # the first nodes are those of the rules
-    modes: Array  # of the first nodes, which are counted
 
 
 class Records(NamedTuple):
@@ -72,7 +62,12 @@ class Machine:
         if forest is not None:
             variables |= {at.FOREST_SHIFT: forest.trie.shift, at.N_NOTED: forest.n_noted}
             tables |= {at.FOREST_KEYS: forest.trie.keys, at.FOREST_SLOTS: forest.trie.slots}
-            tables |= {at.ROOTS: forest.roots, at.NODE_COLUMNS: forest.columns, at.MODES: forest.modes}
+            tables |= {
+                at.ROOTS: forest.roots,
+                at.FIRSTS: forest.firsts,
+                at.NODE_COLUMNS: forest.columns,
+                at.MODES: forest.modes,
+            }
         for index in {step.detail for step in program.steps if step.kind == steps.FIND and indexed}:
             tables |= dict(zip(range(index, index + 8, 2), self.symbols_of(index).tables(), strict=True))
         self.pool = pooled(variables, tables)
@@ -82,7 +77,9 @@ class Machine:
                 column(self.pool, self.pool, at.FOREST_KEYS),
                 column(narrow, self.pool, at.FOREST_SLOTS),
             )
-            self.forest = forest._replace(columns=column(narrow, self.pool, at.NODE_COLUMNS))
+            self.forest = forest._replace(
+                columns=column(narrow, self.pool, at.NODE_COLUMNS), firsts=column(narrow, self.pool, at.FIRSTS)
+            )
         self.n_reserved = (
             program.n_variables + (0 if forest is None else forest.trie.size) // 64 + 1
         )  # the variables, and SEEN

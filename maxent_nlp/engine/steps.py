@@ -107,7 +107,8 @@ def advance(
             columns, amounts = allocate(narrow, space, at.COLUMNS, size), allocate(values, space, at.VALUES, size)
             walk(
                 column(pool, pool, at.FOREST_KEYS), column(pool_narrow, pool, at.FOREST_SLOTS), pool[at.FOREST_SHIFT],
-                0, 0, column(pool, pool, at.ROOTS), by_node, column(narrow, space, at.RECORDS), 0, 0, space, reals,
+                0, 0, column(pool, pool, at.ROOTS), column(pool_narrow, pool, at.FIRSTS), by_node,
+                column(narrow, space, at.RECORDS), 0, 0, space, reals,
                 allocate(narrow, space, at.SCRATCH, SCRATCH_SIZE), columns, amounts,
             )  # fmt: skip
             seen, totals = column(space.view(np.uint8), space, at.SEEN), allocate(reals, space, at.SCRATCH, len(modes))

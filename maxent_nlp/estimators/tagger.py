@@ -127,7 +127,7 @@ class Tagger(Learner[TaggingModel]):
             tags = self.model_.quick_tags(as_sentences([sentences] if is_lone else sentences)[0])
             if tags is not None:
                 return tags if is_lone else [tags]
-        classes = self.classes_
+        classes = np.array(self.model_.classes, object)
         return self._decode(
             sentences, fixed, lambda tokens, lattice: _by_sentence(classes[lattice.best()].tolist(), tokens)
         )
@@ -141,7 +141,7 @@ class Tagger(Learner[TaggingModel]):
         """Up to n pairs of a list of tags and its probability, the most probable first."""
         if not isinstance(n, Integral) or not 1 <= n <= MOST_NBEST:
             raise CorpusError(f"n must be a whole number from 1 to {MOST_NBEST:,}, not {n!r}.")
-        classes = self.classes_
+        classes = np.array(self.model_.classes, object)
 
         def read(tokens: Tokens, lattice: Lattice) -> list[Any]:
             return [[(classes[tags].tolist(), p) for tags, p in lattice.nbest(s, n)] for s in range(len(tokens))]
@@ -154,7 +154,7 @@ class Tagger(Learner[TaggingModel]):
 
     def tag_many(self, sentences: Sentences, fixed: Fixed = None, *, probabilities: bool = True) -> Any:
         """`tag` for each sentence. It is quicker without `probabilities`, which are then None."""
-        classes = self.classes_
+        classes = np.array(self.model_.classes, object)
 
         def read(tokens: Tokens, lattice: Lattice) -> list[Any]:
             best = lattice.best()

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxent_nlp.engine.machine import Forest, Records
+from maxent_nlp.engine.forest import NO_FIRSTS, Forest
+from maxent_nlp.engine.machine import Records
 from maxent_nlp.engine.walking import AT_ONCE, ONCE, SCRATCH_SIZE, list_rows, walk
 from maxent_nlp.runtime.arrays import Array, Floats, Ints
 from maxent_nlp.runtime.kernels import INDEX, kernel
@@ -24,7 +25,7 @@ class Entries(NamedTuple):
 def looked_up(records: Records, forest: Forest, dtype: type) -> Entries:
     """As the last step of a program does it."""
     trie, found = forest.trie, _room_for(records, dtype)
-    _walk(records, trie, 0, forest.roots, forest.columns, found, 0, 0)
+    _walk(records, trie, 0, (forest.roots, forest.firsts), forest.columns, found, 0, 0)
     return _listed(found, False, forest.columns, forest.n_noted, len(forest.modes), forest.modes)
 
 
@@ -44,7 +45,7 @@ def counted(
             trie.reserve(max(2 * trie.size, len(records.table) // 2) + most_added)
         if len(support) < len(trie.keys):
             support = np.concatenate([support, np.zeros(len(trie.keys) - len(support), np.int32)])
-        trie.size, record, entry = _walk(records, trie, longest, roots, support, found, record, entry)
+        trie.size, record, entry = _walk(records, trie, longest, (roots, NO_FIRSTS), support, found, record, entry)
     entries = _listed(found, True, support, 0, trie.size * (mode != ONCE), np.array([mode], np.uint8))
     return entries, support
 
@@ -54,9 +55,11 @@ def _room_for(records: Records, dtype: type) -> Entries:
     return Entries(records.starts.copy(), np.empty(size, np.int32), np.empty(size, dtype))
 
 
-def _walk(records: Records, trie: Trie, growth: int, roots: Ints, per_node: Ints, found: Entries, *first: int) -> Any:
+def _walk(
+    records: Records, trie: Trie, growth: int, starts: tuple[Ints, Ints], per_node: Ints, found: Entries, *first: int
+) -> Any:
     table, space, scratch = records.table.ravel(), records.space, np.empty(SCRATCH_SIZE, np.int32)
-    tables = trie.keys, trie.slots, trie.shift, trie.size, growth, roots, per_node
+    tables = trie.keys, trie.slots, trie.shift, trie.size, growth, *starts, per_node
     return walk(*tables, table, *first, space, space.view(np.float64), scratch, found.ids, found.values)
 
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxent_nlp.engine.machine import Forest, Machine, Records
-from maxent_nlp.engine.walking import ONCE
+from maxent_nlp.engine.forest import Branch, Forest
+from maxent_nlp.engine.machine import Machine, Records
 from maxent_nlp.features.entries import Entries, assemble, looked_up
 from maxent_nlp.features.extractor import Block, Extractor, Recipe
 from maxent_nlp.features.tally import Tally, Vocabulary
@@ -17,7 +17,7 @@ from maxent_nlp.runtime.arrays import Bools, Ints
 from maxent_nlp.runtime.memory import release_freed
 from maxent_nlp.runtime.parallel import Relay, thread_map
 from maxent_nlp.runtime.sparse import Matrix, offsets
-from maxent_nlp.runtime.trie import forest, sequence
+from maxent_nlp.runtime.trie import sequence
 from maxent_nlp.text.examples import Example
 from maxent_nlp.text.strings import Beyond
 from maxent_nlp.text.symbols import Symbols
@@ -61,14 +61,12 @@ class FeatureSpec:
         return self._machine
 
     def _forest(self) -> Forest:
-        """Rules come first, and then the families that are counted."""
-        blocks, rules = self.extractor.family_blocks, self.extractor.rule_blocks
-        order = sorted(range(len(blocks)), key=lambda n: blocks[n].mode == ONCE)
-        trie, roots = forest([self.vocabulary.keys[n] for n in order], len(rules))
-        columns = np.concatenate([[-1], self.rule_columns, *(self.node_columns[n] for n in order)], dtype=np.int32)
-        counted = [np.full(len(self.node_columns[n]), blocks[n].mode) for n in order if blocks[n].mode != ONCE]
-        modes = np.concatenate([[ONCE, *(block.mode for block in rules)], *counted]).astype(np.uint8)
-        return Forest(trie, roots[np.argsort(np.array(order, int))], columns, 1 + len(rules), modes)
+        extractor = self.extractor
+        modes = [block.mode for block in extractor.family_blocks]
+        branches = [*map(Branch, self.vocabulary.keys, self.node_columns, modes)]
+        return Forest.of(
+            self.rule_columns, [block.mode for block in extractor.rule_blocks], branches, len(self.symbols)
+        )
 
     def spans(self) -> Iterator[tuple[Block, slice]]:
         """Each block with its columns."""

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxent_nlp.engine.machine import Batch, Forest, Machine, Records
-from maxent_nlp.engine.walking import ONCE
+from maxent_nlp.engine.forest import Forest
+from maxent_nlp.engine.machine import Batch, Machine, Records
 from maxent_nlp.features.entries import Entries, counted, looked_up
 from maxent_nlp.features.extractor import Block, Extractor
 from maxent_nlp.features.routines import MOST_COMBINATIONS
@@ -121,6 +121,5 @@ class Tally:
 
 def rule_entries(extractor: Extractor, records: Records) -> Entries:
     """Each row's rules, by their numbers."""
-    modes = np.array([ONCE, *(block.mode for block in extractor.rule_blocks)], np.uint8)
-    numbers = np.arange(-1, len(modes) - 1, dtype=np.int32)
-    return looked_up(records, Forest(Trie(), np.zeros(0, np.int64), numbers, len(modes), modes), extractor.dtype)
+    modes = [block.mode for block in extractor.rule_blocks]
+    return looked_up(records, Forest.of(np.arange(len(modes)), modes), extractor.dtype)

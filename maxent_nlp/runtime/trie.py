@@ -80,10 +80,10 @@ def sequence(keys: Ints, node: int) -> list[int]:
     return symbols[::-1]
 
 
-def forest(keys: Sequence[Ints], n_spare: int = 0) -> tuple[Trie, Ints]:
+def joined(keys: Sequence[Ints], n_spare: int = 0) -> tuple[Trie, Ints]:
     """Several tries as one, after some nodes that nothing leads to; and the node that the root of each has become."""
     roots = offsets(np.array([1 + n_spare, *map(len, keys)], np.int64))[1:-1]
     moved = [own + (root << SYMBOL_BITS) for own, root in zip(keys, roots.tolist(), strict=True)]
-    joined = np.concatenate([np.arange(1 + n_spare), *moved])
-    joined[roots] = roots  # children of node 0, from which no walk starts
-    return Trie(joined, spread=3), roots
+    together = np.concatenate([np.arange(1 + n_spare), *moved])
+    together[roots] = roots  # children of node 0, from which no walk starts
+    return Trie(together, spread=3), roots

@@ -16,7 +16,7 @@ CONTRACTED, SPELLED_OUT = "n't", "not"
 _STRAIGHT_QUOTES = dict.fromkeys("‘’‛ʼ", "'") | dict.fromkeys("“”„", '"')
 # Zero-width characters and soft hyphens; an emoji's variation selector, skin tone and gender.
 _UNSEEN = re.compile("\u200d[♀♂]|[\xad\u200b-\u200f\u2060\ufe0e\ufe0f\ufeff]|(?<=[^\\s])[\U0001f3fb-\U0001f3ff]")
-_STRETCH, _LATIN_WORD = re.compile(r"([a-z])\1\1+"), re.compile("[a-z]+")
+_STRETCH, _STRETCHED_WORD = re.compile(r"([a-z])\1\1+"), re.compile(r"(?<![a-z])[a-z]*?([a-z])\1\1[a-z]*")
 _NOT_STRETCHED = re.compile("[ivxlc]+|ieee")
 _MOST_STRETCHES = 4
 
@@ -67,12 +67,12 @@ def with_simplified_zhe(text: str) -> str:
         return text
 
     def simplified(run: re.Match[str]) -> str:
-        converted = _converter("tw2s").convert(run[0]) if "著" in run[0] else ""
+        converted = _converter("tw2s").convert(run[0])
         return "".join(new if old == "著" else old for old, new in zip_longest(run[0], converted, fillvalue="著"))[
             : len(run[0])
         ]
 
-    return han_runs().sub(simplified, text)
+    return han_runs().sub(lambda run: simplified(run) if "著" in run[0] else run[0], text)
 
 
 def normalize_text(text: str) -> str:
@@ -84,7 +84,7 @@ def normalize_text(text: str) -> str:
 
 def unstretched(text: str) -> str:
     """`soooo goooood` as `so good`. The text is in lower case."""
-    return _LATIN_WORD.sub(lambda word: _unstretched_word(word[0]), text) if _STRETCH.search(text) else text
+    return _STRETCHED_WORD.sub(lambda word: _unstretched_word(word[0]), text) if _STRETCH.search(text) else text
 
 
 def _unstretched_word(word: str) -> str:

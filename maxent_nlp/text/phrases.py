@@ -9,7 +9,7 @@ import numpy as np
 
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.runtime.kernels import kernel
-from maxent_nlp.runtime.trie import SYMBOL_BITS, forest
+from maxent_nlp.runtime.trie import SYMBOL_BITS, joined
 from maxent_nlp.runtime.trie_kernels import longest_entries
 from maxent_nlp.text.strings import Strings
 
@@ -52,7 +52,7 @@ class Phrases:
     @cached_property
     def tables(self) -> tuple[Ints, Ints, int, Ints, Ints]:
         """The first arguments of `longest_entries`."""
-        trie = forest(self._keys)[0]
+        trie = joined(self._keys)[0]
         return trie.keys, trie.slots, trie.shift, np.concatenate(self._lengths), np.concatenate(self._values)
 
     def lengths(self, root: int, symbols: Ints, starts: Ints) -> Ints:

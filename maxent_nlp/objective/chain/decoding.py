@@ -41,7 +41,7 @@ class Chain:
     def best_of_one(self, emissions: Floats) -> Ints:
         """`Lattice.best` for one sentence of a plain chain, in one call."""
         n_tokens, n_labels = emissions.shape
-        tags, floats = np.zeros(2 * n_tokens + 3, np.int64), np.zeros((n_tokens + 1) * (self.n_states + n_labels))
+        tags, floats = np.zeros(2 * n_tokens + 3, np.int64), np.zeros((n_tokens + 2) * (self.n_states + n_labels))
         edges = self.groups, self.cells, self.cell_scores, self._steps
         _best_of_one(emissions, *edges, self.successors, self.endings, tags, floats)
         return tags[:n_tokens]
@@ -55,7 +55,7 @@ def _best_of_one(
     """`ints` and `floats` are zeroed scratch. The tags are the first of the former."""
     (n, n_labels), n_states = emissions.shape, len(successors)
     tags, sentences, starts, none = ints[:n], ints[n : n + 2], ints[n + 2 :], ints.view(np.int32)[:0]
-    futures, terms = floats[: n * n_states].reshape(n, n_states), floats[len(floats) - n_labels :]
+    futures, terms = floats[: n * n_states].reshape(n, n_states), floats[len(floats) - 2 * n_labels :]
     options = floats[n * n_states : n * (n_states + n_labels)].reshape(n, n_labels)
     tags[:], sentences[1] = -1, n
     shared = sentences, emissions, starts, none, none.view(np.float32), groups, cells, cell_scores, steps
@@ -145,7 +145,7 @@ class Lattice:
     def _futures(self, summing: bool) -> Floats:
         chain, futures = self._chain, -self._log_norms
         backward(
-            *self._arrays(chain.constrained), np.empty(chain.layout.n_labels), chain.successors, chain.endings,
+            *self._arrays(chain.constrained), np.empty(2 * chain.layout.n_labels), chain.successors, chain.endings,
             summing, futures, work=self._work,
         )  # fmt: skip
         if np.isneginf(futures[self.sentences[:-1][np.diff(self.sentences) > 0], -1]).any():

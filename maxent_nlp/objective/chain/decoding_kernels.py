@@ -8,7 +8,7 @@ and the seven of `_step_scores`.
 import math
 
 from maxent_nlp.runtime.arrays import Array
-from maxent_nlp.runtime.kernels import inlined, kernel
+from maxent_nlp.runtime.kernels import INDEX, inlined, kernel
 
 
 @inlined
@@ -59,20 +59,32 @@ def normalise(
 @kernel
 def backward(
     sentences: Array, emissions: Array, starts: Array, columns: Array, values: Array, groups: Array, cells: Array,
-    scores: Array, steps: Array, terms: Array, successors: Array, endings: Array, summing: bool, futures: Array,
+    scores: Array, steps: Array, scratch: Array, successors: Array, endings: Array, summing: bool, futures: Array,
 ) -> None:  # fmt: skip
     """Add to futures[token, state] the best score, or the log of the summed weight, of the rest of the sentence."""
+    n_labels = len(endings)
+    terms, ahead = scratch[:n_labels], scratch[n_labels:]
     for sentence in range(len(sentences) - 1):
         last = sentences[sentence + 1] - 1
-        for token in range(last, sentences[sentence] - 1, -1):
+        for back in range(last - sentences[sentence] + 1):
+            token = last - back & INDEX
             table = _step_scores(token, starts, columns, values, groups, cells, scores, steps)
+            base = -1
             for state in range(steps.shape[1]):
-                top, base = -math.inf, successors[state]
-                for k in range(len(terms)):
-                    rest = endings[k] if token == last else futures[token + 1, base + k]
-                    terms[k] = term = steps[table, state, k] + emissions[token, k] + rest
-                    top = term if term > top else top
-                futures[token, state] += _log_sum(terms, top) if summing else top
+                if successors[state] != base:  # with one earlier tag, all states share what lies ahead
+                    base = successors[state] & INDEX
+                    for k in range(n_labels):
+                        ahead[k] = emissions[token, k] + (
+                            endings[k] if token == last else futures[token + 1 & INDEX, base + k]
+                        )
+                top = -math.inf
+                for k in range(n_labels):
+                    top = max(top, steps[table & INDEX, state, k] + ahead[k])
+                if summing:
+                    for k in range(n_labels):
+                        terms[k] = steps[table & INDEX, state, k] + ahead[k]
+                    top = _log_sum(terms, top)
+                futures[token, state] += top
 
 
 @kernel
