@@ -18,14 +18,14 @@ class CharacterTable:
 
     def __init__(self, values: Sequence[Derived]) -> None:
         self._values, self._lock = values, threading.Lock()
-        self.rows, self.table = np.zeros(0x110000 if values else 1, np.int32), self._of([])
+        self.rows, self.table = np.zeros(0x110000 if values else 1, np.int32), np.zeros((0, len(values)), np.int64)
 
     def meet(self, space: Ints) -> None:
         """Add the characters of the batch in this space."""
         codes = column(space.view(np.int32), space, WORD)[: column(space, space, CHAR_STARTS)[-1]]
         with self._lock:
             new = [*set(codes[self.rows.take(codes) == 0].tolist())]
-            self.table = np.concatenate([self.table, self._of([*map(chr, new)])[2:]])
+            self.table = np.concatenate([self.table, self._of([*map(chr, new)])[2 if len(self.table) else 0 :]])
             self.rows[new] = np.arange(len(self.table) - len(new), len(self.table))
 
     def _of(self, characters: list[str]) -> Ints:

@@ -23,6 +23,7 @@ from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokens import Tokens
 
 MOST_ELEMENTS = 500_000_000
+_NO_FOREST = Forest.of(np.zeros(0, np.int32), [])
 _GROWTH = 1.5
 _NAMES = [*map(str, range(N_SMALL_NUMBERS)), "False", "True"]
 
@@ -43,12 +44,12 @@ class Records(NamedTuple):
 class Machine:
     """Threads may share it. With `indexed`, kernels find the symbols, which must then be frozen."""
 
-    def __init__(self, program: Program, symbols: Symbols, forest: Forest | None = None, indexed: bool = False) -> None:
+    def __init__(self, program: Program, symbols: Symbols, forest: Forest = _NO_FOREST, indexed: bool = False) -> None:
         self.program, self.symbols, self.is_indexed = program, symbols, indexed
         self.steps = [*program.steps, Step(steps.EXECUTE), Step(steps.LOOK_UP)]
         self.characters = CharacterTable([value(symbols) for value in program.character_values])
         keys, slots, shift, lengths, values = program.phrases.tables
-        variables = {at.PHRASE_SHIFT: shift}
+        variables = {at.PHRASE_SHIFT: shift, at.FOREST_SHIFT: forest.trie.shift, at.N_NOTED: forest.n_noted}
         tables: dict[int, Array] = {
             at.STEPS: np.array(self.steps, np.int64),
             at.CODE: np.fromiter(chain.from_iterable(program.code), np.int32),
@@ -58,32 +59,17 @@ class Machine:
             at.PHRASE_SLOTS: slots,
             at.PHRASE_LENGTHS: lengths,
             at.PHRASE_VALUES: values,
+            at.FOREST_KEYS: forest.trie.keys,
+            at.FOREST_SLOTS: forest.trie.slots,
+            at.ROOTS: forest.roots,
+            at.FIRSTS: forest.firsts,
+            at.NODE_COLUMNS: forest.columns,
+            at.MODES: forest.modes,
         }
-        if forest is not None:
-            variables |= {at.FOREST_SHIFT: forest.trie.shift, at.N_NOTED: forest.n_noted}
-            tables |= {at.FOREST_KEYS: forest.trie.keys, at.FOREST_SLOTS: forest.trie.slots}
-            tables |= {
-                at.ROOTS: forest.roots,
-                at.FIRSTS: forest.firsts,
-                at.NODE_COLUMNS: forest.columns,
-                at.MODES: forest.modes,
-            }
         for index in {step.detail for step in program.steps if step.kind == steps.FIND and indexed}:
             tables |= dict(zip(range(index, index + 8, 2), self.symbols_of(index).tables(), strict=True))
-        self.pool = pooled(variables, tables)
-        if forest is not None:  # it keeps no copy of its own
-            narrow, trie = self.pool.view(np.int32), forest.trie
-            trie.keys, trie.slots = (
-                column(self.pool, self.pool, at.FOREST_KEYS),
-                column(narrow, self.pool, at.FOREST_SLOTS),
-            )
-            self.forest = forest._replace(
-                columns=column(narrow, self.pool, at.NODE_COLUMNS), firsts=column(narrow, self.pool, at.FIRSTS)
-            )
-        self.n_reserved = (
-            program.n_variables + (0 if forest is None else forest.trie.size) // 64 + 1
-        )  # the variables, and SEEN
-        self._n_counted = 0 if forest is None else len(forest.modes)
+        self.pool, self._n_counted = pooled(variables, tables), len(forest.modes)
+        self.n_reserved = program.n_variables + forest.trie.size // 64 + 1  # the variables, and SEEN
 
     def symbols_of(self, index: int) -> Symbols:
         return self.symbols if index == at.VOCABULARY else self.program.literals
@@ -99,11 +85,8 @@ class Machine:
     def matrix(self, tokens: Tokens, dtype: type, n_columns: int) -> Matrix:
         """The main routine's records, looked up in the forest."""
         batch = Batch(self, tokens, dtype)
-        batch.space[at.ENTRY], batch.space[at.MOST] = self.program.main, at.MOST_CELLS
-        batch.take_steps(len(self.program.steps), len(self.steps))
-        parts = (np.int64, at.ROW_STARTS), (np.int32, at.COLUMNS), (dtype, at.VALUES)
-        starts, columns, values = (batch.column(*part).copy() for part in parts)
-        return Matrix(starts, columns, values, n_columns)
+        batch.run(self.program.main)
+        return batch.looked_up(n_columns)
 
 
 class Batch:
@@ -112,11 +95,11 @@ class Batch:
     def __init__(self, machine: Machine, tokens: Tokens, dtype: type = np.float32) -> None:
         program, words, n_codes = machine.program, tokens.words, len(tokens.words.raw.codes)
         of_words, of_chars = words.size * program.n_symbols[at.WORDS], n_codes * program.n_symbols[at.CHARS]
-        n_cells = (
-            4 * of_words + 2 * of_chars + (3 * len(program.steps) + 20) * words.size + 4 * n_codes + 8 * len(tokens)
-        )
+        in_columns = (3 * len(program.steps) + 20) * words.size + 4 * n_codes + 8 * len(tokens)
+        n_cells = in_columns + 4 * of_words + 2 * of_chars
         self._machine, self.space, self._dtype = machine, machine.new_space(n_cells + 4096), dtype
-        self._work = 30 * (of_words + of_chars) + 100 * words.size
+        work = 30 * (of_words + of_chars) + 100 * words.size
+        self._work = work if machine.is_indexed else max(work, kernels.SMALL_WORK)  # training never repays fusing
         self._put(at.RAW, *words.raw)
         self._put(at.TEXT_STARTS, words.starts)
         if program.spells:
@@ -124,8 +107,8 @@ class Batch:
             self._put(at.CHAR_STARTS, words.spelling.text_starts)
         for register, fill in program.inputs.items():
             self._put(register, *fill(tokens, machine.symbols))
-        kernels.interprets(self._work)
-        self.take_steps(0, len(program.steps))
+        kernels.interprets(work)
+        self._take_steps(0, len(program.steps))
         self._unused = self.space[at.FREE]
         for entry, refusal in program.costly:
             self.run(entry, most=1)
@@ -136,14 +119,21 @@ class Batch:
     def run(self, entry: int, most: int = at.MOST_CELLS) -> Records:
         step, space = len(self._machine.program.steps), self.space
         space[at.FREE], space[at.LIMIT], space[at.ENTRY], space[at.MOST] = self._unused, len(space), entry, most
-        self.take_steps(step, step + 1)
+        self._take_steps(step, step + 1)
         table, starts = self.column(np.int32, at.RECORDS).reshape(-1, 4), self.column(np.int64, at.ROW_STARTS)
         return Records(table, starts, self.space)
+
+    def looked_up(self, n_columns: int) -> Matrix:
+        """The last routine's records, in the forest."""
+        self._take_steps(len(self._machine.steps) - 1, len(self._machine.steps))
+        parts = (np.int64, at.ROW_STARTS), (np.int32, at.COLUMNS), (self._dtype, at.VALUES)
+        starts, columns, values = (self.column(*part).copy() for part in parts)
+        return Matrix(starts, columns, values, n_columns)
 
     def column(self, dtype: type, register: int) -> Array:
         return column(self.space.view(dtype), self.space, register)
 
-    def take_steps(self, first: int, last: int) -> None:
+    def _take_steps(self, first: int, last: int) -> None:
         machine, characters = self._machine, self._machine.characters
         while first < last:
             space = self.space

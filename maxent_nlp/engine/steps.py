@@ -121,6 +121,8 @@ def advance(
 @kernel
 def _by_character(codes: Ints, rows: Ints, table: Array, number: int, found: Ints) -> bool:
     """Returns whether the table has them all."""
+    if len(table) == 0:
+        return False
     for place in range(len(found) - 2):
         row = rows[codes[place] & INDEX] & INDEX
         if not 0 < row < len(table):

@@ -8,16 +8,19 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from maxent_nlp.engine import space
+from maxent_nlp.engine.forest import Forest
 from maxent_nlp.engine.machine import Batch, Machine, Records
+from maxent_nlp.features.entries import looked_up
 from maxent_nlp.features.evidence import CHARACTER_RUN, FIRST_SEARCH, PLACE, Evidence
 from maxent_nlp.features.extractor import Block
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.features.typed import Span, TypedText, merged
+from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.templates import tree
 from maxent_nlp.text.tokens import Tokens
 
 _MOST_ELEMENTS = 1_000_000  # an open slice at every i is quadratic, so past this only its beginning is marked
-_machines: WeakKeyDictionary[FeatureSpec, tuple[Evidence, Machine]] = WeakKeyDictionary()
+_machines: WeakKeyDictionary[FeatureSpec, tuple[Evidence, Machine, Forest]] = WeakKeyDictionary()
 
 
 class Match(NamedTuple):
@@ -35,8 +38,8 @@ class Matcher:
         self.spec, self.tokens, self.typed = spec, tokens, TypedText(tokens)
         if spec not in _machines:
             evidence = Evidence(spec.extractor)
-            _machines[spec] = evidence, Machine(evidence.program, spec.symbols)
-        self._evidence, self._machine = _machines[spec]
+            _machines[spec] = evidence, Machine(evidence.program, spec.symbols), spec.forest()
+        self._evidence, self._machine, self._forest = _machines[spec]
 
     @cached_property
     def _batch(self) -> Batch:
@@ -72,8 +75,10 @@ class Matcher:
         self, block: Block, records: Records, places: list[tuple[int, tuple[Span, ...]]]
     ) -> Iterator[tuple[int, tuple[Span, ...], int]]:
         assert block.family is not None
-        starts, columns, _ = self.spec.look_up_apart(block, records)
         is_item, tags = records.table[:, 2] > 0, records.table[:, 0]
+        items, roots = records.table[is_item], self._forest.roots[self.spec.extractor.family_blocks.index(block) :]
+        apart = Records(items, offsets(items[:, 3]), records.space)  # a row for each item tells whose column is whose
+        starts, columns, _ = looked_up(apart, self._forest._replace(roots=roots), np.float32)
         owners = np.cumsum((records.table[:, 2] == 0) & (tags == PLACE))[is_item]  # the place that each comes before
         for owner, column in zip(owners.repeat(np.diff(starts)).tolist(), columns.tolist(), strict=True):
             at, spans = places[owner]

@@ -160,7 +160,7 @@ class Operands:
 
     def never_met(self, operand: Operand, entries: Sequence[str]) -> list[str]:
         """The entries that no batch so far can have matched, since it lacked one of their tokens."""
-        met, symbols = self.literals.met, self.literals.add(operand.spellings(entries))
+        met, symbols = self.literals.met(), self.literals.add(operand.spellings(entries))
         found = {entries[n % len(entries)] for n, symbol in enumerate(symbols) if symbol in met}
         found |= {entry for entry, phrase in self._runs(operand, entries).items() if met.issuperset(phrase)}
         return [entry for entry in entries if entry not in found]

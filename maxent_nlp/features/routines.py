@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 from maxent_nlp.engine import instructions as do
@@ -65,10 +65,8 @@ def family_piece(
     """N-grams are most of the work, so where one column decides, a single instruction lists those of a whole text."""
     body = guarded(expressions, condition, family_items(expressions, family, number))
     *test, item = body
-    reads_here = len(test) == 2 and test[0] == item._replace(
-        operation=do.READ, x=0, y=0, register=test[0].register, shortest=0
-    )
-    if item.operation == do.NGRAMS and not tagging and (reads_here or not test):
+    reads = test and Instruction(do.READ, register=test[0].register, stream=item.stream, base=space.AT)
+    if item.operation == do.NGRAMS and not tagging and test[:-1] in ([], [reads]):
         return Piece(space.TEXTS, [item._replace(base=item.stream, mask=test[0].register if test else 0)], [])
     return Piece(family.anchor, body, expressions.prologue)
 
@@ -88,9 +86,7 @@ def family_items(
     is_costly = len(free) > 1 or (expressions.repeats and not all(map(is_short, free)))
     within = replace(expressions, repeats=True) if free else expressions
     readers = [within.inside(loop, elementwise=False) if loop else within for loop in loops]
-    code = [
-        one for reader, value in zip(readers[::-1], family.values[::-1], strict=True) for one in _put(reader, value)
-    ]
+    code = [*chain.from_iterable(map(_put, readers[::-1], family.values[::-1]))]
     code[-1] = code[-1]._replace(x=number, y=len(family.values))
     code += then(readers) if then else []
     is_costly |= Piece(0, code, []).is_costly

@@ -1,5 +1,6 @@
 """Templates, lexicons and vocabulary, frozen together: examples in, sparse matrix out."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from functools import cached_property, partial
@@ -8,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from maxent_nlp.engine.forest import Branch, Forest
-from maxent_nlp.engine.machine import Machine, Records
-from maxent_nlp.features.entries import Entries, assemble, looked_up
+from maxent_nlp.engine.machine import Machine
+from maxent_nlp.features.entries import Entries, assemble
 from maxent_nlp.features.extractor import Block, Extractor, Recipe
 from maxent_nlp.features.tally import Tally, Vocabulary
 from maxent_nlp.runtime import kernels, progress
@@ -24,6 +25,7 @@ from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokens import Tokens
 
 _FEW_BATCHES = 16
+_making = threading.Lock()
 
 
 class FeatureSpec:
@@ -54,19 +56,18 @@ class FeatureSpec:
     @property
     def machine(self) -> Machine:
         """It is made again once kernels are compiled, for then they can find the symbols."""
-        if self._machine is None or not (self._machine.is_indexed or kernels.interprets(0)):
-            self._machine = Machine(
-                self.extractor.routines.program, self.symbols, self._forest(), not kernels.interprets(0)
-            )
-        return self._machine
+        with _making:
+            is_compiled = (self._machine and self._machine.is_indexed) or not kernels.interprets(0)
+            if self._machine is None or self._machine.is_indexed != is_compiled:
+                self._machine = Machine(self.extractor.routines.program, self.symbols, self.forest(), is_compiled)
+            return self._machine
 
-    def _forest(self) -> Forest:
+    def forest(self) -> Forest:
         extractor = self.extractor
         modes = [block.mode for block in extractor.family_blocks]
         branches = [*map(Branch, self.vocabulary.keys, self.node_columns, modes)]
-        return Forest.of(
-            self.rule_columns, [block.mode for block in extractor.rule_blocks], branches, len(self.symbols)
-        )
+        rule_modes = [block.mode for block in extractor.rule_blocks]
+        return Forest.of(self.rule_columns, rule_modes, branches, len(self.vocabulary.strings) + 2)
 
     def spans(self) -> Iterator[tuple[Block, slice]]:
         """Each block with its columns."""
@@ -93,12 +94,6 @@ class FeatureSpec:
 
     def transform(self, tokens: Tokens) -> Matrix:
         return self.machine.matrix(tokens, self.extractor.dtype, self.n_columns)
-
-    def look_up_apart(self, block: Block, records: Records) -> Entries:
-        """The columns of a family's items, with a row for each item."""
-        items, forest = records.table[records.table[:, 2] > 0], self.machine.forest
-        roots = forest.roots[self.extractor.family_blocks.index(block) :]
-        return looked_up(Records(items, offsets(items[:, 3]), records.space), forest._replace(roots=roots), np.float32)
 
     def assemble(self, families: Sequence[Entries], rules: Entries) -> Matrix:
         rule_part = Entries(rules.starts, self.rule_columns.take(rules.ids), rules.values)

@@ -111,10 +111,7 @@ def _next(
     pool = read_pool(unlabelled, [data], MOST_TEXTS, MOST_CHARACTERS, fields=file.fields()).examples
     model = fit(data, file, Options(encoder=encoder)).model
     if isinstance(model, TaggingModel):
-        cut = model.in_batches(pool, lambda tokens, _: [*map(tokens.raw, range(len(tokens)))])
-        pool = [
-            words if isinstance(content_of(one), str) else one for one, words in zip(pool, cut, strict=True) if words
-        ]
+        pool = [one for one in model.with_tokens(pool) if content_of(one)]
     margins, probabilities = _margins(model, pool)
     candidates = np.argsort(margins, kind="stable")[: _CANDIDATES_PER_ROW * top]
     chosen = candidates[_unlike(tf_idf([pool[n] for n in candidates]), 1 - margins[candidates], top)].tolist()

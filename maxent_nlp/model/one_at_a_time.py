@@ -2,7 +2,8 @@
 
 from codecs import utf_32_le_encode
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -45,21 +46,20 @@ class once_fused(Generic[Made]):
         )
 
 
-class Scratch(NamedTuple):
+@dataclass(slots=True)
+class Scratch:
     space: Ints
     codes: memoryview  # the bytes of its free cells
     scores: Floats  # (rows, n_labels), of the last example
+    arguments: tuple[Any, ...] = ()  # of `_score`, from the space on
 
 
 class OneAtATime:
     """Threads may share it: each call takes a `Scratch` from `spare`, and puts it back."""
 
     def __init__(self, spec: FeatureSpec, layout: WeightLayout, weights: Floats, scaling: Scaling | None) -> None:
-        self._machine, self._tokenize, self._shape = (
-            spec.machine,
-            spec.tokenize,
-            (MOST_TOKENS if spec.recipe.tagging else 1, layout.n_labels),
-        )
+        self._machine, self._tokenize = spec.machine, spec.tokenize
+        self._shape = MOST_TOKENS if spec.recipe.tagging else 1, layout.n_labels
         self._how = spec.tokenize.mode, spec.tokenize.troubling_kinds, spec.tokenize.repairs, NO_MARKS, NO_WHOLES
         cells = layout.cell_starts, layout.cell_labels, layout.cell_weights
         self._model = int(spec.recipe.file.settings.bias), *(scaling or _NO_SCALING), *cells, *layout.split(weights)
@@ -79,7 +79,13 @@ class OneAtATime:
             return self.spare.pop()
         except IndexError:
             space = self._machine.new_space(FREE_CELLS)
-            return Scratch(space, space[self._machine.n_reserved :].data.cast("B"), np.empty(self._shape))
+            return self._bound(Scratch(space, space[self._machine.n_reserved :].data.cast("B"), np.empty(self._shape)))
+
+    def _bound(self, scratch: Scratch) -> Scratch:
+        characters = self._machine.characters
+        tables = self._machine.pool, KINDS, FORMS, characters.rows, characters.table
+        scratch.arguments = scratch.space, *tables, *self._model, scratch.scores
+        return scratch
 
     def score_text(self, text: str, scratch: Scratch) -> int:
         """The best label; or a negative number, to ask for a batch. A text with no known feature gets that too."""
@@ -112,13 +118,11 @@ class OneAtATime:
     def _score(self, codes: bytes, first_free: int, how: tuple[int, int, bool, Array, Ints], scratch: Scratch) -> int:
         if len(codes) > 4 * MOST_CODES:
             return NEEDS_A_BATCH
-        (space, room, scores), pool, characters = scratch, self._machine.pool, self._machine.characters
-        room[: len(codes)] = codes
-        tables = pool, KINDS, FORMS, characters.rows, characters.table
-        best = _score(len(codes) // 4, first_free, *how, space, *tables, *self._model, scores)
+        scratch.codes[: len(codes)] = codes
+        best = _score(len(codes) // 4, first_free, *how, *scratch.arguments)
         if best == NEEDS_CHARACTERS:
-            characters.meet(space)
-            return self._score(codes, first_free, how, scratch)
+            self._machine.characters.meet(scratch.space)
+            return self._score(codes, first_free, how, self._bound(scratch))
         return best
 
 

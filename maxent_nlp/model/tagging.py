@@ -138,6 +138,11 @@ class TaggingModel:
         results = thread_map(lambda bounds: read(self.tokens(examples[bounds]), bounds), batches)
         return [result for batch in results for result in batch]
 
+    def with_tokens(self, examples: Sequence[Example]) -> list[Example]:
+        """The same examples, with each raw text cut into its tokens."""
+        cut = self.in_batches(examples, lambda tokens, _: [*map(tokens.raw, range(len(tokens)))])
+        return [words if isinstance(content_of(one), str) else one for one, words in zip(examples, cut, strict=True)]
+
     def guess(self, examples: Sequence[Example]) -> Ints:
         """The number of each token's tag on the most probable sequence, end to end."""
         return np.concatenate(self.in_batches(examples, lambda tokens, _: [self.lattice(tokens).best()]))

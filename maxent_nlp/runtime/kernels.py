@@ -27,7 +27,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Inner-loop steps that the interpreter gets through in about the time numba takes to load.
 _INTERPRETED_STEPS = 10_000_000
 _STEPS_PER_CALL = 2_000
-_SMALL_WORK, _SMALL_CALLS = 200_000, 200
+SMALL_WORK, _SMALL_CALLS = 200_000, 200
 _MOST_INTERPRETED_EXAMPLES = 600
 ALWAYS_COMPILED = _INTERPRETED_STEPS + 1
 
@@ -66,8 +66,8 @@ def expect_small_calls() -> None:
 def fuses(work: int) -> bool:
     """Whether a composite with this much work is to be compiled. A small call is counted as made."""
     global _small_calls_left
-    _small_calls_left -= work < _SMALL_WORK
-    return work < _SMALL_WORK and _small_calls_left < 0 and _steps_left <= 0
+    _small_calls_left -= work < SMALL_WORK
+    return work < SMALL_WORK and _small_calls_left < 0 and _steps_left <= 0
 
 
 def interprets(work: int) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.runtime.kernels import INDEX, kernel
-from maxent_nlp.text.characters import APOSTROPHE, HAN, INVISIBLE, KINDS, MARKUP, SPACE, meet
+from maxent_nlp.text.characters import APOSTROPHE, HAN, INVISIBLE, KINDS, LATIN, MARKUP, SPACE, meet
 from maxent_nlp.text.normalize import HAN_CLASS, han_runs, unstretched, with_simplified_zhe
 from maxent_nlp.text.token_types import WHOLE_TOKEN
 from maxent_nlp.text.word_lists import known_english
@@ -33,7 +33,7 @@ _ESCAPED_BREAK = r"(?:\\r)?\\n(?=[A-Z\s\\]|$)|(?<=[.!?,\s])\\n"
 _INVISIBLE = "[\xad\u200b\u200e\u200f\u2060\ufeff]+|(?<=[A-Za-z])[\u200c\u200d]+"
 _LONGEST_MEAN_WORD = 3.0  # characters. Between the spaces of raw Chinese stand whole clauses
 _LEAST_KNOWN_PART = 4  # letters of a hashtag. `bad` is not in #badminton
-_ZHE, _DOT, _NEWLINE, _T, _W = map(ord, "著.\ntw")
+_ZHE, _DOT, _NEWLINE, _BACKTICK, _N, _T, _W = map(ord, "著.\n`ntw")
 
 
 _compiled = functools.cache(re.compile)  # when first needed, since most commands need few
@@ -153,10 +153,10 @@ def find_suspects(codes: Ints, kinds: Ints, found: Ints) -> int:
         if kind & (MARKUP | INVISIBLE | APOSTROPHE | HAN) or codes[at] == _DOT:
             if kind & HAN:
                 is_suspect |= codes[at] == _ZHE or (is_last and codes[at + 1] != _NEWLINE)
-            elif kind & APOSTROPHE:  # isn 't, isn' t, isn''t
-                is_suspect |= (
-                    (at == start and codes[at + 1] | 32 == _T) or (is_last and at > start) or after & APOSTROPHE != 0
-                )
+            elif kind & APOSTROPHE or codes[at] == _BACKTICK:  # isn 't, isn' t, isn''t, isn`t
+                follows_letter = at > start and kinds[codes[at - 1] & INDEX] & LATIN != 0
+                is_odd = codes[at] == _BACKTICK or after & APOSTROPHE != 0 or (is_last and codes[at - 1] | 32 == _N)
+                is_suspect |= (at == start and codes[at + 1] | 32 == _T) or (follows_letter and is_odd)
             elif codes[at] == _DOT:  # www.  T.T
                 is_suspect |= at > start and not is_last and codes[at - 1] | 32 in (_T, _W)
             else:

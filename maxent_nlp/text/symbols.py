@@ -25,7 +25,7 @@ class Symbols:
         self._growing, self._recording = growing, recording
         self._derived: dict[Derived, Derived] = {}
         self._lock = threading.Lock()
-        self.met: set[int] = set()  # the numbers that some value has had, when recording
+        self._met = np.zeros(0, np.bool_)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Symbols, (self.values()[2:], self._growing)
@@ -47,7 +47,7 @@ class Symbols:
             return self.add(values)
         numbers = [*map(self._numbers.get, values, repeat(NO_SYMBOL))]
         if self._recording:
-            self.met.update(numbers)
+            self._recorded(np.array(numbers, np.int64))
         return numbers
 
     def encode_spans(self, spans: Spans) -> Ints:
@@ -55,10 +55,7 @@ class Symbols:
         if kernels.interprets(10 * len(spans.starts)):  # the interpreter does better with the dictionary
             return np.array(self.encode([*spans.values(), *Beyond]), np.int64)
         if not self._growing:
-            numbers = self.index().find(spans)
-            if self._recording:
-                self.met.update(np.bincount(numbers + 1)[1:].nonzero()[0].tolist())
-            return numbers
+            return self._recorded(self.index().find(spans))
         with self._lock:
             index, self._index = self._caught_up(), None  # an interrupt must not leave it ahead of the dictionary
             numbers = index.find(spans, adding=True)
@@ -85,6 +82,18 @@ class Symbols:
     def of(self, source: Derived) -> Derived:
         """The number of each of the source's values."""
         return self._derived.get(source) or self._derived.setdefault(source, Derived(source, self.encode, np.int64))
+
+    def _recorded(self, numbers: Ints) -> Ints:
+        if self._recording:
+            with self._lock:
+                if len(self._met) <= len(self):  # the first flag is that of NO_SYMBOL
+                    self._met = np.pad(self._met, (0, len(self) + 1 - len(self._met)))
+                self._met[numbers + 1] = True
+        return numbers
+
+    def met(self) -> set[int]:
+        """The numbers that some value has had, when recording."""
+        return set(self._met[1:].nonzero()[0].tolist())
 
     def _caught_up(self) -> StringIndex:
         if self._index is None:

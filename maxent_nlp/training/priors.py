@@ -14,10 +14,8 @@ from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.training.statistics import naive_bayes
 
 _LEAST_EVIDENCE = 1e-3
-_CHANCE, _LEAST_FOR_RULES = (
-    1.0,
-    0.3,
-)  # the evidence of rules that chance gives; the share of their variance that they keep
+_CHANCE = 1.0  # the evidence that chance gives to rules
+_LEAST_FOR_RULES = 0.3  # the share of their variance that they keep
 _NAIVE_BAYES_SHARE = 0.16  # of a naive Bayes weight that goes into the prior mean, at a variance of 1
 _TOO_FEW_TO_COUNT = 300  # rows, whose counts would drown the rules; the share grows from 0 past this
 

@@ -107,19 +107,15 @@ def _labelled_by(model: Model, like: Dataset, pool: list[Example], share: float)
     labelled = replace(like, examples=pool, weights=np.ones(len(pool)), lines=())
     sureness: Floats
     if isinstance(model, TaggingModel):
-        cut = model.in_batches(pool, lambda tokens, _: [*map(tokens.raw, range(len(tokens)))])
-        examples = [
-            one if not isinstance(content_of(one), str) else words for one, words in zip(pool, cut, strict=True)
-        ]
-        starts = offsets(np.array([*map(len, cut)]))
+        examples = model.with_tokens(pool)
+        starts = offsets(np.array([len(content_of(one)) for one in examples]))
         labelled = replace(
             labelled, examples=examples, targets=model.guess(examples).astype(np.int32), row_starts=starts
         )
         sureness = np.zeros(len(pool))
         if share < 1:
-            sureness = np.diff(np.append(0, model.row_probabilities(examples).max(axis=1).cumsum())[starts]) / np.diff(
-                starts
-            ).clip(1)
+            totals = np.append(0, model.row_probabilities(examples).max(axis=1).cumsum())
+            sureness = np.diff(totals[starts]) / np.diff(starts).clip(1)
     else:
         p = model.row_probabilities(pool)
         labelled = replace(

@@ -59,11 +59,10 @@ def test_decoding_equals_enumeration(kind, templates, fixed):
     tagger = with_random_weights(kind, templates)
     model, all_fixed = tagger.model_, [fixed if sentence else None for sentence in SENTENCES]
     best, marginals = tagger.predict(SENTENCES, all_fixed), tagger.predict_proba(SENTENCES, all_fixed)
-    nbest, log_z = tagger.nbest(SENTENCES, 300, all_fixed), model.lattice(model.tokens(SENTENCES)).log_partition()
+    nbest = tagger.nbest(SENTENCES, 300, all_fixed)
     assert (best[1], marginals[1].shape, nbest[1]) == ([], (0, 3), [([], 1.0)])
     for n in 0, 2, 3:
         paths, scores = enumerate_paths(model, SENTENCES[n])
-        assert log_z[n] == pytest.approx(logsumexp(scores), abs=1e-10)
         kept = (paths[:, list(fixed)] == 1).all(axis=1)
         paths, p = paths[kept], np.exp(scores[kept] - logsumexp(scores[kept]))
         by_path = dict(zip(map(tuple, tagger.classes_[paths]), p, strict=True))

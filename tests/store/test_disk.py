@@ -72,6 +72,13 @@ def test_frequencies_and_dev_file(pairs, write):
     assert disk.training_["held_out_examples"] == 500
 
 
+def test_no_entry_that_a_text_has_is_reported_as_unseen(pairs, write):
+    word = pairs[0][0].split()[0]
+    templates = {"lexicons": {"mine": [word, "zzzz"]}, "features": ["word[i]", "word[i] in mine", "char[i] == 'a'"]}
+    assert Classifier(templates).fit(*zip(*pairs, strict=True)).training_["unseen_entries"] == {"mine": ["zzzz"]}
+    assert word not in Classifier(templates).fit_file(write(pairs)).training_["unseen_entries"].get("mine", [])
+
+
 def test_the_command_reads_standard_input(pairs, write, tmp_path, work, monkeypatch, capsys):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(write(pairs).read_bytes()))))
     assert main(["train", "-", "-t", "fast", "--memory", "1G", "-o", str(tmp_path / "m"), "--json"]) == 0

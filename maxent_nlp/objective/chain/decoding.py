@@ -1,4 +1,4 @@
-"""Decoding: the best tag sequences, the partition function and the marginals."""
+"""Decoding: the best tag sequences and the marginals."""
 
 import heapq
 from collections.abc import Sequence
@@ -88,12 +88,6 @@ class Lattice:
         tags = np.full(len(self._emissions), -1, np.int64)
         self._backtrace(self.sentences, tags, np.empty_like(self._emissions))
         return tags
-
-    def log_partition(self) -> Floats:
-        """log Z of each sentence."""
-        result, has_tokens = np.zeros(len(self.sentences) - 1), np.diff(self.sentences) > 0
-        result[has_tokens] = self._summed_futures[self.sentences[:-1][has_tokens], -1]
-        return result
 
     def marginals(self) -> Floats:
         """p(y[i] = label | sentence): (n_tokens, n_labels)."""
