@@ -33,7 +33,7 @@ class Ours:
 
     def choose(self, train, dev):
         """Nothing is chosen on dev. One fit loads the compiled kernels, as the peers' choosing loads their code."""
-        self.fit(train, None)(read(dev)[0])
+        Classifier(self.templates).fit(read_corpus(train)).warm_up().predict(read(dev)[0])
 
     def fit(self, path, setting):
         return Classifier(self.templates).fit(read_corpus(path)).predict

@@ -1,4 +1,4 @@
-"""With a pretrained encoder: classification, few labels and tagging. encoder.py DATA
+"""With a pretrained encoder: the speed of predicting, few labels and tagging. encoder.py DATA
 
 The cache of vectors starts empty, so every time includes encoding. Downloading is left out.
 """
@@ -6,32 +6,24 @@ The cache of vectors starts empty, so every time includes encoding. Downloading 
 import os
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-import numpy as np
 import tagging
 from classification import timed
-from few_labels import CORPORA, PER_LABEL, draws, mean_accuracy
-from peers import is_chinese, read
+from few_labels import CORPORA, mean_accuracy
+from fine_tuning import encoder_for
+from peers import read
 
 from maxent_nlp import Classifier, Tagger
-from maxent_nlp.compiling.encoders import ENGLISH, MULTILINGUAL
 
 POOL_DRAWS = 3
-
-
-def fitted(*arguments):
-    """The model, and the CPU seconds that it took."""
-    start = time.process_time()
-    return Classifier(encoder="auto").fit(*arguments), time.process_time() - start
 
 
 def library_seconds(texts):
     """For sentence-transformers to encode the texts, which is the least that a classifier on its vectors needs."""
     from sentence_transformers import SentenceTransformer
 
-    name, prompt = (MULTILINGUAL, None) if is_chinese(texts) else (ENGLISH, "query: ")
+    name, prompt = encoder_for(texts)
     model = SentenceTransformer(name)
     model.max_seq_length = 128
     model.encode(texts[:32], prompt=prompt)
@@ -41,13 +33,9 @@ def library_seconds(texts):
 def classification(folder):
     (texts, labels), test = read(folder / "train.tsv"), read(folder / "test.tsv")
     library = library_seconds(test[0])
-    few_cpu = fitted(*next(draws(folder, PER_LABEL, 1))[:2])[1]
-    model, cpu = fitted(texts, labels)
+    model = Classifier(encoder="auto").fit(texts, labels)
     batch, predicted = timed(model.predict, test[0])
     return {
-        "accuracy": 100 * float(np.mean(predicted == np.array(test[1]))),
-        "cpu": cpu,
-        "few_cpu": few_cpu,
         "asked": model.training_["asked"],
         "batch": batch / len(predicted),
         "library": library / len(predicted),

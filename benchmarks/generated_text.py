@@ -15,7 +15,6 @@ import numpy as np
 
 _SYLLABLES = [consonant + vowel for consonant in "bcdfghjklmnprstvwz" for vowel in "aeiou"]
 _TOPICAL_SHARE, _BORROWED_SHARE = 0.3, 0.35
-_MEAN_WORDS = 12
 _CHUNK = 20_000
 
 
@@ -30,12 +29,12 @@ def _ranks(random: np.random.Generator, n: int, offset: float) -> np.ndarray:
     return np.minimum(offset * random.pareto(0.5, n), 1e12).astype(np.int64)
 
 
-def examples(n_texts: int, n_labels: int = 4, seed: int = 0) -> Iterator[tuple[str, str]]:
+def examples(n_texts: int, n_labels: int = 4, seed: int = 0, n_words: int = 12) -> Iterator[tuple[str, str]]:
     """(text, label) pairs. Every seed draws from the same language."""
     random = np.random.default_rng(seed)
     for start in range(0, n_texts, _CHUNK):
         labels = random.integers(n_labels, size=min(_CHUNK, n_texts - start))
-        lengths = 4 + random.poisson(_MEAN_WORDS - 4, len(labels))
+        lengths = 4 + random.poisson(n_words - 4, len(labels))
         n = int(lengths.sum())
         topics = np.where(random.random(n) < _BORROWED_SHARE, random.integers(n_labels, size=n), labels.repeat(lengths))
         topical = 2 * (_ranks(random, n, 5) * n_labels + topics) + 1
@@ -45,10 +44,10 @@ def examples(n_texts: int, n_labels: int = 4, seed: int = 0) -> Iterator[tuple[s
             yield " ".join(words[first:last]), f"topic{label}"
 
 
-def write(path: Path, n_texts: int, n_labels: int = 4, seed: int = 0) -> Path:
+def write(path: Path, n_texts: int, n_labels: int = 4, seed: int = 0, n_words: int = 12) -> Path:
     with open(path, "w", encoding="utf-8") as file:
         file.write("text\tlabel\n")
-        file.writelines(f"{text}\t{label}\n" for text, label in examples(n_texts, n_labels, seed))
+        file.writelines(f"{text}\t{label}\n" for text, label in examples(n_texts, n_labels, seed, n_words))
     return path
 
 

@@ -9,6 +9,7 @@ from few_labels import PER_LABEL, SIZES
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 SYSTEMS = ["default", "fast", "sklearn words", "sklearn chars", "fastText"]
 OURS, LBFGS, PERCEPTRON = "maxent_nlp", "CRFsuite L-BFGS", "CRFsuite perceptron"
+RATES = {"tokens_per_second": 5, "tokens_per_second_on_train": 5, "tokens_per_second_alone": 3}  # and their targets
 
 
 def table(header, rows):
@@ -50,12 +51,12 @@ def batch(results):
 
 
 def single(results):
-    return _timings(results, "single", 1e6, 0, [("default", "sklearn words", 3)])
+    return _timings(results, "single", 1e6, 0, [("default", "fastText", 0.5), ("fast", "fastText", 2)])
 
 
 def processes(results):
-    targets = {"train the sample, cold": 1, "train sst2": 2, "predict one line": 2}
-    targets |= {"peak megabytes": 2, "peak megabytes, cold": 2}
+    targets = {"train the sample, cold": 1, "train sst2, cold": 1, "train sst2": 2, "predict one line": 2}
+    targets |= {"peak megabytes": 2, "peak megabytes, cold": 2, "train `fast` on 500,000 generated texts": 3}
     rows = [
         [
             job,
@@ -66,7 +67,7 @@ def processes(results):
         ]
         for job, (ours, theirs) in results["processes"].items()
     ]
-    return table(["Job", "maxent_nlp", "sklearn chars", "Ratio", "Target"], rows)
+    return table(["Job", "maxent_nlp", "Peer", "Ratio", "Target"], rows)
 
 
 def tagging(results):
@@ -74,15 +75,15 @@ def tagging(results):
     for row in results["tagging"]:
         ours = next(r for r in results["tagging"] if (r["corpus"], r["system"]) == (row["corpus"], OURS))
         cells = [f"{row['train_seconds']:.1f}"]
-        cells += [f"{row[name]:,.0f}" for name in ("tokens_per_second", "tokens_per_second_on_train")]
+        cells += [f"{row[name]:,.0f}" for name in RATES]
         if row is not ours:
             cells[0] += f" ({ratio(row['train_seconds'] / ours['train_seconds'], 5 if row['system'] == LBFGS else 2)})"
-            for n, name in (1, "tokens_per_second"), (2, "tokens_per_second_on_train"):
-                cells[n] += f" ({ratio(ours[name] / row[name], 5)})"
+            for n, (name, target) in enumerate(RATES.items(), 1):
+                cells[n] += f" ({ratio(ours[name] / row[name], target)})"
         scores = [row["span_f1"] or row["accuracy"], row["unseen_word_accuracy"]]
         rows.append([row["corpus"], row["system"], *(f"{100 * score:.2f}" for score in scores), *cells])
     header = ["Corpus", "System", "Score", "Unseen words", "Seconds to train", "Tokens/s, test file"]
-    return table([*header, "Tokens/s, training file"], rows)
+    return table([*header, "Tokens/s, training file", "Tokens/s, a call each"], rows)
 
 
 def solvers(results):
@@ -139,17 +140,45 @@ def encoder(results):
     found = results["encoder"]["classification"]
     return _by_corpus(
         {
-            "templates alone, %": {
-                corpus: results["classification"][corpus]["default"]["accuracy"] for corpus in found
-            },
-            "with the encoder, %": {corpus: f["accuracy"] for corpus, f in found.items()},
-            "its CPU seconds to fit": {corpus: f["cpu"] for corpus, f in found.items()},
-            "the same with 8 examples a label": {corpus: f["few_cpu"] for corpus, f in found.items()},
             "held-out texts encoded, %": {corpus: 100 * f["asked"] for corpus, f in found.items()},
             "ms to predict a text, in a batch": {corpus: 1e3 * f["batch"] for corpus, f in found.items()},
             "ms for sentence-transformers to encode it": {corpus: 1e3 * f["library"] for corpus, f in found.items()},
         }
     )
+
+
+def _beside(found, figures):
+    """From corpus → system → figures."""
+    systems = next(iter(found.values()))
+    return _by_corpus(
+        {
+            f"{system}, {unit}": {corpus: factor * own[system][figure] for corpus, own in found.items()}
+            for figure, unit, factor in figures
+            for system in systems
+        }
+    )
+
+
+def fine_tuning(results):
+    return _beside(results["fine_tuning"]["whole"], [("accuracy", "%", 1), ("cpu", "CPU seconds to fit", 1)])
+
+
+def setfit(results):
+    figures = ("accuracy", "%", 1), ("cpu", "CPU seconds to fit", 1), ("batch", "CPU µs to predict a text", 1e6)
+    return _beside(results["fine_tuning"]["few"], figures)
+
+
+def jobs(results):
+    def cells(row):
+        return [
+            f"{row['size']:,}",
+            "" if row["python"] is None else f"{row['python']:.1f}",
+            f"{row['seconds']:.1f}",
+            f"{row['megabytes']:,.0f}",
+        ]
+
+    rows = [[row["job"], *cells(row)] for row in results["jobs"]]
+    return table(["Job, and what its size counts", "Size", "In Python, s", "Command, s", "Its peak MB"], rows)
 
 
 def encoder_tagging(results):
@@ -247,7 +276,7 @@ def plot(results):
 def write(results):
     text = (DOCS / "benchmarks.md").read_text("utf-8")
     of_peers = accuracy, fit, batch, single, processes, tagging, solvers, encoder, encoder_tagging, few_labels, sizes
-    for make in *of_peers, review, quality, updating, inputs, workbench, scale:
+    for make in *of_peers, fine_tuning, setfit, review, quality, updating, inputs, workbench, jobs, scale:
         start = f"<!-- {make.__name__} -->"
         text = re.sub(f"{start}.*?<!-- end -->", f"{start}\n\n{make(results)}\n\n<!-- end -->", text, flags=re.DOTALL)
     (DOCS / "benchmarks.md").write_text(text, "utf-8")

@@ -1,7 +1,7 @@
 """The classifiers that maxent_nlp is measured against, each from a corpus file to a function of raw texts.
 
-Run as a script, it is the scikit-learn program that whole-process timings use:
-    peers.py train CORPUS MODEL C        peers.py predict MODEL < TEXTS
+Run as a script, it is the scikit-learn or fastText program that whole-process timings use:
+    peers.py train CORPUS MODEL C        peers.py predict MODEL < TEXTS        peers.py fasttext CORPUS EPOCHS
 """
 
 import os
@@ -109,6 +109,8 @@ if __name__ == "__main__":
     if sys.argv[1] == "train":
         with open(sys.argv[3], "wb") as output:
             pickle.dump(PEERS["sklearn chars"].fit(sys.argv[2], float(sys.argv[4])), output)
+    elif sys.argv[1] == "fasttext":
+        PEERS["fastText"].fit(sys.argv[2], int(sys.argv[3]))
     else:
         with open(sys.argv[2], "rb") as saved:
             print(*pickle.load(saved)(sys.stdin.read().splitlines()), sep="\n")

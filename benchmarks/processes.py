@@ -1,16 +1,24 @@
-"""Whole processes, beside a scikit-learn script that does the same job: processes.py DATA"""
+"""Whole processes, beside a script that does the same job: processes.py DATA"""
 
 import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
+
+import generated_text
 
 HERE = Path(__file__).resolve().parent
 SAMPLE = HERE.parent / "corpora" / "sentiment_en.tsv"
 LINE = "It is not a bad film, but it isn't a good one.\n"
+# A child's peak includes its parent's at the fork, so a small process stands between.
+MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
 
 
 class Cost(NamedTuple):
@@ -19,16 +27,11 @@ class Cost(NamedTuple):
 
 
 def once(command, stdin="", **environment):
-    start = time.perf_counter()
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen([sys.executable, *map(str, command)], env=os.environ | environment, **pipes)
-    process.stdin.write(stdin.encode())
-    process.stdin.close()
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
+    measuring = [sys.executable, "-c", MEASURE, sys.executable, *map(str, command)]
+    found = subprocess.run(
+        measuring, input=stdin, env=os.environ | environment, check=True, capture_output=True, text=True
+    )
+    return Cost(*map(float, found.stdout.split()))
 
 
 def best(command, stdin="", cold=False):
@@ -50,6 +53,9 @@ def run(data):
             return ["-m", "maxent_nlp.train", corpus, "-o", ours], [HERE / "peers.py", "train", corpus, theirs, 10]
 
         predict = ["-m", "maxent_nlp.predict", ours], [HERE / "peers.py", "predict", theirs]
+        large = Path(scratch, "large.tsv")
+        large.write_text("".join(f"{y}\t{x}\n" for x, y in generated_text.examples(500_000, n_words=30)), "utf-8")
+        fast = ["-m", "maxent_nlp.train", large, "-t", "fast", "-o", ours], [HERE / "peers.py", "fasttext", large, 5]
         results = {
             "train the sample, cold": [best(command, cold=True).seconds for command in train(SAMPLE)],
             "train sst2, cold": [best(command, cold=True).seconds for command in train(sst2)],
@@ -58,6 +64,7 @@ def run(data):
             "predict one line, cold": [best(command, LINE, cold=True).seconds for command in predict],
             "peak megabytes": [best(command).megabytes for command in train(shopping)],
             "peak megabytes, cold": [best(command, cold=True).megabytes for command in train(shopping)],
+            "train `fast` on 500,000 generated texts": [best(command).seconds for command in fast],
         }
     for job, (first, second) in results.items():
         print(f"{job:24} {first:8.2f} {second:8.2f}", flush=True)

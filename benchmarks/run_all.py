@@ -1,6 +1,7 @@
 """Measure everything, and write the tables and the plot of docs/benchmarks.md: run_all.py DATA [PART ...]
 
 Each part times this package beside its peers in one process. Parts that are not named keep their last results.
+fine_tuning runs only if it is named.
 """
 
 import json
@@ -11,7 +12,9 @@ from pathlib import Path
 import classification
 import encoder
 import few_labels
+import fine_tuning
 import interfaces
+import jobs
 import page
 import processes
 import quality
@@ -31,7 +34,9 @@ PARTS = {
     "few_labels": few_labels.run,
     "encoder": encoder.run,
     "interfaces": interfaces.run,
+    "jobs": jobs.run,
     "scale": lambda data: scale.run(),
+    "fine_tuning": fine_tuning.run,
 }
 
 
@@ -41,7 +46,7 @@ def main(data, *names):
         results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
         RESULTS.write_text(json.dumps(results | {names[0]: found}, indent=1) + "\n")
     else:
-        for name in names or PARTS:  # in processes of their own, so that none inherits another's memory
+        for name in names or [*PARTS][:-1]:  # in processes of their own, so that none inherits another's memory
             subprocess.run([sys.executable, __file__, data, name], check=True)
     results = json.loads(RESULTS.read_text())
     if results.keys() == PARTS.keys():

@@ -46,6 +46,13 @@ def labels(folder):
     return [row | {"met": row["peak_mb"] <= 4096}]
 
 
+def more_labels(folder):
+    """Ten times the labels may take 12 times as long."""
+    few, many = fit(folder, 20_000, 77), fit(folder, 20_000, 770)
+    ratios = {f"{name}_ratio": many[name] / few[name] for name in ("seconds", "peak_mb")}
+    return [few, many | ratios | {"met": ratios["seconds_ratio"] <= 12}]
+
+
 def dask(folder):
     """One machine, two workers, and two workers of which one is killed at the tenth gradient."""
     rows = [fit(folder, 50_000, settings=_BATCH)]
@@ -67,7 +74,7 @@ def iteration(folder):
     return rows
 
 
-CASES = {case.__name__: case for case in (growth, capped, parity, labels, dask, iteration)}
+CASES = {case.__name__: case for case in (growth, capped, parity, labels, more_labels, dask, iteration)}
 
 
 def fit(folder, n_texts, n_labels=4, **job):

@@ -135,9 +135,16 @@ def timed(function):
 
 
 def tagging_times(opened, sentences, large):
-    """The test file's tags; then the best of three times, each on a model just opened, for it and the training file."""
-    seconds = [min(timed(partial(opened(), part))[1] for _ in range(3)) for part in (sentences, large)]
-    return opened()(sentences), *seconds
+    """The test file's tags, and the best of three times on a model just opened.
+
+    They are for that file, for the training file, and for that file with a call for each sentence.
+    """
+
+    def one_at_a_time(predict):
+        return [predict([sentence]) for sentence in sentences]
+
+    jobs = (lambda predict: predict(sentences)), (lambda predict: predict(large)), one_at_a_time
+    return opened()(sentences), *(min(timed(partial(job, opened()))[1] for _ in range(3)) for job in jobs)
 
 
 def ours(train, test, model):
@@ -148,9 +155,7 @@ def ours(train, test, model):
     sentences, large = corpus_of(test).texts, corpus_of(train).texts
 
     def opened():
-        tagger = load(model)
-        tagger.predict(sentences[:1])  # finishes loading: the look-up tables are built on first use
-        return tagger.predict
+        return load(model).warm_up(large[:2]).predict  # which builds the look-up tables
 
     return training, *tagging_times(opened, sentences, large)
 
@@ -188,7 +193,7 @@ def run(data_folder, corpora=CORPORA, systems=SYSTEMS):
             for system in systems:
                 model = f"{scratch}/{system}"
                 found = peer(train, test, model, *PEERS[system]) if system in PEERS else ours(train, test, model)
-                training, predicted, tagging, tagging_large = found
+                training, predicted, tagging, tagging_large, tagging_alone = found
                 scores = evaluate_tags(words, tags, predicted, sorted({r[-1] for r in seen}), {r[0] for r in seen})
                 results.append(
                     {
@@ -200,6 +205,7 @@ def run(data_folder, corpora=CORPORA, systems=SYSTEMS):
                         "train_seconds": training,
                         "tokens_per_second": scores.examples / tagging,
                         "tokens_per_second_on_train": len(seen) / tagging_large,
+                        "tokens_per_second_alone": scores.examples / tagging_alone,
                     }
                 )
     return results
@@ -213,7 +219,7 @@ def main():
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
     results = run(arguments.data_folder, arguments.corpora, arguments.systems)
-    formats = ["", "", ".2%", ".2%", ".2%", ".1f", ",.0f", ",.0f"]
+    formats = ["", "", ".2%", ".2%", ".2%", ".1f", ",.0f", ",.0f", ",.0f"]
     cells = [["" if v is None else format(v, f) for v, f in zip(row.values(), formats, strict=True)] for row in results]
     print(json.dumps(results) if arguments.json else table([list(results[0]), *cells], left=(0, 1)))
 
