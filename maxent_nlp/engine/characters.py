@@ -23,6 +23,9 @@ class CharacterTable:
     def meet(self, space: Ints) -> None:
         """Add the characters of the batch in this space."""
         codes = column(space.view(np.int32), space, WORD)[: column(space, space, CHAR_STARTS)[-1]]
+        self.add(codes)
+
+    def add(self, codes: Ints) -> None:
         with self._lock:
             new = [*set(codes[self.rows.take(codes) == 0].tolist())]
             self.table = np.concatenate([self.table, self._of([*map(chr, new)])[2 if len(self.table) else 0 :]])

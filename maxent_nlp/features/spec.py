@@ -19,6 +19,7 @@ from maxent_nlp.runtime.memory import release_freed
 from maxent_nlp.runtime.parallel import Relay, thread_map
 from maxent_nlp.runtime.sparse import Matrix, offsets
 from maxent_nlp.runtime.trie import sequence
+from maxent_nlp.runtime.unicode import code_points
 from maxent_nlp.text.examples import Example
 from maxent_nlp.text.strings import Beyond
 from maxent_nlp.text.symbols import Symbols
@@ -60,6 +61,10 @@ class FeatureSpec:
             is_compiled = (self._machine and self._machine.is_indexed) or not kernels.interprets(0)
             if self._machine is None or self._machine.is_indexed != is_compiled:
                 self._machine = Machine(self.extractor.routines.program, self.symbols, self.forest(), is_compiled)
+                if is_compiled and self._machine.program.character_values:  # or each text with a new one would wait
+                    self._machine.characters.add(
+                        code_points("".join(s for s in self.vocabulary.strings if len(s) == 1))
+                    )
             return self._machine
 
     def forest(self) -> Forest:

@@ -4,7 +4,7 @@ import functools
 import re
 import unicodedata
 from collections.abc import Sequence
-from itertools import product, zip_longest
+from itertools import filterfalse, product, zip_longest
 from typing import Any
 
 from maxent_nlp.runtime.unicode import compose
@@ -19,6 +19,7 @@ _UNSEEN = re.compile("\u200d[♀♂]|[\xad\u200b-\u200f\u2060\ufe0e\ufe0f\ufeff]
 _STRETCH, _STRETCHED_WORD = re.compile(r"([a-z])\1\1+"), re.compile(r"(?<![a-z])[a-z]*?([a-z])\1\1[a-z]*")
 _NOT_STRETCHED = re.compile("[ivxlc]+|ieee")
 _MOST_STRETCHES = 4
+_FEW_TEXTS = 100
 
 
 def is_han(character: str) -> bool:
@@ -101,7 +102,11 @@ def _unstretched_word(word: str) -> str:
 
 def normalize_all(texts: Sequence[str]) -> list[str]:
     """In one call, which is several times faster for short texts."""
-    together = normalize_text("\n".join(texts)).split("\n")
+    joined = "\n".join(texts)
+    if not joined.isascii() and len(plain := [*filter(str.isascii, texts)]) > _FEW_TEXTS:  # these need far less work
+        parts = iter(normalize_all([*filterfalse(str.isascii, texts)])), iter(normalize_all(plain))
+        return [next(parts[text.isascii()]) for text in texts]
+    together = normalize_text(joined).split("\n")
     return together if len(together) == len(texts) else [*map(normalize_text, texts)]
 
 

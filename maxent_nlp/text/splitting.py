@@ -1,7 +1,9 @@
 """Where the tokens of a text begin and end. Each token is a substring of the text."""
 
 import functools
+import re
 from collections.abc import Sequence
+from itertools import filterfalse
 
 import numpy as np
 
@@ -21,12 +23,14 @@ from maxent_nlp.text.characters import (
     SPACE,
     WORDLIKE,
 )
+from maxent_nlp.text.normalize import han_runs
 from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.word_marks import BOUNDARY
 
 BY_SCRIPT, AT_SPACES, BY_CHARACTER = range(3)
 NO_MARKS, NO_WHOLES = np.zeros(0, np.uint8), np.zeros(0, np.int64)
 _FUSED = "cannot", "gimme", "gonna", "gotta", "lemme", "wanna"  # each is cut after its third letter
+_WORD = re.compile(f"(?!(?i:{'|'.join(_FUSED)})$)[A-Za-z]+")
 _LONGEST_CONTRACTION = 64
 _DOT, _HYPHEN, _N, _T = map(ord, ".-nt")
 FIRST_UNSPACED = 0x3000  # from here on, scripts are written without spaces
@@ -65,11 +69,10 @@ def lay_out(codes: Ints, lengths: Ints, starts: Ints, stops: Ints) -> None:
         at = stops[token]
 
 
-def is_one_word(entry: str, or_chinese: bool) -> bool:
-    """A quick test that spares most lexicon entries the splitting. It may miss some."""
-    if entry.isascii():
-        return entry.isalpha() and entry.lower() not in _FUSED
-    return or_chinese and min(entry) >= "\u4e00" and max(entry) <= "\u9fff"
+def may_part(entries: Sequence[str], keeps_chinese_whole: bool) -> list[str]:
+    """A quick test that spares most lexicon entries the splitting. It may pass some that are one word."""
+    others = filterfalse(_WORD.fullmatch, entries)
+    return [*(filterfalse(han_runs().fullmatch, others) if keeps_chinese_whole else others)]
 
 
 @inlined

@@ -23,9 +23,9 @@ from maxent_nlp.text.splitting import (
     BY_SCRIPT,
     NO_MARKS,
     NO_WHOLES,
-    is_one_word,
     joined_tokens,
     lay_out,
+    may_part,
     split,
 )
 from maxent_nlp.text.streams import DistinctWords, Words
@@ -79,7 +79,7 @@ class Tokenizer:
     def split_entries(self, entries: Sequence[str]) -> dict[str, list[str]]:
         """The tokens of lexicon entries or literals, as a text would have them. Those of one token are left out."""
         if self.mode == BY_SCRIPT:
-            entries = [entry for entry in entries if not is_one_word(entry, self._has_chinese_words)]
+            entries = may_part(entries, self._has_chinese_words)
         if not entries:
             return {}
         raw, starts = self._cut(entries, segmenting=False)
