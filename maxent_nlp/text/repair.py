@@ -28,7 +28,9 @@ _MOJIBAKE = "â€[^\x00-\x7f]|Ã[\xa0-\xbf]|â\x80[\x80-\xbf]"  # UTF-8 that wa
 _APOSTROPHE = (
     r"""(?<=[A-Za-z])(?:`|\\+['’]|'')(?=(?i:t|s|m|d|ll|re|ve)\b)|(?<=[A-Za-z][nN])(?: ['’`] ?|['’`] |;)(?=[tT]\b)"""
 )
-_NEAR_APOSTROPHE = re.compile(r"[`\\'’;](?:(?<=[`\\])|(?<=')'|(?<=[nN] ['’])|(?<=[nN]['’]) |(?<=[nN];))")
+_NEAR_APOSTROPHE = re.compile(  # it begins with a set of characters, so it is much quicker to search for
+    r"[`\\'’;](?:(?<=[A-Za-z][`\\])|(?<=[A-Za-z]')'|(?:(?<=[nN] ['’`]) ?|(?<=[nN]['’]) |(?<=[nN];))[tT])"
+)
 _ESCAPED_BREAK = r"(?:\\r)?\\n(?=[A-Z\s\\]|$)|(?<=[.!?,\s])\\n"
 _INVISIBLE = "[\xad\u200b\u200e\u200f\u2060\ufeff]+|(?<=[A-Za-z])[\u200c\u200d]+"
 _LONGEST_MEAN_WORD = 3.0  # characters. Between the spaces of raw Chinese stand whole clauses

@@ -1,6 +1,8 @@
 """The strings of a batch in order: its tokens, its characters, or a column."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain, count
 
 import numpy as np
 
@@ -22,8 +24,10 @@ class Stream:
 
     @staticmethod
     def of(strings: Sequence[str], starts: Ints) -> "Stream":
-        numbers = {string: number for number, string in enumerate(dict.fromkeys(strings), 2)}
-        ids = np.array([*map(numbers.__getitem__, strings), 0, 1], np.int32)
+        numbers: dict[str, int] = defaultdict(count(len(Beyond)).__next__)
+        ids = np.fromiter(
+            chain(map(numbers.__getitem__, strings), range(len(Beyond))), np.int32, len(strings) + len(Beyond)
+        )
         return Stream(starts, len(strings), (Strings(list(numbers)), ids))
 
     def distinct(self) -> tuple[Strings, Ints]:
