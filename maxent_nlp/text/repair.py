@@ -29,7 +29,7 @@ _APOSTROPHE = (
     r"""(?<=[A-Za-z])(?:`|\\+['’]|'')(?=(?i:t|s|m|d|ll|re|ve)\b)|(?<=[A-Za-z][nN])(?: ['’`] ?|['’`] |;)(?=[tT]\b)"""
 )
 _NEAR_APOSTROPHE = re.compile(  # it begins with a set of characters, so it is much quicker to search for
-    r"[`\\'’;](?:(?<=[A-Za-z][`\\])|(?<=[A-Za-z]')'|(?:(?<=[nN] ['’`]) ?|(?<=[nN]['’]) |(?<=[nN];))[tT])"
+    r"[`\\'’;](?:(?<=[A-Za-z]`)|(?<=[A-Za-z]\\)[\\'’]|(?<=[A-Za-z]')'|(?:(?<=[nN] ['’`]) ?|(?<=[nN]['’]) |(?<=[nN];))[tT])"
 )
 _ESCAPED_BREAK = r"(?:\\r)?\\n(?=[A-Z\s\\]|$)|(?<=[.!?,\s])\\n"
 _INVISIBLE = "[\xad\u200b\u200e\u200f\u2060\ufeff]+|(?<=[A-Za-z])[\u200c\u200d]+"
@@ -125,7 +125,7 @@ _STEPS: list[Step] = [
     (lambda text: "<" in text, _TAG, lambda tag: "\n" if tag[1] else ""),
     (lambda text: "â" in text or "Ã" in text, _MOJIBAKE, _decoded),
     (_NEAR_APOSTROPHE.search, _APOSTROPHE, lambda _: "'"),
-    (lambda text: "\\" in text, _ESCAPED_BREAK, lambda _: "\n"),
+    (lambda text: "\\n" in text, _ESCAPED_BREAK, lambda _: "\n"),
     (lambda text: not text.isprintable(), _INVISIBLE, lambda _: ""),
     (is_segmented, "[ \u3000]+", _gap_in_raw_text),
     (lambda text: "#" in text and bool(re.search(r"#[^\W\d]", text)), WHOLE_TOKEN, _with_its_words),

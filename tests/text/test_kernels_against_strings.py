@@ -10,6 +10,7 @@ import pytest
 
 from maxent_nlp import Templates
 from maxent_nlp.runtime import kernels
+from maxent_nlp.text import repair
 from maxent_nlp.text.characters import meet
 from maxent_nlp.text.chinese import Segmenter
 from maxent_nlp.text.jieba_engines import dictionary_tags, engine
@@ -76,6 +77,12 @@ def test_splitting():
     tokens = Tokenizer("hanzi", {}, repairs=False)(texts)
     for n, text in enumerate(texts):
         assert tokens.raw(n) == list(naive_tokens(text)), text
+
+
+def test_the_quick_tests_for_repairs_miss_nothing():
+    rng, atoms = random.Random(0), [*"nNtsa'’`;\\  ", "is", "ll", "''"]
+    for text in ("".join(rng.choices(atoms, k=rng.randint(1, 8))) for _ in range(20_000)):
+        assert all(is_needed(text) or not re.search(pattern, text) for is_needed, pattern, _ in repair._STEPS[:6]), text
 
 
 def test_a_letter_that_grows_in_lower_case_does_not_move_a_cut():
