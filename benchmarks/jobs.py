@@ -95,7 +95,7 @@ class Jobs:
 
     def disk(self, n):
         path = self.corpus(n)
-        return ["train", path, "--memory", "640M", *self.output], None  # a budget would count this process's memory
+        return ["train", path, "--memory", "1G", *self.output], None  # a budget would count this process's memory
 
 
 SIZES = {  # a job, its name on the page, and the smaller size
@@ -107,7 +107,7 @@ SIZES = {  # a job, its name on the page, and the smaller size
     "pool": ("`train --unlabelled`, texts in the pool", 10_000),
     "review": ("`review`, labelled texts", 10_000),
     "tagger_cv": ("`train --cv 5`, tagged sentences", 1_000),
-    "disk": ("`train --memory 640M`, texts", 50_000),
+    "disk": ("`train --memory 1G`, texts", 50_000),
 }
 
 

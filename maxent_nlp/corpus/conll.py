@@ -1,6 +1,5 @@
 """CoNLL-U and CoNLL columns: read for training, and written back with predicted tags."""
 
-import gc
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -23,6 +22,7 @@ from maxent_nlp.corpus.source import Source, open_input
 from maxent_nlp.corpus.span_tags import marks_spans, parse_tag
 from maxent_nlp.corpus.types import MAX_TEXT_LENGTH, Corpus, Options, excerpt
 from maxent_nlp.errors import CorpusError
+from maxent_nlp.runtime.memory import collector_at_rest
 from maxent_nlp.text.examples import Example
 
 CONLLU_COLUMNS = ["id", "word", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
@@ -101,15 +101,10 @@ def stream_conll(
 
 
 def read_conll(source: Source, options: Options) -> Iterator[Corpus]:
-    """The collector rests while a part is read: a list for each token would have it run for as long as the reading."""
-    parts, was_enabled = _read_conll(source, options), gc.isenabled()
+    parts = _read_conll(source, options)
     while True:
-        gc.disable()
-        try:
+        with collector_at_rest():
             part = next(parts, None)
-        finally:
-            if was_enabled:
-                gc.enable()
         if part is None:
             return
         yield part

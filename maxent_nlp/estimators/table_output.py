@@ -8,6 +8,7 @@ from typing import Any, BinaryIO, NamedTuple
 from maxent_nlp.corpus.types import Corpus, RowsAsRead
 from maxent_nlp.corpus.writers import Rows, first_rows, table_writer
 from maxent_nlp.runtime import progress
+from maxent_nlp.runtime.memory import collector_at_rest
 from maxent_nlp.runtime.outputs import Output, OutputKind
 
 
@@ -30,9 +31,13 @@ def write_results(parts: Iterable[Corpus], results_of: Callable[[Corpus], Result
     """Returns the number of examples."""
     n_examples = 0
     with table_writer(output) as write, progress.bar("Predicting", None, "rows") as advance:
-        for part in parts:
-            assert part.as_read is not None
-            write(_joined(part.as_read, part.lines, results_of(part)))
+        waiting = iter(parts)
+        while True:
+            with collector_at_rest():
+                if (part := next(waiting, None)) is None:
+                    break
+                assert part.as_read is not None
+                write(_joined(part.as_read, part.lines, results_of(part)))
             n_examples += len(part)
             advance(len(part))
         if not n_examples:

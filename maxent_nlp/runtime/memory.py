@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -57,6 +58,18 @@ def is_surely_small(paths: Iterable[Any]) -> bool:
             return False
         size += os.path.getsize(path) * (30 if os.fspath(path).lower().endswith((".gz", ".parquet", ".xlsx")) else 1)
     return size * _MOST_BYTES_PER_FILE_BYTE < spare_bytes(allowed_bytes())
+
+
+@contextlib.contextmanager
+def collector_at_rest() -> Iterator[None]:
+    """While a list is made for each row or token, the garbage collector would run for as long as the work itself."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def release_freed(is_worth_it: bool = True) -> None:

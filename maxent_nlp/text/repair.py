@@ -29,7 +29,8 @@ _APOSTROPHE = (
     r"""(?<=[A-Za-z])(?:`|\\+['’]|'')(?=(?i:t|s|m|d|ll|re|ve)\b)|(?<=[A-Za-z][nN])(?: ['’`] ?|['’`] |;)(?=[tT]\b)"""
 )
 _NEAR_APOSTROPHE = re.compile(  # it begins with a set of characters, so it is much quicker to search for
-    r"[`\\'’;](?:(?<=[A-Za-z]`)|(?<=[A-Za-z]\\)[\\'’]|(?<=[A-Za-z]')'|(?:(?<=[nN] ['’`]) ?|(?<=[nN]['’]) |(?<=[nN];))[tT])"
+    r"[`\\'’;](?:(?<=[A-Za-z]`)|(?<=[A-Za-z]\\)[\\'’]|(?<=[A-Za-z]')'"
+    r"|(?:(?<=[nN] ['’`]) ?|(?<=[nN]['’]) |(?<=[nN];))[tT])"
 )
 _ESCAPED_BREAK = r"(?:\\r)?\\n(?=[A-Z\s\\]|$)|(?<=[.!?,\s])\\n"
 _INVISIBLE = "[\xad\u200b\u200e\u200f\u2060\ufeff]+|(?<=[A-Za-z])[\u200c\u200d]+"
