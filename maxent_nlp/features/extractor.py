@@ -103,6 +103,7 @@ class Extractor:
         self.rule_blocks = [block for block in self.blocks if not block.family]
         self.dtype = np.float64 if any(block.template.value == "real" for block in self.blocks) else np.float32
         self.routines = self._lowered()
+        self.has_read_a_corpus = False  # then `operands` knows which literals it lacked
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Extractor, (self.recipe,)

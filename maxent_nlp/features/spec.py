@@ -139,7 +139,7 @@ def fit_transform(
         supports = [is_column * n for is_column, n in zip(growth.vocabulary.is_column, min_counts, strict=True)]
         counting = Tally.of(growth.vocabulary, supports)
 
-    machine = Machine(extractor.routines.program, counting.symbols)
+    machine, extractor.has_read_a_corpus = Machine(extractor.routines.program, counting.symbols), True
 
     def stages(batch: Sequence[Example]) -> Iterator[Callable[[], Entries]]:
         return counting.stages(extractor, machine, extractor.tokenize(batch))

@@ -29,7 +29,7 @@ def unused_knowledge(spec: FeatureSpec, support: Floats) -> TrainingReport:
 def _unseen_entries(spec: FeatureSpec) -> dict[str, list[str]]:
     """By lexicon, the author's own entries with a word that no example had. Known only where examples were read."""
     file, operands = spec.recipe.file, spec.extractor.operands
-    met = operands.literals.met()
+    met = spec.extractor.has_read_a_corpus and operands.literals.met()
     unseen: dict[str, list[str]] = {}
     tests = {
         (node.container.name, operand.name): operand
