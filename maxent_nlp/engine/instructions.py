@@ -1,7 +1,7 @@
 """The instructions that templates are lowered to, and the one loop that runs them.
 
 A routine runs once for each text, and ends with END. It computes in one number, `value`, where a truth is 0 or 1 and
-NaN is no value. What it finds, it lists as records of four numbers. The last is how many features it
+NaN is no value. What it finds, it lists as records of four numbers. The last is how many features the record
 can make, and rows are counted in those. The first three are:
 
     an item       its family, the cell of its first symbol, and how many symbols it may take
@@ -33,9 +33,7 @@ from maxent_nlp.runtime.trie_kernels import longest_from
 
 # These read a register at the position `base + step + offset`, where the first two are variables.
 PUT = 0  # the symbol, in front of those put before. If y > 0, the last y make an item of family x
-NGRAMS = (
-    1  # an item of family x: `shortest` to y symbols. Unless `base` is AT, at all later places too, or those of `mask`
-)
+NGRAMS = 1  # an item of family x, of `shortest` to y symbols. Unless `base` is AT, one at each place that `mask` allows
 IS = 2  # value = whether the whole number is x
 SWITCH = 3  # jump by the value that phrase set x has for the whole number plus 1, if any
 READ = 4  # value = the real number
