@@ -1,14 +1,15 @@
 """A flat program, as it is built: its steps, its routines and their tables."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from maxent_nlp.engine import steps
 from maxent_nlp.engine.instructions import END, Instruction
-from maxent_nlp.engine.space import N_FIXED, REGISTER
+from maxent_nlp.engine.space import CHARS, N_FIXED, REGISTER
 from maxent_nlp.engine.steps import Step
 from maxent_nlp.runtime.arrays import Array
+from maxent_nlp.runtime.memo import Memo
 from maxent_nlp.text.phrases import Phrases
 from maxent_nlp.text.strings import Derived
 from maxent_nlp.text.symbols import Symbols
@@ -32,12 +33,7 @@ class Program:
         self.costly: list[Costly] = []
         self.n_variables, self.spells = N_FIXED, False
         self.n_symbols: Counter[int] = Counter()  # by stream, about how many the items of one position have
-        self._made: dict[Hashable, Any] = {}
-
-    def once(self, key: Hashable, make: Callable[[], int]) -> int:
-        if key not in self._made:
-            self._made[key] = make()
-        return self._made[key]
+        self.once = Memo()  # registers and phrase sets
 
     def variables(self, size: int) -> int:
         self.n_variables += size
@@ -54,6 +50,7 @@ class Program:
 
     def by_character(self, value: Callable[[Symbols], Derived]) -> int:
         self.character_values.append(value)
+        self.spells = True
         return self.step(steps.BY_CHARACTER, detail=len(self.character_values) - 1)
 
     def constant(self, *numbers: float) -> int:
@@ -62,6 +59,7 @@ class Program:
 
     def routine(self, code: Code) -> int:
         """Returns its entry."""
+        self.spells |= any(one.stream == CHARS for one in code)
         self.code += [*code, Instruction(END)]
         return len(self.code) - len(code) - 1
 

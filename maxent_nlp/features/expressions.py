@@ -51,7 +51,6 @@ class Expressions:
         if node is None:
             return Instruction(operation, x, y, register, space.TEXTS, space.TEXTS)
         stream = stream_of(node.name)
-        self.columns.program.spells |= stream == space.CHARS
         if isinstance(node, tree.Slice):
             return Instruction(operation, x, y, register, stream, *self.elements[node.start, node.stop])
         base = space.AT if node.at.relative else stream + (node.at.offset < 0)

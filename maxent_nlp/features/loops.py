@@ -53,7 +53,6 @@ class Loop:
 
     def __init__(self, program: Program, slices: Sequence[tree.Slice]) -> None:
         self._step, stream = program.variables(2), stream_of(slices[0].name)
-        program.spells |= stream == space.CHARS
         self.elements = {(part.start, part.stop): (program.variables(1), self._step) for part in slices}
         self.start = [Instruction(do.BEGIN, step=self._step)]
         for (start, stop), (first, _) in self.elements.items():

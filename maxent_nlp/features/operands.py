@@ -5,11 +5,11 @@ import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from maxent_nlp.errors import CorpusError, ModelError
+from maxent_nlp.runtime.memo import Memo
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.jieba_engines import JIEBA_VALUES, dictionary_tags, dictionary_words
@@ -58,12 +58,7 @@ class Operands:
         self._tokenizer = tokenizer
         self._columns = set(token_columns) - {"word"}
         self._annotator = annotator
-        self._shared: dict[Any, Any] = {}
-
-    def shared(self, key: Any, make: Callable[[], Any]) -> Any:
-        if key not in self._shared:
-            self._shared[key] = make()
-        return self._shared[key]
+        self.shared = Memo()
 
     def kind(self, name: str) -> str:
         if name in self._columns:

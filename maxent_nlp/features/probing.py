@@ -23,7 +23,6 @@ def probe(
     program = expressions.columns.program
     codes = [_noted(expressions, node) for node in nodes]
     entries = [program.routine(routine([Piece(anchor, code, expressions.prologue)], False)) for code in codes]
-    program.spells = True
     batch = Batch(Machine(program, Symbols()), tokens)
     return (batch.run(entry).notes()[1:] for entry in entries)
 
