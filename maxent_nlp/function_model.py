@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from maxent_nlp.corpus.labels import check_trainable
-from maxent_nlp.corpus.python_inputs import as_labels, as_list, as_sentences, as_weights, sorted_classes
-from maxent_nlp.corpus.types import Labels, Weights
+from maxent_nlp.data.python_inputs import as_labels, as_list, as_sentences, as_weights, sorted_classes
+from maxent_nlp.data.types import Labels, Weights
 from maxent_nlp.errors import CorpusError, TrainingError
 from maxent_nlp.estimators.classifier import Classifier
 from maxent_nlp.estimators.sklearn_protocol import not_fitted, takes_x_and_y

@@ -16,6 +16,7 @@ LAYERS = [
         "runtime",
         "text",
         "corpus",
+        "data",
         "templates",
         "engine",
         "features",

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from maxent_nlp.cli import common
 from maxent_nlp.corpus import read_corpus
-from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.evaluation.measures import accuracy, headline
 from maxent_nlp.evaluation.scoring import scoring_set
 from maxent_nlp.model.compression import DEFAULT_FEATURES, compress

@@ -8,7 +8,7 @@ from maxent_nlp.cli import common
 from maxent_nlp.cli.summary import print_summary
 from maxent_nlp.compiling.sources import template_file, templates_for
 from maxent_nlp.corpus import read_corpus
-from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.estimators.loading import open_model
 from maxent_nlp.model.files import save_model

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import TemplateError
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.messages import fault, raise_together

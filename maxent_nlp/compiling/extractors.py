@@ -6,8 +6,8 @@ from dataclasses import replace
 from maxent_nlp.compiling.annotators import annotator_for, reads_pos, segmenter_for, with_fitting_source
 from maxent_nlp.compiling.defaults import measured_on
 from maxent_nlp.compiling.polarity import label_roles
-from maxent_nlp.corpus.dataset import Dataset, Origin
-from maxent_nlp.corpus.python_inputs import column_names
+from maxent_nlp.data.dataset import Dataset, Origin
+from maxent_nlp.data.python_inputs import column_names
 from maxent_nlp.features.extractor import Extractor, Recipe
 from maxent_nlp.templates.binding import bind, named_labels
 from maxent_nlp.templates.schema import Template, TemplateFile

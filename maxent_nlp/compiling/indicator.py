@@ -8,8 +8,8 @@ import numpy as np
 
 from maxent_nlp.compiling.extractors import compile_unlabelled
 from maxent_nlp.corpus.labels import same_label
-from maxent_nlp.corpus.python_inputs import as_sentences, column_names
 from maxent_nlp.corpus.types import Label
+from maxent_nlp.data.python_inputs import as_sentences, column_names
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.features.extractor import Extractor
 from maxent_nlp.features.spec import FeatureSpec, fit_transform

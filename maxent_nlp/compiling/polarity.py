@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.corpus.types import Label
+from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import warn
 from maxent_nlp.features.extractor import Extractor, Recipe
 from maxent_nlp.features.spec import fit_transform

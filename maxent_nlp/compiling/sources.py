@@ -7,7 +7,7 @@ from typing import Protocol, runtime_checkable
 from maxent_nlp.compiling.annotators import segmenter_for
 from maxent_nlp.compiling.defaults import default_templates, name_unread_columns, require_text
 from maxent_nlp.compiling.indicator import Indicator
-from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import TemplateError
 from maxent_nlp.features.extractor import tokenizer_for
 from maxent_nlp.templates.messages import raise_together

@@ -1,11 +1,10 @@
 """What the readers are asked for, and what they give."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from maxent_nlp.errors import CorpusError
-from maxent_nlp.text.examples import Example
 
 Label = str | int | float  # or a bool
 
@@ -73,13 +72,6 @@ class Corpus:
             self.weights += other.weights or [1.0] * len(other)
 
 
-# What a script may pass. Arrays, columns and data frames are iterables too.
-Texts = Corpus | Iterable[Example] | Iterable[Iterable[float]]
-Labels = Iterable[Label] | Iterable[Iterable[Label]]
-Weights = Iterable[float]
-Labelled = Corpus | tuple[Texts, Labels] | tuple[Texts, Labels, Weights]
-
-
 @dataclass(frozen=True)
 class Options:
     """The arguments of `read_corpus`, which describes them."""
@@ -99,11 +91,6 @@ class Options:
     remembered: Mapping[str, Any] = field(default_factory=dict)
     labelled: bool = True  # False for the input of `predict`
     keeps_rows: bool = False  # to write them out again
-
-
-def labelled(texts: Texts, labels: Labels | None, weights: Weights | None = None) -> Labelled:
-    """A method's three arguments as one."""
-    return texts if isinstance(texts, Corpus) and weights is None else cast(Labelled, (texts, labels, weights))
 
 
 def check_lengths(texts: Sequence[str], lines: Sequence[int], name: str) -> None:

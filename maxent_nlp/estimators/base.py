@@ -6,13 +6,14 @@ from copy import copy
 from typing import Any, Generic, Self, TypeVar, cast
 
 from maxent_nlp.compiling.sources import TemplateSource, template_file, templates_for
-from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.corpus.decoding import Paths
 from maxent_nlp.corpus.inputs import input_parts
-from maxent_nlp.corpus.pool import Unlabelled
-from maxent_nlp.corpus.python_inputs import as_examples, class_array
 from maxent_nlp.corpus.source import Source
-from maxent_nlp.corpus.types import Corpus, Labelled, Labels, Texts, Weights, labelled
+from maxent_nlp.corpus.types import Corpus
+from maxent_nlp.data.dataset import Dataset
+from maxent_nlp.data.pool import Unlabelled
+from maxent_nlp.data.python_inputs import as_examples, class_array
+from maxent_nlp.data.types import Labelled, Labels, Texts, Weights, labelled
 from maxent_nlp.estimators.sklearn_protocol import SklearnProtocol, not_fitted
 from maxent_nlp.estimators.table_output import PREDICTIONS, Results, write_results
 from maxent_nlp.model.classification import ClassificationModel

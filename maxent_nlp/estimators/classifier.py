@@ -7,10 +7,11 @@ import numpy as np
 
 from maxent_nlp.compiling.defaults import require_text
 from maxent_nlp.compiling.sources import TemplateSource
-from maxent_nlp.corpus.dataset import Dataset
-from maxent_nlp.corpus.pool import Unlabelled
-from maxent_nlp.corpus.python_inputs import as_examples, as_labels, as_list, sorted_classes
-from maxent_nlp.corpus.types import Corpus, Label, Labelled, Labels, Texts, Weights
+from maxent_nlp.corpus.types import Corpus, Label
+from maxent_nlp.data.dataset import Dataset
+from maxent_nlp.data.pool import Unlabelled
+from maxent_nlp.data.python_inputs import as_examples, as_labels, as_list, sorted_classes
+from maxent_nlp.data.types import Labelled, Labels, Texts, Weights
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.estimators.base import Learner
 from maxent_nlp.estimators.sklearn_protocol import takes_x_and_y

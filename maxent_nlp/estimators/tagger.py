@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 import numpy as np
 
 from maxent_nlp.compiling.sources import TemplateSource
-from maxent_nlp.corpus.pool import Unlabelled
-from maxent_nlp.corpus.python_inputs import as_list, as_sentences
 from maxent_nlp.corpus.span_tags import find_spans, marks_spans
-from maxent_nlp.corpus.types import Corpus, Label, Labelled, Labels, Weights
+from maxent_nlp.corpus.types import Corpus, Label
+from maxent_nlp.data.pool import Unlabelled
+from maxent_nlp.data.python_inputs import as_list, as_sentences
+from maxent_nlp.data.types import Labelled, Labels, Weights
 from maxent_nlp.errors import CorpusError, ModelError, did_you_mean
 from maxent_nlp.estimators.base import Learner
 from maxent_nlp.estimators.sklearn_protocol import takes_x_and_y

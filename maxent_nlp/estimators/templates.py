@@ -8,7 +8,7 @@ from typing import Any, overload
 from maxent_nlp.compiling.annotators import segmenter_for
 from maxent_nlp.compiling.indicator import Indicator
 from maxent_nlp.compiling.sources import TemplateSource, template_file, tested
-from maxent_nlp.corpus.python_inputs import as_sentences
+from maxent_nlp.data.python_inputs import as_sentences
 from maxent_nlp.features.extractor import tokenizer_for
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.examples import Example

@@ -6,8 +6,8 @@ from itertools import chain
 
 import numpy as np
 
-from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.corpus.types import Label
+from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.evaluation.measures import headline
 from maxent_nlp.evaluation.scoring import evaluate_guesses
 from maxent_nlp.evaluation.tags import TaggingEvaluation

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.corpus.span_tags import find_spans, marks_spans, marks_words
+from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.runtime.arrays import Array, Floats, Ints
 
 _Z = 1.96

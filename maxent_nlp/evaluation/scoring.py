@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from maxent_nlp.compiling.polarity import with_polar_labels
-from maxent_nlp.corpus.dataset import Dataset
-from maxent_nlp.corpus.types import Label, Labelled
+from maxent_nlp.corpus.types import Label
+from maxent_nlp.data.dataset import Dataset
+from maxent_nlp.data.types import Labelled
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.evaluation.labels import Evaluation, MultiLabelEvaluation
 from maxent_nlp.evaluation.tags import evaluate_tags, with_unseen_spans

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.corpus.batches import batch_bounds
+from maxent_nlp.data.batches import batch_bounds
 from maxent_nlp.features.extractor import Extractor, Recipe
 from maxent_nlp.features.spec import fit_transform
 from maxent_nlp.runtime.arrays import Floats

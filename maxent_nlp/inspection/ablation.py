@@ -8,8 +8,8 @@ import numpy as np
 
 from maxent_nlp.compiling.encoders import with_encoder
 from maxent_nlp.compiling.sources import TemplateSource, templates_for
-from maxent_nlp.corpus.dataset import Dataset
-from maxent_nlp.corpus.types import Labels, Texts
+from maxent_nlp.data.dataset import Dataset
+from maxent_nlp.data.types import Labels, Texts
 from maxent_nlp.errors import TemplateError, TrainingError, did_you_mean
 from maxent_nlp.evaluation.measures import Interval, Ratio, accuracy, headline, row_mean
 from maxent_nlp.runtime import progress

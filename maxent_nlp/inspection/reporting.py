@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from maxent_nlp.corpus import read_corpus
-from maxent_nlp.corpus.dataset import Dataset
-from maxent_nlp.corpus.types import Label, Labels, Texts, labelled
+from maxent_nlp.corpus.types import Label
+from maxent_nlp.data.dataset import Dataset
+from maxent_nlp.data.types import Labels, Texts, labelled
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.evaluation.coverage import Coverage, coverage_curve
 from maxent_nlp.evaluation.labels import Evaluation, calibration_error, reliability

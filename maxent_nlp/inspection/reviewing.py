@@ -9,10 +9,11 @@ import numpy as np
 
 from maxent_nlp.compiling.sources import TemplateSource, templates_for
 from maxent_nlp.corpus.cells import to_cell
-from maxent_nlp.corpus.dataset import Dataset
-from maxent_nlp.corpus.pool import Unlabelled, read_pool
-from maxent_nlp.corpus.types import Labels, RowsAsRead, Texts
+from maxent_nlp.corpus.types import RowsAsRead
 from maxent_nlp.corpus.writers import Rows, table_writer
+from maxent_nlp.data.dataset import Dataset
+from maxent_nlp.data.pool import Unlabelled, read_pool
+from maxent_nlp.data.types import Labels, Texts
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.features.topics import tf_idf
 from maxent_nlp.inspection.contributions import Explanation

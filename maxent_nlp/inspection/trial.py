@@ -13,10 +13,10 @@ from maxent_nlp.compiling.encoders import refuse_embeddings
 from maxent_nlp.compiling.extractors import compile_for, compile_unlabelled
 from maxent_nlp.compiling.sources import TemplateSource, template_file
 from maxent_nlp.corpus import Corpus, read_corpus
-from maxent_nlp.corpus.batches import batch_bounds
-from maxent_nlp.corpus.dataset import Dataset
-from maxent_nlp.corpus.python_inputs import as_examples
-from maxent_nlp.corpus.types import Labels, Texts
+from maxent_nlp.data.batches import batch_bounds
+from maxent_nlp.data.dataset import Dataset
+from maxent_nlp.data.python_inputs import as_examples
+from maxent_nlp.data.types import Labels, Texts
 from maxent_nlp.errors import CorpusError, TemplateError
 from maxent_nlp.features.extractor import Extractor, tokenizer_for
 from maxent_nlp.features.matches import Matcher

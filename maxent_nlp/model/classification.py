@@ -7,10 +7,10 @@ from typing import Any, cast
 
 import numpy as np
 
-from maxent_nlp.corpus.batches import batch_bounds
-from maxent_nlp.corpus.dataset import Kind
-from maxent_nlp.corpus.python_inputs import class_array
 from maxent_nlp.corpus.types import Label
+from maxent_nlp.data.batches import batch_bounds
+from maxent_nlp.data.dataset import Kind
+from maxent_nlp.data.python_inputs import class_array
 from maxent_nlp.features.scaling import Scaling, scaling_groups
 from maxent_nlp.features.serialize import spec_to_data
 from maxent_nlp.features.spec import FeatureSpec

@@ -9,10 +9,10 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from maxent_nlp.corpus.batches import BATCH_CHARACTERS, batch_bounds
-from maxent_nlp.corpus.dataset import Kind
 from maxent_nlp.corpus.span_tags import marks_words, parse_tag
 from maxent_nlp.corpus.types import Label
+from maxent_nlp.data.batches import BATCH_CHARACTERS, batch_bounds
+from maxent_nlp.data.dataset import Kind
 from maxent_nlp.features.serialize import spec_from_data, spec_to_data
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.chain_layouts import constant_columns

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import Any
 
-from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.features.extractor import Extractor
 from maxent_nlp.features.spec import FeatureSpec, Growth, fit_transform
 from maxent_nlp.runtime.parallel import thread_map

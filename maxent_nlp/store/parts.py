@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.features.extractor import Extractor, Recipe
 from maxent_nlp.features.serialize import spec_from_data, spec_to_data
 from maxent_nlp.features.spec import FeatureSpec, Growth

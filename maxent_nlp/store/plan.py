@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
-from maxent_nlp.corpus.batches import length_of
+from maxent_nlp.data.batches import length_of
 from maxent_nlp.text.examples import Example
 
 Item = TypeVar("Item")

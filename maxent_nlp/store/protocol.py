@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol
 
-from maxent_nlp.corpus.copies import Sketch
-from maxent_nlp.corpus.dataset import Dataset, LabelledLike, Origin
+from maxent_nlp.data.copies import Sketch
+from maxent_nlp.data.dataset import Dataset, LabelledLike, Origin
 from maxent_nlp.features.extractor import Extractor
 from maxent_nlp.features.spec import FeatureSpec, Growth
 from maxent_nlp.runtime.arrays import Floats, Ints

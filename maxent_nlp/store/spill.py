@@ -15,10 +15,10 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.corpus.batches import length_of
-from maxent_nlp.corpus.copies import Sketch
-from maxent_nlp.corpus.dataset import Dataset, Kind, Origin
 from maxent_nlp.corpus.types import Corpus, Label
+from maxent_nlp.data.batches import length_of
+from maxent_nlp.data.copies import Sketch
+from maxent_nlp.data.dataset import Dataset, Kind, Origin
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.runtime import progress
 from maxent_nlp.runtime.arrays import Floats, Ints

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.features.encoder_files import EncoderId
 from maxent_nlp.model.vector_weights import VectorWeights, confidence
 from maxent_nlp.runtime.arrays import Floats

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from maxent_nlp.compiling.defaults import require_text
-from maxent_nlp.corpus.dataset import Dataset
-from maxent_nlp.corpus.python_inputs import sorted_classes
-from maxent_nlp.corpus.types import Labelled
+from maxent_nlp.data.dataset import Dataset
+from maxent_nlp.data.python_inputs import sorted_classes
+from maxent_nlp.data.types import Labelled
 from maxent_nlp.errors import CorpusError, TrainingError
 from maxent_nlp.evaluation.measures import accuracy
 from maxent_nlp.model.files import Model

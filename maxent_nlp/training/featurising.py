@@ -7,7 +7,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from maxent_nlp.compiling.extractors import compile_for
-from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import TrainingError
 from maxent_nlp.features.extractor import Extractor
 from maxent_nlp.features.spec import FeatureSpec, Growth

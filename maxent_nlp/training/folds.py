@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.corpus.dataset import Dataset
-from maxent_nlp.corpus.types import Labelled
+from maxent_nlp.data.dataset import Dataset
+from maxent_nlp.data.types import Labelled
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.evaluation.measures import accuracy, headline
 from maxent_nlp.evaluation.scoring import evaluate_guesses

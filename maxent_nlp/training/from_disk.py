@@ -10,7 +10,7 @@ from typing import Any
 from maxent_nlp import __version__
 from maxent_nlp.compiling.sources import templates_for
 from maxent_nlp.corpus import Corpus
-from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.runtime import kernels
 from maxent_nlp.runtime.memory import MB, allowed_bytes
 from maxent_nlp.store.cluster import Cluster, connect

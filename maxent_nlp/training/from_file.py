@@ -9,12 +9,13 @@ from typing import Any
 
 from maxent_nlp.compiling.sources import templates_for
 from maxent_nlp.corpus import Corpus, read_corpus
-from maxent_nlp.corpus.batches import length_of
-from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.corpus.decoding import PathLike, Paths, source_name
 from maxent_nlp.corpus.labels import count_labels
 from maxent_nlp.corpus.reader import join_parts, read_parts
-from maxent_nlp.corpus.types import Label, Labelled
+from maxent_nlp.corpus.types import Label
+from maxent_nlp.data.batches import length_of
+from maxent_nlp.data.dataset import Dataset
+from maxent_nlp.data.types import Labelled
 from maxent_nlp.errors import TrainingError
 from maxent_nlp.runtime.memory import MB, allowed_bytes, is_surely_small, spare_bytes
 from maxent_nlp.templates.schema import TemplateFile

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from maxent_nlp.compiling.encoders import with_encoder
-from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import CorpusError, TrainingError
 from maxent_nlp.evaluation.estimates import Estimate
 from maxent_nlp.evaluation.measures import accuracy

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.features.encoder_files import EncoderId
 from maxent_nlp.features.topics import topic_vectors
 from maxent_nlp.runtime.arrays import Floats, Ints

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.corpus.copies import Sketch
-from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.data.copies import Sketch
+from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import CorpusError, warn
 from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.sparse import offsets

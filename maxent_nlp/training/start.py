@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from maxent_nlp.compiling.sources import TemplateSource, templates_for
-from maxent_nlp.corpus.dataset import Dataset, Origin
 from maxent_nlp.corpus.labels import warn_of_strays
-from maxent_nlp.corpus.pool import Unlabelled
-from maxent_nlp.corpus.python_inputs import sorted_classes
-from maxent_nlp.corpus.types import Corpus, Labelled
+from maxent_nlp.corpus.types import Corpus
+from maxent_nlp.data.dataset import Dataset, Origin
+from maxent_nlp.data.pool import Unlabelled
+from maxent_nlp.data.python_inputs import sorted_classes
+from maxent_nlp.data.types import Labelled
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.templates.binding import named_labels
 from maxent_nlp.templates.schema import Template, TemplateFile

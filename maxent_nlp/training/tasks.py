@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from maxent_nlp.corpus.labels import as_classes, check_trainable
-from maxent_nlp.corpus.python_inputs import as_weights
 from maxent_nlp.corpus.span_tags import finds_entities
 from maxent_nlp.corpus.types import Label
+from maxent_nlp.data.python_inputs import as_weights
 from maxent_nlp.errors import CorpusError, TrainingError
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.classification import ClassificationModel

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from maxent_nlp.compiling.encoders import with_encoder
-from maxent_nlp.corpus.dataset import Dataset
-from maxent_nlp.corpus.pool import Unlabelled, read_pool
+from maxent_nlp.data.dataset import Dataset
+from maxent_nlp.data.pool import Unlabelled, read_pool
 from maxent_nlp.errors import TrainingError, warn
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import Model

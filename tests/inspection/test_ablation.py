@@ -6,7 +6,7 @@ import pytest
 
 from maxent_nlp import Classifier
 from maxent_nlp.cli.main import main
-from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.evaluation.measures import Interval
 from maxent_nlp.features.tally import Tally

@@ -6,7 +6,7 @@ import pytest
 
 from maxent_nlp import TemplateError, read_corpus
 from maxent_nlp.cli.main import main
-from maxent_nlp.corpus.batches import batch_bounds
+from maxent_nlp.data.batches import batch_bounds
 from maxent_nlp.inspection import try_template
 from maxent_nlp.text.tokenizer import Tokenizer
 

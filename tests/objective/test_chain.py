@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 
-from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.estimators.tagger import Tagger
 from maxent_nlp.objective.chain.likelihood import ChainObjective
 from maxent_nlp.store.shard import Shard

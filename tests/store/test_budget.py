@@ -86,7 +86,7 @@ import os, sys
 corpus, output, n_cores, dies = sys.argv[1:]
 os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(n_cores)])
 from maxent_nlp import Classifier
-from maxent_nlp.corpus.batches import batch_bounds
+from maxent_nlp.data.batches import batch_bounds
 from maxent_nlp.training import journal
 from maxent_nlp.training import budget
 from maxent_nlp.training import from_file

@@ -10,7 +10,7 @@ import pytest
 from maxent_nlp import Classifier, Tagger, load, read_corpus
 from maxent_nlp.cli.main import main
 from maxent_nlp.compiling.defaults import default_templates
-from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import CorpusError, TrainingError
 from maxent_nlp.store import spill
 from maxent_nlp.trainers.registry import Trainer

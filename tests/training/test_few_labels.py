@@ -10,8 +10,8 @@ import pytest
 
 from maxent_nlp import Classifier, Tagger, load, read_corpus
 from maxent_nlp.cli.main import main
-from maxent_nlp.corpus.dataset import Dataset
-from maxent_nlp.corpus.pool import read_pool
+from maxent_nlp.data.dataset import Dataset
+from maxent_nlp.data.pool import read_pool
 from maxent_nlp.errors import MaxentWarning
 from maxent_nlp.inspection import review
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from maxent_nlp import Classifier, CorpusError
-from maxent_nlp.corpus.copies import Sketch
-from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.data.copies import Sketch
+from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import MaxentWarning
 from maxent_nlp.training.splits import hold_out, split_into_folds
 

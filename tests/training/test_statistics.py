@@ -4,7 +4,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, rel_entr
 
 from maxent_nlp import Templates
-from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.runtime.sparse import Matrix
 from maxent_nlp.store.in_memory import InMemory
 from maxent_nlp.store.shard import Shard

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from maxent_nlp.compiling.sources import TemplateSource, templates_for
-from maxent_nlp.corpus.dataset import Dataset
-from maxent_nlp.corpus.types import Labels, Texts
+from maxent_nlp.data.dataset import Dataset
+from maxent_nlp.data.types import Labels, Texts
 from maxent_nlp.errors import TrainingError
 from maxent_nlp.inspection.suggestion.candidates import Candidates
 from maxent_nlp.inspection.suggestion.rules import SuggestedRule, find_rules, recalibrated

@@ -7,7 +7,7 @@ import pytest
 
 from maxent_nlp import Classifier
 from maxent_nlp.compiling.defaults import default_templates
-from maxent_nlp.corpus.dataset import Dataset
+from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.inspection.ablation import ablate
 from maxent_nlp.inspection.suggestion.suggesting import suggest
 from maxent_nlp.training import folds

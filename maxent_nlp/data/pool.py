@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxent_nlp.corpus.batches import length_of
 from maxent_nlp.corpus.conll import is_conll, stream_conll
-from maxent_nlp.corpus.copies import Sketch
-from maxent_nlp.corpus.dataset import Dataset
 from maxent_nlp.corpus.decoding import PathLike, source_name
 from maxent_nlp.corpus.formats import format_by_suffix
 from maxent_nlp.corpus.inputs import input_parts
-from maxent_nlp.corpus.python_inputs import as_sentences
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.types import Corpus
+from maxent_nlp.data.batches import length_of
+from maxent_nlp.data.copies import Sketch
+from maxent_nlp.data.dataset import Dataset
+from maxent_nlp.data.python_inputs import as_sentences
 from maxent_nlp.errors import CorpusError, warn
 from maxent_nlp.text.examples import Example, content_of, is_feature_row
 

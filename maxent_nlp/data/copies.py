@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.corpus.batches import batch_bounds
+from maxent_nlp.data.batches import batch_bounds
 from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.runtime.kernels import INDEX, inlined, kernel
 from maxent_nlp.runtime.parallel import thread_map

@@ -1,0 +1,1 @@
+"""Examples in memory, wherever they came from: checked, numbered, batched and compared."""
