@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from maxent_nlp.estimators.templates import Templates
     from maxent_nlp.estimators.vectorizer import TemplateVectorizer
     from maxent_nlp.function_model import FunctionClassifier
+    from maxent_nlp.model.predictions import Prediction
     from maxent_nlp.objective.entropy import entropy, maximum_entropy
     from maxent_nlp.text.values import attribute
 
@@ -26,6 +27,7 @@ _HOMES = {
     "MaxentError": "errors",
     "MaxentWarning": "errors",
     "ModelError": "errors",
+    "Prediction": "model.predictions",
     "Tagger": "estimators.tagger",
     "TemplateError": "errors",
     "TemplateVectorizer": "estimators.vectorizer",

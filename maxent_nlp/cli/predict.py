@@ -10,7 +10,7 @@ from maxent_nlp.corpus.formats import format_by_suffix
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.estimators.loading import estimator_of, open_model
 from maxent_nlp.estimators.table_output import PREDICTIONS
-from maxent_nlp.model import decisions
+from maxent_nlp.model import predictions
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import Model, input_reading_for
 
@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    decisions.check(arguments.top, arguments.threshold)
+    predictions.check_limits(arguments.top, arguments.threshold)
     model = open_model(arguments.model)
     reading = common.reading_options(arguments, input_reading_for(model))
     if arguments.output:
@@ -73,15 +73,18 @@ def _write_table(arguments: argparse.Namespace, model: Model, reading: dict[str,
 def _plain_lines(model: ClassificationModel, examples: list[Any], top: Any, threshold: Any) -> Iterator[str]:
     scores, unknown = model.scores(examples)
     names = {label: common.escaped(label) for label in model.classes}
-    for n, row in enumerate(decisions.ranked(model, scores, top, threshold)):
+    for n, row in enumerate(predictions.ranked(model, scores, top, threshold)):
         answer = "\t".join([f"{names[label]}\t{p:.4f}" for label, p in row])
         yield (answer or f"\t{model.probabilities(scores[n]).max():.4f}\tabstain") + "\tunknown" * bool(unknown[n])
 
 
 def _json_lines(model: ClassificationModel, examples: list[Any], top: Any, threshold: Any) -> Iterator[str]:
     scores, unknown = model.scores(examples)
-    rows = decisions.ranked(model, scores, top, threshold)
-    answers, key = decisions.answers(model, scores, threshold), "labels" if model.multi_label else "label"
+    rows = predictions.ranked(model, scores, top, threshold)
+    answers, key = (
+        predictions.chosen_labels(model, predictions.ranked(model, scores, None, threshold)),
+        "labels" if model.multi_label else "label",
+    )
     for n, row in enumerate(model.probabilities(scores).tolist()):
         probabilities = dict(zip(model.spec.recipe.labels, row, strict=True))
         result = {key: answers[n], "probabilities": probabilities, "unknown": bool(unknown[n])}

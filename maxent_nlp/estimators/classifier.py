@@ -18,7 +18,7 @@ from maxent_nlp.estimators.sklearn_protocol import takes_x_and_y
 from maxent_nlp.estimators.table_output import Results
 from maxent_nlp.evaluation.coverage import Coverage, coverage
 from maxent_nlp.evaluation.scoring import AnyEvaluation, evaluate, scoring_set
-from maxent_nlp.model import decisions
+from maxent_nlp.model import predictions
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.runtime.arrays import Bools, Floats
 from maxent_nlp.text.examples import Example
@@ -128,12 +128,12 @@ class Classifier(Learner[ClassificationModel]):
         if threshold is None and not model.multi_label:
             best = scores.argmax(axis=-1)
             return model.classes[best] if isinstance(texts, str) else model.class_array.take(best)
-        answers = decisions.answers(model, np.atleast_2d(scores), threshold)
+        answers = predictions.chosen_labels(model, predictions.ranked(model, np.atleast_2d(scores), None, threshold))
         return answers[0] if isinstance(texts, str) else np.fromiter(answers, object, len(answers))
 
     def predict_top(self, texts: Texts, k: int = 3, *, threshold: float = 0.0) -> list[Any]:
         """For each text, up to k (label, probability) pairs that reach `threshold`, the most probable first."""
-        ranked = decisions.ranked(self.model_, np.atleast_2d(self._scores(texts)), k, threshold)
+        ranked = predictions.ranked(self.model_, np.atleast_2d(self._scores(texts)), k, threshold)
         return ranked[0] if isinstance(texts, str) else ranked
 
     @takes_x_and_y
@@ -201,7 +201,7 @@ class Classifier(Learner[ClassificationModel]):
         return tags
 
     def _results(self, part: Corpus, top: int | None, threshold: float | None) -> Results:
-        ranked = decisions.ranked(self.model_, self._scores(part.texts), top, threshold)
+        ranked = predictions.ranked(self.model_, self._scores(part.texts), top, threshold)
         columns: dict[str, list[Any]] = {}
         if self.model_.multi_label:
             columns = {name: [[pair[at] for pair in row] for row in ranked] for at, name in enumerate(_ADDED)}

@@ -33,6 +33,7 @@ class Evaluation:
     per_label: dict[Any, Scores]
     confusion: dict[Any, dict[Any, int]]  # true label → predicted label → count, zeros left out
     unseen_labels: dict[Any, int] = field(default_factory=dict)  # not in training, so counted as wrong
+    statuses: dict[str, int] = field(default_factory=dict, kw_only=True)  # how many of the texts have each
 
     @staticmethod
     def of(pairs: Counter[tuple[Any, Any]], classes: Sequence[Any]) -> "Evaluation":
@@ -67,6 +68,7 @@ class MultiLabelEvaluation:
     macro_f1: float  # over the labels that occur or are predicted
     per_label: dict[Any, Scores]
     unseen_labels: dict[Any, int] = field(default_factory=dict)
+    statuses: dict[str, int] = field(default_factory=dict, kw_only=True)  # how many of the texts have each
 
     @staticmethod
     def of(pairs: Counter[tuple[Any, Any]], classes: Sequence[Any]) -> "MultiLabelEvaluation":

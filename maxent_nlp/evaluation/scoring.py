@@ -12,7 +12,9 @@ from maxent_nlp.data.types import Labelled
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.evaluation.labels import Evaluation, MultiLabelEvaluation
 from maxent_nlp.evaluation.tags import evaluate_tags, with_unseen_spans
+from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import Model
+from maxent_nlp.model.predictions import Status, evidence
 from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.runtime.arrays import Array
 from maxent_nlp.templates.messages import listing
@@ -33,8 +35,7 @@ def scoring_set(model: Model, labelled: Labelled) -> Dataset:
 
 def needs_whole_corpus(model: Model) -> bool:
     """Whether what a label means is worked out from all the labels, so that they cannot come in parts."""
-    is_polar = model.spec.recipe.file.settings.polarity and {"positive", "negative"} <= set(model.classes)
-    return is_polar and not any(model.training.get("label_counts", {"": model.training["examples"]}).values())
+    return isinstance(model, ClassificationModel) and model.is_sentiment_rules
 
 
 def evaluate(model: Model, parts: Iterable[Dataset]) -> AnyEvaluation:
@@ -49,9 +50,13 @@ def evaluate(model: Model, parts: Iterable[Dataset]) -> AnyEvaluation:
         result = evaluate_tags(words, actual, predicted, model.classes, model.words)
         return with_unseen_spans(result, words, actual, predicted, model.whole_words) if model.whole_words else result
     pairs: Counter[tuple[Any, Any]] = Counter()
+    statuses: Counter[str] = Counter()
     for data in parts:
-        pairs.update(zip(data.labels(), data.labels(model.guess(data.examples)), strict=True))
-    return (MultiLabelEvaluation if model.multi_label else Evaluation).of(pairs, model.classes)
+        scores, is_unknown = model.scores(data.examples)
+        pairs.update(zip(data.labels(), data.labels(model.best(scores)), strict=True))
+        statuses.update(evidence(data.examples, is_unknown))
+    evaluation = (MultiLabelEvaluation if model.multi_label else Evaluation).of(pairs, model.classes)
+    return replace(evaluation, statuses={status.value: statuses[status] for status in Status if statuses[status]})
 
 
 def evaluate_guesses(data: Dataset, guessed: Array, known_words: Container[str] = ()) -> AnyEvaluation:

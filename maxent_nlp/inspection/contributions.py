@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from maxent_nlp.features.typed import Span
 from maxent_nlp.inspection.render import markup, terminal
+from maxent_nlp.model.predictions import Status
 
 _BASE_RATES = "No known feature fires, so the scores come from the labels' base rates in training."
 _NEIGHBOURS = "Features are scored given the tags before; the last line but one is what the rest of the sentence adds."
@@ -52,6 +53,7 @@ class Explanation(terminal.Printable):
     words: list[Word] = field(default_factory=list)
     base_rates: bool = False
     span: Span | None = None  # of the token, in tagging
+    status: Status = Status.OK
 
     @property
     def margin(self) -> float:
@@ -67,7 +69,8 @@ class Explanation(terminal.Printable):
 
     def heading(self) -> str:
         label, rival = (f"{name} ({self.probabilities.get(name, 0):.1%})" for name in (self.label, self.rival))
-        return label if self.rival is None else f"{label} rather than {rival}"
+        heading = label if self.rival is None else f"{label} rather than {rival}"
+        return heading if self.status is Status.OK else f"{self.status}: with no evidence in the text, {heading}"
 
     def lines(self, top: int) -> list[tuple[str, str, str]]:
         """The largest reasons, the sum of the others, and the total."""

@@ -18,6 +18,7 @@ from maxent_nlp.features.typed import Span, TypedText, merged
 from maxent_nlp.inspection.contributions import Contribution, Explanation, Reason, TaggingExplanation, Word
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import ModelSource, model_of
+from maxent_nlp.model.predictions import evidence
 from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.templates import tree
@@ -64,7 +65,9 @@ def _number(classes: list[Label], label: Label | None) -> int | None:
 
 def _explain_label(model: ClassificationModel, example: Example, label: int | None, rival: int | None) -> Explanation:
     tokens = model.spec.tokenize([example])
-    matrix, matcher, scores = model.matrix(tokens), Matcher(model.spec, tokens), model.scores([example])[0][0]
+    matrix, matcher = model.matrix(tokens), Matcher(model.spec, tokens)
+    (scores,), is_unknown = model.scores([example])
+    (status,) = evidence([example], is_unknown)
     label = _best(scores, but=rival) if label is None else label
     if rival in (None, label) and not model.multi_label:
         rival = _best(scores, but=label)
@@ -91,7 +94,7 @@ def _explain_label(model: ClassificationModel, example: Example, label: int | No
             template = model.spec.block_of(column).template
             ledger.add(column_name(model.spec, column), value, share * own, found[0, column], template)
     explanation = ledger.explanation(matcher.typed.text, scores, model.probabilities(scores))
-    return replace(explanation, words=ledger.words(), base_rates=by_base_rates and not model.vectors)
+    return replace(explanation, words=ledger.words(), base_rates=by_base_rates and not model.vectors, status=status)
 
 
 def _explain_tags(

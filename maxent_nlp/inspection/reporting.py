@@ -12,14 +12,15 @@ from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.types import Labels, Texts, labelled
 from maxent_nlp.errors import MaxentError
-from maxent_nlp.evaluation.coverage import Coverage, coverage_curve
+from maxent_nlp.evaluation.coverage import Coverage, coverage_curve, judged
 from maxent_nlp.evaluation.labels import Evaluation, calibration_error, reliability
-from maxent_nlp.evaluation.scoring import evaluate_guesses, require_shared_labels, scoring_set
+from maxent_nlp.evaluation.scoring import evaluate, evaluate_guesses, require_shared_labels, scoring_set
 from maxent_nlp.inspection.contributions import Explanation
 from maxent_nlp.inspection.explanation import explain
 from maxent_nlp.inspection.render import markup, terminal
 from maxent_nlp.inspection.render.markup import GENERATOR
 from maxent_nlp.inspection.summary import Summary, inspect
+from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import Model, ModelSource, model_of, reading_for
 from maxent_nlp.runtime.outputs import Output, OutputKind, PathLike
 from maxent_nlp.runtime.sparse import offsets
@@ -128,18 +129,22 @@ def report(
         corpus = read_corpus(corpus, **reading_for(model))
     data = scoring_set(model, labelled(corpus, labels))
     require_shared_labels(data, model.classes)
-    probabilities = model.row_probabilities(data.examples)
-    guessed = model.guess(data.examples) if model.kind == "tagging" else probabilities.argmax(axis=1)
-    confidence, correct = probabilities[np.arange(len(guessed)), guessed], guessed == data.targets
-    wrong = np.flatnonzero(~correct)
+    if isinstance(model, ClassificationModel):
+        guessed, evaluation = model.guess(data.examples), evaluate(model, [data])
+        confidence, correct, is_answered = judged(model, data)
+    else:
+        guessed = model.guess(data.examples)
+        confidence = model.row_probabilities(data.examples)[np.arange(len(guessed)), guessed]
+        correct, is_answered = guessed == data.targets, np.ones(len(guessed), bool)
+        evaluation = evaluate_guesses(data, guessed, model.words)
+    wrong = np.flatnonzero(is_answered & ~correct)
     surest = wrong[np.argsort(-confidence[wrong], kind="stable")[:top]].tolist()
     mistakes = [_mistake(model, data, row, model.classes[guessed[row]], float(confidence[row])) for row in surest]
     bins = [
         Bin(int(n), float(mean), float(hit)) for n, mean, hit in zip(*reliability(confidence, correct), strict=True)
     ]
-    evaluation = evaluate_guesses(data, guessed, getattr(model, "words", ()))
     assert isinstance(evaluation, Evaluation)
-    curve = coverage_curve(confidence, correct)
+    curve = coverage_curve(confidence, correct, is_answered)
     points = [curve[n] for n in np.unique(np.linspace(0, len(curve) - 1, _CURVE_POINTS).astype(int))]
     return Report(title, evaluation, calibration_error(confidence, correct), bins, mistakes, inspect(model), points)
 

@@ -66,6 +66,17 @@ class ClassificationModel:
         return not self.spec.recipe.file.fields()
 
     @cached_property
+    def is_sentiment_rules(self) -> bool:
+        """Whether this is the built-in sentiment model, or another of such rules that has seen no example."""
+        is_polar = self.spec.recipe.file.settings.polarity and {"positive", "negative"} <= set(self.classes)
+        return is_polar and not any(self.training.get("label_counts", {"": self.training["examples"]}).values())
+
+    @cached_property
+    def calls_unknown_neutral(self) -> bool:
+        """Whether a text with no known feature has a label all the same: with no opinion in it, it is neutral."""
+        return self.is_sentiment_rules and self.classes[self.base_rates.argmax()] == "neutral"
+
+    @cached_property
     def class_array(self) -> Array:
         return class_array(self.classes)
 
@@ -119,7 +130,10 @@ class ClassificationModel:
 
     def guess(self, examples: Sequence[Example]) -> Array:
         """Each example's most probable label, by number; with several labels, whether each is more likely than not."""
-        scores = self.scores(examples)[0]
+        return self.best(self.scores(examples)[0])
+
+    def best(self, scores: Floats) -> Array:
+        """Return what `guess` does, from the scores."""
         return scores >= 0 if self.multi_label else scores.argmax(axis=1)
 
     def row_probabilities(self, examples: Sequence[Example]) -> Floats:

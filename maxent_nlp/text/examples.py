@@ -20,3 +20,11 @@ def is_feature_row(example: Example) -> bool:
     if not isinstance(example, dict):
         return False
     return not isinstance(example.get("text"), str | list) and not isinstance(example.get("word"), list)
+
+
+def is_blank(example: Example) -> bool:
+    """Tell whether an example has nothing but white space: in its text, its tokens or all its columns."""
+    if isinstance(example, str):
+        return not example.strip()
+    parts = example.values() if isinstance(example, dict) else example
+    return all(part is None or (isinstance(part, str | list) and is_blank(part)) for part in parts)
