@@ -7,8 +7,9 @@ import re
 import stat
 import sys
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from itertools import chain
 from typing import Any
 
 from maxent_nlp.errors import CorpusError, warn
@@ -16,38 +17,47 @@ from maxent_nlp.runtime.outputs import PathLike as PathLike
 
 Paths = PathLike | Sequence[PathLike]
 
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs", "cp1252")
+ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs", "cp1252"
 BLOCK_BYTES = 1 << 20
-_ENOUGH_EVIDENCE = 2_000  # bytes
-_LEADING_MARK = re.compile('(?<![^\r\n\t,;"])\ufeff+')
-_HALVES = "maxent_nlp.halves"
 MAX_LINE_LENGTH = 50_000_000  # characters; a whole JSON array may stand on one line
+_SAMPLE_BYTES = 2048
+# chardet rules out an encoding for one bad byte, and then scores the others under these. A few bytes score low anyway.
+_LEAST_CONFIDENCE, _LEAST_CONFIDENCE_IN_A_WORD, _WORD_BYTES = 0.02, 0.002, 20
+_AS_WINDOWS_WRITES = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950"}
+_LEADING_MARK = re.compile('(?<![^\r\n\t,;"])\ufeff+')
 
 
 def source_name(path: Paths) -> str:
-    """What messages call this input."""
+    """Return what messages call this input."""
     if isinstance(path, str | os.PathLike):
         return "standard input" if path == "-" else os.fspath(path)
     return " + ".join(map(source_name, path))
 
 
+def is_pipe(path: PathLike) -> bool:
+    """Tell whether more of this input may be yet to come. `seekable()` would not do: on Windows a pipe has it."""
+    try:
+        return not stat.S_ISREG(os.stat(sys.stdin.fileno() if path == "-" else path).st_mode)
+    except (OSError, io.UnsupportedOperation):
+        return False
+
+
 def read_text(path: PathLike, encoding: str | None = None, name: str | None = None) -> str:
-    """The whole file, with `\\n` line ends and no byte-order mark."""
-    return "".join(text_blocks(path, encoding, name=name))
+    """Return the whole file, with `\\n` line ends and no byte-order mark."""
+    return "".join(map(tidied, text_blocks(path, encoding, name=name)))
 
 
 def text_blocks(
-    path: PathLike, encoding: str | None = None, *, eager: bool = False, name: str | None = None
+    path: PathLike, encoding: str | None = None, *, is_live: bool = False, name: str | None = None
 ) -> Iterator[str]:
-    """The file in pieces of whole lines. With `eager`, a pipe's lines are given as soon as they arrive.
+    """Yield the text in blocks of whole lines, with their own line ends; if `is_live`, as soon as they arrive.
 
-    A guessed encoding other than UTF-8 is named in a warning about `name`, which by default is the file's own.
+    A detected encoding other than UTF-8 is named in a warning about `name`, which by default is the file's own.
     """
     unfinished: list[str] = []
     length = 0
-    for text in _decode(_byte_blocks(path, eager), encoding, source_name(path), name or source_name(path)):
-        end = text.rfind("\n") + 1
-        if end:
+    for text in _decoded(_byte_blocks(path, is_live), encoding, source_name(path), name or source_name(path)):
+        if end := text.rfind("\n") + 1 or text.rfind("\r", 0, -1) + 1:  # a last \r may have its \n in the next block
             yield "".join([*unfinished, text[:end]])
             unfinished, length = [], 0
         unfinished.append(text[end:])
@@ -58,63 +68,8 @@ def text_blocks(
         yield "".join(unfinished)
 
 
-def _byte_blocks(path: PathLike, eager: bool) -> Iterator[bytes]:
-    try:
-        with ExitStack() as stack:
-            stream: Any = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
-            eager = eager and _is_pipe(stream)
-            if hasattr(stream, "peek") and stream.peek(2)[:2] == b"\x1f\x8b":
-                import gzip
-
-                stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
-            read = stream.read1 if eager else stream.read
-            while block := read(BLOCK_BYTES):
-                yield block
-    except (OSError, EOFError, zlib.error) as error:
-        raise CorpusError(f"{source_name(path)}: cannot be read: {getattr(error, 'strerror', 0) or error}") from None
-
-
-def _is_pipe(stream: Any) -> bool:
-    """`seekable()` is true of a pipe on Windows."""
-    try:
-        return not stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
-    except io.UnsupportedOperation:
-        return False
-
-
-def _decode(blocks: Iterable[bytes], encoding: str | None, name: str, warned_name: str) -> Iterator[str]:
-    """Plain ASCII reads alike in all our 8-bit encodings, so the first block with anything else decides."""
-    decoder = _decoder(encoding) if encoding else None
-    line, evidence, is_settled, unfinished = 1, b"", encoding is not None, ""
-    for block in _with_end(blocks):
-        if not is_settled and (not block.isascii() or b"\0" in block):
-            evidence += block
-            if (guess := _detect(evidence, name)) != encoding:
-                encoding, decoder = guess, _decoder(guess)
-                if not guess.startswith("utf-8"):
-                    warn(f"{warned_name} is read as {guess}. If that is wrong, name the encoding with --encoding.")
-            # A guess from a pipe's first few words must not bind the lines that follow.
-            is_settled = guess.startswith("utf") or len(evidence) > _ENOUGH_EVIDENCE or not block.endswith(b"\n")
-        try:
-            text = decoder.decode(block, not block) if decoder else block.decode("ascii")
-        except UnicodeError as error:
-            if isinstance(error, UnicodeDecodeError):
-                line += error.object.count(b"\n", 0, error.start)
-            raise CorpusError(
-                f"{name}:{line}: not valid {encoding} text. Repair the line, or name the encoding with --encoding."
-            ) from None
-        if "\0" in text:
-            line += text.count("\n", 0, text.index("\0"))
-            raise CorpusError(f"{name}:{line}: holds a NUL character. If this is a text file, remove it.")
-        text = unfinished + text
-        unfinished = "\r" if block and text.endswith("\r") else ""  # its \n may be in the next block
-        text = _tidied(text.removesuffix(unfinished))
-        line += text.count("\n")
-        yield text
-
-
-def _tidied(text: str) -> str:
-    """Line ends as \\n, and no byte-order mark where joining or pasting files leaves one."""
+def tidied(text: str) -> str:
+    """Return the text with `\\n` line ends, and no byte-order mark where joining or pasting files leaves one."""
     if "\ufeff" in text:
         text = _LEADING_MARK.sub("", text)
     if "\r" in text:
@@ -128,47 +83,97 @@ def _tidied(text: str) -> str:
     return "\n".join(("\n" if all("\t" in part for part in parts) else " ").join(parts) for parts in lines)
 
 
-def _with_end(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    yield from blocks
-    yield b""
+def _byte_blocks(path: PathLike, is_live: bool) -> Iterator[bytes]:
+    try:
+        with ExitStack() as stack:
+            stream: Any = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
+            if hasattr(stream, "peek") and stream.peek(2)[:2] == b"\x1f\x8b":
+                import gzip
+
+                stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
+            read = stream.read1 if is_live else stream.read
+            while block := read(BLOCK_BYTES):
+                yield block
+    except (OSError, EOFError, zlib.error) as error:
+        raise CorpusError(f"{source_name(path)}: cannot be read: {getattr(error, 'strerror', 0) or error}") from None
 
 
-def _replace_half(error: UnicodeError) -> tuple[str, int]:
-    """A tool that cuts text by UTF-16 units writes half an emoji as a surrogate. Anything else is still an error."""
-    assert isinstance(error, UnicodeDecodeError)
-    return "\ufffd", codecs.lookup_error("surrogatepass")(error)[1]
+def _decoded(blocks: Iterator[bytes], encoding: str | None, name: str, warned_name: str) -> Iterator[str]:
+    """Decode strictly. ASCII reads alike in all our 8-bit encodings, so the first block with more in it decides."""
+    decoder, line = _decoder(encoding or "ascii"), 1
+    for block in chain(blocks, [b""]):
+        if encoding is None and not _is_ascii_text(block):
+            encoding = _detect(block, name, line)
+            decoder = _decoder(encoding)
+            if not encoding.startswith("utf-8"):
+                warn(f"{warned_name} is read as {encoding}. If that is wrong, name the encoding with --encoding.")
+        try:
+            text = decoder.decode(block, final=not block)
+        except UnicodeError as error:
+            line += error.object.count(b"\n", 0, error.start) if isinstance(error, UnicodeDecodeError) else 0
+            raise CorpusError(
+                f"{name}:{line}: not valid {encoding} text. Repair the line, or name the encoding with --encoding."
+            ) from None
+        if "\0" in text:
+            line += text.count("\n", 0, text.index("\0"))
+            raise CorpusError(f"{name}:{line}: holds a NUL character. If this is a text file, remove it.")
+        line += text.count("\n")
+        yield text
 
 
-codecs.register_error(_HALVES, _replace_half)
+def _detect(block: bytes, name: str, first_line: int) -> str:
+    """Ask chardet for the encoding of the lines that are not ASCII, and refuse the file if it finds none."""
+    if b"\0" not in block and not _bad_line(block, "utf-8"):
+        return "utf-8"  # loading chardet would add half to the time of a short command
+    import chardet
+
+    sample = b"".join(line for line in block.splitlines(keepends=True) if not _is_ascii_text(line))
+    found = chardet.detect(
+        sample, max_bytes=_SAMPLE_BYTES, include_encodings=ENCODINGS, no_match_encoding=None, compat_names=False
+    )
+    least = _LEAST_CONFIDENCE if len(sample) > _WORD_BYTES else _LEAST_CONFIDENCE_IN_A_WORD
+    if found["encoding"] and found["confidence"] >= least:
+        return found["encoding"].removesuffix("hkscs")
+    if found["encoding"] is None and found["confidence"]:
+        kind = (found["mime_type"] or "").rpartition("/")[2].removeprefix("x-")
+        raise CorpusError(
+            f"{name}: is not text, but a file of type {kind}. Unpack an archive, and give the file inside it. "
+            "The name of a spreadsheet or a Parquet file must end in its suffix, such as .xlsx."
+        )
+    line = first_line - 1 + max(_bad_line(block, encoding) for encoding in ("utf-8", "gb18030", "big5hkscs"))
+    raise CorpusError(
+        f"{name}:{max(line, 1)}: not valid utf-8, gbk or big5 text. Repair the line, or name the file's encoding, "
+        "as in --encoding gbk."
+    )
+
+
+def _is_ascii_text(content: bytes) -> bool:
+    return content.isascii() and b"\0" not in content  # UTF-16 has NUL bytes
+
+
+def _bad_line(block: bytes, encoding: str) -> int:
+    """Return the number of the first line that is not valid in this encoding, or 0."""
+    try:
+        codecs.getincrementaldecoder(encoding)().decode(block)
+    except UnicodeDecodeError as error:
+        return block.count(b"\n", 0, error.start) + 1
+    return 0
 
 
 def _decoder(encoding: str) -> codecs.IncrementalDecoder:
     try:
         "a".encode(encoding)  # refuses codecs that are not text encodings, such as zip
-        is_utf8 = codecs.lookup(encoding).name.startswith("utf-8")
-        return codecs.getincrementaldecoder(encoding)(_HALVES if is_utf8 else "strict")
     except (LookupError, ValueError):
-        raise CorpusError(f"unknown encoding '{encoding}'. Try utf-8, utf-16, gb18030, big5 or cp1252.") from None
+        raise CorpusError(f"unknown encoding '{encoding}'. Try utf-8, utf-16, gbk, big5 or cp1252.") from None
+    codec = _AS_WINDOWS_WRITES.get(codecs.lookup(encoding).name, encoding)
+    return codecs.getincrementaldecoder(codec)("maxent_nlp.euro" if codec == "gb18030" else "strict")
 
 
-def _detect(block: bytes, name: str) -> str:
-    # UTF-8 proves itself, which saves loading the detector. UTF-8 with a few damaged bytes must be reported as
-    # such: the detector would offer Windows-1252, in which nearly any bytes are valid.
-    block = block if b"\0" in block else re.sub(b"\xed[\xa0-\xbf][\x80-\xbf](?=\\s|\xed)", b"", block)
-    text, _ = codecs.utf_8_decode(block, "replace", len(block) < BLOCK_BYTES)  # a full block may end mid-character
-    damaged = text.count("\ufffd") - block.count("\ufffd".encode())
-    if b"\0" not in block and (not damaged or len(text) - len(text.encode("ascii", "ignore")) > 4 * damaged):
-        return "utf-8"
-    import chardet
+def _read_euro(error: UnicodeError) -> tuple[str, int]:
+    """Read the byte 0x80, which is € in the GBK of Windows and is missing from Python's."""
+    if isinstance(error, UnicodeDecodeError) and error.object[error.start] == 0x80:
+        return "€", error.start + 1
+    raise error
 
-    if b"\0" not in block:  # much plain English would drown the few lines that tell the encoding
-        block = b"\n".join(line for line in block.split(b"\n") if not line.isascii())
-    found = chardet.detect(
-        block, max_bytes=len(block), include_encodings=ENCODINGS, no_match_encoding=None, compat_names=False
-    )["encoding"]
-    if found is None:
-        raise CorpusError(
-            f"{name}: not text in UTF-8, UTF-16, GB18030, Big5 or Windows-1252. "
-            "If it is text, name its encoding with --encoding."
-        )
-    return found
+
+codecs.register_error("maxent_nlp.euro", _read_euro)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
 
-from maxent_nlp.corpus.decoding import PathLike, source_name, text_blocks
+from maxent_nlp.corpus.decoding import PathLike, is_pipe, source_name, text_blocks, tidied
 
 SAMPLE_SIZE = 1000  # the lines or rows from which a format and its layout are decided
 
@@ -19,7 +19,7 @@ class Source:
         self.eager = eager
         self.name = source_name(path)
         self.suffix = os.path.splitext(self.name.lower().removesuffix(".gz"))[1]
-        self._blocks = map(_split_lines, text_blocks(path, encoding, eager=eager))
+        self._blocks = map(_split_lines, map(tidied, text_blocks(path, encoding, is_live=eager and is_pipe(path))))
 
     @cached_property
     def _first_block(self) -> list[str]:

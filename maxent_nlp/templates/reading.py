@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast, get_args, get_origin
 
-from maxent_nlp.corpus.decoding import text_blocks
+from maxent_nlp.corpus.decoding import text_blocks, tidied
 from maxent_nlp.errors import CorpusError, did_you_mean
 from maxent_nlp.templates.document import Document, Entry
 from maxent_nlp.templates.limits import MAX_FILE_LENGTH
@@ -131,7 +131,7 @@ def read_file(path: Path) -> str:
         raise CorpusError("a path cannot hold a NUL character")
     blocks, length = [], 0
     for block in text_blocks(path):
-        blocks.append(block)
+        blocks.append(tidied(block))
         if (length := length + len(block)) > MAX_FILE_LENGTH:
             raise CorpusError(f"{path} is longer than the limit of {MAX_FILE_LENGTH:,} characters")
     return "".join(blocks)

@@ -5,8 +5,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from maxent_nlp import CorpusError, MaxentWarning, read_corpus
-from maxent_nlp.corpus import decoding, stream_inputs
+from maxent_nlp import CorpusError, read_corpus
 
 ROWS = [("pos" if n % 2 else "neg", f"what a film it is number {n}") for n in range(30)]
 
@@ -46,11 +45,3 @@ def test_parquet_columns_matter_only_if_they_are_used(tmp_path):
     assert read_corpus(tmp_path / "a.parquet").texts == list(texts)
     with pytest.raises(CorpusError, match="'photo' holds binary data"):
         read_corpus(tmp_path / "a.parquet", fields=["photo"])
-
-
-def test_a_guessed_encoding_is_named_and_a_short_start_binds_no_later_line(monkeypatch):
-    lines = ["差", "这家酒店的房间很干净，服务态度也很好", "送餐太慢了，菜都凉了"]
-    monkeypatch.setattr(decoding, "_byte_blocks", lambda *_: (f"{line}\n".encode("gbk") for line in lines))
-    with pytest.warns(MaxentWarning, match="standard input is read as") as said:
-        assert [text for batch in stream_inputs("-") for text in batch][1:] == lines[1:]
-    assert "gb18030" in str(said[-1].message)

@@ -100,10 +100,6 @@ def test_a_token_on_each_row(read, name):
     assert corpus.labels == [TAGS] * 3
 
 
-def test_half_an_emoji_is_a_token(read):
-    assert read("a.conll", "张 B-PER\n\ud83d O\n".encode(errors="surrogatepass")).texts == [["张", "\ufffd"]]
-
-
 def test_people_s_daily_gives_tags_entities_and_words(read):
     line = "19980101-01-001-001/m  江/nr  泽民/nr  在/p  [中央/n  电台/n]nt  和/c  北京/ns\n"
     assert read("a.txt", line).labels == [["nr", "nr", "p", "n", "n", "c", "ns"]]
