@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from maxent_nlp.cli.console import note as note
-from maxent_nlp.corpus.types import TASKS
+from maxent_nlp.corpus.schema import TASKS
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.inspection.render.terminal import table as table
 from maxent_nlp.model.files import Model, reading_for
@@ -47,7 +47,10 @@ def add_encoder(parser: argparse.ArgumentParser) -> None:
 def add_reading(parser: argparse.ArgumentParser, labelled: bool = True) -> None:
     group = parser.add_argument_group("reading (worked out from the file unless given)")
     group.add_argument(
-        "--text", metavar="COLUMN", help="the text column's name, its number from 1, or a path such as data.text"
+        "--text",
+        metavar="COLUMN",
+        action="append",
+        help="the text column's name, its number from 1, or a path such as data.text",
     )
     group.add_argument("--encoding", help="such as gb18030")
     group.add_argument("--separator", metavar="S", help="what separates the columns, such as @ or _!_")
@@ -60,7 +63,9 @@ def add_reading(parser: argparse.ArgumentParser, labelled: bool = True) -> None:
             help="the label column; repeat it for several columns of 0 and 1",
         )
         group.add_argument(
-            "--relabel", metavar="OLD=NEW,…", help="such as 1=neg,2=neg,3=,4=pos; an empty name drops the rows"
+            "--relabel",
+            metavar="OLD=NEW,…",
+            help="such as 1=neg,2=neg,3=,4=pos; an empty name drops the rows; =NAME names a blank label",
         )
         group.add_argument("--label-separator", metavar="S", help="what separates a text's several labels")
         group.add_argument("--weight", metavar="COLUMN", help="a column of example weights")
@@ -73,8 +78,9 @@ def add_reading(parser: argparse.ArgumentParser, labelled: bool = True) -> None:
 def reading_options(arguments: argparse.Namespace, known: dict[str, Any]) -> dict[str, Any]:
     """Keywords for `read_corpus`: the command line's, or else those `known` from the templates or the model."""
     given = {name: value for name in READING_OPTIONS if (value := getattr(arguments, name, None)) is not None}
-    if len(given.get("label", ())) == 1:
-        given["label"] = given["label"][0]
+    for name in "text", "label":
+        if len(given.get(name, ())) == 1:
+            given[name] = given[name][0]
     return known | given
 
 

@@ -1,10 +1,11 @@
 """`evaluate`: accuracy, per-label figures and confusion."""
 
 import argparse
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from maxent_nlp.cli import common
-from maxent_nlp.corpus import read_corpus, stream_corpus
+from maxent_nlp.corpus import Corpus, read_corpus, stream_corpus
 from maxent_nlp.errors import warn
 from maxent_nlp.estimators.loading import open_model
 from maxent_nlp.evaluation.coverage import Coverage, coverage
@@ -36,7 +37,7 @@ def run(arguments: argparse.Namespace) -> None:
         if needs_whole_corpus(model)
         else stream_corpus(arguments.file, **reading)
     )
-    parts = (scoring_set(model, chunk) for chunk in chunks)
+    parts = (scoring_set(model, chunk) for chunk in _described(chunks))
     if arguments.precision is not None or arguments.threshold is not None:
         return _print_coverage(coverage(model, parts, arguments.precision, arguments.threshold), arguments)
     evaluation = evaluate(model, parts)
@@ -52,14 +53,25 @@ def run(arguments: argparse.Namespace) -> None:
     if isinstance(evaluation, MultiLabelEvaluation):
         print(f"Micro F1: {evaluation.micro_f1:.2%}")
         unit += ", for whole sets of labels"
-    print(
-        f"Accuracy: {evaluation.accuracy:.2%} on {evaluation.examples:,} {unit}\nMacro F1: {evaluation.macro_f1:.2%}\n"
-    )
+    print(f"Accuracy: {evaluation.accuracy:.2%} on {evaluation.examples:,} {unit}\nMacro F1: {evaluation.macro_f1:.2%}")
+    if counts := [f"{count:,} {status}" for status, count in evaluation.statuses.items() if status != "ok"]:
+        print(
+            f"Texts with no evidence: {', '.join(counts)}. Each is scored by the label that is likeliest without any."
+        )
+    print()
     print(_scores_table("label", evaluation.per_label, ".3f"))
     if isinstance(evaluation, Evaluation):
         _print_confusion(evaluation.confusion)
     if isinstance(evaluation, TaggingEvaluation):
         _print_tagging(evaluation)
+
+
+def _described(chunks: Iterable[Corpus]) -> Iterator[Corpus]:
+    """Pass the chunks on, having said how the file is read."""
+    for number, chunk in enumerate(chunks):
+        if number == 0:
+            common.note(chunk.description)
+        yield chunk
 
 
 def _print_coverage(found: Coverage, arguments: argparse.Namespace) -> None:

@@ -1,18 +1,18 @@
 """`predict`: exactly one output line for each input, as input arrives."""
 
 import argparse
-from collections.abc import Iterator
 from typing import Any
 
 from maxent_nlp.cli import common, predict_tags
-from maxent_nlp.corpus import is_conll, open_input, stream_inputs
-from maxent_nlp.corpus.formats import format_by_suffix
+from maxent_nlp.corpus.reader import checked_inputs, open_input
+from maxent_nlp.corpus.schema import TABLES, Schema
+from maxent_nlp.corpus.source import Source
+from maxent_nlp.corpus.writing import SAME_COLUMNS, table_suffix
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.estimators.loading import estimator_of, open_model
-from maxent_nlp.estimators.table_output import PREDICTIONS
-from maxent_nlp.model import predictions
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import Model, input_reading_for
+from maxent_nlp.model.predictions import Prediction, Status, check_limits, predictions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,65 +29,65 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    predictions.check_limits(arguments.top, arguments.threshold)
+    check_limits(arguments.top, arguments.threshold)
     model = open_model(arguments.model)
-    reading = common.reading_options(arguments, input_reading_for(model))
     if arguments.output:
-        return _write_table(arguments, model, reading)
+        return _write_table(arguments, model)
     if not isinstance(model, ClassificationModel):
         common.refuse(arguments, "with a tagger", "top", "threshold")
-        return predict_tags.predict(arguments, estimator_of(model), reading)
+        tagger = estimator_of(model)
+        if arguments.nbest is not None:
+            tagger.nbest([], arguments.nbest)  # refuses a bad number before waiting for input
+        return predict_tags.predict(arguments, tagger, *_open(arguments, model))
     common.refuse(arguments, "with a classifier", "nbest")
     if arguments.input != "text":
         common.refuse(arguments, "with a classifier, except as --input text", "input")
-    lines = _json_lines if arguments.json else _plain_lines
-    batches = stream_inputs(arguments.file, whole_lines=arguments.input == "text", **reading)
-    for examples in filter(None, batches):
-        print("\n".join(lines(model, examples, arguments.top, arguments.threshold)), flush=True)
+    names = {label: common.escaped(label) for label in model.classes}
+    for part in checked_inputs(*_open(arguments, model)):
+        found = predictions(model, part.texts, arguments.top, arguments.threshold, with_probabilities=arguments.json)
+        lines = [_json_line(one, model, arguments.top) if arguments.json else _plain_line(one, names) for one in found]
+        print("\n".join(lines), flush=True)
 
 
-def _write_table(arguments: argparse.Namespace, model: Model, reading: dict[str, Any]) -> None:
+def _open(arguments: argparse.Namespace, model: Model) -> tuple[Source, Schema]:
+    """Open the input, and say how a table is read unless the user chose its text."""
+    reading = common.reading_options(arguments, input_reading_for(model))
+    keeps_all_columns = bool(arguments.output)
+    source, schema = open_input(arguments.file, input=arguments.input, keeps_all_columns=keeps_all_columns, **reading)
+    if schema.format in TABLES and arguments.text is None:
+        common.note(f"{source.name}: {schema}")
+    return source, schema
+
+
+def _write_table(arguments: argparse.Namespace, model: Model) -> None:
     common.refuse(arguments, "with -o", "nbest")
     if arguments.json or arguments.input not in (None, "text"):
         raise MaxentError("-o writes a table, from texts or from a table. Leave out --json and --input, or use > FILE.")
-    output = common.checked_output(arguments, arguments.output, PREDICTIONS, [arguments.file, arguments.model])
-    source = open_input(arguments.file, reading.pop("encoding", None))
-    if (
-        model.kind == "tagging"
-        and not arguments.input
-        and format_by_suffix(source) is None
-        and not arguments.text
-        and is_conll(source)
-    ):
-        raise MaxentError(
-            "-o writes a table, and this file has a token on each line. Use > FILE to write it with its tags."
-        )
-    options = {"top": arguments.top, "threshold": arguments.threshold, "force": arguments.force}
+    output = common.checked_output(arguments, arguments.output, SAME_COLUMNS, [arguments.file, arguments.model])
+    table_suffix(output.path)
+    source, schema = _open(arguments, model)
     with common.replacing(output):
-        n_rows = estimator_of(model).predict_file(
-            source, output.path, whole_lines=bool(arguments.input), **options, **reading
-        )
+        n_rows = estimator_of(model).write_predictions(source, schema, output, arguments.top, arguments.threshold)
     print(f"Saved {output.path}, from {n_rows:,} rows")
 
 
-def _plain_lines(model: ClassificationModel, examples: list[Any], top: Any, threshold: Any) -> Iterator[str]:
-    scores, unknown = model.scores(examples)
-    names = {label: common.escaped(label) for label in model.classes}
-    for n, row in enumerate(predictions.ranked(model, scores, top, threshold)):
-        answer = "\t".join([f"{names[label]}\t{p:.4f}" for label, p in row])
-        yield (answer or f"\t{model.probabilities(scores[n]).max():.4f}\tabstain") + "\tunknown" * bool(unknown[n])
+def _plain_line(prediction: Prediction, names: dict[Any, str]) -> str:
+    """Return labels and probabilities, then the status unless it is ok."""
+    line = "\t".join([f"{names[label]}\t{p:.4f}" for label, p in prediction.top])
+    if prediction.status is Status.OK:
+        return line
+    no_label = "\t" if prediction.probability is None else f"\t{prediction.probability:.4f}"
+    return f"{line or no_label}\t{prediction.status}"
 
 
-def _json_lines(model: ClassificationModel, examples: list[Any], top: Any, threshold: Any) -> Iterator[str]:
-    scores, unknown = model.scores(examples)
-    rows = predictions.ranked(model, scores, top, threshold)
-    answers, key = (
-        predictions.chosen_labels(model, predictions.ranked(model, scores, None, threshold)),
-        "labels" if model.multi_label else "label",
-    )
-    for n, row in enumerate(model.probabilities(scores).tolist()):
-        probabilities = dict(zip(model.spec.recipe.labels, row, strict=True))
-        result = {key: answers[n], "probabilities": probabilities, "unknown": bool(unknown[n])}
-        if top:
-            result["top"] = [{"label": label, "probability": p} for label, p in rows[n]]
-        yield common.to_json(result)
+def _json_line(prediction: Prediction, model: ClassificationModel, top: int | None) -> str:
+    assert isinstance(prediction.probabilities, dict)
+    record = {
+        "labels" if model.multi_label else "label": prediction.label,
+        "status": prediction.status,
+        "probabilities": dict(zip(model.spec.recipe.labels, prediction.probabilities.values(), strict=True)),
+        "unknown": prediction.status in (Status.EMPTY, Status.UNKNOWN),
+    }
+    if top:
+        record["top"] = [{"label": label, "probability": p} for label, p in prediction.top]
+    return common.to_json(record)

@@ -5,12 +5,13 @@ import sys
 from typing import Any
 
 from maxent_nlp.cli import common
-from maxent_nlp.corpus import Source, is_conll, open_input, stream_conll, stream_inputs
-from maxent_nlp.corpus.formats import format_by_suffix
+from maxent_nlp.corpus.reader import checked_inputs
+from maxent_nlp.corpus.reading.conll import conll_blocks
+from maxent_nlp.corpus.schema import CONLL, Schema
+from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.span_tags import marks_spans
 from maxent_nlp.errors import MaxentError
-from maxent_nlp.estimators.tagger import Tagger, spans_of
-from maxent_nlp.model.files import reading_for
+from maxent_nlp.estimators.tagger import Tagger, prediction_of, spans_of
 
 
 def add_prediction_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,34 +24,26 @@ def add_prediction_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--nbest", type=int, metavar="N", help="also give the N best sequences; implies --json")
 
 
-def predict(arguments: argparse.Namespace, tagger: Tagger, reading: dict[str, Any]) -> None:
-    if arguments.nbest is not None:
-        arguments.json = True
-        tagger.nbest([], arguments.nbest)  # refuses a bad number before waiting for input
-    source = open_input(arguments.file, arguments.encoding)
-    known, task = format_by_suffix(source), reading["remembered"].get("task")
-    may_be_conll = not (arguments.input or arguments.text or (known and known.is_table) or task == "segment")
-    if arguments.input == "conll" or (may_be_conll and is_conll(source)):
-        return _predict_conll(arguments, tagger, source)
-    for texts in stream_inputs(source, **reading):
+def predict(arguments: argparse.Namespace, tagger: Tagger, source: Source, schema: Schema) -> None:
+    """Print a line for each sentence, or a CoNLL file with its tags."""
+    as_json = arguments.json or arguments.nbest is not None
+    if schema.format in CONLL and not as_json:
+        return _write_back(tagger, source, schema)
+    for part in checked_inputs(source, schema):
+        texts = part.texts
         if arguments.input == "tokens":
             if not all(isinstance(text, str) for text in texts):
                 raise MaxentError("--input tokens needs a line of text for each sentence.")
-            texts = [str(text).split() for text in texts]
-        lines = _json_lines(arguments, tagger, texts) if arguments.json else _plain_lines(tagger, texts, task)
+            texts = [text.split() for text in texts]
+        lines = _json_lines(arguments, tagger, texts) if as_json else _plain_lines(tagger, texts, schema.task)
         print(*lines, sep="\n", flush=True)
 
 
-def _predict_conll(arguments: argparse.Namespace, tagger: Tagger, source: Source) -> None:
-    reading = reading_for(tagger.model_)
-    for blocks in stream_conll(source, columns=reading["columns"], target=reading["target"]):
-        if arguments.json:
-            lines = _json_lines(arguments, tagger, [block.example for block in blocks if block.rows])
-            sys.stdout.writelines(line + "\n" for line in lines)
-        else:
-            predicted = tagger.predict([block.example for block in blocks])
-            text = "".join(block.with_tags(tags) for block, tags in zip(blocks, predicted, strict=True))
-            sys.stdout.write(common.escaped(text, keep="\t\n") if sys.stdout.isatty() else text)
+def _write_back(tagger: Tagger, source: Source, schema: Schema) -> None:
+    for blocks in conll_blocks(source, schema):
+        predicted = tagger.predict([block.example for block in blocks])
+        text = "".join(block.with_tags(tags) for block, tags in zip(blocks, predicted, strict=True))
+        sys.stdout.write(common.escaped(text, keep="\t\n") if sys.stdout.isatty() else text)
         sys.stdout.flush()
 
 
@@ -67,14 +60,15 @@ def _plain_lines(tagger: Tagger, sentences: list[Any], task: str | None) -> list
 
 
 def _json_lines(arguments: argparse.Namespace, tagger: Tagger, sentences: list[Any]) -> list[str]:
-
     records, has_spans = [], marks_spans(tagger.model_.classes)
     for sentence, tokens in zip(sentences, tagger.tag_many(sentences), strict=True):
+        prediction = prediction_of(tokens)
         record: dict[str, Any] = {
             "tokens": [token.text for token in tokens],
-            "tags": [token.tag for token in tokens],
+            "tags": prediction.label,
             "offsets": [[token.start, token.end] for token in tokens],
-            "probabilities": [token.probability for token in tokens],
+            "probabilities": prediction.probabilities,
+            "status": prediction.status,
         }
         if has_spans:
             record["spans"] = [span._asdict() for span in spans_of(sentence, tokens)]

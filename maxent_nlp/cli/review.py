@@ -3,9 +3,11 @@
 import argparse
 
 from maxent_nlp.cli import common, experiments
-from maxent_nlp.corpus.writers import check_table_name
+from maxent_nlp.corpus.writing import table_suffix
 from maxent_nlp.inspection.render.terminal import shortened
 from maxent_nlp.inspection.reviewing import REVIEW, review
+
+_SHOWN = "line", "label", "suggested", "probability", "status", "words", "text"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.output:
         common.checked_output(arguments, arguments.output, REVIEW, [*arguments.corpus, arguments.unlabelled])
-        check_table_name(arguments.output)
+        table_suffix(arguments.output)
     options = {name: getattr(arguments, name) for name in ("unlabelled", "top", "templates", "encoder")}
     found = review(experiments.read(arguments), **options)
     if arguments.output:
@@ -32,18 +34,12 @@ def run(arguments: argparse.Namespace) -> None:
         print(f"Saved {len(found.rows):,} rows in {arguments.output}.")
         print("Fill in its column 'label', and name it beside the corpus in train.")
     elif found.rows:
-        names = [
-            name
-            for name in ("line", "label", "suggested", "probability", "words", "text")
-            if found.rows[0].get(name) is not None
-        ]
-        rows = [
-            [
-                shortened(" ".join(map(str, cell)) if isinstance(cell := row[name], list) else str(cell))
-                for name in names
-            ]
-            for row in found.rows
-        ]
+        names = [name for name in _SHOWN if any(row.get(name) is not None for row in found.rows)]
+        rows = [[_shown(row[name]) for name in names] for row in found.rows]
         print(common.table([names, *rows], left=tuple(range(len(names)))))
     else:
         print("The out-of-fold predictions agree with every label.")
+
+
+def _shown(cell: object) -> str:
+    return shortened(" ".join(map(str, cell)) if isinstance(cell, list) else "" if cell is None else str(cell))

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.corpus.cells import is_varied, mean_words
-from maxent_nlp.corpus.header import ID_NAMES
+from maxent_nlp.corpus.column_names import ID_NAMES
+from maxent_nlp.corpus.content import is_varied, mean_words
 from maxent_nlp.corpus.span_tags import marks_spans
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.errors import CorpusError, warn

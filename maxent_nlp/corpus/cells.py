@@ -1,19 +1,16 @@
-"""What a table's cells hold, and what a column of them looks like."""
+"""What a table's cells hold. Each is a string, and its type tells what else it was in the file."""
 
 import ast
 import json
 import re
 import warnings
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Self
 
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?")
-_WORD = re.compile(r"[^\W\d_]\S*")
-_HAN = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _QUOTED = "|".join(rf"{quote}(?:[^{quote}\\]|\\.)*{quote}" for quote in "'\"")
-_NAME = re.compile(r"[\w#][\w #.:/()（）%-]{0,39}(?<!\.)")
+_FORMULA = re.compile(r"'*[-+=@\t\r]")
 
 
 class TypedCell(str):
@@ -32,7 +29,7 @@ class NumberCell(str):
 
 
 class ListCell(TypedCell):
-    """It reads as its joined items wherever only a string is wanted."""
+    """A list, which reads as its joined items wherever only a string is wanted."""
 
     items: list[str]
 
@@ -48,12 +45,16 @@ class AbsentCell(str):
     """The value of a key that a JSON record lacks."""
 
 
+class UndecidedCell(str):
+    """The label of a record that was rejected, skipped or tied in an annotation tool."""
+
+
 class FaultyCell(TypedCell):
     """A spreadsheet's error, or a value that is not text. It says what it is, and is refused if its column is used."""
 
 
 def to_cell(value: Any) -> str:
-    """A value from JSON, a spreadsheet or Parquet, as a person would have typed it."""
+    """Return a value from JSON, a spreadsheet or Parquet as a person would have typed it."""
     if isinstance(value, str):
         return value if value.isascii() else _SURROGATE.sub("\ufffd", value)  # JSON can hold half an emoji
     if value is None or value != value:
@@ -71,7 +72,7 @@ def to_cell(value: Any) -> str:
 
 
 def parsed(cell: str) -> Any:
-    """The list or object in a cell, whether it came as one or was written there by JSON or Python. Otherwise None."""
+    """Return the list or object that a cell is, or that JSON or Python wrote in it. Otherwise return None."""
     if isinstance(cell, TypedCell):
         return cell.value if isinstance(cell.value, list | dict) else None
     text = cell.strip()
@@ -90,37 +91,25 @@ def parsed(cell: str) -> Any:
 
 
 def with_list(cell: str) -> str:
-    """A cell such as `['a', 'b']` as a ListCell."""
+    """Return a cell such as `['a', 'b']` as a ListCell."""
     return ListCell.of(value) if cell[:1] in "[{" and isinstance(value := parsed(cell), list) else cell
 
 
+def are_aligned(words: str, tags: str) -> bool:
+    """Tell whether two cells are lists of one length."""
+    return isinstance(words, ListCell) and isinstance(tags, ListCell) and len(words.items) == len(tags.items)
+
+
 def is_number(cell: str) -> bool:
+    """Tell whether a cell is a number, with a decimal point or comma."""
     return _NUMBER.fullmatch(cell) is not None
 
 
-def is_name(cell: str) -> bool:
-    """Whether a column could be called this."""
-    return _NAME.fullmatch(cell) is not None and not is_number(cell) and mean_words([cell]) <= 3
+def guarded(cell: str) -> str:
+    """Put a ' before a text that a spreadsheet would run as a formula, or that looks as if it had been given one."""
+    return f"'{cell}" if _FORMULA.match(cell) and not is_number(cell) else cell
 
 
-def mean_words(cells: Sequence[str]) -> float:
-    """Roughly the words per cell, from a spread of cells. Two Chinese characters count as a word."""
-    spread = [cell[:100] for cell in cells[:: 1 + len(cells) // 50]]
-    return sum(max(len(_WORD.findall(cell)), len(_HAN.findall(cell)) / 2) for cell in spread) / max(len(spread), 1)
-
-
-def is_varied(cells: Sequence[str]) -> bool:
-    return len(set(cells)) > len(cells) / 2
-
-
-def is_prose(cells: Sequence[str]) -> bool:
-    return mean_words(cells) >= (1.5 if is_varied(cells) else 2.5)
-
-
-def is_id(cells: Sequence[str]) -> bool:
-    """All different, and each a single token with a digit in it."""
-    return (
-        len(set(cells)) == len(cells) > 2
-        and all(re.search(r"\d", cell) and " " not in cell for cell in cells)
-        and not is_prose(cells)
-    )
+def unguarded(cell: str) -> str:
+    """Undo `guarded`."""
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell

@@ -10,10 +10,9 @@ from itertools import chain
 from typing import Any
 
 from maxent_nlp.corpus.span_tags import parse_tag
-from maxent_nlp.corpus.types import Corpus, Label, excerpt
-from maxent_nlp.errors import CorpusError, warn
+from maxent_nlp.corpus.types import NO_LABEL, Corpus, Label, excerpt
+from maxent_nlp.errors import CorpusError
 
-_MOST_STRAYS = 3
 TINY_CORPUS = 20  # below this many examples, one example per label is a demonstration and not a mistake
 
 
@@ -85,17 +84,17 @@ def as_classes(labels: Iterable[Label], classes: Sequence[Label]) -> list[Label]
 
 
 def parse_relabelling(given: Mapping[Any, Any] | str) -> dict[str, str]:
-    """From `1=neg,2=neg,3=`, or a mapping. An empty name drops a label."""
+    """Read `1=neg,2=neg,3=`, or a mapping. An empty new name drops a label; an empty old one is a blank label."""
     if not isinstance(given, str):
         return {str(old): "" if new is None else str(new) for old, new in given.items()}
     pairs = [pair.rpartition("=") for pair in re.split("[,，]", given) if pair.strip()]
-    if not pairs or not all(old.strip() for old, _, _ in pairs):
+    if not pairs or not all(sign for _, sign, _ in pairs):
         raise CorpusError(f"--relabel takes pairs such as 1=neg,2=neg,3=,4=pos; not {excerpt(given)}")
     return {clean_label(old): clean_label(new) for old, _, new in pairs}
 
 
 def relabelled(corpus: Corpus, new_names: Mapping[str, str]) -> Corpus:
-    """A dropped label takes its rows with it. In tagging an entity's type may be named, and a dropped one becomes O."""
+    """Rename labels, and drop the rows of those with no new name. A dropped type of entity becomes O."""
     by_old = {_canonical(old): new for old, new in new_names.items()}
 
     @functools.cache
@@ -108,17 +107,9 @@ def relabelled(corpus: Corpus, new_names: Mapping[str, str]) -> Corpus:
         return new
 
     if corpus.task == "tag":
-        return replace(corpus, labels=[[*map(renamed, tags)] for tags in corpus.labels])
-    labels = [clean_labels(map(renamed, own)) if isinstance(own, list) else renamed(own) for own in corpus.labels]
-    kept = [n for n, label in enumerate(labels) if label != ""]
+        labels = [tags and [*map(renamed, tags)] for tags in corpus.labels]
+    else:
+        labels = [clean_labels(map(renamed, old)) if isinstance(old, list) else renamed(old) for old in corpus.labels]
+    keeps_blanks = NO_LABEL not in by_old  # for `check` to count
+    kept = [n for n, old in enumerate(corpus.labels) if labels[n] != NO_LABEL or (keeps_blanks and old == NO_LABEL)]
     return replace(corpus, labels=labels).take(kept)
-
-
-def warn_of_strays(corpus: Corpus) -> None:
-    """Among common labels, one that occurs once is often a row of totals or units, or a slip."""
-    counts = count_labels(corpus.labels)
-    strays = [label for label, count in counts.items() if count == 1]
-    if corpus.task == "classify" and len(strays) <= _MOST_STRAYS and len(corpus) >= 10 * (len(counts) - len(strays)):
-        for label in filter(corpus.labels.__contains__, strays):
-            line = corpus.lines[corpus.labels.index(label)]
-            warn(f"the label {excerpt(label)} occurs only once, on line {line:,}")

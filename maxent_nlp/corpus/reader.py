@@ -1,30 +1,29 @@
-"""Reading a labelled corpus, whole or in chunks."""
+"""Reading a corpus, whole or in chunks, and the input of `predict`. Each is sniffed, read and checked."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, compress, islice
-from pathlib import Path
 from typing import Any, cast
 
+from maxent_nlp.corpus.checking import check, without_unlabelled
+from maxent_nlp.corpus.checking.labels import check_labels
 from maxent_nlp.corpus.decoding import PathLike, Paths, source_name
-from maxent_nlp.corpus.folders import read_label_files
-from maxent_nlp.corpus.formats import choose_format, is_plain_text
-from maxent_nlp.corpus.labels import count_labels, parse_relabelling, relabelled, same_label
-from maxent_nlp.corpus.misreading import refuse_misreading
+from maxent_nlp.corpus.labels import count_labels, same_label
+from maxent_nlp.corpus.reading import read, with_final_labels
+from maxent_nlp.corpus.schema import Column, ReadOptions, SavedSchema, Schema
+from maxent_nlp.corpus.sniffing import sniff, sniff_corpus
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.span_tags import parse_tag
-from maxent_nlp.corpus.texts import as_characters
-from maxent_nlp.corpus.types import TASKS, Corpus, Options
+from maxent_nlp.corpus.types import Corpus
 from maxent_nlp.errors import CorpusError, warn
-from maxent_nlp.text.examples import content_of
+from maxent_nlp.text.examples import Example, content_of
 
 
 def read_corpus(
     path: Paths,
     *,
-    text: str | int | None = None,
-    label: str | int | Sequence[str | int] | None = None,
-    weight: str | int | None = None,
+    text: Column | None = None,
+    label: Column | Sequence[Column] | None = None,
+    weight: Column | None = None,
     encoding: str | None = None,
     task: str | None = None,
     target: str | None = None,
@@ -35,7 +34,7 @@ def read_corpus(
     separator: str | None = None,
     sheet: str | int | None = None,
     relabel: Mapping[Any, Any] | str | None = None,
-    remembered: Mapping[str, Any] | None = None,
+    remembered: SavedSchema | None = None,
 ) -> Corpus:
     """Read a file, several files, a folder, or standard input (`-`). The format and layout are worked out.
 
@@ -52,16 +51,16 @@ def read_corpus(
     """
     parts = read_parts(
         path,
-        encoding,
-        known_labels,
         text=text,
         label=label,
         weight=weight,
+        encoding=encoding,
         task=task,
         target=target,
         columns=columns,
         fields=fields,
         label_separator=label_separator,
+        known_labels=known_labels,
         separator=separator,
         sheet=sheet,
         relabel=relabel,
@@ -70,20 +69,8 @@ def read_corpus(
     return join_parts(path, parts)
 
 
-def join_parts(path: Paths, parts: Iterator[Corpus]) -> Corpus:
-    corpus = next(parts)
-    for part in parts:
-        if _has_label_lists(part) != _has_label_lists(corpus):
-            _make_label_lists(corpus if _has_label_lists(part) else part)
-        corpus.extend(part)
-    example, kind = ("sentence", "tag") if corpus.task == "tag" else ("example", "label")
-    counts = f"{_count(len(corpus), example)}, {_count(len(count_labels(corpus.labels)), kind)}"
-    corpus.description = f"{source_name(path)}: {counts} ({corpus.description})"
-    return corpus
-
-
 def stream_corpus(path: Paths, chunk_size: int = 10_000, **options: Any) -> Iterator[Corpus]:
-    """The examples of `read_corpus(path, **options)`, `chunk_size` at a time. Only the last chunk is shorter."""
+    """Yield the examples of `read_corpus(path, **options)`, `chunk_size` at a time. Only the last chunk is shorter."""
     if chunk_size < 1:
         raise CorpusError(f"chunk_size must be at least 1, not {chunk_size}")
     chunk, label_lists = None, None
@@ -111,69 +98,92 @@ def stream_corpus(path: Paths, chunk_size: int = 10_000, **options: Any) -> Iter
         yield chunk
 
 
-def read_parts(
-    path: Paths, encoding: str | None = None, known_labels: Collection[object] = (), **settings: Any
-) -> Iterator[Corpus]:
-    """At least one part, and none empty."""
-    options, name = Options(known_labels=frozenset(map(str, known_labels)), **settings), source_name(path)
-    if options.task not in (None, *TASKS):
-        raise CorpusError(f"the task must be one of {', '.join(TASKS)}, not {options.task!r}")
-    new_names = parse_relabelling(options.remembered.get("relabel", {}) if options.relabel is None else options.relabel)
-    given = {
-        "label_separator": options.label_separator,
-        "relabel": new_names,
-        "task": options.task == "entities" and "entities",
-    }
-    first, met = None, set[str]()
-    for part in _parts_of_files(path if isinstance(path, list | tuple) else [cast(PathLike, path)], encoding, options):
-        if new_names:
-            met |= count_labels(part.labels).keys()
-            part = relabelled(part, new_names)
-        if not part:
-            continue
-        part.reading = {key: value for own in (part.reading, given) for key, value in own.items() if value}
-        first = first or part
+def stream_inputs(path: PathLike, **options: Any) -> Iterator[list[Example]]:
+    """Yield unlabelled examples in batches, one for each line or table row, each batch as soon as it has arrived."""
+    return (part.texts for part in checked_inputs(*open_input(path, **options)))
+
+
+def open_input(path: PathLike, **options: Any) -> tuple[Source, Schema]:
+    """Sniff a file that needs no labels. `options` are the fields of ReadOptions."""
+    known = _read_options(**options, is_labelled=False)
+    source = Source(path, known.encoding, eager=True)
+    return source, sniff(source, known)
+
+
+def checked_inputs(source: Source, schema: Schema) -> Iterator[Corpus]:
+    """Yield the parts of a file that `open_input` opened."""
+    return _checked(read(source, schema))
+
+
+def read_parts(path: Paths, **options: Any) -> Iterator[Corpus]:
+    """Yield a corpus in the parts in which it is read: at least one, and none empty."""
+    known, first = _read_options(**options), None
+    paths = path if isinstance(path, list | tuple) else [cast(PathLike, path)]
+    files = sniff_corpus([Source(path, known.encoding) for path in paths], known)
+    old_labels: set[str] = set()
+    for part in _with_reviews_in_place(files, old_labels):
+        first = first or part.part(0, 1)
         if (part.task, type(part.texts[0]) is dict) != (first.task, type(first.texts[0]) is dict):
-            raise CorpusError(
-                f"{part.name} is read as {part.description}, and cannot join {first.name} ({first.description})"
-            )
-        yield part
+            raise CorpusError(f"{part.name} is read as {part.schema}, and cannot join {first.name} ({first.schema})")
+        yield replace(part, cells=None, name=source_name(path) if part.schema.file_label else part.name)
     if first is None:
-        raise CorpusError(f"{name}: is empty: it holds no examples")
-    met |= {span[1] for span in map(parse_tag, met) if span}
-    if options.relabel and (idle := [old for old in new_names if not any(same_label(old, label) for label in met)]):
-        warn(f"{name}: --relabel names {', '.join(idle)}, which no example has")
+        raise CorpusError(f"{source_name(path)}: is empty: it holds no examples")
+    if known.relabel:
+        old_labels |= {span[1] for span in map(parse_tag, old_labels) if span}
+        if idle := [
+            old for old, _ in first.schema.relabel if old and not any(same_label(old, label) for label in old_labels)
+        ]:
+            warn(f"{source_name(path)}: --relabel names {', '.join(idle)}, which no example has")
 
 
-def _parts_of_files(paths: Sequence[PathLike], encoding: str | None, options: Options) -> Iterator[Corpus]:
-    sources = [Source(path, encoding) for path in paths]
-    if len(sources) > 1 and options.task in (None, "classify") and all(is_plain_text(one, options) for one in sources):
-        for part in read_label_files([*map(Path, paths)], encoding, source_name(paths)):
-            yield replace(part, name=source_name(paths))
-        return
-    files = [_parts_of_file(source, options) for source in sources]
-    firsts = [[*islice(parts, 1)] for parts in files]
-    files = [chain(first, parts) for first, parts in zip(firsts, files, strict=True)]
-    # A reviewed text takes the place of the same text in the other files, whose label may have been the wrong one.
-    is_review = [len(sources) > 1 and bool(first) and first[0].is_review for first in firsts]
-    reviews = [part for parts in compress(files, is_review) for part in parts]
+def join_parts(path: Paths, parts: Iterator[Corpus]) -> Corpus:
+    """Join the parts of a corpus, and describe it."""
+    corpus = next(parts)
+    n_checked = len(corpus)
+    for part in parts:
+        if _has_label_lists(part) != _has_label_lists(corpus):
+            _make_label_lists(corpus if _has_label_lists(part) else part)
+        corpus.extend(part)
+    if len(corpus) > n_checked and corpus.task == "classify":  # a sorted file shows few labels in its first part
+        check_labels(corpus)
+    example, kind = ("sentence", "tag") if corpus.task == "tag" else ("example", "label")
+    counts = f"{_count(len(corpus), example)}, {_count(len(count_labels(corpus.labels)), kind)}"
+    corpus.description = f"{source_name(path)}: {counts} ({corpus.schema})"
+    return corpus
+
+
+def _read_options(known_labels: Collection[object] = (), **options: Any) -> ReadOptions:
+    return ReadOptions(known_labels=frozenset(map(str, known_labels)), **options)
+
+
+def _with_reviews_in_place(files: list[tuple[Source, Schema]], old_labels: set[str]) -> Iterator[Corpus]:
+    """Yield the files' parts. A reviewed text replaces the same text elsewhere, whose label may be the wrong one."""
+    reviews = [part for file in files if file[1].is_review for part in _labelled_parts(*file, old_labels)]
     reviewed = {str(content_of(text)) for part in reviews for text in part.texts}
-    for part in chain.from_iterable(files):
-        yield (
-            part.take([n for n, text in enumerate(part.texts) if str(content_of(text)) not in reviewed])
-            if reviewed
-            else part
-        )
+    for source, schema in files:
+        for part in () if schema.is_review else _labelled_parts(source, schema, old_labels):
+            if reviewed:
+                part = part.take([n for n, text in enumerate(part.texts) if str(content_of(text)) not in reviewed])
+            if part:
+                yield part
     yield from reviews
 
 
-def _parts_of_file(source: Source, options: Options) -> Iterator[Corpus]:
-    for number, part in enumerate(filter(None, choose_format(source, options).read(source, options))):
-        if options.task == "segment" and not part.is_review:
-            part = as_characters(part)
-        part.name = source.name
+def _labelled_parts(source: Source, schema: Schema, old_labels: set[str]) -> Iterator[Corpus]:
+    """Yield one file's examples, and add to `old_labels` the labels that they have before any renaming."""
+
+    def renamed(part: Corpus) -> Corpus:
+        old_labels.update(count_labels(part.labels) if schema.relabel else ())
+        return with_final_labels(part)
+
+    return _checked(without_unlabelled(map(renamed, read(source, schema))))
+
+
+def _checked(parts: Iterator[Corpus]) -> Iterator[Corpus]:
+    """Check the first part, which is a megabyte or so: a misreading shows there."""
+    for number, part in enumerate(parts):
         if number == 0:
-            refuse_misreading(part, options)
+            check(part)
         yield part
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 _SPAN_TAG = re.compile(r"([BIMELSU])(?:[-_](.+))?|(O)", re.IGNORECASE)
+_ROLE_LAST = re.compile(r"(.+)[-_]([BIMELSU])")
 _ROLES = {"M": "I", "L": "E", "U": "S"}
 
 
@@ -54,3 +55,16 @@ def tags_of_span(length: int, kind: str, marks_ends: bool = True) -> list[str]:
     """BIOES, or BIO without `marks_ends`. A word, which has no type, gets BMES."""
     roles = "B" + "I" * (length - 1) if not marks_ends else "S" if length == 1 else "B" + "I" * (length - 2) + "E"
     return [f"{role}-{kind}" for role in roles] if kind else [*roles.replace("I", "M")]
+
+
+def as_span_tags(tags: Sequence[str]) -> list[str]:
+    """Rewrite a sentence's entity tags with their roles first: PER-B as B-PER, and a run of PER as B-PER I-PER."""
+    rewritten = []
+    for before, tag in zip([None, *tags], tags, strict=False):
+        if parse_tag(tag):
+            rewritten.append(tag)
+        elif match := _ROLE_LAST.fullmatch(tag):
+            rewritten.append(f"{match[2]}-{match[1]}")
+        else:
+            rewritten.append(f"I-{tag}" if tag == before else f"B-{tag}")
+    return rewritten

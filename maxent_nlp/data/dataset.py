@@ -1,7 +1,7 @@
 """Labelled examples, checked and numbered: what training, evaluation and inspection all take."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 from typing import Any, Literal, NamedTuple, Protocol
@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 import numpy as np
 
 from maxent_nlp.corpus.labels import as_classes
+from maxent_nlp.corpus.schema import SavedSchema
 from maxent_nlp.corpus.span_tags import find_spans
 from maxent_nlp.corpus.types import Corpus, Label
 from maxent_nlp.data.batches import batch_bounds
@@ -40,8 +41,7 @@ class Origin(NamedTuple):
     columns: Sequence[str] = ()  # those that templates may read
     target: str | None = None  # the column that the labels came from
     file_columns: Sequence[str] = ()  # a CoNLL file's, in order
-    reading: Mapping[str, Any] = {}  # what a model remembers of how it was read
-    has_named_labels: bool = True  # as against a column of labels that was guessed
+    reading: SavedSchema = SavedSchema()
 
 
 @dataclass(frozen=True)
@@ -95,8 +95,7 @@ class Dataset:
             corpus.columns,
             corpus.target,
             corpus.file_columns,
-            corpus.reading,
-            corpus.has_named_labels,
+            corpus.schema.to_saved(),
         )
         return replace(data, lines=corpus.lines, origin=origin)
 

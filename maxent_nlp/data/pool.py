@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxent_nlp.corpus.conll import is_conll, stream_conll
+from maxent_nlp.corpus.column_names import LABEL_NAMES
 from maxent_nlp.corpus.decoding import PathLike, source_name
-from maxent_nlp.corpus.formats import format_by_suffix
-from maxent_nlp.corpus.inputs import input_parts
-from maxent_nlp.corpus.source import Source
+from maxent_nlp.corpus.reader import checked_inputs, open_input
+from maxent_nlp.corpus.schema import CONLL, Format
 from maxent_nlp.corpus.types import Corpus
 from maxent_nlp.data.batches import length_of
 from maxent_nlp.data.copies import Sketch
@@ -67,15 +66,13 @@ def _batches(source: Unlabelled, like: Dataset, reading: dict[str, Any]) -> Iter
         while batch := [*islice(examples, _BATCH)]:
             yield as_sentences(batch)
         return
-    opened = Source(source, reading.pop("encoding", None))
-    known = format_by_suffix(opened)
-    if like.kind == "tagging" and not (known and known.is_table) and is_conll(opened):
-        for blocks in stream_conll(opened, columns=like.origin.file_columns, target=like.origin.target):
-            yield [block.example for block in blocks]
-        return
-    for number, part in enumerate(
-        input_parts(opened, known_labels=like.classes, remembered=like.origin.reading, **reading)
-    ):
-        if number == 0 and part.reading.get("has_labels"):
-            warn(f"{opened.name}: the pool has labels, and they are ignored. To learn from them, name it as a corpus.")
-        yield part.texts
+    if like.kind == "tagging":
+        task = like.origin.reading.get("task", "tag")
+        reading |= {"task": task, "columns": like.origin.file_columns, "target": like.origin.target}
+    opened, schema = open_input(source, known_labels=like.classes, remembered=like.origin.reading, **reading)
+    has_labels = (
+        schema.labels or schema.format is Format.FASTTEXT or LABEL_NAMES[0] & {*map(str.casefold, schema.names)}
+    )
+    if has_labels and schema.format not in CONLL:
+        warn(f"{opened.name}: the pool has labels, and they are ignored. To learn from them, name it as a corpus.")
+    yield from (part.texts for part in checked_inputs(opened, schema))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.corpus.cells import mean_words
+from maxent_nlp.corpus.content import mean_words
 from maxent_nlp.corpus.types import MAX_TEXT_LENGTH
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.runtime.arrays import Array, Floats

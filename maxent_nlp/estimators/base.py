@@ -7,15 +7,18 @@ from typing import Any, Generic, Self, TypeVar, cast
 
 from maxent_nlp.compiling.sources import TemplateSource, template_file, templates_for
 from maxent_nlp.corpus.decoding import Paths
-from maxent_nlp.corpus.inputs import input_parts
+from maxent_nlp.corpus.reader import checked_inputs, open_input
+from maxent_nlp.corpus.schema import CONLL, Schema
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.types import Corpus
+from maxent_nlp.corpus.writing import SAME_COLUMNS
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.pool import Unlabelled
 from maxent_nlp.data.python_inputs import as_examples, class_array
 from maxent_nlp.data.types import Labelled, Labels, Texts, Weights, labelled
+from maxent_nlp.errors import CorpusError
 from maxent_nlp.estimators.sklearn_protocol import SklearnProtocol, not_fitted
-from maxent_nlp.estimators.table_output import PREDICTIONS, Results, write_results
+from maxent_nlp.estimators.table_output import Results, write_results
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import FeaturesOnly, Model, input_reading_for, model_from_data, save_model
 from maxent_nlp.model.report import TrainingReport
@@ -133,7 +136,7 @@ class Learner(Estimator[Weighted]):
 
     def predict_file(
         self,
-        path: PathLike | Source,
+        path: PathLike,
         output: PathLike,
         *,
         top: int | None = None,
@@ -146,9 +149,19 @@ class Learner(Estimator[Weighted]):
         `output` ends in .xlsx, .csv, .tsv, .jsonl or .parquet. An entity tagger writes a row for each entity.
         `reading` may name `text`, `sheet`, `separator` and `encoding`, as for `read_corpus`.
         """
-        parts = input_parts(path, keeps_rows=True, **input_reading_for(self.model_) | reading)
-        target = Output(output, PREDICTIONS, force, [path.path if isinstance(path, Source) else path])
-        return write_results(parts, lambda part: self._results(part, top, threshold), target)
+        source, schema = open_input(path, keeps_all_columns=True, **input_reading_for(self.model_) | reading)
+        return self.write_predictions(source, schema, Output(output, SAME_COLUMNS, force, [path]), top, threshold)
+
+    def write_predictions(
+        self, source: Source, schema: Schema, output: Output, top: int | None, threshold: float | None
+    ) -> int:
+        """Do the work of `predict_file` on an input that is open already."""
+        if schema.format in CONLL:
+            raise CorpusError(
+                f"{source.name} has a token on each line, and cannot be written as a table. "
+                "Run predict with > FILE in place of -o, to write it with its tags."
+            )
+        return write_results(checked_inputs(source, schema), lambda part: self._results(part, top, threshold), output)
 
     def cross_validate(
         self, texts: Texts, labels: Labels | None = None, sample_weight: Weights | None = None, *, folds: int = 5

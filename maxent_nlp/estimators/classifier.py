@@ -8,6 +8,7 @@ import numpy as np
 from maxent_nlp.compiling.defaults import require_text
 from maxent_nlp.compiling.sources import TemplateSource
 from maxent_nlp.corpus.types import Corpus, Label
+from maxent_nlp.corpus.writing.table import AddedColumn
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.pool import Unlabelled
 from maxent_nlp.data.python_inputs import as_examples, as_labels, as_list, sorted_classes
@@ -18,16 +19,14 @@ from maxent_nlp.estimators.sklearn_protocol import takes_x_and_y
 from maxent_nlp.estimators.table_output import Results
 from maxent_nlp.evaluation.coverage import Coverage, coverage
 from maxent_nlp.evaluation.scoring import AnyEvaluation, evaluate, scoring_set
-from maxent_nlp.model import predictions
 from maxent_nlp.model.classification import ClassificationModel
+from maxent_nlp.model.predictions import chosen_labels, predictions, ranked
 from maxent_nlp.runtime.arrays import Bools, Floats
 from maxent_nlp.text.examples import Example
 
 if TYPE_CHECKING:
     from maxent_nlp.inspection.contributions import Explanation
     from maxent_nlp.inspection.expectations import Expectations
-
-_ADDED = "predicted", "probability"
 
 
 class Classifier(Learner[ClassificationModel]):
@@ -128,13 +127,21 @@ class Classifier(Learner[ClassificationModel]):
         if threshold is None and not model.multi_label:
             best = scores.argmax(axis=-1)
             return model.classes[best] if isinstance(texts, str) else model.class_array.take(best)
-        answers = predictions.chosen_labels(model, predictions.ranked(model, np.atleast_2d(scores), None, threshold))
+        answers = chosen_labels(model, ranked(model, np.atleast_2d(scores), None, threshold))
         return answers[0] if isinstance(texts, str) else np.fromiter(answers, object, len(answers))
+
+    def answer(self, texts: Texts, *, top: int | None = None, threshold: float | None = None) -> Any:
+        """Return a Prediction for each text. Unlike `predict`, it gives no label to a text that it knows nothing of.
+
+        `top` and `threshold` limit the labels that are given. A lone string gives a lone Prediction.
+        """
+        found = predictions(self.model_, self._examples([texts] if isinstance(texts, str) else texts), top, threshold)
+        return found[0] if isinstance(texts, str) else found
 
     def predict_top(self, texts: Texts, k: int = 3, *, threshold: float = 0.0) -> list[Any]:
         """For each text, up to k (label, probability) pairs that reach `threshold`, the most probable first."""
-        ranked = predictions.ranked(self.model_, np.atleast_2d(self._scores(texts)), k, threshold)
-        return ranked[0] if isinstance(texts, str) else ranked
+        rankings = ranked(self.model_, np.atleast_2d(self._scores(texts)), k, threshold)
+        return rankings[0] if isinstance(texts, str) else rankings
 
     @takes_x_and_y
     def predict_proba(self, texts: Texts) -> Floats:
@@ -201,16 +208,18 @@ class Classifier(Learner[ClassificationModel]):
         return tags
 
     def _results(self, part: Corpus, top: int | None, threshold: float | None) -> Results:
-        ranked = predictions.ranked(self.model_, self._scores(part.texts), top, threshold)
-        columns: dict[str, list[Any]] = {}
-        if self.model_.multi_label:
-            columns = {name: [[pair[at] for pair in row] for row in ranked] for at, name in enumerate(_ADDED)}
-        for rank in range(0 if self.model_.multi_label else min(top or 1, len(self.model_.classes))):
-            for at, name in enumerate(_ADDED):
-                columns[f"{name}_{rank + 1}" if rank else name] = [
-                    row[rank][at] if rank < len(row) else None for row in ranked
-                ]
-        return Results(range(len(part)), columns)
+        model = self.model_
+        found = predictions(model, self._examples(part), top, threshold, with_probabilities=False)
+        columns = {}
+        if model.multi_label:
+            columns["predicted"] = AddedColumn([[label for label, _ in one.top] for one in found], str, has_lists=True)
+            columns["probability"] = AddedColumn([[p for _, p in one.top] for one in found], float, has_lists=True)
+        for rank in range(0 if model.multi_label else min(top or 1, len(model.classes))):
+            pairs = [prediction.top[rank] if rank < len(prediction.top) else (None, None) for prediction in found]
+            suffix = f"_{rank + 1}" if rank else ""
+            columns[f"predicted{suffix}"] = AddedColumn([label for label, _ in pairs])
+            columns[f"probability{suffix}"] = AddedColumn([p for _, p in pairs], float)
+        return Results(columns | {"status": AddedColumn([prediction.status.value for prediction in found])})
 
     def _scores(self, texts: Texts) -> Floats:
         if isinstance(texts, str):

@@ -1,59 +1,55 @@
-"""An input's rows with a model's results beside them, written as they come."""
+"""An input's rows with a model's predictions beside them, written as they come."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from contextlib import closing
 from itertools import count
-from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
-from maxent_nlp.corpus.types import Corpus, RowsAsRead
-from maxent_nlp.corpus.writers import Rows, first_rows, table_writer
+from maxent_nlp.corpus.types import Cells, Corpus
+from maxent_nlp.corpus.writing import write_table
+from maxent_nlp.corpus.writing.table import AddedColumn, Table
 from maxent_nlp.runtime import progress
 from maxent_nlp.runtime.memory import collector_at_rest
-from maxent_nlp.runtime.outputs import Output, OutputKind
+from maxent_nlp.runtime.outputs import Output
 
 
 class Results(NamedTuple):
-    rows: Sequence[int]  # for each result, its example
-    columns: Mapping[str, Sequence[Any]]
-    is_by_span: bool = False  # an example may have any number of them
+    """The columns to add to a part of the input."""
 
-
-def _has_predictions(file: BinaryIO) -> bool:
-    """By its last column: one that a person has added to is theirs."""
-    endings = "predicted", "probability"
-    return any(name.startswith(endings) for row in first_rows(Path(file.name)) for name in [*filter(None, row)][-1:])
-
-
-PREDICTIONS = OutputKind("a table of predictions", _has_predictions)
+    columns: Mapping[str, AddedColumn]
+    owners: Sequence[int] | None = None  # with a row for each span, the example that it is in
 
 
 def write_results(parts: Iterable[Corpus], results_of: Callable[[Corpus], Results], output: Output) -> int:
-    """Returns the number of examples."""
+    """Write the table, and return the number of examples."""
     n_examples = 0
-    with table_writer(output) as write, progress.bar("Predicting", None, "rows") as advance:
-        waiting = iter(parts)
-        while True:
-            with collector_at_rest():
-                if (part := next(waiting, None)) is None:
-                    break
-                assert part.as_read is not None
-                write(_joined(part.as_read, part.lines, results_of(part)))
+
+    def tables() -> Generator[Table, None, None]:
+        nonlocal n_examples
+        for part in parts:
+            with collector_at_rest():  # which lasts while the batch is written
+                yield _joined(part, results_of(part))
             n_examples += len(part)
             advance(len(part))
         if not n_examples:
-            write(_joined(RowsAsRead(["text"], [], 0), [], results_of(Corpus([], []))))
+            yield _joined(Corpus([], []), results_of(Corpus([], [])))
+
+    with progress.bar("Predicting", None, "rows") as advance, closing(tables()) as batches:
+        write_table(batches, output)
     return n_examples
 
 
-def _joined(read: RowsAsRead, lines: Sequence[int], results: Results) -> Rows:
+def _joined(part: Corpus, results: Results) -> Table:
+    cells = part.cells or Cells(["text"], [[text] for text in part.texts])
     added = {
-        name: _rounded(values) if name.startswith("probability") else values for name, values in results.columns.items()
+        name: column._replace(values=_rounded(column.values)) if column.type is float else column
+        for name, column in results.columns.items()
     }
-    if results.is_by_span:  # `text` is now the entity's
-        names = ["sentence" if name == "text" else name for name in read.names]
-        read = RowsAsRead(names, [read.rows[n] for n in results.rows], read.text)
-        added = {"line": [lines[n] for n in results.rows]} | added
-    return Rows(read, {_unused(name, read.names): values for name, values in added.items()})
+    if results.owners is not None:  # `text` is now the entity's
+        names = ["sentence" if name == "text" else name for name in cells.names]
+        cells = Cells(names, [cells.rows[n] for n in results.owners], is_typed=cells.is_typed)
+        added = {"line": AddedColumn([part.lines[n] for n in results.owners], int)} | added
+    return Table(cells, {_unused(name, cells.names): column for name, column in added.items()})
 
 
 def _rounded(values: Sequence[Any]) -> list[Any]:
@@ -61,4 +57,4 @@ def _rounded(values: Sequence[Any]) -> list[Any]:
 
 
 def _unused(name: str, taken: list[str]) -> str:
-    return next(own for n in count() if (own := name + "_new" * n) not in taken)
+    return next(longer for n in count() if (longer := name + "_new" * n) not in taken)

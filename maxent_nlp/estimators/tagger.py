@@ -10,6 +10,7 @@ import numpy as np
 from maxent_nlp.compiling.sources import TemplateSource
 from maxent_nlp.corpus.span_tags import find_spans, marks_spans
 from maxent_nlp.corpus.types import Corpus, Label
+from maxent_nlp.corpus.writing.table import AddedColumn
 from maxent_nlp.data.pool import Unlabelled
 from maxent_nlp.data.python_inputs import as_list, as_sentences
 from maxent_nlp.data.types import Labelled, Labels, Weights
@@ -19,6 +20,7 @@ from maxent_nlp.estimators.sklearn_protocol import takes_x_and_y
 from maxent_nlp.estimators.table_output import Results
 from maxent_nlp.evaluation.scoring import evaluate
 from maxent_nlp.evaluation.tags import TaggingEvaluation
+from maxent_nlp.model.predictions import Prediction, Status
 from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.objective.chain.decoding import Lattice
 from maxent_nlp.runtime.arrays import Ints
@@ -57,6 +59,13 @@ def spans_of(sentence: Example, tokens: list[TaggedToken]) -> list[Span]:
         for first, stop, kind in find_spans([token.tag for token in tokens])
         for own in [tokens[first:stop]]
     ]
+
+
+def prediction_of(tokens: list[TaggedToken]) -> Prediction:
+    """Return a tagged sentence as a Prediction."""
+    probabilities = [token.probability or 0.0 for token in tokens]
+    status = Status.OK if tokens else Status.EMPTY
+    return Prediction([token.tag for token in tokens], min(probabilities, default=None), status, probabilities, [])
 
 
 class Tagger(Learner[TaggingModel]):
@@ -169,6 +178,11 @@ class Tagger(Learner[TaggingModel]):
 
         return self._decode(sentences, fixed, read)
 
+    def answer(self, sentences: Sentences) -> Any:
+        """Return a Prediction for each sentence, with its tags as the label."""
+        tagged = self.tag_many(sentences)
+        return prediction_of(tagged) if isinstance(sentences, str) else [*map(prediction_of, tagged)]
+
     def spans(self, sentences: Sentences) -> Any:
         """The entities or chunks of each sentence, with their offsets and probabilities."""
         if not marks_spans(self.model_.classes):
@@ -216,17 +230,25 @@ class Tagger(Learner[TaggingModel]):
     def _results(self, part: Corpus, top: int | None, threshold: float | None) -> Results:
         if top is not None or threshold is not None:
             raise ModelError("top and threshold cannot be used with a tagger.")
-        numbers: Sequence[int] = range(len(part))
         if self.model_.cuts_words:
-            return Results(numbers, {"predicted": [" ".join(words) for words in self.cut(part.texts)]})
-        if not marks_spans(self.model_.classes):
-            tagged = self.tag_many(part.texts)
-            predicted = [" ".join(f"{token.text}/{token.tag}" for token in tokens) for tokens in tagged]
-            least = [min((token.probability for token in tokens), default=None) for tokens in tagged]
-            return Results(numbers, {"predicted": predicted, "probability": least})
-        found = [(n, span) for n, spans in enumerate(self.spans(part.texts)) for span in spans]
-        columns = {name: [span[at] for _, span in found] for at, name in enumerate(Span._fields)}
-        return Results([n for n, _ in found], columns, is_by_span=True)
+            lines = [" ".join(words) for words in self.cut(part.texts)]
+            statuses = [(Status.OK if line else Status.EMPTY).value for line in lines]
+            return Results(
+                {"predicted": AddedColumn([line or None for line in lines]), "status": AddedColumn(statuses)}
+            )
+        if marks_spans(self.model_.classes):
+            found = [(n, span) for n, spans in enumerate(self.spans(part.texts)) for span in spans]
+            fields = enumerate(Span.__annotations__.items())
+            columns = {name: AddedColumn([span[at] for _, span in found], kind) for at, (name, kind) in fields}
+            return Results(columns | {"status": AddedColumn([Status.OK.value] * len(found))}, [n for n, _ in found])
+        tagged = self.tag_many(part.texts)
+        answers = [*map(prediction_of, tagged)]
+        columns = {
+            "predicted": AddedColumn([" ".join(f"{t.text}/{t.tag}" for t in tokens) or None for tokens in tagged]),
+            "probability": AddedColumn([answer.probability for answer in answers], float),
+            "status": AddedColumn([answer.status.value for answer in answers]),
+        }
+        return Results(columns)
 
     def _decode(self, sentences: Sentences, fixed: Any, read: Callable[[Tokens, Lattice], list[Any]]) -> Any:
         if isinstance(sentences, str):

@@ -9,8 +9,9 @@ import numpy as np
 
 from maxent_nlp.compiling.sources import TemplateSource, templates_for
 from maxent_nlp.corpus.cells import to_cell
-from maxent_nlp.corpus.types import RowsAsRead
-from maxent_nlp.corpus.writers import Rows, table_writer
+from maxent_nlp.corpus.types import Cells
+from maxent_nlp.corpus.writing import write_table
+from maxent_nlp.corpus.writing.table import AddedColumn, Table
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.pool import Unlabelled, read_pool
 from maxent_nlp.data.types import Labels, Texts
@@ -18,7 +19,9 @@ from maxent_nlp.errors import MaxentError
 from maxent_nlp.features.topics import tf_idf
 from maxent_nlp.inspection.contributions import Explanation
 from maxent_nlp.inspection.explanation import explain
+from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import Model
+from maxent_nlp.model.predictions import Status, evidence
 from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.outputs import Output, OutputKind, PathLike
@@ -46,11 +49,11 @@ class Review:
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """As .xlsx, .csv, .tsv, .jsonl or .parquet. Once its `label` column is filled in, it is a corpus."""
-        names = [*self.rows[0]] if self.rows else ["text", "label", "suggested", "probability"]
-        own = [name for name in names if name != "probability"]
-        read = RowsAsRead(own, [[to_cell(row[name]) for name in own] for row in self.rows], None, is_typed=True)
-        with table_writer(Output(path, REVIEW, force)) as write:
-            write(Rows(read, {"probability": [row["probability"] for row in self.rows]}))
+        added = {"probability": float, "status": str}
+        names = [name for name in self.rows[0] if name not in added] if self.rows else ["text", "label", "suggested"]
+        cells = Cells(names, [[to_cell(row[name]) for name in names] for row in self.rows], is_typed=True)
+        columns = {name: AddedColumn([row[name] for row in self.rows], kind) for name, kind in added.items()}
+        write_table([Table(cells, columns)], Output(path, REVIEW, force))
 
 
 def review(
@@ -91,17 +94,27 @@ def _wrong(data: Dataset, file: TemplateFile, top: int, encoder: str | None) -> 
             break
         if data.kind == "tagging":
             words = [*compress(content_of(data.examples[n]), doubts[starts[n] : starts[n + 1]] < np.inf)]
+            status = Status.OK
         else:
             model = experiment.models[int(experiment.fold_starts.searchsorted(n, "right")) - 1]
-            words = _words_behind(explain(model, data.examples[n], suggested[n], given[n]))
-        probability = round(float(np.exp(log_p[row, guessed[row]])), 4)
-        own = {"label": given[n], "suggested": suggested[n], "words": " ".join(words), "probability": probability}
-        rows.append({"line": data.lines[n]} | _columns(data.examples[n]) | own)
+            explanation = explain(model, data.examples[n], suggested[n], given[n])
+            assert isinstance(explanation, Explanation)
+            words, status = _words_behind(explanation), explanation.status
+        suggestion = _suggestion(suggested[n], float(np.exp(log_p[row, guessed[row]])), status)
+        given_row = {"line": data.lines[n]} | _columns(data.examples[n]) | {"label": given[n]}
+        rows.append(given_row | {"suggested": None, "words": " ".join(words)} | suggestion)
     return rows
 
 
-def _words_behind(explanation: Any) -> list[str]:
-    assert isinstance(explanation, Explanation)
+def _suggestion(label: Any, probability: float, status: Status) -> dict[str, Any]:
+    """Return a row's last columns. With no evidence, the model suggests nothing."""
+    if status is not Status.OK:
+        return {"suggested": None, "probability": None, "status": status}
+    label = sorted(label) if isinstance(label, frozenset) else label
+    return {"suggested": label, "probability": round(probability, 4), "status": status}
+
+
+def _words_behind(explanation: Explanation) -> list[str]:
     strongest = sorted(explanation.words, key=lambda word: -word.effect)
     return [*dict.fromkeys(word.text for word in strongest if word.effect > 0)][:_WORDS]
 
@@ -121,14 +134,10 @@ def _next(
     answers = replace(data, row_starts=offsets(lengths) if data.kind == "tagging" else None).labels(
         model.guess(examples)
     )
+    is_unknown = model.scores(examples)[1] if isinstance(model, ClassificationModel) else np.zeros(len(examples), bool)
     return [
-        _columns(pool[n])
-        | {
-            "label": None,
-            "suggested": sorted(answer) if isinstance(answer, frozenset) else answer,
-            "probability": round(float(probabilities[n]), 4),
-        }
-        for n, answer in zip(chosen, answers, strict=True)
+        _columns(pool[n]) | {"label": None} | _suggestion(answer, float(probabilities[n]), status)
+        for n, answer, status in zip(chosen, answers, evidence(examples, is_unknown), strict=True)
     ]
 
 

@@ -95,7 +95,6 @@ def reading_for(model: Model) -> dict[str, Any]:
 
 
 def input_reading_for(model: Model) -> dict[str, Any]:
-    """The same for a file that has no labels."""
-    reading = reading_for(model)
-    own = {"fields": reading["fields"], "known_labels": model.classes} if model.kind != "tagging" else {}
-    return own | {"remembered": reading["remembered"]}
+    """Return the same for a file that has no labels."""
+    unused = ("fields", "known_labels") if model.kind == "tagging" else ("columns", "target")
+    return {name: value for name, value in reading_for(model).items() if name not in unused}

@@ -2,6 +2,8 @@
 
 from typing import Any, TypedDict
 
+from maxent_nlp.corpus.schema import SavedSchema
+
 
 class TrainingReport(TypedDict, total=False):
     examples: int  # rows: texts or, in tagging, tokens
@@ -12,7 +14,7 @@ class TrainingReport(TypedDict, total=False):
     updates: int
     target: str | None  # the column of the corpus that was predicted
     file_columns: list[str]
-    reading: dict[str, Any]  # the columns, separators and new label names with which its corpus was read
+    reading: SavedSchema  # the columns, separators and new label names with which its corpus was read
 
     trainer: str
     pairs: str

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from maxent_nlp.corpus.conll import CONLLU_COLUMNS
+from maxent_nlp.corpus.column_names import CONLLU_COLUMNS
 
 CONLLU_NAMES = (*CONLLU_COLUMNS, "form")
 _THREE_COLUMNS = ("word", "pos", "tag")

@@ -6,10 +6,13 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from maxent_nlp.corpus.binary_tables import SPREADSHEETS, spreadsheet_table
-from maxent_nlp.corpus.layout import column_index
+from maxent_nlp.corpus.column_names import column_index
+from maxent_nlp.corpus.reading.rows import table_rows
+from maxent_nlp.corpus.schema import Format, Schema
+from maxent_nlp.corpus.sniffing.formats import SUFFIXES
+from maxent_nlp.corpus.sniffing.sheets import choose_sheet
 from maxent_nlp.corpus.source import Source
-from maxent_nlp.corpus.types import Options, excerpt
+from maxent_nlp.corpus.types import excerpt
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.templates import reading
 from maxent_nlp.text.values import read_number
@@ -55,8 +58,9 @@ def read_entries(path: Path, entry: str | None, score: str | None, where: Mappin
 
 
 def _rows(path: Path) -> list[list[str]]:
-    if path.suffix.lower() in SPREADSHEETS:
-        return [row for _, batch in spreadsheet_table(Source(path), Options()).batches for row in batch]
+    if SUFFIXES.get((source := Source(path)).suffix) is Format.SPREADSHEET:
+        schema = Schema(Format.SPREADSHEET, sheet=choose_sheet(source, None))
+        return [row for _, batch in table_rows(source, schema) for row in batch]
     lines = [line for line in reading.split_lines(reading.read_file(path)) if line.strip()]
     return _cells(lines, path.name.lower().removesuffix(".gz"))
 

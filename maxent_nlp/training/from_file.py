@@ -44,9 +44,9 @@ class CorpusFile:
             return self.dev
         known = {*self.reading.get("known_labels", ()), *labels}
         reading: dict[str, Any] = self.reading | {
-            "task": corpus.reading.get("task", corpus.task),
+            "task": corpus.schema.task,
             "known_labels": known,
-            "remembered": corpus.reading,
+            "remembered": corpus.schema.to_saved(),
         }
         return read_corpus(self.dev, **reading)
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from maxent_nlp.compiling.sources import TemplateSource, templates_for
-from maxent_nlp.corpus.labels import warn_of_strays
+from maxent_nlp.corpus.checking.labels import warn_of_strays
 from maxent_nlp.corpus.types import Corpus
 from maxent_nlp.data.dataset import Dataset, Origin
 from maxent_nlp.data.pool import Unlabelled

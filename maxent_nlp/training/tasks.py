@@ -68,13 +68,9 @@ class Task:
             raise TrainingError("A continued model has a weight for every pair; it cannot take pairs='observed'.")
         options.choose_trainer(self.file, distributed=self.job.store.is_remote)
         counts = dict(zip(self.job.classes, self.label_counts.tolist(), strict=True))
-        origin = self.data.origin
-        # One example a label is no misreading if a script passed the labels, or the user named their column.
-        if self.data.has_given_classes or (
-            origin.has_named_labels
-            and max(map(len, map(str, counts)), default=0) <= _LONGEST_NAME
-            and len(counts) <= _MOST_SINGLES
-        ):
+        # One example a label is allowed. Reading a file has refused it already where the labels' column was guessed.
+        are_names = max(map(len, map(str, counts)), default=0) <= _LONGEST_NAME and len(counts) <= _MOST_SINGLES
+        if self.data.has_given_classes or are_names:
             counts = {
                 label: max(count, 2) if count or self.data.has_given_classes else 0 for label, count in counts.items()
             }
@@ -110,7 +106,7 @@ class Task:
                 str(k): round(n) for k, n in zip(self.job.classes, self.label_counts.tolist(), strict=True)
             }
         if reading := (base and base.training.get("reading")) or self.data.origin.reading:
-            report["reading"] = dict(reading)
+            report["reading"] = reading.copy()
         if base is not None:
             report |= {"examples": base.training["examples"] + n_rows, "updates": base.training.get("updates", 0) + 1}
         return report

@@ -14,10 +14,12 @@ from maxent_nlp.model.files import Model
 from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.runtime.sparse import offsets
+from maxent_nlp.store.in_memory import InMemory
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.examples import Example, content_of, is_feature_row
 from maxent_nlp.training.options import Options
-from maxent_nlp.training.pipeline import Trained, fit
+from maxent_nlp.training.pipeline import Trained, fit, make_task
+from maxent_nlp.training.problem import Job
 from maxent_nlp.training.self_training import pseudo_labels
 from maxent_nlp.training.splits import hold_out
 from maxent_nlp.training.tasks import TASKS
@@ -34,6 +36,7 @@ def fit_with_pool(
 ) -> Trained:
     if options.teacher and (options.encoder or file.settings.encoder or file.embeddings):
         raise TrainingError("A teacher leaves a model with no encoder. Give --teacher or --encoder, not both.")
+    make_task(data, file, Job(data.classes, options, InMemory()))  # refuses now what the last fit would
     pool = read_pool(
         unlabelled, [data, dev] if dev else [data], MOST_TEXTS, MOST_CHARACTERS, fields=file.fields(), **reading
     )

@@ -39,7 +39,7 @@ def run(tmp_path, monkeypatch, capsys):
 def test_top_labels_and_abstaining(run):
     run("train c.tsv -t base.yaml --l2 0.1")
     first, empty, mixed = (line.split("\t") for line in run("predict c.maxent in.txt --threshold 0.9").splitlines())
-    assert first[0] == "pos" and empty == ["", "0.5000", "abstain", "unknown"] and mixed[::2] == ["", "abstain"]
+    assert first[0] == "pos" and empty == ["", "", "empty"] and mixed[::2] == ["", "unsure"]
     assert run("predict c.maxent in.txt --top 2").splitlines()[0].split("\t")[::2] == ["pos", "neg"]
     lines = [*map(json.loads, run("predict c.maxent in.txt --top 2 --threshold 0.9 --json").splitlines())]
     assert [(line["label"], len(line["top"])) for line in lines] == [("pos", 1), (None, 0), (None, 0)]

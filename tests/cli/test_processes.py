@@ -30,7 +30,7 @@ def test_each_answer_comes_before_the_next_line_is_sent(model):
 
     environment = os.environ | {"PYTHONUNBUFFERED": "", "PYTHONIOENCODING": "utf-8"}
     with subprocess.Popen(command("predict", model), bufsize=0, env=environment, **PIPES) as process:
-        for text, ending in ("good", "好评"), ("", "unknown"), ("bad", "差评"):
+        for text, ending in ("good", "好评"), ("", "empty"), ("bad", "差评"):
             process.stdin.write(text.encode() + b"\n")
             assert select.select([process.stdout], [], [], 60)[0]
             assert ending in process.stdout.readline().decode()

@@ -61,11 +61,11 @@ def test_the_model_remembers_how_its_corpus_was_read(run, trained):
     assert result["examples"] == 284 and result["accuracy"] > 0.97
 
 
-def test_a_spreadsheet_comes_back_with_two_more_columns(run, trained):
+def test_a_spreadsheet_comes_back_with_three_more_columns(run, trained):
     run("predict m new.xlsx -o out.xlsx")
     sheet = openpyxl.load_workbook("out.xlsx").active
     title, header, *rows = map(list, sheet.values)
-    assert title[0] == "Orders of May" and header == [*HEADER, "predicted", "probability"]
+    assert title[0] == "Orders of May" and header == [*HEADER, "predicted", "probability", "status"]
     assert [row[:5] for row in rows] == ROWS and [rows[n][5] for n in (0, 1, 3)] == ["差评", "好评", "好评"]
     assert all(cell.data_type != "f" for row in sheet for cell in row) and 0.5 < rows[0][6] <= 1
 
@@ -100,7 +100,7 @@ def test_json_and_parquet_keep_their_types(run, trained):
 @pytest.mark.parametrize("suffix", ["xlsx", "csv", "tsv", "jsonl", "parquet"])
 def test_only_an_earlier_result_is_replaced(run, trained, suffix):
     Path("in.txt").write_text("")
-    run(f"predict m in.txt -o out.{suffix}")
+    run(f"predict m in.txt -o none.{suffix}"), run(f"predict m in.txt -o none.{suffix}")
     run(f"predict m new.xlsx -o out.{suffix}"), run(f"predict m new.xlsx -o out.{suffix}")
     assert "also an input" in run("predict m new.xlsx -o new.xlsx --force", 2)
     assert "would be overwritten" in run("predict m new.xlsx -o old.xlsx", 2)

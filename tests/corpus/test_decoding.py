@@ -4,7 +4,8 @@ import sys
 
 import pytest
 
-from maxent_nlp.corpus import decoding, read_text
+from maxent_nlp.corpus import decoding
+from maxent_nlp.corpus.decoding import read_text
 from maxent_nlp.errors import CorpusError
 
 SIMPLIFIED = "好评\t这家酒店的房间很干净\n差评\t服务态度太差了\n"

@@ -5,7 +5,10 @@ import random
 
 import pytest
 
-from maxent_nlp.corpus import check_trainable, is_conll, read_corpus, stream_conll, stream_inputs
+from maxent_nlp.corpus import read_corpus, stream_inputs
+from maxent_nlp.corpus.labels import check_trainable
+from maxent_nlp.corpus.reader import open_input
+from maxent_nlp.corpus.reading.conll import conll_blocks
 from maxent_nlp.errors import MaxentError
 
 SEEDS = {
@@ -51,13 +54,12 @@ def train(path, **options):
     check_trainable(corpus.labels, "fuzz")
 
 
-def predict(path, text=None, fields=(), **_):
-    is_conll(path)
-    list(stream_inputs(path, text=text, fields=fields))
+def predict(path, text=None, fields=(), task=None, **_):
+    list(stream_inputs(path, text=text, fields=fields, task=task))
 
 
 def tag(path, columns=(), target=None, **_):
-    for batch in stream_conll(path, columns=columns, target=target):
+    for batch in conll_blocks(*open_input(path, task="tag", input="conll", columns=columns, target=target)):
         for block in batch:
             words = block.example["word"] if isinstance(block.example, dict) else block.example
             assert block.with_tags(["X"] * len(words)).endswith("\n")

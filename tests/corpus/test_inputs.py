@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from maxent_nlp.corpus import is_conll, open_input, stream_inputs
+from maxent_nlp.corpus import stream_inputs
 
 
 @pytest.mark.parametrize(
@@ -24,12 +24,11 @@ from maxent_nlp.corpus import is_conll, open_input, stream_inputs
     ],
 )
 def test_one_example_per_line_or_row(write, name, content, options, examples):
-    batches = stream_inputs(write(content, name), **options)
     if examples is None:
         with pytest.raises(ValueError, match="--text"):
-            list(batches)
+            stream_inputs(write(content, name), **options)
     else:
-        assert [example for batch in batches for example in batch] == examples
+        assert [example for batch in stream_inputs(write(content, name), **options) for example in batch] == examples
 
 
 def test_files_come_in_large_batches(write):
@@ -48,10 +47,8 @@ def test_a_pipe_is_answered_while_it_is_open(monkeypatch, options, first, second
     reading, writing = os.pipe()
     with open(reading, "rb") as inlet, ThreadPoolExecutor(1) as pool, open(writing, "wb", buffering=0) as outlet:
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(inlet))
-        source = open_input("-")
         outlet.write(first.encode())
-        assert not pool.submit(is_conll, source).result(10)
-        batches = stream_inputs(source, **options)
+        batches = pool.submit(stream_inputs, "-", task="tag", **options).result(10)
         assert pool.submit(next, batches).result(10) == ["one"]
         outlet.write(second.encode())
         assert pool.submit(next, batches).result(10) == ["第二"]
@@ -97,7 +94,7 @@ def test_prose_is_not_a_table(write, lines):
 
 
 def test_whole_lines_can_be_asked_for(write):
-    assert read(write("pos\tgood\nneg\tbad\n"), whole_lines=True) == ["pos\tgood", "neg\tbad"]
+    assert read(write("pos\tgood\nneg\tbad\n"), input="text") == ["pos\tgood", "neg\tbad"]
 
 
 @pytest.mark.parametrize("header", ["Feedback", "评论内容", "Q7", "What they said"])

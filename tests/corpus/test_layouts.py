@@ -55,14 +55,6 @@ def test_each_layout_gives_the_same_examples(read, name, content, options):
     assert tuple(read(name, content, **options)) == (TEXTS, LABELS)
 
 
-def test_rejected_rows_are_left_out(read):
-    content = lines(
-        lambda t, y: json.dumps({"text": t, "label": "good", "answer": "accept" if y == "good" else "reject"})
-    )
-    with pytest.warns(MaxentWarning, match="left out 8"):
-        assert len(read("a.jsonl", content)) == 4
-
-
 def test_a_file_for_each_label(tmp_path):
     for label in "bad", "good":
         (tmp_path / f"reviews.{label}.txt").write_text("\n".join(t for t, y in PAIRS if y == label))

@@ -5,7 +5,9 @@ import sys
 
 import pytest
 
-from maxent_nlp.corpus import MAX_TEXT_LENGTH, check_trainable, decoding, read_corpus, stream_corpus
+from maxent_nlp.corpus import decoding, read_corpus, stream_corpus
+from maxent_nlp.corpus.labels import check_trainable
+from maxent_nlp.corpus.types import MAX_TEXT_LENGTH
 from maxent_nlp.errors import CorpusError
 
 LABELS = ["pos", "pos", "neg", "neg"]
@@ -89,8 +91,8 @@ def test_examples_and_labels(write, content, options, texts, labels):
 
 def test_unfamiliar_header_is_recognised_or_asked_about(write):
     body = lines("{label}\t{text}")
-    assert read_corpus(write("mood\tremark\n" + body * 20)).labels == LABELS * 20
-    small = write("mood\tremark\n" + body)
+    assert read_corpus(write("mood\tsaying\n" + body * 20)).labels == LABELS * 20
+    small = write("mood\tsaying\n" + body)
     with pytest.raises(CorpusError, match="is a header"):
         read_corpus(small)
     assert read_corpus(small, label="mood").labels == LABELS
@@ -115,7 +117,7 @@ def test_fields_weights_and_lines(write):
         ("a.txt", "just some text\nwith no labels\n", {}, "found no labels"),
         ("a.tsv", lines("{label}\t{text}") + "pos lost its tab\n", {}, ":5: expected 2 columns"),
         ("a.tsv", lines("{label}\t{text}", "pos lost its tab\n"), {}, ":1: expected 2 columns"),
-        ("a.tsv", lines("{label}\t{text}") + "\tno label here\n", {}, ":5: the label in column 1 is empty"),
+        ("a.tsv", lines("{label}\t{text}") + "\tno label here\n" * 3, {}, ":5: the label in column 1 is empty"),
         ("a.tsv", lines("{text}\t{label}") + "some more\tpos\tnote\n", {}, ":5: expected 2 columns"),
         ("a.tsv", lines("{label}\t{label}s\t{text}"), {}, "which column is the label.*--label"),
         ("a.tsv", lines("{label}\t{text}\t{text}"), {}, "which column is the text.*--text"),
@@ -214,14 +216,6 @@ def test_untrainable_labels(labels, message):
 def test_trainable_labels():
     for labels in (["a", "b", "c"], [0, 1], [[",", "，", ".", "。"]], [["a", "b"], []]):
         assert check_trainable(labels, "a.tsv") is None
-
-
-def test_public_corpora_equal_a_plain_split(data):
-    paths = sorted(data.glob("*/dev.tsv"))
-    assert paths
-    for path in paths:
-        rows = [line.split("\t", 1) for line in path.read_text("utf-8").replace("\ufeff", "").split("\n") if line]
-        assert tuple(read_corpus(path)) == ([text.strip() for _, text in rows], [label for label, _ in rows])
 
 
 def test_feature_corpora(data, corpora):

@@ -2,7 +2,10 @@ import json
 
 import pytest
 
-from maxent_nlp.corpus import is_conll, read_corpus, stream_conll
+from maxent_nlp.corpus import read_corpus
+from maxent_nlp.corpus.reader import open_input
+from maxent_nlp.corpus.reading.conll import conll_blocks
+from maxent_nlp.corpus.schema import CONLL
 from maxent_nlp.errors import CorpusError
 
 WORDS = [["Dogs", "bark", "."], ["#", "1/2", "fell", "."]]
@@ -23,6 +26,14 @@ CHUNKS = "-DOCSTART- -X- O\n\nDogs  NNS B-NP\nbark VBP B-VP\n\nCats NNS B-NP\nna
 def joined(pattern, between_words="\n", between_sentences="\n\n"):
     sentences = zip(WORDS, TAGS, strict=True)
     return between_sentences.join(between_words.join(map(pattern.format, *sentence)) for sentence in sentences) + "\n"
+
+
+def is_conll(path):
+    return open_input(path, task="tag")[1].format in CONLL
+
+
+def stream_conll(path, **options):
+    return conll_blocks(*open_input(path, task="tag", input="conll", **options))
 
 
 def retagged(path, **options):

@@ -8,10 +8,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from maxent_nlp.corpus.conll import read_conll
+from maxent_nlp.corpus import read_corpus
 from maxent_nlp.corpus.labels import same_label
-from maxent_nlp.corpus.source import open_input
-from maxent_nlp.corpus.types import Options
 from maxent_nlp.errors import TemplateError
 from maxent_nlp.templates.binding import bind, named_labels
 from maxent_nlp.templates.loader import from_mapping, load_templates, parse_templates
@@ -80,7 +78,7 @@ def test_pos_comes_from_a_column_or_a_tagger():
 @pytest.mark.parametrize("columns", [(), ("word", "pos", "chunk")])
 def test_a_crfpp_file_reads_the_columns_of_a_conll_file(tmp_path, columns):
     (tmp_path / "t.conll").write_text("He PRP B-NP\nran VBD B-VP\n\n" * 3)
-    [corpus] = read_conll(open_input(tmp_path / "t.conll", None), Options(columns=columns))
+    corpus = read_corpus(tmp_path / "t.conll", columns=columns)
     shape = {"task": "tag", "token_columns": corpus.columns, "target": corpus.target}
     file = bound("U0:%x[0,0]/%x[-1,1]", **shape, file_columns=corpus.file_columns)
     assert list(map(to_source, file.templates[0].values)) == ["raw[i]", "pos[i-1]"]

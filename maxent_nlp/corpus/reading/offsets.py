@@ -1,21 +1,23 @@
 """Entities given by character offsets, as doccano, Prodigy, Label Studio, spaCy and CLUENER write them."""
 
+import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from maxent_nlp.corpus.cells import parsed
-from maxent_nlp.corpus.span_tags import parse_tag, tags_of_span
-from maxent_nlp.corpus.types import excerpt
+from maxent_nlp.corpus.cells import UndecidedCell, parsed
+from maxent_nlp.corpus.schema import Offsets
+from maxent_nlp.corpus.span_tags import tags_of_span
+from maxent_nlp.corpus.types import NO_LABEL, check_lengths, excerpt
 from maxent_nlp.errors import CorpusError, warn
 
 _STARTS = "start", "start_offset", "start_idx", "start_char", "start_pos", "begin", "startOffset"
 _ENDS = "end", "end_offset", "end_idx", "end_char", "end_pos", "endOffset"
 _TYPES = "label", "type", "labels", "tag", "entity_type", "entity_group", "category", "entity"
 _MENTIONS = "text", "mention", "word", "value", "entity"
-_LEAST_CHINESE = 0.3  # of the characters, for each of them to be a token
+_SPACE = r"(?:\s|\\[nr])"  # in a mention, Label Studio writes a line break as a backslash and an n
 _PROBLEMS = {
     "overlap": "overlap a longer one, and are left out",
     "cut": "begin or end inside a token, which is cut there",
@@ -23,6 +25,8 @@ _PROBLEMS = {
 
 
 class Entity(NamedTuple):
+    """A span of a text, as a file gives it."""
+
     start: int
     end: int
     type: str
@@ -30,7 +34,7 @@ class Entity(NamedTuple):
 
 
 def entities_in(cell: str) -> list[Entity] | None:
-    """None if the cell holds something else."""
+    """Return the entities in a cell, or None if it holds something else."""
     value = parsed(cell) if cell.strip() else []
     try:
         if isinstance(value, dict):
@@ -55,46 +59,58 @@ def _entity(value: Any) -> Entity:
     return Entity(int(value[start]), int(value[end]), str(name), mention)
 
 
-def holds_entities(cells: Sequence[str]) -> bool:
-    first = next((cell for cell in cells if cell.strip() not in ("", "[]", "{}")), "")
-    return bool(entities_in(first))
+def from_utf16(offset: int, text: str) -> int:
+    """Convert an offset in UTF-16 units, of which an emoji has two, to one in characters."""
+    for astral in re.finditer("[^\0-\uffff]", text):
+        if astral.start() >= offset:
+            break
+        offset -= 1
+    return offset
+
+
+def _find_mention(mention: str, text: str, start: int) -> tuple[int, int] | None:
+    """Find a mention whose offsets include its end, or count an emoji as two, or CRLF as one."""
+    starts = [start, from_utf16(start, text)]
+    starts += [at + text.replace("\r\n", "\0").count("\0", 0, at) for at in starts]
+    if exact := [at for at in starts if text.startswith(mention, at)]:
+        return exact[0], exact[0] + len(mention)
+    words = filter(None, re.split(_SPACE, mention))
+    pattern = re.compile(rf"\s*({f'{_SPACE}+'.join(map(re.escape, words))})")
+    return next((match.span(1) for at in starts if (match := pattern.match(text, at))), None)
 
 
 class EntityTagging:
     """Turns one file's texts into tokens and tags, and counts the entities that do not fit them."""
 
-    def __init__(self, source: str, sample: Sequence[str], known_tags: Collection[str]) -> None:
-        from maxent_nlp.text.normalize import han_runs
+    def __init__(self, offsets: Offsets, name: str) -> None:
         from maxent_nlp.text.tokenizer import Tokenizer
 
-        text = "".join("".join(one.split()) for one in sample[:200])
-        self.is_by_character = sum(map(len, han_runs().findall(text))) > _LEAST_CHINESE * len(text)
-        self._tokenize = Tokenizer("char" if self.is_by_character else "hanzi", {}, repairs=False)
-        roles = {tag[0] for tag in map(parse_tag, known_tags) if tag}
-        self._source, self._marks_ends = source, not roles or not roles.isdisjoint("ES")
+        self._offsets, self._name = offsets, name
+        self._tokenize = Tokenizer("char" if offsets.is_by_character else "hanzi", {}, repairs=False)
         self._counts, self._first_lines, self._n_entities = Counter[str](), dict[str, int](), 0
 
-    def __call__(
-        self, lines: Sequence[int], texts: Sequence[str], cells: Sequence[str]
-    ) -> tuple[list[list[str]], list[list[str]]]:
-        tokens, words, tags = self._tokenize(texts), [], []
+    def tag(self, lines: Sequence[int], texts: Sequence[str], cells: Sequence[str]) -> tuple[list[Any], list[Any]]:
+        """Return each text's tokens, and their tags."""
+        check_lengths(texts, lines, self._name)
+        tokens, sentences, labels = self._tokenize(texts), [], []
         for n, (line, text, cell) in enumerate(zip(lines, texts, cells, strict=True)):
             if (entities := entities_in(cell)) is None:
-                raise CorpusError(f"{self._source}:{line}: expected entities with offsets, but found {excerpt(cell)}")
+                raise CorpusError(f"{self._name}:{line}: expected entities with offsets, but found {excerpt(cell)}")
             entities = self._apart([self._placed(entity, text, line) for entity in entities], line)
             spans = self._cut(tokens.spans(n), entities, line)
-            starts, own = [start for start, _ in spans], ["O"] * len(spans)
+            starts, tags = [start for start, _ in spans], ["O"] * len(spans)
             for entity in entities:
                 first, stop = bisect_left(starts, entity.start), bisect_left(starts, entity.end)
                 if first < stop:
-                    own[first:stop] = tags_of_span(stop - first, entity.type, self._marks_ends)
-            words.append([text[start:end] for start, end in spans])
-            tags.append(own)
-        return words, tags
+                    tags[first:stop] = tags_of_span(stop - first, entity.type, self._offsets.marks_ends)
+            sentences.append([text[start:end] for start, end in spans])
+            labels.append(NO_LABEL if isinstance(cell, UndecidedCell) else tags)
+        return sentences, labels
 
     def report(self) -> None:
+        """Warn of the entities that did not fit the tokens, or refuse the file if most did not."""
         for problem, count in self._counts.items():
-            place = f"{self._source}:{self._first_lines[problem]}"
+            place = f"{self._name}:{self._first_lines[problem]}"
             if problem == "cut" and count > max(self._n_entities / 2, 5):
                 raise CorpusError(
                     f"{place}: {count:,} of {self._n_entities:,} entities begin or end inside a word. Offsets must "
@@ -104,26 +120,26 @@ class EntityTagging:
 
     def _placed(self, entity: Entity, text: str, line: int) -> Entity:
         start, end, kind, mention = entity
+        if self._offsets.counts_utf16:
+            start, end = from_utf16(start, text), from_utf16(end, text)
         if mention is not None and text[start:end] != mention:
-            # The end may be included. JavaScript counts an emoji as two, which moves what follows it.
-            shift = sum(character > "\uffff" for character in text[:start])
-            found = text.rfind(mention, max(start - shift, 0), start + len(mention))
-            if found < 0:
+            if (found := _find_mention(mention, text, entity.start)) is None:
                 raise CorpusError(
-                    f"{self._source}:{line}: the entity {excerpt(mention)} is not at {start} to {end}, "
+                    f"{self._name}:{line}: the entity {excerpt(mention)} is not at {start} to {end}, "
                     f"where the text has {excerpt(text[start:end])}"
                 )
-            start, end = found, found + len(mention)
+            start, end = found
         if not 0 <= start < end <= len(text) or not kind.strip():
             raise CorpusError(
-                f"{self._source}:{line}: the entity {start} to {end} ({kind}) "
+                f"{self._name}:{line}: the entity {start} to {end} ({kind}) "
                 f"does not fit a text of {len(text):,} characters"
             )
         return Entity(start, end, kind.strip())
 
     def _apart(self, entities: list[Entity], line: int) -> list[Entity]:
+        """Of entities that overlap, keep the longest."""
         kept, covered = [], set[int]()
-        for entity in sorted(set(entities), key=lambda one: (one.start - one.end, one)):
+        for entity in sorted(set(entities), key=lambda entity: (entity.start - entity.end, entity)):
             self._n_entities += 1
             if covered.isdisjoint(range(entity.start, entity.end)):
                 kept.append(entity)
@@ -133,11 +149,12 @@ class EntityTagging:
         return kept
 
     def _cut(self, spans: list[tuple[int, int]], entities: list[Entity], line: int) -> list[tuple[int, int]]:
+        """Cut the tokens in which an entity begins or ends."""
         inside = {at for start, end in spans for at in range(start + 1, end)}
         cuts = set()
         for entity in entities:
-            if own := inside & {entity.start, entity.end}:
-                cuts |= own
+            if edges := inside & {entity.start, entity.end}:
+                cuts |= edges
                 self._note("cut", line)
         if not cuts:
             return spans

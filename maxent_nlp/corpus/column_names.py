@@ -1,0 +1,67 @@
+"""The names that mark a column's role, and finding the column that a user names."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from maxent_nlp.corpus.schema import Column
+from maxent_nlp.errors import CorpusError, did_you_mean
+
+# In tiers: a name in an earlier tier wins over any in a later one.
+LABEL_NAMES = (
+    {"label", "labels", "标签", "標籤", "標簽"},
+    {"class", "category", "categories", "sentiment", "polarity", "target", "intent", "topic", "tag", "tags"}
+    | {"ner_tags", "类别", "類別", "分类", "分類", "情感", "意图", "意圖"},
+    {"y"},
+)
+TEXT_NAMES = (
+    {"text", "texts", "文本"},
+    {"sentence", "review", "content", "comment", "message", "body", "document", "tweet", "utterance"}
+    | {"tokens", "words", "内容", "內容", "评论", "評論", "句子", "正文"},
+    {"title", "headline", "question", "query", "标题", "標題"},
+)
+ANY_LABEL_NAME, ANY_TEXT_NAME = set().union(*LABEL_NAMES), set().union(*TEXT_NAMES)
+ID_NAMES = {"", "id", "idx", "index", "no", "#", "unnamed: 0", "编号", "序号", "編號", "序號"}
+CONLLU_COLUMNS = "id", "word", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"
+_TEXT_ENDING = re.compile(
+    r"(?:^|[ _])(?:text|sentence|review|content|comment|message|tweet|feedback|description|response|remark)s?$"
+    "|(?:文本|内容|內容|评论|評論|评价|評價|反馈|描述|句子|正文|留言|意见)$"
+)
+_LABEL_PART = re.compile(
+    "label|class|categor|intent|topic|type|sentiment|emotion|[标標][签籤簽]|[类類]|意[图圖]|情[感绪緒]"
+)
+
+
+def is_text_name(name: str) -> bool:
+    """Tell whether a column of this name, such as `Customer feedback` or 评论内容, holds texts."""
+    return _TEXT_ENDING.search(name.casefold()) is not None
+
+
+def is_label_name(name: str) -> bool:
+    """Tell whether a column of this name, such as `intent_name` or 问题类型, may hold labels."""
+    return name.casefold() in ANY_LABEL_NAME or _LABEL_PART.search(name.casefold()) is not None
+
+
+def is_review_header(names: Collection[str]) -> bool:
+    """Tell whether `review` wrote this header."""
+    return {"text", "label", "suggested"} <= set(names)
+
+
+def is_own_header(names: Collection[str]) -> bool:
+    """Tell whether `predict` or `review` wrote this header."""
+    has_answers = "predicted" in names or {"type", "start", "end", "probability"} <= set(names)
+    return is_review_header(names) or (has_answers and "status" in names)
+
+
+def column_index(choice: Column, names: Sequence[str], width: int, source: str) -> int:
+    """Return the column that a user means by a name, or by a number from 1."""
+    wanted = str(choice).strip()
+    found = [column for column, name in enumerate(names) if name == wanted]
+    found = found or [column for column, name in enumerate(names) if name.casefold() == wanted.casefold()]
+    if len(found) > 1:
+        raise CorpusError(f"{source}: {len(found)} columns are called '{wanted}'; give the number of one")
+    if found:
+        return found[0]
+    if wanted.isdecimal() and len(wanted) < 9 and 1 <= int(wanted) <= width:
+        return int(wanted) - 1
+    have = f"The columns are: {', '.join(names)}." if names else f"There is no header; give a number from 1 to {width}."
+    raise CorpusError(f"{source}: no column '{wanted}'.{did_you_mean(wanted, names)} {have}")

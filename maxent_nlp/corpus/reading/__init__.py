@@ -1,0 +1,55 @@
+"""Reading a file by its schema. Nothing in this package guesses."""
+
+from collections.abc import Callable, Iterator
+
+from maxent_nlp.corpus.labels import relabelled
+from maxent_nlp.corpus.reading import conll, folders, lines, tables, token_rows
+from maxent_nlp.corpus.schema import CONLL, TABLES, Format, Schema
+from maxent_nlp.corpus.source import Source
+from maxent_nlp.corpus.span_tags import as_span_tags, tags_of_span
+from maxent_nlp.corpus.types import Corpus
+from maxent_nlp.runtime.memory import collector_at_rest
+from maxent_nlp.text.examples import content_of
+
+READERS: dict[Format, Callable[[Source, Schema], Iterator[Corpus]]] = {
+    **dict.fromkeys(TABLES, tables.read_table),
+    **dict.fromkeys(CONLL, conll.read_conll),
+    Format.FASTTEXT: lines.read_fasttext,
+    Format.SLASH_TAGS: lines.read_slash_tags,
+    Format.WORDS: lines.read_words,
+    Format.LINES: lines.read_lines,
+    Format.FOLDER: folders.read_folder,
+}
+
+
+def read(source: Source, schema: Schema) -> Iterator[Corpus]:
+    """Yield the file's examples in parts, none of them empty."""
+    parts = (token_rows.read_token_rows if schema.token_rows else READERS[schema.format])(source, schema)
+    while True:
+        with collector_at_rest():
+            part = next(parts, None)
+        if part is None:
+            return
+        part.name, part.schema, part.description = source.name, schema, str(schema)
+        part.task = "classify" if schema.task == "classify" else "tag"
+        if schema.is_labelled and schema.task == "segment" and not schema.is_review:
+            part.texts, part.labels = _as_characters(part)
+        if part:
+            yield part
+
+
+def with_final_labels(part: Corpus) -> Corpus:
+    """Return a labelled part with its labels renamed, and with the tags of entities written as spans."""
+    if part.schema.relabel:
+        part = relabelled(part, dict(part.schema.relabel))
+    if part.schema.task == "entities" and not part.schema.offsets:
+        part.labels = [tags and as_span_tags(tags) for tags in part.labels]
+    return part
+
+
+def _as_characters(part: Corpus) -> tuple[list[list[str]], list[list[str]]]:
+    """Return each sentence's characters and their places in their words, which is what a segmenter learns."""
+    sentences = [" ".join(content_of(sentence)).split() for sentence in part.texts]
+    by_length = {length: tags_of_span(length, "") for length in {len(word) for words in sentences for word in words}}
+    tags = [[tag for word in words for tag in by_length[len(word)]] for words in sentences]
+    return [[*"".join(words)] for words in sentences], tags

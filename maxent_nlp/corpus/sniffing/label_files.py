@@ -1,0 +1,76 @@
+"""Corpora whose labels are names: a file for each label, or a folder for each."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations, takewhile
+from pathlib import Path
+
+from maxent_nlp.corpus.content import is_prose
+from maxent_nlp.corpus.labels import clean_label
+from maxent_nlp.corpus.reading.folders import visible_entries
+from maxent_nlp.corpus.schema import Schema
+from maxent_nlp.corpus.sniffing.formats import SUFFIXES
+from maxent_nlp.corpus.sniffing.separators import is_tabbed
+from maxent_nlp.corpus.source import Source
+from maxent_nlp.errors import CorpusError
+
+_SPLIT = r"train(ing)?|test|dev|val(id(ation)?)?"
+_NOT_A_LABEL = re.compile(rf"(?i){_SPLIT}|readme|licen[cs]e|unsup|labels?|texts?|\d{{3,}}")
+_LEAST_PARALLEL_LINES, _MOST_PARALLEL_FILES = 6, 8
+
+
+def with_file_labels(schema: Schema, sources: Sequence[Source]) -> list[tuple[Source, Schema]]:
+    """Give each file the part of its name that the others do not share, as the label of its lines."""
+    pieces = [re.split(r"[._-]", Path(source.path).name.removesuffix(".gz")) for source in sources]
+    n_first, n_last = (_n_shared([name[::step] for name in pieces]) for step in (1, -1))
+    labels = [clean_label("_".join(name[n_first : len(name) - n_last])) for name in pieces]
+    for source, label in zip(sources, labels, strict=True):
+        if not label or _NOT_A_LABEL.fullmatch(label) or not _may_be_lines(source):
+            raise CorpusError(
+                f"{source.name}: does not look like the texts of one label, one a line. Give one corpus file, "
+                "a file for each label, or a folder with one subfolder per label and one file per text."
+            )
+    return [(source, replace(schema, file_label=label)) for source, label in zip(sources, labels, strict=True)]
+
+
+def with_label_folders(schema: Schema, source: Source) -> Schema:
+    """Make sure that a folder's subfolders are labels, and remark on the files beside them."""
+    entries = visible_entries(Path(source.path))
+    names = [entry.name for entry in entries if entry.is_dir()]
+    if not names:
+        raise CorpusError(f"{source.name}: a folder must hold one subfolder per label, with one file per text")
+    if schema.is_labelled and all(re.fullmatch(f"(?i){_SPLIT}", name) for name in names):
+        raise CorpusError(f"{source.name}: its folders ({', '.join(names)}) are not labels. Give one as the corpus.")
+    n_loose = len(entries) - len(names)
+    return replace(schema, remarks=(f"{n_loose} file(s) outside the label folders not read",) if n_loose else ())
+
+
+def refuse_parallel_files(sources: Sequence[Source]) -> None:
+    """Refuse files of equal length of which one holds the labels or the tags of another, line by line."""
+    plain = [source for source in sources[:_MOST_PARALLEL_FILES] if sources[1:] and _may_be_lines(source)]
+    for pair in combinations(plain, 2):
+        texts, labels = sorted(pair, key=lambda source: -len({*" ".join(source.sample).split()}))
+        are_parallel = len(texts.sample) == len(labels.sample) >= _LEAST_PARALLEL_LINES and all(texts.head[:-1])
+        if are_parallel and _holds_labels(labels.sample, texts.sample):
+            raise CorpusError(
+                f"{texts.name} and {labels.name} seem to go together line by line, as texts and their labels or "
+                f"tags. Join them into one file: for labels, `paste {labels.name} {texts.name} > corpus.tsv`; "
+                "for tags, a word and its tag on each line, with a blank line after each sentence."
+            )
+
+
+def _may_be_lines(source: Source) -> bool:
+    return not (source.is_folder or source.suffix in (*SUFFIXES, ".tsv") or is_tabbed(source))
+
+
+def _holds_labels(lines: list[str], texts: list[str]) -> bool:
+    if len(set(lines)) <= len(set(texts)) / 2 and not is_prose(lines) and is_prose(texts):
+        return True
+    words, tags = ([line.split() for line in side] for side in (texts, lines))
+    n_tags, n_words = (len({token for tokens in side for token in tokens}) for side in (tags, words))
+    return [*map(len, words)] == [*map(len, tags)] and max(map(len, tags)) > 1 and n_tags <= n_words / 2
+
+
+def _n_shared(names: list[list[str]]) -> int:
+    return len([*takewhile(lambda pieces: len(set(pieces)) == 1, zip(*names, strict=False))])

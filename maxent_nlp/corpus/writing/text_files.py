@@ -1,0 +1,49 @@
+"""Writing CSV, TSV and JSON Lines."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from maxent_nlp.corpus.cells import guarded
+from maxent_nlp.corpus.writing.table import Table, as_json, as_text
+from maxent_nlp.errors import CorpusError
+
+# A spreadsheet may cut a line at any usual separator, and what follows one could be a formula. In a TSV, quotes are
+# kept to the cells that need them, since many tools read it by tabs alone.
+_NEEDS_QUOTES = {",": re.compile(r'[,;\t\r\n"]'), "\t": re.compile(r'[\t\r\n]|^"|[,;]\s*[-+=@]')}
+
+
+def write_csv(batches: Iterator[Table], file: BinaryIO, name: str) -> None:
+    """Write a CSV. Excel takes it for UTF-8 only by its byte-order mark."""
+    file.write(codecs.BOM_UTF8)
+    _write_delimited(batches, file, name, ",", "\r\n")
+
+
+def write_tsv(batches: Iterator[Table], file: BinaryIO, name: str) -> None:
+    """Write a TSV, with quotes as in a CSV."""
+    _write_delimited(batches, file, name, "\t", "\n")
+
+
+def write_json_lines(batches: Iterator[Table], file: BinaryIO, name: str) -> None:
+    """Write an object for each row."""
+    for table in batches:
+        names = table.distinct_names()
+        lines = [as_json(dict(zip(names, row, strict=True))) + "\n" for row in table.rows()]
+        file.write("".join(lines).encode(errors="replace"))
+
+
+def _write_delimited(batches: Iterator[Table], file: BinaryIO, name: str, separator: str, line_end: str) -> None:
+    needs_quotes, n_rows = _NEEDS_QUOTES[separator].search, 0
+    for table in batches:
+        lines = []
+        for row in table.rows(with_header=not n_rows):
+            cells = [guarded(cell if type(cell) is str else as_text(cell)) for cell in row]
+            quoted = ['"' + cell.replace('"', '""') + '"' if needs_quotes(cell) else cell for cell in cells]
+            lines.append(separator.join(quoted) + line_end)
+            if "\0" in lines[-1]:
+                raise CorpusError(
+                    f"{name}: row {n_rows + len(lines):,} has a NUL character. Write a .jsonl or an .xlsx."
+                )
+        n_rows += len(lines)
+        file.write("".join(lines).encode(errors="replace"))
