@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.corpus.labels import check_trainable
+from maxent_nlp.data.labels import check_trainable
 from maxent_nlp.data.python_inputs import as_labels, as_list, as_sentences, as_weights, sorted_classes
 from maxent_nlp.data.types import Labels, Weights
 from maxent_nlp.errors import CorpusError, TrainingError

@@ -9,9 +9,9 @@ from maxent_nlp.corpus.reader import checked_inputs
 from maxent_nlp.corpus.reading.conll import conll_blocks
 from maxent_nlp.corpus.schema import CONLL, Schema
 from maxent_nlp.corpus.source import Source
-from maxent_nlp.corpus.span_tags import marks_spans
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.estimators.tagger import Tagger, prediction_of, spans_of
+from maxent_nlp.text.span_tags import marks_spans
 
 
 def add_prediction_arguments(parser: argparse.ArgumentParser) -> None:

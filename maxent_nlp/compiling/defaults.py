@@ -10,7 +10,6 @@ import numpy as np
 
 from maxent_nlp.corpus.column_names import ID_NAMES
 from maxent_nlp.corpus.content import is_varied, mean_words
-from maxent_nlp.corpus.span_tags import marks_spans
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.errors import CorpusError, warn
 from maxent_nlp.model.splitter import is_character_level
@@ -19,6 +18,7 @@ from maxent_nlp.templates import tree
 from maxent_nlp.templates.render import to_source
 from maxent_nlp.templates.schema import Template, TemplateFile
 from maxent_nlp.text.examples import Example, content_of, is_feature_row
+from maxent_nlp.text.span_tags import marks_spans
 from maxent_nlp.text.values import read_number
 
 _BUCKETS = 8

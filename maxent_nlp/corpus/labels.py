@@ -1,32 +1,33 @@
-"""Labels as they are read, and the checks that they can be learned."""
+"""Labels as they are read, compared and renamed."""
 
 import functools
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from maxent_nlp.corpus.span_tags import parse_tag
-from maxent_nlp.corpus.types import NO_LABEL, Corpus, Label, excerpt
+from maxent_nlp.corpus.types import NO_LABEL, Corpus, excerpt
 from maxent_nlp.errors import CorpusError
+from maxent_nlp.text.span_tags import parse_tag
 
 TINY_CORPUS = 20  # below this many examples, one example per label is a demonstration and not a mistake
 
 
 def clean_label(label: str) -> str:
+    """Return a label without the spaces round it, and with its accents composed."""
     return unicodedata.normalize("NFC", label.strip())
 
 
 def clean_labels(labels: Iterable[str]) -> list[str]:
-    """One example's several labels: each once, in order."""
+    """Return one example's several labels, each once, in order."""
     return list(dict.fromkeys(filter(None, map(clean_label, labels))))
 
 
 def count_labels(labels: Iterable[Any]) -> Counter[Any]:
-    """Items are labels, or collections of them (a sentence's tags, a text's several labels)."""
+    """Count labels, also inside collections: a sentence's tags, or a text's several labels."""
     if isinstance(labels, Counter):
         return labels
     labels = list(labels)
@@ -35,52 +36,16 @@ def count_labels(labels: Iterable[Any]) -> Counter[Any]:
     return Counter(one for item in labels for one in (item if isinstance(item, list | tuple | set) else [item]))
 
 
-def check_trainable(labels: Iterable[Any], source: str = "the training data") -> None:
-    """Refuse labels that are almost surely not what the user meant to learn."""
-    counts = count_labels(labels)
-    total = sum(counts.values())
-    if not counts:
-        raise CorpusError(f"{source}: there are no labelled examples")
-    if len(counts) == 1:
-        raise CorpusError(
-            f"{source}: every example has the label {excerpt(str(*counts))}, and training needs at least two labels. "
-            "If that is the wrong column, choose one with --label."
-        )
-    if total >= TINY_CORPUS and len(counts) > 0.9 * total:
-        raise CorpusError(
-            f"{source}: nearly every label is unique ({len(counts):,} labels in {total:,} examples, such as "
-            f"{excerpt(str(next(iter(counts))))}). They look like ids or texts; choose the column with --label."
-        )
-    spellings: dict[str, str] = {}
-    for label in counts:
-        if isinstance(label, str) and any(map(str.isalnum, label)):
-            folded = unicodedata.normalize("NFKC", label).casefold().strip().rstrip(".。")
-            folded = _canonical(folded)
-            if (other := spellings.setdefault(folded, label)) != label:
-                raise CorpusError(
-                    f"{source}: the labels {excerpt(other)} ({counts[other]:,}×) and {excerpt(label)} "
-                    f"({counts[label]:,}×) differ only in case, width, spacing, a final full stop or how a "
-                    f"number is written. If they are one label, add --relabel {excerpt(f'{label}={other}')}; "
-                    "if they are two, rename one."
-                )
-
-
 def same_label(a: str, b: str) -> bool:
-    """Labels are text, but the sign of a number may be typed in several ways: −1 is -1, and +1 and 1.0 are 1."""
-    return _canonical(a) == _canonical(b)
+    """Tell whether two labels are one number typed in two ways, or the same text."""
+    return canonical_label(a) == canonical_label(b)
 
 
-def _canonical(label: str) -> str:
+def canonical_label(label: str) -> str:
+    """Return a label with any number in one spelling: −1 is -1, and +1 and 1.0 are 1."""
     label = re.sub(r"^([-−–－+＋]?[0-9]+)\.0$", r"\1", label)
     signed = re.fullmatch(r"([-−–－+＋])([0-9]*\.?[0-9]+)", label)
     return ("" if signed[1] in "+＋" else "-") + signed[2] if signed else label
-
-
-def as_classes(labels: Iterable[Label], classes: Sequence[Label]) -> list[Label]:
-    """Each label as a model with these classes has it, where it does: a file's '1' or '+1' is a script's 1."""
-    known = {_canonical(str(label)): label for label in classes}
-    exact = {label: label for label in classes}
-    return [exact[label] if label in exact else known.get(_canonical(str(label)), label) for label in labels]
 
 
 def parse_relabelling(given: Mapping[Any, Any] | str) -> dict[str, str]:
@@ -95,13 +60,13 @@ def parse_relabelling(given: Mapping[Any, Any] | str) -> dict[str, str]:
 
 def relabelled(corpus: Corpus, new_names: Mapping[str, str]) -> Corpus:
     """Rename labels, and drop the rows of those with no new name. A dropped type of entity becomes O."""
-    by_old = {_canonical(old): new for old, new in new_names.items()}
+    by_old = {canonical_label(old): new for old, new in new_names.items()}
 
     @functools.cache
     def renamed(label: str) -> str:
         if corpus.task == "tag" and (span := parse_tag(label)) and span[1] in by_old:
             return label[:2] + by_old[span[1]] if by_old[span[1]] else "O"
-        new = by_old.get(_canonical(label), label)
+        new = by_old.get(canonical_label(label), label)
         if corpus.task == "tag" and not new:
             raise CorpusError(f"--relabel cannot drop the tag {excerpt(label)}: every token needs one.")
         return new

@@ -12,10 +12,10 @@ from maxent_nlp.corpus.reading import read, with_final_labels
 from maxent_nlp.corpus.schema import Column, ReadOptions, SavedSchema, Schema
 from maxent_nlp.corpus.sniffing import sniff, sniff_corpus
 from maxent_nlp.corpus.source import Source
-from maxent_nlp.corpus.span_tags import parse_tag
 from maxent_nlp.corpus.types import Corpus
 from maxent_nlp.errors import CorpusError, warn
 from maxent_nlp.text.examples import Example, content_of
+from maxent_nlp.text.span_tags import parse_tag
 
 
 def read_corpus(

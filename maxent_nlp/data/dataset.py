@@ -8,18 +8,18 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
-from maxent_nlp.corpus.labels import as_classes
 from maxent_nlp.corpus.schema import SavedSchema
-from maxent_nlp.corpus.span_tags import find_spans
 from maxent_nlp.corpus.types import Corpus, Label
 from maxent_nlp.data.batches import batch_bounds
 from maxent_nlp.data.copies import Sketch
+from maxent_nlp.data.labels import as_classes
 from maxent_nlp.data.python_inputs import as_examples, as_labels, as_list, as_sentences, as_weights, sorted_classes
 from maxent_nlp.data.types import Labelled, Labels, Texts, Weights
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.runtime.arrays import Array, Floats, Ints
 from maxent_nlp.runtime.sparse import offsets, ranges
 from maxent_nlp.text.examples import Example, content_of
+from maxent_nlp.text.span_tags import find_spans
 
 Kind = Literal["multiclass", "multi-label", "tagging"]
 

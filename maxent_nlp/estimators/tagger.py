@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 import numpy as np
 
 from maxent_nlp.compiling.sources import TemplateSource
-from maxent_nlp.corpus.span_tags import find_spans, marks_spans
 from maxent_nlp.corpus.types import Corpus, Label
 from maxent_nlp.corpus.writing.table import AddedColumn
 from maxent_nlp.data.pool import Unlabelled
@@ -25,6 +24,7 @@ from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.objective.chain.decoding import Lattice
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.text.examples import Example, content_of
+from maxent_nlp.text.span_tags import find_spans, marks_spans
 from maxent_nlp.text.tokens import Tokens
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.corpus.span_tags import find_spans, marks_spans, marks_words
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.runtime.arrays import Array, Floats, Ints
+from maxent_nlp.text.span_tags import find_spans, marks_spans, marks_words
 
 _Z = 1.96
 

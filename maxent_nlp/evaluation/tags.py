@@ -5,9 +5,9 @@ from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
-from maxent_nlp.corpus.span_tags import find_spans, marks_spans
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.evaluation.labels import Evaluation, Scores
+from maxent_nlp.text.span_tags import find_spans, marks_spans
 
 Sentences = Sequence[Sequence[Label]]
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.corpus.labels import as_classes
 from maxent_nlp.corpus.types import Label
+from maxent_nlp.data.labels import as_classes
 from maxent_nlp.data.types import Labels, Texts, labelled
 from maxent_nlp.errors import ModelError
 from maxent_nlp.evaluation.measures import Interval, accuracy, headline

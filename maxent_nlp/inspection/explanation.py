@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.corpus.labels import as_classes
 from maxent_nlp.corpus.types import Label
+from maxent_nlp.data.labels import as_classes
 from maxent_nlp.data.python_inputs import as_sentences
 from maxent_nlp.errors import MaxentError, did_you_mean
 from maxent_nlp.features.matches import Matcher

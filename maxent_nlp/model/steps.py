@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from maxent_nlp.corpus.span_tags import marks_spans, parse_tag
 from maxent_nlp.objective.chain.layout import earlier_tags
 from maxent_nlp.runtime.arrays import Bools, Ints
 from maxent_nlp.store.shard import Shard
+from maxent_nlp.text.span_tags import marks_spans, parse_tag
 
 _MOST_BROKEN = 0.05  # of the spans; more is another convention, such as IOB1, and not a few slips
 

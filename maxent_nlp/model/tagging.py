@@ -9,7 +9,6 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from maxent_nlp.corpus.span_tags import marks_words, parse_tag
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.batches import BATCH_CHARACTERS, batch_bounds
 from maxent_nlp.data.dataset import Kind
@@ -38,6 +37,7 @@ from maxent_nlp.runtime.stored import (
     to_codes,
 )
 from maxent_nlp.text.examples import Example, content_of
+from maxent_nlp.text.span_tags import marks_words, parse_tag
 from maxent_nlp.text.tokens import Tokens
 
 Result = TypeVar("Result")

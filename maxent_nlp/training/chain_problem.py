@@ -6,7 +6,6 @@ from functools import partial, reduce
 
 import numpy as np
 
-from maxent_nlp.corpus.span_tags import finds_entities, parse_tag
 from maxent_nlp.evaluation.tags import span_scores
 from maxent_nlp.features.extractor import BIAS, Block
 from maxent_nlp.features.spec import FeatureSpec
@@ -26,6 +25,7 @@ from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.store.blocks import column_counts
 from maxent_nlp.store.protocol import Shards
 from maxent_nlp.store.shard import Shard
+from maxent_nlp.text.span_tags import finds_entities, parse_tag
 from maxent_nlp.trainers.monitor import Fit
 from maxent_nlp.trainers.registry import TRAINERS, default_pairs
 from maxent_nlp.training.budget import require_room

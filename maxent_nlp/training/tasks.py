@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.corpus.labels import as_classes, check_trainable
-from maxent_nlp.corpus.span_tags import finds_entities
 from maxent_nlp.corpus.types import Label
+from maxent_nlp.data.labels import as_classes, check_trainable
 from maxent_nlp.data.python_inputs import as_weights
 from maxent_nlp.errors import CorpusError, TrainingError
 from maxent_nlp.features.spec import FeatureSpec
@@ -25,6 +24,7 @@ from maxent_nlp.store.protocol import Data, Shards
 from maxent_nlp.store.shard import Shard
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import Settings, TemplateFile
+from maxent_nlp.text.span_tags import finds_entities
 from maxent_nlp.trainers.registry import lookup
 from maxent_nlp.training.base_model import BaseModel
 from maxent_nlp.training.budget import require_room

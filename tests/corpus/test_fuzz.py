@@ -6,9 +6,9 @@ import random
 import pytest
 
 from maxent_nlp.corpus import read_corpus, stream_inputs
-from maxent_nlp.corpus.labels import check_trainable
 from maxent_nlp.corpus.reader import open_input
 from maxent_nlp.corpus.reading.conll import conll_blocks
+from maxent_nlp.data.labels import check_trainable
 from maxent_nlp.errors import MaxentError
 
 SEEDS = {

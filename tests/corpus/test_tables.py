@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from maxent_nlp.corpus import decoding, read_corpus, stream_corpus
-from maxent_nlp.corpus.labels import check_trainable
 from maxent_nlp.corpus.types import MAX_TEXT_LENGTH
+from maxent_nlp.data.labels import check_trainable
 from maxent_nlp.errors import CorpusError
 
 LABELS = ["pos", "pos", "neg", "neg"]

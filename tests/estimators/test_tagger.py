@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from maxent_nlp import Classifier, CorpusError, MaxentError, TemplateError, TrainingError, load, read_corpus
-from maxent_nlp.corpus.span_tags import find_spans
 from maxent_nlp.estimators.tagger import Tagger
 from maxent_nlp.evaluation.tags import span_scores
+from maxent_nlp.text.span_tags import find_spans
 
 
 @pytest.fixture(scope="module")

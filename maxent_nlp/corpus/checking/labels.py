@@ -11,10 +11,10 @@ from maxent_nlp.corpus.column_names import is_label_name
 from maxent_nlp.corpus.content import is_date, mean_words
 from maxent_nlp.corpus.labels import TINY_CORPUS, count_labels
 from maxent_nlp.corpus.schema import TABLES
-from maxent_nlp.corpus.span_tags import marks_spans
 from maxent_nlp.corpus.types import Corpus, excerpt
 from maxent_nlp.errors import CorpusError, warn
 from maxent_nlp.text.examples import content_of
+from maxent_nlp.text.span_tags import marks_spans
 
 _NESTED = re.compile(r"""\s*(?:[\[{(]\s*["'\[{(].*|\[[\d\s,.+-]*\d[\d\s,.+-]*[\s,][\d\s.+-]*)[\]})]\s*""", re.DOTALL)
 _OFFSETS = re.compile(r"(?:\S+ )?\d+[ ,:-]\d+[ ,:][^\W\d].*|[^\W\d]\S* \d+ \d+")

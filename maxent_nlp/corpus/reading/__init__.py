@@ -6,10 +6,10 @@ from maxent_nlp.corpus.labels import relabelled
 from maxent_nlp.corpus.reading import conll, folders, lines, tables, token_rows
 from maxent_nlp.corpus.schema import CONLL, TABLES, Format, Schema
 from maxent_nlp.corpus.source import Source
-from maxent_nlp.corpus.span_tags import as_span_tags, tags_of_span
 from maxent_nlp.corpus.types import Corpus
 from maxent_nlp.runtime.memory import collector_at_rest
 from maxent_nlp.text.examples import content_of
+from maxent_nlp.text.span_tags import as_span_tags, tags_of_span
 
 READERS: dict[Format, Callable[[Source, Schema], Iterator[Corpus]]] = {
     **dict.fromkeys(TABLES, tables.read_table),

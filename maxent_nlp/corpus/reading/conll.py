@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from maxent_nlp.corpus.schema import Format, Schema
 from maxent_nlp.corpus.source import Source
-from maxent_nlp.corpus.span_tags import parse_tag
 from maxent_nlp.corpus.types import MAX_TEXT_LENGTH, Corpus, Row, excerpt
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.text.examples import Example
+from maxent_nlp.text.span_tags import parse_tag
 
 COMMENT = re.compile(r"# ?[\w .-]+ = |# new(doc|par)\b")
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from maxent_nlp.corpus.labels import clean_labels
 from maxent_nlp.corpus.schema import Schema
 from maxent_nlp.corpus.source import Source
-from maxent_nlp.corpus.span_tags import tags_of_span
 from maxent_nlp.corpus.types import Corpus, check_lengths, excerpt
 from maxent_nlp.errors import CorpusError
+from maxent_nlp.text.span_tags import tags_of_span
 
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
 TAGGED_WORD = re.compile(r"(.+)/([A-Za-z][A-Za-z\d$*+|_-]{0,15}|[^\w/]{1,3}|-[A-Z]+-)(\][a-z]+)?")

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from maxent_nlp.corpus.cells import UndecidedCell, parsed
 from maxent_nlp.corpus.schema import Offsets
-from maxent_nlp.corpus.span_tags import tags_of_span
 from maxent_nlp.corpus.types import NO_LABEL, check_lengths, excerpt
 from maxent_nlp.errors import CorpusError, warn
+from maxent_nlp.text.span_tags import tags_of_span
 
 _STARTS = "start", "start_offset", "start_idx", "start_char", "start_pos", "begin", "startOffset"
 _ENDS = "end", "end_offset", "end_idx", "end_char", "end_pos", "endOffset"

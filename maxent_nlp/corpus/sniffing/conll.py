@@ -12,9 +12,9 @@ from maxent_nlp.corpus.reading.conll import COMMENT
 from maxent_nlp.corpus.schema import Format, ReadOptions, Schema, as_columns
 from maxent_nlp.corpus.sniffing.separators import csv_separator, is_tabbed
 from maxent_nlp.corpus.source import Source
-from maxent_nlp.corpus.span_tags import marks_spans
 from maxent_nlp.corpus.types import Row
 from maxent_nlp.errors import CorpusError
+from maxent_nlp.text.span_tags import marks_spans
 
 _CONLLU_TOKEN = re.compile(r"\d+([-.]\d+)?(\t[^\t]*){9}")
 _SPAN_TAG = re.compile(r"[BIMESLU][-_].+|[BIMESO]")

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from maxent_nlp.corpus.cells import parsed
 from maxent_nlp.corpus.reading.offsets import entities_in, from_utf16
 from maxent_nlp.corpus.schema import Offsets, ReadOptions, Schema
-from maxent_nlp.corpus.span_tags import parse_tag
 from maxent_nlp.corpus.types import Row
+from maxent_nlp.text.span_tags import parse_tag
 
 _LEAST_CHINESE = 0.3  # of the characters, for each of them to be a token
 

@@ -7,8 +7,8 @@ from maxent_nlp.corpus.column_names import column_index
 from maxent_nlp.corpus.content import filled_cells, mean_words
 from maxent_nlp.corpus.schema import ReadOptions, Schema, TokenRows
 from maxent_nlp.corpus.sniffing.offsets import holds_entities
-from maxent_nlp.corpus.span_tags import marks_spans
 from maxent_nlp.corpus.types import Row
+from maxent_nlp.text.span_tags import marks_spans
 
 _WORD_NAMES = "word", "words", "token", "tokens", "form", "char", "text", "词", "词语", "字"
 _TAG_NAMES = "tag tags ner ner_tag ner_tags label labels entity chunk upos pos 标签 词性"
