@@ -14,6 +14,8 @@ from maxent_nlp.templates import tree
 from maxent_nlp.templates.render import quote, to_source
 from maxent_nlp.text.strings import Beyond
 
+_ENTRIES_SHOWN = 4
+
 
 @dataclass(frozen=True)
 class Check:
@@ -45,7 +47,7 @@ def closest_misses(matcher: Matcher, block: Block) -> list[Miss]:
         rarity = (holds / holds.sum(axis=1, keepdims=True).clip(1)).sum(axis=0)
         best = int(np.lexsort((*~holds[::-1], -rarity, -holds.sum(axis=0)))[0])
         there = {node: (values[best], positions[best]) for node, (values, positions) in probed.items()}
-        checks = [Check(to_source(p), bool(holds[n, best]), _found(matcher, p, there)) for n, p in enumerate(parts)]
+        checks = [_check(matcher, part, bool(holds[n, best]), there) for n, part in enumerate(parts)]
         token = _typed(matcher, "char" if block.anchor == space.CHARS else "word", best, 1) if has_i else None
         misses.append(Miss(best if has_i else None, token, checks))
     return misses
@@ -53,6 +55,19 @@ def closest_misses(matcher: Matcher, block: Block) -> list[Miss]:
 
 def _parts(node: tree.Node, kind: type[tree.And] | type[tree.Or]) -> list[tree.Node]:
     return [leaf for part in node.parts for leaf in _parts(part, kind)] if isinstance(node, kind) else [node]
+
+
+def _check(matcher: Matcher, condition: tree.Node, holds: bool, there: dict[tree.Node, tuple[float, int]]) -> Check:
+    """Describe a condition. One that fails also shows its lexicons, whose entries may not be what the author meant."""
+    found = _found(matcher, condition, there)
+    for node in () if holds else tree.walk(condition):
+        if isinstance(node, tree.Lexicon):
+            entries = matcher.spec.recipe.file.lexicons[node.name]
+            more = [f"and {len(entries) - _ENTRIES_SHOWN:,} more"] * (len(entries) > _ENTRIES_SHOWN)
+            found[node.name] = (
+                f"[{', '.join([*(quote(shortened(entry)) for entry in entries[:_ENTRIES_SHOWN]), *more])}]"
+            )
+    return Check(to_source(condition), holds, found)
 
 
 def _found(matcher: Matcher, condition: tree.Node, there: dict[tree.Node, tuple[float, int]]) -> dict[str, str]:

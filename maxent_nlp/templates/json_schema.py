@@ -39,7 +39,7 @@ def template_schema() -> Schema:
     long_form = _record({"feature": expression, **_properties(Template, OPTIONS)}) | {"required": ["feature"]}
     features = {"type": "array", "items": {"anyOf": [expression, long_form]}}
     where = {"type": "object", "additionalProperties": _ONE_OR_MORE}
-    table = {"file": _ONE_OR_MORE, "entry": _SCALAR, "score": _SCALAR, "where": where}
+    table = {"file": _ONE_OR_MORE, "entry": _SCALAR, "score": _SCALAR, "where": where, "sheet": _SCALAR}
     entries = {"type": "array", "items": {"anyOf": [_SCALAR, _record(table)]}}
     edits = _record(table | {key: {"anyOf": [_SCALAR, _record(table), entries]} for key in ("add", "remove")})
     sections = dict.fromkeys(SECTIONS, _ONE_OR_MORE) | {

@@ -7,10 +7,10 @@ from pathlib import Path
 from maxent_nlp.errors import did_you_mean
 from maxent_nlp.templates import reading
 from maxent_nlp.templates.document import Document, Entry
-from maxent_nlp.templates.lexicon_files import FILE_NAME, Entries, read_entries
+from maxent_nlp.templates.lexicon_files import FILE_NAME, Entries, read_entries, without_senses
 from maxent_nlp.text.normalize import normalize_word
 
-FILE_KEYS = ("file", "entry", "score", "where")
+FILE_KEYS = ("file", "entry", "score", "where", "sheet")
 EDITS = (*FILE_KEYS, "add", "remove")
 _RESERVED = {"y", "i", "text", "words", "BOS", "EOS", "True", "False", "true", "false", "and", "or", "not", "in", "if"}
 
@@ -28,11 +28,11 @@ def edit_lexicons(
             hint = "A name is made of letters, digits and _, and is not a word of the language itself."
             document.report(entry, f"a rule could not refer to a lexicon named '{name}'", hint)
             continue
-        if entry.kind == "scalar":
+        if entry.kind == "scalar" and not reading.BRACKETED_LIST.fullmatch(str(entry.value)):
             hint = "Write a list, as in [good, 好], or {file: words.txt}, or {add: […], remove: […]}."
             document.report(entry, f"the lexicon '{name}' is not a list", hint)
             new = old
-        elif entry.kind == "list":
+        elif entry.kind != "mapping":
             new = _entries(document, entry, folder)
         else:
             edits = dict(reading.pairs(document, entry, EDITS))
@@ -65,7 +65,9 @@ def _entries(document: Document, entry: Entry, folder: Path) -> Entries:
         elif isinstance(member.value, str) and not member.style and FILE_NAME.fullmatch(member.value):
             found |= _files(document, {"file": member}, folder)
         else:
-            found |= {word: found.get(word) for word in reading.words(document, Entry([member], "list"))}
+            words = reading.words(document, Entry([member], "list"))
+            words = words if member.style else [word for typed in words for word in without_senses(typed)]
+            found |= {word: found.get(word) for word in words}
     return found
 
 
@@ -74,11 +76,13 @@ def _files(document: Document, keys: dict[str, Entry], folder: Path) -> Entries:
         for key in keys.keys() & FILE_KEYS:
             document.report(keys[key], f"'{key}' chooses from a table, and needs 'file' beside it")
         return {}
-    entry, score = (reading.text(document, keys[key]) if key in keys else None for key in ("entry", "score"))
+    entry, score, sheet = (
+        reading.text(document, keys[key]) if key in keys else None for key in ("entry", "score", "sheet")
+    )
     where = {
-        name: reading.texts(document, values) for name, values in reading.pairs(document, keys.get("where", Entry("")))
+        name: reading.words(document, values) for name, values in reading.pairs(document, keys.get("where", Entry("")))
     }
     tables = reading.from_files(
-        document, keys["file"], folder, partial(read_entries, entry=entry, score=score, where=where)
+        document, keys["file"], folder, partial(read_entries, entry=entry, score=score, where=where, sheet=sheet)
     )
     return {word: value for table in tables for word, value in table.items()}

@@ -14,6 +14,9 @@ from maxent_nlp.templates.messages import listing
 
 Content = TypeVar("Content")
 
+BRACKETED_LIST = re.compile(r"[【［](.*)[】］]")
+_ASCII_SEPARATOR = re.compile("(?<=[\u3400-\u9fff”’])[,;](?=\\s*[\u3400-\u9fff“‘])")
+_TYPED_ITEM = re.compile(r"""\s*(?:[“”‘’「『"＂]([^“”「」"]+?)[”“’‘」』"＂](?=\s*(?:[，、；“‘「]|$))|([^，、；]+))""")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NOTHING = ("", "~", "null", "none")
 # The least value of a numeric key and whether it is itself allowed; any other number is at least 0.
@@ -70,15 +73,22 @@ def texts(document: Document, entry: Entry) -> list[str]:
 
 
 def words(document: Document, entry: Entry) -> list[str]:
-    """Like `texts`, but outside quotes the Chinese commas separate too."""
+    """Like `texts`, but outside YAML's quotes a member may be a list as typed on a Chinese keyboard."""
     found: list[str] = []
     for member in members(entry):
         if (typed := text(document, member)) is not None and typed.isalnum():
             found.append(typed)
         elif typed is not None:
-            parts = [typed] if member.style else typed.replace("，", "、").split("、")
+            parts = [typed] if member.style else split_typed_list(typed)
             found += [" ".join(part.split()) for part in parts if part.strip()] or [typed]
     return found
+
+
+def split_typed_list(typed: str) -> list[str]:
+    """Split at Chinese commas and semicolons, and take off quotes and brackets, as in 【“快递”，“配送”】."""
+    if bracketed := BRACKETED_LIST.fullmatch(typed):
+        typed = bracketed[1].replace(",", "，")
+    return [quoted or bare for quoted, bare in _TYPED_ITEM.findall(_ASCII_SEPARATOR.sub("，", typed))]
 
 
 def typed_values(document: Document, entries: dict[str, Entry], annotations: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,8 @@
+import openpyxl
 import pytest
 
 from maxent_nlp import Classifier, TemplateError, Templates, load
+from maxent_nlp.inspection import try_template
 
 WORDS = ("好吃", "well made")
 
@@ -61,8 +63,6 @@ def test_scores_are_summed(tmp_path, name, content):
 
 
 def test_a_spreadsheet_s_rows_are_chosen(tmp_path):
-    import openpyxl
-
     book = openpyxl.Workbook()
     for row in (
         ["词语", "词性种类", "强度", "极性"],
@@ -94,3 +94,74 @@ def test_a_token_s_place_in_the_longest_entry():
     )[0]
     words = ["New", "York", "City", "us", "US", "New", "York"]
     assert [next(iter(place.features(words, i=i)))[0] for i in range(7)] == list("BIEOSBE")
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "[“快递”，“配送”]",
+        "[‘快递’、‘配送’]",
+        "[「快递」, 「配送」]",
+        "[“快递” “配送”]",
+        "[快递；配送；]",
+        "[快递;配送]",
+        '[快递，"配送"]',
+        "【快递，配送】",
+        "【“快递”, “配送”】",
+    ],
+)
+def test_a_list_typed_on_a_chinese_keyboard(tmp_path, typed):
+    assert lexicon(tmp_path, typed) == ("快递", "配送")
+
+
+def test_quotes_keep_an_entry_whole(tmp_path):
+    assert lexicon(tmp_path, "[“一分钱，一分货”，‘don’t’, '好；坏', ;), 'no#1']") == (
+        "一分钱，一分货",
+        "don’t",
+        "好；坏",
+        ";)",
+        "no#1",
+    )
+
+
+@pytest.mark.parametrize("content", ["快递，配送\n", "快递、\n配送、\n", "“快递”\n“配送”\n", "快递，5\n配送，3\n"])
+def test_a_file_typed_on_a_chinese_keyboard(tmp_path, content):
+    (tmp_path / "w.txt").write_text(content, "utf-8")
+    assert lexicon(tmp_path, "{file: w.txt}") == ("快递", "配送")
+
+
+def test_a_saying_among_words_keeps_its_comma(tmp_path):
+    (tmp_path / "w.txt").write_text("实惠\n一分钱，一分货\n划算\n", "utf-8")
+    assert lexicon(tmp_path, "{file: w.txt}") == ("实惠", "一分钱，一分货", "划算")
+
+
+def test_sense_numbers_are_not_part_of_the_word(tmp_path):
+    (tmp_path / "w.txt").write_text("NEAT#1\nNEAT#2\nable#1 well_made#a#2\nC#\n#1\n")
+    assert lexicon(tmp_path, "{file: w.txt}") == ("NEAT", "able", "well made", "C#", "#1")
+    assert lexicon(tmp_path, "[GOOD#1]") == ("GOOD",)
+
+
+@pytest.mark.parametrize(
+    ("header", "keys"), [("词语", ""), ("正面词", ""), ("Keywords", ""), ("物流", ", entry: 物流"), (None, "")]
+)
+def test_a_sheet_of_one_column_is_chosen_and_loses_its_header(tmp_path, header, keys):
+    book = openpyxl.Workbook()
+    book.active.append(["难吃"])
+    sheet = book.create_sheet("好评")
+    for word in filter(None, [header, *WORDS]):
+        sheet.append([word])
+    book.save(tmp_path / "w.xlsx")
+    assert lexicon(tmp_path, f"{{file: w.xlsx, sheet: 好评{keys}}}") == WORDS
+
+
+def test_where_compares_numbers_by_value_and_shows_what_the_column_holds(tmp_path):
+    (tmp_path / "w.csv").write_text("词语, 极性\n舒心, 1.0\n破旧, 2.0\n普通, 0\n", "utf-8")
+    assert lexicon(tmp_path, "{file: w.csv, where: {极性: [1]}}") == ("舒心",)
+    assert lexicon(tmp_path, "{file: w.csv, where: {极性: [2，0]}}") == ("破旧", "普通")
+    with pytest.raises(TemplateError, match=r"no row with 3\. It holds: '1\.0', '2\.0', '0'"):
+        lexicon(tmp_path, "{file: w.csv, where: {极性: 3}}")
+
+
+def test_try_shows_the_entries_of_a_lexicon_that_fails():
+    trial = try_template("lexicons: {mine: [a, b, c, d, e/f]}\nfeatures: ['word[i] in mine']", "f")
+    assert "mine is ['a', 'b', 'c', 'd', and 1 more]" in str(trial)

@@ -55,8 +55,8 @@ def refuse_parallel_files(sources: Sequence[Source]) -> None:
         if are_parallel and _holds_labels(labels.sample, texts.sample):
             raise CorpusError(
                 f"{texts.name} and {labels.name} seem to go together line by line, as texts and their labels or "
-                f"tags. Join them into one file: for labels, `paste {labels.name} {texts.name} > corpus.tsv`; "
-                "for tags, a word and its tag on each line, with a blank line after each sentence."
+                "tags. Join them into one file. For labels, write label<TAB>text on each line, as the command `paste` "
+                "does. For tags, write a word and its tag on each line, with a blank line after each sentence."
             )
 
 

@@ -9,7 +9,9 @@ from maxent_nlp.errors import CorpusError, did_you_mean, warn
 _MOST_COVER_ROWS = 20
 
 
-def choose_sheet(source: Source, wanted: str | int | None, remembered: str | None = None) -> str:
+def choose_sheet(
+    source: Source, wanted: str | int | None, remembered: str | None = None, option: str = "--sheet"
+) -> str:
     """Return the sheet asked for, or else the first visible one with a table. Others with data are named."""
     book, shown = source.load_once(open_workbook), import_extra("python_calamine", source.name).SheetVisibleEnum.Visible
     names, visible = book.sheet_names, [sheet.name for sheet in book.sheets_metadata if sheet.visible == shown]
@@ -27,7 +29,7 @@ def choose_sheet(source: Source, wanted: str | int | None, remembered: str | Non
     elif larger and heights[chosen] <= _MOST_COVER_ROWS and not _names_a_text(source, chosen):
         chosen, remark = larger[0], f"'{chosen}' looks like a cover, so "
     if others := ", ".join(f"'{name}' ({height:,} rows)" for name, height in heights.items() if name != chosen):
-        warn(f"{source.name}: {remark}the sheet '{chosen}' is read, and not {others}. --sheet chooses another.")
+        warn(f"{source.name}: {remark}the sheet '{chosen}' is read, and not {others}. {option} chooses another.")
     return chosen
 
 
