@@ -18,15 +18,15 @@ from maxent_nlp.evaluation.scoring import evaluate, evaluate_guesses, require_sh
 from maxent_nlp.inspection.contributions import Explanation
 from maxent_nlp.inspection.explanation import explain
 from maxent_nlp.inspection.render import markup, terminal
-from maxent_nlp.inspection.render.markup import GENERATOR
 from maxent_nlp.inspection.summary import Summary, inspect
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import Model, ModelSource, model_of, reading_for
-from maxent_nlp.runtime.outputs import Output, OutputKind, PathLike
+from maxent_nlp.runtime.outputs import Output, OutputKind, PathLike, Stamp
 from maxent_nlp.runtime.sparse import offsets
 
 _CURVE_POINTS = 40
-REPORT = OutputKind("a report that this command wrote", lambda file: GENERATOR.encode() in file.read(200))
+_STAMP = Stamp(b"<!-- Written by maxent-nlp report (%08x) -->\n")
+REPORT = OutputKind("an unedited report", _STAMP.is_intact)
 
 
 @dataclass(frozen=True)
@@ -104,8 +104,8 @@ class Report(terminal.Printable):
         return markup.render("report.html", report=self).lstrip() + "\n"
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
-        """A file that is not such a page is replaced only with `force`."""
-        Output(path, REPORT, force).write(self.to_html().encode("utf-8", "replace"))
+        """Write the page. Any file but an unedited report is replaced only with `force`."""
+        Output(path, REPORT, force).write(_STAMP.on(self.to_html().encode("utf-8", "replace")))
 
     def _repr_html_(self) -> str:
         page = html.escape(self.to_html())

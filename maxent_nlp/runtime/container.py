@@ -69,8 +69,8 @@ def read(path: PathLike) -> dict[str, Any]:
 
 
 def _is_model(file: BinaryIO) -> bool:
-    """Whole or not."""
-    return _SIGNATURE.startswith(file.read(len(_SIGNATURE)))
+    """Tell whether a file is a model, whole or not."""
+    return file.read(len(_SIGNATURE)) == _SIGNATURE
 
 
 def _is_compressed_model(file: BinaryIO) -> bool:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,8 @@ from maxent_nlp.errors import MaxentError
 
 PathLike = str | os.PathLike[str]
 
+_MOST_STAMPED_BYTES = 100 << 20
+
 
 @dataclass(frozen=True)
 class OutputKind:
@@ -19,6 +22,22 @@ class OutputKind:
     name: str  # such as "a model"
     recognises: Callable[[BinaryIO], bool]  # whether an existing file is one, with nothing of the user's own in it
     error: type[MaxentError] = MaxentError
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """A last line with a checksum, by which a later run can tell that nobody has edited a text file."""
+
+    line: bytes  # a comment in the file's language, with a place for eight hexadecimal digits
+
+    def on(self, content: bytes) -> bytes:
+        """Return the content with its stamp."""
+        return content + self.line % zlib.crc32(content)
+
+    def is_intact(self, file: BinaryIO) -> bool:
+        """Tell whether a file is as it was stamped."""
+        content = file.read(_MOST_STAMPED_BYTES)
+        return content == self.on(content[: -len(self.on(b""))])
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from typing import Any
 
 from maxent_nlp.inspection.render.terminal import pieces, shortened
 
-GENERATOR = '<meta name="generator" content="maxent_nlp">'
 FOR, AGAINST = "47,111,222", "232,116,28"  # blue and orange, which colour-blind readers can tell apart
 Effects = Sequence[Sequence[Any]]  # each a start, an end and an effect
 
@@ -26,7 +25,7 @@ def _environment() -> Any:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(GENERATOR=GENERATOR, FOR=FOR, AGAINST=AGAINST, tinted=_tinted, excerpt=_excerpt)
+    environment.globals.update(FOR=FOR, AGAINST=AGAINST, tinted=_tinted, excerpt=_excerpt)
     environment.filters.update(shortened=lambda value, most: shortened(str(value), most), fmt=format)
     return environment
 

@@ -1,16 +1,14 @@
 """Suggestions as a template file."""
 
 import os
-import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
-from typing import Any, BinaryIO
+from typing import Any
 
 from maxent_nlp.errors import TemplateError
 from maxent_nlp.inspection.suggestion.rules import SuggestedRule
 from maxent_nlp.inspection.suggestion.words import SuggestedWord
-from maxent_nlp.runtime.outputs import OutputKind
-from maxent_nlp.templates.limits import MAX_FILE_LENGTH
+from maxent_nlp.runtime.outputs import OutputKind, Stamp
 from maxent_nlp.templates.loader import built_in_names, load_templates, parse_templates
 from maxent_nlp.templates.render import yaml_quote
 from maxent_nlp.templates.schema import TemplateFile
@@ -52,7 +50,7 @@ def to_yaml(
             parse_templates(text)
         except TemplateError as error:  # such as the default for a table, when a column's name has a space
             raise TemplateError(f"These templates cannot be written as YAML; give a template file.\n{error}") from None
-    return _stamped(text.encode()).decode()
+    return _STAMP.on(text.encode()).decode()
 
 
 def _evidence(found: SuggestedRule | SuggestedWord, unit: str) -> str:
@@ -85,14 +83,5 @@ def _value(value: Any) -> str:
     return yaml_quote(value) if isinstance(value, str) else str(value).lower()
 
 
-def _stamped(content: bytes) -> bytes:
-    """With a last line by which a later run can tell that nobody has edited the file."""
-    return content + b"# Written by maxent-nlp suggest (%08x)\n" % zlib.crc32(content)
-
-
-def _is_unedited(file: BinaryIO) -> bool:
-    content = file.read(MAX_FILE_LENGTH)
-    return content == _stamped(content[: -len(_stamped(b""))])
-
-
-SUGGESTIONS = OutputKind("an unedited file of suggestions", _is_unedited)
+_STAMP = Stamp(b"# Written by maxent-nlp suggest (%08x)\n")
+SUGGESTIONS = OutputKind("an unedited file of suggestions", _STAMP.is_intact)
