@@ -145,6 +145,7 @@ class Schema:
     target: str = "label"  # the name of what is predicted
     file_label: str | None = None  # of every line, in a corpus with a file per label
     label_separator: str | None = None
+    has_label_lists: bool = False  # so that a blank cell is an empty list
     relabel: tuple[tuple[str, str], ...] = ()
     sample_labels: frozenset[str] = frozenset()  # by which a stray tab is known to be inside the text
     has_name_tags: bool = False  # `word/TAG` lines give entities by the tags of People's Daily

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import Any
 
 from maxent_nlp.corpus.cells import AbsentCell, NumberCell, to_cell
@@ -20,10 +19,9 @@ _JSON = json.JSONDecoder(parse_int=NumberCell, parse_float=NumberCell, strict=Fa
 
 
 def first_records(source: Source, format: Format) -> Records:
-    """Parse the first batch of JSON Lines, or a whole array. A blank line is an empty record."""
+    """Parse the first lines of JSON Lines, or a whole array. A blank line is an empty record."""
     if format is Format.JSON_LINES:
-        numbers, lines = next(source.batches(), (range(0), []))
-        return _parsed_lines(numbers, lines, source.name)
+        return _parsed_lines(range(1, len(source.first_lines) + 1), source.first_lines, source.name)
     values = _parse("\n".join(line for _, lines in source.batches() for line in lines), source.name, 1)
     return range(1, len(values) + 1), [_record(value, source.name, n) for n, value in enumerate(values, 1)]
 
@@ -58,8 +56,9 @@ def record_batches(source: Source, format: Format) -> Iterator[Records]:
     for start in range(0, len(records), BATCH_ROWS):
         yield numbers[start : start + BATCH_ROWS], records[start : start + BATCH_ROWS]
     if format is Format.JSON_LINES:
-        for later_numbers, lines in islice(source.batches(), 1, None):
-            yield _parsed_lines(later_numbers, lines, source.name)
+        for later_numbers, lines in source.batches():
+            if later_numbers[0] > len(records):
+                yield _parsed_lines(later_numbers, lines, source.name)
 
 
 def _as_rows(numbers: Sequence[int], records: list[Record], schema: Schema, name: str) -> list[Row]:

@@ -161,7 +161,7 @@ class _TableReader:
         cells = _column(rows, schema.label)
         if any(cell.startswith(("[", "{")) for cell in set(cells)):
             cells = [*map(with_list, cells)]
-        if schema.label_separator or ListCell in set(map(type, cells)):
+        if schema.label_separator or schema.has_label_lists or ListCell in set(map(type, cells)):
             return [*map(self._label_list, cells)]
         cleaned = {cell: clean_label(cell) for cell in set(cells)}
         return [*map(cleaned.__getitem__, cells)]

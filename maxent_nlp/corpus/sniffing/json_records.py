@@ -1,6 +1,5 @@
 """Finding the columns of JSON records, and which annotation tool wrote them."""
 
-import re
 from dataclasses import replace
 
 from maxent_nlp.corpus.cells import to_cell
@@ -25,7 +24,7 @@ def with_keys(schema: Schema, source: Source, options: ReadOptions) -> Schema:
         if records and options.is_labelled and (annotations := _annotations(records, options, source.name)):
             records = [plain_record(record, annotations) for record in records]
     keys = [*dict.fromkeys(key for record in records for key in record)]
-    if annotations and annotations.tool == "Label Studio" and isinstance(records[0]["data"], dict):
+    if annotations and annotations.tool == "Label Studio":
         keys.remove("data")  # its fields are columns now
     paths = _paths(records, keys, options)
     names = tuple(to_cell(name).strip() for name in (*keys, *paths))
@@ -65,7 +64,7 @@ def _of_label_studio(tasks: list[Record], options: ReadOptions, name: str) -> An
             questions.setdefault(question, Annotations("Label Studio", "choice", question))
     if (wanted := str(options.label or options.remembered.get("label"))) in questions:
         return questions[wanted]
-    if re.match(r"\w+\.", wanted) and any(value_at(task, wanted) is not ABSENT for task in tasks):
+    if "." in wanted and any(value_at(task, wanted) is not ABSENT for task in tasks):
         return None
     if not questions:
         raise CorpusError(

@@ -29,7 +29,7 @@ def sniff_offsets(schema: Schema, rows: list[Row], options: ReadOptions) -> Offs
     return Offsets(
         is_by_character=sum(map(len, han_runs().findall(characters))) > _LEAST_CHINESE * len(characters),
         marks_ends=not roles or not roles.isdisjoint("ES"),
-        counts_utf16=lead > 0 or (lead == 0 and (is_doccano or schema.names == ("id", "text", "label"))),
+        counts_utf16=lead > 0 or (lead == 0 and (is_doccano or {*schema.names} == {"id", "text", "label"})),
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
-from maxent_nlp.corpus.cells import TypedCell, are_aligned, with_list
+from maxent_nlp.corpus.cells import ListCell, TypedCell, are_aligned, with_list
 from maxent_nlp.corpus.column_names import is_review_header, is_text_name
 from maxent_nlp.corpus.content import filled_cells
 from maxent_nlp.corpus.reading.binary_tables import parquet_names
@@ -104,9 +104,10 @@ def _refuse_part_of_an_answer(spread: Sequence[int], schema: Schema, options: Re
 
 def _with_task(schema: Schema, rows: list[Row], options: ReadOptions, source: str) -> Schema:
     """Tell by the labels whether the table is for tagging: they are entities, or lists as long as the words."""
+    labels = filled_cells(rows, schema.labels[0])
+    schema = replace(schema, has_label_lists=any(isinstance(with_list(label), ListCell) for label in labels[:100]))
     if options.task == "classify":
         return schema
-    labels = filled_cells(rows, schema.labels[0])
     if holds_entities(labels):
         if schema.text is None:
             raise CorpusError(f"{source}: the entities' offsets need a text. Name its column with --text.")
