@@ -26,10 +26,10 @@ def server_for(path, port):
                 texts = json.loads(self.rfile.read(int(length)))
                 if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
                     raise ValueError("Send a JSON list of texts.")
-                best = [ranked[0] for ranked in model.predict_top(texts, 1)]
+                answers = model.answer(texts)
             except (ValueError, RecursionError, MaxentError) as error:
                 return self.reply(400, {"error": str(error)})
-            self.reply(200, [{"label": label, "probability": probability} for label, probability in best])
+            self.reply(200, [{"label": a.label, "probability": a.probability, "status": a.status} for a in answers])
 
         def reply(self, status, content):
             body = json.dumps(content).encode()
