@@ -6,15 +6,15 @@ import pytest
 from maxent_nlp.runtime import kernels
 
 ROOT = Path(__file__).resolve().parent.parent
+DATA = ROOT.parent / "shared" / "data"
 
 
 @pytest.fixture(scope="session")
 def data():
     """The folder of public corpora, which is kept beside the checkout."""
-    folder = ROOT.parent / "shared" / "data"
-    if not folder.is_dir():
+    if not DATA.is_dir():
         pytest.skip("the public corpora are not in ../shared/data")
-    return folder
+    return DATA
 
 
 @pytest.fixture(scope="session")
