@@ -107,6 +107,13 @@ def test_nonsense_is_refused_with_a_way_out(write, content, cause, way_out):
     assert len(read_corpus(write(content, "a.csv"), **way_out)) >= 10
 
 
+@pytest.mark.parametrize(("header", "last"), [("订单号,日期,标签", []), ("订单号,日期,标签,评价内容", [[""] * 30])])
+def test_a_table_whose_texts_are_missing(write, header, last):
+    columns = [range(1000, 1030), ["2020-01-02"] * 30, LABELS, *last]
+    with pytest.raises(CorpusError, match="which column is the text"):
+        read_corpus(write(table(header, *columns), "a.csv"))
+
+
 def test_a_stock_phrase_with_any_rating_is_no_misreading(write):
     rng, texts = random.Random(0), TEXTS + ["no comment was given"] * 30
     stars, shops = [rng.choice("12345") for _ in texts], [rng.choice("ABC") for _ in texts]

@@ -89,6 +89,20 @@ def test_examples_and_labels(write, content, options, texts, labels):
     assert tuple(read_corpus(write(content), **options)) == (texts, labels)
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "saved"),
+    [
+        ("excel.txt", "fine, warm", '"fine, warm"'),
+        ("typed.tsv", '"fine, warm"', '"fine, warm"'),
+        ("pandas.tsv", "two\nlines", '"two\nlines"'),
+        ("pandas.tsv", 'a "b"', '"a ""b"""'),
+    ],
+)
+def test_quotes_in_tab_separated_files(write, name, text, saved):
+    corpus = read_corpus(write("neg\ta dull film\n" * 2000 + f"pos\t{saved}\n", name))
+    assert (corpus.texts[-1], len(corpus)) == (text, 2001)
+
+
 def test_unfamiliar_header_is_recognised_or_asked_about(write):
     body = lines("{label}\t{text}")
     assert read_corpus(write("mood\tsaying\n" + body * 20)).labels == LABELS * 20

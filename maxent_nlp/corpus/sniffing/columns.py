@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import NoReturn
 
 from maxent_nlp.corpus.cells import is_number
-from maxent_nlp.corpus.column_names import ID_NAMES, LABEL_NAMES, TEXT_NAMES, column_index
-from maxent_nlp.corpus.content import filled_cells, is_id, is_prose, is_varied, mean_words
+from maxent_nlp.corpus.column_names import ID_NAMES, LABEL_NAMES, TEXT_NAMES, column_index, is_text_name
+from maxent_nlp.corpus.content import filled_cells, is_date, is_id, is_prose, is_varied, mean_words
 from maxent_nlp.corpus.schema import ONE_TEXT, Column, Format, ReadOptions, Schema, as_columns
 from maxent_nlp.corpus.sniffing.offsets import holds_entities
 from maxent_nlp.corpus.types import Row, excerpt
@@ -188,8 +188,19 @@ class _Chooser:
             return among[0] if len(among) == 1 else self.refuse("text", prose or among)
         if prose and not self.options.fields:
             self.refuse("text", prose)
+        if not self.options.fields and self.options.is_labelled:
+            self.refuse_without_features(among)
         cells = self.cells[among[0]]
         return among[0] if len(among) == 1 and is_varied(cells) and not all(map(is_number, cells)) else None
+
+    def refuse_without_features(self, among: list[int]) -> None:
+        """Refuse a table whose texts are missing, which would be learned from its order numbers and dates."""
+        are_ids = [self.names[n].endswith(("号", "_id", " id")) and is_id(self.cells[n]) for n in among]
+        has_lost_texts = any(is_text_name(self.names[n]) and not self.cells[n] for n in self.free())
+        if has_lost_texts or all(
+            is_an_id or all(map(is_date, self.cells[n])) for is_an_id, n in zip(are_ids, among, strict=True)
+        ):
+            self.refuse("text", self.free())
 
     def refuse(self, role: str, among: list[int], hint: str = "") -> NoReturn:
         seen = [

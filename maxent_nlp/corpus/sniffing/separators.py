@@ -105,8 +105,9 @@ def _has_quoted_fields(source: Source) -> bool:
     inside, lines = "".join(fields), [*filter(str.strip, source.first_lines)]
     splits_rows = ("\t" in inside or "\n" in inside) and len({line.count("\t") for line in lines}) > 1
     has_all_quoted = "\t" in between[1:-1] or len(fields) >= len(lines) - 1 > 2
-    has_commas_quoted = all("," in field for field in fields) and not any("," in piece for piece in between)  # Excel
-    return '""' in inside or splits_rows or has_all_quoted or has_commas_quoted
+    # Excel saves tab-separated text as .txt, and quotes each cell with a comma.
+    is_by_excel = source.suffix == ".txt" and "," not in "".join(between) and all("," in field for field in fields)
+    return '""' in inside or splits_rows or has_all_quoted or is_by_excel
 
 
 def _is_even(rows: list[Row], least_rows: int) -> bool:
