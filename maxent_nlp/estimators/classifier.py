@@ -219,7 +219,7 @@ class Classifier(Learner[ClassificationModel]):
             suffix = f"_{rank + 1}" if rank else ""
             columns[f"predicted{suffix}"] = AddedColumn([label for label, _ in pairs])
             columns[f"probability{suffix}"] = AddedColumn([p for _, p in pairs], float)
-        return Results(columns | {"status": AddedColumn([prediction.status.value for prediction in found])})
+        return Results(columns | {"status": AddedColumn([str(prediction.status) for prediction in found])})
 
     def _scores(self, texts: Texts) -> Floats:
         if isinstance(texts, str):

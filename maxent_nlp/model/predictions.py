@@ -1,5 +1,6 @@
 """A model's answer about one text, as one value with a status. Every output renders it, so none can drop a part."""
 
+from itertools import repeat
 from collections.abc import Sequence
 from enum import StrEnum
 from numbers import Integral, Real
@@ -49,16 +50,14 @@ def predictions(
     scores, is_unknown = model.scores(examples)
     rankings, table = ranked(model, scores, top, threshold), model.probabilities(scores)
     labels = chosen_labels(model, ranked(model, scores, None, threshold) if top and model.multi_label else rankings)
-    rows = table.tolist() if with_probabilities else [()] * len(examples)
-    results = []
-    for label, best, status, row, ranking in zip(
-        labels, table.max(axis=1).tolist(), evidence(examples, is_unknown), rows, rankings, strict=True
-    ):
-        if not is_answerable(model, status):
-            label, best, ranking = [] if model.multi_label else None, None, []
-        elif status is Status.OK and not ranking:
-            status = Status.UNSURE
-        results.append(Prediction(label, best, status, dict(zip(model.classes, row, strict=False)), ranking))
+    statuses, best = evidence(examples, is_unknown), table.max(axis=1).tolist()
+    by_label = [dict(zip(model.classes, row, strict=True)) for row in table.tolist()] if with_probabilities else []
+    results = [*map(Prediction._make, zip(labels, best, statuses, by_label or repeat({}), rankings, strict=False))]
+    for n, (status, ranking) in enumerate(zip(statuses, rankings, strict=True)):
+        if status is Status.OK and not ranking:
+            results[n] = results[n]._replace(status=Status.UNSURE)
+        elif status is not Status.OK and not is_answerable(model, status):
+            results[n] = results[n]._replace(label=[] if model.multi_label else None, probability=None, top=[])
     return results
 
 

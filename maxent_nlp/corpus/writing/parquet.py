@@ -24,7 +24,10 @@ def _as_arrow(table: Table, arrow: Any) -> Any:
             return [*map(typed, value)] if isinstance(value, list) else None if value is None else column.type(value)
 
         kind = {str: arrow.string(), int: arrow.int64(), float: arrow.float64()}[column.type]
-        return arrow.array([*map(typed, column.values)], arrow.list_(kind) if column.has_lists else kind)
+        values = (
+            column.values if {*map(type, column.values)} <= {column.type, type(None)} else [*map(typed, column.values)]
+        )
+        return arrow.array(values, arrow.list_(kind) if column.has_lists else kind)
 
     cells = table.cells
     if cells.arrow is not None:

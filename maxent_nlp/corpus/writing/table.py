@@ -50,10 +50,10 @@ class Table(NamedTuple):
 
 def as_text(value: Any) -> str:
     """Return a cell or an added value as it stands in a text file."""
-    if isinstance(value, FaultyCell):
-        return str(value.value or "")
-    if isinstance(value, TypedCell) and isinstance(value.value, list | dict):
-        return as_json(value)
+    if isinstance(value, TypedCell):
+        if isinstance(value.value, (list, dict)):
+            return as_json(value)
+        return str(value.value or "") if isinstance(value, FaultyCell) else str(value)
     if isinstance(value, list):
         return ", ".join(map(str, value))
     return "" if value is None else str(value)

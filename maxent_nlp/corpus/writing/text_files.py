@@ -12,6 +12,7 @@ from maxent_nlp.errors import CorpusError
 # A spreadsheet may cut a line at any usual separator, and what follows one could be a formula. In a TSV, quotes are
 # kept to the cells that need them, since many tools read it by tabs alone.
 _NEEDS_QUOTES = {",": re.compile(r'[,;\t\r\n"]'), "\t": re.compile(r'[\t\r\n]|^"|[,;]\s*[-+=@]')}
+_SPECIAL = re.compile(r'[-+=@,;\t\r\n"]')  # a cell with none of these is written as it is
 
 
 def write_csv(batches: Iterator[Table], file: BinaryIO, name: str) -> None:
@@ -35,12 +36,18 @@ def write_json_lines(batches: Iterator[Table], file: BinaryIO, name: str) -> Non
 
 def _write_delimited(batches: Iterator[Table], file: BinaryIO, name: str, separator: str, line_end: str) -> None:
     needs_quotes, n_rows = _NEEDS_QUOTES[separator].search, 0
+
+    def escaped(cell: str) -> str:
+        cell = guarded(cell)
+        return '"' + cell.replace('"', '""') + '"' if needs_quotes(cell) else cell
+
     for table in batches:
         lines = []
         for row in table.rows(with_header=not n_rows):
-            cells = [guarded(cell if type(cell) is str else as_text(cell)) for cell in row]
-            quoted = ['"' + cell.replace('"', '""') + '"' if needs_quotes(cell) else cell for cell in cells]
-            lines.append(separator.join(quoted) + line_end)
+            cells = [cell if type(cell) is str else as_text(cell) for cell in row]
+            lines.append(
+                separator.join([escaped(cell) if _SPECIAL.search(cell) else cell for cell in cells]) + line_end
+            )
             if "\0" in lines[-1]:
                 raise CorpusError(
                     f"{name}: row {n_rows + len(lines):,} has a NUL character. Write a .jsonl or an .xlsx."
