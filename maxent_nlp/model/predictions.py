@@ -1,8 +1,8 @@
 """A model's answer about one text, as one value with a status. Every output renders it, so none can drop a part."""
 
-from itertools import repeat
 from collections.abc import Sequence
 from enum import StrEnum
+from itertools import repeat
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
