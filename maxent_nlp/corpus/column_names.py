@@ -31,9 +31,14 @@ _LABEL_PART = re.compile(
 )
 
 
+def bare_name(name: str) -> str:
+    """Return a name in lower case without a note in brackets, as in 评论（必填）, or the path that leads to it."""
+    return re.sub(r"\s*[(（].*[)）]$|[:：*]$|^.*\.(?=\w+$)", "", name.casefold())
+
+
 def is_text_name(name: str) -> bool:
     """Tell whether a column of this name, such as `Customer feedback` or 评论内容, holds texts."""
-    return _TEXT_ENDING.search(name.casefold()) is not None
+    return _TEXT_ENDING.search(bare_name(name)) is not None
 
 
 def is_label_name(name: str) -> bool:

@@ -11,6 +11,7 @@ import pytest
 
 from maxent_nlp import Classifier, CorpusError, MaxentWarning, Tagger, read_corpus
 from maxent_nlp.cli.main import main
+from maxent_nlp.corpus import stream_inputs
 from maxent_nlp.corpus.reading import read
 from maxent_nlp.corpus.schema import ReadOptions
 from maxent_nlp.corpus.sniffing import sniff
@@ -223,6 +224,46 @@ def test_long_and_merged_headers_are_no_examples(write, header):
     row = "{0},{1},{2},{2}\n" if "序号" in header else "{1},{2}\n"
     path = write(header + "\n" + "".join(row.format(n, *pair) for n, pair in enumerate(PAIRS * 2)), "a.csv")
     assert tuple(read_corpus(path, label="口味" if "序号" in header else None)) == (TEXTS * 2, LABELS * 2)
+
+
+@pytest.mark.parametrize(
+    "titles", ["", "导出时间：2024-02-01,,单位：元,\n", "店铺,旗舰店,,\n日期,2024-02-01,,\n", "订单信息,,评价信息,\n"]
+)
+@pytest.mark.parametrize(
+    "names", ["买家评价内容（含追评）,人工标注情感倾向（好评/差评）", "请描述一下您这次的入住体验,情感"]
+)
+def test_a_header_with_punctuation_below_any_titles(write, titles, names):
+    rows = table(f"序号,日期,{names}", range(30), ["2024-02-01"] * 30, TEXTS, LABELS)
+    path, (text, label) = write(titles + rows, "a.csv"), names.split(",")
+    assert tuple(read_corpus(path, label=label)) == tuple(read_corpus(path, label=4)) == (TEXTS, LABELS)
+    for options in {}, {"text": 3}, {"text": text}:
+        assert [*stream_inputs(path, **options)] == [TEXTS]
+
+
+def test_a_name_that_is_given_or_remembered_marks_the_header(write):
+    name = "Tell us, in your own words, what happened."
+    path = write("\n".join([name, *TEXTS]), "a.tsv")
+    assert [text for batch in stream_inputs(path, text=name) for text in batch] == TEXTS
+    path = write(table("a,b", TEXTS, LABELS, separator="\t").replace("a\tb", f"{name}\tOk!"), "a.tsv")
+    assert read_corpus(path, label="Ok!").labels == read_corpus(path, remembered={"text": name}).labels == LABELS
+
+
+def test_a_model_is_not_scored_against_its_own_predictions(write, tmp_path):
+    model = Classifier("fast").fit(TEXTS, LABELS)
+    model.predict_file(write("\n".join(TEXTS)), tmp_path / "out.xlsx")
+    with pytest.raises(CorpusError, match="which column is the label"):
+        read_corpus(tmp_path / "out.xlsx", known_labels=LABELS)
+    assert read_corpus(tmp_path / "out.xlsx", label="predicted").labels == LABELS
+
+
+def test_texts_that_a_model_was_told_to_read_are_not_questioned_again(write):
+    path = write(table("text,label", range(30), LABELS), "a.csv")
+    remembered = read_corpus(path, text="text").schema.to_saved()
+    assert len(read_corpus(path, remembered=remembered)) == len(next(stream_inputs(path, remembered=remembered))) == 30
+
+
+def test_a_name_that_only_ends_in_text_is_not_the_text(write):
+    assert read_corpus(write(table("question,context,label", TEXTS, TEXTS[::-1], LABELS), "a.csv")).texts == TEXTS
 
 
 def test_a_sheet_that_is_not_read_is_named(tmp_path, recwarn):

@@ -1,21 +1,26 @@
 """Giving a table's columns their roles: by option, then by name, then by content."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NoReturn
 
 from maxent_nlp.corpus.cells import is_number
-from maxent_nlp.corpus.column_names import ID_NAMES, LABEL_NAMES, TEXT_NAMES, column_index, is_text_name
+from maxent_nlp.corpus.column_names import ID_NAMES, LABEL_NAMES, TEXT_NAMES, bare_name, column_index, is_text_name
 from maxent_nlp.corpus.content import filled_cells, is_date, is_id, is_prose, is_varied, mean_words
 from maxent_nlp.corpus.schema import ONE_TEXT, Column, Format, ReadOptions, Schema, as_columns
 from maxent_nlp.corpus.sniffing.offsets import holds_entities
 from maxent_nlp.corpus.types import Row, excerpt
 from maxent_nlp.errors import CorpusError
 
+_ANSWER = re.compile(r"(predicted|probability|status)(_\d+)?(_new)*")
+
 
 def with_roles(schema: Schema, rows: list[Row], options: ReadOptions, source: str) -> Schema:
     """Add the columns of the label, the text and the weight, and those that make a dict example."""
     chooser = _Chooser(schema, rows, options, source)
+    if chooser.text is not None:  # a column that the model remembers counts as given
+        schema = replace(schema, given=schema.given | {"text"})
     chooser.choose()
     schema = replace(schema, text=chooser.text, labels=tuple(chooser.labels), weight=chooser.weight)
     if schema.label is not None:
@@ -30,8 +35,8 @@ def asked_columns(role: str, schema: Schema, options: ReadOptions, source: str) 
     if isinstance(choice, str) and role == "label" and choice not in schema.names:
         choice = choice.split(",")
     columns = as_columns(choice) if choice is not None else _remembered(role, schema, options)
-    if role != "label" and len(columns) > 1:
-        raise CorpusError(f"{source}: --{role} names one column. {ONE_TEXT * (role == 'text')}".strip())
+    if role == "text" and len(columns) > 1:
+        raise CorpusError(f"{source}: --{role} names one column. {ONE_TEXT}")
     return [column_index(column, schema.names, schema.width, source) for column in columns]
 
 
@@ -61,6 +66,8 @@ class _Chooser:
         self.schema, self.rows, self.options, self.source = schema, rows, options, source
         self.cells = [filled_cells(rows, column) for column in range(schema.width)]
         self.names = [name.casefold() for name in schema.names]
+        first_answer = next((n for n, name in enumerate(self.names) if name == "predicted"), schema.width)
+        self.predictions = [n for n in range(first_answer, schema.width) if _ANSWER.fullmatch(self.names[n])]
         self.labels, texts, weights = (
             asked_columns(role, schema, options, source) for role in ("label", "text", "weight")
         )
@@ -90,7 +97,9 @@ class _Chooser:
             raise CorpusError(f"{self.source}: the text column, {self.schema.title(self.text)}, is empty")
 
     def free(self) -> list[int]:
-        return [column for column in range(self.schema.width) if column not in (self.text, self.weight, *self.labels)]
+        """Return the columns with no role yet. What a model wrote is never taken for the truth."""
+        taken = self.text, self.weight, *self.labels, *self.predictions
+        return [column for column in range(self.schema.width) if column not in taken]
 
     def candidates(self) -> list[int]:
         """Return the free columns, but for empty ones and ids."""
@@ -102,10 +111,10 @@ class _Chooser:
         return [column for column in filled if column not in ids]
 
     def named(self, tiers: Sequence[set[str]], among: list[int], role: str) -> int | None:
-        """Return the one column with a name from the first tier that has any. A dotted path counts by its end."""
+        """Return the one column with a name from the first tier that has any."""
         for tier in tiers if self.names else ():
             found = [n for n in among if self.names[n] in tier]
-            found = found or [n for n in among if self.names[n].rpartition(".")[2] in tier]
+            found = found or [n for n in among if bare_name(self.names[n]) in tier]
             if found:
                 return found[0] if len(found) == 1 else self.refuse(role, found)
         return None
@@ -114,7 +123,10 @@ class _Chooser:
         """Find the text by its name. One such as `review_text` or 评价内容 outranks a title."""
         among = [column for column in self.free() if not self.holds_known_labels(column)]
         endings = tuple(TEXT_NAMES[0] | TEXT_NAMES[1])
-        compounds = {name for n, name in enumerate(self.names) if name.endswith(endings) and is_prose(self.cells[n])}
+        compounds = {
+            self.names[n] for n in among if self.names and is_text_name(self.names[n]) and is_prose(self.cells[n])
+        }
+        compounds = {name for name in compounds if bare_name(name).endswith(endings)}
         return self.named([*TEXT_NAMES[:2], compounds, TEXT_NAMES[2]], among, "text")
 
     def holds_known_labels(self, column: int) -> bool:

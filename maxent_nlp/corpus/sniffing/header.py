@@ -2,11 +2,20 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from maxent_nlp.corpus.cells import is_number
-from maxent_nlp.corpus.column_names import ANY_LABEL_NAME, ANY_TEXT_NAME, TEXT_NAMES, is_own_header, is_text_name
-from maxent_nlp.corpus.content import filled_cells, is_name, is_prose
+from maxent_nlp.corpus.column_names import (
+    ANY_LABEL_NAME,
+    ANY_TEXT_NAME,
+    TEXT_NAMES,
+    bare_name,
+    is_label_name,
+    is_own_header,
+    is_text_name,
+)
+from maxent_nlp.corpus.content import filled_cells, is_date, is_name, is_prose
 from maxent_nlp.corpus.schema import ReadOptions
 from maxent_nlp.corpus.types import Row
 from maxent_nlp.errors import CorpusError
@@ -26,27 +35,30 @@ class Header(NamedTuple):
 def find_header(rows: Sequence[Row], options: ReadOptions, source: str) -> Header:
     """Find the header by known names or, below any titles, by its being unlike the rows that follow."""
     first_rows, width = rows[: MOST_TITLE_ROWS + 1], Counter(map(len, rows)).most_common(1)[0][0]
+    n_filled, n_known = (
+        [sum(map(bool, row)) for row in first_rows],
+        [_n_known_names(row, options) for row in first_rows],
+    )
+    candidates = []
     for n, row in enumerate(first_rows):
         if is_own_header(row):
             return Header(n, row)
-    n_titles = 0
-    while (
-        n_titles < min(MOST_TITLE_ROWS, len(rows) - 2) and width > 1 and _is_title(rows[n_titles], rows[n_titles + 1 :])
-    ):
-        n_titles += 1
-    if two_rows := _of_two_rows(rows, n_titles):
-        return two_rows
-    scores = [_n_known_names(row, options) for row in first_rows]
-    best = scores.index(max(scores))
-    row, below = rows[best], rows[best + 1 :]
-    if scores[best] and not any(sum(map(bool, above)) > 1 and _recurs(above, below) for above in rows[:best]):
-        has_only_titles_above = not best or (len(row) >= width and not any(any(above[1:]) for above in rows[:best]))
-        is_likely = has_only_titles_above and _could_be_header(row, below, options)
-        if scores[best] > 1 or (is_likely and not _is_label_like_a_name(row, below)):
-            return Header(best, row)
-    row, below = rows[n_titles], rows[n_titles + 1 :]
-    is_header = _could_be_header(row, below, options) and _stands_out(row, below, options, source)
-    return Header(n_titles, row if is_header else [])
+        if n_known[n] < 2 and n_filled[n] > max(width / 2, 1) and _recurs(row, rows[n + 1 :]):
+            break  # the examples have begun
+        if two_rows := _of_two_rows(rows, n):
+            return two_rows
+        candidates.append(n)
+    titles = takewhile(lambda n: width > 1 and n < len(rows) - 2 and _is_title(rows[n], rows[n + 1 :]), candidates)
+    n_titles = len([*titles])
+    for n in sorted(candidates, key=lambda n: (n_known[n] if n >= n_titles else 0, n_filled[n]), reverse=True):
+        row, below = rows[n], rows[n + 1 :]
+        is_fullest = n == 0 or (len(row) >= width and max(n_filled[:n]) < max(n_filled[n], 2))
+        if n_known[n] > 1 or (is_fullest and n_known[n] and _is_named_header(row, below, options)):
+            return Header(n, row)
+        may_stand_out = n == n_titles or (n > n_titles and is_fullest and n_filled[n] > 1)
+        if may_stand_out and _could_be_header(row, below, options) and _stands_out(row, below, options, source):
+            return Header(n, row)
+    return Header(n_titles, [])
 
 
 def may_be_header(rows: Sequence[Row], options: ReadOptions) -> bool:
@@ -78,16 +90,25 @@ def _n_known_names(row: Row, options: ReadOptions) -> int:
     return sum(not cells.isdisjoint(names) for names in roles) + len(cells & asked)
 
 
-def _is_label_like_a_name(row: Row, below: Sequence[Row]) -> bool:
-    """Tell whether `question` or `comment` is a label and not a name, since the texts are in the other column."""
-    prose = [n for n in range(len(row)) if is_prose(filled_cells(below, n))]
-    named = [n for n, cell in enumerate(row) if any(cell.casefold() in tier for tier in TEXT_NAMES[1:])]
-    return len(row) == 2 and len(named) == len(prose) == 1 and named != prose
+def _is_named_header(row: Row, below: Sequence[Row], options: ReadOptions) -> bool:
+    """Tell whether a row with one known name is a header. In an example, `question` or `comment` may be a label."""
+    if _recurs(row, below) or not set(row).isdisjoint(options.known_labels):
+        return False
+    if any(name in row and not is_number(name) for name in options.named_columns()):
+        return True
+    columns = [(cell.casefold(), filled_cells(below, n)) for n, cell in enumerate(row)]
+    if any(name in ANY_LABEL_NAME and len(cells) > 4 * len(set(cells)) for name, cells in columns):
+        return True
+    prose = [name for name, cells in columns if is_prose(cells)]
+    named = [name for name, _ in columns if name in ANY_TEXT_NAME - TEXT_NAMES[0]]
+    is_label = len(row) == 2 and len(named) == len(prose) == 1 and named != prose
+    return not is_label and _could_be_header(row, below, options)
 
 
 def _is_heading(cell: str) -> bool:
     """Tell whether a cell is a column's name, or the question of a survey."""
-    return is_name(cell) or (len(cell) < 100 and (cell.endswith(("?", "？")) or is_text_name(cell)))
+    is_known = is_text_name(cell) or (len(cell) < 20 and is_label_name(cell))
+    return is_name(cell) or (len(cell) < 100 and (is_known or cell.endswith(("?", "？", ")", "）"))))
 
 
 def _has_single_words(row: Row) -> bool:
@@ -109,7 +130,7 @@ def _is_title(row: Row, below: Sequence[Row]) -> bool:
 
 def _could_be_header(row: Row, below: Sequence[Row], options: ReadOptions) -> bool:
     cells = [*filter(None, row)]
-    are_names = all(map(is_name, cells)) or (len(row) > 1 and all(map(_is_heading, cells)))
+    are_names = sum(map(_is_heading if len(row) > 1 else is_name, cells)) > len(cells) / 2
     return are_names and set(cells).isdisjoint(options.known_labels) and not _recurs(row, below)
 
 
@@ -120,17 +141,17 @@ def _stands_out(row: Row, below: Sequence[Row], options: ReadOptions, source: st
     if len(row) < 2 or len(below) < 2:
         return False
     columns = {n: cells for n in range(min(len(row), 50)) if row[n] and (cells := filled_cells(below, n))}
-    if any(all(map(is_number, cells)) for cells in columns.values()):
+    if any(_is_heading(row[n]) and all(is_number(c) or is_date(c) for c in cells) for n, cells in columns.items()):
         return True
     n_categories = sum(_are_categories(cells, options) for cells in columns.values())
     if n_categories > 1 and len(row) > 2:
         return True
     # What is left could also be a short text with a rare label.
     if n_categories and len(below) >= _CONVINCING_ROWS:
-        return all(" " not in cell for cell in row) or all(map(str.istitle, (cell.split()[0] for cell in row if cell)))
+        return all(" " not in cell or cell[0].isupper() for cell in row)
     if options.label or options.text:
         return False
-    if any(is_text_name(row[n]) and is_name(row[n]) and is_prose(cells) for n, cells in columns.items()):
+    if any(is_text_name(row[n]) and len(bare_name(row[n])) < 20 and is_prose(cells) for n, cells in columns.items()):
         return True
     if not (options.is_labelled and n_categories and _has_single_words(row) and len(below) >= 4):
         return False
