@@ -9,7 +9,6 @@ import sys
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from itertools import chain
 from typing import Any
 
 from maxent_nlp.errors import CorpusError, warn
@@ -21,8 +20,10 @@ ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030",
 BLOCK_BYTES = 1 << 20
 MAX_LINE_LENGTH = 50_000_000  # characters; a whole JSON array may stand on one line
 _SAMPLE_BYTES = 2048
-# chardet rules out an encoding for one bad byte, and then scores the others under these. A few bytes score low anyway.
+# chardet rules out an encoding for one bad byte, and then scores the others under these. A few bytes score low anyway,
+# and so does Western text, which has no runs of high bytes.
 _LEAST_CONFIDENCE, _LEAST_CONFIDENCE_IN_A_WORD, _WORD_BYTES = 0.02, 0.002, 20
+_MULTIBYTE = re.compile(rb"[\x80-\xff]{3}")
 _AS_WINDOWS_WRITES = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950"}
 _LEADING_MARK = re.compile('(?<![^\r\n\t,;"])\ufeff+')
 
@@ -56,7 +57,7 @@ def text_blocks(
     """
     unfinished: list[str] = []
     length = 0
-    for text in _decoded(_byte_blocks(path, is_live), encoding, source_name(path), name or source_name(path)):
+    for text in _decoded(path, encoding, is_live, name or source_name(path)):
         if end := text.rfind("\n") + 1 or text.rfind("\r", 0, -1) + 1:  # a last \r may have its \n in the next block
             yield "".join([*unfinished, text[:end]])
             unfinished, length = [], 0
@@ -83,7 +84,8 @@ def tidied(text: str) -> str:
     return "\n".join(("\n" if all("\t" in part for part in parts) else " ").join(parts) for parts in lines)
 
 
-def _byte_blocks(path: PathLike, is_live: bool) -> Iterator[bytes]:
+def _byte_blocks(path: PathLike, is_live: bool) -> Iterator[tuple[bytes, bool]]:
+    """Yield each block, and whether it is the last."""
     try:
         with ExitStack() as stack:
             stream: Any = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
@@ -92,23 +94,27 @@ def _byte_blocks(path: PathLike, is_live: bool) -> Iterator[bytes]:
 
                 stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
             read = stream.read1 if is_live else stream.read
-            while block := read(BLOCK_BYTES):
-                yield block
+            while len(block := read(BLOCK_BYTES)) == BLOCK_BYTES or (is_live and block):
+                yield block, False
+        yield block, True  # with the file closed, since a corpus may have hundreds that wait to be read
     except (OSError, EOFError, zlib.error) as error:
         raise CorpusError(f"{source_name(path)}: cannot be read: {getattr(error, 'strerror', 0) or error}") from None
 
 
-def _decoded(blocks: Iterator[bytes], encoding: str | None, name: str, warned_name: str) -> Iterator[str]:
+def _decoded(path: PathLike, encoding: str | None, is_live: bool, warned_name: str) -> Iterator[str]:
     """Decode strictly. ASCII reads alike in all our 8-bit encodings, so the first block with more in it decides."""
-    decoder, line = _decoder(encoding or "ascii"), 1
-    for block in chain(blocks, [b""]):
-        if encoding is None and not _is_ascii_text(block):
-            encoding = _detect(block, name, line)
-            decoder = _decoder(encoding)
+    name, line, decoder = source_name(path), 1, _decoder(encoding or "ascii")
+    is_settled, seen = encoding is not None, b""
+    for block, is_last in _byte_blocks(path, is_live):
+        if not is_settled and not _is_ascii_text(block):
+            encoding = _detect(seen + block, is_last, name, line - seen.count(b"\n"))
+            decoder, seen = _decoder(encoding), seen + block
+            # A guess from a pipe's first few words must not bind the lines that follow.
+            is_settled = encoding.startswith("utf") or len(seen) > _SAMPLE_BYTES or not block.endswith(b"\n")
             if not encoding.startswith("utf-8"):
                 warn(f"{warned_name} is read as {encoding}. If that is wrong, name the encoding with --encoding.")
         try:
-            text = decoder.decode(block, final=not block)
+            text = decoder.decode(block, is_last)
         except UnicodeError as error:
             line += error.object.count(b"\n", 0, error.start) if isinstance(error, UnicodeDecodeError) else 0
             raise CorpusError(
@@ -121,9 +127,9 @@ def _decoded(blocks: Iterator[bytes], encoding: str | None, name: str, warned_na
         yield text
 
 
-def _detect(block: bytes, name: str, first_line: int) -> str:
+def _detect(block: bytes, is_last: bool, name: str, first_line: int) -> str:
     """Ask chardet for the encoding of the lines that are not ASCII, and refuse the file if it finds none."""
-    if b"\0" not in block and not _bad_line(block, "utf-8"):
+    if b"\0" not in block and not _bad_line(block, "utf-8", is_last):
         return "utf-8"  # loading chardet would add half to the time of a short command
     import chardet
 
@@ -132,7 +138,7 @@ def _detect(block: bytes, name: str, first_line: int) -> str:
         sample, max_bytes=_SAMPLE_BYTES, include_encodings=ENCODINGS, no_match_encoding=None, compat_names=False
     )
     least = _LEAST_CONFIDENCE if len(sample) > _WORD_BYTES else _LEAST_CONFIDENCE_IN_A_WORD
-    if found["encoding"] and found["confidence"] >= least:
+    if found["encoding"] and (found["confidence"] >= least or not _MULTIBYTE.search(sample)):
         return found["encoding"].removesuffix("hkscs")
     if found["encoding"] is None and found["confidence"]:
         kind = (found["mime_type"] or "").rpartition("/")[2].removeprefix("x-")
@@ -140,7 +146,7 @@ def _detect(block: bytes, name: str, first_line: int) -> str:
             f"{name}: is not text, but a file of type {kind}. Unpack an archive, and give the file inside it. "
             "The name of a spreadsheet or a Parquet file must end in its suffix, such as .xlsx."
         )
-    line = first_line - 1 + max(_bad_line(block, encoding) for encoding in ("utf-8", "gb18030", "big5hkscs"))
+    line = first_line - 1 + max(_bad_line(block, encoding, is_last) for encoding in ("utf-8", "gb18030", "big5hkscs"))
     raise CorpusError(
         f"{name}:{max(line, 1)}: not valid utf-8, gbk or big5 text. Repair the line, or name the file's encoding, "
         "as in --encoding gbk."
@@ -151,10 +157,10 @@ def _is_ascii_text(content: bytes) -> bool:
     return content.isascii() and b"\0" not in content  # UTF-16 has NUL bytes
 
 
-def _bad_line(block: bytes, encoding: str) -> int:
+def _bad_line(block: bytes, encoding: str, is_last: bool) -> int:
     """Return the number of the first line that is not valid in this encoding, or 0."""
     try:
-        codecs.getincrementaldecoder(encoding)().decode(block)
+        codecs.getincrementaldecoder(encoding)().decode(block, is_last)
     except UnicodeDecodeError as error:
         return block.count(b"\n", 0, error.start) + 1
     return 0

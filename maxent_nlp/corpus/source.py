@@ -29,9 +29,9 @@ class Source:
         self._loaded: dict[object, Any] = {}
 
     @contextmanager
-    def peeking(self) -> Iterator[None]:
+    def peeking(self, keeps: bool = True) -> Iterator[None]:
         """Keep whatever is read meanwhile, so that `batches` begins at the first line again."""
-        was_peeking, self._is_peeking = self._is_peeking, True
+        was_peeking, self._is_peeking = self._is_peeking, keeps
         try:
             yield
         finally:
@@ -41,7 +41,7 @@ class Source:
         """Yield the lines in batches, with their numbers. With `verbatim`, they keep their carriage returns."""
         number = 1
         for block in self._blocks():
-            text = block.removeprefix("\ufeff" if number == 1 else "") if verbatim else tidied(block)
+            text = block.removeprefix("\ufeff" if number == 1 else "") if verbatim and "\n" in block else tidied(block)
             lines = text.removesuffix("\n").split("\n")  # str.splitlines would also break at U+2028 and the like
             yield range(number, number + len(lines)), lines
             number += len(lines)

@@ -61,6 +61,18 @@ def test_the_euro_sign_as_windows_writes_it(write, text, encoding, euro):
         read_text(early)
 
 
+@pytest.mark.parametrize("text", ["Zoë\n", "thanks to Ms Núñez\n", "£20\n", "“ok”\n", "café"])
+def test_one_western_word_in_an_ascii_file(write, text):
+    assert read_text(write(f"a,plain\nb,{text}".encode("cp1252"))) == f"a,plain\nb,{text}"
+
+
+@pytest.mark.parametrize("first", ["差", "棒", "顶"])
+def test_a_short_start_of_a_pipe_binds_no_later_line(monkeypatch, first):
+    lines = [f"{first}\n", *SIMPLIFIED.splitlines(keepends=True)]
+    monkeypatch.setattr(decoding, "_byte_blocks", lambda *_: ((line.encode("gbk"), False) for line in lines))
+    assert [*decoding.text_blocks("-", is_live=True)][1:] == lines[1:]
+
+
 def test_named_encoding_overrides_detection(write):
     assert read_text(write("привет".encode("koi8-r")), "koi8-r") == "привет"
 

@@ -65,6 +65,18 @@ def test_a_file_for_each_label(tmp_path):
         read_corpus(tmp_path)
 
 
+def test_more_label_files_than_may_be_open(write, tmp_path):
+    resource = pytest.importorskip("resource")
+    for label in range(300):
+        write("".join(f"text {n}\n" for n in range(1001)), f"l{label}.txt")
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, limits[1]))
+    try:
+        assert len(read_corpus(tmp_path)) == 300_300
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+
 def test_several_labels_as_columns_or_lists(read):
     expected = [["bad", "soup"][(y == "good") : 1 + ("soup" in t)] for t, y in PAIRS]
     flags = "text\tbad\tsoup\n" + lines(lambda t, y: f"{t}\t{int(y == 'bad')}\t{'soup' in t}")

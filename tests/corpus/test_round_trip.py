@@ -51,7 +51,7 @@ def written(model, folder, records, suffix):
 
 
 def by_us(path):
-    parts = [*checked_inputs(*open_input(path, text="text"))]
+    parts = [*checked_inputs(*open_input(path))]
     return parts[0].cells.names, [row for part in parts for row in part.cells.rows]
 
 
@@ -108,6 +108,17 @@ def test_a_review_table_is_a_corpus_with_the_same_examples(suffix, rows):
 def test_no_formula_is_left_for_any_separator(model, tmp_path, suffix):
     content = written(model, tmp_path, [{"text": "x;=1+1", "a": "=2", "b": "-3"}], suffix).read_text("utf-8-sig")
     assert re.split("[,\t]", content.splitlines()[1])[:3] == ['"x;=1+1"', "'=2", "-3"]
+
+
+def test_review_tables_that_were_joined_or_saved_again(tmp_path):
+    rows = [
+        {"text": text, "label": "+", "suggested": "-", "probability": 0.5, "status": "ok"} for text in ("a b", "c d")
+    ]
+    Review(rows).save(path := tmp_path / "a.csv")
+    saved = path.read_bytes()
+    for content, n_rows in (saved * 2, 4), (saved.replace(b"\r\n", b"\r"), 2), (saved.replace(b",", b";"), 2):
+        path.write_bytes(content)
+        assert read_corpus(path).labels == ["+"] * n_rows
 
 
 def test_an_apostrophe_in_another_program_s_file_stays(tmp_path):

@@ -100,5 +100,5 @@ def test_a_command_works_or_is_refused(task, command, capsys):
 
 
 def test_a_repeated_option_is_refused(capsys):
-    assert main(["train", "corpus", "--text", "a", "--text", "b"]) == 2
-    assert "--text is given twice" in capsys.readouterr().err
+    assert main(["train", "corpus", "--weight", "a", "--weight", "b"]) == 2
+    assert "--weight is given twice" in capsys.readouterr().err

@@ -61,7 +61,7 @@ class _TableReader:
             return lines, rows
         kept_lines, kept = [], []
         for line, row in zip(lines, rows, strict=True):
-            cells = tuple(map(str.strip, row))
+            cells = tuple(cell.strip().removeprefix("\ufeff") for cell in row)
             if schema.is_labelled and (not any(cells) or (schema.header_line and cells == schema.header)):
                 continue
             kept_lines.append(line)
