@@ -91,8 +91,11 @@ def parsed(cell: str) -> Any:
 
 
 def with_list(cell: str) -> str:
-    """Return a cell such as `['a', 'b']` as a ListCell."""
-    return ListCell.of(value) if cell[:1] in "[{" and isinstance(value := parsed(cell), list) else cell
+    """Return a cell such as `['a', 'b']`, or Label Studio's `{"choices": ["a", "b"]}`, as a ListCell."""
+    match parsed(cell) if cell[:1] in "[{" else None:
+        case list(values) | {"choices": list(values)}:
+            return ListCell.of(values)
+    return cell
 
 
 def are_aligned(words: str, tags: str) -> bool:

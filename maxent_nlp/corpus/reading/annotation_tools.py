@@ -9,25 +9,31 @@ from maxent_nlp.corpus.schema import Annotations
 
 Record = dict[str, Any]
 
-_UNDECIDED = UndecidedCell()
+UNDECIDED = UndecidedCell()
 
 
 def plain_record(record: Record, annotations: Annotations) -> Record:
-    """Return the record with its label under one key. The label is undecided where the tool does not give one."""
-    if annotations.tool == "Label Studio":
-        return {"data": record["data"], **record["data"], annotations.question: _agreed_answer(record, annotations)}
-    if annotations.tool == "doccano":
-        return record | {"label": _label_of(record.get("label") or [], annotations)}
-    answer = record.get("answer")
-    if annotations.kind == "answer":
-        return record | {"answer": _UNDECIDED if answer == "ignore" else answer}
-    if annotations.kind == "binary" and answer == "reject" and record.get("label") == annotations.question:
-        return record | {"label": f"not {annotations.question}"}
-    if annotations.kind == "spans":
-        return record | {"spans": record.get("spans", []) if answer == "accept" else _UNDECIDED}
-    if answer != "accept":
-        return record | {"label": _UNDECIDED}
-    return record | {"label": _label_of(record["accept"], annotations)} if "accept" in record else record
+    """Return the record with its answer under the key of the question."""
+    tool, kind, question = annotations
+    if tool == "Label Studio":
+        return {"data": record["data"], **record["data"], question: _agreed_answer(record, annotations)}
+    if tool == "doccano":
+        return record | {question: _label_of(record.get("label") or [], annotations)}
+    if kind == "binary" and record.get("answer") == "reject":
+        return record | {question: f"not {record[question]}", "answer": "accept"}
+    if kind == "spans":
+        return {question: []} | record
+    return (
+        record | {question: _label_of(record["accept"], annotations)}
+        if "accept" in record and kind != "answer"
+        else record
+    )
+
+
+def is_withdrawn(record: Record, annotations: Annotations) -> bool:
+    """Tell whether a plain record has no label after all, because Prodigy's user turned it down."""
+    turned_down = ["ignore"] if annotations.kind == "answer" else ["ignore", "reject"]
+    return annotations.tool == "Prodigy" and record.get("answer") in turned_down
 
 
 def submitted(task: Record) -> list[Record]:
@@ -56,10 +62,10 @@ def _agreed_answer(task: Record, annotations: Annotations) -> Any:
         else:
             choices = [choice for value in values for choice in value["choices"]]
             labels[vote := frozenset(choices)] = _label_of(choices, annotations)
-        votes[vote] += labels[vote] is not _UNDECIDED
+        votes[vote] += labels[vote] is not UNDECIDED
     ranked = (+votes).most_common(2)
     is_tied = len(ranked) == 2 and ranked[0][1] == ranked[1][1]
-    return labels[ranked[0][0]] if ranked and not is_tied else _UNDECIDED
+    return labels[ranked[0][0]] if ranked and not is_tied else UNDECIDED
 
 
 def _label_of(choices: Iterable[Any], annotations: Annotations) -> Any:
@@ -67,4 +73,4 @@ def _label_of(choices: Iterable[Any], annotations: Annotations) -> Any:
     chosen = [*choices]
     if annotations.kind == "choices" or len(chosen) > 1:
         return chosen
-    return chosen[0] if chosen else _UNDECIDED
+    return chosen[0] if chosen else UNDECIDED

@@ -6,7 +6,7 @@ from typing import Any
 
 from maxent_nlp.corpus.cells import AbsentCell, NumberCell, to_cell
 from maxent_nlp.corpus.extras import reading_as
-from maxent_nlp.corpus.reading.annotation_tools import Record, plain_record
+from maxent_nlp.corpus.reading.annotation_tools import UNDECIDED, Record, is_withdrawn, plain_record
 from maxent_nlp.corpus.schema import Format, Schema
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.types import BATCH_ROWS, Batch, Row, excerpt
@@ -22,7 +22,8 @@ def first_records(source: Source, format: Format) -> Records:
     """Parse the first lines of JSON Lines, or a whole array. A blank line is an empty record."""
     if format is Format.JSON_LINES:
         return _parsed_lines(range(1, len(source.first_lines) + 1), source.first_lines, source.name)
-    values = _parse("\n".join(line for _, lines in source.batches() for line in lines), source.name, 1)
+    with source.peeking(keeps=False):  # the records are kept in place of the text
+        values = _parse("\n".join(line for _, lines in source.batches() for line in lines), source.name, 1)
     return range(1, len(values) + 1), [_record(value, source.name, n) for n, value in enumerate(values, 1)]
 
 
@@ -74,6 +75,8 @@ def _as_rows(numbers: Sequence[int], records: list[Record], schema: Schema, name
             )
         row = [to_cell(record[key]) if key in record else ABSENT for key in keys]
         rows.append(row + [value_at(record, path) for path in paths] if paths else row)
+        if schema.annotations and schema.labels and is_withdrawn(record, schema.annotations):
+            rows[-1][schema.labels[0]] = UNDECIDED
     return rows
 
 

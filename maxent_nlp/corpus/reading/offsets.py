@@ -1,5 +1,6 @@
 """Entities given by character offsets, as doccano, Prodigy, Label Studio, spaCy and CLUENER write them."""
 
+import functools
 import re
 from bisect import bisect_left
 from collections import Counter
@@ -61,11 +62,13 @@ def _entity(value: Any) -> Entity:
 
 def from_utf16(offset: int, text: str) -> int:
     """Convert an offset in UTF-16 units, of which an emoji has two, to one in characters."""
-    for astral in re.finditer("[^\0-\uffff]", text):
-        if astral.start() >= offset:
-            break
-        offset -= 1
-    return offset
+    return offset - bisect_left(_wide_offsets(text), offset)
+
+
+@functools.lru_cache(maxsize=1)
+def _wide_offsets(text: str) -> list[int]:
+    """Return where each character of two UTF-16 units begins, in those units."""
+    return [wide.start() + n for n, wide in enumerate(re.finditer("[^\0-\uffff]", text))]
 
 
 def _find_mention(mention: str, text: str, start: int) -> tuple[int, int] | None:

@@ -15,12 +15,14 @@ from maxent_nlp.errors import CorpusError
 def with_keys(schema: Schema, source: Source, options: ReadOptions) -> Schema:
     """Add the keys of the first records as the columns, then the dotted paths that are needed."""
     records, annotations = [*filter(None, source.load_once(first_records, schema.format)[1])], None
-    if len(records) == 1 and all(isinstance(value, dict) for value in records[0].values()):
+    if len(records) == 1 and (
+        all(isinstance(value, dict) for value in records[0].values()) or {"columns", "data"} <= records[0].keys()
+    ):
         raise CorpusError(
-            f"{source.name}: holds an object for each column, not for each example. "
+            f"{source.name}: holds one object for the whole table, not one for each example. "
             "From pandas, write it with to_json(orient='records')."
         )
-    with reading_as("an annotation tool's export", source.name):
+    with reading_as("an annotation tool's export, since a record has another shape", source.name):
         if records and options.is_labelled and (annotations := _annotations(records, options, source.name)):
             records = [plain_record(record, annotations) for record in records]
     keys = [*dict.fromkeys(key for record in records for key in record)]
@@ -44,7 +46,7 @@ def _paths(records: list[Record], keys: list[str], options: ReadOptions) -> list
 def _annotations(records: list[Record], options: ReadOptions, name: str) -> Annotations | None:
     if all(isinstance(record.get("data"), dict) and "annotations" in record for record in records):
         return _of_label_studio(records, options, name)
-    if all(record.get("answer") in ("accept", "reject", "ignore") for record in records):
+    if 2 * sum(record.get("answer") in ("accept", "reject", "ignore") for record in records) >= len(records):
         return _of_prodigy(records, options)
     lists = [record.get("label") for record in records if "Comments" in record]
     if len(lists) == len(records) and all(
@@ -86,12 +88,13 @@ def _of_prodigy(records: list[Record], options: ReadOptions) -> Annotations:
     """Tell the recipe by the keys. A list of accepted options outranks a label left over from the input."""
     if options.label == "answer":
         return Annotations("Prodigy", "answer", "answer")
-    if lists := [record["accept"] for record in records if "accept" in record]:
-        has_both = options.task == "entities" and any("spans" in record for record in records)
-        if not has_both:
-            return Annotations("Prodigy", "choices" if max(map(len, lists)) > 1 else "choice")
-    has_spans = any(record.get("spans") for record in records) or all("label" not in record for record in records)
-    if has_spans and options.task != "classify" and options.label in (None, "spans"):
+    has_spans = any(record.get("spans") for record in records) or all(
+        "tokens" in record and "label" not in record for record in records
+    )
+    lists = [record["accept"] for record in records if "accept" in record]
+    if has_spans and options.label in (None, "spans") and (options.task == "entities" or not (lists or options.task)):
         return Annotations("Prodigy", "spans", "spans")
-    labels = {str(record.get("label")) for record in records}
-    return Annotations("Prodigy", "binary", *labels) if len(labels) == 1 else Annotations("Prodigy", "choice")
+    if lists:
+        return Annotations("Prodigy", "choices" if max(map(len, lists)) > 1 else "choice")
+    is_binary = "label" in records[0] and all(record.get("label") == records[0]["label"] for record in records)
+    return Annotations("Prodigy", "binary" if is_binary and options.label is None else "choice")

@@ -24,16 +24,18 @@ def sniff_offsets(schema: Schema, rows: list[Row], options: ReadOptions) -> Offs
     pairs = [(row[text], row[label]) for row in rows if len(row) > max(text, label)]
     characters = "".join("".join(text.split()) for text, _ in pairs[:200])
     roles = {tag[0] for tag in map(parse_tag, options.known_labels) if tag}
-    lead = _lead_of_utf16(pairs)
-    is_doccano = "Comments" in schema.names or any("start_offset" in str(parsed(cell)) for _, cell in pairs[:20])
+    utf16_advantage = _advantage_of_utf16(pairs)
+    is_doccano = {"Comments", "annotation_approver"} & {*schema.names} or any(
+        "start_offset" in str(parsed(cell)) for _, cell in pairs[:20]
+    )
     return Offsets(
         is_by_character=sum(map(len, han_runs().findall(characters))) > _LEAST_CHINESE * len(characters),
         marks_ends=not roles or not roles.isdisjoint("ES"),
-        counts_utf16=lead > 0 or (lead == 0 and (is_doccano or {*schema.names} == {"id", "text", "label"})),
+        counts_utf16=utf16_advantage > 0 or (utf16_advantage == 0 and bool(is_doccano)),
     )
 
 
-def _lead_of_utf16(pairs: list[tuple[str, str]]) -> int:
+def _advantage_of_utf16(pairs: list[tuple[str, str]]) -> int:
     """Return how much better the entities after an emoji fit their texts if it counts as two."""
     spans = [(text, entity.start, entity.end) for text, cell in pairs for entity in entities_in(cell) or ()]
     moved = [(text, start, end) for text, start, end in spans if from_utf16(end, text) != end]

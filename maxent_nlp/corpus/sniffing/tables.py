@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import compress, islice
 
 from maxent_nlp.corpus.cells import ListCell, TypedCell, are_aligned, with_list
 from maxent_nlp.corpus.column_names import is_review_header, is_text_name
@@ -39,10 +39,8 @@ def with_layout(schema: Schema, source: Source, options: ReadOptions) -> Schema:
         return found
     if is_review:  # whatever the corpus beside it calls its columns
         options = replace(options, text="text", label="label", weight=None)
-    elif schema.annotations and options.label is None:
-        options = replace(
-            options, label="label" if schema.annotations.kind == "binary" else schema.annotations.question
-        )
+    elif schema.annotations and options.label is None and schema.annotations.question in schema.names:
+        options = replace(options, label=schema.annotations.question)
     schema = _with_header(replace(schema, is_review=is_review), lines, rows, options, source.name)
     n_above = sum(line < schema.first_line for line in lines)
     if options.is_labelled and n_above == len(rows):
@@ -112,7 +110,7 @@ def _with_task(schema: Schema, rows: list[Row], options: ReadOptions, source: st
         if schema.text is None:
             raise CorpusError(f"{source}: the entities' offsets need a text. Name its column with --text.")
         offsets = sniff_offsets(schema, rows, options)
-        remarks = ["by character"] * offsets.is_by_character + ["an emoji counts as two"] * offsets.counts_utf16
+        remarks = compress(["by character", "an emoji counts as two"], [offsets.is_by_character, offsets.counts_utf16])
         return replace(schema, task="entities", offsets=offsets, remarks=(*schema.remarks, *remarks))
     if schema.text is None or options.task:
         return schema
