@@ -41,6 +41,9 @@ class _StoreOnce(argparse.Action):
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = list(sys.argv[1:] if argv is None else argv)
+    for at in reversed(range(1, len(argv))):  # argparse would take -1=neg for an option
+        if argv[at - 1] in ("--relabel", "--class-weight") and "=" in argv[at] and not argv[at].startswith("--"):
+            argv[at - 1 : at + 1] = [f"{argv[at - 1]}={argv[at]}"]
     parser = argparse.ArgumentParser(prog="maxent-nlp", description="Maximum-entropy models from feature templates.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(metavar="COMMAND", required=True)

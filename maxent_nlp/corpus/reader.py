@@ -144,10 +144,11 @@ def join_parts(path: Paths, parts: Iterator[Corpus]) -> Corpus:
         if _has_label_lists(part) != _has_label_lists(corpus):
             _make_label_lists(corpus if _has_label_lists(part) else part)
         corpus.extend(part)
-    if len(corpus) > n_checked and corpus.task == "classify":  # a sorted file shows few labels in its first part
-        check_labels(corpus)
+    label_counts = count_labels(corpus.labels)
+    if len(corpus) > n_checked:  # a sorted file shows few labels in its first part
+        check_labels(corpus, label_counts)
     example, kind = ("sentence", "tag") if corpus.task == "tag" else ("example", "label")
-    counts = f"{_count(len(corpus), example)}, {_count(len(count_labels(corpus.labels)), kind)}"
+    counts = f"{_count(len(corpus), example)}, {_count(len(label_counts), kind)}"
     corpus.description = f"{source_name(path)}: {counts} ({corpus.schema})"
     return corpus
 

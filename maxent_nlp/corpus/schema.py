@@ -88,7 +88,7 @@ class Annotations(NamedTuple):
     """Says which of an annotation tool's answers are the labels."""
 
     tool: Literal["Label Studio", "Prodigy", "doccano"]
-    # "binary" is Prodigy's accept or reject of the label `question`, and "answer" is that word itself.
+    # "binary" is Prodigy's accept or reject of each record's label, and "answer" is that word itself.
     kind: Literal["choice", "choices", "spans", "binary", "answer"]
     question: str = "label"
 
@@ -148,6 +148,7 @@ class Schema:
     has_label_lists: bool = False  # so that a blank cell is an empty list
     relabel: tuple[tuple[str, str], ...] = ()
     sample_labels: frozenset[str] = frozenset()  # by which a stray tab is known to be inside the text
+    has_bare_tags: bool = False  # entities are tagged as PER or PER-B, and not as B-PER
     has_name_tags: bool = False  # `word/TAG` lines give entities by the tags of People's Daily
     is_review: bool = False  # a table that `review` wrote, and a person filled in
 

@@ -13,7 +13,7 @@ Batch = tuple[Sequence[int], list[Row]]  # line numbers and rows
 
 MAX_TEXT_LENGTH = 1_000_000  # characters
 BATCH_ROWS = 10_000
-NO_LABEL = ""  # of a row whose label is blank. No such example gets past `check`
+NO_LABEL = ""  # of a row whose label is blank. `checking.without_unlabelled` leaves those out
 
 
 class Cells(NamedTuple):

@@ -12,6 +12,7 @@ from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.model.tagging import TaggingModel, spec_with_annotator
 from maxent_nlp.runtime import container
 from maxent_nlp.runtime.outputs import Output, PathLike
+from maxent_nlp.text.span_tags import marks_spans
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,10 @@ def reading_for(model: Model) -> dict[str, Any]:
     reading = file.reading() | {"task": "classify", "known_labels": model.classes, "remembered": remembered}
     if model.kind == "tagging":
         columns = training.get("file_columns") or file.columns
-        reading |= {"task": remembered.get("task", "tag"), "columns": columns, "target": training.get("target")}
+        task = remembered.get("task", "tag") if marks_spans(model.classes) else "tag"
+        # The name of a column of offsets says nothing about the columns of another file.
+        target = None if task == "entities" and "label" in remembered else training.get("target")
+        reading |= {"task": task, "columns": columns, "target": target}
     return reading
 
 

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 _SPAN_TAG = re.compile(r"([BIMELSU])(?:[-_](.+))?|(O)", re.IGNORECASE)
@@ -25,6 +25,11 @@ def marks_spans(labels: Sequence[Any]) -> bool:
         return False
     # Bare letters may be ordinary classes, such as S, M and L, unless one of them is B.
     return any(tag and (tag[0] == "B" or tag[1]) for tag in parsed)
+
+
+def has_prefixes(tags: Iterable[Any]) -> bool:
+    """Tell whether any tag is a role before a type, as B-PER is."""
+    return any(parsed and parsed[1] for parsed in map(parse_tag, tags))
 
 
 def finds_entities(labels: Sequence[Any]) -> bool:

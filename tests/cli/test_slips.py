@@ -17,6 +17,7 @@ FILES = {
     "strange.tsv": "".join(f"l{n // 2}\t{text}\n" for n, text in enumerate(TEXTS)),
     "pos.txt": "a/DET dog/NOUN\nthe/DET cat/NOUN\n",
     "columns.json": '{"text": {"0": "good", "1": "bad"}, "label": {"0": "pos", "1": "neg"}}',
+    "split.json": '{"columns": ["text", "label"], "index": [0, 1], "data": [["good", "pos"], ["bad", "neg"]]}',
     "three.csv": "name,gender\nAnn,f\nBob,m\nCy,m\n",
     "five.csv": "name,gender\nAnn,f\nBob,m\nCy,m\nDi,f\nEd,m\n",
 }
@@ -38,6 +39,8 @@ def folder(tmp_path, monkeypatch):
         ("train three.csv --label gender", 0, "3 examples, 2 labels"),
         ("train total.tsv", 0, "'Total' occurs only once, on line 31"),
         ("train columns.json", 2, "orient='records'"),
+        ("train split.json", 2, "orient='records'"),
+        ("train c.tsv --relabel -1=neg", 0, "names -1, which no example has"),
         ("train c.tsv --target upos", 2, "--target cannot be used"),
         ("train pos.txt --target xpos", 2, "--target cannot be used"),
         ("train pos.txt --label-separator ,", 2, "--label-separator cannot"),

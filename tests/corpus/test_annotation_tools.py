@@ -102,6 +102,31 @@ def test_prodigy_s_rejects_of_one_label_are_the_other_class(read):
         assert read([*records, {"text": "a film", "label": "HAM", "answer": "accept"}]).labels == ["SPAM", "HAM"]
 
 
+def test_prodigy_s_rejects_are_left_out_whatever_else_the_file_holds(read):
+    records = [
+        {"text": "a film", "category": label, "answer": answer} for label in "ab" for answer in ("accept", "reject")
+    ]
+    with pytest.warns(MaxentWarning, match="left out 2"):
+        assert read([*records, {"text": "a film", "category": "c"}]).labels == [*"abc"]
+
+
+def test_a_second_label_far_down_a_prodigy_file(read):
+    records = [
+        {"text": "a film " * 99, "label": label, "answer": answer}
+        for label in "AB"
+        for answer in ("accept", "reject") * 900
+    ]
+    with pytest.raises(CorpusError, match="--label label"):
+        read(records)
+    with pytest.warns(MaxentWarning, match="left out 1,800"):
+        assert set(read(records, label="label").labels) == {"A", "B"}
+
+
+def test_label_studio_s_short_export_with_several_choices(read):
+    records = [{"text": "a film", "intent": "a"}, {"text": "a play", "intent": {"choices": ["a", "b"]}}]
+    assert read(records).labels == [["a"], ["a", "b"]]
+
+
 def test_doccano_s_lists_of_one_are_single_labels(read):
     records = [{"id": 1, "text": "a film", "label": labels, "Comments": []} for labels in (["a"], [], ["b"])]
     with pytest.warns(MaxentWarning, match="left out 1"):
@@ -113,7 +138,7 @@ def test_doccano_s_lists_of_one_are_single_labels(read):
     [
         {"id": 1, "label": [[4, 6, "LOC"]], "Comments": []},
         {"id": 1, "entities": [{"id": 7, "label": "LOC", "start_offset": 4, "end_offset": 6}], "relations": []},
-        {"id": 1, "label": [[4, 6, "LOC"]]},
+        {"id": 1, "label": [[3, 5, "LOC"]]},
         {"label": [[3, 5, "LOC"]]},
     ],
 )

@@ -16,6 +16,7 @@ from maxent_nlp.corpus.reading import read
 from maxent_nlp.corpus.schema import ReadOptions
 from maxent_nlp.corpus.sniffing import sniff
 from maxent_nlp.corpus.source import Source
+from maxent_nlp.inspection.reviewing import Review
 
 THINGS = "soup room bus lamp desk film shop park road boat".split()  # noqa: SIM905
 PAIRS = [
@@ -70,6 +71,7 @@ def test_labels_joined_by_any_mark(write, separator):
         ["1.0", "2.0", "3.0", "4.0", "5.0"],
         ["0", "0.5", "1"],
         ["-1", "1"],
+        ["C", "C#", "F#"],
     ],
 )
 def test_ordinary_labels_pass(write, labels):
@@ -91,6 +93,11 @@ def test_joined_labels_that_appear_late(write):
         (table("text,user", TEXTS, [f"u{n}" for n in range(30)]), "is unique", {"label": "user"}),
         (table("path,label", [f"{y}/{n}.txt" for n, y in enumerate(LABELS)], LABELS), "file names", {"text": 1}),
         (table("text,label", range(30), LABELS), "are numbers", {"text": 1}),
+        (table("text,label", [f"{n:032x}"[::-1] + "a" for n in range(30)], LABELS), "are ids", {"text": 1}),
+        (table("text,score", TEXTS, [n % 15 * 7 for n in range(30)]), "continuous scores", {"task": "classify"}),
+        (table("text,label", TEXTS, [*LABELS[1:], "#N/A"]), ":31: .*spreadsheet's error", {"relabel": "#N/A="}),
+        (table("source,target", TEXTS, TEXTS[::-1]), "is unique", {"label": "target"}),
+        (table("text,label", LABELS, TEXTS), "is unique", {"label": "label"}),
         (
             table("text,aspect,label", TEXTS * 2, ["food"] * 30 + ["staff"] * 30, ["good"] * 30 + ["bad"] * 30),
             "copies of a text disagree.*'aspect'",
@@ -164,6 +171,41 @@ def test_files_that_go_together_line_by_line(write, tmp_path, other):
 def test_a_file_for_each_label_may_be_as_long_as_the_other(write):
     paths = [write("".join(f"the {thing} was {word}\n" for thing in THINGS), f"{word}.txt") for word in ("good", "bad")]
     assert read_corpus(paths).labels == ["good"] * 10 + ["bad"] * 10
+
+
+def test_long_files_of_different_lengths_do_not_go_together(write):
+    paths = [write("hi\nhello\n" * 600, "greet.txt"), write("\n".join(TEXTS * 100), "order.txt")]
+    assert len(read_corpus(paths)) == 4200
+    write("hi\nhello\n" * 1500, "greet.txt")
+    assert len(read_corpus(paths, task="classify")) == 6000
+
+
+def test_the_corpus_s_options_are_not_applied_to_its_review_table(write, tmp_path):
+    row = {"text": "很好", "label": "good", "suggested": "bad", "probability": 0.5, "status": "ok"}
+    corpus = write(table("text,label", TEXTS, LABELS, separator="~").encode("gbk"))
+    for name in "next.csv", "next.xlsx":
+        Review([row]).save(tmp_path / name)
+        assert read_corpus([corpus, tmp_path / name], separator="~", encoding="gbk").texts == [*TEXTS, "很好"]
+
+
+def test_one_mistyped_tag_is_named(write):
+    path = write("Ana B-PER\nflew O\noff O\n\n" * 9 + "home 0\n")
+    for task in None, "entities":
+        with pytest.raises(CorpusError, match=r":37: .*the label '0'\. The other tags mark spans"):
+            read_corpus(path, task=task)
+    assert read_corpus(path, relabel="0=O").labels[-1] == ["O"]
+
+
+def test_a_tagger_is_scored_on_the_tags_that_it_learned(write, tmp_path, capsys):
+    bare = write("Ana PER\nflew O\noff O\n\n" * 9, "bare.conll")
+    tagger = Tagger().fit(read_corpus(bare, task="tag"))
+    tagger.training_["reading"] = {"task": "entities"}  # as 0.3.0 saved it, with the tags left as they were
+    tagger.save(tmp_path / "old")
+    offsets = write((json.dumps({"text": "Ana flew off", "label": [[0, 3, "PER"]]}) + "\n") * 9, "a.jsonl")
+    Tagger().fit(read_corpus(offsets)).save(tmp_path / "new")
+    for model, measure in ("old", "Accuracy"), ("new", "Span F1"):
+        assert main(["evaluate", str(tmp_path / model), str(bare)]) == 0
+        assert f"{measure}: 100.00%" in capsys.readouterr().out
 
 
 def test_the_parts_of_a_split_are_not_labels(write, tmp_path):

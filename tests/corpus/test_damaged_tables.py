@@ -19,6 +19,11 @@ def test_two_stray_quotes_swallow_no_rows(write, row, last):
         read_corpus(path)
 
 
+def test_a_quoted_text_whose_lines_are_like_other_texts(write):
+    rows = "".join(f"{x},{y}\n" for y, x in ROWS) + 'bad,neg\n,pos\n"damp,old\n,noisy\nbad,too",neg\n'
+    assert read_corpus(write("text,label\n" + rows, "a.csv")).texts[-1] == "damp,old\n,noisy\nbad,too"
+
+
 def test_a_workbook_gives_its_visible_sheet_and_names_an_error_cell(tmp_path):
     book = openpyxl.Workbook()
     hidden, shown = book.active, book.create_sheet("reviews")

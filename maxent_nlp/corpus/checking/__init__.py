@@ -1,4 +1,4 @@
-"""Judging what was read. These checks know no format, only what a misreading leaves behind."""
+"""Judging what was read. These checks look at the examples and not at the file, so they hold for any format."""
 
 import re
 from collections import defaultdict
@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator
 from maxent_nlp.corpus.cells import is_number
 from maxent_nlp.corpus.checking.labels import SAMPLE, check_labels
 from maxent_nlp.corpus.content import is_date, is_prose, is_varied
-from maxent_nlp.corpus.labels import TINY_CORPUS
+from maxent_nlp.corpus.labels import TINY_CORPUS, count_labels
 from maxent_nlp.corpus.schema import ONE_TEXT, TABLES
 from maxent_nlp.corpus.types import NO_LABEL, Corpus, excerpt
 from maxent_nlp.errors import CorpusError, warn
 
 _FILE_NAME = re.compile(r"(?i)(?!https?:)\S+\.(txt|json|xml|html?|pdf|docx?|jpe?g|png|wav|mp[34]|flac)")
+_HEX_ID = re.compile(r"(?i)[-\da-f]{16,}")
 _DIGIT = re.compile(r"\d")
 _LEAST_CLASHES, _LEAST_SHARE_OF_CLASHES = 5, 0.05  # of the distinct texts; labelling noise leaves under 1%
 _MOST_UNLABELLED = 0.2  # of the rows; more than that are not totals and slips
@@ -23,7 +24,7 @@ def check(part: Corpus) -> None:
     _check_texts(part)
     if not part.schema.is_labelled:
         return
-    check_labels(part)
+    check_labels(part, count_labels(part.labels))
     is_for_training = "known_labels" not in part.schema.given and not part.schema.is_review
     if is_for_training and part.task == "classify" and part.schema.unread_columns:
         _check_unread_columns(part.part(0, SAMPLE))
@@ -53,7 +54,7 @@ def without_unlabelled(parts: Iterable[Corpus]) -> Iterator[Corpus]:
         raise CorpusError(
             f"{place}: the label in {schema.title(schema.label or 0)} is empty in {n_blank:,} of {n_rows:,} rows, the "
             "first on this line. Leave them out with --relabel =, or give them a label with --relabel =NAME. "
-            "If the cells are merged, fill each one in."
+            "If the cells are merged, or are formulas that were never calculated, fill each one in."
         )
 
 
@@ -62,7 +63,12 @@ def _check_texts(part: Corpus) -> None:
     schema, texts = part.schema, [text for text in part.texts[:200] if isinstance(text, str) and text]
     if schema.format not in TABLES or schema.text is None or "text" in schema.given or len(texts) < TINY_CORPUS:
         return
-    for kind, is_one in ("file names", _FILE_NAME.fullmatch), ("numbers", is_number), ("dates", is_date):
+    for kind, is_one in (
+        ("file names", _FILE_NAME.fullmatch),
+        ("numbers", is_number),
+        ("ids", _HEX_ID.fullmatch),
+        ("dates", is_date),
+    ):
         if sum(map(bool, map(is_one, texts))) > 0.9 * len(texts):
             raise CorpusError(
                 f"{part.name}: read as {schema}, the texts are {kind}, such as {excerpt(texts[0])}. "
@@ -79,7 +85,7 @@ def _check_unread_columns(part: Corpus) -> None:
     has_clashes = len(clashes) >= max(_LEAST_CLASHES, _LEAST_SHARE_OF_CLASHES * len(set(texts)))
     for column in schema.unread_columns:
         cells = [row[column].strip() for row in part.cells.rows]
-        filled = [*filter(None, cells)]
+        filled = [cell for cell in cells if cell and not cell.startswith(("{", "[{"))]
         holds_texts = len(filled) > len(cells) / 2 and is_prose(filled) and is_varied(filled)
         # An id or a time tells any copies apart, and means nothing.
         may_matter = has_clashes and (holds_texts or not (is_varied(cells) and all(map(_DIGIT.search, filled))))

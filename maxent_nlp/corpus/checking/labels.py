@@ -14,14 +14,15 @@ from maxent_nlp.corpus.schema import TABLES
 from maxent_nlp.corpus.types import Corpus, excerpt
 from maxent_nlp.errors import CorpusError, warn
 from maxent_nlp.text.examples import content_of
-from maxent_nlp.text.span_tags import marks_spans
+from maxent_nlp.text.span_tags import has_prefixes, marks_spans, parse_tag
 
 _NESTED = re.compile(r"""\s*(?:[\[{(]\s*["'\[{(].*|\[[\d\s,.+-]*\d[\d\s,.+-]*[\s,][\d\s.+-]*)[\]})]\s*""", re.DOTALL)
 _OFFSETS = re.compile(r"(?:\S+ )?\d+[ ,:-]\d+[ ,:][^\W\d].*|[^\W\d]\S* \d+ \d+")
 _LIST_SEPARATORS = {",", ";", "|", "#", "，", "、", "；"}
 _IF_RIGHT = "If the file is read rightly, add --task classify."
-_LEAST_TOKENS, _LEAST_SCORES, _MOST_STRAYS = 50, 5, 3
-SAMPLE = 5_000  # examples that are enough to judge by
+_SHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}
+_LEAST_TOKENS, _LEAST_SCORES, _MOST_STARS, _MOST_STRAYS, _WORDS_IN_A_SENTENCE = 50, 5, 11, 3, 5
+SAMPLE, _SENTENCES = 5_000, 500  # examples that are enough to judge by
 
 
 class Finding(NamedTuple):
@@ -31,10 +32,9 @@ class Finding(NamedTuple):
     cause: str
 
 
-def check_labels(corpus: Corpus) -> None:
+def check_labels(corpus: Corpus, counts: Counter[str]) -> None:
     """Refuse labels that are something else, such as offsets, scores or words."""
-    corpus = corpus.part(0, SAMPLE) if corpus.task == "tag" else corpus
-    counts, given = count_labels(corpus.labels), corpus.schema.given
+    given = corpus.schema.given
     for find, settling_options in _TAG_CHECKS if corpus.task == "tag" else _LABEL_CHECKS:
         if counts and given.isdisjoint(settling_options) and (finding := find(corpus, counts)):
             has_it = (
@@ -58,7 +58,11 @@ def warn_of_strays(corpus: Corpus) -> None:
             warn(f"the label {excerpt(label)} occurs only once, on line {line:,}")
 
 
-def _nested_values(corpus: Corpus, counts: Counter[str]) -> Finding | None:
+def _other_values(corpus: Corpus, counts: Counter[str]) -> Finding | None:
+    if error := min(_SHEET_ERRORS & counts.keys(), default=None):
+        return Finding(
+            error, f"That is a spreadsheet's error. Repair it, or leave its rows out with --relabel '{error}='."
+        )
     if nested := next(filter(_NESTED.fullmatch, counts), None):
         return Finding(
             nested, "That is JSON or a list. Name the field inside it with a path, as in --label answer.value."
@@ -97,17 +101,28 @@ def _joined_labels(corpus: Corpus, counts: Counter[str]) -> Finding | None:
         for label, parts in pieces.items():
             stand_alone = [part in counts for part in parts]
             recur = separator in _LIST_SEPARATORS and any(stand_alone) and all(uses[part] > 1 for part in parts)
-            if len(parts) > 1 and (recur or all(stand_alone)):
+            if len(parts) > 1 and all(parts) and (recur or all(stand_alone)):
                 cause = f"That looks like several labels: give --label-separator '{separator}'."
                 return Finding(label, f"{cause} If it is one, give --label-separator ''.")
     return None
 
 
+def _partial_rejects(corpus: Corpus, counts: Counter[str]) -> Finding | None:
+    if corpus.schema.annotations and corpus.schema.annotations.kind == "binary" and len(counts) > 2:
+        cause = "Among several labels, a reject does not say which is right. Leave them out with --label label."
+        return next((Finding(label, cause) for label in counts if label.startswith("not ")), None)
+    return None
+
+
 def _scores(corpus: Corpus, counts: Counter[str]) -> Finding | None:
+    """Find fractions; or many whole numbers, in a column whose name does not say that they are classes."""
+    if len(counts) < _LEAST_SCORES or not all(is_number(label.removesuffix("%")) for label in counts):
+        return None
     fractions = [label for label in counts if re.search(r"[.,]\d*[1-9]|%$", label)]
-    if len(counts) >= _LEAST_SCORES and fractions and all(is_number(label.removesuffix("%")) for label in counts):
+    is_unnamed = corpus.schema.names and not is_label_name(corpus.target) and "label" not in corpus.schema.given
+    if fractions or (is_unnamed and len(counts) > _MOST_STARS):
         return Finding(
-            fractions[0],
+            [*fractions, *counts][0],
             f"The {len(counts):,} labels look like continuous scores, and classes have no order. Group them, in the "
             f"file or as in --relabel 0.1=low,0.2=low,0.9=high. {_IF_RIGHT}",
         )
@@ -115,23 +130,26 @@ def _scores(corpus: Corpus, counts: Counter[str]) -> Finding | None:
 
 
 def _no_categories(corpus: Corpus, counts: Counter[str]) -> Finding | None:
-    """Find ids, texts or dates in a column that was taken for the labels with nothing to name it."""
-    schema, first = corpus.schema, next(iter(counts))
-    if schema.format not in TABLES or schema.annotations or (schema.names and is_label_name(schema.target)):
+    """Find ids, texts or dates in a column that was taken for the labels. Under a label's name, only texts count."""
+    schema, labels = corpus.schema, [*counts]
+    if schema.format not in TABLES or schema.annotations:
         return None
+    is_named = schema.names and is_label_name(schema.target)
+    texts = [text for text in corpus.texts[:200] if isinstance(text, str)]
+    are_texts = mean_words(labels) >= min(_WORDS_IN_A_SENTENCE, max(mean_words(texts), 1.5))
     way_out = "Choose the column of labels with --label, even if it is this one."
-    if counts.total() >= TINY_CORPUS and len(counts) > 0.9 * counts.total():
-        return Finding(first, f"Nearly every label is unique, as ids and texts are. {way_out}")
-    return Finding(first, f"The labels are dates. {way_out}") if all(map(is_date, counts)) else None
+    if counts.total() >= TINY_CORPUS and len(counts) > 0.9 * counts.total() and (are_texts or not is_named):
+        return Finding(labels[0], f"Nearly every label is unique, as ids and texts are. {way_out}")
+    return Finding(labels[0], f"The labels are dates. {way_out}") if all(map(is_date, labels)) else None
 
 
 def _wrong_tag_column(corpus: Corpus, counts: Counter[str]) -> Finding | None:
-    if len(tags := [*chain.from_iterable(corpus.labels)]) < _LEAST_TOKENS:
+    if counts.total() < _LEAST_TOKENS:
         return None
-    if _count_up(tags):
+    if _count_up(tags := [*chain.from_iterable(corpus.labels[:_SENTENCES])]):
         return Finding(tags[0], "Those are token numbers. Choose the column of tags with --target.")
-    words = set(chain.from_iterable(map(content_of, corpus.texts)))
-    are_words = len(counts) > len(tags) / 4 and sum(count == 1 for count in counts.values()) > len(counts) / 2
+    words = set(chain.from_iterable(map(content_of, corpus.texts[:_SENTENCES])))
+    are_words = len(counts) > counts.total() / 4 and sum(count == 1 for count in counts.values()) > len(counts) / 2
     if are_words or (len(counts) > len(words) and marks_spans(sorted(words))):
         return Finding(
             tags[0],
@@ -141,13 +159,18 @@ def _wrong_tag_column(corpus: Corpus, counts: Counter[str]) -> Finding | None:
 
 
 def _entities_without_spans(corpus: Corpus, counts: Counter[str]) -> Finding | None:
-    if len(counts) > 1 and counts.most_common(1)[0][0] == "O" and not marks_spans([*counts]):
-        return Finding(
-            counts.most_common(2)[1][0],
-            "Such tags look like entities, but do not begin with B- or I-. To find whole entities, add --task "
-            "entities. To give each token its tag as it is, add --task tag.",
-        )
-    return None
+    """Find tags that mark no spans in a corpus that is mostly O."""
+    others = [tag for tag in counts if not parse_tag(tag)]
+    if (
+        not others
+        or counts.most_common(1)[0][0] != "O"
+        or ("task" in corpus.schema.given and corpus.schema.task == "tag")
+    ):
+        return None
+    keep = "To give each token its tag as it is, add --task tag."
+    if has_prefixes(counts):
+        return Finding(others[0], f"The other tags mark spans, and this does not. Repair it, or use --relabel. {keep}")
+    return Finding(others[0], f"Such tags lack B- and I-. To find whole entities, add --task entities. {keep}")
 
 
 def _not_entities(corpus: Corpus, counts: Counter[str]) -> Finding | None:
@@ -172,15 +195,16 @@ def _count_up(labels: list[str]) -> bool:
 # Each check, with the options by which a caller says that the file is as it seems.
 _Checks = list[tuple[Callable[[Corpus, Counter[str]], Finding | None], set[str]]]
 _LABEL_CHECKS: _Checks = [
-    (_nested_values, set()),
+    (_other_values, set()),
+    (_partial_rejects, set()),
     (_tags_for_labels, {"task"}),
     (_scores, {"task", "known_labels"}),
     (_joined_labels, {"label_separator", "known_labels"}),
     (_no_categories, {"label", "known_labels"}),
 ]
 _TAG_CHECKS: _Checks = [
-    (_nested_values, set()),
+    (_other_values, set()),
     (_wrong_tag_column, {"target", "label", "known_labels"}),
-    (_entities_without_spans, {"task"}),
+    (_entities_without_spans, set()),
     (_not_entities, {"known_labels"}),
 ]

@@ -42,7 +42,7 @@ def with_final_labels(part: Corpus) -> Corpus:
     """Return a labelled part with its labels renamed, and with the tags of entities written as spans."""
     if part.schema.relabel:
         part = relabelled(part, dict(part.schema.relabel))
-    if part.schema.task == "entities" and not part.schema.offsets:
+    if part.schema.has_bare_tags:
         part.labels = [tags and as_span_tags(tags) for tags in part.labels]
     return part
 

@@ -20,7 +20,10 @@ class ArrowRows(list[Row]):
 def open_workbook(source: Source) -> Any:
     """Open a spreadsheet with calamine, from memory, so that nothing has to close it."""
     calamine = import_extra("python_calamine", source.name)
-    with reading_as(Format.SPREADSHEET, source.name), open(source.path, "rb") as file:
+    with (
+        reading_as("a spreadsheet (if it is text or HTML by that name, save it as .xlsx or .csv)", source.name),
+        open(source.path, "rb") as file,
+    ):
         return calamine.CalamineWorkbook.from_filelike(file)
 
 

@@ -67,8 +67,10 @@ def _csv_rows(source: Source, schema: Schema) -> Iterator[Batch]:
 
 def _refuse_swallowed_rows(starts: list[int], rows: list[Row], separator: str, name: str) -> None:
     """Refuse a cell that two stray quotes made of the rows between them. Its lines begin or end as other rows do."""
-    firsts, lasts = ({row[end] for row in rows if row and "\n" not in row[end]} for end in (0, -1))
+    firsts, lasts = ({row[end] for row in rows if row and row[end] and "\n" not in row[end]} for end in (0, -1))
     has_ids = sum(map(is_number, firsts)) > len(firsts) / 2
+    if not has_ids:  # a line of a text may well be the same as another, short text
+        firsts, lasts = (cells if len(cells) <= len(rows) / 2 + 1 else set() for cells in (firsts, lasts))
 
     def opens_row(cells: Row) -> bool:
         return cells[0] in firsts or (has_ids and is_number(cells[0]) and not cells[1].startswith(" "))

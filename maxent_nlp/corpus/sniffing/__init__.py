@@ -4,16 +4,22 @@ Each stage takes the schema so far and returns it with more filled in. Where two
 and names the option that decides.
 """
 
+import os
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from maxent_nlp.corpus.labels import parse_relabelling
+from maxent_nlp.corpus.labels import count_labels, parse_relabelling
+from maxent_nlp.corpus.reading import read, with_final_labels
 from maxent_nlp.corpus.reading.folders import visible_entries
 from maxent_nlp.corpus.schema import CONLL, TABLES, TASKS, Format, ReadOptions, Schema
 from maxent_nlp.corpus.sniffing import conll, formats, label_files, tables
 from maxent_nlp.corpus.source import Source
+from maxent_nlp.corpus.types import Corpus
 from maxent_nlp.errors import CorpusError
+from maxent_nlp.text.span_tags import has_prefixes
 
 _SETTLING_OPTIONS = "text", "label", "task", "target", "sheet", "label_separator", "relabel"
 
@@ -23,24 +29,42 @@ def sniff(source: Source, options: ReadOptions) -> Schema:
     with source.peeking():
         schema = formats.with_format(_from_options(options), source, options)
         if schema.format in TABLES:
-            return tables.with_layout(schema, source, options)
-        if schema.format in CONLL:
-            return conll.with_columns(schema, source, options)
-        return label_files.with_label_folders(schema, source) if schema.format is Format.FOLDER else schema
+            schema = tables.with_layout(schema, source, options)
+        elif schema.format in CONLL:
+            schema = conll.with_columns(schema, source, options)
+        elif schema.format is Format.FOLDER:
+            schema = label_files.with_label_folders(schema, source)
+        if schema.is_labelled and schema.task == "entities" and not (schema.offsets or schema.has_name_tags):
+            first = with_final_labels(next(read(source, schema), Corpus([], [])))
+            schema = replace(schema, has_bare_tags=not has_prefixes(count_labels(first.labels)))
+        return schema
 
 
 def sniff_corpus(sources: Sequence[Source], options: ReadOptions) -> list[tuple[Source, Schema]]:
     """Return the files of a corpus with their schemas. Files that hold no labels are each the texts of one label."""
-    if len(sources) == 1 and sources[0].is_folder:
-        entries = visible_entries(Path(sources[0].path))
-        if len(entries) > 1 and not any(map(Path.is_dir, entries)):
-            files = [Source(entry, options.encoding) for entry in entries]
-            label_files.refuse_parallel_files(files)
-            return label_files.with_file_labels(_from_options(options), files)
-    label_files.refuse_parallel_files(sources)
-    if sources[1:] and options.task in (None, "classify") and all(formats.is_plain_text(s, options) for s in sources):
+    entries = visible_entries(Path(sources[0].path)) if len(sources) == 1 and sources[0].is_folder else []
+    if are_label_files := len(entries) > 1 and not any(map(Path.is_dir, entries)):
+        sources = [Source(entry, options.encoding) for entry in entries]
+    if len(sources) == 1:
+        return [(sources[0], sniff(sources[0], options))]
+    if reviews := [] if are_label_files else [*filter(None, (_as_review(source, options) for source in sources[1:]))]:
+        others = [source for source in sources if source.path not in [review.path for review, _ in reviews]]
+        return sniff_corpus(others, options) + reviews
+    if options.task != "classify":
+        label_files.refuse_parallel_files(sources)
+    may_be_label_files = options.task in (None, "classify")
+    if are_label_files or (may_be_label_files and all(formats.is_plain_text(source, options) for source in sources)):
         return label_files.with_file_labels(_from_options(options), sources)
     return [(source, sniff(source, options)) for source in sources]
+
+
+def _as_review(source: Source, options: ReadOptions) -> tuple[Source, Schema] | None:
+    """Open a review table without the sheet, separator and encoding that were given for the corpus beside it."""
+    if os.path.isfile(source.path) and (options.sheet or options.separator or options.encoding):
+        with suppress(CorpusError), warnings.catch_warnings(action="ignore"):
+            schema = sniff(source := Source(source.path), replace(options, sheet=None, separator=None))
+            return (source, schema) if schema.is_review else None
+    return None
 
 
 def _from_options(options: ReadOptions) -> Schema:

@@ -179,7 +179,8 @@ class _Chooser:
             return min(among, key=lambda n: (words[n] >= 3, len(set(self.cells[n])), words[n] >= 1.5))
         likely = known or among
         if len(likely) > 1:
-            likely = [n for n in likely if not is_prose(self.cells[n]) and not is_id(self.cells[n])]
+            cells = self.cells
+            likely = [n for n in likely if not (is_prose(cells[n]) or is_id(cells[n]) or all(map(is_date, cells[n])))]
         if len(likely) != 1:
             n_flags = sum(set(self.cells[column]) <= {"0", "1"} for column in likely)
             self.refuse(

@@ -64,7 +64,7 @@ def is_plain_text(source: Source, options: ReadOptions) -> bool:
         return False
     if not source.sample:
         return True
-    if _marked_format(source, replace(options, task=options.task and "classify")):
+    if _marked_format(source, options):
         return False
     if separators.is_tabbed(source) or separators.own_separator(source) or separators.odd_separator(source, options):
         return False
@@ -147,10 +147,10 @@ def _share_of_slash_tags(source: Source) -> float:
 def _begins_with_labels(source: Source, options: ReadOptions) -> bool:
     """Tell whether the first words repeat as labels do. Those of sentences have a long tail of words seen once."""
     firsts = Counter(line.split(None, 1)[0] for line in source.sample)
+    n_with_texts = sum(len(line.split(None, 1)) > 1 for line in source.sample)
     if not options.is_labelled:
-        have_texts = all(len(line.split()) > 1 for line in source.sample)
-        return firsts.total() >= 3 and firsts.keys() <= set(options.known_labels) and have_texts
-    if any(re.search("[,;]", word) for word in firsts):
+        return n_with_texts == firsts.total() >= 3 and firsts.keys() <= set(options.known_labels)
+    if n_with_texts < firsts.total() / 2 or any(re.search("[,;]", word) for word in firsts):
         return False
     if options.label is not None or sum(firsts[label] for label in options.known_labels) > firsts.total() / 2:
         return True

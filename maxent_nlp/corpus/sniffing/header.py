@@ -107,8 +107,8 @@ def _is_named_header(row: Row, below: Sequence[Row], options: ReadOptions) -> bo
 
 def _is_heading(cell: str) -> bool:
     """Tell whether a cell is a column's name, or the question of a survey."""
-    is_known = is_text_name(cell) or (len(cell) < 20 and is_label_name(cell))
-    return is_name(cell) or (len(cell) < 100 and (is_known or cell.endswith(("?", "？", ")", "）"))))
+    is_short_or_known = is_text_name(cell) or (len(cell) < 20 and (is_label_name(cell) or cell.isalpha()))
+    return is_name(cell) or (len(cell) < 100 and (is_short_or_known or cell.endswith(("?", "？", ")", "）"))))
 
 
 def _has_single_words(row: Row) -> bool:

@@ -1,5 +1,6 @@
 """Corpora whose labels are names: a file for each label, or a folder for each."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -48,16 +49,23 @@ def with_label_folders(schema: Schema, source: Source) -> Schema:
 
 def refuse_parallel_files(sources: Sequence[Source]) -> None:
     """Refuse files of equal length of which one holds the labels or the tags of another, line by line."""
-    plain = [source for source in sources[:_MOST_PARALLEL_FILES] if sources[1:] and _may_be_lines(source)]
+    plain = [
+        source for source in sources[:_MOST_PARALLEL_FILES] if os.path.isfile(source.path) and _may_be_lines(source)
+    ]
     for pair in combinations(plain, 2):
         texts, labels = sorted(pair, key=lambda source: -len({*" ".join(source.sample).split()}))
-        are_parallel = len(texts.sample) == len(labels.sample) >= _LEAST_PARALLEL_LINES and all(texts.head[:-1])
-        if are_parallel and _holds_labels(labels.sample, texts.sample):
+        may_be_parallel = len(texts.sample) == len(labels.sample) >= _LEAST_PARALLEL_LINES and all(texts.head[:-1])
+        if may_be_parallel and _holds_labels(labels.sample, texts.sample) and len({*map(_n_lines, pair)}) == 1:
             raise CorpusError(
                 f"{texts.name} and {labels.name} seem to go together line by line, as texts and their labels or "
                 "tags. Join them into one file. For labels, write label<TAB>text on each line, as the command `paste` "
-                "does. For tags, write a word and its tag on each line, with a blank line after each sentence."
+                "does. For tags, write a word and its tag on each line, with a blank line after each sentence. "
+                "If each file is the texts of one label, add --task classify."
             )
+
+
+def _n_lines(source: Source) -> int:
+    return sum(len(lines) for _, lines in Source(source.path, source.encoding).batches())
 
 
 def _may_be_lines(source: Source) -> bool:
