@@ -74,10 +74,8 @@ def _write_table(arguments: argparse.Namespace, model: Model) -> None:
 def _plain_line(prediction: Prediction, names: dict[Any, str]) -> str:
     """Return labels and probabilities, then the status unless it is ok."""
     line = "\t".join([f"{names[label]}\t{p:.4f}" for label, p in prediction.top])
-    if prediction.status is Status.OK:
-        return line
-    no_label = "\t" if prediction.probability is None else f"\t{prediction.probability:.4f}"
-    return f"{line or no_label}\t{prediction.status}"
+    line = line or ("\t" if prediction.probability is None else f"\t{prediction.probability:.4f}")
+    return line if prediction.status is Status.OK else f"{line}\t{prediction.status}"
 
 
 def _json_line(prediction: Prediction, model: ClassificationModel, top: int | None) -> str:

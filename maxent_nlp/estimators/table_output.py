@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import closing
-from itertools import count
 from typing import Any, NamedTuple
 
 from maxent_nlp.corpus.types import Cells, Corpus
 from maxent_nlp.corpus.writing import write_table
-from maxent_nlp.corpus.writing.table import AddedColumn, Table
+from maxent_nlp.corpus.writing.table import AddedColumn, Table, unused_name
 from maxent_nlp.runtime import progress
 from maxent_nlp.runtime.memory import collector_at_rest
 from maxent_nlp.runtime.outputs import Output
@@ -49,12 +48,8 @@ def _joined(part: Corpus, results: Results) -> Table:
         names = ["sentence" if name == "text" else name for name in cells.names]
         cells = Cells(names, [cells.rows[n] for n in results.owners], is_typed=cells.is_typed)
         added = {"line": AddedColumn([part.lines[n] for n in results.owners], int)} | added
-    return Table(cells, {_unused(name, cells.names): column for name, column in added.items()})
+    return Table(cells, {unused_name(name, cells.names): column for name, column in added.items()})
 
 
 def _rounded(values: Sequence[Any]) -> list[Any]:
     return [_rounded(p) if isinstance(p, list) else p and round(p, 4) for p in values]
-
-
-def _unused(name: str, taken: list[str]) -> str:
-    return next(longer for n in count() if (longer := name + "_new" * n) not in taken)

@@ -7,9 +7,10 @@ import numpy as np
 
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import MaxentError
+from maxent_nlp.evaluation.scoring import Scored
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import Model
-from maxent_nlp.model.predictions import check_limits, evidence, is_answerable
+from maxent_nlp.model.predictions import check_limits
 from maxent_nlp.runtime.arrays import Bools, Floats
 
 _DIGITS = 4  # a threshold is printed with this many, and must mean the same when it is typed back
@@ -33,13 +34,6 @@ def coverage_curve(confidence: Floats, is_right: Bools, is_answered: Bools) -> l
     ] or [Coverage(0.0, None, 0.0, 0)]
 
 
-def judged(model: ClassificationModel, data: Dataset) -> tuple[Floats, Bools, Bools]:
-    """Return each text's confidence, whether its best label is right, and whether `predict` would give one at all."""
-    scores, is_unknown = model.scores(data.examples)
-    is_answered = np.array([is_answerable(model, status) for status in evidence(data.examples, is_unknown)], bool)
-    return model.probabilities(scores).max(axis=1), scores.argmax(axis=1) == data.targets, is_answered
-
-
 def coverage(model: Model, parts: Iterable[Dataset], precision: float | None, threshold: float | None) -> Coverage:
     """At `threshold`; or at the lowest one whose answers reach `precision`, and otherwise at the best there is."""
     if not isinstance(model, ClassificationModel) or model.multi_label:
@@ -49,7 +43,9 @@ def coverage(model: Model, parts: Iterable[Dataset], precision: float | None, th
     if precision is not None and not 0 < precision <= 1:
         raise MaxentError(f"The precision is a share, above 0 and up to 1, not {precision!r}.")
     check_limits(None, threshold)
-    confidence, is_right, is_answered = map(np.concatenate, zip(*(judged(model, data) for data in parts), strict=True))
+    scored = ((Scored.of(model, data), data.targets) for data in parts)
+    columns = [(part.confidence, part.guessed == targets, part.is_answered) for part, targets in scored]
+    confidence, is_right, is_answered = map(np.concatenate, zip(*columns, strict=True))
     if threshold is not None:
         own = is_right[is_answered & (confidence >= threshold)]
         return Coverage(threshold, float(own.mean()) if len(own) else None, len(own) / len(is_right), len(own))

@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from maxent_nlp.compiling.polarity import with_polar_labels
 from maxent_nlp.corpus.types import Label
@@ -14,13 +16,36 @@ from maxent_nlp.evaluation.labels import Evaluation, MultiLabelEvaluation
 from maxent_nlp.evaluation.tags import evaluate_tags, with_unseen_spans
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import Model
-from maxent_nlp.model.predictions import Status, evidence
+from maxent_nlp.model.predictions import Status, evidence_statuses, is_answerable
 from maxent_nlp.model.tagging import TaggingModel
-from maxent_nlp.runtime.arrays import Array
+from maxent_nlp.runtime.arrays import Array, Bools, Floats
 from maxent_nlp.templates.messages import listing
 from maxent_nlp.text.examples import content_of
 
 AnyEvaluation = Evaluation | MultiLabelEvaluation
+
+
+class Scored(NamedTuple):
+    """A classifier's best labels for some examples, and how much each of them rests on."""
+
+    guessed: Array
+    confidence: Floats
+    statuses: list[Status]
+    is_answered: Bools  # whether `predict` would give a label at all
+
+    @staticmethod
+    def of(model: ClassificationModel, data: Dataset) -> "Scored":
+        """Score the examples once."""
+        scores, is_unknown = model.scores(data.examples)
+        statuses = evidence_statuses(data.examples, is_unknown)
+        answerable = {status: is_answerable(model, status) for status in Status}
+        is_answered = np.fromiter(map(answerable.get, statuses), bool, len(statuses))
+        return Scored(model.best(scores), model.probabilities(scores).max(axis=1), statuses, is_answered)
+
+
+def status_counts(statuses: Counter[Status]) -> dict[str, int]:
+    """Return the counts by name, in their usual order."""
+    return {status.value: statuses[status] for status in Status if statuses[status]}
 
 
 def scoring_set(model: Model, labelled: Labelled) -> Dataset:
@@ -50,13 +75,13 @@ def evaluate(model: Model, parts: Iterable[Dataset]) -> AnyEvaluation:
         result = evaluate_tags(words, actual, predicted, model.classes, model.words)
         return with_unseen_spans(result, words, actual, predicted, model.whole_words) if model.whole_words else result
     pairs: Counter[tuple[Any, Any]] = Counter()
-    statuses: Counter[str] = Counter()
+    statuses: Counter[Status] = Counter()
     for data in parts:
-        scores, is_unknown = model.scores(data.examples)
-        pairs.update(zip(data.labels(), data.labels(model.best(scores)), strict=True))
-        statuses.update(evidence(data.examples, is_unknown))
+        scored = Scored.of(model, data)
+        pairs.update(zip(data.labels(), data.labels(scored.guessed), strict=True))
+        statuses.update(scored.statuses)
     evaluation = (MultiLabelEvaluation if model.multi_label else Evaluation).of(pairs, model.classes)
-    return replace(evaluation, statuses={status.value: statuses[status] for status in Status if statuses[status]})
+    return replace(evaluation, statuses=status_counts(statuses))
 
 
 def evaluate_guesses(data: Dataset, guessed: Array, known_words: Container[str] = ()) -> AnyEvaluation:

@@ -18,7 +18,7 @@ from maxent_nlp.features.typed import Span, TypedText, merged
 from maxent_nlp.inspection.contributions import Contribution, Explanation, Reason, TaggingExplanation, Word
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import ModelSource, model_of
-from maxent_nlp.model.predictions import evidence
+from maxent_nlp.model.predictions import evidence_statuses
 from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.templates import tree
@@ -67,7 +67,7 @@ def _explain_label(model: ClassificationModel, example: Example, label: int | No
     tokens = model.spec.tokenize([example])
     matrix, matcher = model.matrix(tokens), Matcher(model.spec, tokens)
     (scores,), is_unknown = model.scores([example])
-    (status,) = evidence([example], is_unknown)
+    (status,) = evidence_statuses([example], is_unknown)
     label = _best(scores, but=rival) if label is None else label
     if rival in (None, label) and not model.multi_label:
         rival = _best(scores, but=label)

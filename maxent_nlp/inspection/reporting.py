@@ -2,7 +2,8 @@
 
 import html
 import os
-from dataclasses import asdict, dataclass
+from collections import Counter
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,15 @@ from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.types import Labels, Texts, labelled
 from maxent_nlp.errors import MaxentError
-from maxent_nlp.evaluation.coverage import Coverage, coverage_curve, judged
+from maxent_nlp.evaluation.coverage import Coverage, coverage_curve
 from maxent_nlp.evaluation.labels import Evaluation, calibration_error, reliability
-from maxent_nlp.evaluation.scoring import evaluate, evaluate_guesses, require_shared_labels, scoring_set
+from maxent_nlp.evaluation.scoring import (
+    Scored,
+    evaluate_guesses,
+    require_shared_labels,
+    scoring_set,
+    status_counts,
+)
 from maxent_nlp.inspection.contributions import Explanation
 from maxent_nlp.inspection.explanation import explain
 from maxent_nlp.inspection.render import markup, terminal
@@ -130,13 +137,13 @@ def report(
     data = scoring_set(model, labelled(corpus, labels))
     require_shared_labels(data, model.classes)
     if isinstance(model, ClassificationModel):
-        guessed, evaluation = model.guess(data.examples), evaluate(model, [data])
-        confidence, correct, is_answered = judged(model, data)
+        guessed, confidence, statuses, is_answered = Scored.of(model, data)
     else:
-        guessed = model.guess(data.examples)
+        guessed, statuses = model.guess(data.examples), []
         confidence = model.row_probabilities(data.examples)[np.arange(len(guessed)), guessed]
-        correct, is_answered = guessed == data.targets, np.ones(len(guessed), bool)
-        evaluation = evaluate_guesses(data, guessed, model.words)
+        is_answered = np.ones(len(guessed), bool)
+    evaluation = evaluate_guesses(data, guessed, getattr(model, "words", ()))
+    evaluation, correct = replace(evaluation, statuses=status_counts(Counter(statuses))), guessed == data.targets
     wrong = np.flatnonzero(is_answered & ~correct)
     surest = wrong[np.argsort(-confidence[wrong], kind="stable")[:top]].tolist()
     mistakes = [_mistake(model, data, row, model.classes[guessed[row]], float(confidence[row])) for row in surest]

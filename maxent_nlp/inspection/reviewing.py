@@ -11,7 +11,7 @@ from maxent_nlp.compiling.sources import TemplateSource, templates_for
 from maxent_nlp.corpus.cells import to_cell
 from maxent_nlp.corpus.types import Cells
 from maxent_nlp.corpus.writing import write_table
-from maxent_nlp.corpus.writing.table import AddedColumn, Table
+from maxent_nlp.corpus.writing.table import AddedColumn, Table, unused_name
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.pool import Unlabelled, read_pool
 from maxent_nlp.data.types import Labels, Texts
@@ -21,7 +21,7 @@ from maxent_nlp.inspection.contributions import Explanation
 from maxent_nlp.inspection.explanation import explain
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import Model
-from maxent_nlp.model.predictions import Status, evidence
+from maxent_nlp.model.predictions import Status, evidence_statuses
 from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.outputs import Output, OutputKind, PathLike
@@ -49,8 +49,10 @@ class Review:
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """As .xlsx, .csv, .tsv, .jsonl or .parquet. Once its `label` column is filled in, it is a corpus."""
-        added = {"probability": float, "status": str}
-        names = [name for name in self.rows[0] if name not in added] if self.rows else ["text", "label", "suggested"]
+        *names, probability, status = (
+            self.rows[0] if self.rows else ["text", "label", "suggested", "probability", "status"]
+        )
+        added = {probability: float, status: str}
         cells = Cells(names, [[to_cell(row[name]) for name in names] for row in self.rows], is_typed=True)
         columns = {name: AddedColumn([row[name] for row in self.rows], kind) for name, kind in added.items()}
         write_table([Table(cells, columns)], Output(path, REVIEW, force))
@@ -100,18 +102,20 @@ def _wrong(data: Dataset, file: TemplateFile, top: int, encoder: str | None) -> 
             explanation = explain(model, data.examples[n], suggested[n], given[n])
             assert isinstance(explanation, Explanation)
             words, status = _words_behind(explanation), explanation.status
-        suggestion = _suggestion(suggested[n], float(np.exp(log_p[row, guessed[row]])), status)
-        given_row = {"line": data.lines[n]} | _columns(data.examples[n]) | {"label": given[n]}
-        rows.append(given_row | {"suggested": None, "words": " ".join(words)} | suggestion)
+        given_row = {"line": data.lines[n]} | _columns(data.examples[n]) | {"label": given[n], "suggested": None}
+        probability = float(np.exp(log_p[row, guessed[row]]))
+        rows.append(_with_suggestion(given_row | {"words": " ".join(words)}, suggested[n], probability, status))
     return rows
 
 
-def _suggestion(label: Any, probability: float, status: Status) -> dict[str, Any]:
-    """Return a row's last columns. With no evidence, the model suggests nothing."""
-    if status is not Status.OK:
-        return {"suggested": None, "probability": None, "status": status}
-    label = sorted(label) if isinstance(label, frozenset) else label
-    return {"suggested": label, "probability": round(probability, 4), "status": status}
+def _with_suggestion(row: dict[str, Any], label: Any, probability: float, status: Status) -> dict[str, Any]:
+    """Add a row's last columns. With no evidence, the model suggests nothing."""
+    has_evidence = status is Status.OK
+    return row | {
+        "suggested": (sorted(label) if isinstance(label, frozenset) else label) if has_evidence else None,
+        unused_name("probability", row): round(probability, 4) if has_evidence else None,
+        unused_name("status", row): status,
+    }
 
 
 def _words_behind(explanation: Explanation) -> list[str]:
@@ -136,8 +140,8 @@ def _next(
     )
     is_unknown = model.scores(examples)[1] if isinstance(model, ClassificationModel) else np.zeros(len(examples), bool)
     return [
-        _columns(pool[n]) | {"label": None} | _suggestion(answer, float(probabilities[n]), status)
-        for n, answer, status in zip(chosen, answers, evidence(examples, is_unknown), strict=True)
+        _with_suggestion(_columns(pool[n]) | {"label": None}, answer, float(probabilities[n]), status)
+        for n, answer, status in zip(chosen, answers, evidence_statuses(examples, is_unknown), strict=True)
     ]
 
 

@@ -50,18 +50,20 @@ def predictions(
     scores, is_unknown = model.scores(examples)
     rankings, table = ranked(model, scores, top, threshold), model.probabilities(scores)
     labels = chosen_labels(model, ranked(model, scores, None, threshold) if top and model.multi_label else rankings)
-    statuses, best = evidence(examples, is_unknown), table.max(axis=1).tolist()
+    statuses, best = evidence_statuses(examples, is_unknown), table.max(axis=1).tolist()
     by_label = [dict(zip(model.classes, row, strict=True)) for row in table.tolist()] if with_probabilities else []
     results = [*map(Prediction._make, zip(labels, best, statuses, by_label or repeat({}), rankings, strict=False))]
+    # With several labels per text, "none of them" is an answer too, if each is ruled out as firmly as the threshold asks.
+    doubtful = 1 - (threshold or 0.5) if model.multi_label else 0
     for n, (status, ranking) in enumerate(zip(statuses, rankings, strict=True)):
-        if status is Status.OK and not ranking:
+        if status is Status.OK and not ranking and best[n] > doubtful:
             results[n] = results[n]._replace(status=Status.UNSURE)
         elif status is not Status.OK and not is_answerable(model, status):
             results[n] = results[n]._replace(label=[] if model.multi_label else None, probability=None, top=[])
     return results
 
 
-def evidence(examples: Sequence[Example], is_unknown: Bools) -> list[Status]:
+def evidence_statuses(examples: Sequence[Example], is_unknown: Bools) -> list[Status]:
     """Return each example's status before any threshold, given those in which no known feature fired."""
     statuses = [Status.OK] * len(examples)
     has_rows = bool(examples) and isinstance(examples[0], dict)  # a blank cell can be a feature

@@ -65,7 +65,8 @@ def test_the_built_in_model_calls_a_text_with_no_opinion_neutral_but_not_a_blank
     run("predict sentiment in.txt -o out.csv")
     table = pd.read_csv("out.csv").fillna("")[1:3]
     assert table[["predicted", "status"]].to_numpy().tolist() == [["", "empty"], ["neutral", "unknown"]]
-    assert load("sentiment").answer("a blue bus", threshold=0.9)[::2][:2] == (None, "unknown")
+    under_the_threshold = load("sentiment").answer("a blue bus", threshold=0.9)
+    assert (under_the_threshold.label, under_the_threshold.status) == (None, "unknown")
 
 
 def test_several_labels_per_text(run):
@@ -77,6 +78,31 @@ def test_several_labels_per_text(run):
     ]
     run("predict m in.txt -o out.parquet")
     assert pd.read_parquet("out.parquet").predicted.map(list).tolist() == [["a"], [], [], ["b"]]
+
+
+def test_no_label_of_several_is_an_answer_too():
+    model = Classifier(["word[i]"], l2=1.0).fit(["prompt", "rude", "bus"] * 9, [["a"], ["b"], []] * 9)
+    assert [model.answer("bus", threshold=threshold).status for threshold in (None, 0.6, 0.9999)] == [
+        "ok",
+        "ok",
+        "unsure",
+    ]
+
+
+def test_an_entity_tagger(run, corpora):
+    Tagger().fit(read_corpus(corpora / "entities_en.jsonl")).save("m")
+    Path("in.txt").write_text("He lives in Lisbon.\n\n")
+    assert [json.loads(line)["status"] for line in run("predict m in.txt --json").splitlines()] == ["ok", "empty"]
+    run("predict m in.txt -o out.csv")
+    assert pd.read_csv("out.csv")[["text", "status"]].to_numpy().tolist() == [["Lisbon", "ok"]]
+
+
+def test_a_user_s_own_status_column_is_kept(run):
+    rows = [{"text": text, "status": "late"} for text in ("prompt", "rude")]
+    pool = [{"text": "prompt again", "status": "paid"}]
+    review(rows * 5, ["a", "b"] * 5, unlabelled=pool, templates=["word[i]", "status"]).save("next.csv")
+    run("predict m next.csv -o out.csv")
+    assert pd.read_csv("out.csv").filter(like="status").to_numpy().tolist() == [["paid", "ok", "ok"]]
 
 
 def test_a_row_of_blank_columns_is_empty():

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from maxent_nlp.corpus.cells import AbsentCell, FaultyCell, NumberCell, TypedCell
@@ -46,6 +46,11 @@ class Table(NamedTuple):
             yield self.names
         added = zip(*(column.values for column in self.added.values()), strict=True)
         yield from ([*row, *more] for row, more in zip(self.cells.rows, added, strict=True))
+
+
+def unused_name(name: str, taken: Collection[str]) -> str:
+    """Return the name of an added column, with `_new` after it while the user's own columns have it."""
+    return unused_name(f"{name}_new", taken) if name in taken else name
 
 
 def as_text(value: Any) -> str:
