@@ -3,7 +3,7 @@
 import csv
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from maxent_nlp.corpus.column_names import column_index
@@ -22,7 +22,11 @@ Entries = dict[str, float | None]  # each with its score, if it has one
 
 FILE_NAME = re.compile(r"[^\n]*[^\s.]\.(?:txt|[ct]sv|dict?|lst|xlsx?|ods)(?:\.gz)?", re.IGNORECASE)
 _ENTRY_NAMES = {"word", "words", "term", "entry", "token", "phrase", "词", "词语", "词汇", "词条"}
-_LIST_NAME = re.compile(r"(^|[ _]|key|stop)(word|term|phrase)s?$|^entries$|(..|单)词$|词[语汇条表典库]$|关键字$")
+_LIST_NAME = re.compile(
+    r"(key|stop[ _]?|(positive|negative|sentiment)[ _])words?|terms|phrases|entries"
+    r"|.*((关键|正面|负面|积极|消极|褒义|贬义|情感|否定|程度|停用|敏感|同义|单)词|关键字|词[语汇条表库])"
+)
+_NUMBERING = re.compile(r"^\d+[、．）]\s*(?=\D)")
 _SENSE = re.compile(r"([^\W\d_][\w'.-]*)(?:#[nvasr])?#\d+")
 _SCORE_NAMES = {"score", "weight", "valence", "value", "intensity", "强度", "分值", "分数", "得分", "权重", "情感值"}
 
@@ -33,26 +37,30 @@ def read_entries(
     """Read a lexicon. `entry` and `score` are columns, and `where` keeps the rows with these values."""
     source = Source(path)
     rows = [[cell.strip() for cell in row] for row in _rows(source, sheet) if any(map(str.strip, row))]
+    if len(rows) == 1 and not (entry or score or where or _are_scored(rows)):  # the words stand side by side
+        rows = [[cell] for cell in rows[0] if cell]
     asked = {name.casefold() for name in (entry, score, *where) if name and not name.isdecimal()}
     has_header, width = bool(rows) and _has_header(rows, asked, source.suffix), max(map(len, rows), default=0)
     names, rows = rows[0] if has_header else [], [row + [""] * (width - len(row)) for row in rows[has_header:]]
 
-    def column(choice: str | None, usual_names: set[str]) -> int | None:
+    def column(choice: str | None, is_usual: Callable[[str], bool]) -> int | None:
         if choice is not None:
             return column_index(choice, names, width, source.name)
-        return next((n for n, name in enumerate(names) if name.casefold() in usual_names), None)
+        return next((n for n, name in enumerate(names) if is_usual(name.casefold())), None)
 
-    entries, scores = column(entry, _ENTRY_NAMES) or 0, column(score, _SCORE_NAMES)
+    entries, scores = column(entry, _names_entries) or 0, column(score, _SCORE_NAMES.__contains__)
     if scores is None and entries == 0 and _are_scored(rows):
         scores = 1
     for name, values in where.items():
         rows = _rows_with(values, column_index(name, names, width, source.name), rows, f"{path}: the column '{name}'")
     found: Entries = {}
+    # A comma here and there belongs to a saying. Where most cells have two or more, they are lists.
+    are_lists = len(rows) == 1 or sum(row[entries].count("，") > 1 for row in rows) > len(rows) / 2
     for row in rows:
         number = math.nan if scores is None else read_number(row[scores])
         if score is not None and scores is not None and row[scores] and math.isnan(number):
             raise CorpusError(f"{path}: the score of {excerpt(row[entries])} is {excerpt(row[scores])}, not a number")
-        for word in without_senses(" ".join(row[entries].split())) if row[entries] else ():
+        for word in _words_in(" ".join(row[entries].split()), are_lists):
             found.setdefault(word, None if math.isnan(number) else number)
     return found
 
@@ -63,13 +71,26 @@ def without_senses(entry: str) -> list[str]:
     return [sense[1].replace("_", " ") for sense in senses if sense] if senses and all(senses) else [entry]
 
 
+def _words_in(cell: str, has_commas: bool) -> list[str]:
+    """Return the entries in a cell, which may be numbered, quoted or a list."""
+    if cell.isalnum():
+        return [cell]
+    cell = _NUMBERING.sub("", cell).rstrip("，")
+    words = reading.split_typed_list(cell) if has_commas or "，" not in cell else [cell]
+    return [word for typed in words for word in without_senses(typed.strip()) if word]
+
+
+def _names_entries(name: str) -> bool:
+    return name in _ENTRY_NAMES or _LIST_NAME.fullmatch(name) is not None
+
+
 def _has_header(rows: list[list[str]], asked: set[str], suffix: str) -> bool:
     first = [cell.casefold() for cell in rows[0]]
     if sum(map(bool, first)) == 1 and not any(any(row[1:]) for row in rows):  # with one column, only its name can tell
         is_table = suffix in (*SUFFIXES, ".tsv")
-        return first[0] in asked or (is_table and (first[0] in _ENTRY_NAMES or bool(_LIST_NAME.search(first[0]))))
+        return first[0] in asked or (is_table and _names_entries(first[0]))
     is_scored = _are_scored(rows[:1])
-    has_known_name = not (_ENTRY_NAMES | asked).isdisjoint(first[:1] if is_scored else first)
+    has_known_name = any(name in asked or _names_entries(name) for name in (first[:1] if is_scored else first))
     return len(first) > 1 and (has_known_name or (len(rows) > 2 and not is_scored and _are_scored(rows)))
 
 
@@ -104,10 +125,6 @@ def _cells(lines: list[str], is_csv: bool) -> list[list[str]]:
     for rows in [line.rsplit(None, 1) for line in lines], [line.split() for line in lines]:  # `好吃 5`, `好吃 5 a`
         if _are_scored(rows):
             return rows
-    # A few entries with commas are sayings. Where most lines have them, each line is a list.
-    lists = [reading.split_typed_list(line) for line in lines[:1000]]
-    if sum(words != [line.lstrip()] for words, line in zip(lists, lines, strict=False)) > len(lists) / 2:
-        return [[word] for line in lines for word in reading.split_typed_list(line)]
     return [next(csv.reader([line], delimiter="\t")) if is_csv else [line] for line in lines]
 
 

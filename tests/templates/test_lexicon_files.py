@@ -124,7 +124,9 @@ def test_quotes_keep_an_entry_whole(tmp_path):
     )
 
 
-@pytest.mark.parametrize("content", ["快递，配送\n", "快递、\n配送、\n", "“快递”\n“配送”\n", "快递，5\n配送，3\n"])
+@pytest.mark.parametrize(
+    "content", ["快递，配送\n", "快递、\n配送、\n", "“快递”\n“配送”\n", "快递，5\n配送，3\n", "1、快递\n2、配送\n"]
+)
 def test_a_file_typed_on_a_chinese_keyboard(tmp_path, content):
     (tmp_path / "w.txt").write_text(content, "utf-8")
     assert lexicon(tmp_path, "{file: w.txt}") == ("快递", "配送")
@@ -133,6 +135,22 @@ def test_a_file_typed_on_a_chinese_keyboard(tmp_path, content):
 def test_a_saying_among_words_keeps_its_comma(tmp_path):
     (tmp_path / "w.txt").write_text("实惠\n一分钱，一分货\n划算\n", "utf-8")
     assert lexicon(tmp_path, "{file: w.txt}") == ("实惠", "一分钱，一分货", "划算")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "entries"),
+    [
+        ("w.txt", "一分钱，一分货\n不怕慢，就怕站\n", ("一分钱，一分货", "不怕慢，就怕站")),
+        ("w.txt", "快递，配送，发货\n破损，划痕，掉色\n", ("快递", "配送", "发货", "破损", "划痕", "掉色")),
+        ("w.csv", "类别,关键词\n物流,快递、配送\n质量,破损\n", ("快递", "配送", "破损")),
+        ("w.csv", "快递,配送,发货\n", ("快递", "配送", "发货")),
+        ("w.csv", "夸大其词\nbad word\n", ("夸大其词", "bad word")),
+        ("w.csv", "bad word\n夸大其词\n", ("bad word", "夸大其词")),
+    ],
+)
+def test_lists_in_files_are_split_and_no_entry_is_invented_or_lost(tmp_path, name, content, entries):
+    (tmp_path / name).write_text(content, "utf-8")
+    assert lexicon(tmp_path, f"{{file: {name}}}") == entries
 
 
 def test_sense_numbers_are_not_part_of_the_word(tmp_path):
