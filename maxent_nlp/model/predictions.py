@@ -53,7 +53,7 @@ def predictions(
     statuses, best = evidence_statuses(examples, is_unknown), table.max(axis=1).tolist()
     by_label = [dict(zip(model.classes, row, strict=True)) for row in table.tolist()] if with_probabilities else []
     results = [*map(Prediction._make, zip(labels, best, statuses, by_label or repeat({}), rankings, strict=False))]
-    # With several labels per text, "none of them" is an answer too, if each is ruled out as firmly as the threshold asks.
+    # With several labels per text, "none" is an answer too, if each is ruled out as firmly as the threshold asks.
     doubtful = 1 - (threshold or 0.5) if model.multi_label else 0
     for n, (status, ranking) in enumerate(zip(statuses, rankings, strict=True)):
         if status is Status.OK and not ranking and best[n] > doubtful:

@@ -26,6 +26,7 @@ _LIST_NAME = re.compile(
     r"(key|stop[ _]?|(positive|negative|sentiment)[ _])words?|terms|phrases|entries"
     r"|.*((关键|正面|负面|积极|消极|褒义|贬义|情感|否定|程度|停用|敏感|同义|单)词|关键字|词[语汇条表库])"
 )
+_TYPED_LIST = re.compile("[、；]|，.*，|，$|^[“‘「]")
 _NUMBERING = re.compile(r"^\d+[、．）]\s*(?=\D)")
 _SENSE = re.compile(r"([^\W\d_][\w'.-]*)(?:#[nvasr])?#\d+")
 _SCORE_NAMES = {"score", "weight", "valence", "value", "intensity", "强度", "分值", "分数", "得分", "权重", "情感值"}
@@ -54,8 +55,9 @@ def read_entries(
     for name, values in where.items():
         rows = _rows_with(values, column_index(name, names, width, source.name), rows, f"{path}: the column '{name}'")
     found: Entries = {}
-    # A comma here and there belongs to a saying. Where most cells have two or more, they are lists.
-    are_lists = len(rows) == 1 or sum(row[entries].count("，") > 1 for row in rows) > len(rows) / 2
+    # A comma here and there belongs to a saying. Where many cells look like lists, they are.
+    n_lists = sum(_TYPED_LIST.search(row[entries]) is not None for row in rows)
+    are_lists = len(rows) == 1 or n_lists > len(rows) / 5
     for row in rows:
         number = math.nan if scores is None else read_number(row[scores])
         if score is not None and scores is not None and row[scores] and math.isnan(number):
@@ -71,12 +73,9 @@ def without_senses(entry: str) -> list[str]:
     return [sense[1].replace("_", " ") for sense in senses if sense] if senses and all(senses) else [entry]
 
 
-def _words_in(cell: str, has_commas: bool) -> list[str]:
-    """Return the entries in a cell, which may be numbered, quoted or a list."""
-    if cell.isalnum():
-        return [cell]
-    cell = _NUMBERING.sub("", cell).rstrip("，")
-    words = reading.split_typed_list(cell) if has_commas or "，" not in cell else [cell]
+def _words_in(cell: str, is_list: bool) -> list[str]:
+    """Return the entries in a cell. A list may be numbered, and its words may be quoted."""
+    words = reading.split_typed_list(_NUMBERING.sub("", cell)) if is_list else [cell]
     return [word for typed in words for word in without_senses(typed.strip()) if word]
 
 
