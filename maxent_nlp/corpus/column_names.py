@@ -21,6 +21,9 @@ TEXT_NAMES = (
 )
 ANY_LABEL_NAME, ANY_TEXT_NAME = set().union(*LABEL_NAMES), set().union(*TEXT_NAMES)
 ID_NAMES = {"", "id", "idx", "index", "no", "#", "unnamed: 0", "编号", "序号", "編號", "序號"}
+WORD_NAMES = "word", "words", "token", "tokens", "form", "char", "词", "词语", "字"
+_ENGLISH_TAG_NAMES = "tag", "tags", "ner", "ner_tag", "ner_tags", "label", "labels", "entity", "chunk", "upos", "pos"
+TAG_NAMES = *_ENGLISH_TAG_NAMES, "标签", "词性"
 CONLLU_COLUMNS = "id", "word", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"
 _TEXT_ENDING = re.compile(
     r"(?:^|[ _])(?:text|sentence|review|content|comment|message|tweet|feedback|description|response|remark)s?$"

@@ -7,12 +7,12 @@ from typing import Any, cast
 from maxent_nlp.corpus.checking import check, without_unlabelled
 from maxent_nlp.corpus.checking.labels import check_labels
 from maxent_nlp.corpus.decoding import PathLike, Paths, source_name
-from maxent_nlp.corpus.labels import count_labels, same_label
+from maxent_nlp.corpus.labels import canonical_label, count_labels
 from maxent_nlp.corpus.reading import read, with_final_labels
 from maxent_nlp.corpus.schema import Column, ReadOptions, SavedSchema, Schema
 from maxent_nlp.corpus.sniffing import sniff, sniff_corpus
 from maxent_nlp.corpus.source import Source
-from maxent_nlp.corpus.types import Corpus
+from maxent_nlp.corpus.types import NO_LABEL, Corpus
 from maxent_nlp.errors import CorpusError, warn
 from maxent_nlp.text.examples import Example, content_of
 from maxent_nlp.text.span_tags import parse_tag
@@ -49,24 +49,7 @@ def read_corpus(
     relabel: new names for labels, such as {1: "neg", 3: None}. None drops the rows.
     remembered: a model's `training_["reading"]`, which is followed wherever this file allows.
     """
-    parts = read_parts(
-        path,
-        text=text,
-        label=label,
-        weight=weight,
-        encoding=encoding,
-        task=task,
-        target=target,
-        columns=columns,
-        fields=fields,
-        label_separator=label_separator,
-        known_labels=known_labels,
-        separator=separator,
-        sheet=sheet,
-        relabel=relabel,
-        remembered=remembered or {},
-    )
-    return join_parts(path, parts)
+    return join_parts(path, read_parts(**locals()))
 
 
 def stream_corpus(path: Paths, chunk_size: int = 10_000, **options: Any) -> Iterator[Corpus]:
@@ -105,9 +88,9 @@ def stream_inputs(path: PathLike, **options: Any) -> Iterator[list[Example]]:
 
 def open_input(path: PathLike, **options: Any) -> tuple[Source, Schema]:
     """Sniff a file that needs no labels. `options` are the fields of ReadOptions."""
-    known = _read_options(**options, is_labelled=False)
-    source = Source(path, known.encoding, eager=True)
-    return source, sniff(source, known)
+    read_options = _as_options(**options, is_labelled=False)
+    source = Source(path, read_options.encoding, eager=True)
+    return source, sniff(source, read_options)
 
 
 def checked_inputs(source: Source, schema: Schema) -> Iterator[Corpus]:
@@ -117,9 +100,9 @@ def checked_inputs(source: Source, schema: Schema) -> Iterator[Corpus]:
 
 def read_parts(path: Paths, **options: Any) -> Iterator[Corpus]:
     """Yield a corpus in the parts in which it is read: at least one, and none empty."""
-    known, first = _read_options(**options), None
+    read_options, first = _as_options(**options), None
     paths = path if isinstance(path, list | tuple) else [cast(PathLike, path)]
-    files = sniff_corpus([Source(path, known.encoding) for path in paths], known)
+    files = sniff_corpus([Source(path, read_options.encoding) for path in paths], read_options)
     old_labels: set[str] = set()
     for part in _with_reviews_in_place(files, old_labels):
         first = first or part.part(0, 1)
@@ -128,12 +111,12 @@ def read_parts(path: Paths, **options: Any) -> Iterator[Corpus]:
         yield replace(part, cells=None, name=source_name(path) if part.schema.file_label else part.name)
     if first is None:
         raise CorpusError(f"{source_name(path)}: is empty: it holds no examples")
-    if known.relabel:
-        old_labels |= {span[1] for span in map(parse_tag, old_labels) if span}
-        if idle := [
-            old for old, _ in first.schema.relabel if old and not any(same_label(old, label) for label in old_labels)
-        ]:
-            warn(f"{source_name(path)}: --relabel names {', '.join(idle)}, which no example has")
+    old_labels |= {span[1] for span in map(parse_tag, old_labels) if span}
+    present = {*map(canonical_label, old_labels), NO_LABEL}
+    if read_options.relabel and (
+        idle := [old for old, _ in first.schema.relabel if canonical_label(old) not in present]
+    ):
+        warn(f"{source_name(path)}: --relabel names {', '.join(idle)}, which no example has")
 
 
 def join_parts(path: Paths, parts: Iterator[Corpus]) -> Corpus:
@@ -153,8 +136,10 @@ def join_parts(path: Paths, parts: Iterator[Corpus]) -> Corpus:
     return corpus
 
 
-def _read_options(known_labels: Collection[object] = (), **options: Any) -> ReadOptions:
-    return ReadOptions(known_labels=frozenset(map(str, known_labels)), **options)
+def _as_options(
+    known_labels: Collection[object] = (), remembered: SavedSchema | None = None, **options: Any
+) -> ReadOptions:
+    return ReadOptions(known_labels=frozenset(map(str, known_labels)), remembered=remembered or {}, **options)
 
 
 def _with_reviews_in_place(files: list[tuple[Source, Schema]], old_labels: set[str]) -> Iterator[Corpus]:

@@ -1,6 +1,6 @@
 """How to read a file: what the caller asks for, and the frozen schema that `sniff` makes of it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple, TypedDict
@@ -115,7 +115,7 @@ class Schema:
     format: Format = Format.LINES
     task: str = "classify"
     is_labelled: bool = True
-    given: frozenset[str] = frozenset()  # the options that the caller gave, as against what was guessed
+    given: frozenset[str] = frozenset()  # the options that the caller gave. Only a model gives known_labels
 
     # How the file is cut into rows of cells.
     separator: str = "\t"
@@ -129,7 +129,7 @@ class Schema:
     # Its header.
     names: tuple[str, ...] = ()
     width: int = 0
-    header: tuple[str, ...] = ()  # as a row of the file, if it is one
+    header: tuple[str, ...] = ()  # the names as the file has them: a row's cells, or the keys of JSON
     header_line: int = 0  # the rows before it are titles
     first_line: int = 0  # of the examples
 
@@ -170,7 +170,7 @@ class Schema:
         if self.task != "classify":
             return [name for name, _ in self.fields if self.format in CONLL or self.token_rows] or ["word"]
         names = [name for column, name in enumerate(self.names) if name and column not in (*self.labels, self.weight)]
-        return [*dict.fromkeys(names + ["text"] * (bool(names) and self.text is not None))]
+        return [*dict.fromkeys([*names, "text"] if names and self.text is not None else names)]
 
     @property
     def unread_columns(self) -> list[int]:
@@ -193,7 +193,7 @@ class Schema:
                 saved["label"] = labels if len(labels) > 1 else labels[0]
             if self.given & {"text", "label"}:
                 saved["width"] = self.width
-            if self.separator != "\t" and not self.is_quoted:
+            if self.separator != "\t" and ("separator" in self.given or not self.is_quoted):
                 saved["separator"] = self.separator
         if self.sheet and "sheet" in self.given:
             saved["sheet"] = self.sheet
@@ -221,35 +221,27 @@ class Schema:
             return "CSV" if self.is_quoted else f"lines separated by {self.separator!r}"
         if self.sheet:
             return f"sheet '{self.sheet}'"
-        if self.format is Format.CONLL:
-            return f"CoNLL columns {' '.join(self.names)}".strip()
+        if self.format is Format.CONLL and self.names:
+            return f"CoNLL columns [{', '.join(self.names)}]"
         if self.annotations:
             return f"{self.annotations.tool} export"
         return "a file per label" if self.file_label else self.format.value
 
-    def _roles(self) -> list[str]:
+    def _roles(self) -> Iterator[str]:
+        if self.token_rows:
+            yield "a token on each row"
         if self.format in CONLL or self.token_rows:
-            return ["a token on each row"] * bool(self.token_rows) + [f"tag in '{self.target}'"] * (
-                self.task != "segment"
-            )
-        if self.format not in TABLES:
-            return []
-        label_role = "entities" if self.offsets else "labels" if len(self.labels) > 1 else "label"
-        roles = (
-            [f"{label_role} in {', '.join(map(self.title, self.labels))}"] if self.labels and self.is_labelled else []
-        )
-        if self.text is not None:
-            roles.append(f"text in {self.title(self.text)}")
-        else:
-            roles.append(
-                f"columns {', '.join(self.readable_columns)}" if self.names else "features in the other columns"
-            )
-        if self.weight is not None:
-            roles.append(f"weight in {self.title(self.weight)}")
-        if (
-            self.is_labelled
-            and self.names
-            and (unread := [*filter(None, (self.names[n] for n in self.unread_columns))])
-        ):
-            roles.append(f"not read: {', '.join(unread):.200}")
-        return roles
+            yield "its words only" if self.task == "segment" else f"tag in '{self.target}'"
+        elif self.format in TABLES:
+            if self.labels and self.is_labelled:
+                role = "entities" if self.offsets else "labels" if len(self.labels) > 1 else "label"
+                yield f"{role} in {', '.join(map(self.title, self.labels))}"
+            if self.text is not None:
+                yield f"text in {self.title(self.text)}"
+            else:
+                yield f"columns {', '.join(self.readable_columns)}" if self.names else "features in the other columns"
+            if self.weight is not None:
+                yield f"weight in {self.title(self.weight)}"
+            unread = [self.names[column] for column in self.unread_columns if self.names and self.names[column]]
+            if unread and self.is_labelled:
+                yield f"not read: {', '.join(unread):.200}"

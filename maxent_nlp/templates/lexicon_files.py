@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from maxent_nlp.corpus.column_names import column_index
-from maxent_nlp.corpus.reading.rows import table_rows
+from maxent_nlp.corpus.reading.tables import table_rows
 from maxent_nlp.corpus.schema import Format, Schema
 from maxent_nlp.corpus.sniffing.formats import SUFFIXES
 from maxent_nlp.corpus.sniffing.sheets import choose_sheet

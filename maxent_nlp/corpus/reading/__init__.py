@@ -1,4 +1,4 @@
-"""Reading a file by its schema. Nothing in this package guesses."""
+"""Reading a file by its schema. The rules here are fixed; what they leave open, the schema says."""
 
 from collections.abc import Callable, Iterator
 

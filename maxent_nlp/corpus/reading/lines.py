@@ -55,7 +55,8 @@ def read_slash_tags(source: Source, schema: Schema) -> Iterator[Corpus]:
         part = Corpus([], [], lines=numbers)
         for number, line in zip(numbers, lines, strict=True):
             tokens, matches = line.split(), []
-            for token in tokens[len(tokens) > 1 and bool(_LINE_ID.fullmatch(tokens[0])) :]:
+            has_id = len(tokens) > 1 and _LINE_ID.fullmatch(tokens[0])
+            for token in tokens[1:] if has_id else tokens:
                 if not (match := TAGGED_WORD.fullmatch(token)):
                     raise CorpusError(f"{source.name}:{number}: expected word/TAG but found {excerpt(token)}")
                 matches.append(match)

@@ -1,15 +1,15 @@
-"""Rows to examples and labels, whatever kind of table they came from."""
+"""Any table as numbered rows of cells, and those as examples and labels."""
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from operator import itemgetter
 from typing import Any
 
 from maxent_nlp.corpus.cells import AbsentCell, FaultyCell, ListCell, UndecidedCell, are_aligned, with_list
 from maxent_nlp.corpus.labels import clean_label, clean_labels
+from maxent_nlp.corpus.reading import binary_tables, delimited, json_tables
 from maxent_nlp.corpus.reading.offsets import EntityTagging
-from maxent_nlp.corpus.reading.rows import table_rows
 from maxent_nlp.corpus.schema import JSON, Format, Schema
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.types import NO_LABEL, Batch, Cells, Corpus, Row, check_lengths, excerpt
@@ -18,6 +18,19 @@ from maxent_nlp.errors import CorpusError
 _TYPED = Format.SPREADSHEET, Format.PARQUET, *JSON
 _YES = {"1", "1.0", "true", "yes", "y", "x", "是"}
 _NO = {"0", "0.0", "false", "no", "n", "", "否"}
+_ROW_READERS: dict[Format, Callable[[Source, Schema], Iterator[Batch]]] = {
+    **dict.fromkeys(JSON, json_tables.json_rows),
+    Format.DELIMITED: delimited.delimited_rows,
+    Format.SPACED_TEXT: delimited.spaced_rows,
+    Format.SPACED_FEATURES: delimited.spaced_rows,
+    Format.SPREADSHEET: binary_tables.sheet_rows,
+    Format.PARQUET: binary_tables.parquet_rows,
+}
+
+
+def table_rows(source: Source, schema: Schema) -> Iterator[Batch]:
+    """Yield every row, with titles and header, as the schema's format cuts it."""
+    return _ROW_READERS[schema.format](source, schema)
 
 
 def read_table(source: Source, schema: Schema) -> Iterator[Corpus]:
@@ -146,8 +159,8 @@ class _TableReader:
     def _sentences(self, lines: Sequence[int], rows: list[Row]) -> tuple[list[Any], list[Any]]:
         check_lengths(_column(rows, self.schema.text), lines, self.name)
         sentences, labels = [], list[Any]()
-        for line, row in zip(lines, rows, strict=True):
-            words, tags = (with_list(row[column or 0]) for column in (self.schema.text, self.schema.label))
+        columns = (map(with_list, _column(rows, column)) for column in (self.schema.text, self.schema.label))
+        for line, words, tags in zip(lines, *columns, strict=True):
             if tags.strip() and not are_aligned(words, tags):
                 raise CorpusError(f"{self.name}:{line}: tagging needs a list of words and an equally long list of tags")
             sentences.append(words.items if isinstance(words, ListCell) else [])
@@ -199,4 +212,4 @@ class _TableReader:
 
 
 def _column(rows: list[Row], column: int | None) -> list[str]:
-    return [*map(itemgetter(column or 0), rows)]
+    return [""] * len(rows) if column is None else [*map(itemgetter(column), rows)]

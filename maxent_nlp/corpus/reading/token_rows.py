@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from maxent_nlp.corpus.reading.rows import table_rows
+from maxent_nlp.corpus.reading.tables import table_rows
 from maxent_nlp.corpus.schema import Schema, TokenRows
 from maxent_nlp.corpus.source import SAMPLE_SIZE, Source
 from maxent_nlp.corpus.types import MAX_TEXT_LENGTH, Corpus, Row

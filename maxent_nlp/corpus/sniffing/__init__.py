@@ -1,4 +1,4 @@
-"""Guessing a file's schema, from its suffix, known column names and clear content. Nothing else guesses.
+"""Guessing a file's schema, from its suffix, known column names and clear content.
 
 Each stage takes the schema so far and returns it with more filled in. Where two readings remain, it refuses the file
 and names the option that decides.
@@ -21,7 +21,7 @@ from maxent_nlp.corpus.types import Corpus
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.text.span_tags import has_prefixes
 
-_SETTLING_OPTIONS = "text", "label", "task", "target", "sheet", "label_separator", "relabel"
+_SETTLING_OPTIONS = "text", "label", "task", "target", "sheet", "separator", "label_separator", "relabel"
 
 
 def sniff(source: Source, options: ReadOptions) -> Schema:
@@ -42,19 +42,17 @@ def sniff(source: Source, options: ReadOptions) -> Schema:
 
 def sniff_corpus(sources: Sequence[Source], options: ReadOptions) -> list[tuple[Source, Schema]]:
     """Return the files of a corpus with their schemas. Files that hold no labels are each the texts of one label."""
-    entries = visible_entries(Path(sources[0].path)) if len(sources) == 1 and sources[0].is_folder else []
-    if are_label_files := len(entries) > 1 and not any(map(Path.is_dir, entries)):
-        sources = [Source(entry, options.encoding) for entry in entries]
     if len(sources) == 1:
+        entries = visible_entries(Path(sources[0].path)) if sources[0].is_folder else []
+        if len(entries) > 1 and not any(map(Path.is_dir, entries)):
+            return label_files.with_file_labels(_from_options(options), [Source(e, options.encoding) for e in entries])
         return [(sources[0], sniff(sources[0], options))]
-    if reviews := [] if are_label_files else [*filter(None, (_as_review(source, options) for source in sources[1:]))]:
-        others = [source for source in sources if source.path not in [review.path for review, _ in reviews]]
-        return sniff_corpus(others, options) + reviews
-    if options.task != "classify":
-        label_files.refuse_parallel_files(sources)
-    may_be_label_files = options.task in (None, "classify")
-    if are_label_files or (may_be_label_files and all(formats.is_plain_text(source, options) for source in sources)):
+    reviews = {source: review for source in sources[1:] if (review := _as_review(source, options))}
+    if reviews:
+        return [*sniff_corpus([source for source in sources if source not in reviews], options), *reviews.values()]
+    if options.task in (None, "classify") and all(formats.is_plain_text(source, options) for source in sources):
         return label_files.with_file_labels(_from_options(options), sources)
+    label_files.refuse_parallel_files(sources, _from_options(options))
     return [(source, sniff(source, options)) for source in sources]
 
 

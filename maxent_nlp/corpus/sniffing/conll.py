@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 
 from maxent_nlp.corpus.cells import is_number
-from maxent_nlp.corpus.column_names import CONLLU_COLUMNS, TEXT_NAMES, column_index
+from maxent_nlp.corpus.column_names import CONLLU_COLUMNS, TAG_NAMES, TEXT_NAMES, WORD_NAMES, column_index
 from maxent_nlp.corpus.content import filled_cells, is_varied, mean_words
 from maxent_nlp.corpus.reading.conll import COMMENT
 from maxent_nlp.corpus.schema import Format, ReadOptions, Schema, as_columns
@@ -19,8 +19,6 @@ from maxent_nlp.text.span_tags import marks_spans
 _CONLLU_TOKEN = re.compile(r"\d+([-.]\d+)?(\t[^\t]*){9}")
 _SPAN_TAG = re.compile(r"[BIMESLU][-_].+|[BIMESO]")
 _TAG = re.compile(r"[A-Z][A-Z\d$_|+-]*|\W+|[BIMESLU][-_].+")
-_HEADER_WORDS = "word", "words", "token", "tokens", "form"
-_HEADER_TAGS = "tag", "tags", "label", "labels", "pos", "upos", "ner", "chunk"
 
 
 def is_conllu(source: Source) -> bool:
@@ -50,7 +48,7 @@ def is_corpus(source: Source, options: ReadOptions) -> bool:
     if is_conllu(source):
         return True
     names = source.sample[0].casefold().split("\t")
-    if len(names) > 2 and names[0].startswith(("sent", "doc")) and not set(_HEADER_WORDS).isdisjoint(names):
+    if len(names) > 2 and names[0].startswith(("sent", "doc")) and not set(WORD_NAMES).isdisjoint(names):
         return False  # a table with a column of sentences
     if options.task == "segment":
         return _has_token_lines(source) and _has_sentence_breaks(source)
@@ -93,7 +91,7 @@ def _with_names(schema: Schema, source: Source, options: ReadOptions, target: st
         rows = [row for row in rows if row[0].isdecimal()]
     width = Counter(map(len, rows)).most_common(1)[0][0]
     first = [cell.strip().lower() for cell in rows[0]]
-    has_header = len(first) == width and first[0] in _HEADER_WORDS and first[-1] in _HEADER_TAGS
+    has_header = len(first) == width and first[0] in WORD_NAMES and first[-1] in TAG_NAMES
     names = ["word", *first[1:]] if has_header else _usual_names(rows, width, is_numbered)
     target = target or ("tag" if is_numbered else None)
     if given := _applicable_names(options, target, width):

@@ -23,6 +23,7 @@ _LEAST_PARALLEL_LINES, _MOST_PARALLEL_FILES = 6, 8
 
 def with_file_labels(schema: Schema, sources: Sequence[Source]) -> list[tuple[Source, Schema]]:
     """Give each file the part of its name that the others do not share, as the label of its lines."""
+    refuse_parallel_files(sources, schema)
     pieces = [re.split(r"[._-]", Path(source.path).name.removesuffix(".gz")) for source in sources]
     n_first, n_last = (_n_shared([name[::step] for name in pieces]) for step in (1, -1))
     labels = [clean_label("_".join(name[n_first : len(name) - n_last])) for name in pieces]
@@ -47,8 +48,10 @@ def with_label_folders(schema: Schema, source: Source) -> Schema:
     return replace(schema, remarks=(f"{n_loose} file(s) outside the label folders not read",) if n_loose else ())
 
 
-def refuse_parallel_files(sources: Sequence[Source]) -> None:
+def refuse_parallel_files(sources: Sequence[Source], schema: Schema) -> None:
     """Refuse files of equal length of which one holds the labels or the tags of another, line by line."""
+    if "task" in schema.given and schema.task == "classify":
+        return
     plain = [
         source for source in sources[:_MOST_PARALLEL_FILES] if os.path.isfile(source.path) and _may_be_lines(source)
     ]

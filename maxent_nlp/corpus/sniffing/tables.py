@@ -9,7 +9,7 @@ from maxent_nlp.corpus.cells import ListCell, TypedCell, are_aligned, with_list
 from maxent_nlp.corpus.column_names import is_review_header, is_text_name
 from maxent_nlp.corpus.content import filled_cells
 from maxent_nlp.corpus.reading.binary_tables import parquet_names
-from maxent_nlp.corpus.reading.rows import table_rows
+from maxent_nlp.corpus.reading.tables import table_rows
 from maxent_nlp.corpus.schema import JSON, Format, ReadOptions, Schema
 from maxent_nlp.corpus.sniffing.columns import asked_columns, with_roles
 from maxent_nlp.corpus.sniffing.header import find_header, may_be_header

@@ -3,15 +3,14 @@
 from dataclasses import replace
 
 from maxent_nlp.corpus.cells import ListCell, is_number, with_list
-from maxent_nlp.corpus.column_names import column_index
+from maxent_nlp.corpus.column_names import TAG_NAMES, WORD_NAMES, column_index
 from maxent_nlp.corpus.content import filled_cells, mean_words
 from maxent_nlp.corpus.schema import ReadOptions, Schema, TokenRows
 from maxent_nlp.corpus.sniffing.offsets import holds_entities
 from maxent_nlp.corpus.types import Row
 from maxent_nlp.text.span_tags import marks_spans
 
-_WORD_NAMES = "word", "words", "token", "tokens", "form", "char", "text", "词", "词语", "字"
-_TAG_NAMES = "tag tags ner ner_tag ner_tags label labels entity chunk upos pos 标签 词性"
+_WORD_NAMES = *WORD_NAMES, "text"
 
 
 def as_token_rows(
@@ -25,14 +24,14 @@ def as_token_rows(
         return None
     names = [name.casefold() for name in schema.names]
 
-    def find(choice: object, usual: list[str], otherwise: int) -> int:
+    def find(choice: object, usual: tuple[str, ...], otherwise: int) -> int:
         if isinstance(choice, str | int) and (str(choice).casefold() in names or str(choice).isdecimal()):
             return column_index(choice, schema.names, width, source)
         return next((names.index(name) for name in usual if name in names), otherwise)
 
     is_numbered = not names and width > 2 and all(map(is_number, filled_cells(rows, 0)))
-    word = find(options.text, [*_WORD_NAMES], int(is_numbered))
-    tag = find(options.label or options.target, _TAG_NAMES.split(), width - 1)
+    word = find(options.text, _WORD_NAMES, int(is_numbered))
+    tag = find(options.label or options.target, TAG_NAMES, width - 1)
     words, tags = filled_cells(rows, word), filled_cells(rows, tag)
     if word == tag or not _are_tagged_tokens(words, tags):
         return None

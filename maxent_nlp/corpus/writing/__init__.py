@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from maxent_nlp.corpus.reading.binary_tables import open_workbook, parquet_names
 from maxent_nlp.corpus.reading.json_tables import record_batches
-from maxent_nlp.corpus.reading.rows import table_rows
+from maxent_nlp.corpus.reading.tables import table_rows
 from maxent_nlp.corpus.schema import Format, Schema
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.writing import parquet, text_files, workbook
