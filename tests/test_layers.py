@@ -17,6 +17,7 @@ LAYERS = [
         "text",
         "corpus",
         "data",
+        "writing",
         "templates",
         "engine",
         "features",

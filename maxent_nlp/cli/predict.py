@@ -7,12 +7,12 @@ from maxent_nlp.cli import common, predict_tags
 from maxent_nlp.corpus.reader import checked_inputs, open_input
 from maxent_nlp.corpus.schema import TABLES, Schema
 from maxent_nlp.corpus.source import Source
-from maxent_nlp.corpus.writing import SAME_COLUMNS, table_suffix
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.estimators.loading import estimator_of, open_model
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import Model, input_reading_for
 from maxent_nlp.model.predictions import Prediction, Status, check_limits, predictions
+from maxent_nlp.writing import SAME_COLUMNS, table_suffix
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,9 +3,9 @@
 import argparse
 
 from maxent_nlp.cli import common, experiments
-from maxent_nlp.corpus.writing import table_suffix
 from maxent_nlp.inspection.render.terminal import shortened
 from maxent_nlp.inspection.reviewing import REVIEW, review
+from maxent_nlp.writing import table_suffix
 
 _SHOWN = "line", "label", "suggested", "probability", "status", "words", "text"
 

@@ -11,7 +11,6 @@ from maxent_nlp.corpus.reader import checked_inputs, open_input
 from maxent_nlp.corpus.schema import CONLL, Schema
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.types import Corpus
-from maxent_nlp.corpus.writing import SAME_COLUMNS
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.pool import Unlabelled
 from maxent_nlp.data.python_inputs import as_examples, class_array
@@ -30,6 +29,7 @@ from maxent_nlp.runtime.outputs import Output, PathLike
 from maxent_nlp.text.examples import Example
 from maxent_nlp.trainers.monitor import Record
 from maxent_nlp.training.options import Options
+from maxent_nlp.writing import SAME_COLUMNS
 
 Held = TypeVar("Held", bound=Model | FeaturesOnly)
 Weighted = TypeVar("Weighted", ClassificationModel, TaggingModel)

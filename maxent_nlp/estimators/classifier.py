@@ -8,7 +8,6 @@ import numpy as np
 from maxent_nlp.compiling.defaults import require_text
 from maxent_nlp.compiling.sources import TemplateSource
 from maxent_nlp.corpus.types import Corpus, Label
-from maxent_nlp.corpus.writing.table import AddedColumn
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.pool import Unlabelled
 from maxent_nlp.data.python_inputs import as_examples, as_labels, as_list, sorted_classes
@@ -23,6 +22,7 @@ from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.predictions import chosen_labels, predictions, ranked
 from maxent_nlp.runtime.arrays import Bools, Floats
 from maxent_nlp.text.examples import Example
+from maxent_nlp.writing.table import AddedColumn
 
 if TYPE_CHECKING:
     from maxent_nlp.inspection.contributions import Explanation

@@ -5,11 +5,11 @@ from contextlib import closing
 from typing import Any, NamedTuple
 
 from maxent_nlp.corpus.types import Cells, Corpus
-from maxent_nlp.corpus.writing import write_table
-from maxent_nlp.corpus.writing.table import AddedColumn, Table, unused_name
 from maxent_nlp.runtime import progress
 from maxent_nlp.runtime.memory import collector_at_rest
 from maxent_nlp.runtime.outputs import Output
+from maxent_nlp.writing import write_table
+from maxent_nlp.writing.table import AddedColumn, Table, unused_name
 
 
 class Results(NamedTuple):

@@ -9,7 +9,6 @@ import numpy as np
 
 from maxent_nlp.compiling.sources import TemplateSource
 from maxent_nlp.corpus.types import Corpus, Label
-from maxent_nlp.corpus.writing.table import AddedColumn
 from maxent_nlp.data.pool import Unlabelled
 from maxent_nlp.data.python_inputs import as_list, as_sentences
 from maxent_nlp.data.types import Labelled, Labels, Weights
@@ -26,6 +25,7 @@ from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.text.examples import Example, content_of
 from maxent_nlp.text.span_tags import find_spans, marks_spans
 from maxent_nlp.text.tokens import Tokens
+from maxent_nlp.writing.table import AddedColumn
 
 if TYPE_CHECKING:
     from maxent_nlp.inspection.contributions import TaggingExplanation

@@ -10,8 +10,6 @@ import numpy as np
 from maxent_nlp.compiling.sources import TemplateSource, templates_for
 from maxent_nlp.corpus.cells import to_cell
 from maxent_nlp.corpus.types import Cells
-from maxent_nlp.corpus.writing import write_table
-from maxent_nlp.corpus.writing.table import AddedColumn, Table, unused_name
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.pool import Unlabelled, read_pool
 from maxent_nlp.data.types import Labels, Texts
@@ -31,6 +29,8 @@ from maxent_nlp.text.examples import Example, content_of, is_feature_row
 from maxent_nlp.training.folds import OutOfFold
 from maxent_nlp.training.options import Options
 from maxent_nlp.training.pipeline import fit
+from maxent_nlp.writing import write_table
+from maxent_nlp.writing.table import AddedColumn, Table, unused_name
 
 # Any such table may hold a person's work, so none is replaced unasked.
 REVIEW = OutputKind("empty", lambda file: False)

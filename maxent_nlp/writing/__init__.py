@@ -14,10 +14,10 @@ from maxent_nlp.corpus.reading.json_tables import record_batches
 from maxent_nlp.corpus.reading.tables import table_rows
 from maxent_nlp.corpus.schema import Format, Schema
 from maxent_nlp.corpus.source import Source
-from maxent_nlp.corpus.writing import parquet, text_files, workbook
-from maxent_nlp.corpus.writing.table import Table
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.runtime.outputs import Output, OutputKind, PathLike
+from maxent_nlp.writing import parquet, text_files, workbook
+from maxent_nlp.writing.table import Table
 
 _WRITERS: dict[str, Callable[[Iterator[Table], BinaryIO, str], None]] = {
     ".xlsx": workbook.write_workbook,
@@ -26,7 +26,7 @@ _WRITERS: dict[str, Callable[[Iterator[Table], BinaryIO, str], None]] = {
     ".jsonl": text_files.write_json_lines,
     ".parquet": parquet.write_parquet,
 }
-# Until its columns are known, nothing speaks against replacing a file. `write_table` decides.
+# Stands for whichever table is about to be written. It lets a path pass the early checks; `write_table` then decides.
 SAME_COLUMNS = OutputKind("a table with the same columns and nothing else", lambda file: True)
 
 

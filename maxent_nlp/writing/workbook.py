@@ -11,8 +11,8 @@ from typing import Any, BinaryIO
 
 from maxent_nlp.corpus.cells import NumberCell, TypedCell
 from maxent_nlp.corpus.extras import import_extra
-from maxent_nlp.corpus.writing.table import Table, as_text
 from maxent_nlp.errors import CorpusError
+from maxent_nlp.writing.table import Table, as_text
 
 # A number that a spreadsheet shows as it was typed.
 _PLAIN_NUMBER = re.compile(r"0|-?[1-9]\d{0,8}|-?(?!0\.0000)(?:0|[1-9]\d{0,8})\.\d{0,5}[1-9]", re.ASCII)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from maxent_nlp.corpus.cells import guarded
-from maxent_nlp.corpus.writing.table import Table, as_json, as_text
 from maxent_nlp.errors import CorpusError
+from maxent_nlp.writing.table import Table, as_json, as_text
 
 # A spreadsheet may cut a line at any usual separator, and what follows one could be a formula. In a TSV, quotes are
 # kept to the cells that need them, since many tools read it by tabs alone.

@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any, BinaryIO
 
 from maxent_nlp.corpus.extras import import_extra
-from maxent_nlp.corpus.writing.table import AddedColumn, Table, as_text
+from maxent_nlp.writing.table import AddedColumn, Table, as_text
 
 
 def write_parquet(batches: Iterator[Table], file: BinaryIO, name: str) -> None:
