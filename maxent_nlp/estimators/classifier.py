@@ -107,8 +107,8 @@ class Classifier(Learner[ClassificationModel]):
     def predict(self, texts: Texts, *, threshold: float | None = None) -> Any:
         """An array with the most probable label of each text. A lone string gives a lone label.
 
-        A label less probable than `threshold` gives way to None. With several labels per text, each text gets the list
-        of those that reach it (0.5 unless given).
+        With a `threshold`, it is None where `answer` gives no label. With several labels per text, each text gets the
+        list of those that reach the threshold (0.5 unless given).
         """
         model = self.model_
         text = texts[0] if type(texts) is list and len(texts) == 1 else texts
@@ -123,11 +123,14 @@ class Classifier(Learner[ClassificationModel]):
             quick.spare.append(scratch)
             if best >= 0:
                 return model.classes[best] if text is texts else model.class_array[best : best + 1].copy()
-        scores = self._scores(texts)
-        if threshold is None and not model.multi_label:
-            best = scores.argmax(axis=-1)
+        if threshold is not None:
+            examples = self._examples([texts] if isinstance(texts, str) else texts)
+            answers = [found.label for found in predictions(model, examples, None, threshold, with_probabilities=False)]
+        elif model.multi_label:
+            answers = chosen_labels(model, ranked(model, np.atleast_2d(self._scores(texts))))
+        else:
+            best = self._scores(texts).argmax(axis=-1)
             return model.classes[best] if isinstance(texts, str) else model.class_array.take(best)
-        answers = chosen_labels(model, ranked(model, np.atleast_2d(scores), None, threshold))
         return answers[0] if isinstance(texts, str) else np.fromiter(answers, object, len(answers))
 
     def answer(self, texts: Texts, *, top: int | None = None, threshold: float | None = None) -> Any:

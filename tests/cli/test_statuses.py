@@ -42,6 +42,7 @@ def test_python(run):
     assert [(one.label, one.status) for one in found] == [*zip(["punctual", None, None, None], STATUSES, strict=True)]
     assert [one.probability and round(one.probability, 2) for one in found] == [0.95, None, None, 0.73]
     assert load("m").answer("prompt", threshold=0.9) == found[0] and found[2].probabilities["staff"] == 0.5
+    assert load("m").predict(TEXTS, threshold=0.1).tolist() == ["punctual", None, None, "staff"]
     assert load("m").answer(["", "zzz"], top=2)[1].top == [] and load("m").answer([]) == []
 
 
