@@ -11,7 +11,7 @@ from maxent_nlp.writing.table import Table, as_json, as_text
 
 # A spreadsheet may cut a line at any usual separator, and what follows one could be a formula. In a TSV, quotes are
 # kept to the cells that need them, since many tools read it by tabs alone.
-_NEEDS_QUOTES = {",": re.compile(r'[,;\t\r\n"]'), "\t": re.compile(r'[\t\r\n]|^"|[,;]\s*[-+=@]')}
+_NEEDS_QUOTES = {",": re.compile(r'[,;\t\r\n"]'), "\t": re.compile(r'[\t\r\n]|^\ufeff*"|[,;]\s*[-+=@]')}
 _SPECIAL = re.compile(r'[-+=@,;\t\r\n"]')  # a cell with none of these is written as it is
 
 
@@ -31,7 +31,8 @@ def write_json_lines(batches: Iterator[Table], file: BinaryIO, name: str) -> Non
     for table in batches:
         names = table.distinct_names()
         lines = [as_json(dict(zip(names, row, strict=True))) + "\n" for row in table.rows()]
-        file.write("".join(lines).encode(errors="replace"))
+        text = "".join(lines).replace("\ufeff", "\\ufeff")  # which a reader could take for a byte-order mark
+        file.write(text.encode(errors="replace"))
 
 
 def _write_delimited(batches: Iterator[Table], file: BinaryIO, name: str, separator: str, line_end: str) -> None:

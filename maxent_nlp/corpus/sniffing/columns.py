@@ -194,7 +194,8 @@ class _Chooser:
             self.refuse("text", [*range(self.schema.width)])
         prose = [column for column in among if is_prose(self.cells[column])]
         # In a bare list of texts, what follows an unquoted comma looks like a further column.
-        may_be_cut = not (self.names or self.options.is_labelled) and sum(is_varied(self.cells[n]) for n in among) > 1
+        is_bare_list = self.schema.separator in ",;" and not (self.names or self.options.is_labelled)
+        may_be_cut = is_bare_list and sum(is_varied(self.cells[n]) for n in among) > 1
         if len(prose) == 1 and not may_be_cut:
             return prose[0]
         if not self.names:
