@@ -73,7 +73,9 @@ def slices_of(name):
 def assert_reads_as(path, pairs, **options):
     labels, texts = [label for label, _ in pairs], [text.strip() for _, text in pairs]
     assert tuple(read_corpus(path, **options)) == (texts, labels), path.name
-    assert [text for batch in stream_inputs(path, known_labels=labels, **options) for text in batch] == texts, path.name
+    # A model's labels are needed only to tell a few rows, or bare ones with commas, from prose.
+    known = labels if len(pairs) < 20 or path.name == "no header.csv" else ()
+    assert [text for batch in stream_inputs(path, known_labels=known, **options) for text in batch] == texts, path.name
 
 
 @pytest.mark.parametrize("name", [*filter(is_table, CORPORA)])

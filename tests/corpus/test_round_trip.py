@@ -71,6 +71,7 @@ def by_pandas(path):
 @given(rows=st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=5), name=CELLS)
 @example(rows=[("two\nlines", "+"), ("x;=1+1", "'-"), ("<r>a</r>", '"so"'), ("", "")], name="=")
 @example(rows=[("a\tb\tc\td\te\nf", " g ")], name="\n")
+@example(rows=[("", "\ufeff")], name='\ufeff"')
 def test_predictions(model, suffix, rows, name):
     name = f"{name}note".strip()
     with tempfile.TemporaryDirectory() as folder:
@@ -79,11 +80,10 @@ def test_predictions(model, suffix, rows, name):
     assert names == ["text", name, "predicted", "probability", "status"]
     assert [tuple(row[:2]) for row in ours] == rows
     assert theirs.shape == (len(rows), 5) and theirs.status.tolist() == [row[4] for row in ours]
-    if suffix != "xlsx":  # openpyxl leaves control characters escaped
-        guard = "'?" if suffix in ("csv", "tsv") else ""
-        assert all(
-            re.fullmatch(guard + re.escape(text), cell) for (text, _), cell in zip(rows, theirs.text, strict=True)
-        )
+    for row, found in zip(rows, theirs.to_numpy().tolist(), strict=True):
+        for cell, seen in zip(row, found[:2], strict=True):
+            if suffix != "xlsx" or (cell.isprintable() and "_x" not in cell):  # openpyxl leaves escapes as they are
+                assert seen in ((cell, f"'{cell}") if suffix in ("csv", "tsv") else (cell,))
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
