@@ -5,6 +5,7 @@ import io
 import math
 import re
 import tempfile
+import traceback
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, BinaryIO
@@ -38,7 +39,9 @@ def write_workbook(batches: Iterator[Table], file: BinaryIO, name: str) -> None:
                 sheet.append(table)
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
-            raise error.args[0] from None  # the OSError that it wraps
+            cause = error.args[0]  # an OSError
+            traceback.clear_frames(cause.__traceback__)  # closes its zip file now; later that would print a traceback
+            raise cause from None
         finally:
             with suppress(OSError):  # after a failure, the file of rows is still open
                 sheet.worksheet.row_data_fh.close()

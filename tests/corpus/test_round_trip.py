@@ -1,6 +1,7 @@
 """Whatever we write, we read back the same, and pandas finds the same rows and columns."""
 
 import datetime
+import gc
 import json
 import re
 import tempfile
@@ -170,6 +171,7 @@ def test_the_longest_cell_is_kept(model, tmp_path):
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
 @pytest.mark.parametrize("room", [100, 3000])
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 def test_a_full_disk_is_an_error_that_leaves_the_old_file(model, tmp_path, suffix, room):
     resource = pytest.importorskip("resource")
     path = written(
@@ -182,4 +184,5 @@ def test_a_full_disk_is_an_error_that_leaves_the_old_file(model, tmp_path, suffi
             model.predict_file(tmp_path / "in.jsonl", path)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    gc.collect()  # nothing that was left open may complain
     assert path.read_bytes() == before and len([*tmp_path.iterdir()]) == 2
