@@ -135,10 +135,12 @@ def _next(
     chosen = candidates[_unlike(tf_idf([pool[n] for n in candidates]), 1 - margins[candidates], top)].tolist()
     examples = [pool[n] for n in chosen]
     lengths = np.array([len(content_of(one)) for one in examples])
-    answers = replace(data, row_starts=offsets(lengths) if data.kind == "tagging" else None).labels(
-        model.guess(examples)
-    )
-    is_unknown = model.scores(examples)[1] if isinstance(model, ClassificationModel) else np.zeros(len(examples), bool)
+    if isinstance(model, ClassificationModel):
+        scores, is_unknown = model.scores(examples)
+        guessed = model.best(scores)
+    else:
+        guessed, is_unknown = model.guess(examples), np.zeros(len(examples), bool)
+    answers = replace(data, row_starts=offsets(lengths) if data.kind == "tagging" else None).labels(guessed)
     return [
         _with_suggestion(_columns(pool[n]) | {"label": None}, answer, float(probabilities[n]), status)
         for n, answer, status in zip(chosen, answers, evidence_statuses(examples, is_unknown), strict=True)

@@ -48,8 +48,10 @@ def predictions(
 ) -> list[Prediction]:
     """Predict each example. Listing every label's probability is slow for many labels, so it can be left out."""
     scores, is_unknown = model.scores(examples)
-    rankings, table = ranked(model, scores, top, threshold), model.probabilities(scores)
-    labels = chosen_labels(model, ranked(model, scores, None, threshold) if top and model.multi_label else rankings)
+    table = model.probabilities(scores)
+    rankings = _ranked(model, scores, table, top, threshold)
+    chosen = _ranked(model, scores, table, None, threshold) if top and model.multi_label else rankings
+    labels = chosen_labels(model, chosen)
     statuses, best = evidence_statuses(examples, is_unknown), table.max(axis=1).tolist()
     by_label = [dict(zip(model.classes, row, strict=True)) for row in table.tolist()] if with_probabilities else []
     results = [*map(Prediction._make, zip(labels, best, statuses, by_label or repeat({}), rankings, strict=False))]
@@ -92,12 +94,18 @@ def ranked(
 
     By default that is the best label or, with several labels per text, all those more likely than not.
     """
+    return _ranked(model, scores, model.probabilities(scores), top, threshold)
+
+
+def _ranked(
+    model: ClassificationModel, scores: Floats, probabilities: Floats, top: int | None, threshold: float | None
+) -> list[Ranking]:
     check_limits(top, threshold)
     if threshold is None:
         threshold = 0.5 if model.multi_label and top is None else 0.0
     top = top or (len(model.classes) if model.multi_label else 1)
     best = scores.argmax(axis=1)[:, None] if top == 1 else np.argsort(-scores, axis=1, kind="stable")[:, :top]
-    chances, classes = np.take_along_axis(model.probabilities(scores), best, axis=1), model.classes
+    chances, classes = np.take_along_axis(probabilities, best, axis=1), model.classes
     return [
         [(classes[label], p) for label, p in zip(labels, row, strict=True) if p >= threshold]
         for labels, row in zip(best.tolist(), chances.tolist(), strict=True)
