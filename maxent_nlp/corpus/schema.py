@@ -173,10 +173,15 @@ class Schema:
         return [*dict.fromkeys([*names, "text"] if names and self.text is not None else names)]
 
     @property
+    def used_columns(self) -> list[int]:
+        """The columns that have a role, in order."""
+        roles = self.text, self.weight, *self.labels, *(column for _, column in self.fields)
+        return sorted({column for column in roles if column is not None})
+
+    @property
     def unread_columns(self) -> list[int]:
         """The columns beside a text that have no role."""
-        used = {self.text, self.weight, *self.labels, *(column for _, column in self.fields)}
-        return [] if self.text is None else [n for n in range(self.width - self.n_paths) if n not in used]
+        return [] if self.text is None else sorted({*range(self.width - self.n_paths)} - {*self.used_columns})
 
     def title(self, column: int) -> str:
         """Return what messages call a column."""

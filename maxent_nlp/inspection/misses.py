@@ -63,10 +63,10 @@ def _check(matcher: Matcher, condition: tree.Node, holds: bool, there: dict[tree
     for node in () if holds else tree.walk(condition):
         if isinstance(node, tree.Lexicon):
             entries = matcher.spec.recipe.file.lexicons[node.name]
-            more = [f"and {len(entries) - _ENTRIES_SHOWN:,} more"] * (len(entries) > _ENTRIES_SHOWN)
-            found[node.name] = (
-                f"[{', '.join([*(quote(shortened(entry)) for entry in entries[:_ENTRIES_SHOWN]), *more])}]"
-            )
+            shown = [quote(shortened(entry)) for entry in entries[:_ENTRIES_SHOWN]]
+            if len(entries) > len(shown):
+                shown.append(f"and {len(entries) - len(shown):,} more")
+            found[node.name] = f"[{', '.join(shown)}]"
     return Check(to_source(condition), holds, found)
 
 

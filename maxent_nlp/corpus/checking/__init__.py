@@ -15,7 +15,7 @@ from maxent_nlp.errors import CorpusError, warn
 _FILE_NAME = re.compile(r"(?i)(?!https?:)\S+\.(txt|json|xml|html?|pdf|docx?|jpe?g|png|wav|mp[34]|flac)")
 _HEX_ID = re.compile(r"(?i)[-\da-f]{16,}")
 _DIGIT = re.compile(r"\d")
-_LEAST_CLASHES, _LEAST_SHARE_OF_CLASHES = 5, 0.05  # of the distinct texts; labelling noise leaves under 1%
+_LEAST_CLASHES, _LEAST_SHARE_OF_CLASHES = 5, 0.05  # of the distinct texts; fewer may be slips in labelling
 _MOST_UNLABELLED = 0.2  # of the rows; more than that are not totals and slips
 
 
@@ -36,10 +36,8 @@ def without_unlabelled(parts: Iterable[Corpus]) -> Iterator[Corpus]:
     for part in parts:
         n_rows += len(part)
         if NO_LABEL in part.labels:
-            n_blank, first_line = (
-                n_blank + part.labels.count(NO_LABEL),
-                first_line or part.lines[part.labels.index(NO_LABEL)],
-            )
+            n_blank += part.labels.count(NO_LABEL)
+            first_line = first_line or part.lines[part.labels.index(NO_LABEL)]
             part = part.take([n for n, label in enumerate(part.labels) if label != NO_LABEL])
         if part:
             yield part

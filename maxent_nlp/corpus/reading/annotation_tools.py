@@ -23,11 +23,9 @@ def plain_record(record: Record, annotations: Annotations) -> Record:
         return record | {question: f"not {record[question]}", "answer": "accept"}
     if kind == "spans":
         return {question: []} | record
-    return (
-        record | {question: _label_of(record["accept"], annotations)}
-        if "accept" in record and kind != "answer"
-        else record
-    )
+    if "accept" in record and kind != "answer":
+        return record | {question: _label_of(record["accept"], annotations)}
+    return record
 
 
 def is_withdrawn(record: Record, annotations: Annotations) -> bool:

@@ -64,8 +64,7 @@ class _TableReader:
     def __init__(self, schema: Schema, name: str) -> None:
         self.schema, self.name = schema, name
         self.entities = schema.offsets and EntityTagging(schema.offsets, name)
-        roles = schema.text, schema.weight, *schema.labels, *(column for _, column in schema.fields)
-        self.used_columns = sorted({column for column in roles if column is not None})
+        self.used_columns = schema.used_columns
 
     def regular(self, lines: Sequence[int], rows: list[Row]) -> Batch:
         """Bring the rows to the table's width. A corpus also loses its blank rows and the repeats of its header."""

@@ -36,7 +36,7 @@ def asked_columns(role: str, schema: Schema, options: ReadOptions, source: str) 
         choice = choice.split(",")
     columns = as_columns(choice) if choice is not None else _remembered(role, schema, options)
     if role == "text" and len(columns) > 1:
-        raise CorpusError(f"{source}: --{role} names one column. {ONE_TEXT}")
+        raise CorpusError(f"{source}: --text names one column. {ONE_TEXT}")
     return [column_index(column, schema.names, schema.width, source) for column in columns]
 
 
@@ -123,10 +123,8 @@ class _Chooser:
         """Find the text by its name. One such as `review_text` or 评价内容 outranks a title."""
         among = [column for column in self.free() if not self.holds_known_labels(column)]
         endings = tuple(TEXT_NAMES[0] | TEXT_NAMES[1])
-        compounds = {
-            self.names[n] for n in among if self.names and is_text_name(self.names[n]) and is_prose(self.cells[n])
-        }
-        compounds = {name for name in compounds if bare_name(name).endswith(endings)}
+        prose = [self.names[column] for column in among if self.names and is_prose(self.cells[column])]
+        compounds = {name for name in prose if is_text_name(name) and bare_name(name).endswith(endings)}
         return self.named([*TEXT_NAMES[:2], compounds, TEXT_NAMES[2]], among, "text")
 
     def holds_known_labels(self, column: int) -> bool:
@@ -209,12 +207,13 @@ class _Chooser:
 
     def refuse_without_features(self, among: list[int]) -> None:
         """Refuse a table whose texts are missing, which would be learned from its order numbers and dates."""
-        are_ids = [self.names[n].endswith(("号", "_id", " id")) and is_id(self.cells[n]) for n in among]
-        has_lost_texts = any(is_text_name(self.names[n]) and not self.cells[n] for n in self.free())
-        if has_lost_texts or all(
-            is_an_id or all(map(is_date, self.cells[n])) for is_an_id, n in zip(are_ids, among, strict=True)
-        ):
+        has_lost_texts = any(is_text_name(self.names[column]) and not self.cells[column] for column in self.free())
+        if has_lost_texts or all(map(self.holds_ids_or_dates, among)):
             self.refuse("text", self.free())
+
+    def holds_ids_or_dates(self, column: int) -> bool:
+        cells = self.cells[column]
+        return (self.names[column].endswith(("号", "_id", " id")) and is_id(cells)) or all(map(is_date, cells))
 
     def refuse(self, role: str, among: list[int], hint: str = "") -> NoReturn:
         seen = [
