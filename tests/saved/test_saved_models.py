@@ -17,9 +17,13 @@ ANSWERS = json.loads((HERE / "answers.json").read_text("utf-8"))
 
 @pytest.mark.parametrize("name", ANSWERS)
 def test_a_saved_model_gives_the_same_answers(name, tmp_path):
+    tolerance = 1e-5
+    if "encoder" in name:
+        pytest.importorskip("sentence_transformers", reason="the extra 'pretrained' is not installed")
+        tolerance = 0.02  # some processors run the encoder in bfloat16
     (tmp_path / "model").write_bytes(gzip.decompress((HERE / name).read_bytes()))
     model = load(tmp_path / "model")
     assert model.classes_.tolist() == ANSWERS[name]["classes"]
     for text, expected in ANSWERS[name]["texts"].items():
         assert model.predict([text])[0] == expected["predicted"]
-        assert model.predict_proba([text])[0] == pytest.approx(np.array(expected["probabilities"]), abs=1e-5)
+        assert model.predict_proba([text])[0] == pytest.approx(np.array(expected["probabilities"]), abs=tolerance)
