@@ -1,5 +1,6 @@
 """One example a call gives what a batch gives. In the interpreter, every index is checked too."""
 
+import itertools
 import random
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 from features import naive
 
-from maxent_nlp import Classifier, Tagger, read_corpus
+from maxent_nlp import Classifier, Tagger, TemplateVectorizer, read_corpus
 from maxent_nlp.engine.one_example import MOST_CODES
 from maxent_nlp.model import one_at_a_time
 from maxent_nlp.model.classification import ClassificationModel
@@ -59,17 +60,26 @@ def test_a_classifier(corpora, templates, language, one_call):
     assert [model.is_unknown(text) for text in texts] == unknown.tolist()
 
 
+def suits_one_call(entry):
+    """Tell whether a random template reads only the text, and has neither real values nor costly loops."""
+    if {"pos", "x", "kind", "y"} & {*re.findall("[a-z]+", entry["feature"])} or entry.get("value") == "real":
+        return False
+    vectorizer = TemplateVectorizer({"lexicons": naive.LEXICONS, "features": [entry]}).fit(["a b"])
+    return not vectorizer._model.spec.extractor.routines.program.costly
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_random_templates(seed, one_call):
     rng = random.Random(seed)
-    entries = [naive.Maker(rng, tagging=False).feature().entry for _ in range(30)]
-    columns = {"pos", "x", "kind", "y"}
-    entries = [e for e in entries if not columns & {*re.findall("[a-z]+", e["feature"])} and e.get("value") != "real"]
+    entries = (naive.Maker(rng, tagging=False).feature().entry for _ in range(100))
+    # With `word[i]`, most texts have a known feature. The others are left to a batch.
+    features = [*itertools.islice(filter(suits_one_call, entries), 4), {"name": "words", "feature": "word[i]"}]
     texts = [naive.random_row(rng)["text"] for _ in range(40)]
-    model = Classifier({"lexicons": naive.LEXICONS, "features": entries[:4]}).fit(texts[:30], [*"abc"] * 10)
+    model = Classifier({"lexicons": naive.LEXICONS, "features": features}).fit(texts[:30], [*"abc"] * 10)
     expected = model.predict_log_proba(texts)
-    one_call()
+    left = one_call()
     np.testing.assert_array_equal([model.predict_log_proba(text) for text in texts], expected)
+    assert len(left) < len(texts) / 2
 
 
 @pytest.mark.parametrize("corpus", ["pos_en.txt", "pos_zh.txt", "entities_en.jsonl", "entities_zh.jsonl"])
