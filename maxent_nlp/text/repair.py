@@ -156,10 +156,13 @@ def find_suspects(codes: Ints, kinds: Ints, found: Ints) -> int:
         if kind & (MARKUP | INVISIBLE | APOSTROPHE | HAN) or codes[at] == _DOT:
             if kind & HAN:
                 is_suspect |= codes[at] == _ZHE or (is_last and codes[at + 1] != _NEWLINE)
-            elif kind & APOSTROPHE or codes[at] == _BACKTICK:  # isn 't, isn' t, isn''t, isn`t
+            elif kind & APOSTROPHE or codes[at] == _BACKTICK:  # isn 't, isn' t, isn ' t, isn''t, isn`t
                 follows_letter = at > start and kinds[codes[at - 1] & INDEX] & LATIN != 0
                 is_odd = codes[at] == _BACKTICK or after & APOSTROPHE != 0 or (is_last and codes[at - 1] | 32 == _N)
-                is_suspect |= (at == start and codes[at + 1] | 32 == _T) or (follows_letter and is_odd)
+                stands_apart = is_last and at > 1 and codes[at - 2] | 32 == _N
+                is_suspect |= (at == start and (codes[at + 1] | 32 == _T or stands_apart)) or (
+                    follows_letter and is_odd
+                )
             elif codes[at] == _DOT:  # www.  T.T
                 is_suspect |= at > start and not is_last and codes[at - 1] | 32 in (_T, _W)
             else:

@@ -79,10 +79,20 @@ def test_splitting():
         assert tokens.raw(n) == list(naive_tokens(text)), text
 
 
+def texts_that_may_need_repair():
+    """Yield every short run of marks inside a contraction, and then random mixes of all that is repaired."""
+    for size in range(1, 4):
+        for marks in itertools.product("'’`;\\ ", repeat=size):
+            yield from (stem + "".join(marks) + ending for stem in ("don", "I DON", "it") for ending in ("t", "T", "s"))
+    rng = random.Random(0)
+    atoms = [*"nNtsa'’`;\\  &<>#\n著好，\xad\u200c\u3000", "is", "ll", "''", "amp;", "<b>", "Ã©", "â€™", "#ok", "\\n"]
+    yield from ("".join(rng.choices(atoms, k=rng.randint(1, 8))) for _ in range(20_000))
+
+
 def test_the_quick_tests_for_repairs_miss_nothing():
-    rng, atoms = random.Random(0), [*"nNtsa'’`;\\  ", "is", "ll", "''"]
-    for text in ("".join(rng.choices(atoms, k=rng.randint(1, 8))) for _ in range(20_000)):
+    for text in texts_that_may_need_repair():
         assert all(is_needed(text) or not re.search(pattern, text) for is_needed, pattern, _ in repair._STEPS[:6]), text
+        assert repair.needs_repair(text) or repair.repaired(text) == text, text
 
 
 def test_a_letter_that_grows_in_lower_case_does_not_move_a_cut():
