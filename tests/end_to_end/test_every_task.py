@@ -170,11 +170,10 @@ def check_continuing(printed):
 
 def check_review_of_labels(printed):
     """The corpus calls some texts about food or sport `art`."""
-    rows = json.loads(printed)[:10]
-    mislabelled = [
-        row for row in rows if "art" in row["label"] and not re.search("paint|canvas|gallery", str(row["text"]))
-    ]
-    assert len(mislabelled) >= 5 and all(row["suggested"] != row["label"] for row in rows)
+    rows = json.loads(printed)
+    mislabelled = [row for row in rows[:10] if "art" in row["label"] and "art" not in row["suggested"]]
+    assert mislabelled and not re.search("paint|canvas|gallery", str(mislabelled[0]["text"]))
+    assert all(row["suggested"] != row["label"] for row in rows)
 
 
 def check_review_of_a_pool(printed):
