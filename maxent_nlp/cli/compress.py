@@ -52,6 +52,6 @@ def run(arguments: argparse.Namespace) -> None:
 def _figures(model: Model, path: str, dev: Dataset | None) -> dict[str, float]:
     figures: dict[str, float] = {"bytes": os.path.getsize(path), "features": model.spec.n_columns}
     if dev is not None:
-        guessed = model.guess(dev.examples)
+        guessed = model.predict(dev.examples)
         figures |= {ratio.measure: ratio.value for ratio in (headline(dev, guessed), accuracy(dev, guessed))}
     return figures

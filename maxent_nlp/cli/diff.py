@@ -25,7 +25,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise MaxentError(f"--top must be 0 or more, not {arguments.top}.")
     old, new = comparable(open_model(arguments.old), open_model(arguments.new))
     reading = common.reading_like(new, arguments)
-    reading["fields"] = [*reading["fields"], *old.spec.recipe.file.fields()]
+    reading["fields"] = [*reading["fields"], *old.spec.config.file.fields()]
     result = diff(old, new, read_corpus(arguments.corpus, **reading))
     if arguments.json:
         print(common.to_json(result.to_dict()))

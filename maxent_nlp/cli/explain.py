@@ -24,8 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     terminal.check_top(arguments.top or 0)
     model = open_model(arguments.model)
-    recipe, token = model.spec.recipe, arguments.token
-    example = as_example(arguments.text, bool(recipe.file.fields() or recipe.token_columns))
+    config, token = model.spec.config, arguments.token
+    example = as_example(arguments.text, bool(config.file.fields() or config.token_columns))
     result = explain(
         model, example, arguments.label, arguments.against, int(token) if token and token.isdecimal() else token
     )

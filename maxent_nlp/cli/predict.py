@@ -83,7 +83,7 @@ def _json_line(prediction: Prediction, model: ClassificationModel, top: int | No
     record = {
         "labels" if model.multi_label else "label": prediction.label,
         "status": prediction.status,
-        "probabilities": dict(zip(model.spec.recipe.labels, prediction.probabilities.values(), strict=True)),
+        "probabilities": dict(zip(model.spec.config.labels, prediction.probabilities.values(), strict=True)),
         "unknown": prediction.status in (Status.EMPTY, Status.UNKNOWN),
     }
     if top:

@@ -8,7 +8,7 @@ from maxent_nlp.compiling.defaults import measured_on
 from maxent_nlp.compiling.polarity import label_roles
 from maxent_nlp.data.dataset import Dataset, Origin
 from maxent_nlp.data.python_inputs import column_names
-from maxent_nlp.features.extractor import Extractor, Recipe
+from maxent_nlp.features.extractor import Extractor, ExtractorConfig
 from maxent_nlp.templates.binding import bind, named_labels
 from maxent_nlp.templates.schema import Template, TemplateFile
 from maxent_nlp.text.examples import Example, content_of
@@ -74,7 +74,8 @@ def _compile(
     )
     bound = with_fitting_source(bound, examples)
     return Extractor(
-        Recipe(bound, labels, tagging, tuple(columns), annotator_for(bound), segmenter=segmenter_for(bound)), tokenize
+        ExtractorConfig(bound, labels, tagging, tuple(columns), annotator_for(bound), segmenter=segmenter_for(bound)),
+        tokenize,
     )
 
 

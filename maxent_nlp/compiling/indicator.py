@@ -53,7 +53,7 @@ class Indicator:
         if i is not None and not -matrix.n_rows <= i < matrix.n_rows:
             raise CorpusError(f"There is no token {i} among {matrix.n_rows}.")
         row = matrix.take(np.array([(i or 0) % matrix.n_rows]))
-        labels = spec.recipe.labels
+        labels = spec.config.labels
         *earlier, current = [len(labels) if label is None else labels.index(label) for label in given]
         found = {}
         for column, value in zip(row.columns.tolist(), row.values.tolist(), strict=True):

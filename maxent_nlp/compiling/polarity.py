@@ -8,7 +8,7 @@ import numpy as np
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import warn
-from maxent_nlp.features.extractor import Extractor, Recipe
+from maxent_nlp.features.extractor import Extractor, ExtractorConfig
 from maxent_nlp.features.spec import fit_transform
 from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.templates import tree
@@ -80,6 +80,6 @@ def _mean_polarity(file: TemplateFile, examples: Sequence[Example], targets: Int
     )
     counting = replace(file, templates=templates, settings=Settings(bias=False))
     chosen = np.concatenate([np.flatnonzero(targets == label)[:_TEXTS_PER_LABEL] for label in range(n_labels)])
-    _, (matrix,) = fit_transform(Extractor(Recipe(counting, ())), [[examples[n] for n in chosen]])
+    _, (matrix,) = fit_transform(Extractor(ExtractorConfig(counting, ())), [[examples[n] for n in chosen]])
     balance = np.bincount(matrix.entry_rows(), matrix.values * (1 - 2 * matrix.columns), len(chosen))
     return np.bincount(targets[chosen], np.sign(balance), n_labels) / (np.bincount(targets[chosen], None, n_labels) + 1)

@@ -35,19 +35,19 @@ for _first, _last in _WIDE_SPACE_AND_PUNCTUATION:
     _IS_IGNORED[_first : _last + 1] = True
 
 
-class Sketch(NamedTuple):
+class MinHashSignatures(NamedTuple):
     """What is kept of each example to compare it with others."""
 
     fingerprints: Ints  # shared by those that differ only in spacing, punctuation and ASCII case
     minima: Array  # uint16 (n_examples, bins); all _EMPTY for a very short text, or a row of a table
 
     @staticmethod
-    def of(examples: Sequence[Example]) -> "Sketch":
-        return Sketch.join([*thread_map(lambda bounds: _sketch(examples[bounds]), batch_bounds(examples))])
+    def of(examples: Sequence[Example]) -> "MinHashSignatures":
+        return MinHashSignatures.join([*thread_map(lambda bounds: _sketch(examples[bounds]), batch_bounds(examples))])
 
     @staticmethod
-    def join(parts: "Sequence[Sketch]") -> "Sketch":
-        return Sketch(*map(np.concatenate, zip(*parts, strict=True)))
+    def join(parts: "Sequence[MinHashSignatures]") -> "MinHashSignatures":
+        return MinHashSignatures(*map(np.concatenate, zip(*parts, strict=True)))
 
     def groups(self) -> Ints:
         """For each example, the least fingerprint among its copies and near-copies. The order plays no part."""
@@ -58,7 +58,7 @@ class Sketch(NamedTuple):
         return np.where(is_too_large, distinct, distinct[roots])[numbers]
 
 
-def _sketch(examples: Sequence[Example]) -> Sketch:
+def _sketch(examples: Sequence[Example]) -> MinHashSignatures:
     contents = [e if type(e) is str else content_of(e) or str(e) for e in examples]
     texts = [content if isinstance(content, str) else " ".join(content) for content in contents]
     codes = code_points("\n".join([*texts, ""]))
@@ -71,7 +71,7 @@ def _sketch(examples: Sequence[Example]) -> Sketch:
     minima = np.full((len(lines), _BINS), _EMPTY, np.uint16)
     _min_hash(code_points(plain), minima, work=6 * len(plain))
     minima[[n for n, e in enumerate(examples) if type(e) is dict and not content_of(e)]] = _EMPTY
-    return Sketch(fingerprints, minima)
+    return MinHashSignatures(fingerprints, minima)
 
 
 @inlined

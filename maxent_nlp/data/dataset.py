@@ -11,7 +11,7 @@ import numpy as np
 from maxent_nlp.corpus.schema import SavedSchema
 from maxent_nlp.corpus.types import Corpus, Label
 from maxent_nlp.data.batches import batch_bounds
-from maxent_nlp.data.copies import Sketch
+from maxent_nlp.data.copies import MinHashSignatures
 from maxent_nlp.data.labels import as_classes
 from maxent_nlp.data.python_inputs import as_examples, as_labels, as_list, as_sentences, as_weights, sorted_classes
 from maxent_nlp.data.types import Labelled, Labels, Texts, Weights
@@ -173,8 +173,8 @@ class Dataset:
         pairs = zip(map(content_of, self.examples), self.labels(), strict=True)
         return {"".join(characters[start:stop]) for characters, tags in pairs for start, stop, _ in find_spans(tags)}
 
-    def sketch(self) -> Sketch:
-        return Sketch.of(self.examples)
+    def sketch(self) -> MinHashSignatures:
+        return MinHashSignatures.of(self.examples)
 
     def labels(self, rows: Array | None = None) -> list[Any]:
         """For each example, its label, its set of them or its list of tags. `rows` stand in for its own targets."""

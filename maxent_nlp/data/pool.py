@@ -13,7 +13,7 @@ from maxent_nlp.corpus.reader import checked_inputs, open_input
 from maxent_nlp.corpus.schema import CONLL, Format
 from maxent_nlp.corpus.types import Corpus
 from maxent_nlp.data.batches import length_of
-from maxent_nlp.data.copies import Sketch
+from maxent_nlp.data.copies import MinHashSignatures
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.python_inputs import as_sentences
 from maxent_nlp.errors import CorpusError, warn
@@ -38,7 +38,9 @@ def read_pool(source: Unlabelled, labelled: Sequence[Dataset], most: int, most_c
         batch = [one for one in batch if "".join(content_of(one)).strip() or (is_feature_row(one) and one)]
         n_read += len(batch)
         if batch:  # those with the least fingerprints are a random sample
-            fingerprints, firsts = np.unique(np.append(fingerprints, Sketch.of(batch).fingerprints), return_index=True)
+            fingerprints, firsts = np.unique(
+                np.append(fingerprints, MinHashSignatures.of(batch).fingerprints), return_index=True
+            )
             kept += batch
             kept = [kept[n] for n in firsts[:most].tolist()]
             del kept[max(int(np.cumsum([*map(length_of, kept)]).searchsorted(most_characters)), 1) :]
@@ -48,7 +50,9 @@ def read_pool(source: Unlabelled, labelled: Sequence[Dataset], most: int, most_c
         raise CorpusError(f"{name}: the pool has no texts")
     if is_sampled:
         warn(f"{name}: a random {len(kept):,} of the {n_read:,} texts are used.")
-    groups = Sketch.join([Sketch.of(kept), *(data.sketch() for data in labelled if len(data))]).groups()
+    groups = MinHashSignatures.join(
+        [MinHashSignatures.of(kept), *(data.sketch() for data in labelled if len(data))]
+    ).groups()
     is_known = np.isin(groups[: len(kept)], groups[len(kept) :])
     if is_known.all():
         raise CorpusError(f"{name}: every text of the pool is also a labelled example, or nearly")

@@ -8,7 +8,7 @@ from maxent_nlp.engine.steps import BY_CHARACTER, advance
 from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.runtime.kernels import composite
 from maxent_nlp.text.characters import survey
-from maxent_nlp.text.repair import find_suspects
+from maxent_nlp.text.repair import find_repair_candidates
 from maxent_nlp.text.spelling import room_to_spell, spell_tokens
 from maxent_nlp.text.splitting import lay_out, split_text
 
@@ -33,7 +33,7 @@ def find_features(
     if room(space) < 8 * n_codes + 16:
         return NEEDS_A_BATCH
     starts, stops = allocate(space, space, at.RAW + 2, n_codes + 2), allocate(space, space, at.RAW + 4, n_codes)
-    if survey(codes, kinds) & troubling or (repairs and find_suspects(codes, kinds, starts)):
+    if survey(codes, kinds) & troubling or (repairs and find_repair_candidates(codes, kinds, starts)):
         return NEEDS_PREPARING
     if mode == SUPPLIED:
         lay_out(codes, wholes, starts, stops)

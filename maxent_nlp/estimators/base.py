@@ -184,7 +184,7 @@ class Learner(Estimator[Weighted]):
         A model that reads columns needs a few `examples` of its own.
         """
         kernels.expect_small_calls()
-        self.model_.guess(batch := as_examples(examples))
+        self.model_.predict(batch := as_examples(examples))
         for example in batch:  # a lone text takes a shorter route
             self.predict_proba([example])
             self.predict([example])
@@ -215,4 +215,4 @@ class Learner(Estimator[Weighted]):
     def _accuracy(self, data: Dataset) -> float:
         from maxent_nlp.evaluation.measures import accuracy
 
-        return accuracy(data, self.model_.guess(data.examples)).value
+        return accuracy(data, self.model_.predict(data.examples)).value

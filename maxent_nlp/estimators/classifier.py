@@ -116,8 +116,8 @@ class Classifier(Learner[ClassificationModel]):
             type(text) is str
             and threshold is None
             and not model.multi_label
-            and not model.vectors
-            and (quick := model.quick)
+            and not model.encoder_head
+            and (quick := model.fast_path)
         ):
             best = quick.score_text(text, scratch := quick.scratch())
             quick.spare.append(scratch)
@@ -230,11 +230,11 @@ class Classifier(Learner[ClassificationModel]):
         return self.model_.scores(self._examples(texts))[0]
 
     def _examples(self, texts: Texts) -> list[Example]:
-        file = self.model_.spec.recipe.file
+        file = self.model_.spec.config.file
         examples = texts.texts if isinstance(texts, Corpus) else as_examples(texts, not file.fields())
         require_text(examples, file)
         return examples
 
     def _checked(self, data: Dataset) -> Dataset:
-        require_text(data.examples, self.model_.spec.recipe.file)
+        require_text(data.examples, self.model_.spec.config.file)
         return data

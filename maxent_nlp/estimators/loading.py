@@ -33,7 +33,7 @@ def _is_built_in(path: PathLike) -> bool:
 
 
 def estimator_of(model: Model | FeaturesOnly) -> Any:
-    templates = Templates(model.spec.recipe.file)
+    templates = Templates(model.spec.config.file)
     if isinstance(model, TaggingModel):
         return Tagger(templates, model="memm" if model.is_markov else "crf").adopt(model)
     return (Classifier if isinstance(model, ClassificationModel) else TemplateVectorizer)(templates).adopt(model)

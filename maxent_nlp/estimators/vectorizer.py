@@ -45,7 +45,7 @@ class TemplateVectorizer(Estimator[FeaturesOnly]):
     @takes_x_and_y
     def transform(self, texts: Texts) -> Any:
         spec = self.model_.spec
-        examples = as_examples(texts, not spec.recipe.file.fields())
+        examples = as_examples(texts, not spec.config.file.fields())
         matrices = thread_map(lambda bounds: spec.transform(spec.tokenize(examples[bounds])), batch_bounds(examples))
         return Matrix.stack(list(matrices)).to_scipy()
 

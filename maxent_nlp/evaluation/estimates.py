@@ -9,7 +9,7 @@ import numpy as np
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.evaluation.measures import headline
-from maxent_nlp.evaluation.scoring import evaluate_guesses
+from maxent_nlp.evaluation.scoring import evaluate_predictions
 from maxent_nlp.evaluation.tags import TaggingEvaluation
 from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.text.examples import content_of
@@ -31,7 +31,7 @@ class Estimate:
     @staticmethod
     def of(held: Dataset, guessed: Array, groups: Ints, training: Dataset) -> "Estimate":
         """Examples of one of the `groups` count as one observation. `training`, or a sample, gives the baseline."""
-        ratio, figures = headline(held, guessed), evaluate_guesses(held, guessed)
+        ratio, figures = headline(held, guessed), evaluate_predictions(held, guessed)
         method, simple_guesses = _baseline(training, held)
         by_label = (
             figures.per_span_type if isinstance(figures, TaggingEvaluation) and figures.spans else figures.per_label

@@ -54,7 +54,7 @@ def scoring_set(model: Model, labelled: Labelled) -> Dataset:
         if len(own.classes) == len(model.classes):
             return own
         data = replace(Dataset.of(own.examples, own.labels(), own.weights), lines=own.lines)
-        return with_polar_labels(data, model.spec.recipe.file, model.classes)
+        return with_polar_labels(data, model.spec.config.file, model.classes)
     return Dataset.like(model, labelled)
 
 
@@ -71,7 +71,7 @@ def evaluate(model: Model, parts: Iterable[Dataset]) -> AnyEvaluation:
         for data in parts:
             words += map(content_of, data.examples)
             actual += data.labels()
-            predicted += data.labels(model.guess(data.examples))
+            predicted += data.labels(model.predict(data.examples))
         result = evaluate_tags(words, actual, predicted, model.classes, model.words)
         return with_unseen_spans(result, words, actual, predicted, model.whole_words) if model.whole_words else result
     pairs: Counter[tuple[Any, Any]] = Counter()
@@ -84,7 +84,7 @@ def evaluate(model: Model, parts: Iterable[Dataset]) -> AnyEvaluation:
     return replace(evaluation, statuses=status_counts(statuses))
 
 
-def evaluate_guesses(data: Dataset, guessed: Array, known_words: Container[str] = ()) -> AnyEvaluation:
+def evaluate_predictions(data: Dataset, guessed: Array, known_words: Container[str] = ()) -> AnyEvaluation:
     actual, predicted = data.labels(), data.labels(guessed)
     if data.kind == "tagging":
         return evaluate_tags(map(content_of, data.examples), actual, predicted, data.classes, known_words)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from maxent_nlp.features.encoder_files import EncoderId, hidden_size, locate
-from maxent_nlp.features.transformer import Request, Transformer, Views
+from maxent_nlp.features.transformer import Request, TorchBackend, Views
 from maxent_nlp.features.vector_cache import VectorCache
 from maxent_nlp.runtime import progress
 from maxent_nlp.runtime.arrays import Floats
@@ -19,7 +19,7 @@ class Encoder:
     def __init__(self, wanted: EncoderId) -> None:
         self._folder, self.id = locate(wanted)
         self._width = hidden_size(self._folder, wanted.name)
-        self._transformer: Transformer | None = None
+        self._transformer: TorchBackend | None = None
         self._cache, self._lock = VectorCache(), threading.Lock()
 
     def vectors(self, requests: Sequence[Request], views: Views) -> list[tuple[list[Floats], Floats]]:
@@ -31,7 +31,7 @@ class Encoder:
             waiting = sorted(missing, key=lambda key: len(missing[key].text))
             with progress.bar("Encoding", len(waiting), "texts") as advance:
                 while waiting:
-                    self._transformer = self._transformer or Transformer(self._folder, self.id.name)
+                    self._transformer = self._transformer or TorchBackend(self._folder, self.id.name)
                     size = max(_CHARACTERS_AT_ONCE // (len(missing[waiting[-1]].text) + 8), 1)
                     waiting, chosen = waiting[:-size], waiting[-size:]
                     new = dict(

@@ -8,7 +8,7 @@ from maxent_nlp.engine.instructions import Instruction
 from maxent_nlp.engine.program import Code
 from maxent_nlp.features.columns import Columns
 from maxent_nlp.features.expressions import Expressions
-from maxent_nlp.features.extractor import Block, Extractor
+from maxent_nlp.features.extractor import Extractor, FeatureBlock
 from maxent_nlp.features.loops import jump_over, slices_of
 from maxent_nlp.features.routines import Piece, family_items, guarded, routine
 from maxent_nlp.templates import tree
@@ -31,7 +31,7 @@ class Evidence:
             block: self._routine(extractor.expressions(columns, block), block) for block in extractor.blocks
         }
 
-    def _routine(self, expressions: Expressions, block: Block) -> int:
+    def _routine(self, expressions: Expressions, block: FeatureBlock) -> int:
         condition, family = block.condition, block.family
         place = Instruction(do.NOTE, PLACE, stream=block.anchor, base=space.AT)
         deciding = self._deciding(condition, expressions, True) if condition else []

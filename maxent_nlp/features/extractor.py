@@ -41,7 +41,7 @@ _MODES = {"binary": ONCE, "count": SUMMED, "real": SUMMED, "log": LOGGED}
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ExtractorConfig:
     """All that an Extractor is made from. It pickles if the annotator does."""
 
     file: TemplateFile  # bound to `labels`
@@ -54,7 +54,7 @@ class Recipe:
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class FeatureBlock:
     """A template under some combinations of labels: a family's run of columns, or a rule's one."""
 
     template: Template
@@ -90,10 +90,10 @@ class Routines(NamedTuple):
 
 
 class Extractor:
-    def __init__(self, recipe: Recipe, tokenize: Tokenizer | None = None) -> None:
-        self.recipe, file = recipe, recipe.file
-        self.tokenize = tokenize or tokenizer_for(file, recipe.segmenter)
-        self.operands = Operands(file, self.tokenize, recipe.token_columns, recipe.annotator)
+    def __init__(self, config: ExtractorConfig, tokenize: Tokenizer | None = None) -> None:
+        self.config, file = config, config.file
+        self.tokenize = tokenize or tokenizer_for(file, config.segmenter)
+        self.operands = Operands(file, self.tokenize, config.token_columns, config.annotator)
         blocks = [
             block for template in (*file.templates, *[BIAS] * file.settings.bias) for block in self._blocks(template)
         ]
@@ -106,16 +106,16 @@ class Extractor:
         self.has_read_a_corpus = False  # then `operands` knows which literals it lacked
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Extractor, (self.recipe,)
+        return Extractor, (self.config,)
 
-    def expressions(self, columns: Columns, block: Block) -> Expressions:
-        return Expressions(columns, self.recipe.frequencies, block.template, repeats=block.anchor != space.TEXTS)
+    def expressions(self, columns: Columns, block: FeatureBlock) -> Expressions:
+        return Expressions(columns, self.config.frequencies, block.template, repeats=block.anchor != space.TEXTS)
 
     def _lowered(self) -> Routines:
-        columns, tagging = Columns(self.operands), self.recipe.tagging
+        columns, tagging = Columns(self.operands), self.config.tagging
         program, families = columns.program, []
 
-        def checked(block: Block, piece: Piece) -> Piece:
+        def checked(block: FeatureBlock, piece: Piece) -> Piece:
             if piece.is_costly:
                 program.costly.append(Costly(program.routine(routine([piece], tagging)), block.too_large))
             return piece
@@ -142,7 +142,7 @@ class Extractor:
     @cached_property
     def counted_values(self) -> list[tree.Node]:
         """The arguments of freq(…)."""
-        nodes = [node for template in self.recipe.file.templates for node in template.nodes()]
+        nodes = [node for template in self.config.file.templates for node in template.nodes()]
         return [node.arguments[0] for node in nodes if isinstance(node, tree.Call) and node.name == "freq"]
 
     def with_frequencies(self, batches: Iterable[Sequence[Example]]) -> "Extractor":
@@ -150,7 +150,7 @@ class Extractor:
         operands = {operand.name: operand for operand in map(self.operands.of, self.counted_values)}
         if not operands:
             return self
-        counts = {name: Counter(self.recipe.frequencies.get(name, {})) for name in operands}
+        counts = {name: Counter(self.config.frequencies.get(name, {})) for name in operands}
         for tokens in map(self.tokenize, batches):
             for name, operand in operands.items():
                 table, ids = operand.stream(tokens).distinct()
@@ -159,18 +159,18 @@ class Extractor:
                     if value is not None:
                         counts[name][value] += n
         frequencies = {name: dict(sorted(counter.items())) for name, counter in counts.items()}
-        return Extractor(replace(self.recipe, frequencies=frequencies), self.tokenize)
+        return Extractor(replace(self.config, frequencies=frequencies), self.tokenize)
 
-    def _blocks(self, template: Template) -> Iterator[Block]:
+    def _blocks(self, template: Template) -> Iterator[FeatureBlock]:
         history = tuple(sorted({value.back for value in template.values if isinstance(value, tree.Label)} - {0}))
         values = [value for value in template.values if not isinstance(value, tree.Label)]
-        for condition, mask in split_by_label(template.condition, self.recipe.labels):
+        for condition, mask in split_by_label(template.condition, self.config.labels):
             family = None
             if values and template.is_family:
-                family = Family(values, condition, self.recipe.tagging)
+                family = Family(values, condition, self.config.tagging)
             # A rule's comes from the whole template: settling the label may have taken the only i out of the condition.
-            anchor = family.anchor if family else anchor_of([*values, template.condition], self.recipe.tagging)
-            yield Block(template, condition, mask, history, family, anchor)
+            anchor = family.anchor if family else anchor_of([*values, template.condition], self.config.tagging)
+            yield FeatureBlock(template, condition, mask, history, family, anchor)
 
 
 def tokenizer_for(file: TemplateFile, segmenter: Annotator | None) -> Tokenizer:

@@ -12,7 +12,7 @@ from maxent_nlp.engine.forest import Forest
 from maxent_nlp.engine.machine import Batch, Machine, Records
 from maxent_nlp.features.entries import looked_up
 from maxent_nlp.features.evidence import CHARACTER_RUN, FIRST_SEARCH, PLACE, Evidence
-from maxent_nlp.features.extractor import Block
+from maxent_nlp.features.extractor import FeatureBlock
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.features.typed import Span, TypedText, merged
 from maxent_nlp.runtime.sparse import offsets
@@ -53,9 +53,9 @@ class Matcher:
             records = self._batch.run(self._evidence.entries[block], _MOST_ELEMENTS // max(n_places, 1) + 1)
             places = [*self._places(block, records)]
             found = self._of_items(block, records, places) if block.family else ((*one, column) for one in places)
-            yield from [Match(at * self.spec.recipe.tagging, own, spans) for at, spans, own in found if own in wanted]
+            yield from [Match(at * self.spec.config.tagging, own, spans) for at, spans, own in found if own in wanted]
 
-    def _places(self, block: Block, records: Records) -> Iterator[tuple[int, tuple[Span, ...]]]:
+    def _places(self, block: FeatureBlock, records: Records) -> Iterator[tuple[int, tuple[Span, ...]]]:
         """Where i stood at each occurrence, and what was matched from there."""
         spans: list[Span] = []
         searched = set()  # a search of the whole text finds the same from every place, so it is told once
@@ -72,7 +72,7 @@ class Matcher:
                 spans += self._found_by(self._evidence.searches[tag - FIRST_SEARCH])
 
     def _of_items(
-        self, block: Block, records: Records, places: list[tuple[int, tuple[Span, ...]]]
+        self, block: FeatureBlock, records: Records, places: list[tuple[int, tuple[Span, ...]]]
     ) -> Iterator[tuple[int, tuple[Span, ...], int]]:
         assert block.family is not None
         is_item, tags = records.table[:, 2] > 0, records.table[:, 0]

@@ -1,6 +1,6 @@
 """A readable name for each column. No two columns of a spec share one."""
 
-from maxent_nlp.features.extractor import BIAS, Block
+from maxent_nlp.features.extractor import BIAS, FeatureBlock
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.render import quote, to_source
@@ -29,12 +29,14 @@ def column_name(spec: FeatureSpec, column: int, previous: int = -1, before_previ
     return name
 
 
-def _combination(spec: FeatureSpec, block: Block, values: tuple[str | Beyond, ...], tags: tuple[int, ...]) -> str:
+def _combination(
+    spec: FeatureSpec, block: FeatureBlock, values: tuple[str | Beyond, ...], tags: tuple[int, ...]
+) -> str:
     pairs, remaining = [], iter(values)
     for node in block.template.values:
         source = to_source(node)
         if isinstance(node, tree.Label):
-            number, labels = tags[node.back], spec.recipe.labels
+            number, labels = tags[node.back], spec.config.labels
             pairs.append(
                 source if number < 0 else f"{source}={quote(labels[number]) if number < len(labels) else 'BOS'}"
             )

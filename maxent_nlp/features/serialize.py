@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.features.extractor import Extractor, Recipe
+from maxent_nlp.features.extractor import Extractor, ExtractorConfig
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.features.tally import Vocabulary
 from maxent_nlp.runtime.stored import checked, require, strings
@@ -17,15 +17,15 @@ from maxent_nlp.text.tokens import Annotator
 
 
 def spec_to_data(spec: FeatureSpec) -> dict[str, Any]:
-    recipe, vocabulary = spec.recipe, spec.vocabulary
+    config, vocabulary = spec.config, spec.vocabulary
     return {
-        "templates": serialize.to_data(recipe.file),
-        "labels": recipe.labels,
-        "tagging": recipe.tagging,
-        "token_columns": recipe.token_columns,
-        "annotator": recipe.annotator and recipe.annotator.to_data(),
-        "segmenter": recipe.segmenter and recipe.segmenter.to_data(),
-        "frequencies": [[name, list(counts), list(counts.values())] for name, counts in recipe.frequencies.items()],
+        "templates": serialize.to_data(config.file),
+        "labels": config.labels,
+        "tagging": config.tagging,
+        "token_columns": config.token_columns,
+        "annotator": config.annotator and config.annotator.to_data(),
+        "segmenter": config.segmenter and config.segmenter.to_data(),
+        "frequencies": [[name, list(counts), list(counts.values())] for name, counts in config.frequencies.items()],
         "strings": vocabulary.strings,
         "families": [
             [(keys >> SYMBOL_BITS).astype(np.int32), (keys & SYMBOL_MASK).astype(np.int32), is_column]
@@ -36,7 +36,7 @@ def spec_to_data(spec: FeatureSpec) -> dict[str, Any]:
 
 def spec_from_data(data: dict[str, Any], annotator: Annotator | None, segmenter: Annotator | None) -> FeatureSpec:
     """The last two are what the caller has made of the data under those names."""
-    recipe = Recipe(
+    config = ExtractorConfig(
         serialize.from_data(data["templates"]),
         tuple(strings(data["labels"])),
         bool(data["tagging"]),
@@ -48,7 +48,7 @@ def spec_from_data(data: dict[str, Any], annotator: Annotator | None, segmenter:
         },
         segmenter,
     )
-    for template in recipe.file.templates:
+    for template in config.file.templates:
         _check_limits(template)
     vocabulary = Vocabulary(strings(data["strings"]), [], [])
     for parents, symbols, is_column in data["families"]:
@@ -57,7 +57,7 @@ def spec_from_data(data: dict[str, Any], annotator: Annotator | None, segmenter:
         checked(symbols, (np.int32,), size, below=len(vocabulary.strings) + 2)
         vocabulary.keys.append(parents.astype(np.int64) << SYMBOL_BITS | symbols)
         vocabulary.is_column.append(checked(is_column, (np.bool_,), size))
-    extractor = Extractor(recipe)
+    extractor = Extractor(config)
     require(len(extractor.families) == len(vocabulary.keys), "number of families")
     for family, keys, is_column in zip(extractor.families, vocabulary.keys, vocabulary.is_column, strict=True):
         nodes = np.flatnonzero(is_column)

@@ -11,8 +11,8 @@ import numpy as np
 from maxent_nlp.engine.forest import Branch, Forest
 from maxent_nlp.engine.machine import Machine
 from maxent_nlp.features.entries import Entries, assemble
-from maxent_nlp.features.extractor import Block, Extractor, Recipe
-from maxent_nlp.features.tally import Tally, Vocabulary
+from maxent_nlp.features.extractor import Extractor, ExtractorConfig, FeatureBlock
+from maxent_nlp.features.tally import Vocabulary, VocabularyBuilder
 from maxent_nlp.runtime import kernels, progress
 from maxent_nlp.runtime.arrays import Bools, Ints
 from maxent_nlp.runtime.memory import release_freed
@@ -34,7 +34,7 @@ class FeatureSpec:
 
     def __init__(self, extractor: Extractor, vocabulary: Vocabulary) -> None:
         self.extractor, self.vocabulary = extractor, vocabulary
-        self.recipe, self.blocks, self.tokenize = extractor.recipe, extractor.blocks, extractor.tokenize
+        self.config, self.blocks, self.tokenize = extractor.config, extractor.blocks, extractor.tokenize
         is_family = np.array([block.family is not None for block in self.blocks], bool)
         sizes = np.ones(len(self.blocks), np.int64)
         sizes[is_family] = [np.count_nonzero(is_column) for is_column in vocabulary.is_column]
@@ -74,19 +74,19 @@ class FeatureSpec:
         rule_modes = [block.mode for block in extractor.rule_blocks]
         return Forest.of(self.rule_columns, rule_modes, branches, len(self.vocabulary.strings) + 2)
 
-    def spans(self) -> Iterator[tuple[Block, slice]]:
+    def spans(self) -> Iterator[tuple[FeatureBlock, slice]]:
         """Each block with its columns."""
         starts = self.block_starts.tolist()
         return zip(self.blocks, map(slice, starts, starts[1:]), strict=True)
 
-    def columns_where(self, test: Callable[[Block], object]) -> Bools:
+    def columns_where(self, test: Callable[[FeatureBlock], object]) -> Bools:
         """For each column, whether its block passes the test."""
         return np.array([bool(test(block)) for block in self.blocks], bool).repeat(np.diff(self.block_starts))
 
-    def with_blocks(self, blocks: list[Block], recipe: Recipe | None = None) -> "FeatureSpec":
+    def with_blocks(self, blocks: list[FeatureBlock], config: ExtractorConfig | None = None) -> "FeatureSpec":
         """The same columns, with other beliefs about their weights. It is for training, not for finding features."""
         view = copy(self)
-        view.blocks, view.recipe = blocks, recipe or self.recipe
+        view.blocks, view.config = blocks, config or self.config
         return view
 
     def numbers_in(self, grown: "FeatureSpec") -> Ints:
@@ -104,7 +104,7 @@ class FeatureSpec:
         rule_part = Entries(rules.starts, self.rule_columns.take(rules.ids), rules.values)
         return assemble([*families, rule_part], self.n_columns)
 
-    def block_of(self, column: int) -> Block:
+    def block_of(self, column: int) -> FeatureBlock:
         return self.blocks[self.block_starts.searchsorted(column, "right") - 1]
 
     def values_of(self, column: int) -> tuple[str | Beyond, ...]:
@@ -133,11 +133,14 @@ def fit_transform(
 ) -> tuple[FeatureSpec, list[Matrix]]:
     """The spec of these examples, and a matrix for each batch."""
     extractor = extractor.with_frequencies(batches)
-    counting, min_counts = Tally(len(extractor.families)), [b.template.min_count for b in extractor.family_blocks]
+    counting, min_counts = (
+        VocabularyBuilder(len(extractor.families)),
+        [b.template.min_count for b in extractor.family_blocks],
+    )
     if growth is not None:  # every old column stays, and every old trie node keeps its number
         min_counts = [1 if growth.keeps_rare else max(count, 1) for count in min_counts]
         supports = [is_column * n for is_column, n in zip(growth.vocabulary.is_column, min_counts, strict=True)]
-        counting = Tally.of(growth.vocabulary, supports)
+        counting = VocabularyBuilder.of(growth.vocabulary, supports)
 
     machine, extractor.has_read_a_corpus = Machine(extractor.routines.program, counting.symbols), True
 

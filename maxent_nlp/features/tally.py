@@ -9,7 +9,7 @@ import numpy as np
 from maxent_nlp.engine.forest import Forest
 from maxent_nlp.engine.machine import Batch, Machine, Records
 from maxent_nlp.features.entries import Entries, counted, looked_up
-from maxent_nlp.features.extractor import Block, Extractor
+from maxent_nlp.features.extractor import Extractor, FeatureBlock
 from maxent_nlp.features.routines import MOST_COMBINATIONS
 from maxent_nlp.runtime.arrays import Bools, Ints
 from maxent_nlp.runtime.trie import SYMBOL_BITS, SYMBOL_MASK, Trie
@@ -24,7 +24,7 @@ class Vocabulary(NamedTuple):
     is_column: list[Bools]  # by family and node; other nodes are only prefixes
 
 
-class Tally:
+class VocabularyBuilder:
     """Every combination met so far, by family, with the number of rows that hold it."""
 
     def __init__(self, n_families: int) -> None:
@@ -33,8 +33,8 @@ class Tally:
         self.supports: list[Ints] = [np.zeros(1, np.int32) for _ in range(n_families)]
 
     @staticmethod
-    def of(vocabulary: Vocabulary, supports: Sequence[Ints]) -> "Tally":
-        tally = Tally(0)
+    def of(vocabulary: Vocabulary, supports: Sequence[Ints]) -> "VocabularyBuilder":
+        tally = VocabularyBuilder(0)
         tally.symbols = Symbols(vocabulary.strings, growing=True)
         tally.tries, tally.supports = [*map(Trie, vocabulary.keys)], [s.astype(np.int32) for s in supports]
         return tally
@@ -43,7 +43,7 @@ class Tally:
         """Without the hash tables, which are most of its size."""
         keys = [trie.keys[: trie.size] for trie in self.tries]
         supports = [support[: len(nodes)] for support, nodes in zip(self.supports, keys, strict=True)]
-        return Tally.of, (Vocabulary(self.symbols.values()[2:], keys, []), supports)
+        return VocabularyBuilder.of, (Vocabulary(self.symbols.values()[2:], keys, []), supports)
 
     @property
     def size(self) -> int:
@@ -55,10 +55,12 @@ class Tally:
         supports = supports[supports > 0]
         return int(np.partition(supports, -most - 1)[-most - 1]) + 1 if len(supports) > most else 1
 
-    def pruned(self, most: int) -> "Tally":
+    def pruned(self, most: int) -> "VocabularyBuilder":
         """A tally of the `most` commonest combinations, or fewer, and their prefixes."""
         vocabulary, kept = self.freeze([self.least_support(most)] * len(self.tries))
-        return Tally.of(vocabulary, [support[nodes] for support, nodes in zip(self.supports, kept, strict=True)])
+        return VocabularyBuilder.of(
+            vocabulary, [support[nodes] for support, nodes in zip(self.supports, kept, strict=True)]
+        )
 
     def count(self, extractor: Extractor, batches: Iterable[Sequence[Example]]) -> None:
         machine = Machine(extractor.routines.program, self.symbols)
@@ -76,7 +78,7 @@ class Tally:
             yield partial(self._count, n, block, batch.run(entry))
         yield partial(rule_entries, extractor, batch.run(extractor.routines.rules))
 
-    def _count(self, n: int, block: Block, records: Records) -> Entries:
+    def _count(self, n: int, block: FeatureBlock, records: Records) -> Entries:
         assert block.family is not None
         how = n, block.family.longest, block.mode, MOST_COMBINATIONS
         try:
@@ -85,7 +87,7 @@ class Tally:
             raise block.too_large() from None
         return entries
 
-    def merge(self, later: "Tally") -> None:
+    def merge(self, later: "VocabularyBuilder") -> None:
         """Add the counts of examples that come after these."""
         symbols = np.array(self.symbols.add(later.symbols.values()), np.int64)
         for n, (trie, support) in enumerate(zip(later.tries, later.supports, strict=True)):

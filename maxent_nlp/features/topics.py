@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from maxent_nlp.data.batches import batch_bounds
-from maxent_nlp.features.extractor import Extractor, Recipe
+from maxent_nlp.features.extractor import Extractor, ExtractorConfig
 from maxent_nlp.features.spec import fit_transform
 from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.runtime.sparse import Matrix
@@ -30,7 +30,7 @@ def tf_idf(examples: Sequence[Example]) -> Any:
     from scipy.sparse import diags
 
     batches = [examples[bounds] for bounds in batch_bounds(examples)]
-    matrix = Matrix.stack(fit_transform(Extractor(Recipe(_templates(), ())), batches)[1]).to_scipy()
+    matrix = Matrix.stack(fit_transform(Extractor(ExtractorConfig(_templates(), ())), batches)[1]).to_scipy()
     matrix = matrix @ diags(np.log(len(examples) / matrix.getnnz(axis=0).clip(1)))
     lengths = np.sqrt(np.asarray(matrix.multiply(matrix).sum(axis=1)).ravel())
     return (diags(1 / (lengths + 1e-9)) @ matrix).astype(np.float32).tocsr()

@@ -42,7 +42,7 @@ class _Window(NamedTuple):
     own: Span  # the pieces for which it, and not a neighbour that overlaps it, speaks
 
 
-class Transformer:
+class TorchBackend:
     def __init__(self, folder: Path, name: str) -> None:
         library, self._torch = require("sentence_transformers"), require("torch")
         logging = require("transformers").utils.logging

@@ -82,7 +82,7 @@ def ablate(
         )
 
     whole, gains = outcomes(None), []
-    chosen = [(n, name) for n, name in enumerate(_names(experiment.spec.recipe.file)) if not only or name in only]
+    chosen = [(n, name) for n, name in enumerate(_names(experiment.spec.config.file)) if not only or name in only]
     with progress.bar("Leaving out", len(chosen), "templates") as advance:
         for number, name in chosen:
             pairs = zip(whole, outcomes(number), strict=True)

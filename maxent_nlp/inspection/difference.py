@@ -67,8 +67,8 @@ def diff(old: ModelSource, new: ModelSource, texts: Texts, labels: Labels | None
     old_classes = as_classes(old.classes, data.classes)
     data = data.with_classes([*dict.fromkeys([*data.classes, *old_classes])]).with_weights(np.ones(len(data)))
     before, after = (
-        np.array([*map(data.classes.index, old_classes)])[old.guess(data.examples)],
-        new.guess(data.examples),
+        np.array([*map(data.classes.index, old_classes)])[old.predict(data.examples)],
+        new.predict(data.examples),
     )
     owners, starts, tagging = np.arange(len(data)).repeat(data.lengths), offsets(data.lengths), data.kind == "tagging"
 

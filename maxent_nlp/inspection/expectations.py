@@ -58,7 +58,7 @@ def expectations(model: ClassificationModel, data: Dataset) -> Expectations:
     """Example weights count. Features have the values that the weights multiply."""
     if model.multi_label:
         raise ModelError("constraints needs a model with one label for each text; this one gives several.")
-    refuse_embeddings(model.spec.recipe.file, "constraints")
+    refuse_embeddings(model.spec.config.file, "constraints")
     if len(data.classes) > len(model.classes):
         raise CorpusError(f"An example has the label {data.classes[-1]!r}. The model's labels are {model.classes}.")
     shards = [Shard.of(batch, model.matrix(model.spec.tokenize(batch.examples))) for batch in data.batches()]

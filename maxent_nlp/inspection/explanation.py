@@ -77,10 +77,10 @@ def _explain_label(model: ClassificationModel, example: Example, label: int | No
         model.template_scores([example])[0],
         np.ones(1),
     )
-    if model.vectors and len(model.asked([example], alone)):
-        share = model.vectors.template_share
+    if model.encoder_head and len(model.rows_to_encode([example], alone)):
+        share = model.encoder_head.template_share
         for template, added in zip(
-            model.spec.recipe.file.embeddings, model.vectors.block_scores(model.spec, [example]), strict=True
+            model.spec.config.file.embeddings, model.encoder_head.block_scores(model.spec, [example]), strict=True
         ):
             ledger.add(template.name, 1.0, added[0], [])
     if by_base_rates:
@@ -94,7 +94,9 @@ def _explain_label(model: ClassificationModel, example: Example, label: int | No
             template = model.spec.block_of(column).template
             ledger.add(column_name(model.spec, column), value, share * own, found[0, column], template)
     explanation = ledger.explanation(matcher.typed.text, scores, model.probabilities(scores))
-    return replace(explanation, words=ledger.words(), base_rates=by_base_rates and not model.vectors, status=status)
+    return replace(
+        explanation, words=ledger.words(), base_rates=by_base_rates and not model.encoder_head, status=status
+    )
 
 
 def _explain_tags(
@@ -119,7 +121,7 @@ def _explain_tags(
         for column, value, by_label in zip(own.columns.tolist(), own.values.tolist(), weights, strict=True):
             if by_label.any():  # otherwise it has no weight after these tags
                 ledger.add(column_name(spec, column, previous, before_previous), value, by_label, found[row, column])
-        for template, added in zip(spec.recipe.file.embeddings, by_block, strict=True):
+        for template, added in zip(spec.config.file.embeddings, by_block, strict=True):
             ledger.add(template.name, 1.0, added[row], [])
         start, end = matcher.typed.token_spans[row]
         explanations.append(

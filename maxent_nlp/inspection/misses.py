@@ -6,7 +6,7 @@ import numpy as np
 
 from maxent_nlp.engine import space
 from maxent_nlp.features.columns import Columns
-from maxent_nlp.features.extractor import Block
+from maxent_nlp.features.extractor import FeatureBlock
 from maxent_nlp.features.matches import Matcher
 from maxent_nlp.features.probing import probe
 from maxent_nlp.inspection.render.terminal import shortened
@@ -31,7 +31,7 @@ class Miss:
     checks: list[Check]
 
 
-def closest_misses(matcher: Matcher, block: Block) -> list[Miss]:
+def closest_misses(matcher: Matcher, block: FeatureBlock) -> list[Miss]:
     """One for each alternative of the block's condition. None if it has no condition, or the text no position."""
     condition, extractor, has_i = block.condition, matcher.spec.extractor, block.anchor != space.TEXTS
     if condition is None or (has_i and not matcher.tokens.words.size):
@@ -62,7 +62,7 @@ def _check(matcher: Matcher, condition: tree.Node, holds: bool, there: dict[tree
     found = _found(matcher, condition, there)
     for node in () if holds else tree.walk(condition):
         if isinstance(node, tree.Lexicon):
-            entries = matcher.spec.recipe.file.lexicons[node.name]
+            entries = matcher.spec.config.file.lexicons[node.name]
             shown = [quote(shortened(entry)) for entry in entries[:_ENTRIES_SHOWN]]
             if len(entries) > len(shown):
                 shown.append(f"and {len(entries) - len(shown):,} more")

@@ -17,7 +17,7 @@ from maxent_nlp.evaluation.coverage import Coverage, coverage_curve
 from maxent_nlp.evaluation.labels import Evaluation, calibration_error, reliability
 from maxent_nlp.evaluation.scoring import (
     Scored,
-    evaluate_guesses,
+    evaluate_predictions,
     require_shared_labels,
     scoring_set,
     status_counts,
@@ -139,10 +139,10 @@ def report(
     if isinstance(model, ClassificationModel):
         guessed, confidence, statuses, is_answered = Scored.of(model, data)
     else:
-        guessed, statuses = model.guess(data.examples), []
+        guessed, statuses = model.predict(data.examples), []
         confidence = model.row_probabilities(data.examples)[np.arange(len(guessed)), guessed]
         is_answered = np.ones(len(guessed), bool)
-    evaluation = evaluate_guesses(data, guessed, getattr(model, "words", ()))
+    evaluation = evaluate_predictions(data, guessed, getattr(model, "words", ()))
     evaluation, correct = replace(evaluation, statuses=status_counts(Counter(statuses))), guessed == data.targets
     wrong = np.flatnonzero(is_answered & ~correct)
     surest = wrong[np.argsort(-confidence[wrong], kind="stable")[:top]].tolist()

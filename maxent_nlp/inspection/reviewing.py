@@ -139,7 +139,7 @@ def _next(
         scores, is_unknown = model.scores(examples)
         guessed = model.best(scores)
     else:
-        guessed, is_unknown = model.guess(examples), np.zeros(len(examples), bool)
+        guessed, is_unknown = model.predict(examples), np.zeros(len(examples), bool)
     answers = replace(data, row_starts=offsets(lengths) if data.kind == "tagging" else None).labels(guessed)
     return [
         _with_suggestion(_columns(pool[n]) | {"label": None}, answer, float(probabilities[n]), status)

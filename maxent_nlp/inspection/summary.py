@@ -81,8 +81,8 @@ def inspect(estimator: ModelSource, top: int = 10) -> Summary:
     terminal.check_top(top)
     model = model_of(estimator)
     spec, training = model.spec, model.training
-    families = {template.name: 0 for template in spec.recipe.file.templates if template.is_family}
-    rules = {template.name: template for template in spec.recipe.file.templates if not template.is_family}
+    families = {template.name: 0 for template in spec.config.file.templates if template.is_family}
+    rules = {template.name: template for template in spec.config.file.templates if not template.is_family}
     is_rule, is_bias = np.zeros((2, spec.n_columns), bool)
     for block, columns in spec.spans():
         is_bias[columns] = block.template is BIAS

@@ -116,7 +116,7 @@ def _on_text(whole: TemplateFile, file: TemplateFile, examples: list[Example]) -
     spec, (matrix,) = fit_transform(_unlabelled(file, examples, tokenizer_for(whole, segmenter_for(whole))), [examples])
     matcher = Matcher(spec, spec.tokenize(examples))
     text, results = matcher.typed.text, []
-    for template in spec.recipe.file.templates:
+    for template in spec.config.file.templates:
         blocks = [(block, own) for block, own in spec.spans() if block.template is template]
         columns = [c for c in matrix.columns.tolist() if any(own.start <= c < own.stop for _, own in blocks)]
         firings = [
@@ -140,15 +140,15 @@ def _on_corpus(whole: TemplateFile, file: TemplateFile, data: Dataset, top: int)
     if data.kind == "multi-label":
         (owners, targets), labels = data.target_table().nonzero(), [*map(sorted, labels)]
     extractor = compile_for(file, data, tokenize) if classes else _unlabelled(file, examples, tokenize)
-    recipe, batches = extractor.recipe, [examples[bounds] for bounds in batch_bounds(examples)]
+    config, batches = extractor.config, [examples[bounds] for bounds in batch_bounds(examples)]
     spec, matrices = fit_transform(extractor, batches)
     starts = np.arange(len(examples) + 1)  # each example's first row
-    if recipe.tagging:
+    if config.tagging:
         starts = offsets(np.concatenate([spec.tokenize(batch).words.lengths() for batch in batches]))
     matrix, n_rows = Matrix.stack(matrices), int(starts[-1])
     rows, is_possible = matrix.entry_rows(), _is_possible(spec, matrix, starts, targets if is_tagged else None)
     totals, results = np.bincount(targets, minlength=len(classes)).tolist(), []
-    for template in recipe.file.templates:
+    for template in config.file.templates:
         is_own = spec.columns_where(lambda block, template=template: block.template is template)  # type: ignore[misc]
         entries, fires = is_own[matrix.columns] & is_possible, np.zeros(n_rows, bool)
         fires[rows[entries]] = True
@@ -170,12 +170,12 @@ def _on_corpus(whole: TemplateFile, file: TemplateFile, data: Dataset, top: int)
             line = data.lines[at] if data.lines else None
             lines.append(Line(at, line, labels[row] if labels else None, matcher.typed.text, spans))
         results.append(OnCorpus(template.name, n, n / (n_rows or 1), split, int(is_own.sum()), commonest, lines))
-    return CorpusTrial(n_rows, "token" if recipe.tagging else "text", results)
+    return CorpusTrial(n_rows, "token" if config.tagging else "text", results)
 
 
 def _is_possible(spec: FeatureSpec, matrix: Matrix, starts: Ints, tags: Ints | None) -> Bools:
     """For each entry, whether its rule allows some label after the corpus's own earlier tags."""
-    result, size = np.ones(len(matrix.columns), bool), len(spec.recipe.labels) + 1
+    result, size = np.ones(len(matrix.columns), bool), len(spec.config.labels) + 1
     if tags is None:
         return result
     rows, (previous, earlier) = matrix.entry_rows(), earlier_tags(tags, starts, size - 1)

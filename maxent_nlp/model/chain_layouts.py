@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from maxent_nlp.errors import TrainingError
-from maxent_nlp.features.extractor import Block
+from maxent_nlp.features.extractor import FeatureBlock
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.layouts import LayoutBuilder
 from maxent_nlp.objective.chain.layout import Cells, ChainLayout, earlier_tags, slot_keys, slot_parts
@@ -14,7 +14,7 @@ from maxent_nlp.runtime.sparse import kept_entries
 from maxent_nlp.store.shard import Shard
 from maxent_nlp.templates import tree
 
-SeenCells = Callable[[Block, slice], Ints]  # the distinct `cell_keys` of a block, over all the training data
+SeenCells = Callable[[FeatureBlock, slice], Ints]  # the distinct `cell_keys` of a block, over all the training data
 _MOST_CELLS = 50_000_000  # of one template
 
 
@@ -27,7 +27,7 @@ def tagger_layout(
     spec: FeatureSpec, variances: Floats, seen_cells: SeenCells, observed_pairs: tuple[Ints, Ints] | None
 ) -> ChainLayout:
     """`variances` is by column. With `observed_pairs`, a family has weights only for the labels seen with it."""
-    n_labels = len(spec.recipe.labels)
+    n_labels = len(spec.config.labels)
     builder = LayoutBuilder(spec, variances, observed_pairs)
     observed = observed_pairs is not None
     keys = [np.zeros(0, np.int64)]
@@ -51,12 +51,14 @@ def tagger_layout(
     return ChainLayout(builder.layout(), np.concatenate(keys), spec.n_columns, constant_columns(spec))
 
 
-def _names_y(block: Block) -> bool:
+def _names_y(block: FeatureBlock) -> bool:
     condition = block.template.condition
     return condition is not None and any(isinstance(n, tree.Label) and not n.back for n in tree.walk(condition))
 
 
-def _cells(block: Block, span: slice, seen_cells: SeenCells, n_labels: int, observed: bool) -> tuple[Ints, Ints, Ints]:
+def _cells(
+    block: FeatureBlock, span: slice, seen_cells: SeenCells, n_labels: int, observed: bool
+) -> tuple[Ints, Ints, Ints]:
     """Each cell's slot key, in ascending order; its label; and a number that cells with one weight share."""
     mask: Bools = np.ones((1, 1, 1), bool) if block.mask is None else block.mask
     names_y = _names_y(block)

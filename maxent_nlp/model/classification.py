@@ -19,7 +19,7 @@ from maxent_nlp.model.layouts import layout_from_data, layout_to_data
 from maxent_nlp.model.one_at_a_time import OneAtATime, once_fused
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.model.tagging import spec_with_annotator
-from maxent_nlp.model.vector_weights import VectorWeights
+from maxent_nlp.model.vector_weights import EncoderHead
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.scores import log_softmax, scores, softmax
 from maxent_nlp.runtime import kernels
@@ -45,7 +45,7 @@ class ClassificationModel:
     spec: FeatureSpec
     layout: WeightLayout
     weights: Floats  # calibration is already in them
-    classes: list[Label]  # as the caller gave them; spec.recipe.labels has them as text
+    classes: list[Label]  # as the caller gave them; spec.config.labels has them as text
     base_rates: Floats
     scaling: Scaling | None = None
     # Whether training often met examples on which nothing fires, so that the bias has learned what that means.
@@ -55,7 +55,7 @@ class ClassificationModel:
     multi_label: bool = False  # each score is then the logit of its own label
     compressed: bool = False  # its weights and length weights take few distinct values, and are saved as codes
     counts: PackedCounts | None = None
-    vectors: VectorWeights | None = None
+    encoder_head: EncoderHead | None = None
 
     @property
     def kind(self) -> Kind:
@@ -63,12 +63,12 @@ class ClassificationModel:
 
     @property
     def has_tokens(self) -> bool:
-        return not self.spec.recipe.file.fields()
+        return not self.spec.config.file.fields()
 
     @cached_property
     def is_sentiment_rules(self) -> bool:
         """Whether this is the built-in sentiment model, or another of such rules that has seen no example."""
-        is_polar = self.spec.recipe.file.settings.polarity and {"positive", "negative"} <= set(self.classes)
+        is_polar = self.spec.config.file.settings.polarity and {"positive", "negative"} <= set(self.classes)
         return is_polar and not any(self.training.get("label_counts", {"": self.training["examples"]}).values())
 
     @cached_property
@@ -88,22 +88,22 @@ class ClassificationModel:
     def scores(self, examples: Sequence[Example]) -> tuple[Floats, Bools]:
         """Each label's score, and which examples have no known feature."""
         result, unknown = self.template_scores(examples)
-        if self.vectors is not None and len(asked := self.asked(examples, result)):
-            by_block = self.vectors.block_scores(self.spec, [examples[n] for n in asked.tolist()])
-            result[asked], unknown[asked] = self.vectors.template_share * result[asked] + sum(by_block), False
+        if self.encoder_head is not None and len(asked := self.rows_to_encode(examples, result)):
+            by_block = self.encoder_head.block_scores(self.spec, [examples[n] for n in asked.tolist()])
+            result[asked], unknown[asked] = self.encoder_head.template_share * result[asked] + sum(by_block), False
         return result, unknown
 
-    def asked(self, examples: Sequence[Example], template_scores: Floats) -> Ints:
+    def rows_to_encode(self, examples: Sequence[Example], template_scores: Floats) -> Ints:
         """The examples for which the encoder is run."""
-        if self.vectors is None:
+        if self.encoder_head is None:
             return _NO_ROWS
-        unsure = np.flatnonzero(self.vectors.is_asked(template_scores, self.multi_label)).tolist()
+        unsure = np.flatnonzero(self.encoder_head.needs_encoder(template_scores, self.multi_label)).tolist()
         return np.array([n for n in unsure if "".join(content_of(examples[n])).strip()], int)
 
     def template_scores(self, examples: Sequence[Example]) -> tuple[Floats, Bools]:
         """The same without an encoder."""
         if len(examples) < 2:
-            if examples and type(examples[0]) is str and (quick := self.quick):
+            if examples and type(examples[0]) is str and (quick := self.fast_path):
                 scratch = quick.scratch()
                 is_scored, row = quick.score_text(examples[0], scratch) >= 0, scratch.scores.copy()
                 quick.spare.append(scratch)
@@ -116,7 +116,7 @@ class ClassificationModel:
         return np.concatenate(result), np.concatenate(unknown)
 
     @once_fused
-    def quick(self) -> OneAtATime | None:
+    def fast_path(self) -> OneAtATime | None:
         return OneAtATime.of(self.spec, self.layout, self.weights, self.scaling)
 
     def _score_batch(self, examples: Sequence[Example]) -> tuple[Floats, Bools]:
@@ -128,12 +128,12 @@ class ClassificationModel:
             result[by_base_rates] = np.log(self.base_rates) - (np.log1p(-self.base_rates) if self.multi_label else 0)
         return result, unknown
 
-    def guess(self, examples: Sequence[Example]) -> Array:
+    def predict(self, examples: Sequence[Example]) -> Array:
         """Each example's most probable label, by number; with several labels, whether each is more likely than not."""
         return self.best(self.scores(examples)[0])
 
     def best(self, scores: Floats) -> Array:
-        """Return what `guess` does, from the scores."""
+        """Return what `predict` does, from the scores."""
         return scores >= 0 if self.multi_label else scores.argmax(axis=1)
 
     def row_probabilities(self, examples: Sequence[Example]) -> Floats:
@@ -147,7 +147,7 @@ class ClassificationModel:
 
     def uninformed(self, tokens: Tokens, matrix: Matrix) -> tuple[Bools, Ints]:
         """Which rows have no known feature, and the numbers of those that get the base rates for their scores."""
-        unknown, has_bias = np.empty(len(tokens), np.bool_), self.spec.recipe.file.settings.bias
+        unknown, has_bias = np.empty(len(tokens), np.bool_), self.spec.config.file.settings.bias
         if not _mark_featureless(matrix.starts, tokens.words.starts, has_bias, unknown, work=3 * len(unknown)):
             return unknown, _NO_ROWS
         lengths = tokens.words.lengths()
@@ -156,7 +156,7 @@ class ClassificationModel:
         return unknown, np.array(empty, int) if self.bias_covers_featureless else unknown.nonzero()[0]
 
     def _has_fields(self, example: Example) -> bool:
-        return isinstance(example, dict) and bool(self.spec.recipe.file.fields())
+        return isinstance(example, dict) and bool(self.spec.config.file.fields())
 
     def to_data(self) -> dict[str, Any]:
         lengths: Any = self.scaling and self.scaling.length_weights
@@ -175,13 +175,13 @@ class ClassificationModel:
             "multi_label": self.multi_label,
             "compressed": self.compressed,
             "counts": self.counts,
-            "vectors": self.vectors and self.vectors.to_data(),
+            "vectors": self.encoder_head and self.encoder_head.to_data(),
         }
 
     @staticmethod
     def from_data(data: dict[str, Any]) -> "ClassificationModel":
         spec, classes = spec_with_annotator(data["spec"]), list(data["classes"])
-        require(classes and tuple(map(str, classes)) == spec.recipe.labels and not spec.recipe.tagging, "labels")
+        require(classes and tuple(map(str, classes)) == spec.config.labels and not spec.config.tagging, "labels")
         require({*map(type, classes)} <= {str, int, float, bool} and len(set(classes)) == len(classes), "labels")
         layout = layout_from_data(data["layout"], spec.n_columns, len(classes))
         base_rates, multi_label = (
@@ -207,7 +207,7 @@ class ClassificationModel:
             bool(multi_label),
             bool(data.get("compressed")),
             counts and PackedCounts.from_data(counts, spec.n_columns, len(classes)),
-            VectorWeights.from_data(data.get("vectors"), spec),
+            EncoderHead.from_data(data.get("vectors"), spec),
         )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from maxent_nlp.errors import ModelError
 from maxent_nlp.features.scaling import Scaling
 from maxent_nlp.features.spec import FeatureSpec
-from maxent_nlp.features.tally import Tally
+from maxent_nlp.features.tally import VocabularyBuilder
 from maxent_nlp.model.chain_layouts import constant_columns
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.tagging import TaggingModel
@@ -66,7 +66,7 @@ def _squared_weights(layout: WeightLayout, weights: Floats) -> Floats:
 
 def _pruned_spec(spec: FeatureSpec, is_kept: Bools) -> FeatureSpec:
     marks = [np.append(is_kept, False)[columns] for columns in spec.node_columns]  # -1 is a mere prefix
-    return FeatureSpec(spec.extractor, Tally.of(spec.vocabulary, marks).freeze([1] * len(marks))[0])
+    return FeatureSpec(spec.extractor, VocabularyBuilder.of(spec.vocabulary, marks).freeze([1] * len(marks))[0])
 
 
 def _pruned_layout(old: WeightLayout, kept: Ints) -> tuple[WeightLayout, Ints]:

@@ -86,7 +86,7 @@ def model_of(source: ModelSource) -> Model:
 
 def reading_for(model: Model) -> dict[str, Any]:
     """Keywords with which `read_corpus` reads a file as this model's own corpus was read."""
-    file, training = model.spec.recipe.file, model.training
+    file, training = model.spec.config.file, model.training
     remembered = training.get("reading", {})
     reading = file.reading() | {"task": "classify", "known_labels": model.classes, "remembered": remembered}
     if model.kind == "tagging":

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.features.extractor import BIAS, Block
+from maxent_nlp.features.extractor import BIAS, FeatureBlock
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.runtime.arrays import Floats, Ints
@@ -17,8 +17,8 @@ RULE_VARIANCE = 100.0
 _SIGNS = {None: 0, "positive": 1, "negative": -1}
 
 
-def block_variance(spec: FeatureSpec, block: Block) -> float:
-    competes = spec.extractor.families and not spec.recipe.file.settings.length_scaling
+def block_variance(spec: FeatureSpec, block: FeatureBlock) -> float:
+    competes = spec.extractor.families and not spec.config.file.settings.length_scaling
     is_rule = not block.template.is_family and block.template is not BIAS
     return block.template.strength * (RULE_VARIANCE if is_rule and competes else 1.0)
 
@@ -35,7 +35,7 @@ class LayoutBuilder:
     """
 
     def __init__(self, spec: FeatureSpec, variances: Floats, observed: tuple[Ints, Ints] | None) -> None:
-        self._n_labels = len(spec.recipe.labels)
+        self._n_labels = len(spec.config.labels)
         n_plain = int(spec.block_starts[sum(block.is_plain for block in spec.blocks)])
         self.n_dense = n_plain if observed is None else 0
         starts, labels = observed or (np.zeros(1, np.int64), np.zeros(0, np.int32))
@@ -75,7 +75,7 @@ class LayoutBuilder:
 
 def classifier_layout(spec: FeatureSpec, variances: Floats, observed: tuple[Ints, Ints] | None = None) -> WeightLayout:
     """A column whose template names y gets one weight."""
-    n_labels, builder = len(spec.recipe.labels), LayoutBuilder(spec, variances, observed)
+    n_labels, builder = len(spec.config.labels), LayoutBuilder(spec, variances, observed)
     first_weight: dict[int, int] = {}  # the variants of one rule share its weight
     for block, columns in spec.spans():
         if block.is_plain:

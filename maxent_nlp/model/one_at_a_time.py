@@ -25,8 +25,8 @@ from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.scores import gather
 from maxent_nlp.runtime.arrays import Array, Floats, Ints
 from maxent_nlp.runtime.kernels import composite, fuses
-from maxent_nlp.text.characters import FORMS, KINDS, meet
-from maxent_nlp.text.splitting import NO_MARKS, NO_WHOLES, joined_tokens
+from maxent_nlp.text.characters import FORMS, KINDS, register_characters
+from maxent_nlp.text.splitting import NO_MARKS, NO_PROTECTED_SPANS, joined_tokens
 from maxent_nlp.text.tokens import Tokens
 
 Made = TypeVar("Made")
@@ -59,10 +59,16 @@ class OneAtATime:
 
     def __init__(self, spec: FeatureSpec, layout: WeightLayout, weights: Floats, scaling: Scaling | None) -> None:
         self._machine, self._tokenize = spec.machine, spec.tokenize
-        self._shape = MOST_TOKENS if spec.recipe.tagging else 1, layout.n_labels
-        self._how = spec.tokenize.mode, spec.tokenize.troubling_kinds, spec.tokenize.repairs, NO_MARKS, NO_WHOLES
+        self._shape = MOST_TOKENS if spec.config.tagging else 1, layout.n_labels
+        self._how = (
+            spec.tokenize.mode,
+            spec.tokenize.troubling_kinds,
+            spec.tokenize.repairs,
+            NO_MARKS,
+            NO_PROTECTED_SPANS,
+        )
         cells = layout.cell_starts, layout.cell_labels, layout.cell_weights
-        self._model = int(spec.recipe.file.settings.bias), *(scaling or _NO_SCALING), *cells, *layout.split(weights)
+        self._model = int(spec.config.file.settings.bias), *(scaling or _NO_SCALING), *cells, *layout.split(weights)
         self.has_inputs, self._first_free = bool(spec.machine.program.inputs), spec.machine.n_reserved + MOST_CODES // 2
         self.spare: list[Scratch] = []
 
@@ -103,7 +109,7 @@ class OneAtATime:
         if len(words) > MOST_TOKENS:
             return False
         text, how = joined_tokens(words), (SUPPLIED, 0, False, NO_MARKS, np.array([*map(len, words)], np.int64))
-        codes = utf_32_le_encode(text)[0] if text.isascii() else meet(text)[0].tobytes()
+        codes = utf_32_le_encode(text)[0] if text.isascii() else register_characters(text)[0].tobytes()
         return self._score(codes, self._filled(scratch, tokens) if tokens else self._first_free, how, scratch) >= 0
 
     def _filled(self, scratch: Scratch, tokens: Tokens) -> int:

@@ -19,7 +19,7 @@ from maxent_nlp.model.layouts import layout_from_data, layout_to_data
 from maxent_nlp.model.one_at_a_time import OneAtATime, once_fused
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.model.splitter import Splitter, is_character_level
-from maxent_nlp.model.vector_weights import VectorWeights
+from maxent_nlp.model.vector_weights import EncoderHead
 from maxent_nlp.objective.chain.decoding import Chain, Lattice
 from maxent_nlp.objective.chain.layout import ChainLayout
 from maxent_nlp.objective.scores import scores
@@ -50,7 +50,7 @@ class TaggingModel:
     spec: FeatureSpec
     layout: ChainLayout
     weights: Floats
-    classes: list[Label]  # the tags as the caller gave them; spec.recipe.labels has them as text
+    classes: list[Label]  # the tags as the caller gave them; spec.config.labels has them as text
     is_markov: bool  # normalised at each token, not over the sentence
     allowed: Bools  # [previous, label], with BOS and EOS last
     words: dict[str, int]  # the training tokens as typed, with their counts
@@ -58,7 +58,7 @@ class TaggingModel:
     support: Floats | None = None  # by column: about how many training tokens held it
     compressed: bool = False  # its weights take few distinct values, and are saved as codes
     whole_words: frozenset[str] = frozenset()  # those that a segmenter was trained on
-    vectors: VectorWeights | None = None
+    encoder_head: EncoderHead | None = None
 
     @property
     def kind(self) -> Kind:
@@ -77,7 +77,7 @@ class TaggingModel:
 
     @cached_property
     def _split(self) -> Splitter:
-        return Splitter(self.spec.recipe.file, self.words, self.spec.recipe.segmenter)
+        return Splitter(self.spec.config.file, self.words, self.spec.config.segmenter)
 
     def tokens(self, examples: Sequence[Example]) -> Tokens:
         """Supplied tokens stay as they are. Raw sentences are cut as the training corpus was."""
@@ -104,13 +104,13 @@ class TaggingModel:
         return Lattice(self.chain, self.matrix(tokens), tokens.words.starts, barred, self.vector_scores(tokens))
 
     @once_fused
-    def quick(self) -> OneAtATime | None:
-        is_plain = self.chain.is_plain and self.vectors is None
+    def fast_path(self) -> OneAtATime | None:
+        is_plain = self.chain.is_plain and self.encoder_head is None
         return OneAtATime.of(self.spec, self.layout.emissions, self.weights) if is_plain else None
 
     def quick_tags(self, example: Example) -> list[Label] | None:
         """The best tags of one sentence; None if it takes a batch."""
-        if not (quick := self.quick) or (isinstance(words := content_of(example), str) and self.cuts_words):
+        if not (quick := self.fast_path) or (isinstance(words := content_of(example), str) and self.cuts_words):
             return None
         tokens = self.tokens([example]) if quick.has_inputs or isinstance(words, str) else None
         words, scratch = tokens.raw(0) if tokens and isinstance(words, str) else words, quick.scratch()
@@ -121,7 +121,11 @@ class TaggingModel:
 
     def vector_scores(self, tokens: Tokens) -> list[Floats]:
         """By embedding template, what the encoder adds to each token's scores."""
-        return self.vectors.block_scores(self.spec, [*map(tokens.raw, range(len(tokens)))]) if self.vectors else []
+        return (
+            self.encoder_head.block_scores(self.spec, [*map(tokens.raw, range(len(tokens)))])
+            if self.encoder_head
+            else []
+        )
 
     @cached_property
     def _goes_on_in_word(self) -> Bools | None:
@@ -143,7 +147,7 @@ class TaggingModel:
         cut = self.in_batches(examples, lambda tokens, _: [*map(tokens.raw, range(len(tokens)))])
         return [words if isinstance(content_of(one), str) else one for one, words in zip(examples, cut, strict=True)]
 
-    def guess(self, examples: Sequence[Example]) -> Ints:
+    def predict(self, examples: Sequence[Example]) -> Ints:
         """The number of each token's tag on the most probable sequence, end to end."""
         return np.concatenate(self.in_batches(examples, lambda tokens, _: [self.lattice(tokens).best()]))
 
@@ -152,7 +156,7 @@ class TaggingModel:
 
     def annotate(self, tokens: Tokens) -> list[str]:
         """Tag the tokens of another model, without cutting them again."""
-        return np.array(self.spec.recipe.labels, object)[self.guess([*map(tokens.raw, range(len(tokens)))])].tolist()
+        return np.array(self.spec.config.labels, object)[self.predict([*map(tokens.raw, range(len(tokens)))])].tolist()
 
     @property
     def cuts_words(self) -> bool:
@@ -229,13 +233,13 @@ class TaggingModel:
             "support": None if self.support is None else counts_to_bytes(self.support),
             "compressed": self.compressed,
             "whole_words": sorted(self.whole_words),
-            "vectors": self.vectors and self.vectors.to_data(),
+            "vectors": self.encoder_head and self.encoder_head.to_data(),
         }
 
     @staticmethod
     def from_data(data: dict[str, Any]) -> "TaggingModel":
         spec, classes = spec_with_annotator(data["spec"]), list(data["classes"])
-        require(classes and tuple(map(str, classes)) == spec.recipe.labels and spec.recipe.tagging, "labels")
+        require(classes and tuple(map(str, classes)) == spec.config.labels and spec.config.tagging, "labels")
         (n_plain, keys), (bits, values), (words, counts) = data["slots"], data["weights"], data["words"]
         values, support = from_codes(values), data.get("support")
         n_labels, per_column = len(classes), (len(classes) + 2) ** 2
@@ -261,7 +265,7 @@ class TaggingModel:
             None if support is None else counts_from_bytes(support, spec.n_columns),
             bool(data.get("compressed")),
             frozenset(strings(data.get("whole_words", []))),
-            VectorWeights.from_data(data.get("vectors"), spec),
+            EncoderHead.from_data(data.get("vectors"), spec),
         )
 
 

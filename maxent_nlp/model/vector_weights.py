@@ -15,39 +15,46 @@ from maxent_nlp.text.examples import Example
 
 
 @dataclass(frozen=True, eq=False)
-class VectorWeights:
+class EncoderHead:
     encoder: EncoderId
     weights: list[Floats]  # by embedding template: float32 (width + 1, n_labels), with the bias last
     template_share: Floats  # by label. A tagger's is already in its weights
-    sure: float = 1.0  # a text whose label the templates alone give more than this probability is not encoded
+    confidence_threshold: float = (
+        1.0  # a text whose label the templates alone give more than this probability is not encoded
+    )
 
-    def is_asked(self, template_scores: Floats, multi_label: bool) -> Bools:
-        return confidence(template_scores, multi_label) <= self.sure
+    def needs_encoder(self, template_scores: Floats, multi_label: bool) -> Bools:
+        return confidence(template_scores, multi_label) <= self.confidence_threshold
 
     def block_scores(self, spec: FeatureSpec, examples: Sequence[Example]) -> list[Floats]:
         """By template: (n_rows, n_labels)."""
         from maxent_nlp.features.embeddings import Embedder
 
-        blocks = Embedder(self.encoder, spec.recipe.file.embeddings, spec.recipe.tagging)(examples)
+        blocks = Embedder(self.encoder, spec.config.file.embeddings, spec.config.tagging)(examples)
         if [block.shape[1] + 1 for block in blocks] != [*map(len, self.weights)]:
             raise ModelError(f"The model's weights do not fit the vectors of {self.encoder.name}.")
         return [*map(vector_scores, blocks, self.weights)]
 
     def to_data(self) -> dict[str, Any]:
         weights = [own.ravel() for own in self.weights]
-        return {"encoder": self.encoder, "weights": weights, "template_share": self.template_share, "sure": self.sure}
+        return {
+            "encoder": self.encoder,
+            "weights": weights,
+            "template_share": self.template_share,
+            "sure": self.confidence_threshold,
+        }
 
     @staticmethod
-    def from_data(data: dict[str, Any] | None, spec: FeatureSpec) -> "VectorWeights | None":
-        n_labels = len(spec.recipe.labels)
-        require(len(data["weights"] if data else []) == len(spec.recipe.file.embeddings), "embeddings")
+    def from_data(data: dict[str, Any] | None, spec: FeatureSpec) -> "EncoderHead | None":
+        n_labels = len(spec.config.labels)
+        require(len(data["weights"] if data else []) == len(spec.config.file.embeddings), "embeddings")
         if data is None:
             return None
         name, revision, fingerprint = data["encoder"]
         require(type(name) is type(fingerprint) is str and isinstance(revision, str | None), "encoder")
         weights = [checked(own, (np.float32,)).reshape(-1, n_labels) for own in data["weights"]]
         share = checked(data["template_share"], (np.float64,), n_labels)
-        return VectorWeights(EncoderId(name, revision, fingerprint), weights, share, float(data["sure"]))
+        return EncoderHead(EncoderId(name, revision, fingerprint), weights, share, float(data["sure"]))
 
 
 def vector_scores(vectors: Floats, weights: Floats) -> Floats:

@@ -82,7 +82,7 @@ class OnDisk(PartStore):
 
     def shards(self, spec: FeatureSpec, paths: Sequence[Path], name: str) -> DiskShards:
         # A copy, so that the words it meets are dropped with it and the model is the same after a resumed run.
-        spec, files = FeatureSpec(Extractor(spec.recipe), spec.vocabulary), []
+        spec, files = FeatureSpec(Extractor(spec.config), spec.vocabulary), []
         with progress.bar("Finding features", len(paths), "parts") as advance:
             for written in _bounded_map(partial(_write_shards, spec, name), paths, self._plan.most_tasks):
                 files += written

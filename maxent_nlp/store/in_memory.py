@@ -24,7 +24,7 @@ class InMemory:
         spec, matrices = fit_transform(extractor, [batch.examples for own in batches for batch in own], growth)
         remaining = iter(matrices)
         shards = [[*map(Shard.of, own, islice(remaining, len(own)))] for own in batches]
-        if spec.recipe.file.settings.length_scaling:
+        if spec.config.file.settings.length_scaling:
             return spec, [PackedShards([*map(Packed.of, own)]) for own in shards]
         return spec, [*shards]
 

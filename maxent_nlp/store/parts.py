@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from maxent_nlp.data.dataset import Dataset
-from maxent_nlp.features.extractor import Extractor, Recipe
+from maxent_nlp.features.extractor import Extractor, ExtractorConfig
 from maxent_nlp.features.serialize import spec_from_data, spec_to_data
 from maxent_nlp.features.spec import FeatureSpec, Growth
-from maxent_nlp.features.tally import Tally
+from maxent_nlp.features.tally import VocabularyBuilder
 from maxent_nlp.runtime import container, kernels, progress
 from maxent_nlp.runtime.memory import release_freed
 from maxent_nlp.store.plan import BATCHES_PER_PART, Plan
@@ -86,7 +86,7 @@ class PartStore:
             content = container.pack(spec_to_data(self._count(extractor, [*itertools.chain(*sides)])))
             write(saved, lambda file: file.write(content))
         release_freed()
-        spec = spec_from_data(container.read(saved), extractor.recipe.annotator, extractor.recipe.segmenter)
+        spec = spec_from_data(container.read(saved), extractor.config.annotator, extractor.config.segmenter)
         return spec, [self.shards(spec, side, name) for side in sides]
 
     def transform(self, spec: FeatureSpec, data: Dataset) -> Shards:
@@ -108,9 +108,9 @@ class PartStore:
         extractor = extractor.with_frequencies(
             batch.examples for path in paths for batch in read_part(path.read_bytes())
         )
-        tally, plan = Tally(len(extractor.families)), self._plan
+        tally, plan = VocabularyBuilder(len(extractor.families)), self._plan
         with progress.bar("Counting features", len(paths), "parts") as advance:
-            for counted in self.map_parts(partial(count_part, extractor.recipe), paths):
+            for counted in self.map_parts(partial(count_part, extractor.config), paths):
                 tally.merge(counted)
                 if tally.size > plan.most_nodes:
                     tally = tally.pruned(plan.most_nodes // 2)
@@ -137,10 +137,10 @@ def read_part(content: bytes) -> list[Dataset]:
     return [*map(_from_record, json.loads(zlib.decompress(content)))]
 
 
-def count_part(recipe: Recipe, content: bytes) -> Tally:
+def count_part(config: ExtractorConfig, content: bytes) -> VocabularyBuilder:
     kernels.expect(kernels.ALWAYS_COMPILED)
-    extractor = Extractor(recipe)  # its own, since a shared tokenizer would keep every tally's symbols alive
-    tally = Tally(len(extractor.families))
+    extractor = Extractor(config)  # its own, since a shared tokenizer would keep every tally's symbols alive
+    tally = VocabularyBuilder(len(extractor.families))
     tally.count(extractor, (batch.examples for batch in read_part(content)))
     return tally
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from maxent_nlp.corpus.types import Corpus, Label
 from maxent_nlp.data.batches import length_of
-from maxent_nlp.data.copies import Sketch
+from maxent_nlp.data.copies import MinHashSignatures
 from maxent_nlp.data.dataset import Dataset, Kind, Origin
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.runtime import progress
@@ -71,9 +71,9 @@ class SpilledDataset:
     def whole_words(self) -> set[str]:
         return set(json.loads((self.folder / "words.json").read_bytes())[1])
 
-    def sketch(self) -> Sketch:
+    def sketch(self) -> MinHashSignatures:
         with np.load(self.folder / "examples.npz") as arrays:
-            return Sketch(arrays["fingerprints"], arrays["minima"])
+            return MinHashSignatures(arrays["fingerprints"], arrays["minima"])
 
     def with_weights(self, weights: Floats) -> "SpilledDataset":
         return replace(self, weights=weights)

@@ -26,7 +26,7 @@ FORMS = np.zeros(0x110000, np.int64)
 FOLDED = np.zeros(0x110000, np.int32)  # what jieba sees: one character for one, and a comma for any it cannot take
 
 
-def meet(text: str) -> tuple[Ints, bool]:
+def register_characters(text: str) -> tuple[Ints, bool]:
     """The text's code points, all of them now in the tables, and whether any is Chinese."""
     codes = code_points(text)
     if text.isascii():

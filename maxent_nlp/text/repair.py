@@ -11,7 +11,7 @@ import numpy as np
 
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.runtime.kernels import INDEX, kernel
-from maxent_nlp.text.characters import APOSTROPHE, HAN, INVISIBLE, KINDS, LATIN, MARKUP, SPACE, meet
+from maxent_nlp.text.characters import APOSTROPHE, HAN, INVISIBLE, KINDS, LATIN, MARKUP, SPACE, register_characters
 from maxent_nlp.text.normalize import HAN_CLASS, han_runs, unstretched, with_simplified_zhe
 from maxent_nlp.text.token_types import WHOLE_TOKEN
 from maxent_nlp.text.word_lists import known_english
@@ -135,19 +135,19 @@ _STEPS: list[Step] = [
 
 
 def needs_repair(text: str) -> bool:
-    return bool(suspects(meet(text + "\n")[0]))
+    return bool(repair_candidates(register_characters(text + "\n")[0]))
 
 
-def suspects(codes: Ints) -> list[Span]:
+def repair_candidates(codes: Ints) -> list[Span]:
     """The start and stop of each stretch between spaces that may need repair, or hold a token to keep whole."""
     found = np.empty(len(codes) + 2, np.int64)
-    size = find_suspects(codes, KINDS, found, work=4 * len(codes))
+    size = find_repair_candidates(codes, KINDS, found, work=4 * len(codes))
     bounds = found[:size].tolist()
     return [*zip(bounds[::2], bounds[1::2], strict=True)]
 
 
 @kernel
-def find_suspects(codes: Ints, kinds: Ints, found: Ints) -> int:
+def find_repair_candidates(codes: Ints, kinds: Ints, found: Ints) -> int:
     """The text ends in a line break. Returns how many starts and stops there are."""
     size, start, is_suspect, kind = 0, 0, False, kinds[codes[0] & INDEX]
     for at in range(len(codes) - 1):

@@ -33,14 +33,14 @@ class Spelling(NamedTuple):
     text_starts: Ints  # where each text begins there; then where the last ends
 
 
-def spell(raw: Spans, text_starts: Ints, given: Spans = _NONE_GIVEN) -> Spelling:
+def normalize_tokens(raw: Spans, text_starts: Ints, given: Spans = _NONE_GIVEN) -> Spelling:
     """Characters go through their table. `given` has the normal form of each token for which that will not do."""
     codes = np.empty(room_to_spell(len(raw.codes)) + len(given.codes), np.int32)
     (starts, stops, sizes, hard), bounds = np.empty((4, len(raw.starts)), np.int64), np.empty_like(text_starts)
     outputs = codes, starts, stops, sizes, bounds, hard
     n_hard = spell_tokens(*raw, text_starts, KINDS, FORMS, *given, *outputs, work=8 * len(raw.codes))
     if n_hard > len(given.starts):
-        return spell(raw, text_starts, Spans.of(normalize_all(raw.take(hard[:n_hard]).strings())))
+        return normalize_tokens(raw, text_starts, Spans.of(normalize_all(raw.take(hard[:n_hard]).strings())))
     return Spelling(Spans(codes, starts, stops), sizes, bounds)
 
 

@@ -28,7 +28,7 @@ from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.word_marks import BOUNDARY
 
 BY_SCRIPT, AT_SPACES, BY_CHARACTER = range(3)
-NO_MARKS, NO_WHOLES = np.zeros(0, np.uint8), np.zeros(0, np.int64)
+NO_MARKS, NO_PROTECTED_SPANS = np.zeros(0, np.uint8), np.zeros(0, np.int64)
 _FUSED = "cannot", "gimme", "gonna", "gotta", "lemme", "wanna"  # each is cut after its third letter
 _WORD = re.compile(f"(?!(?i:{'|'.join(_FUSED)})$)[A-Za-z]+")
 _LONGEST_CONTRACTION = 64
@@ -45,7 +45,7 @@ _FUSED_SIGNATURES = _signatures(_FUSED)
 _CLITIC_SIGNATURES = _signatures(("s", "m", "d", "ll", "re", "ve"))  # after an apostrophe
 
 
-def split(codes: Ints, mode: int, marks: Array = NO_MARKS, wholes: Ints = NO_WHOLES) -> Spans:
+def split(codes: Ints, mode: int, marks: Array = NO_MARKS, wholes: Ints = NO_PROTECTED_SPANS) -> Spans:
     """The text ends in a space. Chinese words end where `marks` has a boundary, or without marks at every character.
 
     `wholes` has, in order, the start and stop of each stretch that is one token.

@@ -9,7 +9,7 @@ import numpy as np
 from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.runtime.unicode import from_code_points
 from maxent_nlp.text.spans import Spans
-from maxent_nlp.text.spelling import Spelling, spell
+from maxent_nlp.text.spelling import Spelling, normalize_tokens
 from maxent_nlp.text.strings import Beyond, Derived, Strings
 from maxent_nlp.text.symbols import Symbols
 
@@ -73,7 +73,7 @@ class Words(Stream):
 
     @property
     def spelling(self) -> Spelling:
-        self._spelling = self._spelling or spell(self.raw, self.starts)
+        self._spelling = self._spelling or normalize_tokens(self.raw, self.starts)
         return self._spelling
 
     @property

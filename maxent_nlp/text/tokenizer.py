@@ -10,19 +10,19 @@ import numpy as np
 
 from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.runtime.sparse import ranges
-from maxent_nlp.text.characters import HAN, NEW, meet
+from maxent_nlp.text.characters import HAN, NEW, register_characters
 from maxent_nlp.text.chinese import Segmenter
 from maxent_nlp.text.examples import Example, content_of, is_feature_row
 from maxent_nlp.text.jieba_engines import mixed_script_words
 from maxent_nlp.text.normalize import fold, han_runs
-from maxent_nlp.text.repair import Span, repaired, suspects
+from maxent_nlp.text.repair import Span, repair_candidates, repaired
 from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.splitting import (
     AT_SPACES,
     BY_CHARACTER,
     BY_SCRIPT,
     NO_MARKS,
-    NO_WHOLES,
+    NO_PROTECTED_SPANS,
     joined_tokens,
     lay_out,
     may_part,
@@ -101,11 +101,11 @@ class Tokenizer:
         """What `split` takes: the repaired texts end to end, the marks and the wholes. Then where each text begins."""
         text, codes, has_chinese, starts = _joined(texts)
         wholes: list[Span] = []
-        if self.repairs and (odd := suspects(codes)):
+        if self.repairs and (odd := repair_candidates(codes)):
             numbers = {bisect(starts, start) - 1 for start, _ in odd}
             if changed := {n: new for n in numbers if (new := repaired(texts[n])) != texts[n]}:
                 text, codes, has_chinese, starts = _joined([changed.get(n, one) for n, one in enumerate(texts)])
-                odd = suspects(codes)
+                odd = repair_candidates(codes)
             wholes = [match.span() for start, stop in odd for match in whole_tokens().finditer(text, start, stop)]
         if has_chinese and self._trained:
             wholes = sorted(wholes + self._trained_words(text, starts))
@@ -114,7 +114,7 @@ class Tokenizer:
         marks = NO_MARKS
         if has_chinese and self._has_chinese_words:
             marks = self._marks(codes) if segmenting else np.full(len(codes), INSIDE_WORD, np.uint8)
-        return codes, marks, np.array(wholes).ravel() if wholes else NO_WHOLES, starts
+        return codes, marks, np.array(wholes).ravel() if wholes else NO_PROTECTED_SPANS, starts
 
     def _trained_words(self, text: str, starts: list[int]) -> list[Span]:
         """Those with a Chinese character. Other scripts are cut as usual."""
@@ -147,12 +147,12 @@ class Tokenizer:
 def _joined(texts: Sequence[str]) -> tuple[str, Ints, bool, list[int]]:
     """One text, its code points, whether any is Chinese, and where each of the texts begins."""
     text = "\n".join(texts) + "\n"
-    return text, *meet(text), [0, *accumulate([len(one) + 1 for one in texts])]
+    return text, *register_characters(text), [0, *accumulate([len(one) + 1 for one in texts])]
 
 
 def _supplied(sentences: Sequence[Sequence[str]], tokens: list[str]) -> tuple[Spans, Ints]:
     """`tokens` is the sentences end to end."""
     lengths = np.fromiter(map(len, tokens), np.int64, len(tokens))
-    raw = Spans(meet(joined_tokens(tokens))[0], np.empty_like(lengths), np.empty_like(lengths))
+    raw = Spans(register_characters(joined_tokens(tokens))[0], np.empty_like(lengths), np.empty_like(lengths))
     lay_out(raw.codes, lengths, raw.starts, raw.stops, work=3 * len(lengths))
     return raw, np.array([0, *accumulate(map(len, sentences))])

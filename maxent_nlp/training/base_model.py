@@ -38,8 +38,8 @@ class BaseModel:
 
     @staticmethod
     def of(model: ClassificationModel, spec: FeatureSpec) -> "BaseModel":
-        columns, n_labels = model.spec.numbers_in(spec), len(spec.recipe.labels)
-        labels = np.array([*map(spec.recipe.labels.index, model.spec.recipe.labels)])
+        columns, n_labels = model.spec.numbers_in(spec), len(spec.config.labels)
+        labels = np.array([*map(spec.config.labels.index, model.spec.config.labels)])
         require_room(spec.n_columns * n_labels, _BYTES_PER_WEIGHT)
         own = _weight_table(model) / np.float32(model.training.get("calibration", 1.0))
         weights = np.zeros((spec.n_columns, n_labels), np.float32)

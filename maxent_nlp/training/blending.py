@@ -7,7 +7,7 @@ import numpy as np
 
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.features.encoder_files import EncoderId
-from maxent_nlp.model.vector_weights import VectorWeights, confidence
+from maxent_nlp.model.vector_weights import EncoderHead, confidence
 from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.runtime.memory import allowed_bytes, spare_bytes
 from maxent_nlp.store.protocol import Part, Shards, Store
@@ -25,7 +25,7 @@ _MOST_CHANGED = 0.002  # the share of held-out answers that not asking may cost
 
 
 class Blend(NamedTuple):
-    vectors: VectorWeights
+    vectors: EncoderHead
     outside_bias: float
     prediction: Prediction | None  # for the held-out rows, by weights that never saw them
     asked: float  # the share of them
@@ -78,7 +78,7 @@ class Vectors:
                 sure, prediction, asked = _with_threshold(predict(weights, None), prediction)
         final = [fit.weights * np.float32(share * own) for fit, own in zip(fits, shares, strict=True)]
         return Blend(
-            VectorWeights(self._encoder, final, np.full(problem.n_labels, own_share), sure), bias, prediction, asked
+            EncoderHead(self._encoder, final, np.full(problem.n_labels, own_share), sure), bias, prediction, asked
         )
 
 

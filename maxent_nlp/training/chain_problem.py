@@ -7,7 +7,7 @@ from functools import partial, reduce
 import numpy as np
 
 from maxent_nlp.evaluation.tags import span_scores
-from maxent_nlp.features.extractor import BIAS, Block
+from maxent_nlp.features.extractor import BIAS, FeatureBlock
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.chain_layouts import cell_keys, cells_in, tagger_layout
 from maxent_nlp.model.layouts import template_variances
@@ -48,7 +48,7 @@ class ChainProblem:
 
     def __init__(self, spec: FeatureSpec, shards: Shards, job: Job, is_markov: bool) -> None:
         self._spec, self._job, self._is_markov = spec, job, is_markov
-        file, store, options, n_labels = spec.recipe.file, job.store, job.options, len(job.classes)
+        file, store, options, n_labels = spec.config.file, job.store, job.options, len(job.classes)
         negative = totals(store, shards, n_labels, file.settings.bias).has_negative_values
         self.trainer = options.choose_trainer(file, negative_values=negative, sequences=not is_markov)
         trainer, l2 = TRAINERS[self.trainer], options.fixed_l2(file)
@@ -58,7 +58,7 @@ class ChainProblem:
         self._shards, self.n_labels = shards, n_labels
         self._support: Floats = column_counts(store.map, shards, spec.n_columns).astype(float)
         steps = reduce(np.add, store.map(partial(count_steps, n_labels), shards))
-        self._allowed = allowed_steps(spec.recipe.labels, steps)
+        self._allowed = allowed_steps(spec.config.labels, steps)
         is_large = spec.n_columns * n_labels > _MOST_WEIGHTS_FOR_ALL_PAIRS
         self.pairs = options.pairs or ("observed" if is_large else default_pairs(self.trainer, self.l2))
         if isinstance(job.base, TaggingModel):
@@ -74,7 +74,7 @@ class ChainProblem:
 
     def solve(self, l2: float, start: Fit | None = None, is_trial: bool = False) -> Fit:
         options, store, layout, tol = self._job.options, self._job.store, self._layout, self._job.options.tol
-        if tol is None and options.fixed_l2(self._spec.recipe.file) is None:
+        if tol is None and options.fixed_l2(self._spec.config.file) is None:
             tol = TRAINERS[self.trainer].tagging_tolerance
         objective: Objective
         if self._is_markov:
@@ -103,7 +103,7 @@ class ChainProblem:
 
     def balance(self, weights: Floats, predict: Callable[[Floats], Prediction]) -> float:
         """Of biases that are about as good, the greatest: new text has more unknown entities."""
-        if not finds_entities(self._job.classes) or not self._spec.recipe.file.settings.bias:
+        if not finds_entities(self._job.classes) or not self._spec.config.file.settings.bias:
             return 0.0
         tags, scores = np.array(self._job.classes, object), list[float]()
         for bias in _OUTSIDE_BIASES:
@@ -136,7 +136,7 @@ class ChainProblem:
         """With a weight for what the shards show, and for the `old` cells."""
         spec, store, n_labels = self._spec, self._job.store, len(self._job.classes)
 
-        def seen_cells(block: Block, span: slice) -> Ints:
+        def seen_cells(block: FeatureBlock, span: slice) -> Ints:
             def keys(shard: Shard) -> Ints:
                 return cell_keys(block.history, cells_in(shard, span, n_labels), n_labels)
 

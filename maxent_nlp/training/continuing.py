@@ -20,8 +20,8 @@ _NEGLIGIBLE_WEIGHT = 1e-3  # in all, where an old example weighs 1
 
 
 def continue_model(base: Model, labelled: Labelled, options: Options, dev: Labelled | None = None) -> Trained:
-    data, file = Dataset.like(base, labelled), base.spec.recipe.file
-    if base.vectors or options.encoder:
+    data, file = Dataset.like(base, labelled), base.spec.config.file
+    if base.encoder_head or options.encoder:
         raise TrainingError(
             "A model with an encoder cannot be continued. Train on all the examples: old vectors are cached."
         )
@@ -46,7 +46,7 @@ def continue_model(base: Model, labelled: Labelled, options: Options, dev: Label
     model, history = fit(data, file, options, held, base=base)
     if dev is not None:
         before = Dataset.like(base, dev)
-        model.training["held_out_accuracy_before"] = accuracy(before, base.guess(before.examples)).value
+        model.training["held_out_accuracy_before"] = accuracy(before, base.predict(before.examples)).value
     return Trained(model, history)
 
 
@@ -60,7 +60,7 @@ def _teaches_nothing(model: Model, data: Dataset) -> bool:
         of_truth = np.where(data.target_table(), p, 1 - p).min(axis=1)
     else:
         of_truth = p[np.arange(len(p)), data.targets]
-    is_right = accuracy(data, model.guess(data.examples)).value == 1
+    is_right = accuracy(data, model.predict(data.examples)).value == 1
     return is_right and bool(np.average(of_truth, weights=data.row_weights) >= _SURE)
 
 

@@ -43,7 +43,7 @@ class Featurised:
         extractor = (
             self._compile(number) if self._file.is_automatic and number < len(self._parts) - 1 else self._extractor
         )
-        if not extractor.counted_values and extractor.recipe.file == self._extractor.recipe.file:
+        if not extractor.counted_values and extractor.config.file == self._extractor.config.file:
             others = [*self._shards[:number], *self._shards[number + 1 :]]
             return Split(self.spec, reduce(operator.add, others), self._shards[number])
         spec, shards = self._store.fit_transform(extractor, [*self._parts[:number], *self._parts[number + 1 :]])
@@ -59,7 +59,7 @@ class Featurised:
 def _continuing(job: Job, data: Dataset) -> tuple[Extractor, Growth]:
     assert job.base is not None
     old = job.base.spec
-    extractor = Extractor(replace(old.recipe, labels=tuple(map(str, job.classes))), old.tokenize)
+    extractor = Extractor(replace(old.config, labels=tuple(map(str, job.classes))), old.tokenize)
     before, after = ([(b.template, b.condition, b.is_plain) for b in own] for own in (old.blocks, extractor.blocks))
     if before != after:
         raise TrainingError("The new labels change what the rules about y mean. Train on all the examples instead.")

@@ -48,9 +48,9 @@ def usual_l2(settings: Settings, label_rows: Floats) -> float:
 
 class FlatProblem:
     def __init__(self, spec: FeatureSpec, shards: Shards, job: Job, base: BaseModel | None = None) -> None:
-        self._spec, self._job, self.n_labels = spec, job, len(spec.recipe.labels)
-        file, store, options = spec.recipe.file, job.store, job.options
-        self._totals = totals(store, shards, len(spec.recipe.labels), file.settings.bias)
+        self._spec, self._job, self.n_labels = spec, job, len(spec.config.labels)
+        file, store, options = spec.config.file, job.store, job.options
+        self._totals = totals(store, shards, len(spec.config.labels), file.settings.bias)
         negative = self._totals.has_negative_values
         self.trainer = options.choose_trainer(file, negative_values=negative, distributed=store.is_remote)
         self.calibrates, self.is_tuned = file.settings.calibrate, options.fixed_l2(file) is None
@@ -119,8 +119,8 @@ class FlatProblem:
 
     def _learned_prior(self, shards: Shards) -> tuple[Counts, Prior, None]:
         spec, totals, options = self._spec, self._totals, self._job.options
-        fixed_l2 = options.fixed_l2(spec.recipe.file)
-        self.l2 = usual_l2(spec.recipe.file.settings, totals.label_rows) if fixed_l2 is None else fixed_l2
+        fixed_l2 = options.fixed_l2(spec.config.file)
+        self.l2 = usual_l2(spec.config.file.settings, totals.label_rows) if fixed_l2 is None else fixed_l2
         self.pairs, found = self._choose_pairs(shards)
         pairs = found.pairs if self.pairs == "all" else None
         if self.pairs == "all" and (pairs is None or totals.uneven_rows):
@@ -140,8 +140,8 @@ class FlatProblem:
         new_rows = totals(job.store, capped, len(old_rows), False).label_weights
         counts = base.with_new(Counts(new_rows, np.bincount(pairs.columns, pairs.counts, spec.n_columns), pairs))
 
-        settings, self.pairs = spec.recipe.file.settings, "all"
-        l2 = job.options.fixed_l2(spec.recipe.file)
+        settings, self.pairs = spec.config.file.settings, "all"
+        l2 = job.options.fixed_l2(spec.config.file)
         if l2 is None:
             usual = usual_l2(settings, old_rows)
             l2 = (job.base.training["l2"] or usual) * usual_l2(settings, counts.label_rows) / usual
@@ -162,7 +162,7 @@ class FlatProblem:
         room, listed_bytes = max(spare - fixed, spare // 8), trainer.weight_bytes + LISTED_BYTES
         is_large = spec.n_columns * n_labels > min(MOST_WEIGHTS_FOR_ALL_PAIRS, room // trainer.weight_bytes)
         is_large &= listed_bytes < n_labels * trainer.weight_bytes  # else no saving
-        usual = "observed" if is_large else default_pairs(self.trainer, options.fixed_l2(spec.recipe.file))
+        usual = "observed" if is_large else default_pairs(self.trainer, options.fixed_l2(spec.config.file))
         is_family = spec.columns_where(lambda block: block.family)
         if (options.pairs or usual) == "all":
             require_room(spec.n_columns * n_labels, trainer.weight_bytes, fixed, has_all_pairs=True)
@@ -192,8 +192,8 @@ class FlatProblem:
 
 def _shares_without_examples(spec: FeatureSpec) -> Floats:
     """They answer for a text on which no rule fires. In sentiment, that is neutral."""
-    is_polar = spec.recipe.file.settings.polarity
-    return np.array([_NEUTRAL_ODDS if is_polar and label == "neutral" else 1.0 for label in spec.recipe.labels])
+    is_polar = spec.config.file.settings.polarity
+    return np.array([_NEUTRAL_ODDS if is_polar and label == "neutral" else 1.0 for label in spec.config.labels])
 
 
 def _scale(scaling: Scaling, shard: Shard) -> Shard:

@@ -10,7 +10,7 @@ from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.types import Labelled
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.evaluation.measures import accuracy, headline
-from maxent_nlp.evaluation.scoring import evaluate_guesses
+from maxent_nlp.evaluation.scoring import evaluate_predictions
 from maxent_nlp.model.files import Model
 from maxent_nlp.objective.scores import log_softmax
 from maxent_nlp.runtime import kernels
@@ -38,9 +38,9 @@ def cross_validate(
     for number, held in enumerate(parts):
         training = replace(Dataset.join(parts[:number] + parts[number + 1 :]), has_given_classes=True)
         own_dev = None if dev is None else Dataset.like(data, dev)
-        guessed = fit(training, file, replace(options, estimate=False), own_dev).model.guess(held.examples)
+        guessed = fit(training, file, replace(options, estimate=False), own_dev).model.predict(held.examples)
         leading = headline(held, guessed)
-        figures.append((leading.value, accuracy(held, guessed).value, evaluate_guesses(held, guessed).macro_f1))
+        figures.append((leading.value, accuracy(held, guessed).value, evaluate_predictions(held, guessed).macro_f1))
     values, accuracies, macro_f1 = np.array(figures).T
     return {
         "folds": n_folds,
@@ -83,7 +83,7 @@ class OutOfFold:
 
         `without` numbers a template to leave out. The embeddings follow the others, and then comes the whole encoder.
         """
-        file, predictions, calibrates = self.spec.recipe.file, [], False
+        file, predictions, calibrates = self.spec.config.file, [], False
         block = None if without is None or without < len(file.templates) else without - len(file.templates)
         for number, split in enumerate(self._splits[:n_folds]):
             spec, training, held = split if without is None or block is not None else _without(without, split)
@@ -106,7 +106,7 @@ class OutOfFold:
 
 def _without(number: int, split: Split) -> Split:
     """The template's entries go, and its weights are pinned at 0."""
-    template = split.spec.recipe.file.templates[number]
+    template = split.spec.config.file.templates[number]
     pinned, store = replace(template, strength=0.0, prior=0.0), InMemory()
     blocks = [replace(block, template=pinned) if block.template is template else block for block in split.spec.blocks]
     filtered = partial(_filtered, split.spec.columns_where(lambda block: block.template is not template))

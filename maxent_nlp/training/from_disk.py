@@ -22,7 +22,7 @@ from maxent_nlp.templates import serialize
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.training.budget import plan_for
 from maxent_nlp.training.from_file import CorpusFile
-from maxent_nlp.training.journal import Journal
+from maxent_nlp.training.journal import Checkpoint
 from maxent_nlp.training.options import Options
 from maxent_nlp.training.pipeline import Trained, fit, make_task
 from maxent_nlp.training.problem import Job
@@ -56,7 +56,7 @@ def fit_from_disk(
         store = Cluster(client, folder, plan) if is_remote else OnDisk(folder, plan)
         dev = source.read_dev(first, data.classes)
         held = None if dev is None else Dataset.like(data, dev)
-        trained = fit(replace(data, plan=plan), file, options, held, store=store, run=Journal(folder))
+        trained = fit(replace(data, plan=plan), file, options, held, store=store, run=Checkpoint(folder))
         source.note(f"{trained.model.spec.n_columns:,} features; the memory allowed has room for {plan.most_columns:,}")
         return trained
 

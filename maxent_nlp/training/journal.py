@@ -18,7 +18,7 @@ from maxent_nlp.trainers.registry import train
 CHECKPOINT_SECONDS = 30.0
 
 
-class Journal:
+class Checkpoint:
     """Stands in for `trainers.registry.train`. The same corpus and settings ask for the same fits in the same order."""
 
     def __init__(self, folder: Path) -> None:

@@ -26,7 +26,7 @@ from maxent_nlp.training.featurising import Featurised, Split
 from maxent_nlp.training.flat_problem import FEW_COLUMNS
 from maxent_nlp.training.options import Options
 from maxent_nlp.training.problem import Job, Problem, Train
-from maxent_nlp.training.splits import Sides, hold_out
+from maxent_nlp.training.splits import TrainValidationSplit, hold_out
 from maxent_nlp.training.tasks import TASKS, Task
 from maxent_nlp.training.tuning import Trial, tune
 from maxent_nlp.training.unused import unused_knowledge
@@ -124,7 +124,7 @@ def _solve(task: Task, number: int, features: Featurised, split: Split | None, v
     report |= {"l2": float(l2), "calibration": factor}
     if bias:
         report["outside_bias"] = bias
-    kept = task.keep(replace(model, vectors=blend.vectors) if blend else model, number)
+    kept = task.keep(replace(model, encoder_head=blend.vectors) if blend else model, number)
     return Solution(kept, replace(final, weights=np.zeros(0), state=None), report, prediction and prediction.guessed)
 
 
@@ -161,7 +161,7 @@ def _how_it_went(solutions: list[Solution]) -> TrainingReport:
     }
 
 
-def _estimate(task: Task, sides: Sides, solutions: list[Solution]) -> TrainingReport:
+def _estimate(task: Task, sides: TrainValidationSplit, solutions: list[Solution]) -> TrainingReport:
     by_problem = [one.guessed for one in solutions if one.guessed is not None]
     if not by_problem:
         return {"estimate": None, "held_out_accuracy": None, "held_out_examples": 0}

@@ -50,15 +50,15 @@ class Prior(NamedTuple):
 def prior_variances(spec: FeatureSpec, evidence: Floats, support: Floats) -> Floats:
     """By column. With `variance: evidence`, a family's are in proportion to what each says about the label."""
     variances = template_variances(spec)
-    if spec.recipe.file.settings.variance == "evidence" and support.any():
+    if spec.config.file.settings.variance == "evidence" and support.any():
         factors, is_family = evidence + _LEAST_EVIDENCE, spec.columns_where(lambda block: block.family)
         typical = (factors * support)[is_family].sum() / max(support[is_family].sum(), 1)
         variances[is_family] *= factors[is_family] / (typical or 1)
         # A preset's rules may have nothing to do with these labels, and a few examples would fit them by chance.
         is_guess = spec.columns_where(lambda b: b.template.built_in and b.is_plain and b.condition and not b.family)
-        by_chance = np.minimum(support[is_guess] / 4, 1).sum() * (len(spec.recipe.labels) - 1) / 2
+        by_chance = np.minimum(support[is_guess] / 4, 1).sum() * (len(spec.config.labels) - 1) / 2
         excess = (evidence * support)[is_guess].sum() / (by_chance or 1) - _CHANCE
-        variances[is_guess] *= np.clip(excess, _LEAST_FOR_RULES / (len(spec.recipe.labels) - 1), 1)
+        variances[is_guess] *= np.clip(excess, _LEAST_FOR_RULES / (len(spec.config.labels) - 1), 1)
     return variances
 
 
@@ -70,7 +70,7 @@ def common_enough(spec: FeatureSpec, support: Floats) -> Floats:
 
 def naive_bayes_means(spec: FeatureSpec, counts: Counts, variances: Floats) -> Floats | None:
     """By column and label. Without them a rare feature would learn nothing from examples that commoner ones explain."""
-    settings, n_rows = spec.recipe.file.settings, counts.label_rows.sum()
+    settings, n_rows = spec.config.file.settings, counts.label_rows.sum()
     # Unscaled, naive Bayes would outshout the fit on long texts.
     if not (settings.naive_bayes and settings.length_scaling and counts.pairs and n_rows > _TOO_FEW_TO_COUNT):
         return None
@@ -81,6 +81,6 @@ def naive_bayes_means(spec: FeatureSpec, counts: Counts, variances: Floats) -> F
 
 
 def scaling_for(spec: FeatureSpec, variances: Floats, counts: Counts) -> Scaling | None:
-    if not spec.recipe.file.settings.length_scaling:
+    if not spec.config.file.settings.length_scaling:
         return None
     return Scaling.of(spec, variances, counts.support, counts.label_rows.sum())

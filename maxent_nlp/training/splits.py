@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.data.copies import Sketch
+from maxent_nlp.data.copies import MinHashSignatures
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import CorpusError, warn
 from maxent_nlp.runtime.arrays import Floats, Ints
@@ -16,19 +16,21 @@ MOST_HELD_OUT = 5_000
 _LEAST_TO_HALVE = 20  # examples
 
 
-class Sides(NamedTuple):
+class TrainValidationSplit(NamedTuple):
     training: Part
     held_out: Dataset  # it may be empty
     groups: Ints  # of the held-out examples: copies share one
     is_dev: bool  # then the held-out side is never trained on
 
 
-def hold_out(data: Data, share: float, dev: Dataset | None = None) -> Sides:
+def hold_out(data: Data, share: float, dev: Dataset | None = None) -> TrainValidationSplit:
     """Hold out `dev`, or else about `share` of each label. Examples of weight 0 are on neither side."""
     sketch = data.sketch()
     if dev is not None:
         dev, groups = _without_copies(dev, sketch)
-        return Sides(data.split(_shuffled(data, sketch.fingerprints), np.zeros(0, int))[0], dev, groups, True)
+        return TrainValidationSplit(
+            data.split(_shuffled(data, sketch.fingerprints), np.zeros(0, int))[0], dev, groups, True
+        )
     groups = sketch.groups() if share else sketch.fingerprints
     order = _shuffled(data, sketch.fingerprints)
     is_held = np.zeros(len(order), bool)
@@ -38,7 +40,7 @@ def hold_out(data: Data, share: float, dev: Dataset | None = None) -> Sides:
         if not is_held.any() and len(order) >= _LEAST_TO_HALVE:  # no label has more than two texts
             is_held = places > 0.5
         is_held &= not is_held.all()
-    return Sides(*data.split(order[~is_held], order[is_held]), groups[order[is_held]], False)
+    return TrainValidationSplit(*data.split(order[~is_held], order[is_held]), groups[order[is_held]], False)
 
 
 def split_into_folds(data: Dataset, n_folds: int) -> tuple[list[Dataset], Ints]:
@@ -60,10 +62,10 @@ def _shuffled(data: Data, fingerprints: Ints) -> Ints:
     return order[(data.weights * data.lengths)[order] > 0]
 
 
-def _without_copies(dev: Dataset, training: Sketch) -> tuple[Dataset, Ints]:
+def _without_copies(dev: Dataset, training: MinHashSignatures) -> tuple[Dataset, Ints]:
     """Less the texts that training has too. Rows of a table may be equal by chance, so they all stay."""
     n_training = len(training.fingerprints)
-    groups = Sketch.join([training, dev.sketch()]).groups()
+    groups = MinHashSignatures.join([training, dev.sketch()]).groups()
     is_copy = np.isin(groups[n_training:], groups[:n_training]) & ~np.array([*map(is_feature_row, dev.examples)], bool)
     if len(dev) and is_copy.all():
         raise CorpusError("Every dev example is also a training example, or nearly. Give other examples, or no dev.")

@@ -17,7 +17,7 @@ from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import Model
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.model.tagging import MOST_SECOND_ORDER_LABELS, TaggingModel
-from maxent_nlp.model.vector_weights import VectorWeights
+from maxent_nlp.model.vector_weights import EncoderHead
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.runtime.arrays import Array, Floats, Ints
 from maxent_nlp.store.protocol import Data, Shards
@@ -158,7 +158,7 @@ class MultiLabelTask(Task):
             weights=np.stack([model.weights for model in kept], axis=1).ravel(),
             base_rates=(self.label_counts / self.report()["examples"]).clip(1e-12, 1 - 1e-12),
             multi_label=True,
-            vectors=kept[0].vectors and _as_log_odds([model.vectors for model in kept]),
+            encoder_head=kept[0].encoder_head and _as_log_odds([model.encoder_head for model in kept]),
         )
 
     def guesses(self, by_problem: list[Array]) -> Array:
@@ -253,24 +253,24 @@ def _yes_or_no(label: int, factors: Floats, shard: Shard) -> Shard:
     return Shard(shard.matrix, answers, shard.weights * factors[answers])
 
 
-def _as_log_odds(by_label: list[VectorWeights]) -> VectorWeights:
+def _as_log_odds(by_label: list[EncoderHead]) -> EncoderHead:
     blocks = zip(*(own.weights for own in by_label), strict=True)
     return replace(
         by_label[0],
         weights=[np.stack([own[:, 1] - own[:, 0] for own in block], axis=1) for block in blocks],
         template_share=np.array([own.template_share[0] for own in by_label]),
-        sure=max(own.sure for own in by_label),
+        sure=max(own.confidence_threshold for own in by_label),
     )
 
 
 def _binary_spec(spec: FeatureSpec, label: int) -> FeatureSpec:
     """The same columns with the labels no and yes. A rule that names y speaks for yes where it holds for `label`."""
-    file, blocks = spec.recipe.file, []
+    file, blocks = spec.config.file, []
     # One matrix serves every label in prediction, so length scaling cannot follow one label's evidence.
     settings = (
         replace(file.settings, variance="equal", naive_bayes=False) if file.settings.length_scaling else file.settings
     )
     for block in spec.blocks:
-        holds = block.mask is None or np.broadcast_to(block.mask[0, 0], len(spec.recipe.labels))[label]
+        holds = block.mask is None or np.broadcast_to(block.mask[0, 0], len(spec.config.labels))[label]
         blocks.append(block if block.is_plain else replace(block, mask=np.array([[[False, holds]]])))
-    return spec.with_blocks(blocks, replace(spec.recipe, labels=("no", "yes"), file=replace(file, settings=settings)))
+    return spec.with_blocks(blocks, replace(spec.config, labels=("no", "yes"), file=replace(file, settings=settings)))

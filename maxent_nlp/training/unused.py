@@ -15,20 +15,20 @@ def unused_knowledge(spec: FeatureSpec, support: Floats) -> TrainingReport:
     rows: Counter[str] = Counter()
     for block, columns in spec.spans():
         rows[block.template.name] += int(support[columns].sum())
-    templates = spec.recipe.file.templates
+    templates = spec.config.file.templates
     had_corpus = support.any() or not any(template.prior for template in templates)  # only priors can do without one
     unseen = _unseen_entries(spec) if had_corpus else {}
     return {
         "rule_support": {template.name: rows[template.name] for template in templates if not template.is_family},
         "dead_templates": [t.name for t in templates if not t.built_in and not rows[t.name] and had_corpus],
         "unseen_entries": unseen,
-        "dead_lexicons": [name for name in unseen if len(unseen[name]) == len(spec.recipe.file.lexicons[name])],
+        "dead_lexicons": [name for name in unseen if len(unseen[name]) == len(spec.config.file.lexicons[name])],
     }
 
 
 def _unseen_entries(spec: FeatureSpec) -> dict[str, list[str]]:
     """By lexicon, the author's own entries with a word that no example had. Known only where examples were read."""
-    file, operands = spec.recipe.file, spec.extractor.operands
+    file, operands = spec.config.file, spec.extractor.operands
     met = spec.extractor.has_read_a_corpus and operands.literals.met()
     unseen: dict[str, list[str]] = {}
     tests = {

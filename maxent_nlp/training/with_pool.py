@@ -113,7 +113,7 @@ def _labelled_by(model: Model, like: Dataset, pool: list[Example], share: float)
         examples = model.with_tokens(pool)
         starts = offsets(np.array([len(content_of(one)) for one in examples]))
         labelled = replace(
-            labelled, examples=examples, targets=model.guess(examples).astype(np.int32), row_starts=starts
+            labelled, examples=examples, targets=model.predict(examples).astype(np.int32), row_starts=starts
         )
         sureness = np.zeros(len(pool))
         if share < 1:

@@ -27,5 +27,5 @@ def test_snippet(title, language, code, tmp_path):
     assert any(template.fires_on and template.not_on for template in own)
     corpus = re.match(r"# maxent-nlp train (\S+) -t my.yaml\n", code)[1]
     assert main(["train", str(ROOT / corpus), "-t", str(path), "-o", str(tmp_path / "model")]) == 0
-    trained = load(tmp_path / "model").model_.spec.recipe.file.templates
+    trained = load(tmp_path / "model").model_.spec.config.file.templates
     assert {template.name for template in own} <= {template.name for template in trained}

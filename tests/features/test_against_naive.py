@@ -8,9 +8,9 @@ from features import naive
 from maxent_nlp import Templates
 from maxent_nlp.engine import machine
 from maxent_nlp.engine.machine import Machine
-from maxent_nlp.features.extractor import Extractor, Recipe
+from maxent_nlp.features.extractor import Extractor, ExtractorConfig
 from maxent_nlp.features.spec import fit_transform
-from maxent_nlp.features.tally import Tally
+from maxent_nlp.features.tally import VocabularyBuilder
 from maxent_nlp.runtime import kernels
 from maxent_nlp.runtime.sparse import Matrix
 from maxent_nlp.templates.binding import bind
@@ -27,7 +27,7 @@ def random_case(seed, tagging):
     entries = [feature.entry | {"name": f"f{n}"} for n, feature in enumerate(features)]
     file = Templates.of({"bias": False, "lexicons": naive.LEXICONS, "features": entries}).file
     file = bind(file, naive.LABELS, task="tag" if tagging else "classify", fields=["x", "kind"], token_columns=["pos"])
-    return features, Recipe(file, naive.LABELS, tagging, ("pos",)), [naive.random_row(rng) for _ in range(14)]
+    return features, ExtractorConfig(file, naive.LABELS, tagging, ("pos",)), [naive.random_row(rng) for _ in range(14)]
 
 
 def by_template(spec, matrix):
@@ -56,14 +56,14 @@ def as_bytes(spec, matrices):
 @pytest.mark.parametrize("tagging", [False, True])
 @pytest.mark.parametrize("seed", range(25))
 def test_the_engine_agrees_with_a_naive_evaluator(seed, tagging):
-    features, recipe, rows = random_case(seed, tagging)
+    features, config, rows = random_case(seed, tagging)
     training, unseen = rows[:10], rows[10:]
     frequencies = Counter(word for row in training for word in row["text"].lower().split())
-    spec, matrices = fit_transform(Extractor(recipe), [training[:4], training[4:]])
+    spec, matrices = fit_transform(Extractor(config), [training[:4], training[4:]])
     fitted = by_template(spec, Matrix.stack(matrices))
     replayed = by_template(spec, spec.transform(spec.tokenize(training + unseen)))
-    assert len(recipe.file.templates) >= len(features) - 2  # two spellings of one expression load as one template
-    for n in (int(template.name[1:]) for template in recipe.file.templates):
+    assert len(config.file.templates) >= len(features) - 2  # two spellings of one expression load as one template
+    for n in (int(template.name[1:]) for template in config.file.templates):
         feature = features[n]
         for y in naive.LABELS if "y" in feature.entry["feature"].replace("(", " ").replace("=", " ").split() else ["1"]:
             seen, new = (list(naive.evaluate(feature, part, frequencies, tagging, y)) for part in (training, unseen))
@@ -75,18 +75,18 @@ def test_the_engine_agrees_with_a_naive_evaluator(seed, tagging):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_batching_changes_nothing(seed):
-    _, recipe, rows = random_case(seed, tagging=seed % 2 == 1)
-    whole = as_bytes(*fit_transform(Extractor(recipe), [rows]))
+    _, config, rows = random_case(seed, tagging=seed % 2 == 1)
+    whole = as_bytes(*fit_transform(Extractor(config), [rows]))
     for batches in [rows[:1], [], rows[1:9], rows[9:]], [[row] for row in rows]:
-        assert as_bytes(*fit_transform(Extractor(recipe), batches)) == whole
+        assert as_bytes(*fit_transform(Extractor(config), batches)) == whole
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_a_space_that_has_to_grow_at_every_step_changes_nothing(seed, monkeypatch):
-    _, recipe, rows = random_case(seed, tagging=seed % 2 == 1)
+    _, config, rows = random_case(seed, tagging=seed % 2 == 1)
 
     def run():
-        spec, matrices = fit_transform(Extractor(recipe), [rows])
+        spec, matrices = fit_transform(Extractor(config), [rows])
         return as_bytes(spec, [*matrices, spec.transform(spec.tokenize(rows))])
 
     roomy, new_space = run(), Machine.new_space
@@ -97,25 +97,25 @@ def test_a_space_that_has_to_grow_at_every_step_changes_nothing(seed, monkeypatc
 
 @pytest.mark.parametrize("seed", range(8))
 def test_merged_tallies_give_the_vocabulary_of_one_pass(seed):
-    _, recipe, rows = random_case(seed, tagging=seed % 2 == 1)
-    extractor = Extractor(recipe).with_frequencies([rows])
-    merged = Tally(len(extractor.families))
+    _, config, rows = random_case(seed, tagging=seed % 2 == 1)
+    extractor = Extractor(config).with_frequencies([rows])
+    merged = VocabularyBuilder(len(extractor.families))
     for part in rows[:5], [], rows[5:6], rows[6:]:
-        tally = Tally(len(extractor.families))
+        tally = VocabularyBuilder(len(extractor.families))
         tally.count(extractor, [part])
         merged.merge(tally)
     vocabulary, _ = merged.freeze([block.template.min_count for block in extractor.family_blocks])
-    np.testing.assert_equal(tuple(vocabulary), tuple(fit_transform(Extractor(recipe), [rows])[0].vocabulary))
+    np.testing.assert_equal(tuple(vocabulary), tuple(fit_transform(Extractor(config), [rows])[0].vocabulary))
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_interpreted_and_compiled_kernels_give_the_same_bytes(seed, monkeypatch):
-    _, recipe, rows = random_case(seed, tagging=False)
+    _, config, rows = random_case(seed, tagging=False)
     rows.append({"text": "質量不好，但是 不太高兴 ok", "x": "", "kind": ""})
-    rows[-1]["pos"] = ["N"] * len(Extractor(recipe).tokenize(rows[-1:]).raw(0))
+    rows[-1]["pos"] = ["N"] * len(Extractor(config).tokenize(rows[-1:]).raw(0))
     results = []
     for route in (lambda kernel: kernel.interpreted), (lambda kernel: kernel.compiled()):
         monkeypatch.setattr(kernels.Kernel, "__call__", lambda self, *given, work=0, route=route: route(self)(*given))
-        spec, matrices = fit_transform(Extractor(recipe), [rows])
+        spec, matrices = fit_transform(Extractor(config), [rows])
         results.append(as_bytes(spec, [*matrices, spec.transform(spec.tokenize(rows))]))
     assert results[0] == results[1]

@@ -9,7 +9,7 @@ from maxent_nlp.cli.main import main
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.evaluation.measures import Interval
-from maxent_nlp.features.tally import Tally
+from maxent_nlp.features.tally import VocabularyBuilder
 from maxent_nlp.inspection.ablation import ablate
 from maxent_nlp.training.splits import split_into_folds
 
@@ -46,8 +46,8 @@ def test_gains_equal_those_of_retraining_from_scratch(extra, scaling):
 
 
 def test_the_useful_template_leads_and_texts_are_featurised_once(monkeypatch):
-    seen, stages = [], Tally.stages
-    monkeypatch.setattr(Tally, "stages", lambda *given: seen.append(len(given[-1])) or stages(*given))
+    seen, stages = [], VocabularyBuilder.stages
+    monkeypatch.setattr(VocabularyBuilder, "stages", lambda *given: seen.append(len(given[-1])) or stages(*given))
     gains = ablate(*corpus(), templates=FEATURES).gains
     assert (gains[0].template, gains[0].verdict) == (FEATURES[1], "helps") and gains[0].accuracy.low > 0.2
     assert next(gain for gain in gains if gain.template == FEATURES[2]).verdict == "unclear"

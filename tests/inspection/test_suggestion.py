@@ -9,7 +9,7 @@ from maxent_nlp.cli.main import main
 from maxent_nlp.errors import CorpusError, MaxentError
 from maxent_nlp.estimators.tagger import Tagger
 from maxent_nlp.estimators.templates import Templates
-from maxent_nlp.features.extractor import Extractor, Recipe
+from maxent_nlp.features.extractor import Extractor, ExtractorConfig
 from maxent_nlp.features.spec import fit_transform
 from maxent_nlp.inspection.suggestion.candidates import Candidates
 from maxent_nlp.inspection.suggestion.suggesting import suggest
@@ -82,7 +82,7 @@ def test_candidates_hold_exactly_where_the_engine_says(corpora, name):
 
     def run(features):
         file = Templates.of({"bias": False, "features": features}).file
-        return fit_transform(Extractor(Recipe(file, ("a", "b"), corpus.task == "tag")), [corpus.texts])
+        return fit_transform(Extractor(ExtractorConfig(file, ("a", "b"), corpus.task == "tag")), [corpus.texts])
 
     spec, _ = run(["word[i] if negated[i]"])
     expected = {}

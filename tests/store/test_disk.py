@@ -167,7 +167,7 @@ def test_a_table_s_buckets_come_from_the_training_side(tmp_path):
     (tmp_path / "table.csv").write_text("size,label\n" + "".join(f"{x},{'ab'[x > 1]}\n" for x in sizes))
     model = Classifier().fit_file(tmp_path / "table.csv").model_
     training = hold_out(Dataset.of(read_corpus(tmp_path / "table.csv")), 0.2).training.examples
-    assert model.spec.recipe.file.templates[0].source == default_templates(training).templates[0].source
+    assert model.spec.config.file.templates[0].source == default_templates(training).templates[0].source
 
 
 @pytest.mark.parametrize("kind", ["crf", "memm"])

@@ -11,7 +11,7 @@ import pytest
 from maxent_nlp import Templates
 from maxent_nlp.runtime import kernels
 from maxent_nlp.text import repair
-from maxent_nlp.text.characters import meet
+from maxent_nlp.text.characters import register_characters
 from maxent_nlp.text.chinese import Segmenter
 from maxent_nlp.text.jieba_engines import dictionary_tags, engine
 from maxent_nlp.text.normalize import is_han, normalize_text, normalize_word
@@ -177,4 +177,6 @@ def test_chinese_words_are_as_if_every_word_were_asked_about():
             if ends:
                 marks[start : max(ends) + 1] = [BOUNDARY, *[INSIDE_WORD] * (max(ends) - start - 1), BOUNDARY]
             start = max([start + 1, *ends])
-        assert (segmenter.marks(meet(text)[0]) == BOUNDARY).tolist() == [mark == BOUNDARY for mark in marks], text
+        assert (segmenter.marks(register_characters(text)[0]) == BOUNDARY).tolist() == [
+            mark == BOUNDARY for mark in marks
+        ], text

@@ -104,9 +104,9 @@ def test_the_shares_sum_to_the_score(model):
 def test_a_second_run_encodes_nothing_and_a_sure_text_is_not_encoded(model, monkeypatch):
     from dataclasses import replace
 
-    monkeypatch.setattr(transformer.Transformer, "vectors", None)
+    monkeypatch.setattr(transformer.TorchBackend, "vectors", None)
     Classifier(encoder=NAME).cross_validate(*zip(*KNOWN, strict=True), folds=2)
-    gated = Classifier().adopt(replace(model.model_, vectors=replace(model.model_.vectors, sure=0.4)))
+    gated = Classifier().adopt(replace(model.model_, vectors=replace(model.model_.encoder_head, sure=0.4)))
     assert gated.predict("I saw the soup again") == "food"
 
 
@@ -170,7 +170,7 @@ def test_a_tagger_has_a_teacher_too(corpora):
     corpus, templates = read_corpus(corpora / "pos_en.txt"), ["word[i]", "y[i-1]"]
     few, rest = corpus.part(0, 25), corpus.part(25, 130)
     taught = Tagger(templates, teacher=NAME).fit(few, unlabelled=[" ".join(words) for words in rest.texts])
-    assert taught.model_.vectors is None and taught.score(rest) > Tagger(templates).fit(few).score(rest) + 0.05
+    assert taught.model_.encoder_head is None and taught.score(rest) > Tagger(templates).fit(few).score(rest) + 0.05
 
 
 def test_a_changed_or_unsafe_encoder_is_refused(folder, tmp_path):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from maxent_nlp import Classifier, CorpusError
-from maxent_nlp.data.copies import Sketch
+from maxent_nlp.data.copies import MinHashSignatures
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import MaxentWarning
 from maxent_nlp.training.splits import hold_out, split_into_folds
@@ -25,9 +25,9 @@ def random_texts(n, letters="abcdefghijklmnopqrstuvwxyz", length=5):
 
 def test_chinese_texts_that_differ_in_punctuation_or_spaces_are_copies():
     same = ["很好吃送得快", "很好吃，送得快！", "很好吃,送得快!", "“很好吃”\u3000送得快……", "【很好吃】、送得快。～"]
-    assert len(set(Sketch.of(same).fingerprints.tolist())) == 1
+    assert len(set(MinHashSignatures.of(same).fingerprints.tolist())) == 1
     different = ["二〇一", "二一", "二１一", "二一😀", "二一😡"]
-    assert len(set(Sketch.of(different).groups().tolist())) == len(different)
+    assert len(set(MinHashSignatures.of(different).groups().tolist())) == len(different)
 
 
 @pytest.mark.usefixtures("both_routes")
@@ -35,7 +35,7 @@ def test_chinese_texts_that_differ_in_punctuation_or_spaces_are_copies():
 @pytest.mark.parametrize("script", [{}, {"letters": [*map(chr, range(0x4E00, 0x5200))], "length": 2}])
 def test_near_copies_share_a_group_and_other_texts_do_not(edit, script):
     texts = random_texts(200, **script)
-    groups = Sketch.of(texts + [EDITS[edit](text, n) for n, text in enumerate(texts)]).groups()
+    groups = MinHashSignatures.of(texts + [EDITS[edit](text, n) for n, text in enumerate(texts)]).groups()
     assert (groups[:200] == groups[200:]).mean() > 0.93 and len(set(groups[:200].tolist())) == 200
 
 

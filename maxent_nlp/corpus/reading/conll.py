@@ -15,7 +15,7 @@ COMMENT = re.compile(r"# ?[\w .-]+ = |# new(doc|par)\b")
 
 
 @dataclass
-class Block:
+class ConllSentence:
     """A sentence with its comments and the blank line after it. The blocks of a file add up to the file."""
 
     schema: Schema
@@ -67,19 +67,19 @@ def read_conll(source: Source, schema: Schema) -> Iterator[Corpus]:
         yield part
 
 
-def conll_blocks(source: Source, schema: Schema) -> Iterator[list[Block]]:
+def conll_blocks(source: Source, schema: Schema) -> Iterator[list[ConllSentence]]:
     """Yield the whole file as batches of blocks."""
     width, header, word = schema.width, list(schema.header), schema.names.index("word")
     is_tabbed, is_conllu = schema.separator == "\t", schema.format is Format.CONLLU
-    block, length = Block(schema, 1, [], [], []), 0
+    block, length = ConllSentence(schema, 1, [], [], []), 0
     for numbers, lines in source.batches():
-        batch: list[Block] = []
+        batch: list[ConllSentence] = []
         for number, line in zip(numbers, lines, strict=True):
             block.lines.append(line)
             if not line.strip():
                 if block.rows:
                     batch.append(block)
-                    block, length = Block(schema, number + 1, [], [], []), 0
+                    block, length = ConllSentence(schema, number + 1, [], [], []), 0
                 continue
             cells = line.split("\t") if is_tabbed else [*filter(None, line.replace("\t", " ").split(" "))]
             if cells == header and not block.rows:

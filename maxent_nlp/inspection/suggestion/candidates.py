@@ -79,18 +79,18 @@ class Candidates:
     """Token values and lexicon matches come from the model's own engine, so a rule fires where it was counted."""
 
     def __init__(self, spec: FeatureSpec, tokens: Tokens) -> None:
-        recipe = self.recipe = spec.recipe
+        config = self.config = spec.config
         self._tokens = tokens
         # Operands must know all their literals before they read a token, so the spec's own cannot serve.
-        self._operands = operands = Operands(recipe.file, spec.tokenize, recipe.token_columns, recipe.annotator)
-        lexicons = [name for name in recipe.file.lexicons if name not in _AUXILIARY_LEXICONS]
+        self._operands = operands = Operands(config.file, spec.tokenize, config.token_columns, config.annotator)
+        lexicons = [name for name in config.file.lexicons if name not in _AUXILIARY_LEXICONS]
         tests = [*map(_here, _SCOPES), *(tree.In(_here("word"), tree.Lexicon(name)) for name in lexicons)]
         expressions = Expressions(Columns(operands), {}, BIAS, repeats=True)
         truths = (values != 0 for values, _ in probe(expressions, tests, space.WORDS, tokens))
         starts, lengths, positions = tokens.words.starts, tokens.words.lengths(), np.arange(tokens.words.size)
         self._before, self._after = positions - starts[:-1].repeat(lengths), starts[1:].repeat(lengths) - positions - 1
-        self._rows = positions if spec.recipe.tagging else np.arange(len(tokens)).repeat(lengths)
-        self.row_lengths = np.ones_like(positions) if spec.recipe.tagging else lengths
+        self._rows = positions if spec.config.tagging else np.arange(len(tokens)).repeat(lengths)
+        self.row_lengths = np.ones_like(positions) if spec.config.tagging else lengths
         self.words = self._values(_here("word"))
         self.scopes = {name: self._where(f"{name}[{{at}}]", next(truths)) for name in _SCOPES}
         self.lexicons = self._lexicons(zip(lexicons, truths, strict=True))
@@ -98,7 +98,7 @@ class Candidates:
 
     def patterns(self) -> Iterator[Pattern]:
         """The plainer shapes come first."""
-        for terms in self._tagging_shapes() if self.recipe.tagging else self._classification_shapes():
+        for terms in self._tagging_shapes() if self.config.tagging else self._classification_shapes():
             if len((pattern := self.count(*terms)).keys):
                 yield pattern
 
@@ -140,8 +140,8 @@ class Candidates:
 
     def _tagging_shapes(self) -> Iterator[tuple[Term, ...]]:
         # Only columns that the templates read: another may be an answer that new text will not come with.
-        read = {n.name for t in self.recipe.file.templates for n in t.nodes() if isinstance(n, tree.Token)}
-        columns = [name for name in self.recipe.token_columns if name in read - {"word"}][:_MOST_COLUMNS]
+        read = {n.name for t in self.config.file.templates for n in t.nodes() if isinstance(n, tree.Token)}
+        columns = [name for name in self.config.token_columns if name in read - {"word"}][:_MOST_COLUMNS]
         views = [*self.lexicons.values(), *(self._values(_here(name)) for name in ("shape", *columns)), self.words]
         cuts = ("suffix", 1), ("suffix", 2), ("suffix", 3), ("prefix", 1)
         affixes = [self._values(tree.Call(end, (_here("word"), tree.Number(n)))) for end, n in cuts]
@@ -172,7 +172,7 @@ class Candidates:
                 views[name] = self._where(f"word[{{at}}] in {name}", found)
             if len(views) > _MOST_LEXICONS:
                 del views[min(views, key=lambda name: int(views[name].kinds.sum()))]
-        if not self.recipe.tagging:  # "any function word" says no more than that the text goes on
+        if not self.config.tagging:  # "any function word" says no more than that the text goes on
             views.pop("stop_words", None)
         return views
 

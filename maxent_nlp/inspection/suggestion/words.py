@@ -33,14 +33,14 @@ class SuggestedWord:
 
 def find_words(candidates: Candidates, used: Collection[str], p: Floats, rows: Rows) -> list[SuggestedWord]:
     """`used` names the lexicons that some template reads. `p` is the model's out-of-fold probabilities."""
-    context = [] if candidates.recipe.tagging else [Term(candidates.affirmed)]
+    context = [] if candidates.config.tagging else [Term(candidates.affirmed)]
     names = [name for name in candidates.lexicons if name in used and name not in STRUCTURAL_LEXICONS]
     entries = {name: candidates.count(Term(candidates.lexicons[name]), *context).rows for name in names}
     entries = {name: fired for name, fired in entries.items() if not rows.is_held[fired].all()}
     words = candidates.count(Term(candidates.words), *context)
     if not entries or not len(words.keys):
         return []
-    lexicons, weights = candidates.recipe.file.lexicons, rows.weights * ~rows.is_held
+    lexicons, weights = candidates.config.file.lexicons, rows.weights * ~rows.is_held
     listed = {normalize_word(entry) for name in {*names, *STRUCTURAL_LEXICONS} for entry in lexicons[name]}
     texts = [candidates.words.values[kind] for kind in words.keys.tolist()]
     is_new = np.array([text not in listed and text.replace("-", "").isalpha() for text in texts])

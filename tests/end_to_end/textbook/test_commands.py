@@ -83,7 +83,7 @@ def test_a_table_trains_with_no_templates_whatever_its_units(run, tmp_path, offs
         return write(tmp_path / f"{seed}.tsv", [header, *((n, *row) for n, row in enumerate(rows))])
 
     run("train", table(0))
-    assert "id" not in load("0.maxent").model_.spec.recipe.file.fields()
+    assert "id" not in load("0.maxent").model_.spec.config.file.fields()
     assert run("evaluate", "0.maxent", table(1), "--json")["accuracy"] > 0.9
     assert len(run("predict", "0.maxent", table(1)).splitlines()) == 300
 

@@ -33,17 +33,17 @@ def training_side(rows, targets):
 @pytest.mark.parametrize("settings", [{}, {"l2": 1.0}, {"l2": 1.0, "estimate": True}])
 def test_held_out_rows_are_not_measured(several, settings):
     model = Classifier(**settings).fit(ROWS, [[y] for y in TARGETS.tolist()] if several else TARGETS).model_
-    assert measures(model.spec.recipe.file) == expected(training_side(ROWS, TARGETS))
+    assert measures(model.spec.config.file) == expected(training_side(ROWS, TARGETS))
 
 
 def test_with_a_dev_set_every_training_row_is_measured():
     model = Classifier().fit(ROWS[:150], TARGETS[:150], dev=(ROWS[150:], TARGETS[150:])).model_
-    assert measures(model.spec.recipe.file) == expected(ROWS[:150])
+    assert measures(model.spec.config.file) == expected(ROWS[:150])
 
 
 def test_given_templates_keep_their_bounds():
     model = Classifier(replace(default_templates(ROWS), is_automatic=False)).fit(ROWS, TARGETS).model_
-    assert measures(model.spec.recipe.file) == expected(ROWS)
+    assert measures(model.spec.config.file) == expected(ROWS)
 
 
 @pytest.mark.parametrize("usual", [0, 1e9, ""])
@@ -60,7 +60,7 @@ def test_cross_validation_measures_each_fold_afresh(monkeypatch):
     Classifier().cross_validate(ROWS, TARGETS, folds=3)
     assert len(fitted) == 3
     for data, trained in fitted:
-        assert measures(trained.model.spec.recipe.file) == expected(training_side(data.examples, data.targets))
+        assert measures(trained.model.spec.config.file) == expected(training_side(data.examples, data.targets))
 
 
 @pytest.mark.parametrize("experiment", [ablate, suggest])
@@ -76,7 +76,7 @@ def test_experiments_measure_each_fold_afresh(experiment, monkeypatch):
     examples = used[0].data.examples
     for fold, (spec, _, _) in enumerate(used[0]._splits):
         start, stop = used[0].fold_starts[fold : fold + 2]
-        assert measures(spec.recipe.file) == expected(examples[:start] + examples[stop:])
+        assert measures(spec.config.file) == expected(examples[:start] + examples[stop:])
 
 
 def test_ablation_leaves_the_buckets_out_of_every_fold():
