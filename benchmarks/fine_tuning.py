@@ -18,8 +18,8 @@ from few_labels import CORPORA, PER_LABEL, draws
 from peers import is_chinese, read
 
 from maxent_nlp import Classifier
-from maxent_nlp.compiling.encoders import ENGLISH, MULTILINGUAL
-from maxent_nlp.features import encoder as open_encoders
+from maxent_nlp.encoders import encoder as open_encoders
+from maxent_nlp.encoders.selection import ENGLISH, MULTILINGUAL
 
 PIECES, BATCH, RATE = 128, 32, 1e-4
 SETFIT_DRAWS, SETFIT_ITERATIONS = 2, 20

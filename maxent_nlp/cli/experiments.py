@@ -3,7 +3,7 @@
 import argparse
 
 from maxent_nlp.cli import common
-from maxent_nlp.compiling.sources import template_file
+from maxent_nlp.configuring.sources import template_file
 from maxent_nlp.corpus import read_corpus
 from maxent_nlp.corpus.types import Corpus
 

@@ -3,7 +3,7 @@
 import argparse
 
 from maxent_nlp.cli import common, experiments
-from maxent_nlp.compiling.sources import template_file
+from maxent_nlp.configuring.sources import template_file
 from maxent_nlp.inspection.suggestion.suggesting import suggest
 from maxent_nlp.inspection.suggestion.template_file import SUGGESTIONS
 

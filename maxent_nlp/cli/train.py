@@ -6,7 +6,7 @@ from typing import Any
 
 from maxent_nlp.cli import common
 from maxent_nlp.cli.summary import print_summary
-from maxent_nlp.compiling.sources import template_file, templates_for
+from maxent_nlp.configuring.sources import template_file, templates_for
 from maxent_nlp.corpus import read_corpus
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import MaxentError
@@ -17,11 +17,11 @@ from maxent_nlp.runtime.memory import limited_to
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.trainers.registry import TRAINERS
 from maxent_nlp.training.continuing import continue_model
-from maxent_nlp.training.folds import cross_validate
-from maxent_nlp.training.from_file import CorpusFile
+from maxent_nlp.training.corpus_file import CorpusFile
+from maxent_nlp.training.cross_validation import cross_validate
+from maxent_nlp.training.entry_points import fit_dataset, fit_file
 from maxent_nlp.training.options import Options
 from maxent_nlp.training.pipeline import Trained
-from maxent_nlp.training.start import fit_dataset, fit_file
 
 _OPTIONS = "trainer", "l2", "l1", "pairs", "max_iter", "tol", "class_weight", "sequence_model", "encoder", "teacher"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from copy import copy
 from typing import Any, Generic, Self, TypeVar, cast
 
-from maxent_nlp.compiling.sources import TemplateSource, template_file, templates_for
+from maxent_nlp.configuring.sources import TemplateSource, template_file, templates_for
 from maxent_nlp.corpus.decoding import Paths
 from maxent_nlp.corpus.reader import checked_inputs, open_input
 from maxent_nlp.corpus.schema import CONLL, Schema
@@ -113,8 +113,8 @@ class Learner(Estimator[Weighted]):
 
         `memory` is bytes or text such as '2G'; `scheduler` is an address or a Dask client.
         """
-        from maxent_nlp.training.from_file import CorpusFile
-        from maxent_nlp.training.start import fit_file
+        from maxent_nlp.training.corpus_file import CorpusFile
+        from maxent_nlp.training.entry_points import fit_file
 
         file = None if self.templates is None else template_file(self.templates)
         source = CorpusFile(path, (file.reading() if file else {}) | reading, dev, scheduler)
@@ -167,7 +167,7 @@ class Learner(Estimator[Weighted]):
         self, texts: Texts, labels: Labels | None = None, sample_weight: Weights | None = None, *, folds: int = 5
     ) -> dict[str, Any]:
         """The leading measure, accuracy and macro F1, as means over the folds. This estimator is left as it is."""
-        from maxent_nlp.training.folds import cross_validate
+        from maxent_nlp.training.cross_validation import cross_validate
 
         data = self._dataset(texts, labels, sample_weight)
         return cross_validate(data, templates_for(self.templates, data), self.options(), folds)
@@ -200,7 +200,7 @@ class Learner(Estimator[Weighted]):
         raise NotImplementedError
 
     def _fit(self, data: Dataset, dev: Labelled | None, unlabelled: "Unlabelled | None" = None) -> Self:
-        from maxent_nlp.training.start import fit_dataset
+        from maxent_nlp.training.entry_points import fit_dataset
 
         return self.adopt(*fit_dataset(data, self.templates, self.options(), dev, unlabelled))
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
-from maxent_nlp.compiling.defaults import require_text
-from maxent_nlp.compiling.sources import TemplateSource
+from maxent_nlp.configuring.default_templates import require_text
+from maxent_nlp.configuring.sources import TemplateSource
 from maxent_nlp.corpus.types import Corpus, Label
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.pool import Unlabelled

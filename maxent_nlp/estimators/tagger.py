@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 
 import numpy as np
 
-from maxent_nlp.compiling.sources import TemplateSource
+from maxent_nlp.configuring.sources import TemplateSource
 from maxent_nlp.corpus.types import Corpus, Label
 from maxent_nlp.data.pool import Unlabelled
 from maxent_nlp.data.python_inputs import as_list, as_sentences

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, overload
 
-from maxent_nlp.compiling.annotators import segmenter_for
-from maxent_nlp.compiling.indicator import Indicator
-from maxent_nlp.compiling.sources import TemplateSource, template_file, tested
+from maxent_nlp.configuring.annotators import segmenter_for
+from maxent_nlp.configuring.indicator import Indicator
+from maxent_nlp.configuring.sources import TemplateSource, template_file, tested
 from maxent_nlp.data.python_inputs import as_sentences
 from maxent_nlp.features.extractor import tokenizer_for
 from maxent_nlp.templates.schema import TemplateFile

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.compiling.defaults import default_templates
-from maxent_nlp.compiling.encoders import refuse_embeddings
-from maxent_nlp.compiling.extractors import compile_unlabelled
-from maxent_nlp.compiling.sources import TemplateSource, template_file
+from maxent_nlp.configuring.default_templates import default_templates
+from maxent_nlp.configuring.extractors import compile_unlabelled
+from maxent_nlp.configuring.sources import TemplateSource, template_file
 from maxent_nlp.data.batches import batch_bounds
 from maxent_nlp.data.python_inputs import as_examples
 from maxent_nlp.data.types import Texts
+from maxent_nlp.encoders.selection import refuse_embeddings
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.estimators.base import Estimator
 from maxent_nlp.estimators.sklearn_protocol import takes_x_and_y

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxent_nlp.compiling.polarity import with_polar_labels
+from maxent_nlp.configuring.polarity import with_polar_labels
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.types import Labelled

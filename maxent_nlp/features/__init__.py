@@ -1,1 +1,1 @@
-"""Checked templates over token arrays, giving a sparse matrix."""
+"""Feature extractors and their vocabularies, which turn examples into sparse matrices."""

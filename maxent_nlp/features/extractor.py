@@ -8,17 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxent_nlp.engine import space
-from maxent_nlp.engine.instructions import UNLESS
-from maxent_nlp.engine.machine import MOST_ELEMENTS
-from maxent_nlp.engine.program import Costly, Program
-from maxent_nlp.engine.walking import LOGGED, ONCE, SUMMED
-from maxent_nlp.errors import TemplateError
-from maxent_nlp.features.columns import Columns
-from maxent_nlp.features.expressions import Expressions
-from maxent_nlp.features.loops import anchor_of, jump_over
-from maxent_nlp.features.operands import Frequencies, Operands, word_literals
-from maxent_nlp.features.routines import (
+from maxent_nlp.codegen.expressions import Expressions
+from maxent_nlp.codegen.loops import anchor_of, jump_over
+from maxent_nlp.codegen.operands import Frequencies, Operands, word_literals
+from maxent_nlp.codegen.registers import Columns
+from maxent_nlp.codegen.routines import (
     MOST_COMBINATIONS,
     Family,
     Piece,
@@ -27,6 +21,12 @@ from maxent_nlp.features.routines import (
     routine,
     rule_note,
 )
+from maxent_nlp.engine import space
+from maxent_nlp.engine.instructions import UNLESS
+from maxent_nlp.engine.machine import MOST_ELEMENTS
+from maxent_nlp.engine.program import Costly, Program
+from maxent_nlp.engine.walking import LOGGED, ONCE, SUMMED
+from maxent_nlp.errors import TemplateError
 from maxent_nlp.runtime.arrays import Bools
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.messages import fault

@@ -7,7 +7,7 @@ import numpy as np
 
 from maxent_nlp.features.extractor import Extractor, ExtractorConfig
 from maxent_nlp.features.spec import FeatureSpec
-from maxent_nlp.features.tally import Vocabulary
+from maxent_nlp.features.vocabulary import Vocabulary
 from maxent_nlp.runtime.stored import checked, require, strings
 from maxent_nlp.runtime.trie import SYMBOL_BITS, SYMBOL_MASK
 from maxent_nlp.templates import serialize, tree

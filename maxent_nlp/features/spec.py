@@ -12,7 +12,7 @@ from maxent_nlp.engine.forest import Branch, Forest
 from maxent_nlp.engine.machine import Machine
 from maxent_nlp.features.entries import Entries, assemble
 from maxent_nlp.features.extractor import Extractor, ExtractorConfig, FeatureBlock
-from maxent_nlp.features.tally import Vocabulary, VocabularyBuilder
+from maxent_nlp.features.vocabulary import Vocabulary, VocabularyBuilder
 from maxent_nlp.runtime import kernels, progress
 from maxent_nlp.runtime.arrays import Bools, Ints
 from maxent_nlp.runtime.memory import release_freed

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.compiling.encoders import with_encoder
-from maxent_nlp.compiling.sources import TemplateSource, templates_for
+from maxent_nlp.configuring.sources import TemplateSource, templates_for
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.types import Labels, Texts
+from maxent_nlp.encoders.selection import with_encoder
 from maxent_nlp.errors import TemplateError, TrainingError, did_you_mean
 from maxent_nlp.evaluation.measures import Interval, Ratio, accuracy, headline, row_mean
 from maxent_nlp.runtime import progress
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.templates.messages import listing
 from maxent_nlp.templates.schema import TemplateFile
-from maxent_nlp.training.folds import OutOfFold
+from maxent_nlp.training.cross_validation import OutOfFold
 
 _ENOUGH_ROWS = 20_000  # no further fold is fitted once this many are held out
 _MOST_FOLDS = 100

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from maxent_nlp.features.typed import Span
 from maxent_nlp.inspection.render import markup, terminal
+from maxent_nlp.matching.original_text import Span
 from maxent_nlp.model.predictions import Status
 
 _BASE_RATES = "No known feature fires, so the scores come from the labels' base rates in training."

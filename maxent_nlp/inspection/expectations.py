@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxent_nlp.compiling.encoders import refuse_embeddings
 from maxent_nlp.data.dataset import Dataset
+from maxent_nlp.encoders.selection import refuse_embeddings
 from maxent_nlp.errors import CorpusError, ModelError
 from maxent_nlp.features.names import column_name
 from maxent_nlp.model.classification import ClassificationModel

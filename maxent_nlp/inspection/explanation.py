@@ -12,10 +12,10 @@ from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.labels import as_classes
 from maxent_nlp.data.python_inputs import as_sentences
 from maxent_nlp.errors import MaxentError, did_you_mean
-from maxent_nlp.features.matches import Matcher
 from maxent_nlp.features.names import column_name
-from maxent_nlp.features.typed import Span, TypedText, merged
 from maxent_nlp.inspection.contributions import Contribution, Explanation, Reason, TaggingExplanation, Word
+from maxent_nlp.matching.matcher import Matcher
+from maxent_nlp.matching.original_text import Span, TypedText, merged
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import ModelSource, model_of
 from maxent_nlp.model.predictions import evidence_statuses

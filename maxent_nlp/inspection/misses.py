@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from maxent_nlp.codegen.registers import Columns
 from maxent_nlp.engine import space
-from maxent_nlp.features.columns import Columns
 from maxent_nlp.features.extractor import FeatureBlock
-from maxent_nlp.features.matches import Matcher
-from maxent_nlp.features.probing import probe
 from maxent_nlp.inspection.render.terminal import shortened
+from maxent_nlp.matching.matcher import Matcher
+from maxent_nlp.matching.probing import probe
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.render import quote, to_source
 from maxent_nlp.text.strings import Beyond

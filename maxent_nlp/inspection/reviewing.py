@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.compiling.sources import TemplateSource, templates_for
+from maxent_nlp.configuring.sources import TemplateSource, templates_for
 from maxent_nlp.corpus.cells import to_cell
 from maxent_nlp.corpus.types import Cells
 from maxent_nlp.data.dataset import Dataset
@@ -26,7 +26,7 @@ from maxent_nlp.runtime.outputs import Output, OutputKind, PathLike
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.examples import Example, content_of, is_feature_row
-from maxent_nlp.training.folds import OutOfFold
+from maxent_nlp.training.cross_validation import OutOfFold
 from maxent_nlp.training.options import Options
 from maxent_nlp.training.pipeline import fit
 from maxent_nlp.writing import write_table

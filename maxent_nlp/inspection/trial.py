@@ -8,24 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.compiling.annotators import segmenter_for
-from maxent_nlp.compiling.encoders import refuse_embeddings
-from maxent_nlp.compiling.extractors import compile_for, compile_unlabelled
-from maxent_nlp.compiling.sources import TemplateSource, template_file
+from maxent_nlp.configuring.annotators import segmenter_for
+from maxent_nlp.configuring.extractors import compile_for, compile_unlabelled
+from maxent_nlp.configuring.sources import TemplateSource, template_file
 from maxent_nlp.corpus import Corpus, read_corpus
 from maxent_nlp.data.batches import batch_bounds
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.python_inputs import as_examples
 from maxent_nlp.data.types import Labels, Texts
+from maxent_nlp.encoders.selection import refuse_embeddings
 from maxent_nlp.errors import CorpusError, TemplateError
 from maxent_nlp.features.extractor import Extractor, tokenizer_for
-from maxent_nlp.features.matches import Matcher
 from maxent_nlp.features.names import column_name
 from maxent_nlp.features.spec import FeatureSpec, fit_transform
-from maxent_nlp.features.typed import merged
 from maxent_nlp.inspection.misses import closest_misses
 from maxent_nlp.inspection.render.terminal import check_top
 from maxent_nlp.inspection.trial_results import CorpusTrial, Firing, LabelSplit, Line, OnCorpus, OnText, TextTrial
+from maxent_nlp.matching.matcher import Matcher
+from maxent_nlp.matching.original_text import merged
 from maxent_nlp.objective.chain.layout import earlier_tags
 from maxent_nlp.runtime.arrays import Bools, Ints
 from maxent_nlp.runtime.sparse import Matrix, offsets

@@ -3,10 +3,10 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from maxent_nlp.features.typed import Span, merged
 from maxent_nlp.inspection.misses import Miss
 from maxent_nlp.inspection.render import terminal
 from maxent_nlp.inspection.render.terminal import one_line
+from maxent_nlp.matching.original_text import Span, merged
 
 _MOST_LABELS_SHOWN = 12
 

@@ -11,15 +11,15 @@ from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.batches import batch_bounds
 from maxent_nlp.data.dataset import Kind
 from maxent_nlp.data.python_inputs import class_array
-from maxent_nlp.features.scaling import Scaling, scaling_groups
+from maxent_nlp.encoders.head import EncoderHead
+from maxent_nlp.features.length_scaling import Scaling, scaling_groups
 from maxent_nlp.features.serialize import spec_to_data
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.counts import PackedCounts
+from maxent_nlp.model.fast_path import OneAtATime, once_fused
 from maxent_nlp.model.layouts import layout_from_data, layout_to_data
-from maxent_nlp.model.one_at_a_time import OneAtATime, once_fused
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.model.tagging import spec_with_annotator
-from maxent_nlp.model.vector_weights import EncoderHead
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.scores import log_softmax, scores, softmax
 from maxent_nlp.runtime import kernels

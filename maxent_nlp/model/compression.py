@@ -6,9 +6,9 @@ from typing import TypeVar
 import numpy as np
 
 from maxent_nlp.errors import ModelError
-from maxent_nlp.features.scaling import Scaling
+from maxent_nlp.features.length_scaling import Scaling
 from maxent_nlp.features.spec import FeatureSpec
-from maxent_nlp.features.tally import VocabularyBuilder
+from maxent_nlp.features.vocabulary import VocabularyBuilder
 from maxent_nlp.model.chain_layouts import constant_columns
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.tagging import TaggingModel

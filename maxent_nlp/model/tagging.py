@@ -12,14 +12,14 @@ import numpy as np
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.batches import BATCH_CHARACTERS, batch_bounds
 from maxent_nlp.data.dataset import Kind
+from maxent_nlp.encoders.head import EncoderHead
 from maxent_nlp.features.serialize import spec_from_data, spec_to_data
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.chain_layouts import constant_columns
+from maxent_nlp.model.fast_path import OneAtATime, once_fused
 from maxent_nlp.model.layouts import layout_from_data, layout_to_data
-from maxent_nlp.model.one_at_a_time import OneAtATime, once_fused
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.model.splitter import Splitter, is_character_level
-from maxent_nlp.model.vector_weights import EncoderHead
 from maxent_nlp.objective.chain.decoding import Chain, Lattice
 from maxent_nlp.objective.chain.layout import ChainLayout
 from maxent_nlp.objective.scores import scores

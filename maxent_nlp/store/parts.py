@@ -15,7 +15,7 @@ from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.features.extractor import Extractor, ExtractorConfig
 from maxent_nlp.features.serialize import spec_from_data, spec_to_data
 from maxent_nlp.features.spec import FeatureSpec, Growth
-from maxent_nlp.features.tally import VocabularyBuilder
+from maxent_nlp.features.vocabulary import VocabularyBuilder
 from maxent_nlp.runtime import container, kernels, progress
 from maxent_nlp.runtime.memory import release_freed
 from maxent_nlp.store.plan import BATCHES_PER_PART, Plan

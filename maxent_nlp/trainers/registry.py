@@ -75,8 +75,8 @@ TRAINERS = {  # in order of preference
     "lbfgs": Trainer("lbfgs", tagging_tolerance=1e-2),
     "newton": Trainer("newton", (_L1, _SIGNS, _SEQUENCES)),
     "gd": Trainer("gd"),
-    "iis": Trainer("scaling", (_L1, _NEGATIVE, _SEQUENCES), observed_without_prior=True),
-    "gis": Trainer("scaling", (_L1, _NEGATIVE, _SEQUENCES), observed_without_prior=True),
+    "iis": Trainer("iterative_scaling", (_L1, _NEGATIVE, _SEQUENCES), observed_without_prior=True),
+    "gis": Trainer("iterative_scaling", (_L1, _NEGATIVE, _SEQUENCES), observed_without_prior=True),
 }
 
 

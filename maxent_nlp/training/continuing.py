@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from maxent_nlp.compiling.defaults import require_text
+from maxent_nlp.configuring.default_templates import require_text
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.python_inputs import sorted_classes
 from maxent_nlp.data.types import Labelled

@@ -6,14 +6,14 @@ from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
 
-from maxent_nlp.compiling.extractors import compile_for
+from maxent_nlp.configuring.extractors import compile_for
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import TrainingError
 from maxent_nlp.features.extractor import Extractor
 from maxent_nlp.features.spec import FeatureSpec, Growth
 from maxent_nlp.store.protocol import Part, Shards
 from maxent_nlp.templates.schema import TemplateFile
-from maxent_nlp.training.problem import Job
+from maxent_nlp.training.problems.protocol import Job
 
 # A feature that a small batch holds once would never reach its `min_count`, however many batches held it.
 _SMALL_BATCH = 2_000

@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any
 
 from maxent_nlp import __version__
-from maxent_nlp.compiling.sources import templates_for
+from maxent_nlp.configuring.sources import templates_for
 from maxent_nlp.corpus import Corpus
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.runtime import kernels
@@ -21,11 +21,11 @@ from maxent_nlp.store.workspace import corpus_identity, has_saved_work, to_json,
 from maxent_nlp.templates import serialize
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.training.budget import plan_for
-from maxent_nlp.training.from_file import CorpusFile
-from maxent_nlp.training.journal import Checkpoint
+from maxent_nlp.training.checkpoint import Checkpoint
+from maxent_nlp.training.corpus_file import CorpusFile
 from maxent_nlp.training.options import Options
 from maxent_nlp.training.pipeline import Trained, fit, make_task
-from maxent_nlp.training.problem import Job
+from maxent_nlp.training.problems.protocol import Job
 
 
 def fit_from_disk(

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.compiling.encoders import with_encoder
 from maxent_nlp.data.dataset import Dataset
+from maxent_nlp.encoders.selection import with_encoder
 from maxent_nlp.errors import CorpusError, TrainingError
 from maxent_nlp.evaluation.estimates import Estimate
 from maxent_nlp.evaluation.measures import accuracy
@@ -21,15 +21,15 @@ from maxent_nlp.store.protocol import Data, Store
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.trainers.monitor import Fit, Record
 from maxent_nlp.trainers.registry import train, warn_if_unfinished
-from maxent_nlp.training.blending import Vectors, vectors_for
 from maxent_nlp.training.featurising import Featurised, Split
-from maxent_nlp.training.flat_problem import FEW_COLUMNS
 from maxent_nlp.training.options import Options
-from maxent_nlp.training.problem import Job, Problem, Train
+from maxent_nlp.training.problems.flat import FEW_COLUMNS
+from maxent_nlp.training.problems.protocol import Job, Problem, Train
 from maxent_nlp.training.splits import TrainValidationSplit, hold_out
+from maxent_nlp.training.stacking import Vectors, vectors_for
 from maxent_nlp.training.tasks import TASKS, Task
 from maxent_nlp.training.tuning import Trial, tune
-from maxent_nlp.training.unused import unused_knowledge
+from maxent_nlp.training.unused_templates import unused_knowledge
 
 
 class Trained(NamedTuple):

@@ -11,13 +11,13 @@ import numpy as np
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.labels import as_classes, check_trainable
 from maxent_nlp.data.python_inputs import as_weights
+from maxent_nlp.encoders.head import EncoderHead
 from maxent_nlp.errors import CorpusError, TrainingError
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import Model
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.model.tagging import MOST_SECOND_ORDER_LABELS, TaggingModel
-from maxent_nlp.model.vector_weights import EncoderHead
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.runtime.arrays import Array, Floats, Ints
 from maxent_nlp.store.protocol import Data, Shards
@@ -26,11 +26,11 @@ from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import Settings, TemplateFile
 from maxent_nlp.text.span_tags import finds_entities
 from maxent_nlp.trainers.registry import lookup
-from maxent_nlp.training.base_model import BaseModel
 from maxent_nlp.training.budget import require_room
-from maxent_nlp.training.chain_problem import ChainProblem
-from maxent_nlp.training.flat_problem import FlatProblem
-from maxent_nlp.training.problem import Job, Problem
+from maxent_nlp.training.problems.chain import ChainProblem
+from maxent_nlp.training.problems.flat import FlatProblem
+from maxent_nlp.training.problems.protocol import Job, Problem
+from maxent_nlp.training.warm_start.classifier_prior import BaseModel
 
 MOST_TAGS = 2_000
 _LONGEST_NAME, _MOST_SINGLES = 60, 1_000  # past these, labels that each occur once are texts or ids
@@ -259,7 +259,7 @@ def _as_log_odds(by_label: list[EncoderHead]) -> EncoderHead:
         by_label[0],
         weights=[np.stack([own[:, 1] - own[:, 0] for own in block], axis=1) for block in blocks],
         template_share=np.array([own.template_share[0] for own in by_label]),
-        sure=max(own.confidence_threshold for own in by_label),
+        confidence_threshold=max(own.confidence_threshold for own in by_label),
     )
 
 

@@ -9,7 +9,7 @@ from maxent_nlp.runtime.parallel import thread_map
 from maxent_nlp.store.protocol import Shards
 from maxent_nlp.trainers.monitor import Fit
 from maxent_nlp.training.calibration import best_factor, log_loss
-from maxent_nlp.training.problem import Prediction, Problem
+from maxent_nlp.training.problems.protocol import Prediction, Problem
 
 _STEP = 4.0
 _MOST_STEPS = 4

@@ -10,7 +10,7 @@ from maxent_nlp.engine import machine
 from maxent_nlp.engine.machine import Machine
 from maxent_nlp.features.extractor import Extractor, ExtractorConfig
 from maxent_nlp.features.spec import fit_transform
-from maxent_nlp.features.tally import VocabularyBuilder
+from maxent_nlp.features.vocabulary import VocabularyBuilder
 from maxent_nlp.runtime import kernels
 from maxent_nlp.runtime.sparse import Matrix
 from maxent_nlp.templates.binding import bind

@@ -1,8 +1,8 @@
 import pytest
 
 from maxent_nlp import Classifier, CorpusError, MaxentError, TemplateError, Templates, attribute, load
+from maxent_nlp.codegen import substrings
 from maxent_nlp.engine import machine
-from maxent_nlp.features import substrings
 from maxent_nlp.text.values import TOKEN_VALUES
 
 

@@ -9,7 +9,7 @@ from maxent_nlp.cli.main import main
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.evaluation.measures import Interval
-from maxent_nlp.features.tally import VocabularyBuilder
+from maxent_nlp.features.vocabulary import VocabularyBuilder
 from maxent_nlp.inspection.ablation import ablate
 from maxent_nlp.training.splits import split_into_folds
 

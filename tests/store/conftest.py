@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from maxent_nlp.training import budget, from_file
+from maxent_nlp.training import budget, corpus_file
 
 BENCHMARKS = Path(__file__).resolve().parents[2] / "benchmarks"
 
@@ -50,5 +50,5 @@ def work(tmp_path, monkeypatch):
 
 @pytest.fixture
 def nothing_fits(work, monkeypatch):
-    monkeypatch.setattr(from_file, "_IN_MEMORY_SHARE", 0)
-    monkeypatch.setattr(from_file, "is_surely_small", lambda path: False)
+    monkeypatch.setattr(corpus_file, "_IN_MEMORY_SHARE", 0)
+    monkeypatch.setattr(corpus_file, "is_surely_small", lambda path: False)

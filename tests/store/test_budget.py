@@ -13,7 +13,8 @@ from maxent_nlp.runtime.memory import allowed_bytes, limited_to, parse_size
 from maxent_nlp.runtime.sparse import Matrix
 from maxent_nlp.store.in_memory import InMemory
 from maxent_nlp.store.shard import Shard
-from maxent_nlp.training import from_file, pairing
+from maxent_nlp.training import corpus_file
+from maxent_nlp.training.problems import pair_selection
 
 
 @pytest.mark.parametrize(("text", "size"), [("2G", 2 << 30), ("1.5 GiB", 3 << 29), ("800mb", 800 << 20), (2e9, 2e9)])
@@ -35,7 +36,7 @@ def test_a_budget_ends_with_its_block():
 
 
 def test_a_corpus_that_fits_is_trained_as_by_fit(pairs, templates, write, work, monkeypatch):
-    monkeypatch.setattr(from_file, "is_surely_small", lambda path: False)
+    monkeypatch.setattr(corpus_file, "is_surely_small", lambda path: False)
     expected = Classifier(templates).fit(*zip(*pairs, strict=True)).model_.weights
     assert np.array_equal(Classifier(templates).fit_file(write(pairs)).model_.weights, expected)
 
@@ -58,9 +59,9 @@ def test_pairs_counted_in_stretches_and_thinned(monkeypatch):
     def listed(found):
         return set(zip(np.arange(60).repeat(np.diff(found.cells[0])).tolist(), found.cells[1].tolist(), strict=True))
 
-    whole = pairing.survey(*arguments, 1 << 30, np.inf)
-    monkeypatch.setattr(pairing, "_LEAST_PAIRS_AT_ONCE", 100)
-    stretched, thinned = pairing.survey(*arguments, 0, np.inf), pairing.survey(*arguments, 0, 120)
+    whole = pair_selection.survey(*arguments, 1 << 30, np.inf)
+    monkeypatch.setattr(pair_selection, "_LEAST_PAIRS_AT_ONCE", 100)
+    stretched, thinned = pair_selection.survey(*arguments, 0, np.inf), pair_selection.survey(*arguments, 0, 120)
     observed = {(column, targets[row]) for row, column in zip(*x.nonzero(), strict=True)}
     assert listed(whole) == listed(stretched) == observed
     assert np.array_equal(stretched.evidence, whole.evidence) and np.array_equal(stretched.support, x.sum(axis=0))
@@ -87,19 +88,19 @@ corpus, output, n_cores, dies = sys.argv[1:]
 os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(n_cores)])
 from maxent_nlp import Classifier
 from maxent_nlp.data.batches import batch_bounds
-from maxent_nlp.training import journal
+from maxent_nlp.training import checkpoint
 from maxent_nlp.training import budget
 from maxent_nlp.training import from_file
 
 batch_bounds.__defaults__ = (10_000, 1)
 budget._SHARD_ENTRIES = 5_000
 if dies:
-    write = journal._write
-    journal._write = lambda path, fit: (write(path, fit), os.kill(os.getpid(), 9))
+    write = checkpoint._write
+    checkpoint._write = lambda path, fit: (write(path, fit), os.kill(os.getpid(), 9))
 else:
     for trainer in "sdca", "lbfgs":
         Classifier("fast", trainer=trainer, max_iter=3).fit_file(corpus).save(f"{output}-{trainer}")
-from_file.is_surely_small, from_file._IN_MEMORY_SHARE = lambda path: False, 0
+corpus_file.is_surely_small, corpus_file._IN_MEMORY_SHARE = lambda path: False, 0
 Classifier("fast", estimate=True, max_iter=3).fit_file(corpus).save(f"{output}-disk")
 """
 

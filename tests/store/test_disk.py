@@ -9,12 +9,12 @@ import pytest
 
 from maxent_nlp import Classifier, Tagger, load, read_corpus
 from maxent_nlp.cli.main import main
-from maxent_nlp.compiling.defaults import default_templates
+from maxent_nlp.configuring.default_templates import default_templates
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import CorpusError, TrainingError
 from maxent_nlp.store import spill
 from maxent_nlp.trainers.registry import Trainer
-from maxent_nlp.training import budget, from_disk, journal
+from maxent_nlp.training import budget, checkpoint, from_disk
 from maxent_nlp.training.splits import hold_out
 
 pytestmark = pytest.mark.usefixtures("nothing_fits")
@@ -103,7 +103,7 @@ def test_an_error_leaves_no_files(pairs, templates, write, work):
 
 
 def interrupt(monkeypatch, classifier, path, at_checkpoint):
-    written, write = [], journal._write
+    written, write = [], checkpoint._write
 
     def write_then_stop(path, fit):
         write(path, fit)
@@ -112,8 +112,8 @@ def interrupt(monkeypatch, classifier, path, at_checkpoint):
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(journal, "CHECKPOINT_SECONDS", 0)
-        patch.setattr(journal, "_write", write_then_stop)
+        patch.setattr(checkpoint, "CHECKPOINT_SECONDS", 0)
+        patch.setattr(checkpoint, "_write", write_then_stop)
         classifier.fit_file(path)
 
 

@@ -20,11 +20,11 @@ from maxent_nlp import (
     load,
     read_corpus,
 )
-from maxent_nlp.features import encoder, transformer
-from maxent_nlp.features.embeddings import Embedder
-from maxent_nlp.features.encoder_files import EncoderId, locate
+from maxent_nlp.encoders import encoder, torch_backend
+from maxent_nlp.encoders.embeddings import Embedder
+from maxent_nlp.encoders.files import EncoderId, locate
 from maxent_nlp.inspection import ablate
-from maxent_nlp.training import from_file
+from maxent_nlp.training import corpus_file
 
 NAME = "sentence-transformers/all-MiniLM-L6-v2"
 TOPICS = {
@@ -104,9 +104,11 @@ def test_the_shares_sum_to_the_score(model):
 def test_a_second_run_encodes_nothing_and_a_sure_text_is_not_encoded(model, monkeypatch):
     from dataclasses import replace
 
-    monkeypatch.setattr(transformer.TorchBackend, "vectors", None)
+    monkeypatch.setattr(torch_backend.TorchBackend, "vectors", None)
     Classifier(encoder=NAME).cross_validate(*zip(*KNOWN, strict=True), folds=2)
-    gated = Classifier().adopt(replace(model.model_, vectors=replace(model.model_.encoder_head, sure=0.4)))
+    gated = Classifier().adopt(
+        replace(model.model_, encoder_head=replace(model.model_.encoder_head, confidence_threshold=0.4))
+    )
     assert gated.predict("I saw the soup again") == "food"
 
 
@@ -123,8 +125,8 @@ def test_several_labels_and_training_from_disk(tmp_path, monkeypatch):
     (tmp_path / "c.tsv").write_text(
         "".join(f"{label}|{'alive' if label == 'animal' else ''}\t{text}\n" for text, label in KNOWN)
     )
-    monkeypatch.setattr(from_file, "_IN_MEMORY_SHARE", 0)
-    monkeypatch.setattr(from_file, "is_surely_small", lambda path: False)
+    monkeypatch.setattr(corpus_file, "_IN_MEMORY_SHARE", 0)
+    monkeypatch.setattr(corpus_file, "is_surely_small", lambda path: False)
     model = Classifier(encoder=NAME).fit_file(tmp_path / "c.tsv", label_separator="|")
     assert sorted(model.predict("I saw the wolf")) == ["alive", "animal"]
     assert model.predict("I saw the bus") == ["vehicle"]
@@ -221,7 +223,7 @@ def test_what_cannot_use_an_encoder_says_so(model):
 
 
 def test_the_dense_gradient_equals_finite_differences():
-    from maxent_nlp.objective.vectors import VectorObjective
+    from maxent_nlp.objective.dense import VectorObjective
 
     rng = np.random.default_rng(0)
     objective, weights = VectorObjective(rng.normal(size=(9, 4)), rng.random((9, 3)), 0.7), rng.normal(size=12)

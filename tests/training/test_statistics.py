@@ -8,12 +8,12 @@ from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.runtime.sparse import Matrix
 from maxent_nlp.store.in_memory import InMemory
 from maxent_nlp.store.shard import Shard
-from maxent_nlp.training import statistics
 from maxent_nlp.training.calibration import best_factor
 from maxent_nlp.training.featurising import Featurised
-from maxent_nlp.training.flat_problem import FlatProblem
 from maxent_nlp.training.options import Options
-from maxent_nlp.training.problem import Job
+from maxent_nlp.training.problems import statistics
+from maxent_nlp.training.problems.flat import FlatProblem
+from maxent_nlp.training.problems.protocol import Job
 
 
 @pytest.mark.parametrize("dense_limit", [0, 10**6])

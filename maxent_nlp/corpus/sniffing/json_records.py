@@ -85,7 +85,7 @@ def _of_label_studio(tasks: list[Record], options: ReadOptions, name: str) -> An
 
 
 def _of_prodigy(records: list[Record], options: ReadOptions) -> Annotations:
-    """Tell the config by the keys. A list of accepted options outranks a label left over from the input."""
+    """Tell the recipe by the keys. A list of accepted options outranks a label left over from the input."""
     if options.label == "answer":
         return Annotations("Prodigy", "answer", "answer")
     has_spans = any(record.get("spans") for record in records) or all(

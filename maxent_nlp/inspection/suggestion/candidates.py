@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from maxent_nlp.codegen.expressions import Expressions
+from maxent_nlp.codegen.operands import Operands
+from maxent_nlp.codegen.registers import Columns
 from maxent_nlp.engine import space
-from maxent_nlp.features.columns import Columns
-from maxent_nlp.features.expressions import Expressions
 from maxent_nlp.features.extractor import BIAS
-from maxent_nlp.features.operands import Operands
-from maxent_nlp.features.probing import probe
 from maxent_nlp.features.spec import FeatureSpec
+from maxent_nlp.matching.probing import probe
 from maxent_nlp.runtime.arrays import Bools, Ints
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.render import quote, to_source

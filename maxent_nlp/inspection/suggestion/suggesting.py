@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.compiling.sources import TemplateSource, templates_for
+from maxent_nlp.configuring.sources import TemplateSource, templates_for
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.types import Labels, Texts
 from maxent_nlp.errors import TrainingError
@@ -16,7 +16,7 @@ from maxent_nlp.inspection.suggestion.template_file import parent_of, to_yaml
 from maxent_nlp.inspection.suggestion.words import SuggestedWord, find_words
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.templates.schema import TemplateFile
-from maxent_nlp.training.folds import OutOfFold
+from maxent_nlp.training.cross_validation import OutOfFold
 
 _FOLDS = 5
 _SEARCH_FOLDS = 3  # the others confirm

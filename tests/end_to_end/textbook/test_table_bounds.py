@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from maxent_nlp import Classifier
-from maxent_nlp.compiling.defaults import default_templates
+from maxent_nlp.configuring.default_templates import default_templates
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.inspection.ablation import ablate
 from maxent_nlp.inspection.suggestion.suggesting import suggest
-from maxent_nlp.training import folds
+from maxent_nlp.training import cross_validation
 from maxent_nlp.training.splits import hold_out
 
 ROWS = [{"size": size} for size in np.random.default_rng(0).lognormal(size=200).tolist()]
@@ -55,8 +55,10 @@ def test_a_column_may_vary_only_among_the_held_out_rows(usual):
 
 
 def test_cross_validation_measures_each_fold_afresh(monkeypatch):
-    fitted, fit = [], folds.fit
-    monkeypatch.setattr(folds, "fit", lambda data, *rest: fitted.append((data, fit(data, *rest))) or fitted[-1][1])
+    fitted, fit = [], cross_validation.fit
+    monkeypatch.setattr(
+        cross_validation, "fit", lambda data, *rest: fitted.append((data, fit(data, *rest))) or fitted[-1][1]
+    )
     Classifier().cross_validate(ROWS, TARGETS, folds=3)
     assert len(fitted) == 3
     for data, trained in fitted:
@@ -65,13 +67,13 @@ def test_cross_validation_measures_each_fold_afresh(monkeypatch):
 
 @pytest.mark.parametrize("experiment", [ablate, suggest])
 def test_experiments_measure_each_fold_afresh(experiment, monkeypatch):
-    used, original = [], folds.OutOfFold.predict
+    used, original = [], cross_validation.OutOfFold.predict
 
     def watched(self, *arguments, **keywords):
         used.append(self)
         return original(self, *arguments, **keywords)
 
-    monkeypatch.setattr(folds.OutOfFold, "predict", watched)
+    monkeypatch.setattr(cross_validation.OutOfFold, "predict", watched)
     experiment(ROWS, TARGETS)
     examples = used[0].data.examples
     for fold, (spec, _, _) in enumerate(used[0]._splits):

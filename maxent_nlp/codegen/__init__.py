@@ -1,0 +1,1 @@
+"""The compiler's back end, which turns checked template trees into the engine's instructions."""

@@ -1,1 +1,0 @@
-"""From what a user gives as templates, and some data, to a feature extractor."""

@@ -1,0 +1,1 @@
+"""Choosing the templates for some examples, and configuring a feature extractor from them."""

@@ -1,0 +1,1 @@
+"""Pretrained encoders: their files, the torch back end, the cache of vectors, and the head that scores them."""

@@ -1,0 +1,1 @@
+"""Finding which parts of a text a feature matched, for explanations."""

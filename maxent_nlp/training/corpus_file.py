@@ -1,0 +1,88 @@
+"""Training on a file: in memory if the corpus fits, else from disk or on a Dask cluster. The input is read once."""
+
+import os
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+from maxent_nlp.configuring.sources import templates_for
+from maxent_nlp.corpus import Corpus, read_corpus
+from maxent_nlp.corpus.decoding import PathLike, Paths, source_name
+from maxent_nlp.corpus.labels import count_labels
+from maxent_nlp.corpus.reader import join_parts, read_parts
+from maxent_nlp.corpus.types import Label
+from maxent_nlp.data.batches import length_of
+from maxent_nlp.data.dataset import Dataset
+from maxent_nlp.data.types import Labelled
+from maxent_nlp.errors import TrainingError
+from maxent_nlp.runtime.memory import MB, allowed_bytes, is_surely_small, spare_bytes
+from maxent_nlp.templates.schema import TemplateFile
+from maxent_nlp.training.budget import LEAST_BUDGET, entries_per_character, in_memory_bytes
+from maxent_nlp.training.options import Options
+
+_IN_MEMORY_SHARE = 0.7  # of the spare memory; the rest is for the weights
+
+
+@dataclass(frozen=True)
+class CorpusFile:
+    """A corpus to train on, how to read it, and where to train."""
+
+    path: Paths
+    reading: dict[str, Any]
+    dev: PathLike | Labelled | None = None
+    scheduler: Any = None  # an address, or a Dask client
+    note: Callable[[str], object] = lambda message: None
+
+    @property
+    def paths(self) -> list[PathLike]:
+        return [self.path] if isinstance(self.path, str | os.PathLike) else list(self.path)
+
+    def read_dev(self, corpus: Corpus, labels: Collection[Label]) -> Labelled | None:
+        if self.dev is None or isinstance(self.dev, Corpus | tuple):
+            return self.dev
+        known = {*self.reading.get("known_labels", ()), *labels}
+        reading: dict[str, Any] = self.reading | {
+            "task": corpus.schema.task,
+            "known_labels": known,
+            "remembered": corpus.schema.to_saved(),
+        }
+        return read_corpus(self.dev, **reading)
+
+    def open(self, file: TemplateFile | None, options: Options) -> Corpus | Iterator[Corpus]:
+        """The whole corpus if it is best trained on in memory, or else its chunks."""
+        if self.scheduler is None and is_surely_small(self.paths):
+            return read_corpus(self.path, **self.reading)
+        chunks = read_parts(self.path, **self.reading)
+        first, budget = next(chunks), allowed_bytes()
+        file = file or templates_for(None, Dataset.of(first.part(0, 1000)))
+        if first.task == "classify":
+            options.choose_trainer(file, distributed=self.scheduler is not None)
+        head, is_whole = _read_while_it_fits(chain([first], chunks), file, budget if self.scheduler is None else 0)
+        chunks = chain((head.popleft() for _ in range(len(head))), chunks)
+        if is_whole:
+            return join_parts(self.path, chunks)
+        if budget < LEAST_BUDGET:
+            raise TrainingError(
+                f"{source_name(self.path)} does not fit in {budget / MB:,.0f} MB, and training from disk needs at "
+                f"least {LEAST_BUDGET // MB} MB."
+            )
+        return chunks
+
+
+def _read_while_it_fits(chunks: Iterator[Corpus], file: TemplateFile, budget: int) -> tuple[deque[Corpus], bool]:
+    """The first chunks, and whether they are the whole corpus and fit."""
+    head: deque[Corpus] = deque()
+    labels: Counter[Label] = Counter()
+    density, characters, n_rows = entries_per_character(file), 0, 0
+    for chunk in chunks:
+        head.append(chunk)
+        labels.update(count_labels(chunk.labels))
+        characters += sum(map(length_of, chunk.texts)) + 8 * len(chunk)
+        n_rows += len(chunk)
+        # Labels that are nearly all unique will be refused anyway.
+        needed = in_memory_bytes(density, characters, n_rows, min(len(labels), n_rows // 10))
+        if needed >= _IN_MEMORY_SHARE * spare_bytes(budget):
+            return head, False
+    return head, True

@@ -1,0 +1,1 @@
+"""Starting a fit from an older model, whose examples are no longer at hand."""

@@ -1,0 +1,112 @@
+"""One example a call gives what a batch gives. In the interpreter, every index is checked too."""
+
+import itertools
+import random
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from features import naive
+
+from maxent_nlp import Classifier, Tagger, TemplateVectorizer, read_corpus
+from maxent_nlp.engine.one_example import MOST_CODES
+from maxent_nlp.model import fast_path
+from maxent_nlp.model.classification import ClassificationModel
+from maxent_nlp.model.tagging import TaggingModel
+from maxent_nlp.runtime import kernels
+
+ODD = [
+    *("", " ", "\n", "zzzz", "Sooo goood", "isn't cannot they'd've", "&amp; <b>bad</b>", "#NotHappy :) www.a.com"),
+    *("這家店不太好", "我 不 高兴", "ﷺ ㎏ e\u0301 👍🏽", "\ud800 good", "a\0b", "not " * 300, "好" * (MOST_CODES - 1)),
+    "bad, " * 1000,
+]
+
+
+@pytest.fixture(params=["interpreted", "compiled"])
+def one_call(request, monkeypatch):
+    """Call it with a fitted model. It returns a list that grows with each example left to a batch."""
+
+    def switch():
+        def call(self, *arguments, work=0):
+            is_interpreted = request.param == "interpreted" and work < kernels.ALWAYS_COMPILED
+            return (self.interpreted if is_interpreted else self.compiled())(*arguments)
+
+        left = []
+        monkeypatch.setattr(fast_path, "fuses", lambda work: True)
+        monkeypatch.setattr(kernels.Kernel, "__call__", call)
+        for kind in ClassificationModel, TaggingModel:
+            monkeypatch.setattr(kind, "matrix", lambda *given, own=kind.matrix: left.append(1) or own(*given))
+        return left
+
+    kernels.expect(kernels.ALWAYS_COMPILED)
+    return switch
+
+
+@pytest.mark.parametrize(
+    "templates", ["fast", "default", "sentiment", "tokens", ["stem[i]", "len(text)", "'!' in text"]]
+)
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_a_classifier(corpora, templates, language, one_call):
+    corpus = read_corpus(corpora / f"sentiment_{language}.tsv")
+    model, usual = Classifier(templates).fit(corpus.part(0, 200)), corpus.texts[190:230]
+    texts = usual + ODD
+    chances, labels, unknown = model.predict_proba(texts), model.predict(texts), model.is_unknown(texts)
+    left = one_call()
+    assert [model.predict(text) for text in usual] == labels[: len(usual)].tolist()
+    assert len(left) <= 2 * unknown[: len(usual)].sum() + 2 * len(usual) * isinstance(templates, list)
+    np.testing.assert_array_equal([model.predict_proba(text) for text in texts], chances)
+    np.testing.assert_array_equal(np.concatenate([model.predict([text]) for text in texts]), labels)
+    assert [model.is_unknown(text) for text in texts] == unknown.tolist()
+
+
+def suits_one_call(entry):
+    """Tell whether a random template reads only the text, and has neither real values nor costly loops."""
+    if {"pos", "x", "kind", "y"} & {*re.findall("[a-z]+", entry["feature"])} or entry.get("value") == "real":
+        return False
+    vectorizer = TemplateVectorizer({"lexicons": naive.LEXICONS, "features": [entry]}).fit(["a b"])
+    return not vectorizer._model.spec.extractor.routines.program.costly
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_templates(seed, one_call):
+    rng = random.Random(seed)
+    entries = (naive.Maker(rng, tagging=False).feature().entry for _ in range(100))
+    # With `word[i]`, most texts have a known feature. The others are left to a batch.
+    features = [*itertools.islice(filter(suits_one_call, entries), 4), {"name": "words", "feature": "word[i]"}]
+    texts = [naive.random_row(rng)["text"] for _ in range(40)]
+    model = Classifier({"lexicons": naive.LEXICONS, "features": features}).fit(texts[:30], [*"abc"] * 10)
+    expected = model.predict_log_proba(texts)
+    left = one_call()
+    np.testing.assert_array_equal([model.predict_log_proba(text) for text in texts], expected)
+    assert len(left) < len(texts) / 2
+
+
+@pytest.mark.parametrize("corpus", ["pos_en.txt", "pos_zh.txt", "entities_en.jsonl", "entities_zh.jsonl"])
+def test_a_tagger(corpora, corpus, one_call):
+    corpus = read_corpus(corpora / corpus)
+    model, usual = Tagger().fit(corpus.part(0, 20)), corpus.texts[15:24]
+    sentences = [*usual, *ODD[:-3], [], [""], ["a b", "", "好"], {"word": ["Hi"]}, ["a"] * 513]
+    expected = model.predict(sentences)
+    left = one_call()
+    assert [model.predict([sentence])[0] for sentence in usual] == expected[: len(usual)]
+    assert not left
+    assert [model.predict([sentence])[0] for sentence in sentences] == expected
+    assert model.predict(ODD[5]) == expected[len(usual) + 5]
+
+
+def test_threads_share_a_model_while_it_meets_new_characters(corpora):
+    corpus = read_corpus(corpora / "sentiment_zh.tsv")
+    expected = Classifier().fit(corpus).predict_proba(corpus.texts)
+    with ThreadPoolExecutor(8) as pool:
+        found = [*pool.map(Classifier().fit(corpus).warm_up().predict_proba, corpus.texts)]
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_an_answer_does_not_change_with_the_next_call(corpora):
+    model = Classifier().fit(read_corpus(corpora / "sentiment_en.tsv")).warm_up()
+    labels, scores = model.predict(["I love it"]), model.model_.scores(["I love it"])[0]
+    before = labels.tolist(), scores.tolist()
+    model.predict(["I hate it"])[:] = "x"
+    assert (labels.tolist(), scores.tolist()) == before
+    assert model.predict(["I hate it"])[0] in model.classes_
