@@ -1,4 +1,8 @@
-"""Text-valued expressions, and matching them against literals and lexicons."""
+"""Operands, which are the text-valued expressions of templates, and the literals that they are compared with.
+
+A program does not compare an operand with a literal as strings. Each literal gets a number, its symbol, and a literal
+of several tokens becomes a sequence of symbols, a phrase.
+"""
 
 import contextlib
 import functools
@@ -25,8 +29,11 @@ from maxent_nlp.text.tokenizer import Tokenizer
 from maxent_nlp.text.tokens import Annotator, Tokens
 from maxent_nlp.text.values import RAW, SCOPES, TOKEN_VALUES, WORD, Spellings
 
-Literal = str | Beyond
-Split = Callable[[Sequence[str]], dict[str, list[str]]]  # the tokens of those entries that are not one token
+Literal = str | Beyond  # a string in a template or a lexicon, or BOS or EOS
+EntrySplitter = Callable[[Sequence[str]], dict[str, list[str]]]  # gives the tokens of each entry that is not one token
+Frequencies = Mapping[str, Mapping[str, int]]  # an operand's name → value → count in training
+
+ALL_WORDS = tree.Slice("word", None, None)
 _AS_GIVEN = Derived(None, list)
 _NORMAL_FORM = derive_together(RAW, normalize_all)
 _NORMAL_TEXT = derive_text(None, lambda text: normalize_text(repaired(text)))
@@ -34,21 +41,21 @@ _NORMAL_TEXT = derive_text(None, lambda text: normalize_text(repaired(text)))
 
 @dataclass(frozen=True)
 class Operand:
-    """A string at each position: `derived` of the string that `stream` has there."""
+    """An expression with a string at each position: the `derived` value of the string that `stream` has there."""
 
     name: str  # the expression without its position, such as suffix(word,3)
     stream: Callable[[Tokens], Stream]
-    at: tree.Token | tree.Slice | None  # where it is read; None if each text has one
-    derived: Derived
-    spellings: Spellings = list
-    split: Split | None = None  # if a literal of several tokens can match here
+    location: tree.Token | tree.Slice | None = None  # where it is read; None if each text has one value
+    derived: Derived = _AS_GIVEN
+    literal_forms: Spellings = list  # gives the value that each literal stands for here, and then any further values
+    split_entries: EntrySplitter | None = None  # is set if a literal of several tokens can match here
     normalized: bool = False
-    source: str | None = None  # raw, word, shape or char, if it is one of those or an affix of it
-    affixes: tuple[int, ...] = ()  # their lengths, from the inmost; negative for a suffix
+    source: str | None = None  # raw, word, shape or char, if the operand is one of those or an affix of it
+    affixes: tuple[int, ...] = ()  # their lengths, the innermost first; negative for a suffix
 
 
 class Operands:
-    """Makes operands, and shares between them whatever is worked out for each distinct string."""
+    """The maker of a template file's operands. They share whatever is computed for each distinct string."""
 
     def __init__(
         self, file: TemplateFile, tokenizer: Tokenizer, token_columns: Iterable[str], annotator: Annotator | None
@@ -56,19 +63,15 @@ class Operands:
         self.file = file
         self.literals = Symbols(recording=True)
         self._tokenizer = tokenizer
-        self._columns = set(token_columns) - {"word"}
+        self._token_columns = set(token_columns) - {"word"}
         self._annotator = annotator
         self.shared = Memo()
 
-    def kind(self, name: str) -> str:
-        if name in self._columns:
-            return "text"
-        return SCOPES.get(name) or (TOKEN_VALUES[name].kind if name in TOKEN_VALUES else "text")
-
     def kind_of(self, node: tree.Node) -> str:
+        """Return the type of a node's value: "text", "number", "truth" or, for a user's attribute, "any"."""
         match node:
             case tree.Token(name) | tree.Slice(name):
-                return self.kind(name)
+                return self._token_value_kind(name)
             case tree.Text() | tree.Edge() | tree.Field() | tree.Call("prefix" | "suffix" | "place"):
                 return "text"
             case tree.Number() | tree.Call("count" | "sum" | "len" | "freq" | "number" | "bucket" | "score"):
@@ -76,59 +79,34 @@ class Operands:
         return "truth"
 
     def of(self, node: tree.Node) -> Operand:
+        """Return the operand of a text-valued node."""
         match node:
             case tree.Token() | tree.Slice():
                 return self._token_value(node)
             case tree.Field(name):
-                return Operand(name, functools.partial(_field, name), None, _AS_GIVEN)
+                return Operand(name, functools.partial(_field_stream, name))
             case tree.Text(value):
-                return Operand(
-                    repr(value), lambda tokens: Stream.of([value] * len(tokens), tokens.words.starts), None, _AS_GIVEN
-                )
-            case tree.Call("prefix" | "suffix" as end, (argument, tree.Number(number))):
-                inner, n = self.of(argument), int(number)
-                length = n if end == "prefix" else -n
-                cut = functools.partial(Spans.affixes, length=length)
-                derived = self.shared((length, inner.derived), lambda: derive_spans(inner.derived, cut))
-                spellings, affixes = normalize_all if inner.normalized else list, (*inner.affixes, length)
-                name = f"{end}({inner.name},{n})"
-                return replace(inner, name=name, derived=derived, split=None, spellings=spellings, affixes=affixes)
+                return Operand(repr(value), functools.partial(_constant_stream, value))
+            case tree.Call("prefix" | "suffix" as function, (argument, tree.Number(length))):
+                return self._affix(function, self.of(argument), int(length))
             case tree.Call("place", (argument, container)):
                 return self._places_in(self.of(argument), container)
         raise AssertionError(f"not text: {node}")
 
-    def _token_value(self, node: tree.Token | tree.Slice) -> Operand:
-        name = node.name
-        if name == "char":
-            return Operand(name, _chars, node, _AS_GIVEN, normalize_all, _split_characters, True, name)
-        if name == "pos" and self.file.settings.pos == "jieba" and name not in self._columns:
-            tags = functools.partial(dictionary_tags, user_dict=self.file.user_dict)
-            return Operand(name, _words, node, self.shared(name, lambda: derive_together(_NORMAL_FORM, tags)))
-        if name in self._columns or name in ("pos", *JIEBA_VALUES):
-            return Operand(name, functools.partial(self._column, name), node, _AS_GIVEN)
-        if name not in TOKEN_VALUES:
-            raise ModelError(f"The templates read '{name}[i]': register it first, with @maxent_nlp.attribute.")
-        value = TOKEN_VALUES[name]
-        split = self._tokenizer.split_entries if name in ("word", "stem", "raw") else None
-        source = name if name in ("raw", "word", "shape") else None
-        operand = Operand(name, _words, node, value.derived, value.spellings, split, value.normalized, source)
-        if value.kind != "any":
-            return operand
-        as_text = Derived(value.derived, lambda vs: [v if v is None or type(v) is Beyond else str(v) for v in vs])
-        return replace(operand, derived=self.shared(("as text", name), lambda: as_text))
-
     def comparable(self, node: tree.Node) -> Operand:
-        """`text` meets literals in the normal form, as `word` does."""
+        """Return the operand to use in a comparison. There, `text` is in the normal form, as `word` is."""
         operand = self.of(node)
         if node != tree.Field("text"):
             return operand
-        return replace(operand, name="normal text", derived=_NORMAL_TEXT, spellings=normalize_all, normalized=True)
+        return replace(operand, name="normal text", derived=_NORMAL_TEXT, literal_forms=normalize_all, normalized=True)
 
-    def as_typed(self, node: tree.Node) -> Operand:
+    def unnormalized(self, node: tree.Node) -> Operand:
+        """Return the node's operand, but with `raw` in place of `word`."""
         operand = self.of(node)
         return replace(operand, name="raw", derived=RAW, source="raw") if operand.derived is WORD else operand
 
     def entries(self, node: tree.Node) -> Sequence[Literal]:
+        """Return the entries of a lexicon or a list, or a single literal as a list of one."""
         match node:
             case tree.Lexicon(name):
                 return self.file.lexicons[name]
@@ -136,32 +114,31 @@ class Operands:
                 return [entry for item in items for entry in self.entries(item)]
             case tree.Edge(name):
                 return [Beyond[name]]
-            case tree.Number(value, typed):
-                return [typed or f"{value:g}"]
+            case tree.Number(value, as_written):
+                return [as_written or f"{value:g}"]
             case tree.Text(text):
                 return [text]
         raise AssertionError(f"not a literal: {node}")
 
     def symbols(self, operand: Operand, entries: Sequence[Literal]) -> tuple[list[int], list[list[int]]]:
-        """What the entries stand for: each as one token, and as the tokens that it parts into."""
+        """Return the symbols of the entries read as single tokens, and the phrases of those with several tokens."""
         strings = [entry for entry in entries if isinstance(entry, str)]
         edges = [edge for edge in Beyond if edge in entries] if len(strings) < len(entries) else []
-        singles = self.literals.add([*edges, *operand.spellings(strings)])
-        return singles, [*self._runs(operand, strings).values()]
-
-    def _runs(self, operand: Operand, entries: Sequence[str]) -> dict[str, list[int]]:
-        parted = operand.split(entries) if operand.split else {}
-        return {entry: self.literals.add(operand.spellings(p)[: len(p)]) for entry, p in parted.items() if len(p) > 1}
+        singles = self.literals.add([*edges, *operand.literal_forms(strings)])
+        return singles, list(self._phrases_by_entry(operand, strings).values())
 
     def never_met(self, operand: Operand, entries: Sequence[str]) -> list[str]:
-        """The entries that no batch so far can have matched, since it lacked one of their tokens."""
-        met, symbols = self.literals.met(), self.literals.add(operand.spellings(entries))
-        found = {entries[n % len(entries)] for n, symbol in enumerate(symbols) if symbol in met}
-        found |= {entry for entry, phrase in self._runs(operand, entries).items() if met.issuperset(phrase)}
-        return [entry for entry in entries if entry not in found]
+        """Return the entries that cannot have matched so far, because one of their tokens was in no batch."""
+        seen_symbols = self.literals.met()
+        symbols = self.literals.add(operand.literal_forms(entries))
+        # An entry may have several forms. The first form of every entry comes first, then the second, and so on.
+        seen_entries = {entries[n % len(entries)] for n, symbol in enumerate(symbols) if symbol in seen_symbols}
+        phrases = self._phrases_by_entry(operand, entries)
+        seen_entries |= {entry for entry, phrase in phrases.items() if seen_symbols.issuperset(phrase)}
+        return [entry for entry in entries if entry not in seen_entries]
 
     def phrases(self, operand: Operand, container: tree.Node) -> PhraseSet:
-        """The runs of symbols that a literal, a list or a lexicon stands for."""
+        """Return the sequences of symbols that a literal, a list or a lexicon stands for. Each has the value 1."""
 
         def make() -> PhraseSet:
             singles, longer = self.symbols(operand, self.entries(container))
@@ -169,34 +146,109 @@ class Operands:
 
         return self.shared(("phrases", operand.name, container), make)
 
-    def roles(self) -> PhraseSet:
-        """The words and phrases that scopes know, each with the bits of its roles."""
-        word, lexicons = self.of(tree.Slice("word", None, None)), self.file.lexicons
-        lists = [(lexicons[name], role) for name, role in ROLES.items()] + gapped_parts(lexicons["set_phrases"])
-        found = [(*self.symbols(word, entries), role) for entries, role in lists]
-        singles, longer = np.zeros(len(self.literals), np.int64), defaultdict[tuple[int, ...], int](int)
-        for symbols, phrases, role in found:
-            singles[symbols] |= role
-            for phrase in map(tuple, phrases):
-                longer[phrase] |= role
-        for phrase, role in longer.items():  # where it is not closed, `could not` still negates
-            if role >> FIRST_OPENING and not role & SET_PHRASE:
-                longer[phrase] |= int(singles[phrase[-1]]) & NEGATOR
-        return PhraseSet(dict(zip(singles.nonzero()[0].tolist(), singles[singles != 0].tolist(), strict=True)), longer)
+    def role_phrases(self) -> PhraseSet:
+        """Return the words and phrases from which scopes are computed. The value of each has a bit for each role."""
+        word = self.of(ALL_WORDS)
+        lexicons = self.file.lexicons
+        word_lists = [(lexicons[name], role) for name, role in ROLES.items()] + gapped_parts(lexicons["set_phrases"])
+        encoded = [(self.symbols(word, entries), role) for entries, role in word_lists]
 
-    def scores(self, operand: Operand, name: str) -> PhraseSet:
-        """A lexicon's entries, each with the bits of its score. Of those with one normal form, the first counts."""
-        entries, bits = (
-            [*self.file.scores[name]],
-            np.array([*self.file.scores[name].values()], float).view(np.int64).tolist(),
-        )
-        symbols, runs = self.literals.add(operand.spellings(entries)), self._runs(operand, entries)
-        singles = {symbol: bits[n % len(entries)] for n, symbol in reversed([*enumerate(symbols)])}
-        longer = {tuple(runs[entry]): bits[n] for n, entry in reversed([*enumerate(entries)]) if entry in runs}
+        symbol_roles = np.zeros(len(self.literals), np.int64)
+        phrase_roles: dict[tuple[int, ...], int] = defaultdict(int)
+        for (symbols, phrases), role in encoded:
+            symbol_roles[symbols] |= role
+            for phrase in map(tuple, phrases):
+                phrase_roles[phrase] |= role
+        # A phrase such as `could not` may open a set phrase with a gap. Where nothing closes that, it still negates.
+        for phrase, role in phrase_roles.items():
+            if role >> FIRST_OPENING and not role & SET_PHRASE:
+                phrase_roles[phrase] |= int(symbol_roles[phrase[-1]]) & NEGATOR
+
+        with_role = symbol_roles.nonzero()[0]
+        singles = dict(zip(with_role.tolist(), symbol_roles[with_role].tolist(), strict=True))
+        return PhraseSet(singles, phrase_roles)
+
+    def score_phrases(self, operand: Operand, lexicon: str) -> PhraseSet:
+        """Return the entries of a lexicon that has scores. The value of each holds the bits of its float64 score."""
+        scores = self.file.scores[lexicon]
+        entries = list(scores)
+        bits = np.array(list(scores.values()), float).view(np.int64).tolist()
+        symbols = self.literals.add(operand.literal_forms(entries))
+        phrases = self._phrases_by_entry(operand, entries)
+        # Go backwards, so that the first entry wins where several have one normal form.
+        singles = {symbols[n]: bits[n % len(entries)] for n in reversed(range(len(symbols)))}
+        longer = {tuple(phrases[entries[n]]): bits[n] for n in reversed(range(len(entries))) if entries[n] in phrases}
         return PhraseSet(singles, longer)
 
+    def _phrases_by_entry(self, operand: Operand, entries: Sequence[str]) -> dict[str, list[int]]:
+        """Return the symbols of each entry that has more than one token."""
+        if operand.split_entries is None:
+            return {}
+        return {
+            entry: self.literals.add(operand.literal_forms(tokens)[: len(tokens)])  # only the first form of each token
+            for entry, tokens in operand.split_entries(entries).items()
+            if len(tokens) > 1
+        }
+
+    def _token_value_kind(self, name: str) -> str:
+        if name in self._token_columns:
+            return "text"
+        if name in SCOPES:
+            return SCOPES[name]
+        return TOKEN_VALUES[name].kind if name in TOKEN_VALUES else "text"
+
+    def _token_value(self, node: tree.Token | tree.Slice) -> Operand:
+        """Return the operand of `char`, of a column of the corpus, or of a value that is computed from each token."""
+        name = node.name
+        if name == "char":
+            return Operand(
+                name,
+                _char_stream,
+                location=node,
+                literal_forms=normalize_all,
+                split_entries=_split_characters,
+                normalized=True,
+                source=name,
+            )
+        if name == "pos" and self.file.settings.pos == "jieba" and name not in self._token_columns:
+            tags = functools.partial(dictionary_tags, user_dict=self.file.user_dict)
+            derived = self.shared(name, lambda: derive_together(_NORMAL_FORM, tags))
+            return Operand(name, _word_stream, location=node, derived=derived)
+        if name in self._token_columns or name in ("pos", *JIEBA_VALUES):
+            return Operand(name, functools.partial(self._token_column_stream, name), location=node)
+        if name not in TOKEN_VALUES:
+            raise ModelError(f"The templates read '{name}[i]': register it first, with @maxent_nlp.attribute.")
+
+        value = TOKEN_VALUES[name]
+        derived = value.derived
+        if value.kind == "any":
+            derived = self.shared(("as text", name), lambda: Derived(value.derived, _as_strings))
+        return Operand(
+            name,
+            _word_stream,
+            location=node,
+            derived=derived,
+            literal_forms=value.spellings,
+            split_entries=self._tokenizer.split_entries if name in ("word", "stem", "raw") else None,
+            normalized=value.normalized,
+            source=name if name in ("raw", "word", "shape") else None,
+        )
+
+    def _affix(self, function: str, inner: Operand, length: int) -> Operand:
+        """Return the operand of prefix(inner, length) or suffix(inner, length)."""
+        signed_length = length if function == "prefix" else -length
+        cut = functools.partial(Spans.affixes, length=signed_length)
+        return replace(
+            inner,
+            name=f"{function}({inner.name},{length})",
+            derived=self.shared((signed_length, inner.derived), lambda: derive_spans(inner.derived, cut)),
+            literal_forms=normalize_all if inner.normalized else list,
+            split_entries=None,
+            affixes=(*inner.affixes, signed_length),
+        )
+
     def _places_in(self, inner: Operand, container: tree.Node) -> Operand:
-        """Where each token stands in the longest entry that covers it."""
+        """Return the operand of place(…), which says where each token stands in the longest entry that covers it."""
         name = f"place({inner.name},{container})"
         phrases = self.shared(name, Phrases)
         root = self.shared((name, "root"), lambda: phrases.add(self.phrases(inner, container)))
@@ -204,36 +256,35 @@ class Operands:
         def stream(tokens: Tokens) -> Stream:
             if name not in tokens.columns:
                 source = inner.stream(tokens)
-                lengths = phrases.lengths(root, source.values(self.literals.of(inner.derived)), source.starts)
+                symbols = source.values(self.literals.of(inner.derived))
+                lengths = phrases.lengths(root, symbols, source.starts)
                 tokens.columns[name] = Stream(source.starts, source.size, places_in_matches(lengths))
             return tokens.columns[name]
 
-        return Operand(name, stream, inner.at, _AS_GIVEN)
+        return Operand(name, stream, location=inner.location)
 
-    def _column(self, name: str, tokens: Tokens) -> Stream:
+    def _token_column_stream(self, name: str, tokens: Tokens) -> Stream:
+        """Return a value for each token from the input, from jieba or from the annotator. `tokens` keeps the result."""
         if name in tokens.columns:
             return tokens.columns[name]
-        if name in JIEBA_VALUES and name not in self._columns:
-            found = dictionary_words([*map(tokens.raw, range(len(tokens)))], self.file.user_dict)
-            tokens.columns |= {key: Stream.of(values, tokens.words.starts) for key, values in found.items()}
+        if name in JIEBA_VALUES and name not in self._token_columns:
+            sentences = [tokens.raw(n) for n in range(len(tokens))]
+            jieba_values = dictionary_words(sentences, self.file.user_dict)
+            tokens.columns |= {key: Stream.of(values, tokens.words.starts) for key, values in jieba_values.items()}
             return tokens.columns[name]
         annotator = self._annotator if name == "pos" else None
         # A model that learned from its own source of tags keeps to it: the input's would be of another tag set.
-        if annotator is None or name in self._columns:
+        if annotator is None or name in self._token_columns:
             with contextlib.suppress(KeyError):
                 return tokens.column(name)
         if annotator is None:
-            source = " Or name a source in the template file: `pos: jieba`, or `pos: tagger.maxent`." * (name == "pos")
-            raise CorpusError(
-                f"The templates read {name}[i], but the input has no such column with a value for each token. "
-                f"Give a CoNLL file, or sentences as {{'word': [...], '{name}': [...]}}.{source}"
-            )
+            raise _missing_token_column(name)
         tokens.columns[name] = Stream.of(annotator.annotate(tokens), tokens.words.starts)
         return tokens.columns[name]
 
 
 def word_literals(file: TemplateFile) -> set[str]:
-    """The strings that templates compare with whole words, which the segmenter must keep whole."""
+    """Return the strings that templates compare with whole words. The segmenter must not cut them."""
     literals = set()
     for template in file.templates:
         for node in template.nodes():
@@ -252,15 +303,24 @@ def _split_characters(entries: Sequence[str]) -> dict[str, list[str]]:
     return {entry: list(entry) for entry in entries if len(entry) != 1}
 
 
-def _words(tokens: Tokens) -> Stream:
+def _as_strings(values: Sequence[object]) -> list[str | Beyond | None]:
+    """Convert the values of a user's attribute to strings. Edges and None stay as they are."""
+    return [value if value is None or type(value) is Beyond else str(value) for value in values]
+
+
+def _word_stream(tokens: Tokens) -> Stream:
     return tokens.words
 
 
-def _chars(tokens: Tokens) -> Stream:
+def _char_stream(tokens: Tokens) -> Stream:
     return tokens.chars
 
 
-def _field(name: str, tokens: Tokens) -> Stream:
+def _constant_stream(value: str, tokens: Tokens) -> Stream:
+    return Stream.of([value] * len(tokens), tokens.words.starts)
+
+
+def _field_stream(name: str, tokens: Tokens) -> Stream:
     try:
         return tokens.field(name)
     except KeyError:
@@ -269,4 +329,11 @@ def _field(name: str, tokens: Tokens) -> Stream:
         ) from None
 
 
-Frequencies = Mapping[str, Mapping[str, int]]  # an operand's name → value → count in training
+def _missing_token_column(name: str) -> CorpusError:
+    message = (
+        f"The templates read {name}[i], but the input has no such column with a value for each token. "
+        f"Give a CoNLL file, or sentences as {{'word': [...], '{name}': [...]}}."
+    )
+    if name == "pos":
+        message += " Or name a source in the template file: `pos: jieba`, or `pos: tagger.maxent`."
+    return CorpusError(message)

@@ -1,104 +1,129 @@
 """The registers in which a program finds each operand's values, and the steps that fill them."""
 
 import functools
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
-from maxent_nlp.codegen.operands import Operand, Operands
+from maxent_nlp.codegen.operands import ALL_WORDS, Operand, Operands
 from maxent_nlp.engine import space, steps
 from maxent_nlp.engine.program import Program
 from maxent_nlp.errors import TemplateError
 from maxent_nlp.runtime.arrays import Array
-from maxent_nlp.templates import tree
 from maxent_nlp.templates.messages import fault
 from maxent_nlp.templates.schema import Template
 from maxent_nlp.text.phrases import PhraseSet
 from maxent_nlp.text.spans import Spans
-from maxent_nlp.text.strings import Derived
+from maxent_nlp.text.strings import Beyond, Derived
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokens import Tokens
 from maxent_nlp.text.values import SCOPES
 
+Values = TypeVar("Values")
+
 
 class Columns:
-    """Each is filled once for a batch, however many templates read it."""
+    """The registers of a new program. A register holds a value for each position of a batch.
+
+    Asking for a register adds the step that fills it, but only the first time. So each register is filled once for a
+    batch, however many templates read it.
+    """
 
     def __init__(self, operands: Operands) -> None:
-        self.operands, self.program = operands, Program(operands.literals)
+        self.operands = operands
+        self.program = Program(operands.literals)
 
     def symbols(self, operand: Operand, index: int) -> int:
-        """Its numbers in the VOCABULARY, or among the LITERALS."""
+        """Return the register of the operand's symbols. `index` is `space.VOCABULARY` or `space.LITERALS`."""
         program = self.program
+
+        def encoded(vocabulary: Symbols) -> Derived:
+            symbols = program.literals if index == space.LITERALS else vocabulary
+            return symbols.of(operand.derived)
 
         def make() -> int:
             if has_spans(operand):
-                return program.step(steps.FIND, self.spans(operand), index)
-            is_literal = index == space.LITERALS
-            return self._in_python(operand, lambda own: (program.literals if is_literal else own).of(operand.derived))
+                return program.step(steps.FIND, source=self.spans(operand), detail=index)
+            return self._filled_by_python(operand, encoded)
 
         return program.once((operand.name, operand.derived, index), make)
 
-    def numbers(self, operand: Operand, key: Hashable, make: Callable[[], Derived], template: Template) -> int:
-        """Real numbers that Python works out for each distinct string. A search that is too slow names `template`."""
+    def numbers(self, operand: Operand, key: Hashable, derive: Callable[[], Derived], template: Template) -> int:
+        """Return the register of real numbers that Python computes for each distinct string of the operand.
 
-        def guarded() -> Derived:
-            plain = make()
-            return Derived(plain.source, functools.partial(_blamed_on, template, plain.compute), np.float64)
+        `key` identifies the computation, and `derive` makes it. If a search is too slow, the error names `template`.
+        """
 
-        def fill() -> int:
-            derived = self.operands.shared((key, operand.derived), guarded)
-            return self._in_python(operand, lambda _: derived)
+        def derive_with_timeout_error() -> Derived:
+            derived = derive()
+            compute = functools.partial(_blaming_timeout_on, template, derived.compute)
+            return Derived(derived.source, compute, np.float64)
 
-        return self.program.once((operand.name, operand.derived, key), fill)
+        def make() -> int:
+            derived = self.operands.shared((key, operand.derived), derive_with_timeout_error)
+            return self._filled_by_python(operand, lambda _: derived)
+
+        return self.program.once((operand.name, operand.derived, key), make)
 
     def spans(self, operand: Operand) -> int:
+        """Return the first of the three registers that hold the operand's strings: code points, starts and stops."""
         if has_spans(operand):
-            return self._spans(operand.source, operand.affixes)
+            return self._kernel_spans(operand.source, operand.affixes)
 
         def fill(tokens: Tokens, _: Symbols) -> Sequence[Array]:
-            values = operand.stream(tokens).values(operand.derived)[:-2].tolist()
+            values = operand.stream(tokens).values(operand.derived)[: -len(Beyond)].tolist()
             codes, starts, stops = Spans.of([value or "" for value in values])
-            return codes, starts, np.where([value is None for value in values], -1, stops)
+            is_missing = [value is None for value in values]
+            return codes, starts, np.where(is_missing, -1, stops)
 
-        return self.program.once(
-            (operand.name, operand.derived, "spans"), lambda: self.program.input(fill, space.SPANS)
-        )
+        key = operand.name, operand.derived, "spans"
+        return self.program.once(key, lambda: self.program.input(fill, size=space.SPANS))
 
     def scope(self, name: str) -> int:
-        def make() -> int:
-            roles = self.program.phrases.add(self.operands.shared("roles", self.operands.roles))
-            words = self.symbols(self.operands.of(tree.Slice("word", None, None)), space.LITERALS)
-            return self.program.step(steps.SCOPES, words, roles, space.REGISTER * len(SCOPES))
+        """Return the register of a scope, such as `negated`. One step fills the registers of all the scopes."""
+        operands, program = self.operands, self.program
 
-        return self.program.once("scopes", make) + space.REGISTER * [*SCOPES].index(name)
+        def make() -> int:
+            roles = program.phrases.add(operands.shared("roles", operands.role_phrases))
+            words = self.symbols(operands.of(ALL_WORDS), space.LITERALS)
+            return program.step(steps.SCOPES, source=words, detail=roles, size=space.REGISTER * len(SCOPES))
+
+        return program.once("scopes", make) + space.REGISTER * list(SCOPES).index(name)
 
     def phrase_set(self, key: Hashable, make: Callable[[], PhraseSet]) -> int:
+        """Add a set of phrases to the program, once for each key, and return its root node."""
         return self.program.once(("phrases", key), lambda: self.program.phrases.add(make()))
 
-    def _spans(self, source: str | None, affixes: tuple[int, ...]) -> int:
+    def _kernel_spans(self, source: str | None, affixes: tuple[int, ...]) -> int:
         program = self.program
         if affixes:
-            inner = self._spans(source, affixes[:-1])
-            return program.once((source, affixes), lambda: program.step(steps.AFFIX, inner, affixes[-1], space.SPANS))
+            inner = self._kernel_spans(source, affixes[:-1])
+            return program.once(
+                (source, affixes), lambda: program.step(steps.AFFIX, source=inner, detail=affixes[-1], size=space.SPANS)
+            )
         if source == "shape":
-            return program.once(source, lambda: program.step(steps.SHAPE, space.RAW, size=space.SPANS))
-        program.spells |= source == "word"
-        return space.WORD if source == "word" else space.RAW
+            return program.once(source, lambda: program.step(steps.SHAPE, source=space.RAW, size=space.SPANS))
+        if source == "word":
+            program.spells = True
+            return space.WORD
+        return space.RAW
 
-    def _in_python(self, operand: Operand, derived: Callable[[Symbols], Derived]) -> int:
+    def _filled_by_python(self, operand: Operand, derive: Callable[[Symbols], Derived]) -> int:
+        """Return a new register for the values that `derive` defines, given the vocabulary's symbols."""
         if operand.source == "char":
-            return self.program.by_character(derived)
-        return self.program.input(lambda tokens, symbols: [operand.stream(tokens).values(derived(symbols))])
+            return self.program.by_character(derive)
+        return self.program.input(lambda tokens, vocabulary: [operand.stream(tokens).values(derive(vocabulary))])
 
 
 def has_spans(operand: Operand) -> bool:
-    """Whether kernels make its strings, with no Python object for each."""
+    """Tell whether kernels make the operand's strings, with no Python object for each."""
     return operand.source not in (None, "char")
 
 
-def _blamed_on(template: Template, compute: Callable[[list[Any]], Any], values: list[Any]) -> Any:
+def _blaming_timeout_on(
+    template: Template, compute: Callable[[Values], Iterable[object]], values: Values
+) -> Iterable[object]:
     try:
         return compute(values)
     except TimeoutError:

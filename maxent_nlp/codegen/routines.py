@@ -1,13 +1,16 @@
-"""Families and rules as instructions that list what they find."""
+"""Compiling whole templates into routines, which list the features that they find in a text.
+
+A family lists an item, which is a sequence of symbols, for each combination of its values. A rule lists a note, which
+holds a tag and an amount.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate, chain
 from typing import NamedTuple
 
 from maxent_nlp.codegen.expressions import Expressions
-from maxent_nlp.codegen.loops import anchor_of, at_each_place, is_short, jump_over
+from maxent_nlp.codegen.loops import anchor_of, at_each_position, is_short, join_with_jumps
 from maxent_nlp.engine import instructions as do
 from maxent_nlp.engine import space
 from maxent_nlp.engine.instructions import Instruction
@@ -15,144 +18,198 @@ from maxent_nlp.engine.machine import MOST_ELEMENTS
 from maxent_nlp.engine.program import Code, Program
 from maxent_nlp.templates import tree
 from maxent_nlp.text.phrases import PhraseSet
+from maxent_nlp.text.strings import Beyond
 
-MOST_COMBINATIONS = 50_000_000  # of one family: in one batch of texts, and distinct in all
-HERE = tree.Position(True, 0)
+MAX_COMBINATIONS = 50_000_000  # of one family: in one batch of texts, and distinct in all
+_COMBINATION_COST = MOST_ELEMENTS // MAX_COMBINATIONS  # so the engine's limit on loops enforces the limit above
+_AT_I = tree.Position(relative=True, offset=0)
 
 
 class Family:
-    """A template with one column for each combination of its values."""
+    """The values of a template that has one column for each combination of them."""
 
     def __init__(self, values: Sequence[tree.Node], condition: tree.Node | None, tagging: bool) -> None:
-        self.values, self.anchor = tuple(values), anchor_of([*values, condition], tagging)
-        self.slices = [list(_free_slices(value)) for value in values]
-        self.shortest = self.longest = len(values)
-        if isinstance(first := values[0], tree.Ngrams):
-            self.shortest, self.longest = first.shortest, first.longest
+        self.values = tuple(values)
+        self.anchor = anchor_of([*values, condition], tagging)
+        self.slices = [list(_free_slices(value)) for value in values]  # by value, the slices that it runs over
+        self.shortest = self.longest = len(values)  # the number of symbols in a combination
+        if isinstance(values[0], tree.Ngrams):
+            self.shortest, self.longest = values[0].shortest, values[0].longest
 
 
-class Piece(NamedTuple):
-    """Part of a routine."""
+class RoutinePart(NamedTuple):
+    """The code that one or more templates add to a routine."""
 
-    anchor: int
-    body: Code  # for each place of the anchor
-    prologue: Code  # for each text, first
+    anchor: int  # the stream that i runs over
+    body: Code  # runs at each position of the anchor
+    prologue: Code  # runs once for each text, before any body
 
     @property
     def is_costly(self) -> bool:
-        return any(one.operation == do.FOR and one.y for one in self.body)
+        """Tell whether the body may take more than linear time."""
+        return _has_costly_loop(self.body)
 
 
-def routine(pieces: Sequence[Piece], tagging: bool) -> Code:
-    """It lists a row for each text or, in tagging, for each token."""
+def join_parts(parts: Sequence[RoutinePart], tagging: bool) -> Code:
+    """Join the parts into a routine that lists a row for each text or, in tagging, for each token."""
+    prologue: Code = []
     bodies: dict[int, Code] = {space.WORDS: [], space.CHARS: [], space.TEXTS: []}
-    for piece in pieces:
-        bodies[piece.anchor] += piece.body
-    prologue, row = [one for piece in pieces for one in piece.prologue], Instruction(do.ROW)
+    for part in parts:
+        prologue += part.prologue
+        bodies[part.anchor] += part.body
+    end_row = Instruction(do.ROW)
     if tagging:
-        return prologue + at_each_place(space.WORDS, [*bodies[space.WORDS], row])
-    once = bodies.pop(space.TEXTS)
-    return [*prologue, *(one for stream, body in bodies.items() for one in at_each_place(stream, body)), *once, row]
+        return prologue + at_each_position(space.WORDS, [*bodies[space.WORDS], end_row])
+    return [
+        *prologue,
+        *at_each_position(space.WORDS, bodies[space.WORDS]),
+        *at_each_position(space.CHARS, bodies[space.CHARS]),
+        *bodies[space.TEXTS],
+        end_row,
+    ]
 
 
-def guarded(expressions: Expressions, condition: tree.Node | None, body: Code) -> Code:
-    return body if condition is None else jump_over(do.UNLESS, [expressions.truth(condition), body])
+def with_condition(compiler: Expressions, condition: tree.Node | None, body: Code) -> Code:
+    """Return code that runs the body only where the condition holds."""
+    if condition is None:
+        return body
+    return join_with_jumps(do.UNLESS, [compiler.compile_truth(condition), body])
 
 
-def family_piece(
-    expressions: Expressions, family: Family, condition: tree.Node | None, number: int, tagging: bool
-) -> Piece:
-    """N-grams are most of the work, so where one column decides, a single instruction lists those of a whole text."""
-    body = guarded(expressions, condition, family_items(expressions, family, number))
-    *test, item = body
-    reads = test and Instruction(do.READ, register=test[0].register, stream=item.stream, base=space.AT)
-    if item.operation == do.NGRAMS and not tagging and test[:-1] in ([], [reads]):
-        return Piece(space.TEXTS, [item._replace(base=item.stream, mask=test[0].register if test else 0)], [])
-    return Piece(family.anchor, body, expressions.prologue)
+def family_part(
+    compiler: Expressions, family: Family, condition: tree.Node | None, number: int, tagging: bool
+) -> RoutinePart:
+    """Compile a family with its condition. Its items carry `number`."""
+    body = with_condition(compiler, condition, family_items(compiler, family, number))
+    *guard, item = body
+    if item.operation == do.NGRAMS and not tagging:
+        # N-grams are most of the work. A single instruction can list those of a whole text, if there is no condition,
+        # or if the condition only reads one register at i. That register is then the instruction's mask.
+        mask = guard[0].register if guard else 0
+        condition_code = guard[:-1]
+        if condition_code in ([], [Instruction(do.READ, register=mask, stream=item.stream, base=space.AT)]):
+            return RoutinePart(space.TEXTS, body=[item._replace(base=item.stream, mask=mask)], prologue=[])
+    return RoutinePart(family.anchor, body, compiler.prologue)
 
 
 def family_items(
-    expressions: Expressions, family: Family, number: int, then: Callable[[list[Expressions]], Code] | None = None
+    compiler: Expressions,
+    family: Family,
+    number: int,
+    after_item: Callable[[list[Expressions]], Code] = lambda value_compilers: [],
 ) -> Code:
-    """An item for each combination. `then` gives what follows each, from what each value is read with."""
-    first = family.values[0]
-    if isinstance(first, tree.Ngrams):
-        operand = expressions.columns.operands.of(tree.Token(first.name, HERE))
-        symbols = expressions.columns.symbols(operand, space.VOCABULARY)
-        item = expressions.at(operand.at, do.NGRAMS, symbols, number, family.longest)._replace(shortest=family.shortest)
-        return [item, *(then([]) if then else [])]
-    loops = [expressions.loop(slices) if slices else None for slices in family.slices]
-    free = [slices[0] for slices in family.slices if slices]
-    is_costly = len(free) > 1 or (expressions.repeats and not all(map(is_short, free)))
-    within = replace(expressions, repeats=True) if free else expressions
-    readers = [within.inside(loop, elementwise=False) if loop else within for loop in loops]
-    code = [*chain.from_iterable(map(_put, readers[::-1], family.values[::-1]))]
-    code[-1] = code[-1]._replace(x=number, y=len(family.values))
-    code += then(readers) if then else []
-    is_costly |= Piece(0, code, []).is_costly
-    for loop in filter(None, loops[::-1]):
-        code = loop.around(code, MOST_ELEMENTS // MOST_COMBINATIONS * is_costly)
+    """Return code that lists an item of family `number` for each combination of the values.
+
+    `after_item` gives code to run after each item. It gets the compiler of each value, or none at all for n-grams.
+    """
+    if isinstance(family.values[0], tree.Ngrams):
+        return [_ngram_items(compiler, family.values[0], number), *after_item([])]
+
+    loops = [compiler.new_loop(slices) if slices else None for slices in family.slices]
+    looped_slices = [slices[0] for slices in family.slices if slices]
+    innermost = replace(compiler, repeats=True) if looped_slices else compiler
+    value_compilers = [innermost.inside(loop, elementwise=False) if loop else innermost for loop in loops]
+
+    code: Code = []
+    for value_compiler, value in zip(reversed(value_compilers), reversed(family.values), strict=True):
+        code += _put_symbol(value_compiler, value)  # each symbol goes in front of those put before
+    code[-1] = code[-1]._replace(x=number, y=len(family.values))  # the last one also lists the item
+    code += after_item(value_compilers)
+
+    has_long_slice_at_each_i = compiler.repeats and not all(map(is_short, looped_slices))
+    is_costly = len(looped_slices) > 1 or has_long_slice_at_each_i or _has_costly_loop(code)
+    for loop in filter(None, reversed(loops)):
+        code = loop.repeat(code, cost=_COMBINATION_COST if is_costly else 0)
     return code
 
 
-def _put(expressions: Expressions, node: tree.Node) -> Code:
-    kind = expressions.kind(node)
-    if kind == "truth":
-        return [*expressions.truth(node), Instruction(do.PUT_NUMBER, offset=do.N_SMALL_NUMBERS)]
+def _ngram_items(compiler: Expressions, ngrams: tree.Ngrams, number: int) -> Instruction:
+    """Return the instruction that lists the n-grams which begin at i."""
+    operand = compiler.operands.of(tree.Token(ngrams.name, _AT_I))
+    symbols = compiler.columns.symbols(operand, space.VOCABULARY)
+    instruction = compiler.instruction_at(operand.location, do.NGRAMS, register=symbols, x=number, y=ngrams.longest)
+    return instruction._replace(shortest=ngrams.shortest)
+
+
+def _put_symbol(compiler: Expressions, value: tree.Node) -> Code:
+    """Return code that adds the symbol of a value to the item that is being built."""
+    kind = compiler.operands.kind_of(value)
+    if kind == "truth":  # the symbols of False and True follow those of the small numbers
+        return [*compiler.compile_truth(value), Instruction(do.PUT_NUMBER, offset=do.N_SMALL_NUMBERS)]
     if kind == "number":
-        return [*expressions.number(node), Instruction(do.PUT_NUMBER)]
-    operand = expressions.columns.operands.of(node)
-    return [expressions.at(operand.at, do.PUT, expressions.columns.symbols(operand, space.VOCABULARY))]
+        return [*compiler.compile_number(value), Instruction(do.PUT_NUMBER)]
+    operand = compiler.operands.of(value)
+    symbols = compiler.columns.symbols(operand, space.VOCABULARY)
+    return [compiler.instruction_at(operand.location, do.PUT, register=symbols)]
 
 
-def rule_note(expressions: Expressions, tag: int) -> Code:
-    """A note of the rule's amount."""
-    template = expressions.template
-    amount = expressions.number(template.values[0]) if template.value == "real" else expressions.truth(tree.Truth(True))
-    return [*amount, expressions.at(None, do.NOTE, x=tag, y=1)]
+def rule_note(compiler: Expressions, tag: int) -> Code:
+    """Return code that lists a note of the rule's amount: its real value, or else 1. An amount of 0 is left out."""
+    template = compiler.template
+    amount = compiler.compile_number(template.values[0]) if template.value == "real" else compiler.constant(1)
+    return [*amount, compiler.instruction_at(None, do.NOTE, x=tag, y=1)]
 
 
 class RuleIndex:
-    """Rules of one anchor. One that needs a literal is tried only where that stands, so a thousand cost little."""
+    """The rules of one anchor, indexed by a literal that each needs.
+
+    A rule is tried only where its literal stands, so a thousand rules cost little.
+    """
 
     def __init__(self, program: Program) -> None:
         self._program = program
-        self._always: Code = []
-        self._by_read: dict[Instruction, dict[int, Code]] = defaultdict(lambda: defaultdict(list))
+        self._unindexed: Code = []
+        # An instruction that reads a register → the number that it reads → the rules to try then.
+        self._cases: dict[Instruction, dict[int, Code]] = defaultdict(lambda: defaultdict(list))
 
     def add(self, tests: list[Code], body: Code) -> None:
-        """The body is to run where all the tests hold."""
+        """Add a rule whose body is to run where all the tests hold."""
         tests = sorted(tests, key=len)
-        keys = [test for test in tests if _is_choice(test)]
-        if not keys:
-            self._always += jump_over(do.UNLESS, [*tests, body])
+        indexable = [test for test in tests if _is_indexable(test)]
+        if not indexable:
+            self._unindexed += join_with_jumps(do.UNLESS, [*tests, body])
             return
-        key = min(keys, key=lambda test: test[0].x < 2)  # a word is rarer than an edge, a sign or a truth
-        code = jump_over(do.UNLESS, [*(test for test in tests if test is not key), body])
-        for one in key[::2]:
-            self._by_read[one._replace(x=0)][one.x] += code
+        # Prefer a test for a word. It holds less often than one for an edge, a sign or a truth, whose numbers are low.
+        key_test = min(indexable, key=lambda test: test[0].x < len(Beyond))
+        other_tests = [test for test in tests if test is not key_test]
+        code = join_with_jumps(do.UNLESS, [*other_tests, body])
+        for read in key_test[::2]:
+            self._cases[read._replace(x=0)][read.x] += code
 
     def code(self) -> Code:
-        code = self._always.copy()
-        for read, cases in self._by_read.items():
-            starts = accumulate([len(case) + 1 for case in cases.values()], initial=1)
-            table = self._program.phrases.add(PhraseSet(dict(zip([n + 1 for n in cases], starts, strict=False)), {}))
-            code += [read._replace(operation=do.SWITCH, x=table), *jump_over(do.JUMP, [[], *cases.values()])]
+        """Return the code of all the rules. This adds their jump tables to the program."""
+        code = self._unindexed.copy()
+        for read, cases in self._cases.items():
+            distances = {}
+            distance = 1  # with no case, SWITCH goes on to the next instruction, which jumps over all the cases
+            for number, case in cases.items():
+                distances[number + 1] = distance  # SWITCH looks up the number plus 1
+                distance += len(case) + 1
+            table = self._program.phrases.add(PhraseSet(distances, {}))
+            code += [read._replace(operation=do.SWITCH, x=table), *join_with_jumps(do.JUMP, [[], *cases.values()])]
         return code
 
 
-def _is_choice(test: Code) -> bool:
-    """Whether it only asks if one read gives one of some numbers."""
+def _is_indexable(test: Code) -> bool:
+    """Tell whether a test is only `v == a or v == b or …`, with one value v and distinct numbers."""
     reads, jumps = test[::2], test[1::2]
-    is_one_read = reads[0].operation == do.IS and len({one._replace(x=0) for one in reads}) == 1
-    return is_one_read and len(set(reads)) == len(reads) > len(jumps) and all(one.operation == do.WHEN for one in jumps)
+    reads_one_value = reads[0].operation == do.IS and len({read._replace(x=0) for read in reads}) == 1
+    return (
+        reads_one_value
+        and len(set(reads)) == len(reads) > len(jumps)
+        and all(jump.operation == do.WHEN for jump in jumps)
+    )
 
 
-def _free_slices(node: tree.Node) -> Iterator[tree.Slice]:
-    """The slices whose elements the value runs over, as against those that it counts, measures or searches."""
-    match node:
+def _has_costly_loop(code: Code) -> bool:
+    return any(instruction.operation == do.FOR and instruction.y for instruction in code)
+
+
+def _free_slices(value: tree.Node) -> Iterator[tree.Slice]:
+    """Yield the slices whose elements a value runs over, but not those that it counts, measures or searches."""
+    match value:
         case tree.Slice():
-            yield node
+            yield value
         case tree.Call("any" | "all" | "count" | "sum") | tree.Call("len", (tree.Slice(),)):
             pass
         case tree.Call(_, (argument, *_)):

@@ -1,47 +1,62 @@
 """Searching within strings: for lexicon entries, and for regular expressions."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from maxent_nlp.runtime.arrays import Bools
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.runtime.unicode import code_points
 from maxent_nlp.text.phrases import Phrases, PhraseSet
 
-SEARCH_SECONDS = 2.0
+# A search gives a truth for each value. That is False for a value that is not a string, such as BOS or None.
+Search = Callable[[Sequence[object]], Iterable[bool]]
+
+SEARCH_SECONDS = 2.0  # the limit of one search. A run of searches gets this, and the allowances below
+_SECONDS_PER_STRING = 1e-3
+_SECONDS_PER_CHARACTER = 1e-5
+_CLOCK_INTERVAL = 8  # the number of values between two readings of the clock
 
 
-def containing(entries: Sequence[str]) -> Callable[[list[Any]], Any]:
-    """Which of some values hold one of the entries."""
+def substring_search(entries: Sequence[str]) -> Search:
+    """Return a function that tells which values contain one of the entries."""
     if len(entries) == 1:
         return lambda values: [type(value) is str and entries[0] in value for value in values]
     phrases = Phrases()
     root = phrases.add(PhraseSet({}, {tuple(map(ord, entry)): 1 for entry in entries if entry}))
 
-    def search(values: list[Any]) -> Any:
+    def search(values: Sequence[object]) -> Bools:
         strings = [value if type(value) is str else "" for value in values]
         starts = offsets(np.fromiter(map(len, strings), np.int64, len(strings)))
-        return np.diff(offsets(phrases.lengths(root, code_points("".join(strings)), starts))[starts]) > 0
+        match_lengths = phrases.lengths(root, code_points("".join(strings)), starts)
+        totals_by_string = np.diff(offsets(match_lengths)[starts])
+        return totals_by_string > 0
 
     return search
 
 
-def matching(pattern: str) -> Callable[[list[Any]], Any]:
-    """Which of some values match. Raises TimeoutError once searches have taken far longer than the input explains."""
+def pattern_search(pattern: str) -> Search:
+    """Return a function that tells which values have a match of a regular expression.
+
+    It raises TimeoutError once the searches have taken far longer than the size of the input explains.
+    """
     import time
 
     import regex
 
     compiled = regex.compile(pattern)
 
-    def search(values: list[Any]) -> Any:
-        deadline, found = time.process_time() + SEARCH_SECONDS, []
-        for n, value in enumerate(values):
-            found.append(type(value) is str and compiled.search(value, timeout=SEARCH_SECONDS) is not None)
-            deadline += 1e-3 + 1e-5 * len(value) if type(value) is str else 0
-            if n % 8 == 7 and time.process_time() > deadline:
+    def search(values: Sequence[object]) -> list[bool]:
+        deadline = time.process_time() + SEARCH_SECONDS
+        has_match = []
+        for n, value in enumerate(values, 1):
+            if type(value) is str:
+                has_match.append(compiled.search(value, timeout=SEARCH_SECONDS) is not None)
+                deadline += _SECONDS_PER_STRING + _SECONDS_PER_CHARACTER * len(value)
+            else:
+                has_match.append(False)
+            if n % _CLOCK_INTERVAL == 0 and time.process_time() > deadline:
                 raise TimeoutError
-        return found
+        return has_match
 
     return search

@@ -1,30 +1,30 @@
-"""A bound template file, compiled. It knows the labels, but no vocabulary yet."""
+"""The feature extractor: a template file, bound to its labels and compiled. It has no vocabulary yet."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from maxent_nlp.codegen.expressions import Expressions
-from maxent_nlp.codegen.loops import anchor_of, jump_over
-from maxent_nlp.codegen.operands import Frequencies, Operands, word_literals
+from maxent_nlp.codegen.loops import anchor_of, join_with_jumps
+from maxent_nlp.codegen.operands import Frequencies, Operand, Operands, word_literals
 from maxent_nlp.codegen.registers import Columns
 from maxent_nlp.codegen.routines import (
-    MOST_COMBINATIONS,
+    MAX_COMBINATIONS,
     Family,
-    Piece,
+    RoutinePart,
     RuleIndex,
-    family_piece,
-    routine,
+    family_part,
+    join_parts,
     rule_note,
 )
 from maxent_nlp.engine import space
 from maxent_nlp.engine.instructions import UNLESS
 from maxent_nlp.engine.machine import MOST_ELEMENTS
-from maxent_nlp.engine.program import Costly, Program
+from maxent_nlp.engine.program import Code, Costly, Program
 from maxent_nlp.engine.walking import LOGGED, ONCE, SUMMED
 from maxent_nlp.errors import TemplateError
 from maxent_nlp.runtime.arrays import Bools
@@ -33,145 +33,189 @@ from maxent_nlp.templates.messages import fault
 from maxent_nlp.templates.schema import Template, TemplateFile
 from maxent_nlp.templates.variants import split_by_label
 from maxent_nlp.text.examples import Example
+from maxent_nlp.text.strings import Beyond
 from maxent_nlp.text.tokenizer import Tokenizer
-from maxent_nlp.text.tokens import Annotator
+from maxent_nlp.text.tokens import Annotator, Tokens
 
-BIAS = Template("bias", "True", (), None, built_in=True)
+BIAS = Template(name="bias", source="True", values=(), condition=None, built_in=True)
 _MODES = {"binary": ONCE, "count": SUMMED, "real": SUMMED, "log": LOGGED}
 
 
 @dataclass(frozen=True)
 class ExtractorConfig:
-    """All that an Extractor is made from. It pickles if the annotator does."""
+    """Everything that an Extractor is made from. It can be pickled if the annotator can."""
 
     file: TemplateFile  # bound to `labels`
     labels: tuple[str, ...]
-    tagging: bool = False
-    token_columns: tuple[str, ...] = ()
-    annotator: Annotator | None = None
-    frequencies: Frequencies = field(default_factory=dict)
-    segmenter: Annotator | None = None
+    tagging: bool = False  # whether each token is a row, and not each text
+    token_columns: tuple[str, ...] = ()  # the corpus's columns that have a value for each token
+    annotator: Annotator | None = None  # a tagger that supplies `pos`
+    frequencies: Frequencies = field(default_factory=dict)  # what freq(…) returns
+    segmenter: Annotator | None = None  # a tagger that cuts texts into words
 
 
 @dataclass(frozen=True, eq=False)
 class FeatureBlock:
-    """A template under some combinations of labels: a family's run of columns, or a rule's one."""
+    """A template under some combinations of labels. It has a run of columns if it is a family, and one if a rule."""
 
     template: Template
-    condition: tree.Node | None  # what is left of the template's once the labels are known
+    condition: tree.Node | None  # what is left of the template's condition once the labels are known
     mask: Bools | None  # the combinations, over (y[i-2], y[i-1], y); None if the condition names no label
     history: tuple[int, ...]  # which earlier tags are among the values: 1 for y[i-1], 2 for y[i-2]
-    family: Family | None
+    family: Family | None  # None for a rule
     anchor: int  # the stream that i runs over
 
     @property
     def mode(self) -> int:
+        """Return how the occurrences in a row make a value: ONCE, SUMMED or LOGGED."""
         return _MODES[self.template.value]
 
-    def too_large(self) -> TemplateError:
+    @property
+    def is_plain(self) -> bool:
+        """Tell whether each column simply has a free weight for each label."""
+        return self.mask is None and not self.history and self.template.sign is None
+
+    def too_large_error(self) -> TemplateError:
         cause = (
-            f"this is past the limit of {MOST_COMBINATIONS:,} features in a family, "
+            f"this is past the limit of {MAX_COMBINATIONS:,} features in a family, "
             f"or of {MOST_ELEMENTS:,} slice elements tested at once"
         )
         return TemplateError(fault(self.template, None, cause, "Use shorter slices, or fewer of them."))
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether each column simply has a free weight for each label."""
-        return self.mask is None and not self.history and self.template.sign is None
-
 
 class Routines(NamedTuple):
-    """A template file's program, and the entries of its routines. A note's tag is its rule's number plus 1."""
+    """A template file's program, and the entry points of the routines that training runs one at a time."""
 
-    program: Program
+    program: Program  # its main routine finds the features of all the families and rules at once
     families: list[int]
-    rules: int
+    rules: int  # the tag of each note that this routine lists is its rule's number plus 1
 
 
 class Extractor:
+    """The blocks of a template file, with the tokenizer and the program that find their features."""
+
     def __init__(self, config: ExtractorConfig, tokenize: Tokenizer | None = None) -> None:
-        self.config, file = config, config.file
+        file = config.file
+        self.config = config
         self.tokenize = tokenize or tokenizer_for(file, config.segmenter)
         self.operands = Operands(file, self.tokenize, config.token_columns, config.annotator)
-        blocks = [
-            block for template in (*file.templates, *[BIAS] * file.settings.bias) for block in self._blocks(template)
-        ]
-        self.blocks = sorted(blocks, key=lambda block: (not block.is_plain, block.family is None))  # in column order
+        self.blocks = _blocks_in_column_order(config)
         self.family_blocks = [block for block in self.blocks if block.family]
         self.families = [block.family for block in self.blocks if block.family]
         self.rule_blocks = [block for block in self.blocks if not block.family]
         self.dtype = np.float64 if any(block.template.value == "real" for block in self.blocks) else np.float32
-        self.routines = self._lowered()
-        self.has_read_a_corpus = False  # then `operands` knows which literals it lacked
+        self.routines = self._compile()
+        self.has_read_a_corpus = False  # once it has, `operands` knows which literals the corpus lacked
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type["Extractor"], tuple[ExtractorConfig]]:
         return Extractor, (self.config,)
 
-    def expressions(self, columns: Columns, block: FeatureBlock) -> Expressions:
-        return Expressions(columns, self.config.frequencies, block.template, repeats=block.anchor != space.TEXTS)
-
-    def _lowered(self) -> Routines:
-        columns, tagging = Columns(self.operands), self.config.tagging
-        program, families = columns.program, []
-
-        def checked(block: FeatureBlock, piece: Piece) -> Piece:
-            if piece.is_costly:
-                program.costly.append(Costly(program.routine(routine([piece], tagging)), block.too_large))
-            return piece
-
-        for number, (block, family) in enumerate(zip(self.family_blocks, self.families, strict=True)):
-            piece = family_piece(self.expressions(columns, block), family, block.condition, number, tagging)
-            families.append(checked(block, piece))
-            program.n_symbols[block.anchor] += family.longest
-        indexes, prologue = defaultdict[int, RuleIndex](lambda: RuleIndex(program)), []
-        for tag, block in enumerate(self.rule_blocks, 1):
-            own, condition = self.expressions(columns, block), block.condition
-            parts = condition.parts if isinstance(condition, tree.And) else [condition] if condition else []
-            tests, note = [*map(own.truth, parts)], rule_note(own, tag)
-            checked(block, Piece(block.anchor, jump_over(UNLESS, [*sorted(tests, key=len), note]), own.prologue))
-            indexes[block.anchor].add(tests, note)
-            prologue += own.prologue
-        rules = [Piece(space.WORDS, [], prologue), *(Piece(anchor, own.code(), []) for anchor, own in indexes.items())]
-        *entries, of_rules, program.main = (
-            program.routine(routine(pieces, tagging))
-            for pieces in [*([one] for one in families), rules, families + rules]
-        )
-        return Routines(program, entries, of_rules)
+    def expressions(self, registers: Columns, block: FeatureBlock) -> Expressions:
+        """Return a compiler for a block's expressions, which adds to the program of `registers`."""
+        return Expressions(registers, self.config.frequencies, block.template, repeats=block.anchor != space.TEXTS)
 
     @cached_property
     def counted_values(self) -> list[tree.Node]:
-        """The arguments of freq(…)."""
+        """Return the argument of every freq(…) in the templates."""
         nodes = [node for template in self.config.file.templates for node in template.nodes()]
         return [node.arguments[0] for node in nodes if isinstance(node, tree.Call) and node.name == "freq"]
 
     def with_frequencies(self, batches: Iterable[Sequence[Example]]) -> "Extractor":
-        """An extractor whose freq(…) counts these examples too. They are not read if no template calls it."""
+        """Return an extractor whose freq(…) counts these examples too. They are not read if no template calls it."""
         operands = {operand.name: operand for operand in map(self.operands.of, self.counted_values)}
         if not operands:
             return self
         counts = {name: Counter(self.config.frequencies.get(name, {})) for name in operands}
         for tokens in map(self.tokenize, batches):
             for name, operand in operands.items():
-                table, ids = operand.stream(tokens).distinct()
-                ids, times = np.unique(ids[:-2], return_counts=True)
-                for value, n in zip(table.array(operand.derived)[ids].tolist(), times.tolist(), strict=True):
-                    if value is not None:
-                        counts[name][value] += n
+                _count_values(operand, tokens, counts[name])
         frequencies = {name: dict(sorted(counter.items())) for name, counter in counts.items()}
         return Extractor(replace(self.config, frequencies=frequencies), self.tokenize)
 
-    def _blocks(self, template: Template) -> Iterator[FeatureBlock]:
-        history = tuple(sorted({value.back for value in template.values if isinstance(value, tree.Label)} - {0}))
-        values = [value for value in template.values if not isinstance(value, tree.Label)]
-        for condition, mask in split_by_label(template.condition, self.config.labels):
-            family = None
-            if values and template.is_family:
-                family = Family(values, condition, self.config.tagging)
-            # A rule's comes from the whole template: settling the label may have taken the only i out of the condition.
-            anchor = family.anchor if family else anchor_of([*values, template.condition], self.config.tagging)
-            yield FeatureBlock(template, condition, mask, history, family, anchor)
+    def _compile(self) -> Routines:
+        registers = Columns(self.operands)
+        program = registers.program
+        family_parts = self._compile_families(registers)
+        rule_parts = self._compile_rules(registers)
+        families = [self._add_routine(program, [part]) for part in family_parts]
+        rules = self._add_routine(program, rule_parts)
+        program.main = self._add_routine(program, family_parts + rule_parts)
+        return Routines(program, families, rules)
+
+    def _compile_families(self, registers: Columns) -> list[RoutinePart]:
+        parts = []
+        for number, (block, family) in enumerate(zip(self.family_blocks, self.families, strict=True)):
+            part = family_part(self.expressions(registers, block), family, block.condition, number, self.config.tagging)
+            self._limit_if_costly(registers.program, block, part)
+            registers.program.n_symbols[block.anchor] += family.longest
+            parts.append(part)
+        return parts
+
+    def _compile_rules(self, registers: Columns) -> list[RoutinePart]:
+        """Return a part with the prologues of all the rules, and then a part for the rules of each anchor."""
+        indexes: dict[int, RuleIndex] = defaultdict(lambda: RuleIndex(registers.program))
+        prologue: Code = []
+        for tag, block in enumerate(self.rule_blocks, 1):
+            compiler = self.expressions(registers, block)
+            tests = [compiler.compile_truth(conjunct) for conjunct in _conjuncts(block.condition)]
+            note = rule_note(compiler, tag)
+            rule_alone = join_with_jumps(UNLESS, [*sorted(tests, key=len), note])
+            self._limit_if_costly(registers.program, block, RoutinePart(block.anchor, rule_alone, compiler.prologue))
+            indexes[block.anchor].add(tests, note)
+            prologue += compiler.prologue
+        by_anchor = [RoutinePart(anchor, body=index.code(), prologue=[]) for anchor, index in indexes.items()]
+        return [RoutinePart(space.WORDS, body=[], prologue=prologue), *by_anchor]
+
+    def _limit_if_costly(self, program: Program, block: FeatureBlock, part: RoutinePart) -> None:
+        """Have the engine measure a costly part before each batch, and refuse the batch if the part is too slow."""
+        if part.is_costly:
+            program.costly.append(Costly(self._add_routine(program, [part]), block.too_large_error))
+
+    def _add_routine(self, program: Program, parts: Sequence[RoutinePart]) -> int:
+        return program.routine(join_parts(parts, self.config.tagging))
 
 
 def tokenizer_for(file: TemplateFile, segmenter: Annotator | None) -> Tokenizer:
+    """Return a tokenizer that keeps whole the words which the file's lexicons and templates name."""
     return Tokenizer(file.settings.segmenter, file.lexicons, word_literals(file), file.user_dict, trained=segmenter)
+
+
+def _blocks_in_column_order(config: ExtractorConfig) -> list[FeatureBlock]:
+    """Return the blocks of every template. Plain blocks come first, and within each kind families precede rules."""
+    templates = list(config.file.templates)
+    if config.file.settings.bias:
+        templates.append(BIAS)
+    blocks = [block for template in templates for block in _blocks_of(template, config)]
+    return sorted(blocks, key=lambda block: (not block.is_plain, block.family is None))
+
+
+def _blocks_of(template: Template, config: ExtractorConfig) -> Iterator[FeatureBlock]:
+    """Yield a block for each condition that is left of the template's once the labels are known."""
+    history = tuple(sorted({value.back for value in template.values if isinstance(value, tree.Label)} - {0}))
+    values = [value for value in template.values if not isinstance(value, tree.Label)]
+    for condition, mask in split_by_label(template.condition, config.labels):
+        if values and template.is_family:
+            family = Family(values, condition, config.tagging)
+            anchor = family.anchor
+        else:
+            family = None
+            # Use the whole template: settling the label may have taken the only i out of the condition.
+            anchor = anchor_of([*values, template.condition], config.tagging)
+        yield FeatureBlock(template, condition, mask, history, family, anchor)
+
+
+def _conjuncts(condition: tree.Node | None) -> Sequence[tree.Node]:
+    """Return the tests that must all hold for a condition to hold."""
+    if condition is None:
+        return []
+    return condition.parts if isinstance(condition, tree.And) else [condition]
+
+
+def _count_values(operand: Operand, tokens: Tokens, counts: Counter[str]) -> None:
+    """Add to `counts` how often the operand has each value in a batch."""
+    table, ids = operand.stream(tokens).distinct()
+    distinct_ids, id_counts = np.unique(ids[: -len(Beyond)], return_counts=True)
+    values = table.array(operand.derived)[distinct_ids]
+    for value, count in zip(values.tolist(), id_counts.tolist(), strict=True):
+        if value is not None:
+            counts[value] += count

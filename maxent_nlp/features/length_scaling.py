@@ -1,4 +1,4 @@
-"""Scaling by an example's length, so that a long text does not shout."""
+"""Scaling feature values by an example's length, so that a long text does not get larger scores than a short one."""
 
 import math
 from typing import NamedTuple
@@ -6,57 +6,81 @@ from typing import NamedTuple
 import numpy as np
 
 from maxent_nlp.engine import space
+from maxent_nlp.features.extractor import FeatureBlock
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.kernels import INDEX, kernel
 from maxent_nlp.runtime.sparse import Matrix
 
-RULES, WORDS, CHARACTERS = -1, 0, 1
-_LEAST_SHARE = 0.4  # of the mean squared length
+RULES, WORDS, CHARACTERS = -1, 0, 1  # the groups of columns. Rules are not scaled
+_N_SCALED_GROUPS = 2
+_MIN_LENGTH_SHARE = 0.4  # a squared length counts as at least this share of the mean one
 
 
 def scaling_groups(spec: FeatureSpec) -> Ints:
-    """For each column: in a family over WORDS, in one over CHARACTERS, or among the RULES, which are not scaled."""
-    groups = [RULES if block.family is None else int(block.anchor == space.CHARS) for block in spec.blocks]
-    return np.array(groups, np.int8).repeat(np.diff(spec.block_starts))
+    """Return the group of each column: CHARACTERS for a family over characters, WORDS for other families, or RULES."""
+    return np.array([_group_of(block) for block in spec.blocks], np.int8).repeat(np.diff(spec.block_starts))
+
+
+def _group_of(block: FeatureBlock) -> int:
+    if block.family is None:
+        return RULES
+    return CHARACTERS if block.anchor == space.CHARS else WORDS
 
 
 class Scaling(NamedTuple):
-    """Divides each value by the length of its row's group: the root of Σ length weight · value²."""
+    """A transform that divides each value by the length of its group in its row: √(Σ length weight · value²)."""
 
-    groups: Ints
+    groups: Ints  # by column
     length_weights: Floats  # float32, by column
-    least: Floats  # squared length, by group. Without it one known word would be scaled up to a whole text
+    least: Floats  # by group. Without this floor, one known word would be scaled up to the length of a whole text
 
     @staticmethod
     def of(spec: FeatureSpec, variances: Floats, support: Floats, n_rows: float) -> "Scaling":
-        """Words and characters each make up half of an example's squared length, as the prior measures it."""
-        scaling = Scaling(scaling_groups(spec), (2 * variances).astype(np.float32), np.zeros(2))
-        return scaling._replace(least=_LEAST_SHARE * scaling.mean_squares(support / max(n_rows, 1)))
+        """Return the scaling for columns with these prior variances, of which each is in `support` of `n_rows` rows.
+
+        Words and characters each make up half of an example's squared length, as the prior measures it.
+        """
+        length_weights = (_N_SCALED_GROUPS * variances).astype(np.float32)
+        groups = scaling_groups(spec)
+        without_floor = Scaling(groups, length_weights, np.zeros(_N_SCALED_GROUPS))
+        mean_squares = without_floor.mean_squares(support / max(n_rows, 1))
+        return Scaling(groups, length_weights, _MIN_LENGTH_SHARE * mean_squares)
 
     def mean_squares(self, rates: Floats) -> Floats:
-        """The mean squared length by group, if each column is 1 in this share of the rows."""
-        return np.bincount(self.groups - RULES, self.length_weights * rates, 3)[1:].astype(float)
+        """Return the mean squared length of WORDS and of CHARACTERS, if each column is 1 in this share of the rows."""
+        totals = np.bincount(self.groups - RULES, weights=self.length_weights * rates, minlength=1 + _N_SCALED_GROUPS)
+        return totals[1:].astype(float)  # the first total is that of the rules
 
     def __call__(self, matrix: Matrix) -> Matrix:
-        values = np.empty_like(matrix.values)
-        scale_rows(matrix.starts, matrix.columns, matrix.values, *self, values, work=3 * len(values))
-        return Matrix(matrix.starts, matrix.columns, values, matrix.n_columns)
+        scaled = np.empty_like(matrix.values)
+        scale_rows(matrix.starts, matrix.columns, matrix.values, *self, scaled, work=3 * len(scaled))
+        return Matrix(matrix.starts, matrix.columns, scaled, matrix.n_columns)
 
 
 @kernel
 def scale_rows(
-    starts: Ints, columns: Ints, values: Floats, groups: Ints, length_weights: Floats, least: Floats, scaled: Floats
-) -> None:
+    starts: Ints, columns: Ints, values: Floats,
+    groups: Ints, length_weights: Floats, min_squared_lengths: Floats,
+    scaled: Floats,
+) -> None:  # fmt: skip
+    """Write the scaled values of a CSR matrix to `scaled`."""
     for row in range(len(starts) - 1):
-        words = chars = 0.0
+        word_squares = char_squares = 0.0
         for entry in range(starts[row] & INDEX, starts[row + 1]):
-            column, value = columns[entry] & INDEX, values[entry] * 1.0
+            column = columns[entry] & INDEX
+            value = values[entry] * 1.0  # in float64
             square = length_weights[column] * value * value
-            words += square * (groups[column] == WORDS)
-            chars += square * (groups[column] == CHARACTERS)
-        words = 1 / math.sqrt(max(words, least[WORDS])) if words > 0 else 1.0
-        chars = 1 / math.sqrt(max(chars, least[CHARACTERS])) if chars > 0 else 1.0
+            word_squares += square * (groups[column] == WORDS)
+            char_squares += square * (groups[column] == CHARACTERS)
+        word_factor = 1 / math.sqrt(max(word_squares, min_squared_lengths[WORDS])) if word_squares > 0 else 1.0
+        char_factor = 1 / math.sqrt(max(char_squares, min_squared_lengths[CHARACTERS])) if char_squares > 0 else 1.0
         for entry in range(starts[row] & INDEX, starts[row + 1]):
             group = groups[columns[entry] & INDEX]
-            scaled[entry] = values[entry] * (words if group == WORDS else chars if group == CHARACTERS else 1.0)
+            if group == WORDS:
+                factor = word_factor
+            elif group == CHARACTERS:
+                factor = char_factor
+            else:
+                factor = 1.0
+            scaled[entry] = values[entry] * factor

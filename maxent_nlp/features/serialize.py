@@ -1,13 +1,15 @@
-"""A FeatureSpec to and from plain data."""
+"""Converting a FeatureSpec to and from the plain data of a model file."""
 
 from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
+from maxent_nlp.codegen.routines import Family
 from maxent_nlp.features.extractor import Extractor, ExtractorConfig
 from maxent_nlp.features.spec import FeatureSpec
-from maxent_nlp.features.vocabulary import Vocabulary
+from maxent_nlp.features.vocabulary import N_EDGE_SYMBOLS, Vocabulary
+from maxent_nlp.runtime.arrays import Bools, Ints
 from maxent_nlp.runtime.stored import checked, require, strings
 from maxent_nlp.runtime.trie import SYMBOL_BITS, SYMBOL_MASK
 from maxent_nlp.templates import serialize, tree
@@ -17,14 +19,15 @@ from maxent_nlp.text.tokens import Annotator
 
 
 def spec_to_data(spec: FeatureSpec) -> dict[str, Any]:
+    """Return the spec as plain data. A family is three arrays by trie node: parent, symbol, and is it a column."""
     config, vocabulary = spec.config, spec.vocabulary
     return {
         "templates": serialize.to_data(config.file),
         "labels": config.labels,
         "tagging": config.tagging,
         "token_columns": config.token_columns,
-        "annotator": config.annotator and config.annotator.to_data(),
-        "segmenter": config.segmenter and config.segmenter.to_data(),
+        "annotator": config.annotator.to_data() if config.annotator else None,
+        "segmenter": config.segmenter.to_data() if config.segmenter else None,
         "frequencies": [[name, list(counts), list(counts.values())] for name, counts in config.frequencies.items()],
         "strings": vocabulary.strings,
         "families": [
@@ -35,45 +38,59 @@ def spec_to_data(spec: FeatureSpec) -> dict[str, Any]:
 
 
 def spec_from_data(data: dict[str, Any], annotator: Annotator | None, segmenter: Annotator | None) -> FeatureSpec:
-    """The last two are what the caller has made of the data under those names."""
+    """Rebuild a spec, and check everything that the kernels rely on.
+
+    `annotator` and `segmenter` are models themselves, so the caller rebuilds them from the data under those names.
+    """
     config = ExtractorConfig(
-        serialize.from_data(data["templates"]),
-        tuple(strings(data["labels"])),
-        bool(data["tagging"]),
-        tuple(strings(data["token_columns"])),
-        annotator,
-        {
+        file=serialize.from_data(data["templates"]),
+        labels=tuple(strings(data["labels"])),
+        tagging=bool(data["tagging"]),
+        token_columns=tuple(strings(data["token_columns"])),
+        annotator=annotator,
+        frequencies={
             name: dict(zip(strings(values), map(int, counts), strict=True))
             for name, values, counts in data["frequencies"]
         },
-        segmenter,
+        segmenter=segmenter,
     )
     for template in config.file.templates:
         _check_limits(template)
-    vocabulary = Vocabulary(strings(data["strings"]), [], [])
-    for parents, symbols, is_column in data["families"]:
-        size = len(checked(parents, (np.int32,), below=len(parents)))
-        require(size and (parents[1:] < np.arange(1, size)).all(), "trie")
-        checked(symbols, (np.int32,), size, below=len(vocabulary.strings) + 2)
-        vocabulary.keys.append(parents.astype(np.int64) << SYMBOL_BITS | symbols)
-        vocabulary.is_column.append(checked(is_column, (np.bool_,), size))
+    vocabulary = _vocabulary_from_data(data)
     extractor = Extractor(config)
     require(len(extractor.families) == len(vocabulary.keys), "number of families")
     for family, keys, is_column in zip(extractor.families, vocabulary.keys, vocabulary.is_column, strict=True):
-        nodes = np.flatnonzero(is_column)
-        for depth in range(family.longest):  # up the trie, whose root is its own parent
-            require(depth >= family.shortest or nodes.all(), "length of a feature")
-            nodes = keys[nodes] >> SYMBOL_BITS
-        require(not nodes.any(), "length of a feature")
+        _check_feature_lengths(family, keys, is_column)
     return FeatureSpec(extractor, vocabulary)
 
 
+def _vocabulary_from_data(data: dict[str, Any]) -> Vocabulary:
+    vocabulary = Vocabulary(strings(data["strings"]), keys=[], is_column=[])
+    for parents, symbols, is_column in data["families"]:
+        n_nodes = len(checked(parents, (np.int32,), below=len(parents)))
+        require(n_nodes > 0 and (parents[1:] < np.arange(1, n_nodes)).all(), "trie")  # parents precede their children
+        checked(symbols, (np.int32,), n_nodes, below=N_EDGE_SYMBOLS + len(vocabulary.strings))
+        vocabulary.keys.append(parents.astype(np.int64) << SYMBOL_BITS | symbols)
+        vocabulary.is_column.append(checked(is_column, (np.bool_,), n_nodes))
+    return vocabulary
+
+
+def _check_feature_lengths(family: Family, keys: Ints, is_column: Bools) -> None:
+    """Check that each column has from `family.shortest` to `family.longest` symbols."""
+    nodes = np.flatnonzero(is_column)
+    for n_climbed in range(family.longest):  # climb towards the root, which is node 0 and its own parent
+        require(n_climbed >= family.shortest or nodes.all(), "length of a feature")
+        nodes = keys[nodes] >> SYMBOL_BITS
+    require(not nodes.any(), "length of a feature")
+
+
 def _check_limits(template: Template) -> None:
-    """What the parser guarantees and the engine relies on."""
+    """Check what the parser guarantees and the engine relies on. A saved template does not go through the parser."""
     readers = [node for node in template.nodes() if isinstance(node, tree.Token | tree.Slice | tree.Ngrams)]
     require(len({node.name == "char" for node in readers if tree.uses_i(node)}) < 2, "mix of words and characters")
     for node in readers:
         if isinstance(node, tree.Ngrams):
             require(1 <= node.shortest <= node.longest <= MAX_NGRAM, "n-gram length")
-        positions = [getattr(node, field.name) for field in fields(node)]
-        require(all(abs(p.offset) <= MAX_OFFSET for p in positions if isinstance(p, tree.Position)), "offset")
+        values = [getattr(node, field.name) for field in fields(node)]
+        positions = [value for value in values if isinstance(value, tree.Position)]
+        require(all(abs(position.offset) <= MAX_OFFSET for position in positions), "offset")

@@ -1,11 +1,12 @@
-"""Templates as routines that also note which parts of the text they have matched."""
+"""Compiling templates into routines that also list their evidence: the parts of the text that they matched."""
 
 from dataclasses import replace
+from functools import partial
 
 from maxent_nlp.codegen.expressions import Expressions
-from maxent_nlp.codegen.loops import jump_over, slices_of
+from maxent_nlp.codegen.loops import join_with_jumps, slices_of
 from maxent_nlp.codegen.registers import Columns
-from maxent_nlp.codegen.routines import Piece, family_items, guarded, routine
+from maxent_nlp.codegen.routines import Family, RoutinePart, family_items, join_parts, with_condition
 from maxent_nlp.engine import instructions as do
 from maxent_nlp.engine import space
 from maxent_nlp.engine.instructions import Instruction
@@ -14,92 +15,127 @@ from maxent_nlp.features.extractor import Extractor, FeatureBlock
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import OPINIONS
 
-# The tags of notes. Those of one occurrence end with its PLACE. A run's value is its length.
-PLACE, WORD_RUN, CHARACTER_RUN, FIRST_SEARCH = range(4)
-_LITERALS = (tree.Text, tree.Items, tree.Lexicon)
-_MAY_BE_CUT = -1  # marks the loops that only look for evidence
+# The tags of notes. The notes of a feature's evidence come first, and then one that ends the occurrence.
+OCCURRENCE = 0  # its position is where i stood
+WORD_RUN, CHARACTER_RUN = 1, 2  # its position is the run's first, and its value is the run's length
+FIRST_SEARCH = 3  # the tag FIRST_SEARCH + n stands for whatever `searches[n]` finds
+
+_STRING_LITERALS = (tree.Text, tree.Items, tree.Lexicon)
+_EVIDENCE_LOOP = -1  # a temporary cost, which marks the loops that only look for evidence
 
 
-class Evidence:
-    """A routine for each block. Every item is of family 0."""
+class EvidenceProgram:
+    """A program with a routine for each block of an extractor. Every item that a routine lists is of family 0."""
 
     def __init__(self, extractor: Extractor) -> None:
-        self._extractor, columns = extractor, Columns(extractor.operands)
-        self.program = columns.program
-        self.searches: list[tree.Call] = []  # of the whole text, by their tags
-        self.entries = {
-            block: self._routine(extractor.expressions(columns, block), block) for block in extractor.blocks
+        registers = Columns(extractor.operands)
+        self.program = registers.program
+        self.searches: list[tree.Call] = []  # the calls of contains(…) and matches(…) on the whole text
+        self.entry_points = {
+            block: self._add_routine(extractor.expressions(registers, block), block) for block in extractor.blocks
         }
 
-    def _routine(self, expressions: Expressions, block: FeatureBlock) -> int:
-        condition, family = block.condition, block.family
-        place = Instruction(do.NOTE, PLACE, stream=block.anchor, base=space.AT)
-        deciding = self._deciding(condition, expressions, True) if condition else []
-        if family:
-
-            def evidence(readers: list[Expressions]) -> Code:
-                code = deciding.copy() if readers else []
-                for reader, value, slices in zip(readers, family.values, family.slices, strict=False):
-                    code += _run(reader, slices[0]) if slices else self._read(value, reader)
-                return [*code, place]
-
-            body = family_items(expressions, family, 0, evidence)
+    def _add_routine(self, compiler: Expressions, block: FeatureBlock) -> int:
+        """Add the routine of a block to the program, and return its entry point."""
+        end_occurrence = Instruction(do.NOTE, x=OCCURRENCE, stream=block.anchor, base=space.AT)
+        of_condition = self._deciding_evidence(compiler, block.condition, outcome=True) if block.condition else []
+        if block.family:
+            after_item = partial(self._item_evidence, block.family, of_condition, end_occurrence)
+            body = family_items(compiler, block.family, number=0, after_item=after_item)
         elif block.template.value == "real":
             value = block.template.values[0]
-            body = guarded(expressions, _is_not_zero(value), [*deciding, *self._read(value, expressions), place])
+            notes = [*of_condition, *self._evidence(compiler, value), end_occurrence]
+            body = with_condition(compiler, _is_not_zero(value), notes)
         else:
-            body = [*deciding, place]
-        code = routine([Piece(block.anchor, guarded(expressions, condition, body), expressions.prologue)], False)
-        return self.program.routine(
-            [one._replace(y=one.y == _MAY_BE_CUT) if one.operation == do.FOR else one for one in code]
-        )
+            body = [*of_condition, end_occurrence]
+        part = RoutinePart(block.anchor, with_condition(compiler, block.condition, body), compiler.prologue)
+        return self.program.routine(_limit_evidence_loops(join_parts([part], tagging=False)))
 
-    def _deciding(self, node: tree.Node, expressions: Expressions, wanted: bool) -> Code:
-        """What the tests that hold have matched, if the node is `wanted`."""
+    def _item_evidence(
+        self, family: Family, of_condition: Code, end_occurrence: Instruction, value_compilers: list[Expressions]
+    ) -> Code:
+        """Return the code that follows each item of a family."""
+        if isinstance(family.values[0], tree.Ngrams):  # the matcher finds an n-gram from its position and its length
+            return [end_occurrence]
+        code = of_condition.copy()
+        for compiler, value, slices in zip(value_compilers, family.values, family.slices, strict=True):
+            code += _note_run(compiler, slices[0]) if slices else self._evidence(compiler, value)
+        return [*code, end_occurrence]
+
+    def _deciding_evidence(self, compiler: Expressions, node: tree.Node, outcome: bool) -> Code:
+        """Return code that notes the evidence of the true tests in a condition, where the condition has `outcome`."""
         if isinstance(node, tree.Not):
-            return self._deciding(node.part, expressions, not wanted)
+            return self._deciding_evidence(compiler, node.part, not outcome)
+        code: Code = []
         if isinstance(node, tree.And | tree.Or):
-            code = [one for part in node.parts for one in self._deciding(part, expressions, wanted)]
-        else:
-            code = self._read(node, expressions) if wanted else []
-        return code and jump_over(do.UNLESS if wanted else do.WHEN, [expressions.truth(node), code])
+            for part in node.parts:
+                code += self._deciding_evidence(compiler, part, outcome)
+        elif outcome:
+            code = self._evidence(compiler, node)
+        if not code:
+            return []
+        return join_with_jumps(do.UNLESS if outcome else do.WHEN, [compiler.compile_truth(node), code])
 
-    def _read(self, node: tree.Node, expressions: Expressions) -> Code:
+    def _evidence(self, compiler: Expressions, node: tree.Node) -> Code:
+        """Return code that notes the parts of the text which an expression reads."""
         match node:
             case tree.Call("sum", (body,)):
-                return self._read(tree.Call("count", (_is_not_zero(body),)), expressions)
+                return self._evidence(compiler, tree.Call("count", (_is_not_zero(body),)))
             case tree.Call("any" | "all" | "count", (body,)):
-                loop = expressions.loop(slices_of(body))
-                return loop.around(self._deciding(body, expressions.inside(loop, True), True), _MAY_BE_CUT)
+                loop = compiler.new_loop(slices_of(body))
+                of_element = self._deciding_evidence(compiler.inside(loop, elementwise=True), body, outcome=True)
+                return loop.repeat(of_element, cost=_EVIDENCE_LOOP)
             case tree.In(item, tree.Slice() as part):
-                return self._read(tree.Call("any", (tree.Compare("==", part, item),)), expressions)
+                return self._evidence(compiler, tree.Call("any", (tree.Compare("==", part, item),)))
             case tree.Compare("==", tree.Slice() as part, tree.Items()):
-                loop = expressions.loop([part])
-                return _run(expressions.inside(loop, True), part, loop.size())
-            case tree.In(tree.Token() | tree.Slice() as item, entries) | tree.Compare(
-                "==", tree.Token() | tree.Slice() as item, entries
-            ) if isinstance(entries, _LITERALS) and expressions.kind(item) == "text":
-                return _run(expressions, item, [expressions.phrase_length(self._extractor.operands.of(item), entries)])
-            case tree.In(tree.Text() as wanted, tree.Field("text") as text):
-                return self._read(tree.Call("contains", (text, wanted)), expressions)
-            case tree.Call("contains" | "matches", (tree.Field("text"), wanted)) if isinstance(wanted, _LITERALS):
+                loop = compiler.new_loop([part])
+                return _note_run(compiler.inside(loop, elementwise=True), part, length=loop.size())
+            case tree.In(item, entries) | tree.Compare("==", item, entries) if (
+                isinstance(item, tree.Token | tree.Slice)
+                and isinstance(entries, _STRING_LITERALS)
+                and compiler.operands.kind_of(item) == "text"
+            ):
+                return _note_run(compiler, item, length=[compiler.phrase_length(compiler.operands.of(item), entries)])
+            case tree.In(tree.Text() as substring, tree.Field("text") as text):
+                return self._evidence(compiler, tree.Call("contains", (text, substring)))
+            case tree.Call("contains" | "matches", (tree.Field("text"), sought)) if isinstance(
+                sought, _STRING_LITERALS
+            ):
+                tag = FIRST_SEARCH + len(self.searches)
                 self.searches.append(node)
-                return [expressions.at(None, do.NOTE, x=FIRST_SEARCH + len(self.searches) - 1)]
+                return [compiler.instruction_at(None, do.NOTE, x=tag)]
             case tree.Token("valence") | tree.Slice("valence"):
-                word = self._extractor.operands.of(replace(node, name="word"))
-                lengths = [None, *([expressions.phrase_length(word, tree.Lexicon(name))] for name in OPINIONS)]
-                return [one for length in lengths for one in _run(expressions, node, length)]
-            case tree.Slice() if not expressions.elementwise:
-                return []  # measured, not read
+                return _note_opinion(compiler, node)
+            case tree.Slice() if not compiler.elementwise:
+                return []  # only its length is used
             case tree.Token() | tree.Slice():
-                return _run(expressions, node)
-        return [one for child in tree.children(node) for one in self._read(child, expressions)]
+                return _note_run(compiler, node)
+        return [instruction for child in tree.children(node) for instruction in self._evidence(compiler, child)]
 
 
-def _run(expressions: Expressions, node: tree.Token | tree.Slice, length: Code | None = None) -> Code:
-    """A note of the positions from the node's on: one, or as many as `length` gives."""
-    note = expressions.at(node, do.NOTE, x=CHARACTER_RUN if node.name == "char" else WORD_RUN, y=1)
-    return [*(length or expressions.truth(tree.Truth(True))), note]
+def _note_run(compiler: Expressions, node: tree.Token | tree.Slice, length: Code | None = None) -> Code:
+    """Return code that notes a run of positions from the node's on: one, or as many as the code `length` gives."""
+    tag = CHARACTER_RUN if node.name == "char" else WORD_RUN
+    note_unless_empty = compiler.instruction_at(node, do.NOTE, x=tag, y=1)
+    return [*(length or compiler.constant(1)), note_unless_empty]
+
+
+def _note_opinion(compiler: Expressions, node: tree.Token | tree.Slice) -> Code:
+    """Return code that notes the token of a `valence`, and the whole of any opinion phrase that begins there."""
+    word = compiler.operands.of(replace(node, name="word"))
+    lengths = [compiler.phrase_length(word, tree.Lexicon(name)) for name in OPINIONS]
+    code = _note_run(compiler, node)
+    for length in lengths:
+        code += _note_run(compiler, node, length=[length])
+    return code
+
+
+def _limit_evidence_loops(code: Code) -> Code:
+    """Give a cost to the loops that look for evidence, and to no others. The engine cuts short only those with one."""
+    return [
+        instruction._replace(y=int(instruction.y == _EVIDENCE_LOOP)) if instruction.operation == do.FOR else instruction
+        for instruction in code
+    ]
 
 
 def _is_not_zero(node: tree.Node) -> tree.Node:

@@ -1,4 +1,4 @@
-"""Which parts of one text each firing column matched."""
+"""Finding the parts of one text that each of its features matched."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -13,14 +13,16 @@ from maxent_nlp.engine.machine import Batch, Machine, Records
 from maxent_nlp.features.entries import looked_up
 from maxent_nlp.features.extractor import FeatureBlock
 from maxent_nlp.features.spec import FeatureSpec
-from maxent_nlp.matching.evidence import CHARACTER_RUN, FIRST_SEARCH, PLACE, Evidence
+from maxent_nlp.matching.evidence import CHARACTER_RUN, FIRST_SEARCH, OCCURRENCE, EvidenceProgram
 from maxent_nlp.matching.original_text import Span, TypedText, merged
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.templates import tree
 from maxent_nlp.text.tokens import Tokens
 
-_MOST_ELEMENTS = 1_000_000  # an open slice at every i is quadratic, so past this only its beginning is marked
-_machines: WeakKeyDictionary[FeatureSpec, tuple[Evidence, Machine, Forest]] = WeakKeyDictionary()
+_MAX_ELEMENTS = 1_000_000  # an open slice at every i is quadratic, so past this only its beginning is marked
+_compiled_by_spec: WeakKeyDictionary[FeatureSpec, tuple[EvidenceProgram, Machine, Forest]] = WeakKeyDictionary()
+
+_Occurrence = tuple[int, tuple[Span, ...]]  # where i stood, and what was matched from there
 
 
 class Match(NamedTuple):
@@ -28,69 +30,96 @@ class Match(NamedTuple):
 
     row: int  # the token in tagging; otherwise 0
     column: int
-    spans: tuple[Span, ...]  # in the text as typed; none if the feature reads no part of it
+    spans: tuple[Span, ...]  # in the original text; empty if the feature reads no part of it
 
 
 class Matcher:
-    """Over the tokens of a single example."""
+    """A finder of feature occurrences in the tokens of a single example."""
 
     def __init__(self, spec: FeatureSpec, tokens: Tokens) -> None:
-        self.spec, self.tokens, self.typed = spec, tokens, TypedText(tokens)
-        if spec not in _machines:
-            evidence = Evidence(spec.extractor)
-            _machines[spec] = evidence, Machine(evidence.program, spec.symbols), spec.forest()
-        self._evidence, self._machine, self._forest = _machines[spec]
+        self.spec = spec
+        self.tokens = tokens
+        self.typed = TypedText(tokens)
+        if spec not in _compiled_by_spec:
+            evidence = EvidenceProgram(spec.extractor)
+            _compiled_by_spec[spec] = evidence, Machine(evidence.program, spec.symbols), spec.forest()
+        self._evidence, self._machine, self._forest = _compiled_by_spec[spec]
 
     @cached_property
     def _batch(self) -> Batch:
         return Batch(self._machine, self.tokens)
 
     def matches(self, columns: Iterable[int]) -> Iterator[Match]:
-        """Every occurrence of these columns."""
+        """Yield every occurrence of these columns."""
         wanted = set(columns)
-        for block, column in {self.spec.block_of(column): column for column in sorted(wanted)}.items():
-            n_places = {space.WORDS: self.tokens.words.size, space.CHARS: len(self.typed.text)}.get(block.anchor, 1)
-            records = self._batch.run(self._evidence.entries[block], _MOST_ELEMENTS // max(n_places, 1) + 1)
-            places = [*self._places(block, records)]
-            found = self._of_items(block, records, places) if block.family else ((*one, column) for one in places)
-            yield from [Match(at * self.spec.config.tagging, own, spans) for at, spans, own in found if own in wanted]
+        column_by_block = {self.spec.block_of(column): column for column in sorted(wanted)}
+        for block, column in column_by_block.items():
+            records = self._run_routine(block)
+            occurrences = list(self._occurrences(block, records))
+            if block.family:
+                # Use up the records before yielding, because they last only until the batch runs another routine.
+                matches = [match for match in self._item_matches(block, records, occurrences) if match.column in wanted]
+            else:
+                matches = [self._match(position, column, spans) for position, spans in occurrences]
+            yield from matches
 
-    def _places(self, block: FeatureBlock, records: Records) -> Iterator[tuple[int, tuple[Span, ...]]]:
-        """Where i stood at each occurrence, and what was matched from there."""
+    def _match(self, position: int, column: int, spans: tuple[Span, ...]) -> Match:
+        return Match(position if self.spec.config.tagging else 0, column, spans)
+
+    def _run_routine(self, block: FeatureBlock) -> Records:
+        stream_lengths = {space.WORDS: self.tokens.words.size, space.CHARS: len(self.typed.text)}
+        n_positions = max(stream_lengths.get(block.anchor, 1), 1)
+        max_loop_length = _MAX_ELEMENTS // n_positions + 1
+        return self._batch.run(self._evidence.entry_points[block], max_loop_length)
+
+    def _occurrences(self, block: FeatureBlock, records: Records) -> Iterator[_Occurrence]:
+        """Group a routine's notes into occurrences."""
         spans: list[Span] = []
-        searched = set()  # a search of the whole text finds the same from every place, so it is told once
-        for tag, length, at in zip(*(own.tolist() for own in records.notes()), strict=True):
-            if tag == PLACE:
+        reported_searches = set()  # a search of the whole text finds the same from every position, so report it once
+        tags, lengths, positions = records.notes()
+        for tag, length, position in zip(tags.tolist(), lengths.tolist(), positions.tolist(), strict=True):
+            if tag == OCCURRENCE:
                 if not spans and block.condition is not None and block.anchor != space.TEXTS:
-                    spans = self._run(block.anchor == space.CHARS, at, 1)  # it says only what is absent
-                yield at, merged(spans)
+                    # The condition says only what is absent, so point at i itself.
+                    spans = self._spans_of_run(position, 1, of_characters=block.anchor == space.CHARS)
+                yield position, merged(spans)
                 spans = []
             elif tag < FIRST_SEARCH:
-                spans += self._run(tag == CHARACTER_RUN, at, int(length))
-            elif tag not in searched:
-                searched.add(tag)
-                spans += self._found_by(self._evidence.searches[tag - FIRST_SEARCH])
+                spans += self._spans_of_run(position, int(length), of_characters=tag == CHARACTER_RUN)
+            elif tag not in reported_searches:
+                reported_searches.add(tag)
+                spans += self._spans_of_search(self._evidence.searches[tag - FIRST_SEARCH])
 
-    def _of_items(
-        self, block: FeatureBlock, records: Records, places: list[tuple[int, tuple[Span, ...]]]
-    ) -> Iterator[tuple[int, tuple[Span, ...], int]]:
+    def _item_matches(self, block: FeatureBlock, records: Records, occurrences: list[_Occurrence]) -> Iterator[Match]:
+        """Look up the columns of a family's items, and pair each column with the occurrence of its item."""
         assert block.family is not None
-        is_item, tags = records.table[:, 2] > 0, records.table[:, 0]
-        items, roots = records.table[is_item], self._forest.roots[self.spec.extractor.family_blocks.index(block) :]
-        apart = Records(items, offsets(items[:, 3]), records.space)  # a row for each item tells whose column is whose
-        starts, columns, _ = looked_up(apart, self._forest._replace(roots=roots), np.float32)
-        owners = np.cumsum((records.table[:, 2] == 0) & (tags == PLACE))[is_item]  # the place that each comes before
-        for owner, column in zip(owners.repeat(np.diff(starts)).tolist(), columns.tolist(), strict=True):
-            at, spans = places[owner]
-            if isinstance(block.family.values[0], tree.Ngrams):
-                spans = tuple(self._run(block.anchor == space.CHARS, at, len(self.spec.values_of(column))))
-            yield at, spans, column
+        tags, _, n_symbols, n_features = records.table.T
+        is_item = n_symbols > 0
+        # Make each item a row of its own, so that the rows of the result tell which item a column came from.
+        items = Records(records.table[is_item], offsets(n_features[is_item]), records.space)
+        # The items claim to be of family 0, so put their real family's root first.
+        family_number = self.spec.extractor.family_blocks.index(block)
+        forest = self._forest._replace(roots=self._forest.roots[family_number:])
+        starts, columns, _ = looked_up(items, forest, np.float32)
 
-    def _found_by(self, search: tree.Call) -> Iterable[Span]:
-        entries = [*map(str, self.spec.extractor.operands.entries(search.arguments[1]))]
+        ends_occurrence = (n_symbols == 0) & (tags == OCCURRENCE)
+        occurrence_by_item = np.cumsum(ends_occurrence)[is_item]  # an item comes before the note that ends its own
+        occurrence_by_column = occurrence_by_item.repeat(np.diff(starts))
+        for number, column in zip(occurrence_by_column.tolist(), columns.tolist(), strict=True):
+            position, spans = occurrences[number]
+            if isinstance(block.family.values[0], tree.Ngrams):
+                length = len(self.spec.values_of(column))
+                spans = tuple(self._spans_of_run(position, length, of_characters=block.anchor == space.CHARS))
+            yield self._match(position, column, spans)
+
+    def _spans_of_search(self, search: tree.Call) -> Iterable[Span]:
+        """Repeat a call of matches(text, …) or contains(text, …), to learn where it matched."""
+        entries = [str(entry) for entry in self.spec.extractor.operands.entries(search.arguments[1])]
         return self.typed.pattern_matches(entries[0]) if search.name == "matches" else self.typed.occurrences(entries)
 
-    def _run(self, of_characters: bool, first: int, length: int) -> list[Span]:
-        """Nothing beyond the text's edges."""
+    def _spans_of_run(self, first: int, length: int, of_characters: bool) -> list[Span]:
+        """Return the one span of a run of tokens or characters, or no span if the run goes beyond the text's edges."""
         starts, ends = self.typed.char_edges if of_characters else self.typed.token_edges
-        return [(int(starts[first]), int(ends[first + length - 1]))] if 0 <= first <= len(starts) - length else []
+        if not 0 <= first <= len(starts) - length:
+            return []
+        return [(int(starts[first]), int(ends[first + length - 1]))]

@@ -1,4 +1,4 @@
-"""From tokens, normalised characters and substrings back to the text as it was typed."""
+"""Mapping tokens, normalised characters and substrings back to spans of the original text."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -10,74 +10,90 @@ from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.text.normalize import normalize_text
 from maxent_nlp.text.tokens import Tokens
 
-Span = tuple[int, int]
-_MOST_MARKS = 32  # on one character; a longer run is cut, to keep the time linear
+Span = tuple[int, int]  # start and end, in characters
+_MAX_COMBINING_MARKS = 32  # on one character; a longer run is cut, to keep the time linear
 
 
 class TypedText:
-    """The first example of `tokens`."""
+    """The text of the first example in `tokens`, as it was before normalising."""
 
     def __init__(self, tokens: Tokens) -> None:
         self._tokens = tokens
-        self.text, self.token_spans = tokens.text(0), tokens.spans(0)
+        self.text = tokens.text(0)
+        self.token_spans = tokens.spans(0)
 
     @cached_property
     def token_edges(self) -> Ints:
-        """Where each token starts and ends: (2, n_tokens)."""
+        """Return where each token starts and ends, with shape (2, n_tokens)."""
         return np.array(self.token_spans, int).reshape(-1, 2).T
 
     @cached_property
     def char_edges(self) -> Ints:
-        """The same for the `char` stream. A space stands for the whole gap before its token."""
+        """Return where each character of the `char` stream starts and ends, with shape (2, n_characters).
+
+        A space stands for the whole gap before its token.
+        """
         spans: list[Span] = []
-        before = 0
-        for (start, end), packed in zip(self.token_spans, self._tokens.words.spelling.sizes.tolist(), strict=False):
-            (size, is_spaced), own = divmod(packed, 2), self._normalized(start, end)[1]
-            spans += [(min(before, start), start)] * is_spaced + (own if len(own) == size else [(start, end)] * size)
-            before = end
+        previous_end = 0
+        packed_sizes = self._tokens.words.spelling.sizes.tolist()
+        for (start, end), packed_size in zip(self.token_spans, packed_sizes, strict=False):
+            n_characters, follows_space = divmod(packed_size, 2)
+            if follows_space:
+                spans.append((min(previous_end, start), start))
+            _, origins = self._normalized(start, end)
+            # If the characters cannot be told apart, each stands for the whole token.
+            spans += origins if len(origins) == n_characters else [(start, end)] * n_characters
+            previous_end = end
         return np.array(spans, int).reshape(-1, 2).T
 
     def occurrences(self, entries: Iterable[str]) -> Iterator[Span]:
-        """Where these strings stand, when both they and the text are normalised."""
+        """Yield the spans where these strings occur, when both they and the text are normalised."""
         text, origins = self._normalized(0, len(self.text))
         for entry in filter(None, map(normalize_text, entries)):
-            at = text.find(entry)
-            while at >= 0:
-                yield origins[at][0], origins[at + len(entry) - 1][1]
-                at = text.find(entry, at + len(entry))
+            position = text.find(entry)
+            while position >= 0:
+                yield origins[position][0], origins[position + len(entry) - 1][1]
+                position = text.find(entry, position + len(entry))
 
     def pattern_matches(self, pattern: str) -> Iterator[Span]:
+        """Yield the spans that a regular expression matches, or as many as can be found in time."""
         import regex
 
         try:
             yield from (match.span() for match in regex.finditer(pattern, self.text, timeout=SEARCH_SECONDS))
-        except TimeoutError:  # the engine needed only the first match
+        except TimeoutError:  # not an error, because the engine needed only the first match
             return
 
     def _normalized(self, start: int, end: int) -> tuple[str, list[Span]]:
-        """A stretch in the normal form, and the typed span behind each of its characters."""
+        """Return text[start:end] in the normal form, and the original span behind each of its characters."""
         text = normalize_text(self.text[start:end])
-        origins = [(at, at + 1) for at in range(start, end) for _ in normalize_text(self.text[at])]
-        if len(origins) != len(text):  # characters were composed: one ends wherever its marks have been absorbed
-            origins, first = [], start
-            for at in range(start + 1, end + 1):
-                piece = normalize_text(self.text[first:at])
-                if (
-                    at == end
-                    or at - first == _MOST_MARKS
-                    or len(normalize_text(self.text[first : at + 1])) > len(piece)
-                ):
-                    origins += [(first, at)] * len(piece)
-                    first = at
-        return text, (origins + [(start, end)] * len(text))[: len(text)]
+        origins = [(n, n + 1) for n in range(start, end) for _ in normalize_text(self.text[n])]
+        if len(origins) != len(text):
+            origins = self._composed_origins(start, end)
+        padding = [(start, end)] * (len(text) - len(origins))
+        return text, origins[: len(text)] + padding
+
+    def _composed_origins(self, start: int, end: int) -> list[Span]:
+        """Return the original span of each normalised character, where some were composed from several."""
+        origins: list[Span] = []
+        first = start
+        for stop in range(start + 1, end + 1):
+            length = len(normalize_text(self.text[first:stop]))
+            must_end = stop == end or stop - first == _MAX_COMBINING_MARKS
+            # A character goes on for as long as it absorbs the marks that follow it.
+            if must_end or len(normalize_text(self.text[first : stop + 1])) > length:
+                origins += [(first, stop)] * length
+                first = stop
+        return origins
 
 
 def merged(spans: Iterable[Span]) -> tuple[Span, ...]:
-    """In order, with those that overlap joined and empty ones left out."""
+    """Sort the spans, join those that overlap, and leave out empty ones."""
     result: list[Span] = []
     for start, end in sorted(spans):
         if result and start < result[-1][1]:
-            result[-1] = result[-1][0], max(end, result[-1][1])
+            last_start, last_end = result[-1]
+            result[-1] = last_start, max(end, last_end)
         elif start < end:
             result.append((start, end))
     return tuple(result)

@@ -1,9 +1,9 @@
-"""What parts of templates come to, at every place of a batch."""
+"""Evaluating parts of a template at every position of a batch."""
 
 from collections.abc import Iterator, Sequence
 
 from maxent_nlp.codegen.expressions import Expressions
-from maxent_nlp.codegen.routines import Piece, routine
+from maxent_nlp.codegen.routines import RoutinePart, join_parts
 from maxent_nlp.engine.instructions import NOTE
 from maxent_nlp.engine.machine import Batch, Machine
 from maxent_nlp.engine.program import Code
@@ -14,23 +14,31 @@ from maxent_nlp.text.tokens import Tokens
 
 
 def probe(
-    expressions: Expressions, nodes: Sequence[tree.Node], anchor: int, tokens: Tokens
+    compiler: Expressions, nodes: Sequence[tree.Node], anchor: int, tokens: Tokens
 ) -> Iterator[tuple[Floats, Ints]]:
-    """For each node, its value at every place and the position that it reads. `expressions` has a program of its own.
+    """Yield two arrays for each node: its value with i at every position of `anchor`, and the position that it reads.
 
     A slice gives its length and its first position. A text gives only its position.
+    `compiler` must have a program of its own, because routines are added to it.
     """
-    program = expressions.columns.program
-    codes = [_noted(expressions, node) for node in nodes]
-    entries = [program.routine(routine([Piece(anchor, code, expressions.prologue)], False)) for code in codes]
+    program = compiler.program
+    bodies = [_note_value(compiler, node) for node in nodes]
+    parts = [RoutinePart(anchor, body, compiler.prologue) for body in bodies]
+    entry_points = [program.routine(join_parts([part], tagging=False)) for part in parts]
     batch = Batch(Machine(program, Symbols()), tokens)
-    return (batch.run(entry).notes()[1:] for entry in entries)
+    notes = (batch.run(entry_point).notes() for entry_point in entry_points)
+    return ((values, positions) for _, values, positions in notes)
 
 
-def _noted(expressions: Expressions, node: tree.Node) -> Code:
+def _note_value(compiler: Expressions, node: tree.Node) -> Code:
+    """Return code that lists a note of the node's value and position."""
     if isinstance(node, tree.Slice):
-        loop = expressions.loop([node])
-        return [*loop.size(), expressions.inside(loop, True).at(node, NOTE)]
-    kind = expressions.kind(node)
-    code = expressions.truth(node) if kind == "truth" else expressions.number(node) if kind == "number" else []
-    return [*code, expressions.at(node if isinstance(node, tree.Token) else None, NOTE)]
+        loop = compiler.new_loop([node])
+        return [*loop.size(), compiler.inside(loop, elementwise=True).instruction_at(node, NOTE)]
+    note = compiler.instruction_at(node if isinstance(node, tree.Token) else None, NOTE)
+    kind = compiler.operands.kind_of(node)
+    if kind == "truth":
+        return [*compiler.compile_truth(node), note]
+    if kind == "number":
+        return [*compiler.compile_number(node), note]
+    return [note]

@@ -68,7 +68,7 @@ class Feature(NamedTuple):
 
 
 def begins(words, k, entries):
-    """The lengths of the entries that begin at word k."""
+    """Return the lengths of the entries that begin at word k."""
     return [len(e) for e in map(str.split, entries) if k >= 0 and words[k : k + len(e)] == e]
 
 
@@ -105,7 +105,7 @@ def number(text):
 
 
 def known(function):
-    """`function` for strings; nothing for an edge, or for nothing."""
+    """Wrap a function of a string so that it gives None for an edge or for None."""
     return lambda value: function(value) if isinstance(value, str) else None
 
 
@@ -118,7 +118,7 @@ def relative(offset):
 
 
 class Maker:
-    """Makes one template. Within any, all and count, `window` is the slice that elements come from."""
+    """The maker of one random template. Within any, all and count, `window` is the slice that elements come from."""
 
     def __init__(self, rng, tagging):
         self.rng, self.pick = rng, rng.choice
@@ -129,7 +129,7 @@ class Maker:
         return "char" if self.chars else self.pick(["word", "word", "word", "raw", "stem", "shape", "pos"])
 
     def position(self, name):
-        """An index, and the position that it reaches."""
+        """Return a random index, and the position that it reaches."""
         if self.window and (not self.shifts or self.rng.random() < 0.6):
             source, _, bounds = self.window
             shift = self.pick([0, 0, 1, -1]) if bounds else 0
@@ -142,7 +142,7 @@ class Maker:
         return Part(relative(k), lambda p: p.i + k)
 
     def slice(self, name):
-        """Its source, its positions before clipping, and its offsets if both ends move with i."""
+        """Return a random slice's source, its positions before clipping, and its offsets if both ends move with i."""
         if self.rng.random() < 0.5:
             start = self.rng.randint(-3, 2)
             stop = start + self.rng.randint(1, 3)
@@ -164,7 +164,7 @@ class Maker:
         return Part(f"{name}[{index.source}]", lambda p: item(p.stream(name), index.at(p)))
 
     def literal(self, name, edges=True):
-        """Its source, and the value that it stands for beside this stream."""
+        """Return a random literal's source, and the value that it stands for beside this stream."""
         if edges and self.rng.random() < 0.15:
             return (edge := self.pick([BOS, EOS]))[0], edge
         text = self.pick(LITERALS.get(name, [*WORDS, *"aabb"]))
@@ -302,7 +302,7 @@ class Maker:
         return Part(f"({left.source}) {word} ({right.source})", lambda p: join([left.at(p), right.at(p)]))
 
     def value(self):
-        """One value of a family, as the list of what it yields."""
+        """Return one value of a family, as the list of what it yields."""
         match self.pick(["token", "token", "slice", "affix", "number", "field"]):
             case "slice":
                 return self.elements(self.name())
@@ -357,7 +357,7 @@ class Maker:
         return self.finished(entry, lambda p: [(found, 1) for found in family.at(p)] * condition.at(p))
 
     def same_shaped_rules(self):
-        """Rules that differ only in their literals."""
+        """Yield rules that differ only in their literals."""
         names = [self.name() for _ in range(self.pick([1, 2]))]
         tokens, rest = [self.token(name) for name in names], [self.condition(1, labels=True)] * self.pick([0, 1])
         for _ in range(8):
@@ -373,7 +373,7 @@ class Maker:
 
 
 def evaluate(feature, rows, frequencies, tagging, y):
-    """For each text, or each token, {combination: value}."""
+    """Yield {combination: value} for each text or, in tagging, for each token."""
     value = {"binary": lambda n: 1, "log": lambda n: 1 + math.log(n)}.get(feature.entry["value"], float)
     for row in rows:
         positions = range(len(STREAMS[feature.stream or "word"](row))) if feature.stream or tagging else [0]

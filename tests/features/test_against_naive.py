@@ -31,16 +31,16 @@ def random_case(seed, tagging):
 
 
 def by_template(spec, matrix):
-    """{(template's name, label): [{combination: value} for each row]}"""
-    found = defaultdict(lambda: [{} for _ in range(matrix.n_rows)])
+    """Return {(template's name, label): [{combination: value} for each row]}."""
+    features = defaultdict(lambda: [{} for _ in range(matrix.n_rows)])
     for row, column, value in zip(matrix.entry_rows(), matrix.columns, matrix.values.tolist(), strict=True):
         block = spec.block_of(column)
         combination = tuple((v.name,) if isinstance(v, Beyond) else v for v in spec.values_of(column))
         for n, label in enumerate(naive.LABELS):
             if value and (block.mask is None or np.broadcast_to(block.mask[0, 0], len(naive.LABELS))[n]):
-                assert combination not in found[block.template.name, label][row]
-                found[block.template.name, label][row][combination] = value
-    return found
+                assert combination not in features[block.template.name, label][row]
+                features[block.template.name, label][row][combination] = value
+    return features
 
 
 def rounded(rows):
@@ -67,8 +67,9 @@ def test_the_engine_agrees_with_a_naive_evaluator(seed, tagging):
         feature = features[n]
         for y in naive.LABELS if "y" in feature.entry["feature"].replace("(", " ").replace("=", " ").split() else ["1"]:
             seen, new = (list(naive.evaluate(feature, part, frequencies, tagging, y)) for part in (training, unseen))
-            support, least = Counter(key for row in seen for key in row), feature.entry.get("min_count", 0)
-            expected = rounded({key: v for key, v in row.items() if support[key] >= least} for row in seen + new)
+            support = Counter(key for row in seen for key in row)
+            min_count = feature.entry.get("min_count", 0)
+            expected = rounded({key: v for key, v in row.items() if support[key] >= min_count} for row in seen + new)
             assert rounded(replayed[f"f{n}", y]) == expected, (feature.entry, y, [row["text"] for row in rows])
             assert rounded(fitted[f"f{n}", y]) == expected[: len(seen)], (feature.entry, y)
 
@@ -96,14 +97,14 @@ def test_a_space_that_has_to_grow_at_every_step_changes_nothing(seed, monkeypatc
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_merged_tallies_give_the_vocabulary_of_one_pass(seed):
+def test_merged_builders_give_the_vocabulary_of_one_pass(seed):
     _, config, rows = random_case(seed, tagging=seed % 2 == 1)
     extractor = Extractor(config).with_frequencies([rows])
     merged = VocabularyBuilder(len(extractor.families))
     for part in rows[:5], [], rows[5:6], rows[6:]:
-        tally = VocabularyBuilder(len(extractor.families))
-        tally.count(extractor, [part])
-        merged.merge(tally)
+        builder = VocabularyBuilder(len(extractor.families))
+        builder.count(extractor, [part])
+        merged.merge(builder)
     vocabulary, _ = merged.freeze([block.template.min_count for block in extractor.family_blocks])
     np.testing.assert_equal(tuple(vocabulary), tuple(fit_transform(Extractor(config), [rows])[0].vocabulary))
 

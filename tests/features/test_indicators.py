@@ -11,7 +11,7 @@ def indicator(source, **settings):
 
 
 @pytest.fixture
-def own_attributes():
+def user_attributes():
     before = set(TOKEN_VALUES)
     yield
     for name in set(TOKEN_VALUES) - before:
@@ -58,7 +58,7 @@ def test_combinations_are_tuples():
     assert len(indicator("raw[i], raw[i+1]").features(["a/b", "c", "a", "b/c"])) == 4
 
 
-def test_attributes(own_attributes, tmp_path):
+def test_attributes(user_attributes, tmp_path):
     calls = []
     attribute(lambda word: calls.append(word) or sum(map(word.count, "aeiou")) or None, name="vowels")
     attribute(str.istitle, name="titled", raw=True)
