@@ -1,6 +1,7 @@
 """How often training saw each column with each label. A model keeps this, so that it can be continued."""
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,23 +18,26 @@ class PairCounts(NamedTuple):
 
     @staticmethod
     def of_keys(keys: Ints, counts: Array, n_labels: int) -> "PairCounts":
+        """Return the counts of the pairs with these keys, which are as `keys` gives them."""
         columns = keys // n_labels
         return PairCounts(columns, (keys - columns * n_labels).astype(np.int32), counts)
 
     def keys(self, n_labels: int) -> Ints:
+        """Return column · n_labels + label for each pair."""
         return self.columns * n_labels + self.labels
 
     def table(self, n_columns: int, n_labels: int) -> Floats:
+        """Return the counts as a dense array of shape (n_columns, n_labels)."""
         table = np.zeros(n_columns * n_labels, np.float32)
         table[self.keys(n_labels)] = self.counts
         return table.reshape(n_columns, n_labels)
 
 
 class PackedCounts(NamedTuple):
-    """A bit for each pair, and a byte for each that was seen."""
+    """PairCounts in the small form that a model file holds."""
 
-    bits: Array
-    codes: Array
+    bits: Array  # a bit for each pair: whether it was seen
+    codes: Array  # a byte for each pair that was seen: its count, to within a few percent
 
     @staticmethod
     def of(pairs: PairCounts, n_columns: int, n_labels: int) -> "PackedCounts":
@@ -42,10 +46,14 @@ class PackedCounts(NamedTuple):
         return PackedCounts(np.packbits(is_seen), counts_to_bytes(pairs.counts))
 
     @staticmethod
-    def from_data(data: Any, n_columns: int, n_labels: int) -> "PackedCounts":
-        bits = checked(data[0], (np.uint8,), -(-n_columns * n_labels // 8))
-        return PackedCounts(bits, checked(data[1], (np.uint8,), int(np.bitwise_count(bits).sum())))
+    def from_data(data: Sequence[object], n_columns: int, n_labels: int) -> "PackedCounts":
+        """Rebuild the counts from their two saved arrays, and check the sizes of those."""
+        n_bytes = (n_columns * n_labels + 7) // 8
+        bits = checked(data[0], (np.uint8,), n_bytes)
+        n_seen = int(np.bitwise_count(bits).sum())
+        return PackedCounts(bits, checked(data[1], (np.uint8,), n_seen))
 
     def unpacked(self, n_columns: int, n_labels: int) -> PairCounts:
         keys = np.unpackbits(self.bits, count=n_columns * n_labels).view(bool).nonzero()[0]
-        return PairCounts.of_keys(keys, counts_from_bytes(self.codes, len(self.codes))[: len(keys)], n_labels)
+        counts = counts_from_bytes(self.codes, len(self.codes))
+        return PairCounts.of_keys(keys, counts[: len(keys)], n_labels)

@@ -17,7 +17,7 @@ from maxent_nlp.text.span_tags import marks_spans
 
 @dataclass(frozen=True)
 class FeaturesOnly:
-    """What a TemplateVectorizer has learned."""
+    """A feature spec without weights, which is what a TemplateVectorizer learns."""
 
     spec: FeatureSpec
     training: TrainingReport = field(default_factory=lambda: TrainingReport())
@@ -35,6 +35,8 @@ Model = ClassificationModel | TaggingModel
 
 
 class Fitted(Protocol):
+    """An estimator that has been fitted."""
+
     @property
     def model_(self) -> Model: ...
 
@@ -45,6 +47,16 @@ _KINDS: dict[str, type[Model | FeaturesOnly]] = {
     "tagger": TaggingModel,
     "vectorizer": FeaturesOnly,
 }
+# Rebuilding a model from data that no version of this package wrote may raise any of these.
+_MALFORMED_DATA_ERRORS = (
+    ArithmeticError,
+    AssertionError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    TypeError,
+    ValueError,
+)
 
 
 def save_model(model: Model | FeaturesOnly, output: Output) -> None:
@@ -56,28 +68,24 @@ def read_model(path: PathLike) -> Model | FeaturesOnly:
 
 
 def model_from_data(data: dict[str, Any], name: str) -> Model | FeaturesOnly:
+    """Rebuild a model from the data of its file. Any fault becomes a ModelError that begins with `name`."""
     try:
         return _KINDS[data["kind"]].from_data(data)
     except ModelError as error:
         raise ModelError(f"{name}: {error}") from None
-    except (
-        ArithmeticError,
-        AssertionError,
-        AttributeError,
-        LookupError,
-        RecursionError,
-        TypeError,
-        ValueError,
-    ) as error:
+    except _MALFORMED_DATA_ERRORS as error:
         raise ModelError(f"{name} is malformed ({type(error).__name__}: {error}).") from None
 
 
 def model_of(source: ModelSource) -> Model:
-    """A model with weights."""
+    """Return the model of an estimator or a file, or a model as it is. Refuse anything that has no weights."""
+    name = "This"
+    model: object = source
     if isinstance(source, str | os.PathLike):
-        name, model = str(source), read_model(source)
-    else:
-        name, model = "This", source.model_ if hasattr(type(source), "model_") else source  # type: ignore[union-attr, assignment]
+        name = str(source)
+        model = read_model(source)
+    elif hasattr(type(source), "model_"):  # ask the class, because the property of an unfitted estimator raises
+        model = source.model_  # type: ignore[union-attr]
     if not isinstance(model, Model):
         kind = "TemplateVectorizer" if isinstance(model, FeaturesOnly) else type(source).__name__
         raise ModelError(f"{name} is a {kind}. Give a trained Classifier or Tagger, or the path of one.")
@@ -85,8 +93,9 @@ def model_of(source: ModelSource) -> Model:
 
 
 def reading_for(model: Model) -> dict[str, Any]:
-    """Keywords with which `read_corpus` reads a file as this model's own corpus was read."""
-    file, training = model.spec.config.file, model.training
+    """Return the keywords with which `read_corpus` reads a file as this model's own corpus was read."""
+    file = model.spec.config.file
+    training = model.training
     remembered = training.get("reading", {})
     reading = file.reading() | {"task": "classify", "known_labels": model.classes, "remembered": remembered}
     if model.kind == "tagging":
@@ -99,6 +108,6 @@ def reading_for(model: Model) -> dict[str, Any]:
 
 
 def input_reading_for(model: Model) -> dict[str, Any]:
-    """Return the same for a file that has no labels."""
+    """Return the keywords of `reading_for` that apply to a file with no labels."""
     unused = ("fields", "known_labels") if model.kind == "tagging" else ("columns", "target")
     return {name: value for name, value in reading_for(model).items() if name not in unused}

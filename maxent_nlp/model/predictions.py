@@ -1,6 +1,6 @@
 """A model's answer about one text, as one value with a status. Every output renders it, so none can drop a part."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from itertools import repeat
 from numbers import Integral, Real
@@ -14,11 +14,12 @@ from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.runtime.arrays import Bools, Floats
 from maxent_nlp.text.examples import Example, is_blank
 
-Ranking = list[tuple[Label, float]]
+Ranking = list[tuple[Label, float]]  # labels with their probabilities, the most probable first
+_MULTI_LABEL_THRESHOLD = 0.5  # the default: a text gets each label that is more likely than not
 
 
 class Status(StrEnum):
-    """Says whether a prediction is an answer and, if not, why."""
+    """A word that says whether a prediction is an answer and, if not, why."""
 
     OK = "ok"
     EMPTY = "empty"  # the text is blank
@@ -48,29 +49,45 @@ def predictions(
 ) -> list[Prediction]:
     """Predict each example. Listing every label's probability is slow for many labels, so it can be left out."""
     scores, is_unknown = model.scores(examples)
-    table = model.probabilities(scores)
-    rankings = _ranked(model, scores, table, top, threshold)
-    chosen = _ranked(model, scores, table, None, threshold) if top and model.multi_label else rankings
-    labels = chosen_labels(model, chosen)
-    statuses, best = evidence_statuses(examples, is_unknown), table.max(axis=1).tolist()
-    by_label = [dict(zip(model.classes, row, strict=True)) for row in table.tolist()] if with_probabilities else []
-    results = [*map(Prediction._make, zip(labels, best, statuses, by_label or repeat({}), rankings, strict=False))]
-    # With several labels per text, "none" is an answer too, if each is ruled out as firmly as the threshold asks.
-    doubtful = 1 - (threshold or 0.5) if model.multi_label else 0
-    for n, (status, ranking) in enumerate(zip(statuses, rankings, strict=True)):
-        if status is Status.OK and not ranking and best[n] > doubtful:
-            results[n] = results[n]._replace(status=Status.UNSURE)
-        elif status is not Status.OK and not is_answerable(model, status):
-            results[n] = results[n]._replace(label=[] if model.multi_label else None, probability=None, top=[])
+    probabilities = model.probabilities(scores)
+    rankings = _rank(model, scores, probabilities, top, threshold)
+    if top and model.multi_label:  # `top` limits the ranking, but not the labels that a text gets
+        labels = chosen_labels(model, _rank(model, scores, probabilities, top=None, threshold=threshold))
+    else:
+        labels = chosen_labels(model, rankings)
+    statuses = evidence_statuses(examples, is_unknown)
+    highest = probabilities.max(axis=1).tolist()
+    by_label: Iterable[dict[Label, float]] = repeat({})
+    if with_probabilities:
+        by_label = [dict(zip(model.classes, row, strict=True)) for row in probabilities.tolist()]
+    results = list(map(Prediction._make, zip(labels, highest, statuses, by_label, rankings, strict=False)))
+    _mark_abstentions(model, results, threshold)
     return results
+
+
+def _mark_abstentions(model: ClassificationModel, results: list[Prediction], threshold: float | None) -> None:
+    """Mark as UNSURE the results in which no label reached the threshold, and clear those that lack evidence."""
+    # With several labels per text, "none" is an answer too, if each is ruled out as firmly as the threshold asks.
+    ruled_out = 1 - (threshold or _MULTI_LABEL_THRESHOLD) if model.multi_label else 0
+    for n, result in enumerate(results):
+        if result.status is Status.OK:
+            if not result.top and result.probability is not None and result.probability > ruled_out:
+                results[n] = result._replace(status=Status.UNSURE)
+        elif not is_answerable(model, result.status):
+            results[n] = result._replace(label=[] if model.multi_label else None, probability=None, top=[])
 
 
 def evidence_statuses(examples: Sequence[Example], is_unknown: Bools) -> list[Status]:
     """Return each example's status before any threshold, given those in which no known feature fired."""
     statuses = [Status.OK] * len(examples)
-    has_rows = bool(examples) and isinstance(examples[0], dict)  # a blank cell can be a feature
-    for n in range(len(examples)) if has_rows else np.flatnonzero(is_unknown).tolist():
-        statuses[n] = Status.EMPTY if is_blank(examples[n]) else Status.UNKNOWN if is_unknown[n] else Status.OK
+    # A blank text has no known feature. But a blank cell of a table can be a feature, so check all of a table's rows.
+    is_table = bool(examples) and isinstance(examples[0], dict)
+    to_check = range(len(examples)) if is_table else np.flatnonzero(is_unknown).tolist()
+    for n in to_check:
+        if is_blank(examples[n]):
+            statuses[n] = Status.EMPTY
+        elif is_unknown[n]:
+            statuses[n] = Status.UNKNOWN
     return statuses
 
 
@@ -79,7 +96,7 @@ def is_answerable(model: ClassificationModel, status: Status) -> bool:
     return status is Status.OK or (status is Status.UNKNOWN and model.calls_unknown_neutral)
 
 
-def check_limits(top: Any, threshold: Any) -> None:
+def check_limits(top: object, threshold: object) -> None:
     """Refuse a number of top labels or a threshold that is out of range."""
     if top is not None and not (isinstance(top, Integral) and int(top) >= 1):
         raise MaxentError(f"The number of top labels must be a whole number, 1 or more, not {top!r}.")
@@ -94,21 +111,22 @@ def ranked(
 
     By default that is the best label or, with several labels per text, all those more likely than not.
     """
-    return _ranked(model, scores, model.probabilities(scores), top, threshold)
+    return _rank(model, scores, model.probabilities(scores), top, threshold)
 
 
-def _ranked(
+def _rank(
     model: ClassificationModel, scores: Floats, probabilities: Floats, top: int | None, threshold: float | None
 ) -> list[Ranking]:
     check_limits(top, threshold)
     if threshold is None:
-        threshold = 0.5 if model.multi_label and top is None else 0.0
+        threshold = _MULTI_LABEL_THRESHOLD if model.multi_label and top is None else 0.0
     top = top or (len(model.classes) if model.multi_label else 1)
     best = scores.argmax(axis=1)[:, None] if top == 1 else np.argsort(-scores, axis=1, kind="stable")[:, :top]
-    chances, classes = np.take_along_axis(probabilities, best, axis=1), model.classes
+    best_probabilities = np.take_along_axis(probabilities, best, axis=1)
+    classes = model.classes
     return [
         [(classes[label], p) for label, p in zip(labels, row, strict=True) if p >= threshold]
-        for labels, row in zip(best.tolist(), chances.tolist(), strict=True)
+        for labels, row in zip(best.tolist(), best_probabilities.tolist(), strict=True)
     ]
 
 

@@ -4,116 +4,165 @@ import math
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
+from typing import NamedTuple
 
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.normalize import is_han, normalize_text
 from maxent_nlp.text.tokenizer import Tokenizer
 from maxent_nlp.text.tokens import Annotator
 
-_CHARACTER_LEVEL = 0.98  # the share of tokens that are single characters
-_LONGEST_WORD = 16  # that is looked up across the tokenizer's boundaries
-_UNSEEN_COST = 10.0  # in nats, beyond that of a word seen once
-_MOVE_COST = 2.0  # of each cut inside one of the tokenizer's words
-_ADDRESS = r"(?a:\b(?:https?://|www\.)[!#-;=?-~]*[\w/]|\b[\w.+-]{1,64}@[\w.-]{1,250}\w)"
+_CHARACTER_LEVEL_SHARE = 0.98  # a corpus is tagged by character if this share of its tokens are single characters
+_MAX_WORD_LENGTH = 16  # of a word that is looked up across the tokenizer's boundaries
+_UNSEEN_COST = 10.0  # in nats, beyond the cost of a word that was seen once
+_NEW_CUT_COST = 2.0  # of each cut inside one of the tokenizer's words
+_ADDRESS = r"(?a:\b(?:https?://|www\.)[!#-;=?-~]*[\w/]|\b[\w.+-]{1,64}@[\w.-]{1,250}\w)"  # of the web, or of e-mail
 _CLITIC = "n't|'(?:s|m|d|ll|re|ve)"
-# Corpora differ in these. Each is the pattern of a token kept whole, and that of a token which shows it was cut.
+_INNER_HYPHEN = r"(?<=\w)(-)(?=[^\W\d])"
+
+
+class _Convention(NamedTuple):
+    """A kind of token that some corpora keep whole and others cut."""
+
+    whole: str  # the pattern of such a token
+    sign_of_cut: str  # the pattern of a token which shows that one was cut
+
+    def whole_words(self, words: Iterable[str]) -> list[str]:
+        return [word for word in words if re.fullmatch(self.whole, word)]
+
+    def preference_for_whole(self, counts: Mapping[str, int]) -> int:
+        """Return how many more times the corpus kept such a token whole than it cut one."""
+        n_whole = sum(counts[word] for word in self.whole_words(counts))
+        n_cut = sum(count for word, count in counts.items() if re.fullmatch(self.sign_of_cut, word))
+        return n_whole - n_cut
+
+
 _CONVENTIONS = {
-    "contraction": (rf"[^\W\d_]+(?:{_CLITIC})", _CLITIC),
-    "hyphen": (r"[^\W\d_]+(?:-[^\W\d_]+)+", "-"),
-    "mention": (r"@\w+", "@"),
-    "hashtag": (r"#[^\W\d]\w*", "#"),
-    "amount": (r"[$£€¥]\d+(?:[.,]\d+)*", "[$£€¥]"),
-    "percentage": (r"\d+(?:[.,]\d+)*%", "%"),
-    "repeated mark": (r"[!?]{2,}", "(?!)"),
+    "contraction": _Convention(rf"[^\W\d_]+(?:{_CLITIC})", _CLITIC),
+    "hyphen": _Convention(r"[^\W\d_]+(?:-[^\W\d_]+)+", "-"),
+    "mention": _Convention(r"@\w+", "@"),
+    "hashtag": _Convention(r"#[^\W\d]\w*", "#"),
+    "amount": _Convention(r"[$£€¥]\d+(?:[.,]\d+)*", "[$£€¥]"),
+    "percentage": _Convention(r"\d+(?:[.,]\d+)*%", "%"),
+    "repeated mark": _Convention(r"[!?]{2,}", "(?!)"),  # no token shows a cut
 }
 
 
 def is_character_level(counts: Mapping[str, int]) -> bool:
-    return sum(n for word, n in counts.items() if len(word) == 1) >= _CHARACTER_LEVEL * sum(counts.values())
+    """Tell whether nearly all the tokens of a corpus are single characters, given the count of each word."""
+    n_single = sum(count for word, count in counts.items() if len(word) == 1)
+    return n_single >= _CHARACTER_LEVEL_SHARE * sum(counts.values())
 
 
 class Splitter:
-    """The general tokenizer proposes tokens; the cheapest path under the training words' frequencies settles them."""
+    """A tokenizer that imitates a training corpus, given the count of each of its words.
+
+    The general tokenizer proposes tokens. They are then cut again along the cheapest path, where a word costs
+    -log p(word) in the corpus.
+    """
 
     def __init__(self, file: TemplateFile, counts: Mapping[str, int], trained: Annotator | None = None) -> None:
         segmenter = file.settings.segmenter
         if segmenter == "rjieba" and is_character_level(counts):
             segmenter = "char"
-        self._tokenize = Tokenizer(
-            segmenter, dict.fromkeys(file.lexicons, ()), (), file.user_dict, repairs=False, trained=trained
-        )
-        self._adjusts = segmenter in ("rjieba", "jieba")
-        folded: Counter[str] = Counter()
-        for word, count in counts.items() if self._adjusts else ():
-            folded[normalize_text(word)] += count
-        once = math.log(1 + sum(counts.values()))
-        self._costs = {word: once - math.log(count) for word, count in folded.items()}
-        self._unseen = once + _UNSEEN_COST
-        marked = {word: n for word, n in folded.items() if not word.isalnum()}
-        kept_whole, self._parts_hyphens = [], False
-        for name, (whole, sign_of_cut) in _CONVENTIONS.items():
-            wholes = [word for word in marked if re.fullmatch(whole, word)]
-            lead = sum(map(marked.__getitem__, wholes)) - sum(
-                n for w, n in marked.items() if re.fullmatch(sign_of_cut, w)
-            )
-            if lead > 0:
-                kept_whole.append(whole)
-            elif name == "hyphen":  # words such as e-mail stay whole even then
-                self._parts_hyphens = lead < 0
-            elif name == "contraction":  # the few that are whole are slips
-                self._costs = {word: self._costs[word] for word in self._costs.keys() - wholes}
-        self._whole = re.compile("|".join([_ADDRESS, *(rf"(?<![a-z\d])(?:{whole})" for whole in kept_whole)]))
+        empty_lexicons = dict.fromkeys(file.lexicons, ())
+        self._tokenize = Tokenizer(segmenter, empty_lexicons, (), file.user_dict, repairs=False, trained=trained)
+        self._cuts_again = segmenter in ("rjieba", "jieba")
+
+        normalized_counts: Counter[str] = Counter()
+        if self._cuts_again:
+            for word, count in counts.items():
+                normalized_counts[normalize_text(word)] += count
+        log_total = math.log(1 + sum(counts.values()))
+        self._costs = {word: log_total - math.log(count) for word, count in normalized_counts.items()}
+        self._unseen_cost = log_total + _UNSEEN_COST
+
+        punctuated = {word: count for word, count in normalized_counts.items() if not word.isalnum()}
+        preferences = {name: convention.preference_for_whole(punctuated) for name, convention in _CONVENTIONS.items()}
+        kept_whole = [rf"(?<![a-z\d])(?:{_CONVENTIONS[name].whole})" for name in preferences if preferences[name] > 0]
+        self._protected = re.compile("|".join([_ADDRESS, *kept_whole]))
+        self._cuts_at_hyphens = preferences["hyphen"] < 0  # known words such as e-mail stay whole even then
+        if preferences["contraction"] <= 0:  # then the few contractions that the corpus has whole are mistakes
+            for word in _CONVENTIONS["contraction"].whole_words(punctuated):
+                del self._costs[word]
         self._costs |= {normalize_text(line.split()[0]): 0.0 for line in file.user_dict if line.strip()}
 
     def __call__(self, texts: Sequence[str]) -> list[list[str]]:
+        """Return the tokens of each text."""
         tokens = self._tokenize(texts)
-        if not self._adjusts:
+        if not self._cuts_again:
             return [tokens.raw(n) for n in range(len(texts))]
-        result: list[list[str]] = []
-        settled: dict[tuple[str, ...], list[str]] = {}
+        sentences = []
+        words_by_run: dict[tuple[str, ...], list[str]] = {}
         for n in range(len(texts)):
-            runs: list[list[str]] = []  # of tokens with no space between them
-            end = -1
-            for token, (start, stop) in zip(tokens.raw(n), tokens.spans(n), strict=True):
-                if start != end:
-                    runs.append([])
-                runs[-1].append(token)
-                end = stop
-            result.append([])
-            for run in map(tuple, runs):
-                if run not in settled:
-                    settled[run] = self._settle(run)
-                result[-1] += settled[run]
-        return result
+            words: list[str] = []
+            for run in map(tuple, _unspaced_runs(tokens.raw(n), tokens.spans(n))):
+                if run not in words_by_run:
+                    words_by_run[run] = self._cut_again(run)
+                words += words_by_run[run]
+            sentences.append(words)
+        return sentences
 
-    def _settle(self, run: Sequence[str]) -> list[str]:
-        if self._parts_hyphens:
-            run = [part for token in run for part in re.split(r"(?<=\w)(-)(?=[^\W\d])", token)]
-        text, bounds = "".join(run), [0, *accumulate(map(len, run))]
-        starts = dict(zip(bounds[1:], bounds, strict=False))  # of the proposed token that ends at each bound
-        characters = [*map(normalize_text, text)]
-        plain, places = "".join(characters), [0, *accumulate(map(len, characters))]
-        wholes = {bisect_left(places, m.end()): bisect_left(places, m.start()) for m in self._whole.finditer(plain)}
-        best: dict[int, tuple[float, int]] = {0: (0.0, 0)}  # the cost of the text up to a cut, and the cut before
+    def _cut_again(self, run: Sequence[str]) -> list[str]:
+        """Return the cheapest words for a run of proposed tokens that have no space between them."""
+        if self._cuts_at_hyphens:
+            run = [part for token in run for part in re.split(_INNER_HYPHEN, token)]
+        text = "".join(run)
+        bounds = [0, *accumulate(map(len, run))]
+        proposed_starts = dict(zip(bounds[1:], bounds, strict=False))
+        best = self._best_paths(text, proposed_starts)
+        words = []
+        stop = len(text)
+        while stop:
+            _, start = best[stop]
+            words.append(text[start:stop])
+            stop = start
+        return words[::-1]
+
+    def _best_paths(self, text: str, proposed_starts: dict[int, int]) -> dict[int, tuple[float, int]]:
+        """Return, for each possible cut, the lowest cost of the text up to it and the cut before it on that path.
+
+        `proposed_starts` maps the end of each proposed token to its start. A word may be a known word, a proposed
+        token, or a protected span, which costs nothing. New cuts are made only between Chinese characters.
+        """
+        characters = list(map(normalize_text, text))
+        normalized = "".join(characters)
+        offsets = [0, *accumulate(map(len, characters))]  # in `normalized`, of each position of `text`
+        protected_starts = {
+            bisect_left(offsets, match.end()): bisect_left(offsets, match.start())
+            for match in self._protected.finditer(normalized)
+        }
+        best = {0: (0.0, 0)}
         for stop in range(1, len(text) + 1):
-            if stop not in starts and not (is_han(text[stop - 1]) and is_han(text[stop])):
+            is_proposed = stop in proposed_starts
+            if not is_proposed and not (is_han(text[stop - 1]) and is_han(text[stop])):
                 continue
-            options = [
-                (best[start][0] + cost, start)
-                for start in range(max(0, stop - _LONGEST_WORD), stop)
-                if start in best and (cost := self._costs.get(plain[places[start] : places[stop]])) is not None
-            ]
-            if stop in starts:
-                options.append((best[starts[stop]][0] + self._unseen, starts[stop]))
-            if (start := wholes.get(stop, -1)) in best:
+            options = []
+            for start in range(max(0, stop - _MAX_WORD_LENGTH), stop):
+                if start in best:
+                    word_cost = self._costs.get(normalized[offsets[start] : offsets[stop]])
+                    if word_cost is not None:
+                        options.append((best[start][0] + word_cost, start))
+            if is_proposed:
+                start = proposed_starts[stop]
+                options.append((best[start][0] + self._unseen_cost, start))
+            start = protected_starts.get(stop, -1)
+            if start in best:
                 options.append((best[start][0], start))
             if options:
                 cost, start = min(options)
-                best[stop] = cost + _MOVE_COST * (stop not in starts), start
-        words, stop = [], len(text)
-        while stop:
-            words.append(text[best[stop][1] : stop])
-            stop = best[stop][1]
-        return words[::-1]
+                best[stop] = (cost if is_proposed else cost + _NEW_CUT_COST), start
+        return best
+
+
+def _unspaced_runs(tokens: Iterable[str], spans: Iterable[tuple[int, int]]) -> list[list[str]]:
+    """Group tokens into runs that have no space between them."""
+    runs: list[list[str]] = []
+    previous_end = -1
+    for token, (start, end) in zip(tokens, spans, strict=True):
+        if start != previous_end:
+            runs.append([])
+        runs[-1].append(token)
+        previous_end = end
+    return runs

@@ -1,4 +1,7 @@
-"""Which tag may follow which, where tags mark spans."""
+"""Which tag may follow which, where tags mark spans.
+
+A table of transitions is indexed [previous tag, tag]. Its last row stands for BOS, and its last column for EOS.
+"""
 
 from collections.abc import Sequence
 
@@ -9,29 +12,39 @@ from maxent_nlp.runtime.arrays import Bools, Ints
 from maxent_nlp.store.shard import Shard
 from maxent_nlp.text.span_tags import marks_spans, parse_tag
 
-_MOST_BROKEN = 0.05  # of the spans; more is another convention, such as IOB1, and not a few slips
+_MAX_VIOLATION_RATE = 0.05  # per span; more means another convention, such as IOB1, and not a few mistakes
 
 
 def count_steps(n_labels: int, shard: Shard) -> Ints:
-    """How often each tag follows each: [previous, label], with BOS and EOS last."""
+    """Count how often each transition occurs in a shard."""
     assert shard.sequences is not None
-    steps = np.zeros((n_labels + 1, n_labels + 1), np.int64)
-    np.add.at(steps, (earlier_tags(shard.targets, shard.sequences, n_labels)[0], shard.targets), 1)
-    np.add.at(steps, (shard.targets[shard.sequences[1:] - 1], -1), 1)
-    return steps
+    counts = np.zeros((n_labels + 1, n_labels + 1), np.int64)
+    previous, _ = earlier_tags(shard.targets, shard.sequences, n_labels)
+    np.add.at(counts, (previous, shard.targets), 1)
+    final_tags = shard.targets[shard.sequences[1:] - 1]
+    np.add.at(counts, (final_tags, -1), 1)
+    return counts
 
 
-def allowed_steps(labels: Sequence[str], steps: Ints) -> Bools:
-    """The steps of the tagging scheme if the counted ones keep to it, or else all."""
+def allowed_steps(labels: Sequence[str], counts: Ints) -> Bools:
+    """Return the transitions that the tagging scheme allows, if the counted ones keep to it. Otherwise allow all."""
     n_labels = len(labels)
-    anything = np.ones((n_labels + 1, n_labels + 1), bool)
+    everything = np.ones((n_labels + 1, n_labels + 1), bool)
     if not marks_spans(labels):
-        return anything
-    roles, types = map(np.array, zip(*filter(None, map(parse_tag, [*labels, "O"])), strict=True))
-    is_open, goes_on = np.isin(roles, ["B", "I"])[:, None], np.isin(roles, ["I", "E"])
-    may_stop = ~is_open if "E" in roles else anything
-    allowed = np.where(goes_on, is_open & (types[:, None] == types), may_stop)
-    broken = steps[~allowed].sum()
-    fits_any_length = (allowed[-1] & allowed[:, -1] & allowed.diagonal())[:-1].any()
-    n_spans = steps[:, np.isin(roles, ["B", "S"])].sum()
-    return allowed if fits_any_length and broken <= max(1, _MOST_BROKEN * n_spans) and n_spans else anything
+        return everything
+    parsed_tags = [parsed for parsed in map(parse_tag, [*labels, "O"]) if parsed]  # BOS and EOS behave as O does
+    roles = np.array([role for role, _ in parsed_tags])
+    span_types = np.array([span_type for _, span_type in parsed_tags])
+
+    previous_is_open = np.isin(roles, ["B", "I"])[:, None]
+    continues_span = np.isin(roles, ["I", "E"])
+    may_continue = previous_is_open & (span_types[:, None] == span_types)
+    may_leave = ~previous_is_open if "E" in roles else everything  # in a scheme with E, only E closes an open span
+    allowed = np.where(continues_span, may_continue, may_leave)
+
+    # A sentence of any length can be tagged if some tag may begin it, follow itself, and end it.
+    fits_any_length = (allowed[-1] & allowed.diagonal() & allowed[:, -1])[:-1].any()
+    n_spans = counts[:, np.isin(roles, ["B", "S"])].sum()
+    n_violations = counts[~allowed].sum()
+    keeps_to_scheme = n_spans > 0 and n_violations <= max(1, _MAX_VIOLATION_RATE * n_spans)
+    return allowed if fits_any_length and keeps_to_scheme else everything
