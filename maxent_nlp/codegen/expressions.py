@@ -75,7 +75,7 @@ class Expressions:
     def instruction_at(
         self, node: tree.Token | tree.Slice | None, operation: int, *, register: int = 0, x: int = 0, y: int = 0
     ) -> Instruction:
-        """Return an instruction that reads where the node points. With no node, it reads the text's own value."""
+        """Return an instruction that reads where the node points. With no node, it reads the whole text's value."""
         if node is None:
             return Instruction(operation, x=x, y=y, register=register, stream=space.TEXTS, base=space.TEXTS)
         stream = stream_of(node.name)
@@ -146,6 +146,7 @@ class Expressions:
         return self._apply_to_strings(self.operands.unnormalized(node), "number", read_number, missing=math.nan)
 
     def constant(self, number: float) -> Code:
+        """Return code that gives this number."""
         return [Instruction(do.CONSTANT, x=self.program.constant(number))]
 
     def phrase_length(self, operand: Operand, container: tree.Node) -> Instruction:

@@ -91,7 +91,7 @@ class FeatureSpec:
         return self.machine.matrix(tokens, self.extractor.dtype, self.n_columns)
 
     def assemble(self, families: Sequence[Entries], rules: Entries) -> Matrix:
-        """Join a batch's entries into a matrix. The ids of the families' are columns, and the rules' are numbers."""
+        """Join a batch's entries into a matrix. Ids are columns in `families`, and rule numbers in `rules`."""
         rules_by_column = Entries(rules.starts, self.rule_columns.take(rules.ids), rules.values)
         return assemble([*families, rules_by_column], self.n_columns)
 

@@ -33,7 +33,7 @@ class Scaling(NamedTuple):
 
     groups: Ints  # by column
     length_weights: Floats  # float32, by column
-    least: Floats  # by group. Without this floor, one known word would be scaled up to the length of a whole text
+    least: Floats  # by group. Without this floor, one known word would be scaled up to a whole text
 
     @staticmethod
     def of(spec: FeatureSpec, variances: Floats, support: Floats, n_rows: float) -> "Scaling":

@@ -19,7 +19,7 @@ from maxent_nlp.text.tokens import Annotator
 
 
 def spec_to_data(spec: FeatureSpec) -> dict[str, Any]:
-    """Return the spec as plain data. A family is three arrays by trie node: parent, symbol, and is it a column."""
+    """Return the spec as plain data. A family is three arrays by trie node: parent, symbol and `is_column`."""
     config, vocabulary = spec.config, spec.vocabulary
     return {
         "templates": serialize.to_data(config.file),

@@ -103,7 +103,7 @@ class Matcher:
         starts, columns, _ = looked_up(items, forest, np.float32)
 
         ends_occurrence = (n_symbols == 0) & (tags == OCCURRENCE)
-        occurrence_by_item = np.cumsum(ends_occurrence)[is_item]  # an item comes before the note that ends its own
+        occurrence_by_item = np.cumsum(ends_occurrence)[is_item]  # counts the occurrences that ended before it
         occurrence_by_column = occurrence_by_item.repeat(np.diff(starts))
         for number, column in zip(occurrence_by_column.tolist(), columns.tolist(), strict=True):
             position, spans = occurrences[number]

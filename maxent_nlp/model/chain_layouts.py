@@ -27,12 +27,12 @@ _MAX_CANDIDATE_CELLS = 20 * _MAX_CELLS  # where only those that were observed wi
 
 def constant_columns(spec: FeatureSpec) -> Ints:
     """Return the columns that are 1 at every token."""
-    columns = [
+    constant = [
         columns.start
         for block, columns in spec.spans()
         if block.family is None and block.condition is None and block.template.value != "real"
     ]
-    return np.array(columns, np.int64)
+    return np.array(constant, np.int64)
 
 
 def tagger_layout(
