@@ -3,8 +3,8 @@
 import importlib
 from typing import Any
 
-# No module is named after its function, since importing the module would then hide the function.
-_HOMES = {
+# The module that defines each function. The two never share a name, since importing the module would hide the function.
+_MODULE_OF = {
     "ablate": "ablation",
     "diff": "difference",
     "explain": "explanation",
@@ -14,13 +14,13 @@ _HOMES = {
     "suggest": "suggestion.suggesting",
     "try_template": "trial",
 }
-__all__ = list(_HOMES)
+__all__ = list(_MODULE_OF)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
 
 
 def __dir__() -> list[str]:

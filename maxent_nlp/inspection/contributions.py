@@ -1,30 +1,40 @@
-"""What an explanation holds, and how it is shown."""
+"""The results of `explain`, and how they are shown as text and as HTML."""
 
 import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from maxent_nlp.corpus.types import Label
 from maxent_nlp.inspection.render import markup, terminal
 from maxent_nlp.matching.original_text import Span
 from maxent_nlp.model.predictions import Status
 
-_BASE_RATES = "No known feature fires, so the scores come from the labels' base rates in training."
-_NEIGHBOURS = "Features are scored given the tags before; the last line but one is what the rest of the sentence adds."
-_MOST_TOKENS_IN_FULL, _LEAST_SURE_SHOWN = 12, 3
+_BASE_RATES_NOTE = "No known feature fires, so the scores come from the labels' base rates in training."
+_TAGGING_NOTE = (
+    "Features are scored given the tags before; the last line but one is what the rest of the sentence adds."
+)
+_MAX_TOKENS_IN_FULL = 12  # in a longer sentence, only the least confident tokens are explained
+_N_LEAST_CONFIDENT = 3
+_MIN_COLOURED_SHARE = 0.15  # a word is coloured if its effect is more than this share of the largest
+_MIN_PROBABILITY = 1e-300  # keeps a logarithm finite
 
 
 @dataclass(frozen=True)
 class Contribution:
+    """What one firing feature adds to the scores."""
+
     feature: str
     value: float  # what the weights multiply
-    scores: dict[Any, float]  # value × weight, by label
-    effect: float  # its score for the explained label, less that for the rival
+    scores: dict[Label, float]  # value × weight, by label
+    effect: float  # its score for the explained label, minus that for the rival
     spans: tuple[Span, ...] = ()
     matched: tuple[str, ...] = ()  # the text of each span
-    of_characters: bool = False  # a character n-gram
+    of_characters: bool = False  # whether the feature is a character n-gram
 
 
 class Word(NamedTuple):
+    """One token of the text, with its effect on the margin."""
+
     text: str
     start: int
     end: int
@@ -32,7 +42,10 @@ class Word(NamedTuple):
 
 
 class Reason(NamedTuple):
-    """A line for a person: one feature, the character n-grams on one word, or a preset's families on the same words."""
+    """One line of a printed explanation.
+
+    It stands for one feature, for all the character n-grams on one word, or for a preset's families on the same words.
+    """
 
     effect: float
     feature: str
@@ -41,25 +54,30 @@ class Reason(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Explanation(terminal.Printable):
-    """For every label, the `scores` of the `features` add up to `scores`; their effects add up to `margin`."""
+    """Why a text, or one token, gets `label` rather than `rival`.
+
+    For every label, the `scores` of the `features` add up to `scores`. Their effects add up to `margin`.
+    """
 
     text: str
-    label: Any
-    rival: Any  # None for a multi-label model, whose labels do not compete
-    probabilities: dict[Any, float]
-    scores: dict[Any, float]
+    label: Label
+    rival: Label | None  # None for a multi-label model, whose labels do not compete
+    probabilities: dict[Label, float]
+    scores: dict[Label, float]
     features: list[Contribution]  # the largest effect first
     reasons: list[Reason]
     words: list[Word] = field(default_factory=list)
-    base_rates: bool = False
+    base_rates: bool = False  # whether the scores are just the labels' base rates, since no known feature fires
     span: Span | None = None  # of the token, in tagging
     status: Status = Status.OK
 
     @property
     def margin(self) -> float:
+        """The label's score minus the rival's, which is a log-odds."""
         return self.scores[self.label] - (0 if self.rival is None else self.scores[self.rival])
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the explanation as data for JSON."""
         return vars(self) | {
             "margin": self.margin,
             "features": [dict(vars(feature)) for feature in self.features],
@@ -68,46 +86,54 @@ class Explanation(terminal.Printable):
         }
 
     def heading(self) -> str:
-        label, rival = (f"{name} ({self.probabilities.get(name, 0):.1%})" for name in (self.label, self.rival))
-        heading = label if self.rival is None else f"{label} rather than {rival}"
+        """Return a line such as "pos (90.0%) rather than neg (10.0%)"."""
+        heading = f"{self.label} ({self.probabilities.get(self.label, 0):.1%})"
+        if self.rival is not None:
+            heading += f" rather than {self.rival} ({self.probabilities.get(self.rival, 0):.1%})"
         return heading if self.status is Status.OK else f"{self.status}: with no evidence in the text, {heading}"
 
     def lines(self, top: int) -> list[tuple[str, str, str]]:
-        """The largest reasons, the sum of the others, and the total."""
-        shown, others = self.reasons[:top], self.reasons[top:]
-        rest = [Reason(sum(other.effect for other in others), f"{len(others):,} more", "")] if others else []
-        total = Reason(self.margin, "total: the log-odds", "")
-        if self.span is not None:
-            own, rivals = (max(self.probabilities[label], 1e-300) for label in (self.label, self.rival))
-            total = total._replace(effect=math.log(own / rivals))
-            rest.append(Reason(total.effect - self.margin, "the other tokens' tags", ""))
-        return [
-            (f"{effect:+.3f}", feature, terminal.shortened(matched))
-            for effect, feature, matched in (*shown, *rest, total)
-        ]
+        """Return rows of (effect, feature, matched text): the `top` reasons, the sum of the others, and the total."""
+        reasons = self.reasons[:top]
+        if others := self.reasons[top:]:
+            reasons.append(Reason(sum(other.effect for other in others), f"{len(others):,} more", ""))
+        log_odds = self.margin
+        if self.span is not None:  # a tag's probability also depends on the rest of the sentence
+            assert self.rival is not None
+            p_label = max(self.probabilities[self.label], _MIN_PROBABILITY)
+            p_rival = max(self.probabilities[self.rival], _MIN_PROBABILITY)
+            log_odds = math.log(p_label / p_rival)
+            reasons.append(Reason(log_odds - self.margin, "the other tokens' tags", ""))
+        reasons.append(Reason(log_odds, "total: the log-odds", ""))
+        return [(f"{effect:+.3f}", feature, terminal.shortened(matched)) for effect, feature, matched in reasons]
 
     def render(self, colour: bool = False, top: int = 12) -> str:
+        """Return the explanation as text for a terminal, with the `top` largest reasons."""
         text = terminal.one_line(self.text)
         if colour:
             text = self._coloured(text)
         rows = [(effect, matched, feature) for effect, feature, matched in self.lines(top)]
-        body = terminal.table([("effect", "matched", "feature"), *rows], left=(1, 2))
+        table = terminal.table([("effect", "matched", "feature"), *rows], left=(1, 2))
         heading = terminal.one_line(self.heading())
         if self.span is not None:
-            return f"{text}: {heading}\n{body}"
-        return "\n".join([text, heading, *[_BASE_RATES] * self.base_rates, "", body])
+            return f"{text}: {heading}\n{table}"
+        if self.base_rates:
+            heading += f"\n{_BASE_RATES_NOTE}"
+        return f"{text}\n{heading}\n\n{table}"
 
     def _coloured(self, text: str) -> str:
-        least = 0.15 * max((abs(word.effect) for word in self.words), default=0)
+        """Colour the words that speak for the label blue, and those that speak against it red."""
+        threshold = _MIN_COLOURED_SHARE * max((abs(word.effect) for word in self.words), default=0)
         marks = [
-            (word.start, word.end, terminal.BLUE if word.effect > 0 else terminal.RED)
+            (word.start, word.end, terminal.BOLD_BLUE if word.effect > 0 else terminal.BOLD_RED)
             for word in self.words
-            if abs(word.effect) > least
+            if abs(word.effect) > threshold
         ]
-        return "".join(terminal.painted(p, f"1;{code}") if code else p for p, code in terminal.pieces(text, marks))
+        pieces = terminal.split_at_marks(text, marks)
+        return "".join(terminal.styled(piece, style) if style else piece for piece, style in pieces)
 
     def _repr_html_(self) -> str:
-        return markup.render("explanation.html", explanation=self, note=_BASE_RATES if self.base_rates else "")
+        return markup.render("explanation.html", explanation=self, note=_BASE_RATES_NOTE if self.base_rates else "")
 
 
 @dataclass(frozen=True, repr=False)
@@ -115,25 +141,29 @@ class TaggingExplanation(terminal.Printable):
     """An explanation of each token's tag in the best sequence."""
 
     text: str
-    tokens: list[Explanation]  # all of them, or those asked for
-    tagged: list[tuple[str, Any]]  # every token, with its tag
+    tokens: list[Explanation]  # all of them, or those that the caller picked
+    tagged: list[tuple[str, Label]]  # every token, with its tag
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the explanation as data for JSON."""
         return {"text": self.text, "tagged": self.tagged, "tokens": [token.to_dict() for token in self.tokens]}
 
     def render(self, colour: bool = False, top: int = 5) -> str:
-        tags = [terminal.one_line(f"/{tag}") for _, tag in self.tagged]
-        tagged = " ".join(
-            terminal.one_line(word) + (terminal.painted(tag, terminal.BLUE) if colour else tag)
-            for (word, _), tag in zip(self.tagged, tags, strict=True)
-        )
-        shown, hint = self.tokens, _NEIGHBOURS
-        if len(shown) > _MOST_TOKENS_IN_FULL:
-            shown = sorted(shown, key=lambda token: token.probabilities[token.label])[:_LEAST_SURE_SHOWN]
-            hint += (
-                f"\nThese are the {len(shown)} least certain of {len(self.tokens):,} tokens. Pick another with --token."
+        """Return the tagged sentence and its tokens' explanations, each with the `top` largest reasons."""
+        tagged_words = []
+        for word, tag in self.tagged:
+            suffix = terminal.one_line(f"/{tag}")
+            tagged_words.append(
+                terminal.one_line(word) + (terminal.styled(suffix, terminal.BLUE) if colour else suffix)
             )
-        return "\n\n".join([f"{tagged}\n{hint}", *(token.render(colour, top) for token in shown)])
+        header = [" ".join(tagged_words), _TAGGING_NOTE]
+        shown = self.tokens
+        if len(shown) > _MAX_TOKENS_IN_FULL:
+            shown = sorted(shown, key=lambda token: token.probabilities[token.label])[:_N_LEAST_CONFIDENT]
+            header.append(
+                f"These are the {len(shown)} least certain of {len(self.tokens):,} tokens. Pick another with --token."
+            )
+        return "\n\n".join(["\n".join(header), *(token.render(colour, top) for token in shown)])
 
     def _repr_html_(self) -> str:
-        return markup.render("tagging_explanation.html", explanation=self, note=_NEIGHBOURS)
+        return markup.render("tagging_explanation.html", explanation=self, note=_TAGGING_NOTE)

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.encoders.selection import refuse_embeddings
 from maxent_nlp.errors import CorpusError, ModelError
@@ -15,25 +16,29 @@ from maxent_nlp.objective.constraints import Constraints, constraints
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.store.shard import Shard
 
+WeightDescription = tuple[str, tuple[Label, ...]]  # the name of a weight's feature, and the labels that it fires for
+
 
 class Expectation(NamedTuple):
+    """The mean value of one feature: in the examples, and as the model expects it."""
+
     feature: str
-    labels: tuple[Any, ...]  # those for which the feature can fire
+    labels: tuple[Label, ...]  # those for which the feature can fire
     empirical: float
     model: float
 
 
 @dataclass(frozen=True, repr=False)
 class Expectations(Constraints):
-    """Iterates over an `Expectation` for each weight. With no prior the two sides match at the optimum."""
+    """A sequence with an `Expectation` for each weight. With no prior, the two values match at the optimum."""
 
-    describe: Callable[[int], tuple[str, tuple[Any, ...]]] = field(compare=False)  # a weight's feature and labels
+    describe: Callable[[int], WeightDescription] = field(compare=False)  # takes a weight's index
 
     def __len__(self) -> int:
         return len(self.empirical)
 
     def __getitem__(self, weight: int) -> Expectation:
-        weight = range(len(self))[weight]
+        weight = range(len(self))[weight]  # checks the index, and resolves a negative one
         return Expectation(*self.describe(weight), float(self.empirical[weight]), float(self.model[weight]))
 
     def __iter__(self) -> Iterator[Expectation]:
@@ -47,35 +52,44 @@ class Expectations(Constraints):
 
     @property
     def largest_gap(self) -> float:
+        """The largest absolute difference between an empirical expectation and the model's."""
         return float(np.abs(self.empirical - self.model).max(initial=0))
 
     def widest(self, n: int | None = None) -> list[Expectation]:
-        """The features whose two expectations differ most."""
-        return [self[k] for k in np.argsort(-np.abs(self.empirical - self.model), kind="stable")[:n].tolist()]
+        """Return the `n` features whose two expectations differ most, or all of them in that order."""
+        by_gap = np.argsort(-np.abs(self.empirical - self.model), kind="stable")
+        return [self[weight] for weight in by_gap[:n].tolist()]
 
 
 def expectations(model: ClassificationModel, data: Dataset) -> Expectations:
-    """Example weights count. Features have the values that the weights multiply."""
+    """Compute each feature's empirical and model expectation on `data`.
+
+    The examples' weights count. A feature's value is the one that its weight multiplies, so it is after any scaling.
+    """
     if model.multi_label:
         raise ModelError("constraints needs a model with one label for each text; this one gives several.")
     refuse_embeddings(model.spec.config.file, "constraints")
     if len(data.classes) > len(model.classes):
         raise CorpusError(f"An example has the label {data.classes[-1]!r}. The model's labels are {model.classes}.")
     shards = [Shard.of(batch, model.matrix(model.spec.tokenize(batch.examples))) for batch in data.batches()]
-    found = constraints(FlatObjective(shards, model.layout, 0.0), model.weights.astype(np.float64))
-    return Expectations(**vars(found), describe=_describer(model))
+    objective = FlatObjective(shards, model.layout, l2=0.0)
+    figures = constraints(objective, model.weights.astype(np.float64))
+    return Expectations(**vars(figures), describe=_weight_describer(model))
 
 
-def _describer(model: ClassificationModel) -> Callable[[int], tuple[str, tuple[Any, ...]]]:
+def _weight_describer(model: ClassificationModel) -> Callable[[int], WeightDescription]:
+    """Return a function that describes a weight. Names are made on demand, since few of them are ever shown."""
     layout = model.layout
-    by_weight = np.argsort(layout.cell_weights, kind="stable")
-    bounds = layout.cell_weights[by_weight].searchsorted(np.arange(len(layout.listed_variance) + 1))
+    # Several (column, label) cells may share a listed weight, so the cells are grouped by their weight.
+    cells_by_weight = np.argsort(layout.cell_weights, kind="stable")
+    group_starts = layout.cell_weights[cells_by_weight].searchsorted(np.arange(len(layout.listed_variance) + 1))
 
-    def describe(weight: int) -> tuple[str, tuple[Any, ...]]:
-        if (listed := weight - layout.first_listed) < 0:
+    def describe(weight: int) -> WeightDescription:
+        if weight < layout.first_listed:  # a dense column has a weight for every label
             column, label = divmod(weight, layout.n_labels)
             return column_name(model.spec, column), (model.classes[label],)
-        cells = by_weight[bounds[listed] : bounds[listed + 1]]
+        listed = weight - layout.first_listed
+        cells = cells_by_weight[group_starts[listed] : group_starts[listed + 1]]
         columns = np.unique(layout.cell_starts.searchsorted(cells, "right") - 1 + layout.n_dense).tolist()
         names = " | ".join(column_name(model.spec, column) for column in columns)
         return names, tuple(model.classes[label] for label in np.unique(layout.cell_labels[cells]))
