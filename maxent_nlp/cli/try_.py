@@ -1,15 +1,14 @@
-"""`try`: where a template fires, with no training."""
+"""The `try` command, which shows where a template fires, with no training."""
 
 import argparse
 import os
 import re
-from typing import Any
 
 from maxent_nlp.cli import common
 from maxent_nlp.cli.explain import as_example
 from maxent_nlp.corpus import read_corpus, stream_inputs
 from maxent_nlp.inspection.render import terminal
-from maxent_nlp.inspection.trial import Trial
+from maxent_nlp.inspection.trial import TemplateTester, TrialInput
 from maxent_nlp.templates.schema import TemplateFile
 
 # A mistyped file name must not pass for a text on which nothing fires.
@@ -21,25 +20,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", help="a corpus (- for standard input) or, if there is no such file, a text")
     common.add_templates(parser)
     parser.add_argument("--top", type=int, default=10, metavar="N", help="matches to show; default: 10")
-    kind = parser.add_mutually_exclusive_group()
-    kind.add_argument("--literal", action="store_true", help="the input is a text, even if it names a file")
-    kind.add_argument("--unlabelled", action="store_true", help="the input is a file of texts without labels")
+    input_kind = parser.add_mutually_exclusive_group()
+    input_kind.add_argument("--literal", action="store_true", help="the input is a text, even if it names a file")
+    input_kind.add_argument("--unlabelled", action="store_true", help="the input is a file of texts without labels")
     common.add_json(parser)
     common.add_reading(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     terminal.check_top(arguments.top)
-    trial = Trial(arguments.template, arguments.templates)
-    result = trial.on(_data(arguments, trial.file), top=arguments.top)
+    tester = TemplateTester(arguments.template, arguments.templates)
+    result = tester.try_on(_read_input(arguments, tester.file), top=arguments.top)
     print(common.to_json(result.to_dict()) if arguments.json else result.render(terminal.wants_colour(), arguments.top))
 
 
-def _data(arguments: argparse.Namespace, file: TemplateFile) -> Any:
-    given = arguments.input
+def _read_input(arguments: argparse.Namespace, file: TemplateFile) -> TrialInput:
+    """Return what the `input` argument stands for: unlabelled examples, a corpus or a single example."""
+    text_or_path = arguments.input
     if arguments.unlabelled:
-        batches = stream_inputs(given, **common.reading_options(arguments, {"fields": file.fields()}))
+        batches = stream_inputs(text_or_path, **common.reading_options(arguments, {"fields": file.fields()}))
         return [example for batch in batches for example in batch]
-    if not arguments.literal and (given == "-" or os.path.exists(given) or _FILE_NAME.fullmatch(given)):
-        return read_corpus(given, **common.reading_options(arguments, file.reading()))
-    return as_example(given, bool(file.fields() or file.columns))
+    if not arguments.literal and _names_a_file(text_or_path):
+        return read_corpus(text_or_path, **common.reading_options(arguments, file.reading()))
+    return as_example(text_or_path, reads_columns=bool(file.fields() or file.columns))
+
+
+def _names_a_file(argument: str) -> bool:
+    return argument == "-" or os.path.exists(argument) or bool(_FILE_NAME.fullmatch(argument))

@@ -1,5 +1,6 @@
 """Why a template does not fire on a text: the place where it came closest, and each condition there."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,15 +11,19 @@ from maxent_nlp.features.extractor import FeatureBlock
 from maxent_nlp.inspection.render.terminal import shortened
 from maxent_nlp.matching.matcher import Matcher
 from maxent_nlp.matching.probing import probe
+from maxent_nlp.runtime.arrays import Bools, Floats, Ints
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.render import quote, to_source
 from maxent_nlp.text.strings import Beyond
 
-_ENTRIES_SHOWN = 4
+_MAX_ENTRIES_SHOWN = 4  # of a lexicon
+_Readings = dict[tree.Node, tuple[float, int]]  # at one place: each node's value, and the position that it reads
 
 
 @dataclass(frozen=True)
-class Check:
+class ConditionCheck:
+    """Whether one of the conditions that `and` joins is true at a place."""
+
     condition: str
     holds: bool
     found: dict[str, str]  # each value that the condition reads → what it was
@@ -26,68 +31,118 @@ class Check:
 
 @dataclass(frozen=True)
 class Miss:
+    """The place where a template came closest to firing."""
+
     i: int | None  # None if the template has no i
     token: str | None
-    checks: list[Check]
+    checks: list[ConditionCheck]
 
 
 def closest_misses(matcher: Matcher, block: FeatureBlock) -> list[Miss]:
-    """One for each alternative of the block's condition. None if it has no condition, or the text no position."""
-    condition, extractor, has_i = block.condition, matcher.spec.extractor, block.anchor != space.TEXTS
-    if condition is None or (has_i and not matcher.tokens.words.size):
+    """Return the closest miss of each alternative that `or` joins in the block's condition.
+
+    There is none if the block has no condition, or if the text has no position for i.
+    """
+    has_i = block.anchor != space.TEXTS
+    if block.condition is None or (has_i and not matcher.tokens.words.size):
         return []
-    alternatives = [_parts(alternative, tree.And) for alternative in _parts(condition, tree.Or)]
-    nodes: list[tree.Node] = [n for n in tree.walk(condition) if isinstance(n, tree.Token | tree.Slice | tree.Field)]
-    nodes += [tree.And((part,)) for parts in alternatives for part in parts]  # as a truth, whatever its kind
-    found = probe(extractor.expressions(Columns(extractor.operands), block), nodes, block.anchor, matcher.tokens)
-    probed, misses = dict(zip(nodes, found, strict=True)), []
-    for parts in alternatives:
-        holds = np.array([probed[tree.And((part,))][0] != 0 for part in parts])
-        # Most conditions met; then the rarest ones, which say most about where the author meant; then the first ones.
-        rarity = (holds / holds.sum(axis=1, keepdims=True).clip(1)).sum(axis=0)
-        best = int(np.lexsort((*~holds[::-1], -rarity, -holds.sum(axis=0)))[0])
-        there = {node: (values[best], positions[best]) for node, (values, positions) in probed.items()}
-        checks = [_check(matcher, part, bool(holds[n, best]), there) for n, part in enumerate(parts)]
-        token = _typed(matcher, "char" if block.anchor == space.CHARS else "word", best, 1) if has_i else None
-        misses.append(Miss(best if has_i else None, token, checks))
-    return misses
+    alternatives = [_operands_of(alternative, tree.And) for alternative in _operands_of(block.condition, tree.Or)]
+    inputs = [node for node in tree.walk(block.condition) if isinstance(node, tree.Token | tree.Slice | tree.Field)]
+    truths = [_as_truth(condition) for conditions in alternatives for condition in conditions]
+    probed = _probe_nodes(matcher, block, [*inputs, *truths])
+    return [_closest_miss(matcher, block.anchor, conditions, probed) for conditions in alternatives]
 
 
-def _parts(node: tree.Node, kind: type[tree.And] | type[tree.Or]) -> list[tree.Node]:
-    return [leaf for part in node.parts for leaf in _parts(part, kind)] if isinstance(node, kind) else [node]
+def _operands_of(node: tree.Node, operator: type[tree.And] | type[tree.Or]) -> list[tree.Node]:
+    """Flatten nested uses of the operator into a list of operands. Any other node is its own only operand."""
+    if not isinstance(node, operator):
+        return [node]
+    return [operand for part in node.parts for operand in _operands_of(part, operator)]
 
 
-def _check(matcher: Matcher, condition: tree.Node, holds: bool, there: dict[tree.Node, tuple[float, int]]) -> Check:
+def _as_truth(node: tree.Node) -> tree.Node:
+    """Wrap a node so that it is evaluated as true or false, whatever its kind."""
+    return tree.And((node,))
+
+
+def _probe_nodes(matcher: Matcher, block: FeatureBlock, nodes: list[tree.Node]) -> dict[tree.Node, tuple[Floats, Ints]]:
+    """Return each node's value, and the position that it reads, at every place of the text."""
+    extractor = matcher.spec.extractor
+    expressions = extractor.expressions(Columns(extractor.operands), block)
+    return dict(zip(nodes, probe(expressions, nodes, block.anchor, matcher.tokens), strict=True))
+
+
+def _closest_miss(
+    matcher: Matcher, anchor: int, conditions: list[tree.Node], probed: dict[tree.Node, tuple[Floats, Ints]]
+) -> Miss:
+    holds = np.array([probed[_as_truth(condition)][0] != 0 for condition in conditions])
+    place = _closest_place(holds)
+    readings = {node: (values[place], positions[place]) for node, (values, positions) in probed.items()}
+    checks = [_check(matcher, condition, bool(holds[n, place]), readings) for n, condition in enumerate(conditions)]
+    if anchor == space.TEXTS:
+        return Miss(None, None, checks)
+    token = _original_text(matcher, "char" if anchor == space.CHARS else "word", place, length=1)
+    return Miss(place, token, checks)
+
+
+def _closest_place(holds: Bools) -> int:
+    """Return the place where most conditions hold. `holds` has shape (n_conditions, n_places).
+
+    A tie goes to the place with the rarest conditions, which say most about where the author meant the template to
+    fire. A further tie goes to the place with the first conditions.
+    """
+    n_holding = holds.sum(axis=0)
+    rarity = (holds / holds.sum(axis=1, keepdims=True).clip(1)).sum(axis=0)
+    fails = ~holds
+    return int(np.lexsort((*fails[::-1], -rarity, -n_holding))[0])  # the last key is sorted by first
+
+
+def _check(matcher: Matcher, condition: tree.Node, holds: bool, readings: _Readings) -> ConditionCheck:
     """Describe a condition. One that fails also shows its lexicons, whose entries may not be what the author meant."""
-    found = _found(matcher, condition, there)
-    for node in () if holds else tree.walk(condition):
-        if isinstance(node, tree.Lexicon):
-            entries = matcher.spec.config.file.lexicons[node.name]
-            shown = [quote(shortened(entry)) for entry in entries[:_ENTRIES_SHOWN]]
-            if len(entries) > len(shown):
-                shown.append(f"and {len(entries) - len(shown):,} more")
-            found[node.name] = f"[{', '.join(shown)}]"
-    return Check(to_source(condition), holds, found)
+    values = _values_read(matcher, condition, readings)
+    if not holds:
+        for node in tree.walk(condition):
+            if isinstance(node, tree.Lexicon):
+                values[node.name] = _first_entries(matcher.spec.config.file.lexicons[node.name])
+    return ConditionCheck(to_source(condition), holds, values)
 
 
-def _found(matcher: Matcher, condition: tree.Node, there: dict[tree.Node, tuple[float, int]]) -> dict[str, str]:
-    operands, found = matcher.spec.extractor.operands, {}
+def _first_entries(entries: Sequence[str]) -> str:
+    shown = [quote(shortened(entry)) for entry in entries[:_MAX_ENTRIES_SHOWN]]
+    if len(entries) > len(shown):
+        shown.append(f"and {len(entries) - len(shown):,} more")
+    return f"[{', '.join(shown)}]"
+
+
+def _values_read(matcher: Matcher, condition: tree.Node, readings: _Readings) -> dict[str, str]:
+    """Return the source of each token, slice and field in the condition, with what it was at this place."""
+    values = {}
     for node in tree.walk(condition):
-        if isinstance(node, tree.Slice):
-            shown = quote(shortened(_typed(matcher, node.name, there[node][1], int(there[node][0]))))
-            found[to_source(tree.Slice("char" if node.name == "char" else "word", node.start, node.stop))] = shown
+        if isinstance(node, tree.Slice):  # shown as its text, whichever token value it reads
+            length, first = readings[node]
+            unit = "char" if node.name == "char" else "word"
+            source = to_source(tree.Slice(unit, node.start, node.stop))
+            values[source] = quote(shortened(_original_text(matcher, unit, first, int(length))))
         elif isinstance(node, tree.Token | tree.Field):
-            kind, (number, position) = operands.kind_of(node), there[node]
-            if kind in ("truth", "number"):
-                shown = str(bool(number)) if kind == "truth" else f"{number:g}"
-            else:
-                operand = operands.of(node)
-                value = operand.stream(matcher.tokens).values(operand.derived)[position]
-                shown = value.name if isinstance(value, Beyond) else quote(shortened(str(value)))
-            found[to_source(node)] = shown
-    return found
+            number, position = readings[node]
+            values[to_source(node)] = _format_value(matcher, node, number, position)
+    return values
 
 
-def _typed(matcher: Matcher, name: str, first: int, length: int) -> str:
-    starts, ends = matcher.typed.char_edges if name == "char" else matcher.typed.token_edges
+def _format_value(matcher: Matcher, node: tree.Token | tree.Field, number: float, position: int) -> str:
+    """Return a node's value as text. A truth or a number is in `number`; a string is looked up by its `position`."""
+    operands = matcher.spec.extractor.operands
+    kind = operands.kind_of(node)
+    if kind == "truth":
+        return str(bool(number))
+    if kind == "number":
+        return f"{number:g}"
+    operand = operands.of(node)
+    value = operand.stream(matcher.tokens).values(operand.derived)[position]
+    return value.name if isinstance(value, Beyond) else quote(shortened(str(value)))
+
+
+def _original_text(matcher: Matcher, unit: str, first: int, length: int) -> str:
+    """Return a run of characters (`unit` is "char") or of tokens ("word"), as the user typed it."""
+    starts, ends = matcher.typed.char_edges if unit == "char" else matcher.typed.token_edges
     return matcher.typed.text[starts[first] : ends[first + length - 1]] if length else ""
