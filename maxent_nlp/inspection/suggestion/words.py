@@ -6,82 +6,130 @@ then helps the user's own model on held-out rows, which it seldom does where a f
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.inspection.suggestion.candidates import STRUCTURAL_LEXICONS, Candidates, Term
-from maxent_nlp.inspection.suggestion.search import Candidate, Rows, choose, confirm, fit_weights
-from maxent_nlp.runtime.arrays import Floats, Ints
+from maxent_nlp.inspection.suggestion.candidates import STRUCTURAL_LEXICONS, Candidates, Pattern, Term
+from maxent_nlp.inspection.suggestion.search import Candidate, Rows, choose_greedily, confirm_on_held_out, fit_weights
+from maxent_nlp.runtime.arrays import Bools, Floats, Ints
 from maxent_nlp.text.normalize import normalize_word
 
 _SMOOTHING = 4.0  # imaginary rows in each stratum, labelled by the base rates
-_LEAST_LEXICON_GAIN = 6.0  # nats; with less, a lexicon speaks for no label
-_LEAST_WEIGHT = 1.0  # an entry multiplies its label's odds by e or more
-_LEAST_RELATIVE_SHARE = 0.95
-_SHORTLIST = 150
-_MOST_TESTED = 30
+_MIN_LEXICON_GAIN = 6.0  # nats; with less, a lexicon speaks for no label
+_MIN_WEIGHT = 1.0  # an entry multiplies its label's odds by e or more
+_MIN_RELATIVE_SHARE = 0.95  # a word's rows must have the label nearly as often as the lexicon's do
+_WORD_COST = 1.0  # nats that it takes to name a word
+_SHORTLIST_SIZE = 150  # for each label
+_MAX_TESTED = 30
 
 
 @dataclass(frozen=True)
 class SuggestedWord:
+    """A word to add to a lexicon, with the evidence for it."""
+
     lexicon: str
     word: str
     gain: float  # nats on the search rows, over the baseline and the words chosen before it
     held_out_gain: float
-    support: int
+    support: int  # rows on which it occurs
 
 
-def find_words(candidates: Candidates, used: Collection[str], p: Floats, rows: Rows) -> list[SuggestedWord]:
-    """`used` names the lexicons that some template reads. `p` is the model's out-of-fold probabilities."""
-    context = [] if candidates.config.tagging else [Term(candidates.affirmed)]
-    names = [name for name in candidates.lexicons if name in used and name not in STRUCTURAL_LEXICONS]
-    entries = {name: candidates.count(Term(candidates.lexicons[name]), *context).rows for name in names}
-    entries = {name: fired for name, fired in entries.items() if not rows.is_held[fired].all()}
-    words = candidates.count(Term(candidates.words), *context)
-    if not entries or not len(words.keys):
+class _LabelLexicon(NamedTuple):
+    """The lexicon that speaks for a label."""
+
+    name: str
+    label_share: float  # of the search rows that hold one of its entries, the share that have the label
+
+
+def find_words(counter: Candidates, used: Collection[str], p: Floats, rows: Rows) -> list[SuggestedWord]:
+    """Return words to add to the lexicons, the greatest gain first.
+
+    `used` names the lexicons that some template reads. `p` is the model's out-of-fold probabilities.
+    """
+    context = [] if counter.config.tagging else [Term(counter.not_negated)]
+    names = [name for name in counter.lexicons if name in used and name not in STRUCTURAL_LEXICONS]
+    lexicon_rows = {}
+    for name in names:
+        fired = counter.count(Term(counter.lexicons[name]), *context).rows
+        if not rows.is_held[fired].all():
+            lexicon_rows[name] = fired
+    pattern = counter.count(Term(counter.words), *context)  # it has a condition for each word
+    if not lexicon_rows or not len(pattern.keys):
         return []
-    lexicons, weights = candidates.config.file.lexicons, rows.weights * ~rows.is_held
-    listed = {normalize_word(entry) for name in {*names, *STRUCTURAL_LEXICONS} for entry in lexicons[name]}
-    texts = [candidates.words.values[kind] for kind in words.keys.tolist()]
-    is_new = np.array([text not in listed and text.replace("-", "").isalpha() for text in texts])
-    baseline, sizes = _baseline(candidates, list(entries.values()), rows), np.bincount(words.members)
-    found: list[Candidate] = []
-    owners = _owners(entries, rows)
-    for label, (_, share) in owners.items():
-        has_label, seen = rows.targets[words.rows] == label, weights[words.rows]
-        fitted, gains = fit_weights(baseline[words.rows, label], has_label, seen, sizes)
-        hits, totals = (np.bincount(words.members, values) for values in (seen * has_label, seen))
-        fitting = np.flatnonzero(is_new & (fitted >= _LEAST_WEIGHT) & (hits >= _LEAST_RELATIVE_SHARE * share * totals))
-        best = fitting[np.argsort(-gains[fitting], kind="stable")[:_SHORTLIST]].tolist()
-        found += [Candidate(gains[n], 1.0, texts[n], label, words.rows_of(n)) for n in best]
-    chosen = [choice for choice in choose(found, baseline, rows, _MOST_TESTED) if choice.weight >= _LEAST_WEIGHT]
+
+    words = [counter.words.values[value_id] for value_id in pattern.keys.tolist()]
+    is_eligible = _is_eligible(words, counter, names)
+    baseline = _baseline(counter.row_lengths, list(lexicon_rows.values()), rows)
+    lexicons = _lexicon_by_label(lexicon_rows, rows)
+    shortlist = [
+        Candidate(gain, _WORD_COST, words[n], label, pattern.rows_of(n))
+        for label, lexicon in lexicons.items()
+        for n, gain in _best_words(pattern, is_eligible, label, lexicon, baseline, rows)
+    ]
+    choices = choose_greedily(shortlist, baseline, rows, _MAX_TESTED)
+    strong_choices = [choice for choice in choices if choice.weight >= _MIN_WEIGHT]
     return [
-        SuggestedWord(owners[candidate.label][0], candidate.name, gain, held_out_gain, len(candidate.rows))
-        for (candidate, _, gain), held_out_gain in confirm(chosen, p, rows)
+        SuggestedWord(lexicons[candidate.label].name, candidate.name, gain, held_out_gain, support=len(candidate.rows))
+        for (candidate, _, gain), held_out_gain in confirm_on_held_out(strong_choices, p, rows)
     ]
 
 
-def _owners(entries: dict[str, Ints], rows: Rows) -> dict[int, tuple[str, float]]:
-    """For each label, the lexicon that speaks for it most, and the label's share of the rows with that lexicon."""
-    n_labels, weights = len(rows.classes), rows.weights * ~rows.is_held
-    base = (np.bincount(rows.targets, weights, n_labels) + 0.5) / (weights.sum() + n_labels / 2)
+def _is_eligible(words: list[str], counter: Candidates, names: list[str]) -> Bools:
+    """Tell which words are made of letters and hyphens, and are not yet in these lexicons or the structural ones."""
+    lexicons = counter.config.file.lexicons
+    listed = {normalize_word(entry) for name in {*names, *STRUCTURAL_LEXICONS} for entry in lexicons[name]}
+    return np.array([word not in listed and word.replace("-", "").isalpha() for word in words])
+
+
+def _best_words(
+    pattern: Pattern, is_eligible: Bools, label: int, lexicon: _LabelLexicon, baseline: Floats, rows: Rows
+) -> list[tuple[int, float]]:
+    """Return the words that speak for the label as its lexicon does, each as its number in `pattern` and its gain."""
+    has_label = rows.targets[pattern.rows] == label
+    row_weights = rows.search_weights()[pattern.rows]
+    sizes = np.bincount(pattern.conditions)
+    word_weights, gains = fit_weights(baseline[pattern.rows, label], has_label, row_weights, sizes)
+    with_label = np.bincount(pattern.conditions, row_weights * has_label)
+    totals = np.bincount(pattern.conditions, row_weights)
+    is_precise = with_label >= _MIN_RELATIVE_SHARE * lexicon.label_share * totals
+    suitable = np.flatnonzero(is_eligible & (word_weights >= _MIN_WEIGHT) & is_precise)
+    best = suitable[np.argsort(-gains[suitable], kind="stable")[:_SHORTLIST_SIZE]]
+    return [(n, gains[n]) for n in best.tolist()]
+
+
+def _lexicon_by_label(lexicon_rows: dict[str, Ints], rows: Rows) -> dict[int, _LabelLexicon]:
+    """Return, for each label that has one, the lexicon that speaks for it most.
+
+    A lexicon speaks only for the label for which it gains most over the base rates, by one Newton step.
+    """
+    n_labels = len(rows.classes)
+    weights = rows.search_weights()
+    base_rates = (np.bincount(rows.targets, weights, minlength=n_labels) + 0.5) / (weights.sum() + n_labels / 2)
     claims = []
-    for name, fired in entries.items():
-        counts = np.bincount(rows.targets[fired], weights[fired], n_labels)
-        expected = counts.sum() * base
-        gains = np.maximum(counts - expected, 0) ** 2 / (2 * expected * (1 - base))
+    for name, fired in lexicon_rows.items():
+        counts = np.bincount(rows.targets[fired], weights[fired], minlength=n_labels)
+        expected = counts.sum() * base_rates
+        gains = np.maximum(counts - expected, 0) ** 2 / (2 * expected * (1 - base_rates))
         label = int(gains.argmax())
-        claims.append((gains[label], label, name, float(counts[label] / counts.sum())))
-    return {label: (name, share) for gain, label, name, share in sorted(claims) if gain >= _LEAST_LEXICON_GAIN}
+        claims.append((gains[label], label, _LabelLexicon(name, float(counts[label] / counts.sum()))))
+    # The greatest gain comes last, so it replaces any other claim to its label.
+    return {label: lexicon for gain, label, lexicon in sorted(claims) if gain >= _MIN_LEXICON_GAIN}
 
 
-def _baseline(candidates: Candidates, entries: list[Ints], rows: Rows) -> Floats:
-    """The label shares among the search rows that hold the same lexicons and have about the same length."""
-    n_labels, weights = len(rows.classes), rows.weights * ~rows.is_held
-    strata = np.log2(candidates.row_lengths + 1).astype(np.int64) << len(entries)
-    for bit, fired in enumerate(entries):
-        strata[fired] += 1 << bit
-    distinct, strata = np.unique(strata, return_inverse=True)
-    counts = np.bincount(strata * n_labels + rows.targets, weights, len(distinct) * n_labels).reshape(-1, n_labels)
+def _baseline(row_lengths: Ints, lexicon_rows: list[Ints], rows: Rows) -> Floats:
+    """Return probabilities, (n_rows, n_labels), that come only from the lexicons and the length of each row.
+
+    A stratum is the rows that hold the same lexicons and have about the same length. Each row gets the smoothed
+    label shares among the search rows of its stratum.
+    """
+    n_labels = len(rows.classes)
+    # A row's key has a bit for each lexicon and, above those, the logarithm of its length.
+    keys = np.log2(row_lengths + 1).astype(np.int64) << len(lexicon_rows)
+    for bit, fired in enumerate(lexicon_rows):
+        keys[fired] += 1 << bit
+    distinct_keys, strata = np.unique(keys, return_inverse=True)
+    cells = strata * n_labels + rows.targets
+    counts = np.bincount(cells, rows.search_weights(), minlength=len(distinct_keys) * n_labels).reshape(-1, n_labels)
     counts += _SMOOTHING * (counts.sum(axis=0) + 1) / (counts.sum() + n_labels)
     return (counts / counts.sum(axis=1, keepdims=True))[strata]
