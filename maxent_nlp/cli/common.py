@@ -15,6 +15,7 @@ from maxent_nlp.inspection.render.terminal import table as table
 from maxent_nlp.model.files import Model, reading_for
 from maxent_nlp.runtime.outputs import Output, OutputKind
 
+# The options that `add_reading` declares. Each is also a keyword of `read_corpus`.
 READING_OPTIONS = (
     "text",
     "label",
@@ -27,7 +28,7 @@ READING_OPTIONS = (
     "sheet",
     "relabel",
 )
-_CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029]")
+_CONTROL_CHARACTERS = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:
@@ -45,6 +46,7 @@ def add_encoder(parser: argparse.ArgumentParser) -> None:
 
 
 def add_reading(parser: argparse.ArgumentParser, labelled: bool = True) -> None:
+    """Add the options that say how to read a file. Those about labels are added only if the file is `labelled`."""
     group = parser.add_argument_group("reading (worked out from the file unless given)")
     group.add_argument(
         "--text",
@@ -75,34 +77,35 @@ def add_reading(parser: argparse.ArgumentParser, labelled: bool = True) -> None:
         group.add_argument("--target", metavar="COLUMN", help="the CoNLL column to predict")
 
 
-def reading_options(arguments: argparse.Namespace, known: dict[str, Any]) -> dict[str, Any]:
-    """Keywords for `read_corpus`: the command line's, or else those `known` from the templates or the model."""
-    given = {name: value for name in READING_OPTIONS if (value := getattr(arguments, name, None)) is not None}
-    for name in "text", "label":
+def reading_options(arguments: argparse.Namespace, defaults: dict[str, Any]) -> dict[str, Any]:
+    """Return keywords for `read_corpus`. The command line overrides the `defaults` of the templates or the model."""
+    options = {name: getattr(arguments, name, None) for name in READING_OPTIONS}
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in "text", "label":  # these may be repeated, so argparse gives lists
         if len(given.get(name, ())) == 1:
             given[name] = given[name][0]
-    return known | given
+    return defaults | given
 
 
 def reading_like(model: Model, arguments: argparse.Namespace) -> dict[str, Any]:
-    """The same for a file that a model is to be used on."""
-    known = reading_for(model)
-    if arguments.task and (arguments.task == "classify") != (known["task"] == "classify"):
-        raise MaxentError(
-            f"--task cannot be used to change what a {'tagger' if model.kind == 'tagging' else 'classifier'} does."
-        )
-    if model.kind != "tagging":
+    """Return keywords for `read_corpus` that read a file like the model's training corpus, unless overridden."""
+    defaults = reading_for(model)
+    is_tagger = model.kind == "tagging"
+    if arguments.task and (arguments.task == "classify") != (defaults["task"] == "classify"):
+        raise MaxentError(f"--task cannot be used to change what a {'tagger' if is_tagger else 'classifier'} does.")
+    if not is_tagger:
         refuse(arguments, "with a classifier; --label picks a table's column", "target")
-    return reading_options(arguments, known)
+    return reading_options(arguments, defaults)
 
 
 def add_output(parser: argparse.ArgumentParser, metavar: str, help: str) -> None:
+    """Add -o and --force."""
     parser.add_argument("-o", "--output", metavar=metavar, help=help)
     parser.add_argument("--force", action="store_true", help="replace the output even if this command did not write it")
 
 
 def checked_output(arguments: argparse.Namespace, path: str, kind: OutputKind, inputs: Iterable[str | None]) -> Output:
-    """Refuses, before any work, a path that cannot be written or whose file would be lost."""
+    """Return the output at `path`. Refuse it, before any work, if it cannot be written or a file would be lost."""
     output = Output(path, kind, arguments.force, list(inputs))
     output.check()
     return output
@@ -110,7 +113,7 @@ def checked_output(arguments: argparse.Namespace, path: str, kind: OutputKind, i
 
 @contextmanager
 def replacing(output: Output) -> Iterator[None]:
-    """Around the writing of `output`: says so if there was a file of that name."""
+    """Tell the user if the `with` block, which writes `output`, replaced an earlier file."""
     existed = output.exists()
     yield
     if existed:
@@ -118,18 +121,19 @@ def replacing(output: Output) -> Iterator[None]:
 
 
 def refuse(arguments: argparse.Namespace, when: str, *options: str) -> None:
+    """Raise an error if any of these options was given. `when` ends the sentence "--option cannot be used …"."""
     for option in options:
         if getattr(arguments, option) is not None:
             raise MaxentError(f"--{option.replace('_', '-')} cannot be used {when}.")
 
 
 def escaped(value: object, keep: str = "") -> str:
-    """As text, with tabs, line breaks and terminal controls written as escapes."""
-    return _CONTROLS.sub(lambda match: match[0] if match[0] in keep else ascii(match[0])[1:-1], str(value))
+    """Return the value as text, with tabs, line breaks and terminal controls escaped unless they are in `keep`."""
+    return _CONTROL_CHARACTERS.sub(lambda match: match[0] if match[0] in keep else ascii(match[0])[1:-1], str(value))
 
 
-def to_json(data: Any) -> str:
-    """One line, with no terminal control in it. Chinese stays readable unless the console cannot show it."""
+def to_json(data: object) -> str:
+    """Return one line of JSON, with no terminal control in it. Chinese stays readable if the console can show it."""
     is_utf8 = (sys.stdout.encoding or "utf-8").lower().replace("-", "") == "utf8"
     text = json.dumps(data, ensure_ascii=not is_utf8)
-    return text if text.isascii() else _CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    return text if text.isascii() else _CONTROL_CHARACTERS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)

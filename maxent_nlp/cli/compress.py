@@ -1,4 +1,4 @@
-"""`compress`: a smaller copy of a model."""
+"""The `compress` command, which saves a smaller copy of a model."""
 
 import argparse
 import os
@@ -27,31 +27,34 @@ def run(arguments: argparse.Namespace) -> None:
     common.refuse(arguments, "with compress, which counts every example once", "weight")
     if not arguments.dev:
         common.refuse(arguments, "without --dev", *common.READING_OPTIONS)
-    output = arguments.output or f"{Path(arguments.model).stem}.small.maxent"
-    checked = common.checked_output(arguments, output, COMPRESSED_MODEL, [arguments.model, arguments.dev])
-    whole = model_of(arguments.model)
-    dev = (
-        scoring_set(whole, read_corpus(arguments.dev, **common.reading_like(whole, arguments)))
-        if arguments.dev
-        else None
-    )
-    small = compress(whole, arguments.features)  # type: ignore[type-var]
-    with common.replacing(checked):
-        save_model(small, checked)
-    before, after = _figures(whole, arguments.model, dev), _figures(small, output, dev)
+    path = arguments.output or f"{Path(arguments.model).stem}.small.maxent"
+    output = common.checked_output(arguments, path, COMPRESSED_MODEL, [arguments.model, arguments.dev])
+    original = model_of(arguments.model)
+    dev = None
+    if arguments.dev:
+        corpus = read_corpus(arguments.dev, **common.reading_like(original, arguments))
+        dev = scoring_set(original, corpus)
+    compressed = compress(original, arguments.features)  # type: ignore[type-var]
+    with common.replacing(output):
+        save_model(compressed, output)
+    before = _size_and_scores(original, arguments.model, dev)
+    after = _size_and_scores(compressed, path, dev)
     if arguments.json:
-        print(common.to_json({"model": output, "before": before, "after": after}))
+        print(common.to_json({"model": path, "before": before, "after": after}))
         return
-    rows = [
-        [name, *(format(own[name], "," if name in ("bytes", "features") else ".2%") for own in (before, after))]
-        for name in before
-    ]
-    print(common.table([["", "before", "after"], *rows]) + f"\nSaved {output}")
+    rows = [["", "before", "after"]]
+    for name in before:
+        style = "," if name in ("bytes", "features") else ".2%"
+        rows.append([name, format(before[name], style), format(after[name], style)])
+    print(common.table(rows))
+    print(f"Saved {path}")
 
 
-def _figures(model: Model, path: str, dev: Dataset | None) -> dict[str, float]:
+def _size_and_scores(model: Model, path: str, dev: Dataset | None) -> dict[str, float]:
+    """Return the size of a saved model and, if there is a `dev` set, its leading measure and accuracy on that."""
     figures: dict[str, float] = {"bytes": os.path.getsize(path), "features": model.spec.n_columns}
     if dev is not None:
-        guessed = model.predict(dev.examples)
-        figures |= {ratio.measure: ratio.value for ratio in (headline(dev, guessed), accuracy(dev, guessed))}
+        predicted = model.predict(dev.examples)
+        for score in headline(dev, predicted), accuracy(dev, predicted):
+            figures[score.measure] = score.value
     return figures

@@ -1,4 +1,4 @@
-"""Standard output and standard error, whatever the locale and whoever is reading."""
+"""Standard output and standard error, made to work in any locale and when a stream is closed."""
 
 import errno
 import io
@@ -13,7 +13,10 @@ from maxent_nlp.errors import MaxentWarning
 
 
 def prepare_streams() -> None:
-    """Files and pipes get UTF-8 with LF. A terminal keeps its encoding, and gets escapes for what it cannot show."""
+    """Set the encoding of standard output and standard error.
+
+    Files and pipes get UTF-8 with LF. A terminal keeps its encoding, and gets escapes for what it cannot show.
+    """
     for name in "stdout", "stderr":
         stream = getattr(sys, name)
         if stream is None:  # closed by the shell
@@ -35,11 +38,11 @@ def note(message: str) -> None:
 @contextmanager
 def warnings_as_notes() -> Iterator[None]:
     """Print each distinct MaxentWarning once, as one line."""
-    said: set[str] = set()
+    printed: set[str] = set()
 
-    def show(message: Warning | str, category: type[Warning], *place: object, **more: object) -> None:
-        if str(message) not in said:
-            said.add(str(message))
+    def show(message: Warning | str, category: type[Warning], *location: object, **keywords: object) -> None:
+        if str(message) not in printed:
+            printed.add(str(message))
             note(f"warning: {message}")
 
     with warnings.catch_warnings():
@@ -49,11 +52,11 @@ def warnings_as_notes() -> Iterator[None]:
 
 
 def is_closed_pipe(error: BaseException) -> bool:
-    """Windows reports one as an invalid argument."""
+    """Tell whether the error means that the reader of a pipe has gone. Windows calls that an invalid argument."""
     is_invalid = isinstance(error, OSError) and error.errno == errno.EINVAL and error.filename is None
     return isinstance(error, BrokenPipeError) or (sys.platform == "win32" and is_invalid)
 
 
 def silence(stream: TextIO) -> None:
-    """Without this, the flush at exit would fail again."""
+    """Redirect a broken stream to the null device. Otherwise the flush at exit would fail again."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

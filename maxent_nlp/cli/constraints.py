@@ -1,4 +1,7 @@
-"""`constraints`: each feature's empirical and model expectation, with the model's entropy and likelihood."""
+"""The `constraints` command, which compares each feature's empirical expectation with the model's.
+
+It also prints the model's conditional entropy and log-likelihood.
+"""
 
 import argparse
 
@@ -10,7 +13,8 @@ from maxent_nlp.evaluation.scoring import scoring_set
 from maxent_nlp.inspection.expectations import expectations
 from maxent_nlp.model.classification import ClassificationModel
 
-_FIGURES = {
+# Attributes of `Expectations`, which are also the JSON keys, with their titles in plain output.
+_FIGURE_TITLES = {
     "conditional_entropy": "Conditional entropy (nats)",
     "log_likelihood": "Mean log-likelihood",
     "largest_gap": "Largest gap",
@@ -31,14 +35,16 @@ def run(arguments: argparse.Namespace) -> None:
     model = open_model(arguments.model)
     if not isinstance(model, ClassificationModel):
         raise MaxentError(f"{arguments.model} is not a classifier with one label for each text.")
-    found = expectations(
-        model, scoring_set(model, read_corpus(arguments.file, **common.reading_like(model, arguments)))
-    )
-    rows, figures = found.widest(arguments.top or None), {name: getattr(found, name) for name in _FIGURES}
+    corpus = read_corpus(arguments.file, **common.reading_like(model, arguments))
+    result = expectations(model, scoring_set(model, corpus))
+    widest = result.widest(arguments.top or None)
+    figures = {name: getattr(result, name) for name in _FIGURE_TITLES}
     if arguments.json:
-        print(common.to_json(figures | {"n_features": len(found), "features": [row._asdict() for row in rows]}))
+        print(common.to_json(figures | {"n_features": len(result), "features": [row._asdict() for row in widest]}))
         return
-    cells = [(r.feature, ", ".join(map(str, r.labels)), f"{r.empirical:.6f}", f"{r.model:.6f}") for r in rows]
-    print(common.table([("feature", "label", "empirical", "model"), *cells], left=(0, 1)))
-    print(f"{len(rows):,} of {len(found):,} features, widest gap first.\n")
-    print(common.table([(title, f"{figures[name]:.6g}") for name, title in _FIGURES.items()]))
+    rows = [
+        (row.feature, ", ".join(map(str, row.labels)), f"{row.empirical:.6f}", f"{row.model:.6f}") for row in widest
+    ]
+    print(common.table([("feature", "label", "empirical", "model"), *rows], left=(0, 1)))
+    print(f"{len(widest):,} of {len(result):,} features, widest gap first.\n")
+    print(common.table([(title, f"{figures[name]:.6g}") for name, title in _FIGURE_TITLES.items()]))

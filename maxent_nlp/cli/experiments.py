@@ -1,4 +1,4 @@
-"""What `ablate`, `suggest` and `review` share: a corpus and the templates to try on it."""
+"""The options that `ablate`, `suggest` and `review` share: a corpus, and the templates to try on it."""
 
 import argparse
 
@@ -16,7 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def read(arguments: argparse.Namespace) -> Corpus:
-    known = {} if arguments.templates is None else template_file(arguments.templates).reading()
-    corpus = read_corpus(arguments.corpus, **common.reading_options(arguments, known))
+    """Read the corpus that the command line names, and tell the user how it was read."""
+    defaults = {} if arguments.templates is None else template_file(arguments.templates).reading()
+    corpus = read_corpus(arguments.corpus, **common.reading_options(arguments, defaults))
     common.note(corpus.description)
     return corpus

@@ -1,14 +1,14 @@
-"""`explain`: why a text got its label."""
+"""The `explain` command, which shows why a text got its label."""
 
 import argparse
 import json
-from typing import Any
 
 from maxent_nlp.cli import common
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.estimators.loading import open_model
 from maxent_nlp.inspection.explanation import explain
 from maxent_nlp.inspection.render import terminal
+from maxent_nlp.text.examples import Example
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,16 +24,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     terminal.check_top(arguments.top or 0)
     model = open_model(arguments.model)
-    config, token = model.spec.config, arguments.token
-    example = as_example(arguments.text, bool(config.file.fields() or config.token_columns))
-    result = explain(
-        model, example, arguments.label, arguments.against, int(token) if token and token.isdecimal() else token
-    )
-    length = {} if arguments.top is None else {"top": arguments.top}
-    print(common.to_json(result.to_dict()) if arguments.json else result.render(terminal.wants_colour(), **length))
+    config = model.spec.config
+    example = as_example(arguments.text, reads_columns=bool(config.file.fields() or config.token_columns))
+    token = arguments.token
+    if token and token.isdecimal():  # a position, not a word
+        token = int(token)
+    explanation = explain(model, example, label=arguments.label, against=arguments.against, token=token)
+    if arguments.json:
+        print(common.to_json(explanation.to_dict()))
+    elif arguments.top is None:  # classifiers and taggers have different defaults
+        print(explanation.render(terminal.wants_colour()))
+    else:
+        print(explanation.render(terminal.wants_colour(), arguments.top))
 
 
-def as_example(text: str, reads_columns: bool) -> Any:
+def as_example(text: str, reads_columns: bool) -> Example:
+    """Turn an argument into an example. If the templates read columns, it may be a JSON object of them."""
     if not (reads_columns and text.lstrip().startswith("{")):
         return text
     try:

@@ -1,4 +1,4 @@
-"""`inspect`: a model's top features, its rules, and what training never used."""
+"""The `inspect` command, which lists a model's top features, its rules, and what training never used."""
 
 import argparse
 

@@ -1,11 +1,11 @@
-"""The command table, and what every command does about errors and consoles."""
+"""The entry point: the table of commands, and the handling of arguments and errors that they all share."""
 
 import argparse
 import gc
 import importlib
 import sys
 from collections.abc import Sequence
-from typing import Any
+from types import ModuleType
 
 from maxent_nlp import __version__
 from maxent_nlp.cli import console
@@ -28,52 +28,81 @@ COMMANDS = {
     "constraints": "compare each feature's empirical and model expectation",
     "compress": "make a model file smaller",
 }
-
-
-class _StoreOnce(argparse.Action):
-    """An option given twice would otherwise keep its last value, without a word."""
-
-    def __call__(self, parser: argparse.ArgumentParser, namespace: Any, values: Any, option: str | None = None) -> None:
-        if option and getattr(namespace, self.dest) not in (self.default, values):
-            raise MaxentError(f"{option} is given twice. Give it once.")
-        setattr(namespace, self.dest, values)
+_OPTIONS_WITH_PAIRS = "--relabel", "--class-weight"  # their values look like LABEL=X
+_EXIT_ERROR = 2
+_EXIT_INTERRUPTED = 130  # 128 + SIGINT, as shells report it
+# Importing and compiling make many objects that last. With Python's default, collecting took a tenth of the time.
+_GC_THRESHOLD = 200_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    argv = list(sys.argv[1:] if argv is None else argv)
-    for at in reversed(range(1, len(argv))):  # argparse would take -1=neg for an option
-        if argv[at - 1] in ("--relabel", "--class-weight") and "=" in argv[at] and not argv[at].startswith("--"):
-            argv[at - 1 : at + 1] = [f"{argv[at - 1]}={argv[at]}"]
-    parser = argparse.ArgumentParser(prog="maxent-nlp", description="Maximum-entropy models from feature templates.")
-    parser.add_argument("--version", action="version", version=__version__)
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
-        command = commands.add_parser(
-            name, help=summary, description=summary[0].upper() + summary[1:] + ".", allow_abbrev=False
-        )
-        if argv[:1] == [name]:  # the others are not even imported
-            module = importlib.import_module(f"maxent_nlp.cli.{name.replace('try', 'try_')}")
-            command.register("action", None, _StoreOnce)
-            module.add_arguments(command)
-            chosen = command
+    """Run the command that `argv` names, and return the exit status. By default `argv` is the command line."""
+    argv = _with_pairs_attached(sys.argv[1:] if argv is None else argv)
+    parser, command_parsers = _make_parsers()
     console.prepare_streams()
     if not argv or argv[0] not in COMMANDS:
-        parser.parse_args(argv or ["--help"])
+        parser.parse_args(argv or ["--help"])  # prints the help, the version or an error, and exits
+    command_parser = command_parsers[argv[0]]
+    command = _load_command(argv[0], command_parser)
     try:
         with progress.shown(), console.warnings_as_notes():
-            module.run(chosen.parse_intermixed_args(argv[1:]))
+            command.run(command_parser.parse_intermixed_args(argv[1:]))
         sys.stdout.flush()
     except KeyboardInterrupt:
-        return 130
+        return _EXIT_INTERRUPTED
     except (MaxentError, OSError, MemoryError) as error:
-        if console.is_closed_pipe(error):  # every command writes its files before it prints
+        if console.is_closed_pipe(error):  # nothing is lost: every command writes its files before it prints
             console.silence(sys.stdout)
             return 0
         console.note(f"error: {'out of memory' if isinstance(error, MemoryError) else error}")
-        return 2
+        return _EXIT_ERROR
     return 0
 
 
 def run_as_module(name: str | None = None) -> None:
-    gc.set_threshold(200_000)  # importing and compiling make many objects that last, and collecting took a tenth
-    sys.exit(main([*filter(None, [name]), *sys.argv[1:]]))
+    """Run a command as the whole process, and exit. Without a `name`, the first argument names the command."""
+    gc.set_threshold(_GC_THRESHOLD)
+    arguments = sys.argv[1:]
+    sys.exit(main([name, *arguments] if name else arguments))
+
+
+def _with_pairs_attached(argv: Sequence[str]) -> list[str]:
+    """Rewrite `--relabel -1=neg` as `--relabel=-1=neg`, since argparse would take -1=neg for an option."""
+    result = list(argv)
+    for position in reversed(range(1, len(result))):
+        option, value = result[position - 1 : position + 1]
+        if option in _OPTIONS_WITH_PAIRS and "=" in value and not value.startswith("--"):
+            result[position - 1 : position + 1] = [f"{option}={value}"]
+    return result
+
+
+def _make_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+    """Return the main parser, and a parser for each command that has none of the command's options yet."""
+    parser = argparse.ArgumentParser(prog="maxent-nlp", description="Maximum-entropy models from feature templates.")
+    parser.add_argument("--version", action="version", version=__version__)
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+    command_parsers = {}
+    for name, summary in COMMANDS.items():
+        sentence = summary[0].upper() + summary[1:] + "."
+        command_parsers[name] = subparsers.add_parser(name, help=summary, description=sentence, allow_abbrev=False)
+    return parser, command_parsers
+
+
+def _load_command(name: str, parser: argparse.ArgumentParser) -> ModuleType:
+    """Import a command's module, and add its options to `parser`. The other commands are never imported."""
+    module_name = "try_" if name == "try" else name  # `try` is a keyword
+    command = importlib.import_module(f"maxent_nlp.cli.{module_name}")
+    parser.register("action", None, _StoreOnce)  # replaces the default action
+    command.add_arguments(parser)
+    return command
+
+
+class _StoreOnce(argparse.Action):
+    """An action that refuses a second, different value for an option. argparse would silently keep the last."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, values: object, option: str | None = None
+    ) -> None:
+        if option and getattr(namespace, self.dest) not in (self.default, values):
+            raise MaxentError(f"{option} is given twice. Give it once.")
+        setattr(namespace, self.dest, values)

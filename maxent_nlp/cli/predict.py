@@ -1,12 +1,12 @@
-"""`predict`: exactly one output line for each input, as input arrives."""
+"""The `predict` command, which prints exactly one line for each input, as the input arrives."""
 
 import argparse
-from typing import Any
 
 from maxent_nlp.cli import common, predict_tags
 from maxent_nlp.corpus.reader import checked_inputs, open_input
 from maxent_nlp.corpus.schema import TABLES, Schema
 from maxent_nlp.corpus.source import Source
+from maxent_nlp.corpus.types import Label
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.estimators.loading import estimator_of, open_model
 from maxent_nlp.model.classification import ClassificationModel
@@ -25,32 +25,46 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     common.add_json(parser)
     common.add_reading(parser, labelled=False)
-    predict_tags.add_prediction_arguments(parser)
+    predict_tags.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     check_limits(arguments.top, arguments.threshold)
     model = open_model(arguments.model)
     if arguments.output:
-        return _write_table(arguments, model)
-    if not isinstance(model, ClassificationModel):
-        common.refuse(arguments, "with a tagger", "top", "threshold")
-        tagger = estimator_of(model)
-        if arguments.nbest is not None:
-            tagger.nbest([], arguments.nbest)  # refuses a bad number before waiting for input
-        return predict_tags.predict(arguments, tagger, *_open(arguments, model))
+        _write_table(arguments, model)
+    elif isinstance(model, ClassificationModel):
+        _print_labels(arguments, model)
+    else:
+        _print_tags(arguments, model)
+
+
+def _print_labels(arguments: argparse.Namespace, model: ClassificationModel) -> None:
     common.refuse(arguments, "with a classifier", "nbest")
     if arguments.input != "text":
         common.refuse(arguments, "with a classifier, except as --input text", "input")
-    names = {label: common.escaped(label) for label in model.classes}
-    for part in checked_inputs(*_open(arguments, model)):
-        found = predictions(model, part.texts, arguments.top, arguments.threshold, with_probabilities=arguments.json)
-        lines = [_json_line(one, model, arguments.top) if arguments.json else _plain_line(one, names) for one in found]
+    label_names = {label: common.escaped(label) for label in model.classes}
+    source, schema = _open_input(arguments, model)
+    for part in checked_inputs(source, schema):
+        batch = predictions(model, part.texts, arguments.top, arguments.threshold, with_probabilities=arguments.json)
+        if arguments.json:
+            lines = [_json_line(prediction, model, arguments.top) for prediction in batch]
+        else:
+            lines = [_plain_line(prediction, label_names) for prediction in batch]
         print("\n".join(lines), flush=True)
 
 
-def _open(arguments: argparse.Namespace, model: Model) -> tuple[Source, Schema]:
-    """Open the input, and say how a table is read unless the user chose its text."""
+def _print_tags(arguments: argparse.Namespace, model: Model) -> None:
+    common.refuse(arguments, "with a tagger", "top", "threshold")
+    tagger = estimator_of(model)
+    if arguments.nbest is not None:
+        tagger.nbest([], arguments.nbest)  # refuses a bad number before waiting for input
+    source, schema = _open_input(arguments, model)
+    predict_tags.print_predictions(arguments, tagger, source, schema)
+
+
+def _open_input(arguments: argparse.Namespace, model: Model) -> tuple[Source, Schema]:
+    """Open the input, and say how a table is read unless the user chose its text column."""
     reading = common.reading_options(arguments, input_reading_for(model))
     keeps_all_columns = bool(arguments.output)
     source, schema = open_input(arguments.file, input=arguments.input, keeps_all_columns=keeps_all_columns, **reading)
@@ -60,21 +74,26 @@ def _open(arguments: argparse.Namespace, model: Model) -> tuple[Source, Schema]:
 
 
 def _write_table(arguments: argparse.Namespace, model: Model) -> None:
+    """Write the input's rows, with their predictions, to the file that -o names."""
     common.refuse(arguments, "with -o", "nbest")
     if arguments.json or arguments.input not in (None, "text"):
         raise MaxentError("-o writes a table, from texts or from a table. Leave out --json and --input, or use > FILE.")
     output = common.checked_output(arguments, arguments.output, SAME_COLUMNS, [arguments.file, arguments.model])
-    table_suffix(output.path)
-    source, schema = _open(arguments, model)
+    table_suffix(output.path)  # refuses an unknown format before the input is read
+    source, schema = _open_input(arguments, model)
     with common.replacing(output):
         n_rows = estimator_of(model).write_predictions(source, schema, output, arguments.top, arguments.threshold)
     print(f"Saved {output.path}, from {n_rows:,} rows")
 
 
-def _plain_line(prediction: Prediction, names: dict[Any, str]) -> str:
-    """Return labels and probabilities, then the status unless it is ok."""
-    line = "\t".join([f"{names[label]}\t{p:.4f}" for label, p in prediction.top])
-    line = line or ("\t" if prediction.probability is None else f"\t{prediction.probability:.4f}")
+def _plain_line(prediction: Prediction, label_names: dict[Label, str]) -> str:
+    """Return tab-separated labels and probabilities, then the status unless it is ok."""
+    if prediction.top:
+        line = "\t".join([f"{label_names[label]}\t{p:.4f}" for label, p in prediction.top])
+    elif prediction.probability is None:
+        line = "\t"  # an empty label and an empty probability
+    else:
+        line = f"\t{prediction.probability:.4f}"
     return line if prediction.status is Status.OK else f"{line}\t{prediction.status}"
 
 

@@ -1,4 +1,4 @@
-"""What `predict` does with a tagger."""
+"""The options and the output of the `predict` command for a tagger."""
 
 import argparse
 import sys
@@ -11,10 +11,11 @@ from maxent_nlp.corpus.schema import CONLL, Schema
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.estimators.tagger import Tagger, prediction_of, spans_of
+from maxent_nlp.text.examples import Example
 from maxent_nlp.text.span_tags import marks_spans
 
 
-def add_prediction_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("tagging")
     group.add_argument(
         "--input",
@@ -24,22 +25,24 @@ def add_prediction_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--nbest", type=int, metavar="N", help="also give the N best sequences; implies --json")
 
 
-def predict(arguments: argparse.Namespace, tagger: Tagger, source: Source, schema: Schema) -> None:
+def print_predictions(arguments: argparse.Namespace, tagger: Tagger, source: Source, schema: Schema) -> None:
     """Print a line for each sentence, or a CoNLL file with its tags."""
     as_json = arguments.json or arguments.nbest is not None
     if schema.format in CONLL and not as_json:
-        return _write_back(tagger, source, schema)
+        _print_conll(tagger, source, schema)
+        return
     for part in checked_inputs(source, schema):
         texts = part.texts
         if arguments.input == "tokens":
             if not all(isinstance(text, str) for text in texts):
                 raise MaxentError("--input tokens needs a line of text for each sentence.")
             texts = [text.split() for text in texts]
-        lines = _json_lines(arguments, tagger, texts) if as_json else _plain_lines(tagger, texts, schema.task)
+        lines = _json_lines(tagger, texts, arguments.nbest) if as_json else _plain_lines(tagger, texts, schema.task)
         print(*lines, sep="\n", flush=True)
 
 
-def _write_back(tagger: Tagger, source: Source, schema: Schema) -> None:
+def _print_conll(tagger: Tagger, source: Source, schema: Schema) -> None:
+    """Print a CoNLL file as it came, with the predicted tags put in."""
     for blocks in conll_blocks(source, schema):
         predicted = tagger.predict([block.example for block in blocks])
         text = "".join(block.with_tags(tags) for block, tags in zip(blocks, predicted, strict=True))
@@ -48,22 +51,23 @@ def _write_back(tagger: Tagger, source: Source, schema: Schema) -> None:
 
 
 def _plain_lines(tagger: Tagger, sentences: list[Any], task: str | None) -> list[str]:
-    """In the form of the training corpus: words, entities, or tokens with their tags."""
+    """Return a line for each sentence, in the form of the training corpus: words, entities, or tokens with tags."""
     if task == "segment":
         return [common.escaped(" ".join(words)) for words in tagger.cut(sentences)]
     if task == "entities":
-        return [
-            "\t".join(common.escaped(f"{one.text}/{one.type}") for one in spans) for spans in tagger.spans(sentences)
-        ]
+        entities = tagger.spans(sentences)
+        return ["\t".join(common.escaped(f"{span.text}/{span.type}") for span in spans) for spans in entities]
     tagged = tagger.tag_many(sentences, probabilities=False)
     return [common.escaped(" ".join(f"{token.text}/{token.tag}" for token in tokens)) for tokens in tagged]
 
 
-def _json_lines(arguments: argparse.Namespace, tagger: Tagger, sentences: list[Any]) -> list[str]:
-    records, has_spans = [], marks_spans(tagger.model_.classes)
+def _json_lines(tagger: Tagger, sentences: list[Example], nbest: int | None) -> list[str]:
+    """Return a JSON object for each sentence. With `nbest`, it also lists that many of the best tag sequences."""
+    has_spans = marks_spans(tagger.model_.classes)
+    records = []
     for sentence, tokens in zip(sentences, tagger.tag_many(sentences), strict=True):
         prediction = prediction_of(tokens)
-        record: dict[str, Any] = {
+        record: dict[str, object] = {
             "tokens": [token.text for token in tokens],
             "tags": prediction.label,
             "offsets": [[token.start, token.end] for token in tokens],
@@ -73,7 +77,7 @@ def _json_lines(arguments: argparse.Namespace, tagger: Tagger, sentences: list[A
         if has_spans:
             record["spans"] = [span._asdict() for span in spans_of(sentence, tokens)]
         records.append(record)
-    if arguments.nbest:
-        for record, best in zip(records, tagger.nbest(sentences, arguments.nbest), strict=True):
-            record["nbest"] = [{"tags": tags, "probability": probability} for tags, probability in best]
-    return [*map(common.to_json, records)]
+    if nbest:
+        for record, sequences in zip(records, tagger.nbest(sentences, nbest), strict=True):
+            record["nbest"] = [{"tags": tags, "probability": probability} for tags, probability in sequences]
+    return [common.to_json(record) for record in records]

@@ -1,4 +1,4 @@
-"""`suggest`: a corpus in, a template file with further rules and lexicon entries out."""
+"""The `suggest` command, which reads a corpus and writes a template file with further rules and lexicon entries."""
 
 import argparse
 
@@ -16,18 +16,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     if arguments.output:
-        file = None if arguments.templates is None else template_file(arguments.templates)
-        sources = file.paths() if file else []
-        output = common.checked_output(arguments, arguments.output, SUGGESTIONS, [*arguments.corpus, *sources])
-    found = suggest(experiments.read(arguments), templates=arguments.templates, top=arguments.top)
+        inputs = list(arguments.corpus)
+        if arguments.templates is not None:
+            inputs += template_file(arguments.templates).paths()
+        output = common.checked_output(arguments, arguments.output, SUGGESTIONS, inputs)
+    suggestions = suggest(experiments.read(arguments), templates=arguments.templates, top=arguments.top)
     common.note(
-        f"Searched {found.searched:,} {found.unit}. Confirmed on {found.held_out:,} others: "
-        f"{len(found.rules)} rule(s) and {len(found.words)} word(s)."
+        f"Searched {suggestions.searched:,} {suggestions.unit}. Confirmed on {suggestions.held_out:,} others: "
+        f"{len(suggestions.rules)} rule(s) and {len(suggestions.words)} word(s)."
     )
     if arguments.output:
         with common.replacing(output):
-            output.write(found.to_yaml().encode())
+            output.write(suggestions.to_yaml().encode())
     if arguments.json:
-        print(common.to_json(found.to_dict()))
+        print(common.to_json(suggestions.to_dict()))
     elif not arguments.output:
-        print(found.to_yaml(), end="")
+        print(suggestions.to_yaml(), end="")
