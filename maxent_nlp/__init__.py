@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 __version__ = "0.3.0"
 
-# Imported on first use, so that each command pays only for what it needs.
-_HOMES = {
+# The module that defines each public name. It is imported on first use, so that a command loads only what it needs.
+_MODULE_OF = {
     "Classifier": "estimators.classifier",
     "Corpus": "corpus",
     "CorpusError": "errors",
@@ -39,13 +39,13 @@ _HOMES = {
     "maximum_entropy": "objective.entropy",
     "read_corpus": "corpus",
 }
-__all__ = list(_HOMES)
+__all__ = list(_MODULE_OF)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'maxent_nlp' has no attribute '{name}'")
-    return getattr(importlib.import_module(f"maxent_nlp.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(f"maxent_nlp.{_MODULE_OF[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -12,28 +12,33 @@ from maxent_nlp.model.files import FeaturesOnly, Model, model_of, read_model
 from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.runtime.outputs import PathLike
 
-BUILT_IN = "sentiment"
+_BUILT_IN_MODEL = "sentiment"
 
 
 def load(path: PathLike) -> Any:
-    """The Classifier, Tagger or TemplateVectorizer saved at `path`.
+    """Return the Classifier, Tagger or TemplateVectorizer that is saved at `path`.
 
     Unless a file has that name, "sentiment" is the built-in model, which needs no training.
     """
-    return Classifier(BUILT_IN).fit() if _is_built_in(path) else estimator_of(read_model(path))
+    if _is_built_in(path):
+        return Classifier(_BUILT_IN_MODEL).fit()
+    return estimator_of(read_model(path))
 
 
 def open_model(path: PathLike) -> Model:
-    """The same for a model with weights, without its estimator."""
+    """Return the model of a classifier or a tagger, with no estimator around it. `path` is as for `load`."""
     return model_of(load(path) if _is_built_in(path) else path)
 
 
-def _is_built_in(path: PathLike) -> bool:
-    return path == BUILT_IN and not os.path.isfile(path)
-
-
 def estimator_of(model: Model | FeaturesOnly) -> Any:
+    """Return a fitted Classifier, Tagger or TemplateVectorizer that holds this model."""
     templates = Templates(model.spec.config.file)
     if isinstance(model, TaggingModel):
         return Tagger(templates, model="memm" if model.is_markov else "crf").adopt(model)
-    return (Classifier if isinstance(model, ClassificationModel) else TemplateVectorizer)(templates).adopt(model)
+    if isinstance(model, ClassificationModel):
+        return Classifier(templates).adopt(model)
+    return TemplateVectorizer(templates).adopt(model)
+
+
+def _is_built_in(path: PathLike) -> bool:
+    return path == _BUILT_IN_MODEL and not os.path.isfile(path)

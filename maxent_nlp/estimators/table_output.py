@@ -1,4 +1,4 @@
-"""An input's rows with a model's predictions beside them, written as they come."""
+"""Writing the rows of an input with a model's predictions beside them, one part at a time."""
 
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import closing
@@ -11,27 +11,30 @@ from maxent_nlp.runtime.outputs import Output
 from maxent_nlp.writing import write_table
 from maxent_nlp.writing.table import AddedColumn, Table, unused_name
 
+_DECIMALS = 4  # of a probability
+
 
 class Results(NamedTuple):
-    """The columns to add to a part of the input."""
+    """The columns of predictions to add to one part of the input."""
 
     columns: Mapping[str, AddedColumn]
-    owners: Sequence[int] | None = None  # with a row for each span, the example that it is in
+    owners: Sequence[int] | None = None  # if there is a row for each span: the index of its example in the part
 
 
 def write_results(parts: Iterable[Corpus], results_of: Callable[[Corpus], Results], output: Output) -> int:
-    """Write the table, and return the number of examples."""
+    """Write each part with the columns that `results_of` gives for it, and return the number of examples."""
     n_examples = 0
 
     def tables() -> Generator[Table, None, None]:
         nonlocal n_examples
         for part in parts:
-            with collector_at_rest():  # which lasts while the batch is written
+            with collector_at_rest():  # garbage collection stays off until the caller has written the table
                 yield _joined(part, results_of(part))
             n_examples += len(part)
             advance(len(part))
-        if not n_examples:
-            yield _joined(Corpus([], []), results_of(Corpus([], [])))
+        if not n_examples:  # an empty input still gets a header
+            empty = Corpus([], [])
+            yield _joined(empty, results_of(empty))
 
     with progress.bar("Predicting", None, "rows") as advance, closing(tables()) as batches:
         write_table(batches, output)
@@ -39,17 +42,25 @@ def write_results(parts: Iterable[Corpus], results_of: Callable[[Corpus], Result
 
 
 def _joined(part: Corpus, results: Results) -> Table:
+    """Return a table of the input's cells and the predictions. An added column is renamed if its name is taken."""
     cells = part.cells or Cells(["text"], [[text] for text in part.texts])
     added = {
         name: column._replace(values=_rounded(column.values)) if column.type is float else column
         for name, column in results.columns.items()
     }
-    if results.owners is not None:  # `text` is now the entity's
+    if results.owners is not None:  # a row for each span, whose own text takes the name `text`
         names = ["sentence" if name == "text" else name for name in cells.names]
         cells = Cells(names, [cells.rows[n] for n in results.owners], is_typed=cells.is_typed)
         added = {"line": AddedColumn([part.lines[n] for n in results.owners], int)} | added
     return Table(cells, {unused_name(name, cells.names): column for name, column in added.items()})
 
 
-def _rounded(values: Sequence[Any]) -> list[Any]:
-    return [_rounded(p) if isinstance(p, list) else p and round(p, 4) for p in values]
+def _rounded(values: Sequence[Any]) -> list[object]:
+    """Round a column of probabilities. A cell holds one probability, a list of them, or None."""
+    rounded: list[object] = []
+    for cell in values:
+        if isinstance(cell, list):
+            rounded.append(_rounded(cell))
+        else:
+            rounded.append(round(cell, _DECIMALS) if cell else cell)
+    return rounded

@@ -1,9 +1,9 @@
-"""Templates as users hold them: a sequence of indicator functions."""
+"""The public `Templates` class, which presents a template file as a sequence of indicator functions."""
 
 import os
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, overload
+from typing import overload
 
 from maxent_nlp.configuring.annotators import segmenter_for
 from maxent_nlp.configuring.indicator import Indicator
@@ -23,21 +23,21 @@ class Templates(Sequence[Indicator]):
 
     @staticmethod
     def parse(text: str) -> "Templates":
-        """From a YAML document, or from bare expressions, one a line."""
+        """Parse a YAML document, or bare expressions with one on each line."""
         from maxent_nlp.templates.loader import parse_templates
 
         return Templates(tested(parse_templates(text)))
 
     @staticmethod
     def load(source: str | os.PathLike[str]) -> "Templates":
-        """From a built-in name, or the path of a YAML or CRF++ file."""
+        """Load built-in templates by their name, or a YAML or CRF++ file by its path."""
         from maxent_nlp.templates.loader import load_templates
 
         return Templates(tested(load_templates(source)))
 
     @staticmethod
     def of(source: TemplateSource) -> "Templates":
-        """From whatever an estimator's `templates` may be."""
+        """Make Templates from anything that an estimator's `templates` argument accepts."""
         return source if isinstance(source, Templates) else Templates(template_file(source))
 
     def __len__(self) -> int:
@@ -48,14 +48,16 @@ class Templates(Sequence[Indicator]):
     @overload
     def __getitem__(self, key: slice) -> list[Indicator]: ...
     def __getitem__(self, key: int | str | slice) -> Indicator | list[Indicator]:
-        """By position or by name."""
+        """Return a template's indicator function, by position or by name. A slice gives a list of them."""
         templates = self.file.templates
         if isinstance(key, slice):
             return [Indicator(self.file, template, self.tokenizer) for template in templates[key]]
-        chosen = {template.name: template for template in templates}[key] if isinstance(key, str) else templates[key]
-        return Indicator(self.file, chosen, self.tokenizer)
+        if isinstance(key, str):
+            by_name = {template.name: template for template in templates}
+            return Indicator(self.file, by_name[key], self.tokenizer)
+        return Indicator(self.file, templates[key], self.tokenizer)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Templates, (self.file,)
 
     def __repr__(self) -> str:
@@ -66,5 +68,5 @@ class Templates(Sequence[Indicator]):
         return tokenizer_for(self.file, segmenter_for(self.file))
 
     def tokens(self, text: Example) -> list[str]:
-        """The tokens of a text as these templates see it, as typed."""
+        """Split a text into tokens as these templates do. The tokens are returned as typed, not normalised."""
         return self.tokenizer(as_sentences([text])).raw(0)

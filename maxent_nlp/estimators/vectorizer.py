@@ -1,7 +1,7 @@
 """The template features as a scikit-learn transformer, for any other estimator to use."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -22,12 +22,17 @@ from maxent_nlp.runtime.arrays import Array
 from maxent_nlp.runtime.parallel import thread_map
 from maxent_nlp.runtime.sparse import Matrix
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+    from sklearn.utils import Tags
+
 
 class TemplateVectorizer(Estimator[FeaturesOnly]):
-    """Examples in, a scipy CSR matrix out: a column for each rule, and for each combination that a family yields.
+    """A transformer that turns examples into a scipy CSR matrix.
 
-    Values are as the templates define them, with no bias and no length scaling. A rule that names y gives the column
-    of its condition on the text; labels play no part.
+    There is a column for each rule, and for each combination of values that a family yields. Values are as the
+    templates define them, with no bias and no length scaling. A rule that names y gives the column of its condition
+    on the text; labels play no part.
     """
 
     def __init__(self, templates: TemplateSource | None = None) -> None:
@@ -35,25 +40,29 @@ class TemplateVectorizer(Estimator[FeaturesOnly]):
 
     @takes_x_and_y
     def fit(self, texts: Texts, y: object = None) -> "TemplateVectorizer":
+        """Find the features of these examples, which become the columns. `y` is ignored."""
         self._fit(texts)
         return self
 
     @takes_x_and_y
-    def fit_transform(self, texts: Texts, y: object = None) -> Any:
+    def fit_transform(self, texts: Texts, y: object = None) -> "csr_matrix":
+        """Fit on these examples, and return their matrix. `y` is ignored."""
         return Matrix.stack(self._fit(texts)).to_scipy()
 
     @takes_x_and_y
-    def transform(self, texts: Texts) -> Any:
+    def transform(self, texts: Texts) -> "csr_matrix":
+        """Return a matrix of shape (n_examples, n_features). Features that `fit` did not see are left out."""
         spec = self.model_.spec
         examples = as_examples(texts, not spec.config.file.fields())
         matrices = thread_map(lambda bounds: spec.transform(spec.tokenize(examples[bounds])), batch_bounds(examples))
         return Matrix.stack(list(matrices)).to_scipy()
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
+        """Return the name of each column. `input_features` is ignored."""
         spec = self.model_.spec
         return np.array([column_name(spec, column) for column in range(spec.n_columns)], object)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> "Tags":
         from sklearn.utils import TransformerTags
 
         tags = super().__sklearn_tags__()
@@ -61,11 +70,14 @@ class TemplateVectorizer(Estimator[FeaturesOnly]):
         return tags
 
     def _fit(self, texts: Texts) -> list[Matrix]:
-        if not (examples := as_examples(texts, self.templates is not None)):
+        """Fit on these examples, and return the matrix of each batch of them."""
+        examples = as_examples(texts, self.templates is not None)
+        if not examples:
             raise CorpusError("There are no examples to find features in.")
         file = default_templates(examples) if self.templates is None else template_file(self.templates)
         refuse_embeddings(file, "TemplateVectorizer")
-        file = replace(file, labels={}, settings=replace(file.settings, bias=False, polarity=False))
+        settings = replace(file.settings, bias=False, polarity=False)
+        file = replace(file, labels={}, settings=settings)
         extractor = compile_unlabelled(file, examples)
         spec, matrices = fit_transform(extractor, [examples[bounds] for bounds in batch_bounds(examples)])
         self._model = FeaturesOnly(spec)
