@@ -16,7 +16,10 @@ from maxent_nlp.store.shard import Shard
 
 @dataclass(frozen=True)
 class Constraints:
-    """Every figure is a mean over the weighted examples; logarithms are natural."""
+    """The two sides of each feature's constraint, with the model's entropy and likelihood.
+
+    Every figure but `total_weight` is a mean over the weighted examples. Logarithms are natural.
+    """
 
     empirical: Floats  # Σ p̃(x, y) f(x, y), (n_weights,)
     model: Floats  # Σ p̃(x) p(y | x) f(x, y)
@@ -26,12 +29,19 @@ class Constraints:
 
 
 def constraints(objective: FlatObjective, weights: Floats) -> Constraints:
+    """Measure the expectations of the data and of the model with these weights. The penalty plays no part."""
     total, empirical = objective.empirical_counts()
     if total <= 0:
         raise CorpusError("Expectations need at least one example of positive weight.")
     loss, model = objective.model_counts(weights)
     entropy = sum(objective.map(partial(_summed_entropy, objective.layout, weights), objective.shards))
-    return Constraints(empirical / total, model / total, entropy / total, -loss / total, total)
+    return Constraints(
+        empirical=empirical / total,
+        model=model / total,
+        conditional_entropy=entropy / total,
+        log_likelihood=-loss / total,
+        total_weight=total,
+    )
 
 
 def _summed_entropy(layout: WeightLayout, weights: Floats, shard: Shard) -> float:

@@ -29,39 +29,47 @@ class FlatObjective:
     def __init__(
         self, shards: Sequence[Shard], layout: WeightLayout, l2: float, l1: float = 0.0, map: Map = thread_map
     ) -> None:
-        self.shards, self.layout, self.map = shards, layout, map
+        self.shards = shards
+        self.layout = layout
+        self.map = map
         self.penalty = Penalty(layout, l2, l1)
 
     def loss_gradient(self, weights: Floats) -> tuple[float, Floats]:
-        """The objective, and the gradient of all but its L1 term: E_model[f] - E_data[f] + the prior's pull."""
-        return self.penalty.apply(weights, *self._sum(_residuals, weights))
+        """Return the objective, and the gradient of all but its L1 term: E_model[f] - E_data[f] + the prior's part."""
+        loss, gradient = self._sum(_residuals, weights)
+        return self.penalty.apply(weights, loss, gradient)
 
     def hessian_product(self, weights: Floats, vector: Floats) -> Floats:
-        return self._sum(_curvature, weights, vector)[1] + self.penalty.precision * vector
+        """Return H · vector, where H is the Hessian at `weights` of all but the L1 term."""
+        _, product = self._sum(_curvature, weights, vector)
+        return product + self.penalty.precision * vector
 
     def empirical_counts(self) -> tuple[float, Floats]:
-        """The total weight of the rows, and Σ weight · f(x, y) at their own labels."""
+        """Return the total weight of the rows, and Σ weight · f(x, y) at their true labels."""
         return self._sum(_observed)
 
     def model_counts(self, weights: Floats) -> tuple[float, Floats]:
-        """The negative log-likelihood, and Σ weight · p(y | x) · f(x, y)."""
+        """Return the negative log-likelihood, and Σ weight · p(y | x) · f(x, y)."""
         return self._sum(_expected, weights)
 
     def preconditioner(self) -> Preconditioner:
-        result = Preconditioner(self.penalty, self._sum(_squares)[1])
-        result.decorrelate(self.shards, self.map)
-        return result
+        """Return a rough inverse Hessian, which also decorrelates the commonest columns."""
+        preconditioner = Preconditioner(self.penalty, squares=self._sum(_squares)[1])
+        preconditioner.decorrelate(self.shards, self.map)
+        return preconditioner
 
     def _sum(self, term: Callable[..., Term], *arguments: Floats) -> tuple[float, Floats]:
-        blocks = iter(by_block(partial(_block_sum, term, self.layout, arguments), self.map, self.shards))
-        total, vector = next(blocks)
-        for number, part in blocks:
-            total, vector = total + number, vector + part
+        """Sum `term(layout, shard, *arguments)` over the shards, giving a number and a vector, (n_weights,)."""
+        block_sums = iter(by_block(partial(_block_sum, term, self.layout, arguments), self.map, self.shards))
+        total, vector = next(block_sums)
+        for number, part in block_sums:
+            total += number
+            vector = vector + part
         return total, vector
 
 
 def posterior(layout: WeightLayout, shard: Shard, weights: Floats) -> tuple[float, Floats]:
-    """A shard's negative log-likelihood, and weight · p(y | x) for each row and label."""
+    """Return a shard's negative log-likelihood, and weight · p(y | x) for each row and label."""
     log_p = log_softmax(scores(shard.matrix, layout, weights))
     loss = -dot(shard.weights, shard.at_targets(log_p))
     return loss, np.exp(log_p) * shard.weights[:, None]
@@ -70,11 +78,14 @@ def posterior(layout: WeightLayout, shard: Shard, weights: Floats) -> tuple[floa
 def _block_sum(
     term: Callable[..., Term], layout: WeightLayout, arguments: tuple[Floats, ...], map: Map, shards: Sequence[Shard]
 ) -> tuple[float, Floats]:
-    total, vector = 0.0, np.zeros(layout.n_weights)
+    """Sum a term over the shards that one machine holds."""
+    total = 0.0
+    vector = np.zeros(layout.n_weights)
     for number, part in map(partial(_shard_term, term, layout, arguments), shards):
         total += number
         if isinstance(part, tuple):
-            add_features(part[0], layout, part[1], vector)
+            matrix, amounts = part
+            add_features(matrix, layout, amounts, vector)
         else:
             vector += part
     return total, vector
@@ -83,7 +94,10 @@ def _block_sum(
 def _shard_term(
     term: Callable[..., Term], layout: WeightLayout, arguments: tuple[Floats, ...], shard: Shard
 ) -> tuple[float, Floats | tuple[Matrix, Floats]]:
-    """Hand back the smaller of the shard's vector and its two factors, so a small shard never costs a full vector."""
+    """Return the shard's number, with its vector or with that vector's two factors, whichever is smaller.
+
+    So a small shard never costs a full vector.
+    """
     number, matrix, amounts = term(layout, shard, *arguments)
     if len(matrix.columns) + amounts.size < layout.n_weights:
         return number, (matrix, amounts)
@@ -106,12 +120,14 @@ def _observed(layout: WeightLayout, shard: Shard) -> Term:
 
 
 def _curvature(layout: WeightLayout, shard: Shard, weights: Floats, vector: Floats) -> Term:
-    """In score space, a row's Hessian is diag(p) - ppᵀ."""
-    p, change = softmax(scores(shard.matrix, layout, weights)), scores(shard.matrix, layout, vector)
+    """Return the term of H · vector. In score space, a row's Hessian is diag(p) - ppᵀ."""
+    p = softmax(scores(shard.matrix, layout, weights))
+    change = scores(shard.matrix, layout, vector)
     change -= (p * change).sum(axis=1, keepdims=True)
     return 0.0, shard.matrix, p * change * shard.weights[:, None]
 
 
 def _squares(layout: WeightLayout, shard: Shard) -> Term:
+    """Return the term of Σ weight · f(x, y)² over rows and labels."""
     squared = replace(shard.matrix, values=np.square(shard.matrix.values))
     return 0.0, squared, shard.weights[:, None].repeat(layout.n_labels, axis=1)

@@ -10,7 +10,9 @@ from maxent_nlp.runtime.sparse import ranges
 
 @dataclass(frozen=True)
 class WeightLayout:
-    """A weight vector is the dense block, row by row, followed by the listed weights.
+    """The place and the prior of every weight. A cell is a (column, label) pair that has a weight.
+
+    A weight vector is the dense block, row by row, followed by the listed weights.
 
     Column j < n_dense has a weight for every label k, at j * n_labels + k. A later column j has the cells
     cell_starts[j - n_dense] : cell_starts[j - n_dense + 1], each naming a label and a listed weight. Cells may share a
@@ -22,30 +24,45 @@ class WeightLayout:
     n_labels: int
     dense_variance: Floats  # (n_dense,), common to a column's labels
     cell_starts: Ints  # int64, (n_columns - n_dense + 1,)
-    cell_labels: Ints  # int32
-    cell_weights: Ints  # int32, counted from the first listed weight
+    cell_labels: Ints  # int32, (n_cells,)
+    cell_weights: Ints  # int32, (n_cells,), counted from the first listed weight
     listed_variance: Floats  # (n_listed,)
     listed_signs: Ints  # int8, (n_listed,): 1 keeps the weight ≥ 0, -1 keeps it ≤ 0, 0 leaves it free
     mean: Floats | None = None  # (n_weights,); None is all zeros
-    n_dense_rules: int = 0  # the last dense columns, if they are rules among families: few, common and weighty
+    # How many of the last dense columns are rules in a model that also has families. Those are few, common and weighty.
+    n_dense_rules: int = 0
 
     @staticmethod
     def dense(n_columns: int, n_labels: int) -> "WeightLayout":
-        """A weight of variance 1 for every pair."""
-        none = np.zeros(0, np.int32)
+        """Return a layout with a weight of variance 1 for every (column, label) pair."""
+        no_cells = np.zeros(0, np.int32)
         return WeightLayout(
-            n_labels, np.ones(n_columns), np.zeros(1, np.int64), none, none, np.zeros(0), np.zeros(0, np.int8)
+            n_labels=n_labels,
+            dense_variance=np.ones(n_columns),
+            cell_starts=np.zeros(1, np.int64),
+            cell_labels=no_cells,
+            cell_weights=no_cells,
+            listed_variance=np.zeros(0),
+            listed_signs=np.zeros(0, np.int8),
         )
 
     @staticmethod
     def listed(cell_starts: Ints, cell_labels: Ints, n_labels: int) -> "WeightLayout":
-        """A weight of variance 1 for each of these cells, and no other."""
-        n = len(cell_labels)
-        own = np.arange(n, dtype=np.int32)
-        return WeightLayout(n_labels, np.zeros(0), cell_starts, cell_labels, own, np.ones(n), np.zeros(n, np.int8))
+        """Return a layout with a weight of variance 1 for each of these cells, and no other."""
+        n_cells = len(cell_labels)
+        return WeightLayout(
+            n_labels=n_labels,
+            dense_variance=np.zeros(0),
+            cell_starts=cell_starts,
+            cell_labels=cell_labels,
+            cell_weights=np.arange(n_cells, dtype=np.int32),
+            listed_variance=np.ones(n_cells),
+            listed_signs=np.zeros(n_cells, np.int8),
+        )
 
     @property
     def n_dense(self) -> int:
+        """The number of leading columns that have a weight for every label."""
         return len(self.dense_variance)
 
     @property
@@ -54,6 +71,7 @@ class WeightLayout:
 
     @property
     def first_listed(self) -> int:
+        """The index of the first listed weight in a weight vector."""
         return self.n_dense * self.n_labels
 
     @property
@@ -61,23 +79,28 @@ class WeightLayout:
         return self.first_listed + len(self.listed_variance)
 
     def split(self, weights: Floats) -> tuple[Floats, Floats]:
-        """Views of the dense block, (n_dense, n_labels), and of the listed weights."""
+        """Return views of the dense block, (n_dense, n_labels), and of the listed weights."""
         first = self.first_listed
         return weights[:first].reshape(-1, self.n_labels), weights[first:]
 
     def variances(self) -> Floats:
-        """The prior variance of every weight."""
+        """Return the prior variance of every weight, (n_weights,)."""
         return np.concatenate([self.dense_variance.repeat(self.n_labels), self.listed_variance], dtype=np.float64)
 
     def cells(self, columns: Ints) -> tuple[Ints, Ints, Ints]:
-        """For every cell of these columns, dense ones included: its position in `columns`, label and weight index."""
-        dense, listed = np.flatnonzero(columns < self.n_dense), np.flatnonzero(columns >= self.n_dense)
-        local = columns[listed] - self.n_dense
-        begins, cells = ranges(self.cell_starts[local], self.cell_starts[local + 1])
-        owners, labels = dense.repeat(self.n_labels), np.tile(np.arange(self.n_labels), len(dense))
-        dense_weights = columns[owners].astype(np.int64) * self.n_labels + labels
+        """List the cells of these columns, dense ones included, as three arrays.
+
+        They hold the position in `columns` of each cell's column, its label, and its index in a weight vector.
+        """
+        dense = np.flatnonzero(columns < self.n_dense)
+        listed = np.flatnonzero(columns >= self.n_dense)
+        dense_positions = dense.repeat(self.n_labels)
+        dense_labels = np.tile(np.arange(self.n_labels), len(dense))
+        dense_weights = columns[dense_positions].astype(np.int64) * self.n_labels + dense_labels
+        listed_columns = columns[listed] - self.n_dense
+        starts, cells = ranges(self.cell_starts[listed_columns], self.cell_starts[listed_columns + 1])
         return (
-            np.concatenate([owners, listed.repeat(np.diff(begins))]),
-            np.concatenate([labels, self.cell_labels[cells]]),
+            np.concatenate([dense_positions, listed.repeat(np.diff(starts))]),
+            np.concatenate([dense_labels, self.cell_labels[cells]]),
             np.concatenate([dense_weights, self.cell_weights[cells].astype(np.int64) + self.first_listed]),
         )

@@ -11,11 +11,11 @@ from maxent_nlp.runtime.kernels import INDEX, kernel
 from maxent_nlp.runtime.prefetching import prefetch
 from maxent_nlp.runtime.sparse import Matrix
 
-_AHEAD = 24  # entries
+_PREFETCH_DISTANCE = 24  # entries
 
 
 def scores(matrix: Matrix, layout: WeightLayout, weights: Floats) -> Floats:
-    """w·f(x, y) for every row and label: float64, (n_rows, n_labels)."""
+    """Return w·f(x, y) for every row and label: float64, (n_rows, n_labels)."""
     out = np.zeros((len(matrix.starts) - 1, layout.n_labels))
     gather(*sparse_arrays(matrix, layout), *layout.split(weights), out, work=len(matrix.columns) * layout.n_labels)
     return out
@@ -28,19 +28,20 @@ def add_features(matrix: Matrix, layout: WeightLayout, amounts: Floats, out: Flo
 
 
 def softmax(scores: Floats) -> Floats:
-    """Probabilities along the last axis."""
+    """Turn scores into probabilities along the last axis."""
     result = np.exp(scores - np.maximum.reduce(scores, axis=-1, keepdims=True))
     result /= np.add.reduce(result, axis=-1, keepdims=True)
     return result
 
 
 def log_softmax(scores: Floats) -> Floats:
+    """Turn scores into log probabilities along the last axis."""
     shifted = scores - scores.max(axis=-1, keepdims=True)
     return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
 
 
 def sparse_arrays(matrix: Matrix, layout: WeightLayout) -> tuple[Array, ...]:
-    """The six arguments with which a kernel walks a matrix's cells."""
+    """Return the six arguments with which a kernel walks a matrix's cells."""
     return matrix.starts, matrix.columns, matrix.values, layout.cell_starts, layout.cell_labels, layout.cell_weights
 
 
@@ -49,27 +50,28 @@ def gather(
     starts: Array, columns: Array, values: Array, cell_starts: Array, cell_labels: Array, cell_weights: Array,
     dense: Array, listed: Array, out: Array,
 ) -> None:  # fmt: skip
+    """Add w·f(x, y) to out[row, y]. `dense` and `listed` are the weights, from `WeightLayout.split`."""
     n_dense, n_labels = dense.shape
     last = len(columns) - 1
     for row in range(len(starts) - 1):
-        first = second = 0.0  # two labels are summed in registers
+        score_0 = score_1 = 0.0  # two labels are summed in registers
         for entry in range(starts[row] & INDEX, starts[row + 1]):
             j, x = columns[entry] & INDEX, values[entry] * 1.0
-            ahead = columns[min(entry + _AHEAD, last) & INDEX] * n_labels
+            ahead = columns[min(entry + _PREFETCH_DISTANCE, last) & INDEX] * n_labels
             prefetch(dense, ahead)
             prefetch(dense, ahead + n_labels - 1)
             if j >= n_dense:
                 for cell in range(cell_starts[j - n_dense], cell_starts[j - n_dense + 1]):
                     out[row, cell_labels[cell]] += x * listed[cell_weights[cell]]
             elif n_labels == 2:
-                first += x * dense[j, 0]
-                second += x * dense[j, 1]
+                score_0 += x * dense[j, 0]
+                score_1 += x * dense[j, 1]
             else:
                 for k in range(n_labels):
                     out[row, k] += x * dense[j, k]
         if n_labels == 2:
-            out[row, 0] += first
-            out[row, 1] += second
+            out[row, 0] += score_0
+            out[row, 1] += score_1
 
 
 @kernel
@@ -77,6 +79,7 @@ def _scatter(
     starts: Array, columns: Array, values: Array, cell_starts: Array, cell_labels: Array, cell_weights: Array,
     dense: Array, listed: Array, amounts: Array,
 ) -> None:  # fmt: skip
+    """Add Σ amounts[row, y] · f(x, y) to `dense` and `listed`. This is the transpose of `gather`."""
     n_dense, n_labels = dense.shape
     for row in range(len(starts) - 1):
         for entry in range(starts[row] & INDEX, starts[row + 1]):

@@ -9,13 +9,15 @@ from maxent_nlp.trainers.monitor import Fit, Monitor
 
 
 def gd(objective: Objective, start: Fit | None, monitor: Monitor) -> Fit:
-    return descend(objective, start, monitor, _direction, limit=20_000)
+    """Minimise the objective by gradient descent."""
+    return descend(objective, start, monitor, _direction, default_max_iter=20_000)
 
 
 def _direction(point: Point, previous: Point | None, precondition: Preconditioner) -> Floats:
+    """Return -length · M⁻¹g, where length = s·y / yᵀM⁻¹y for the last step s and its change y in the gradient."""
     length = 1.0
     if previous is not None:
-        _, change, curvature = secant(point, previous)
+        _, gradient_change, curvature = secant(point, previous)
         if curvature > 0:
-            length = curvature / dot(change, precondition(change))
-    return -length * precondition(point.steepest)
+            length = curvature / dot(gradient_change, precondition(gradient_change))
+    return -length * precondition(point.subgradient)

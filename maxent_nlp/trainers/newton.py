@@ -11,28 +11,34 @@ from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.trainers.descent import Point, descend
 from maxent_nlp.trainers.monitor import Fit, Monitor
 
-_MOST_PRODUCTS = 250
-_RESIDUAL_SHARE = 0.1
+_MAX_PRODUCTS = 250  # Hessian products for one direction
+_RESIDUAL_SHARE = 0.1  # conjugate gradients stop when the residual has fallen to this share of the gradient
+_MIN_CURVATURE = 1e-14
 
 
 def newton(objective: FlatObjective, start: Fit | None, monitor: Monitor) -> Fit:
-    return descend(objective, start, monitor, partial(_direction, objective), limit=200)
+    """Minimise the objective by the truncated Newton method."""
+    return descend(objective, start, monitor, partial(_direction, objective), default_max_iter=200)
 
 
 def _direction(objective: FlatObjective, point: Point, previous: Point | None, precondition: Preconditioner) -> Floats:
-    result, residual = np.zeros_like(point.gradient), -point.gradient
-    search = precondition(residual)
-    size = initial = dot(residual, search)
-    for _ in range(_MOST_PRODUCTS):
-        product = objective.hessian_product(point.weights, search)
-        curvature = dot(search, product)
-        if curvature <= 1e-14 * size:  # flat, as it can be without a prior
+    """Solve H · direction = -gradient roughly, by conjugate gradients."""
+    direction = np.zeros_like(point.gradient)
+    residual = -point.gradient
+    conjugate = precondition(residual)
+    squared_norm = initial_squared_norm = dot(residual, conjugate)
+    for _ in range(_MAX_PRODUCTS):
+        product = objective.hessian_product(point.weights, conjugate)
+        curvature = dot(conjugate, product)
+        if curvature <= _MIN_CURVATURE * squared_norm:  # the objective can be flat when there is no prior
             break
-        result += size / curvature * search
-        residual -= size / curvature * product
-        scaled = precondition(residual)
-        size, before = dot(residual, scaled), size
-        if size <= _RESIDUAL_SHARE**2 * initial:
+        length = squared_norm / curvature
+        direction += length * conjugate
+        residual -= length * product
+        scaled_residual = precondition(residual)
+        last_squared_norm = squared_norm
+        squared_norm = dot(residual, scaled_residual)
+        if squared_norm <= _RESIDUAL_SHARE**2 * initial_squared_norm:
             break
-        search = scaled + size / before * search
-    return result
+        conjugate = scaled_residual + squared_norm / last_squared_norm * conjugate
+    return direction

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from maxent_nlp.objective.chain.layout import ChainLayout
-from maxent_nlp.objective.chain.sweep import Parameters, Scratch, Sentences, Steps, sweep
+from maxent_nlp.objective.chain.sweep import Scratch, SentenceArrays, UpdateRule, WeightArrays, sweep
 from maxent_nlp.objective.penalty import Penalty
 from maxent_nlp.objective.preconditioner import Preconditioner
 from maxent_nlp.objective.scores import add_features
@@ -15,51 +15,79 @@ from maxent_nlp.runtime.kernels import ALWAYS_COMPILED
 from maxent_nlp.runtime.parallel import thread_map
 from maxent_nlp.store.shard import Shard
 
-_PARTS = 2  # summed side by side; a fixed number, so that the sum does not depend on the cores
+_PARTS = 2  # a shard's parts are summed side by side; a fixed number, so that the sum does not depend on the cores
 
 
 class ChainObjective:
-    """Σ_sentences weight · -log p(tags | x) + penalty. The layout must be of the first order."""
+    """Σ_sentences weight · -log p(tags | x) + penalty: a sum, not a mean. The layout must be of the first order.
+
+    `variances` are the prior's, by column, for a trainer that has learning rates in place of a penalty.
+    """
 
     def __init__(
         self, shards: Sequence[Shard], chain: ChainLayout, l2: float, l1: float = 0.0, variances: Floats | None = None
     ) -> None:
-        """`variances` are the prior's by column, for a trainer that has step lengths in place of a penalty."""
         assert chain.order == 1
-        self.shards, self.chain, self.penalty = shards, chain, Penalty(chain.flat, l2, l1)
+        self.shards = shards
+        self.layout = chain
+        self.penalty = Penalty(chain.flat, l2, l1)
         self.variances = np.ones(chain.n_columns) if variances is None else variances
 
     def loss_gradient(self, weights: Floats) -> tuple[float, Floats]:
-        loss, sums, rates = 0.0, np.zeros((_PARTS, len(weights), 1)), np.zeros(self.chain.n_columns, np.float32)
+        """Return the objective, and the gradient of all but its L1 term, (n_weights,)."""
+        gradients = np.zeros((_PARTS, len(weights), 1))
+        zero_rates = np.zeros(self.layout.n_columns, np.float32)
 
-        def part(data: Sentences, first: int) -> float:
-            steps = Steps(sums[first], rates, np.ones(len(data.columns), bool))
-            return self.sweep(data, np.arange(first, len(data.bounds) - 1, _PARTS), weights, steps)
+        def sweep_part(data: SentenceArrays, part: int) -> float:
+            rule = UpdateRule(sums=gradients[part], rates=zero_rates, is_kept=np.ones(len(data.columns), bool))
+            sentences = np.arange(part, len(data.sentence_starts) - 1, _PARTS)
+            return self.sweep(data, sentences, weights, rule)
 
+        loss = 0.0
         for shard in self.shards:
-            loss += sum(thread_map(partial(part, self.sentences(shard)), range(_PARTS)))
-        return self.penalty.apply(weights, loss, sums.sum(axis=0)[:, 0])
+            loss += sum(thread_map(partial(sweep_part, self.sentence_arrays(shard)), range(_PARTS)))
+        return self.penalty.apply(weights, loss, gradients.sum(axis=0)[:, 0])
 
     def preconditioner(self) -> Preconditioner:
-        flat, squares = self.chain.flat, np.zeros(self.chain.flat.n_weights)
+        """Return a diagonal inverse Hessian, from each token's features under its true earlier tags."""
+        flat = self.layout.flat
+        squares = np.zeros(flat.n_weights)
         for shard in self.shards:
-            slots = self.chain.over_slots(shard)
-            squared = slots.with_values(np.square(slots.matrix.values)).matrix
+            tokens = self.layout.over_slots(shard)
+            squared = tokens.with_values(np.square(tokens.matrix.values)).matrix
             add_features(squared, flat, shard.weights[:, None].repeat(flat.n_labels, axis=1), squares)
         return Preconditioner(self.penalty, squares)
 
-    def sentences(self, shard: Shard) -> Sentences:
+    def sentence_arrays(self, shard: Shard) -> SentenceArrays:
+        """Return a shard in the form that `sweep` takes."""
         assert shard.sequences is not None
-        matrix, edges = shard.matrix, self.chain.edge_entries(shard.matrix)
-        arrays = matrix.starts, matrix.columns, matrix.values, edges.starts, edges.columns, edges.values
-        return Sentences(shard.sequences, shard.targets, shard.weights, *arrays)
+        edges = self.layout.edge_entries(shard.matrix)
+        return SentenceArrays(
+            sentence_starts=shard.sequences,
+            tags=shard.targets,
+            token_weights=shard.weights,
+            starts=shard.matrix.starts,
+            columns=shard.matrix.columns,
+            values=shard.matrix.values,
+            edge_starts=edges.starts,
+            edge_columns=edges.columns,
+            edge_values=edges.values,
+        )
 
-    def sweep(self, data: Sentences, order: Ints, weights: Floats, steps: Steps) -> float:
-        """The loss of these sentences. `steps` says what becomes of `weights`."""
-        layout, (groups, cells) = self.chain.emissions, self.chain.edges
-        parameters = Parameters(
-            weights, layout.split(weights)[0], layout.cell_starts, layout.cell_labels, layout.cell_weights,
-            groups, cells.previous * layout.n_labels + cells.labels, cells.weights, cells.columns,
-        )  # fmt: skip
-        scratch = Scratch.of(parameters, int(np.diff(data.bounds).max(initial=0)))
-        return sweep(order, data, parameters, steps, scratch, work=ALWAYS_COMPILED)
+    def sweep(self, data: SentenceArrays, order: Ints, weights: Floats, rule: UpdateRule) -> float:
+        """Return the loss of the sentences in `order`. `rule` either sums their gradient or updates `weights`."""
+        emissions = self.layout.emissions
+        group_starts, edge_cells = self.layout.edges
+        model = WeightArrays(
+            weights=weights,
+            dense=emissions.split(weights)[0],
+            cell_starts=emissions.cell_starts,
+            cell_labels=emissions.cell_labels,
+            cell_weights=emissions.cell_weights,
+            group_starts=group_starts,
+            edge_pairs=edge_cells.previous * emissions.n_labels + edge_cells.labels,
+            edge_weights=edge_cells.weights,
+            edge_columns=edge_cells.columns,
+        )
+        scratch = Scratch.allocate(model, max_tokens=int(np.diff(data.sentence_starts).max(initial=0)))
+        return sweep(order, data, model, rule, scratch, work=ALWAYS_COMPILED)

@@ -5,12 +5,12 @@ only when the estimate says that the fit may be done.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
 from maxent_nlp.errors import TrainingError
 from maxent_nlp.objective.flat import FlatObjective
+from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.penalty import dot
 from maxent_nlp.objective.scores import add_features
 from maxent_nlp.runtime import kernels
@@ -19,143 +19,200 @@ from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.store.shard import Shard
 from maxent_nlp.trainers.lbfgs import lbfgs
 from maxent_nlp.trainers.monitor import Fit, Monitor
-from maxent_nlp.trainers.sdca.proximal import LooseColumns, dual_residuals
+from maxent_nlp.trainers.sdca.proximal import WeakPriorColumns, dual_residuals
 from maxent_nlp.trainers.sdca.weights import WorkingWeights
 
-_SMALL = 500_000  # entries × labels, up to which passes cost next to nothing
+_SMALL_PROBLEM = 500_000  # entries × labels, up to which passes cost next to nothing
 _SMALL_TOLERANCE, _LARGE_TOLERANCE = 1e-10, 1e-3
 _FLOAT32_TOLERANCE = 1e-4  # the tightest that float32 weights and duals serve
-_PATIENCE = 20  # passes in which the gap must fall fourfold, or L-BFGS takes over
-_MOST_PASSES = 1000
-_OPEN_SHARDS, _TURNS = 32, 8
+_PATIENCE, _MIN_GAP_FALL = 20, 4  # the gap must fall fourfold in 20 passes, or L-BFGS takes over
+_TYPICAL_PASSES = 10
+_MAX_PASSES = 1000
+_MAX_OPEN_SHARDS = 32  # how many shards are in memory at once
+_TURNS = 8  # a pass comes back to each open shard this many times
+# The rows that a pass skips hold at most this share of the gap to be reached, or this share of the current gap.
+_SKIPPED_OF_TARGET, _SKIPPED_OF_CURRENT = 0.1, 0.02
+_LOG_FLOOR = 1e-30  # keeps a logarithm finite, in float32 too
 
 
 def sdca(objective: FlatObjective, start: Fit | None, monitor: Monitor) -> Fit:
+    """Minimise the objective until the duality gap, as a share of the objective, is under the tolerance."""
     ascent = _Ascent(objective, start, monitor)
-    tol, gaps = ascent.tol, []
-    lag = 0.25  # the exact gap over the estimate, which sees each row before its step
+    estimates = []  # the relative gap that each pass estimated
+    correction = 0.25  # the exact gap over the estimate, which sees each row before its step
     while True:
-        total, gap = ascent.step()
-        gaps.append(gap / total)
-        measure, value = "estimated duality gap", lag * gaps[-1]
-        if value < tol and monitor.certify:
-            total, exact = ascent.evaluate()
-            measure, value, lag = "duality gap", exact / total, min(1.0, exact / gap) if gap > 0 else 1.0
-        if monitor.done(total, measure, max(value, 0.0), tol, _MOST_PASSES, ascent.snapshot):
-            return monitor.fit(ascent.working.vector(), ascent.state)
-        if len(gaps) > _PATIENCE and gaps[-1] > gaps[-1 - _PATIENCE] / 4:
-            return _finish_with_lbfgs(objective, ascent, monitor, math.sqrt(tol * total) / 10)
+        value, estimated_gap = ascent.run_pass()
+        estimates.append(estimated_gap / value)
+        measure = "estimated duality gap"
+        relative_gap = correction * estimates[-1]
+        if relative_gap < ascent.tol and monitor.certify:
+            value, exact_gap = ascent.evaluate()
+            measure = "duality gap"
+            relative_gap = exact_gap / value
+            correction = min(1.0, exact_gap / estimated_gap) if estimated_gap > 0 else 1.0
+        monitor.record(
+            objective=value,
+            measure=measure,
+            value=max(relative_gap, 0.0),
+            tol=ascent.tol,
+            default_max_iter=_MAX_PASSES,
+            snapshot=ascent.snapshot,
+        )
+        if monitor.stopped:
+            return monitor.result(ascent.weights.to_vector(), ascent.duals)
+        if len(estimates) > _PATIENCE and estimates[-1] > estimates[-1 - _PATIENCE] / _MIN_GAP_FALL:
+            # The square of L-BFGS's scaled gradient is of the order of the gap.
+            return _finish_with_lbfgs(objective, ascent, monitor, tol=math.sqrt(ascent.tol * value) / 10)
 
 
 def _finish_with_lbfgs(objective: FlatObjective, ascent: "_Ascent", monitor: Monitor, tol: float) -> Fit:
-    """Dual ascent crawls when the prior is very weak or columns are badly scaled."""
+    """Hand the fit to L-BFGS. Dual ascent crawls when the prior is very weak or columns are badly scaled."""
     monitor.tol = tol
-    weights = lbfgs(objective, Fit(ascent.working.vector()), monitor).weights
+    weights = lbfgs(objective, Fit(ascent.weights.to_vector()), monitor).weights
     monitor.stopped += ", in lbfgs, which took over when dual ascent slowed"
-    return monitor.fit(weights, ascent.state)
+    return monitor.result(weights, ascent.duals)
+
+
+class _ShardSummary:
+    """What the ascent needs of the shards before its first pass, read in one visit to each."""
+
+    def __init__(self, objective: FlatObjective, weak_columns: WeakPriorColumns) -> None:
+        """Read the shards, and let `weak_columns` copy its part of each."""
+        self.n_entries = 0
+        self.targets: list[Ints] = []
+        self.row_weights: list[Floats] = []
+        self.distributions: dict[int, Floats] = {}  # by shard, for those whose targets are distributions
+        for index, shard in enumerate(objective.shards):
+            weak_columns.add_shard(shard)
+            self.n_entries += len(shard.matrix.columns)
+            self.targets.append(np.array(shard.targets))
+            self.row_weights.append(np.array(shard.weights))
+            if shard.distributions is not None:
+                self.distributions[index] = shard.distributions
 
 
 class _Ascent:
     """The duals of every row, the weights that they imply, and passes over them."""
 
     def __init__(self, objective: FlatObjective, start: Fit | None, monitor: Monitor) -> None:
-        self._shards, layout, l2 = objective.shards, objective.layout, objective.penalty.l2
-        self._loose = LooseColumns(layout, l2)
-        self._rows: list[Ints] = []
-        targets, row_weights, entries, soft = [], [], 0, {}
-        for index, shard in enumerate(self._shards):
-            self._loose.collect(shard)
-            if shard.distributions is not None:
-                soft[index] = shard.distributions
-            self._rows.append(np.flatnonzero(shard.weights > 0))
-            targets.append(np.array(shard.targets))
-            entries += len(shard.matrix.columns)
-            row_weights.append(np.array(shard.weights))
-        self._total_weight = sum(float(part.sum()) for part in row_weights) or 1.0
-        small = entries * layout.n_labels <= _SMALL
-        self.tol = monitor.tolerance(_SMALL_TOLERANCE if small else _LARGE_TOLERANCE)
-        dtype: Any = np.float64 if small or self.tol < _FLOAT32_TOLERANCE else np.float32
-        kernels.expect(10 * entries * layout.n_labels)
+        layout = objective.layout
+        l2 = objective.penalty.l2
+        self._shards = objective.shards
+        self._weak_columns = WeakPriorColumns(layout, l2)
+        summary = _ShardSummary(objective, self._weak_columns)
+        self._used_rows = [np.flatnonzero(row_weights > 0) for row_weights in summary.row_weights]
+        self._total_weight = sum(float(row_weights.sum()) for row_weights in summary.row_weights) or 1.0
 
-        bounds = offsets(np.array([len(part) for part in targets], np.int64))
-        self.state: Floats = np.zeros((bounds[-1], layout.n_labels), dtype)
-        self._duals = np.split(self.state, bounds[1:-1])
-        self._curvatures: list[Floats] = [np.zeros(len(part)) for part in targets]
-        pull = None
-        if start is None or start.state is None or soft:  # `_shrink` needs a single label for each row
-            for duals, labels in zip(self._duals, targets, strict=False):
-                duals[np.arange(len(labels)), labels] = 1
-            for index, distributions in soft.items():
-                self._duals[index][:] = distributions
-        elif start.state.shape != self.state.shape:
-            raise TrainingError("A warm start needs the same rows and labels as the fit that it starts from.")
+        pass_work = summary.n_entries * layout.n_labels
+        is_small = pass_work <= _SMALL_PROBLEM
+        self.tol = monitor.tolerance(_SMALL_TOLERANCE if is_small else _LARGE_TOLERANCE)
+        dtype = np.float64 if is_small or self.tol < _FLOAT32_TOLERANCE else np.float32
+        kernels.expect(_TYPICAL_PASSES * pass_work)
+
+        shard_starts = offsets(np.array([len(targets) for targets in summary.targets], np.int64))
+        self.duals: Floats = np.zeros((shard_starts[-1], layout.n_labels), dtype)
+        self._shard_duals = np.split(self.duals, shard_starts[1:-1])  # views
+        self._curvatures: list[Floats] = [np.zeros(len(targets)) for targets in summary.targets]
+        if start is None or start.state is None or summary.distributions:  # shrinking needs one label for each row
+            self._set_duals_to_targets(summary)
+            self.weights = WorkingWeights(layout, l2, dtype, residual_sums=None)
         else:
-            self.state[:] = start.state
-            self.state /= self.state.sum(axis=1, keepdims=True)  # float32 duals sum to 1 only roughly
-            pull = np.zeros(layout.n_weights, dtype)
-            for shard, duals in zip(self._shards, self._duals, strict=False):
-                add_features(shard.matrix, layout, dual_residuals(shard, duals), pull)
-        self.working = WorkingWeights(layout, l2, dtype, pull)
-        if pull is not None:
-            self._shrink(np.concatenate(targets), np.concatenate(row_weights))
-        self._loose.measure(self._duals, None)
-        self._centre = None if start is None else self._loose.select(start.weights)
-        self._skip = 0.1 * self.tol * math.log(layout.n_labels)
+            self._copy_duals(start.state)
+            self.weights = WorkingWeights(layout, l2, dtype, self._residual_sums(layout))
+            self._shrink_duals(np.concatenate(summary.targets), np.concatenate(summary.row_weights))
+
+        self._weak_columns.update(self._shard_duals, curvatures=None)
+        self._first_centre = None if start is None else self._weak_columns.select(start.weights)
+        # Before the first pass, the loss of a row is about log(n_labels).
+        self._skip_below = _SKIPPED_OF_TARGET * self.tol * math.log(layout.n_labels)
         self._random = np.random.default_rng(0)
 
-    def _shrink(self, targets: Ints, row_weights: Floats) -> None:
-        """Under a weaker prior, old duals imply far too large weights: move them to onehot(y) + t · (q - onehot(y)).
-
-        t maximises the dual Σ H(q) - t² · penalty, here taken without prior means and loose columns.
-        """
-        self._loose.reset(self.working)
-        own = np.arange(len(targets)), targets
-        self.state[own] = 0
-        wrong = self.state.sum(axis=1, dtype=np.float64)
-        spread = -dot(row_weights, np.concatenate([np.einsum("ik,ik->i", q, np.log(q + 1e-30)) for q in self._duals]))
-        t = np.geomspace(1, 0.01, 25)
-        rests = (np.maximum(1 - share * wrong, 1e-30) for share in t)
-        entropy = t * (spread - dot(row_weights, wrong) * np.log(t))
-        entropy -= [dot(row_weights, rest * np.log(rest)) for rest in rests]
-        best = float(t[np.argmax(entropy - t * t * self.working.penalty())])
-        self.state *= best
-        self.state[own] = np.maximum(1 - best * wrong, 0)
-        self.working.scale(best)
-
-    def step(self) -> tuple[float, float]:
-        """One pass in random order. Returns estimates of the objective and the gap."""
-        self._loose.recentre(self.working, self._centre)
-        self._centre = None
-        sums = np.zeros(2)
-        # Shards take turns: run whole, each would settle the common columns at a level of its own.
-        shuffled = self._random.permutation(len(self._rows)).tolist()
-        n_groups = -(-len(shuffled) // _OPEN_SHARDS)
-        for group in (shuffled[first::n_groups] for first in range(n_groups)):
-            opened = [(index, self._shards[index], self._random.permutation(self._rows[index])) for index in group]
-            turns = _TURNS if len(group) > 1 else 1
-            for turn in range(turns):
-                for index, shard, order in opened:
-                    part = order[len(order) * turn // turns : len(order) * (turn + 1) // turns]
-                    sums += self._sweep(index, shard, part, self._skip)
-            del opened  # or two groups would be in memory at once
-        self._loose.measure(self._duals, self._curvatures)
-        self._penalty = self.working.penalty()
-        # Rows left alone hold a small share of the gap: of this one, or of the one to be reached.
-        self._skip = max(0.1 * self.tol * (sums[0] + self._penalty), 0.02 * sums[1]) / self._total_weight
-        return self._totals(*sums.tolist())
+    def run_pass(self) -> tuple[float, float]:
+        """Visit every row once, in random order. Return estimates of the objective and the gap."""
+        self._weak_columns.recentre(self.weights, self._first_centre)
+        self._first_centre = None
+        sums = np.zeros(2)  # the loss and the gap
+        shuffled = self._random.permutation(len(self._used_rows)).tolist()
+        n_groups = math.ceil(len(shuffled) / _MAX_OPEN_SHARDS)
+        for first in range(n_groups):
+            self._sweep_in_turns(shuffled[first::n_groups], sums)
+        loss, gap = sums
+        self._weak_columns.update(self._shard_duals, self._curvatures)
+        self._penalty = self.weights.penalty()
+        skipped_gap = max(_SKIPPED_OF_TARGET * self.tol * (loss + self._penalty), _SKIPPED_OF_CURRENT * gap)
+        self._skip_below = skipped_gap / self._total_weight
+        return self._objective_and_gap(float(loss), float(gap))
 
     def evaluate(self) -> tuple[float, float]:
-        """The exact objective and gap."""
+        """Return the exact objective and gap after the last pass."""
         sums = np.zeros(2)
-        for index, rows in enumerate(self._rows):
-            sums += self._sweep(index, self._shards[index], rows, math.inf)
-        return self._totals(*sums.tolist())
+        for index, rows in enumerate(self._used_rows):
+            sums += self._sweep(index, self._shards[index], rows, skip_below=math.inf)
+        return self._objective_and_gap(*sums.tolist())
 
     def snapshot(self) -> tuple[Floats, Floats]:
-        return self.working.vector(), self.state.copy()
+        """Return copies of the weights and the duals."""
+        return self.weights.to_vector(), self.duals.copy()
 
-    def _sweep(self, index: int, shard: Shard, order: Ints, skip: float) -> tuple[float, float]:
-        return self.working.sweep(shard, order, self._duals[index], self._curvatures[index], skip)
+    def _set_duals_to_targets(self, summary: _ShardSummary) -> None:
+        """Make every residual 0, so that the duals imply the prior mean."""
+        for duals, targets in zip(self._shard_duals, summary.targets, strict=False):
+            duals[np.arange(len(targets)), targets] = 1
+        for index, distributions in summary.distributions.items():
+            self._shard_duals[index][:] = distributions
 
-    def _totals(self, loss: float, gap: float) -> tuple[float, float]:
-        return max(loss + self._penalty, 1e-300), gap + self._loose.gap(self.working)
+    def _copy_duals(self, duals: Floats) -> None:
+        if duals.shape != self.duals.shape:
+            raise TrainingError("A warm start needs the same rows and labels as the fit that it starts from.")
+        self.duals[:] = duals
+        self.duals /= self.duals.sum(axis=1, keepdims=True)  # float32 duals sum to 1 only roughly
+
+    def _residual_sums(self, layout: WeightLayout) -> Floats:
+        """Return Σ_rows weight · (f(x, y) - E_q f(x, ·)), (n_weights,)."""
+        sums = np.zeros(layout.n_weights, self.duals.dtype)
+        for shard, duals in zip(self._shards, self._shard_duals, strict=False):
+            add_features(shard.matrix, layout, dual_residuals(shard, duals), sums)
+        return sums
+
+    def _shrink_duals(self, targets: Ints, row_weights: Floats) -> None:
+        """Move each dual q to onehot(y) + t · (q - onehot(y)), and the weights with them.
+
+        Under a weaker prior, the old duals would imply far too large weights.
+        t maximises the dual objective Σ H(q) - t² · penalty, here taken without prior means and weak-prior columns.
+        """
+        self._weak_columns.reset(self.weights)
+        true_cells = np.arange(len(targets)), targets
+        self.duals[true_cells] = 0
+        wrong_mass = self.duals.sum(axis=1, dtype=np.float64)
+        q_log_q = np.concatenate([np.einsum("ik,ik->i", q, np.log(q + _LOG_FLOOR)) for q in self._shard_duals])
+        wrong_entropy = -dot(row_weights, q_log_q)
+
+        t = np.geomspace(1, 0.01, 25)  # the candidates
+        entropy = t * (wrong_entropy - dot(row_weights, wrong_mass) * np.log(t))  # the wrong labels' part
+        true_masses = (np.maximum(1 - factor * wrong_mass, _LOG_FLOOR) for factor in t)
+        entropy -= [dot(row_weights, mass * np.log(mass)) for mass in true_masses]
+        best_t = float(t[np.argmax(entropy - t * t * self.weights.penalty())])
+
+        self.duals *= best_t
+        self.duals[true_cells] = np.maximum(1 - best_t * wrong_mass, 0)
+        self.weights.scale(best_t)
+
+    def _sweep_in_turns(self, group: list[int], sums: Floats) -> None:
+        """Open a group of shards, sweep their rows in random order, and add their loss and gap to `sums`.
+
+        The shards take turns: run whole, each would settle the common columns at a level of its own.
+        """
+        opened = [(index, self._shards[index], self._random.permutation(self._used_rows[index])) for index in group]
+        n_turns = _TURNS if len(group) > 1 else 1
+        for turn in range(n_turns):
+            for index, shard, order in opened:
+                rows = order[len(order) * turn // n_turns : len(order) * (turn + 1) // n_turns]
+                sums += self._sweep(index, shard, rows, self._skip_below)
+
+    def _sweep(self, index: int, shard: Shard, order: Ints, skip_below: float) -> tuple[float, float]:
+        return self.weights.sweep(shard, order, self._shard_duals[index], self._curvatures[index], skip_below)
+
+    def _objective_and_gap(self, loss: float, gap: float) -> tuple[float, float]:
+        """Add the penalty to the rows' loss, and the weak-prior columns' share to their gap."""
+        value = max(loss + self._penalty, 1e-300)  # the gap is divided by it
+        return value, gap + self._weak_columns.gap(self.weights)
