@@ -1,4 +1,8 @@
-"""The measure that leads for each task, as a ratio of sums over examples; and intervals for it and its differences."""
+"""Each task's main measure, as a ratio of sums over examples; and intervals for it and for its differences.
+
+A prediction has the form of a Dataset's targets: a label's number for each row or, with several labels for a text,
+a boolean table of shape (n_examples, n_labels).
+"""
 
 import math
 from dataclasses import dataclass
@@ -7,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from maxent_nlp.data.dataset import Dataset
-from maxent_nlp.runtime.arrays import Array, Floats, Ints
+from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
 from maxent_nlp.text.span_tags import find_spans, marks_spans, marks_words
 
-_Z = 1.96
+_Z = 1.96  # standard errors on each side of a 95% interval
+_MIN_WIDTH = 1e-9  # an interval narrower than this means that the examples do not vary at all
 
 
 @dataclass(frozen=True)
@@ -23,21 +28,27 @@ class Interval:
 
     @staticmethod
     def of(differences: Floats, groups: Ints, weights: Floats) -> "Interval":
-        """Rows of one group (a sentence's tokens, a text's duplicates) count as one observation."""
+        """Return the weighted mean, with an interval from its cluster-robust standard error.
+
+        Rows of one group (a sentence's tokens, a text's duplicates) count as one observation.
+        """
         mean = float(np.average(differences, weights=weights))
-        sums = np.bincount(np.unique(groups, return_inverse=True)[1], weights * (differences - mean))
-        margin = float(_Z * np.sqrt((sums**2).sum() * len(sums) / max(len(sums) - 1, 1)) / weights.sum())
+        residuals = _group_sums(groups, weights * (differences - mean))
+        n_groups = len(residuals)
+        variance_of_sum = (residuals**2).sum() * n_groups / max(n_groups - 1, 1)
+        margin = float(_Z * np.sqrt(variance_of_sum) / weights.sum())
         return Interval(mean, mean - margin, mean + margin)
 
     def shown(self, scale: float, digits: int) -> str:
+        """Return a text such as "+1.20 [-0.30, +2.70]", with each number times `scale`."""
         mean, low, high = (f"{scale * value:+.{digits}f}" for value in (self.mean, self.low, self.high))
         return f"{mean} [{low}, {high}]"
 
 
 class Ratio(NamedTuple):
-    """Σ numerators / Σ denominators. Each example has one of each, already times its weight."""
+    """A measure of the form Σ numerators / Σ denominators. Each example has one of each, already times its weight."""
 
-    measure: str
+    measure: str  # its name
     numerators: Floats
     denominators: Floats
 
@@ -46,55 +57,86 @@ class Ratio(NamedTuple):
         return float(self.numerators.sum() / (self.denominators.sum() or 1))
 
     def influences(self) -> Floats:
-        """Numbers whose mean is the value, and which vary between examples as it would: the delta method."""
+        """Return a number for each example, by the delta method. Their mean is the value, and varies as it would."""
         return self.value + (self.numerators - self.value * self.denominators) / (self.denominators.mean() or 1)
 
     def interval(self, groups: Ints) -> tuple[float, float]:
-        """Wilson's 95% interval, for the number of independent trials that would vary as much as these groups do."""
-        p, sizes = self.value, np.bincount(np.unique(groups, return_inverse=True)[1], self.denominators)
-        n = sizes.sum() ** 2 / ((sizes**2).sum() or 1)
-        spread = Interval.of(self.influences(), groups, np.ones(len(groups)))
-        if spread.high - spread.low > 1e-9:
-            n = p * (1 - p) / ((spread.high - spread.mean) / _Z) ** 2
-        centre, margin = p * n + _Z**2 / 2, _Z * math.sqrt(p * (1 - p) * n + _Z**2 / 4)
+        """Return Wilson's 95% interval, for the number of independent trials that would vary as these groups do."""
+        p = self.value
+        normal = Interval.of(self.influences(), groups, np.ones(len(groups)))
+        if normal.high - normal.low > _MIN_WIDTH:
+            standard_error = (normal.high - normal.mean) / _Z
+            n = p * (1 - p) / standard_error**2
+        else:  # Kish's effective sample size
+            sizes = _group_sums(groups, self.denominators)
+            n = sizes.sum() ** 2 / ((sizes**2).sum() or 1)
+        centre = p * n + _Z**2 / 2
+        margin = _Z * math.sqrt(p * (1 - p) * n + _Z**2 / 4)
         return max((centre - margin) / (n + _Z**2), 0.0), min((centre + margin) / (n + _Z**2), 1.0)
 
     def gain_over(self, other: "Ratio", groups: Ints) -> Interval:
-        """The paired difference on the same examples."""
+        """Return this value less the other's, with a paired interval. Both must be measured on the same examples."""
         return Interval.of(self.influences() - other.influences(), groups, np.ones(len(groups)))
 
 
-def accuracy(data: Dataset, guessed: Array) -> Ratio:
-    """Over rows. With several labels a text, all of them must be right."""
+def headline(data: Dataset, guessed: Array) -> Ratio:
+    """Return the main measure for the data's task.
+
+    That is F1 where most rows are empty, since accuracy would reward finding nothing. Otherwise it is accuracy.
+    """
     if data.kind == "multi-label":
-        is_right = (_widened(guessed, data) == data.target_table()).all(axis=1)
+        return _micro_f1(data, guessed)
+    if data.kind == "tagging" and marks_spans(data.classes):
+        return _span_f1(data, guessed)
+    return accuracy(data, guessed)
+
+
+def accuracy(data: Dataset, guessed: Array) -> Ratio:
+    """Return the share of rows that are right. With several labels for a text, all of them must be right."""
+    if data.kind == "multi-label":
+        is_right = (_pad_unseen_labels(guessed, data) == data.target_table()).all(axis=1)
     else:
         is_right = guessed == data.targets
     return row_mean(data, is_right, "accuracy")
 
 
 def row_mean(data: Dataset, values: Array, measure: str = "mean") -> Ratio:
-    sums = np.bincount(np.arange(len(data)).repeat(data.lengths), values, len(data))
+    """Return the weighted mean of one value for each row. A row is a text or, when tagging, a token."""
+    row_examples = np.arange(len(data)).repeat(data.lengths)
+    sums = np.bincount(row_examples, weights=values, minlength=len(data))
     return Ratio(measure, data.weights * sums, data.weights * data.lengths)
 
 
-def headline(data: Dataset, guessed: Array) -> Ratio:
-    """F1 where most rows are empty, so that accuracy would reward finding nothing. Otherwise accuracy."""
-    if data.kind == "multi-label":
-        actual, guessed = data.target_table(), _widened(guessed, data)
-        measure, correct, found = "micro F1", (actual & guessed).sum(axis=1), actual.sum(axis=1) + guessed.sum(axis=1)
-    elif data.kind == "tagging" and marks_spans(data.classes):
-        pairs = [
-            (set(find_spans(a)), set(find_spans(b))) for a, b in zip(data.labels(), data.labels(guessed), strict=True)
-        ]
-        correct, found = np.array([(len(a & b), len(a) + len(b)) for a, b in pairs]).reshape(-1, 2).T
-        is_untyped = all(len(str(tag)) == 1 for tag in data.classes)
-        measure = "word F1" if is_untyped and marks_words(data.classes) else "span F1"
-    else:
-        return accuracy(data, guessed)
-    return Ratio(measure, 2 * data.weights * correct, data.weights * found)
+def _micro_f1(data: Dataset, predicted: Bools) -> Ratio:
+    actual = data.target_table()
+    predicted = _pad_unseen_labels(predicted, data)
+    return _f1("micro F1", data, (actual & predicted).sum(axis=1), actual.sum(axis=1) + predicted.sum(axis=1))
 
 
-def _widened(guessed: Array, data: Dataset) -> Array:
-    """With a column for each label that the model does not have."""
-    return np.pad(guessed, ((0, 0), (0, len(data.classes) - guessed.shape[1])))
+def _span_f1(data: Dataset, predicted: Ints) -> Ratio:
+    n_correct = []
+    n_spans = []
+    for true_tags, predicted_tags in zip(data.labels(), data.labels(predicted), strict=True):
+        true_spans = set(find_spans(true_tags))
+        predicted_spans = set(find_spans(predicted_tags))
+        n_correct.append(len(true_spans & predicted_spans))
+        n_spans.append(len(true_spans) + len(predicted_spans))
+    is_untyped = all(len(str(tag)) == 1 for tag in data.classes)
+    measure = "word F1" if is_untyped and marks_words(data.classes) else "span F1"
+    return _f1(measure, data, np.array(n_correct), np.array(n_spans))
+
+
+def _f1(measure: str, data: Dataset, n_correct: Ints, n_true_and_predicted: Ints) -> Ratio:
+    """Return F1 = 2 · correct / (true + predicted), from each example's counts."""
+    return Ratio(measure, 2 * data.weights * n_correct, data.weights * n_true_and_predicted)
+
+
+def _pad_unseen_labels(predicted: Bools, data: Dataset) -> Bools:
+    """Return the table with a column of False for each of the data's labels that the model does not have."""
+    n_unseen = len(data.classes) - predicted.shape[1]
+    return np.pad(predicted, ((0, 0), (0, n_unseen)))
+
+
+def _group_sums(groups: Ints, values: Floats) -> Floats:
+    _, numbers = np.unique(groups, return_inverse=True)
+    return np.bincount(numbers, weights=values)

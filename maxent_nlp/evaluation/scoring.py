@@ -1,4 +1,4 @@
-"""A model, or its guesses, against a Dataset: for every task."""
+"""Evaluating a model, or predictions that were already made, on a Dataset of any task."""
 
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
@@ -13,7 +13,7 @@ from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.types import Labelled
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.evaluation.labels import Evaluation, MultiLabelEvaluation
-from maxent_nlp.evaluation.tags import evaluate_tags, with_unseen_spans
+from maxent_nlp.evaluation.tags import TaggingEvaluation, evaluate_tags, with_unseen_spans
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import Model
 from maxent_nlp.model.predictions import Status, evidence_statuses, is_answerable
@@ -22,14 +22,16 @@ from maxent_nlp.runtime.arrays import Array, Bools, Floats
 from maxent_nlp.templates.messages import listing
 from maxent_nlp.text.examples import content_of
 
-AnyEvaluation = Evaluation | MultiLabelEvaluation
+AnyEvaluation = Evaluation | MultiLabelEvaluation  # a TaggingEvaluation is an Evaluation
+
+_LABELS_IN_MESSAGE = 5
 
 
 class Scored(NamedTuple):
-    """A classifier's best labels for some examples, and how much each of them rests on."""
+    """A classifier's best labels for some examples, and how much evidence each of them rests on."""
 
-    guessed: Array
-    confidence: Floats
+    guessed: Array  # in the form of the Dataset's targets
+    confidence: Floats  # the highest probability of any label
     statuses: list[Status]
     is_answered: Bools  # whether `predict` would give a label at all
 
@@ -40,7 +42,9 @@ class Scored(NamedTuple):
         statuses = evidence_statuses(data.examples, is_unknown)
         answerable = {status: is_answerable(model, status) for status in Status}
         is_answered = np.fromiter(map(answerable.get, statuses), bool, len(statuses))
-        return Scored(model.best(scores), model.probabilities(scores).max(axis=1), statuses, is_answered)
+        best_labels = model.best(scores)
+        confidence = model.probabilities(scores).max(axis=1)
+        return Scored(best_labels, confidence, statuses, is_answered)
 
 
 def status_counts(statuses: Counter[Status]) -> dict[str, int]:
@@ -49,47 +53,65 @@ def status_counts(statuses: Counter[Status]) -> dict[str, int]:
 
 
 def scoring_set(model: Model, labelled: Labelled) -> Dataset:
-    """Examples to score a model on. One of sentiment rules alone is matched to the examples' own labels."""
-    if needs_whole_corpus(model) and (own := Dataset.like(model, labelled)).kind == "multiclass":
-        if len(own.classes) == len(model.classes):
-            return own
-        data = replace(Dataset.of(own.examples, own.labels(), own.weights), lines=own.lines)
-        return with_polar_labels(data, model.spec.config.file, model.classes)
-    return Dataset.like(model, labelled)
+    """Return the examples as a Dataset whose labels are numbered like the model's.
+
+    A model of sentiment rules alone has never seen the examples' labels, such as 1 to 5 stars. So those are read as
+    negative, neutral and positive.
+    """
+    data = Dataset.like(model, labelled)
+    has_unseen_labels = len(data.classes) != len(model.classes)
+    if needs_whole_corpus(model) and data.kind == "multiclass" and has_unseen_labels:
+        renumbered = replace(Dataset.of(data.examples, data.labels(), data.weights), lines=data.lines)
+        return with_polar_labels(renumbered, model.spec.config.file, model.classes)
+    return data
 
 
 def needs_whole_corpus(model: Model) -> bool:
-    """Whether what a label means is worked out from all the labels, so that they cannot come in parts."""
+    """Tell whether a label's meaning is worked out from all the labels, so that the corpus cannot come in parts."""
     return isinstance(model, ClassificationModel) and model.is_sentiment_rules
 
 
 def evaluate(model: Model, parts: Iterable[Dataset]) -> AnyEvaluation:
-    """Each part is numbered like the model. A classifier has one in memory at a time."""
+    """Evaluate the model on a corpus that comes in parts, whose labels are numbered like the model's."""
     if isinstance(model, TaggingModel):
-        words: list[Sequence[str]] = []
-        actual, predicted = [], []
-        for data in parts:
-            words += map(content_of, data.examples)
-            actual += data.labels()
-            predicted += data.labels(model.predict(data.examples))
-        result = evaluate_tags(words, actual, predicted, model.classes, model.words)
-        return with_unseen_spans(result, words, actual, predicted, model.whole_words) if model.whole_words else result
-    pairs: Counter[tuple[Any, Any]] = Counter()
+        return _evaluate_tagger(model, parts)
+    return _evaluate_classifier(model, parts)
+
+
+def _evaluate_tagger(model: TaggingModel, parts: Iterable[Dataset]) -> TaggingEvaluation:
+    words: list[Sequence[str]] = []
+    actual = []
+    predicted = []
+    for data in parts:
+        words += map(content_of, data.examples)
+        actual += data.labels()
+        predicted += data.labels(model.predict(data.examples))
+    evaluation = evaluate_tags(words, actual, predicted, model.classes, model.words)
+    if model.whole_words:  # it is a segmenter
+        return with_unseen_spans(evaluation, words, actual, predicted, model.whole_words)
+    return evaluation
+
+
+def _evaluate_classifier(model: ClassificationModel, parts: Iterable[Dataset]) -> AnyEvaluation:
+    """Count the outcomes part by part, so that only one part is in memory at a time."""
+    pairs: Counter[tuple[Any, Any]] = Counter()  # (true, predicted): two labels, or two sets of labels
     statuses: Counter[Status] = Counter()
     for data in parts:
         scored = Scored.of(model, data)
         pairs.update(zip(data.labels(), data.labels(scored.guessed), strict=True))
         statuses.update(scored.statuses)
-    evaluation = (MultiLabelEvaluation if model.multi_label else Evaluation).of(pairs, model.classes)
-    return replace(evaluation, statuses=status_counts(statuses))
+    evaluation_type = MultiLabelEvaluation if model.multi_label else Evaluation
+    return replace(evaluation_type.of(pairs, model.classes), statuses=status_counts(statuses))
 
 
 def evaluate_predictions(data: Dataset, guessed: Array, known_words: Container[str] = ()) -> AnyEvaluation:
-    actual, predicted = data.labels(), data.labels(guessed)
+    """Evaluate predictions that have the form of the data's targets. `known_words` are a tagger's training tokens."""
+    true_labels = data.labels()
+    predicted_labels = data.labels(guessed)
     if data.kind == "tagging":
-        return evaluate_tags(map(content_of, data.examples), actual, predicted, data.classes, known_words)
-    pairs = Counter(zip(actual, predicted, strict=True))
-    return (MultiLabelEvaluation if data.kind == "multi-label" else Evaluation).of(pairs, data.classes)
+        return evaluate_tags(map(content_of, data.examples), true_labels, predicted_labels, data.classes, known_words)
+    evaluation_type = MultiLabelEvaluation if data.kind == "multi-label" else Evaluation
+    return evaluation_type.of(Counter(zip(true_labels, predicted_labels, strict=True)), data.classes)
 
 
 def require_shared_labels(data: Dataset, classes: Sequence[Label]) -> None:
@@ -97,5 +119,6 @@ def require_shared_labels(data: Dataset, classes: Sequence[Label]) -> None:
     if not len(data.targets):
         raise CorpusError("There are no labelled examples.")
     if not data.label_counts()[: len(classes)].any():
-        theirs, own = (listing([*map(str, labels)], 5) for labels in (data.classes[len(classes) :], classes))
-        raise CorpusError(f"None of the corpus's labels ({theirs}) is one of the model's ({own}).")
+        corpus_labels = listing([str(label) for label in data.classes[len(classes) :]], _LABELS_IN_MESSAGE)
+        model_labels = listing([str(label) for label in classes], _LABELS_IN_MESSAGE)
+        raise CorpusError(f"None of the corpus's labels ({corpus_labels}) is one of the model's ({model_labels}).")

@@ -9,68 +9,92 @@ from maxent_nlp.corpus.types import Label
 from maxent_nlp.evaluation.labels import Evaluation, Scores
 from maxent_nlp.text.span_tags import find_spans, marks_spans
 
-Sentences = Sequence[Sequence[Label]]
+TagSequences = Sequence[Sequence[Label]]  # a list of tags for each sentence
 
 
 @dataclass(frozen=True)
 class TaggingEvaluation(Evaluation):
-    """Its examples are tokens."""
+    """The results of a tagger. The inherited fields count tokens as the examples."""
 
     sentences: int = 0
-    sentence_accuracy: float = 0.0  # every tag right
-    unseen_words: int = 0  # tokens that training never showed, as typed
+    sentence_accuracy: float = 0.0  # the share of sentences with every tag right
+    unseen_words: int = 0  # the number of tokens that training never showed, as typed
     unseen_word_accuracy: float | None = None
     spans: Scores | None = None  # None unless the tags mark spans
     per_span_type: dict[str, Scores] = field(default_factory=dict)
-    unseen_span_recall: float | None = None  # of a segmenter, on words that training never showed
-    unseen_spans: int = 0
+    unseen_span_recall: float | None = None  # a segmenter's recall of the words that training never showed
+    unseen_spans: int = 0  # the number of those words
 
 
 def evaluate_tags(
     words: Iterable[Sequence[str]],
-    actual: Sentences,
-    predicted: Sentences,
+    actual: TagSequences,
+    predicted: TagSequences,
     classes: Sequence[Label],
     known_words: Container[str],
 ) -> TaggingEvaluation:
+    """Compare the tags by token, by sentence and, if they mark spans, by span.
+
+    `classes` are the model's tags, and `known_words` its training tokens.
+    """
     pairs = list(zip(chain.from_iterable(actual), chain.from_iterable(predicted), strict=True))
-    on_unseen = [
-        a == b for word, (a, b) in zip(chain.from_iterable(words), pairs, strict=True) if word not in known_words
+    is_unseen_right = [
+        true_tag == predicted_tag
+        for word, (true_tag, predicted_tag) in zip(chain.from_iterable(words), pairs, strict=True)
+        if word not in known_words
     ]
-    spans, per_type = span_scores(actual, predicted) if marks_spans(classes) else (None, {})
+    n_right_sentences = sum(
+        list(true_tags) == list(predicted_tags) for true_tags, predicted_tags in zip(actual, predicted, strict=True)
+    )
+    spans, per_span_type = span_scores(actual, predicted) if marks_spans(classes) else (None, {})
+    by_token = Evaluation.of(Counter(pairs), classes)
     return TaggingEvaluation(
-        **vars(Evaluation.of(Counter(pairs), classes)),
+        **vars(by_token),
         sentences=len(actual),
-        sentence_accuracy=sum(list(a) == list(b) for a, b in zip(actual, predicted, strict=True)) / (len(actual) or 1),
-        unseen_words=len(on_unseen),
-        unseen_word_accuracy=sum(on_unseen) / len(on_unseen) if on_unseen else None,
+        sentence_accuracy=n_right_sentences / (len(actual) or 1),
+        unseen_words=len(is_unseen_right),
+        unseen_word_accuracy=_share(is_unseen_right),
         spans=spans,
-        per_span_type=per_type,
+        per_span_type=per_span_type,
     )
 
 
 def with_unseen_spans(
-    result: TaggingEvaluation,
-    words: Sequence[Sequence[str]],
-    actual: Sentences,
-    predicted: Sentences,
-    known: Container[str],
+    evaluation: TaggingEvaluation,
+    sentences: Sequence[Sequence[str]],
+    actual: TagSequences,
+    predicted: TagSequences,
+    known_words: Container[str],
 ) -> TaggingEvaluation:
-    found = [
-        span in guessed
-        for tokens, true_tags, guessed in zip(words, actual, map(set, map(find_spans, predicted)), strict=True)
-        for span in find_spans(true_tags)
-        if "".join(tokens[span[0] : span[1]]) not in known
-    ]
-    return replace(result, unseen_span_recall=sum(found) / len(found) if found else None, unseen_spans=len(found))
+    """Return a segmenter's evaluation, with its recall of the true words that are not among `known_words`."""
+    is_recalled = []
+    for tokens, true_tags, predicted_tags in zip(sentences, actual, predicted, strict=True):
+        predicted_spans = set(find_spans(predicted_tags))
+        for span in find_spans(true_tags):
+            start, stop, _ = span
+            if "".join(tokens[start:stop]) not in known_words:
+                is_recalled.append(span in predicted_spans)
+    return replace(evaluation, unseen_span_recall=_share(is_recalled), unseen_spans=len(is_recalled))
 
 
-def span_scores(actual: Sentences, predicted: Sentences) -> tuple[Scores, dict[str, Scores]]:
-    """Over all spans, and for each type. A span is correct if its type and both its ends are."""
-    counts: list[Counter[str]] = [Counter(), Counter(), Counter()]  # correct, predicted, actual
-    for true_tags, guessed_tags in zip(actual, predicted, strict=True):
-        true, guessed = set(find_spans(true_tags)), set(find_spans(guessed_tags))
-        for counter, spans in zip(counts, (true & guessed, guessed, true), strict=True):
-            counter.update(kind for _, _, kind in spans)
-    by_type = {kind: Scores.of(*(counter[kind] for counter in counts)) for kind in sorted(counts[1] + counts[2])}
-    return Scores.of(*(counter.total() for counter in counts)), by_type
+def span_scores(actual: TagSequences, predicted: TagSequences) -> tuple[Scores, dict[str, Scores]]:
+    """Return precision, recall and F1 over all spans, and for each type of span.
+
+    A span is correct if its type and both its ends are.
+    """
+    n_correct: Counter[str] = Counter()
+    n_predicted: Counter[str] = Counter()
+    n_actual: Counter[str] = Counter()
+    for true_tags, predicted_tags in zip(actual, predicted, strict=True):
+        true_spans = set(find_spans(true_tags))
+        predicted_spans = set(find_spans(predicted_tags))
+        n_correct.update(kind for _, _, kind in true_spans & predicted_spans)
+        n_predicted.update(kind for _, _, kind in predicted_spans)
+        n_actual.update(kind for _, _, kind in true_spans)
+    kinds = sorted(n_predicted + n_actual)
+    by_type = {kind: Scores.of(n_correct[kind], n_predicted[kind], n_actual[kind]) for kind in kinds}
+    return Scores.of(n_correct.total(), n_predicted.total(), n_actual.total()), by_type
+
+
+def _share(flags: list[bool]) -> float | None:
+    return sum(flags) / len(flags) if flags else None
