@@ -51,7 +51,7 @@ class Chain:
         self._tables = np.array([self.allowed_transitions])
 
     def best_of_one(self, emissions: Floats) -> Ints:
-        """Return the best tags of one sentence in one call, as `Lattice.best` would. It needs `is_plain`."""
+        """Return the best tags of one sentence in one call, as a `Lattice` would. It needs `is_plain`."""
         n_tokens, n_labels = emissions.shape
         ints = np.zeros(2 * n_tokens + 3, np.int64)
         floats = np.zeros((n_tokens + 2) * (self.n_states + n_labels))
