@@ -1,38 +1,64 @@
-"""Values that Python works out once for each character, in a table that kernels read."""
+"""Values that Python computes once for each character, in a table that kernels read."""
 
+import sys
 import threading
 from collections.abc import Sequence
 
 import numpy as np
 
-from maxent_nlp.engine.space import CHAR_STARTS, WORD, column
+from maxent_nlp.engine.space import N_EDGES
 from maxent_nlp.runtime.arrays import Ints
+from maxent_nlp.runtime.kernels import INDEX, kernel
 from maxent_nlp.text.strings import Derived, Strings
+
+_BOS_ROW, _EOS_ROW = range(N_EDGES)
 
 
 class CharacterTable:
-    """table[rows[code]] has a character's values, each a whole number or the bits of a real one. Threads may share it.
+    """A table that grows by a row for each new character. Threads may share it.
 
-    The first two rows are those of BOS and EOS, and a row of 0 stands for a character that has not been met.
+    values[rows[code]] has a character's values, each a whole number or the bits of a real one. The first two rows are
+    those of BOS and EOS, so rows[code] is 0 only for a character that has not been added.
     """
 
-    def __init__(self, values: Sequence[Derived]) -> None:
-        self._values, self._lock = values, threading.Lock()
-        self.rows, self.table = np.zeros(0x110000 if values else 1, np.int32), np.zeros((0, len(values)), np.int64)
-
-    def meet(self, space: Ints) -> None:
-        """Add the characters of the batch in this space."""
-        codes = column(space.view(np.int32), space, WORD)[: column(space, space, CHAR_STARTS)[-1]]
-        self.add(codes)
+    def __init__(self, derived_values: Sequence[Derived]) -> None:
+        self._derived_values = derived_values
+        self._lock = threading.Lock()
+        self.rows = np.zeros(sys.maxunicode + 1 if derived_values else 1, np.int32)
+        self.values = np.zeros((0, len(derived_values)), np.int64)
 
     def add(self, codes: Ints) -> None:
+        """Add the characters with these code points, unless the table has them. This replaces `values`."""
         with self._lock:
-            new = [*set(codes[self.rows.take(codes) == 0].tolist())]
-            self.table = np.concatenate([self.table, self._of([*map(chr, new)])[2 if len(self.table) else 0 :]])
-            self.rows[new] = np.arange(len(self.table) - len(new), len(self.table))
+            new_codes = list(set(codes[self.rows.take(codes) == 0].tolist()))
+            new_rows = self._compute([chr(code) for code in new_codes])
+            if len(self.values):
+                new_rows = new_rows[N_EDGES:]
+            self.values = np.concatenate([self.values, new_rows])
+            self.rows[new_codes] = np.arange(len(self.values) - len(new_codes), len(self.values))
 
-    def _of(self, characters: list[str]) -> Ints:
-        strings, table = Strings(characters), np.empty((len(characters) + 2, len(self._values)), np.int64)
-        for number, derived in enumerate(self._values):
-            table[:, number] = strings.array(derived)[: len(table)].view(np.int64)
-        return table
+    def _compute(self, characters: list[str]) -> Ints:
+        """Return rows for BOS, EOS and these characters."""
+        strings = Strings(characters)
+        rows = np.empty((N_EDGES + len(characters), len(self._derived_values)), np.int64)
+        for number, derived in enumerate(self._derived_values):
+            rows[:, number] = strings.array(derived)[: len(rows)].view(np.int64)
+        return rows
+
+
+@kernel
+def fill_by_character(codes: Ints, rows: Ints, values: Ints, number: int, out: Ints) -> bool:
+    """Fill `out` with value `number` of each character, and then of BOS and EOS.
+
+    `rows` and `values` are those of a `CharacterTable`. Return whether it has all the characters.
+    """
+    if len(values) == 0:
+        return False
+    n_chars = len(out) - N_EDGES
+    for position in range(n_chars):
+        row = rows[codes[position] & INDEX] & INDEX
+        if not 0 < row < len(values):  # a later row is one that another thread has just added
+            return False
+        out[position] = values[row, number & INDEX]
+    out[n_chars], out[n_chars + 1] = values[_BOS_ROW, number], values[_EOS_ROW, number]
+    return True

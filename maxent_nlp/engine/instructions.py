@@ -1,78 +1,98 @@
-"""The instructions that templates are lowered to, and the one loop that runs them.
+"""The instructions that templates are compiled to, and the one loop that runs them.
 
-A routine runs once for each text, and ends with END. It computes in one number, `value`, where a truth is 0 or 1 and
-NaN is no value. What it finds, it lists as records of four numbers. The last is how many features the record
-can make, and rows are counted in those. The first three are:
-
-    an item       its family, the cell of its first symbol, and how many symbols it may take
-    a note        its tag, the cell of its value, and 0. The next cell has its position: -2 for BOS, -1 for EOS
-    a number      0, the cell of a number that stands where its symbol should, and -1
+A routine runs once for each text, and ends with END. It computes in one real number, `value`, where a truth is 0 or 1
+and NaN is no value. What it finds, it lists as records. The comments on the operations name the fields of an
+`Instruction` that each uses. A jump by x skips x instructions, so a jump by 0 does nothing.
 """
 
 import math
 from typing import NamedTuple
 
+from maxent_nlp.engine.records import BOS_POSITION, EOS_POSITION, IS_NOTE, IS_UNNAMED, RECORD_SIZE, write_record
 from maxent_nlp.engine.space import (
     AT,
     CHAR_STARTS,
     CHARS,
+    ENTRY,
     FREE,
     LIMIT,
+    LOOP_COST,
+    LOOP_LIMIT,
     N_UNNAMED,
     RECORDS,
     ROW_STARTS,
-    SPENT,
+    SPAN_STARTS,
+    SPAN_STOPS,
+    STOP,
     TEXT_STARTS,
     TEXTS,
     WORDS,
     ZERO,
 )
+from maxent_nlp.engine.tables import Bytecode, PhraseTrie
+from maxent_nlp.engine.tuple_kernels import tuple_kernel
 from maxent_nlp.runtime.arrays import Floats, Ints
-from maxent_nlp.runtime.kernels import INDEX, inlined, kernel
+from maxent_nlp.runtime.kernels import INDEX, inlined
 from maxent_nlp.runtime.trie_kernels import longest_from
+from maxent_nlp.text.symbols import NO_SYMBOL
 
-# These read a register at the position `base + step + offset`, where the first two are variables.
-PUT = 0  # the symbol, in front of those put before. If y > 0, the last y make an item of family x
-NGRAMS = 1  # an item of family x, of `shortest` to y symbols. Unless `base` is AT, one at each place that `mask` allows
-IS = 2  # value = whether the whole number is x
-SWITCH = 3  # jump by the value that phrase set x has for the whole number plus 1, if any
-READ = 4  # value = the real number
-READ_WHOLE = 5
-PHRASE = 6  # value = the length of the longest phrase of set x that begins here. If y, whether there is one
-SCORE = 7  # value = that phrase's real value
-ACCUMULATE = 8  # the next cell = this one + value
-NOTE = 9  # a note of value, with the tag x. If y, only of a finite one that is not 0
-SPAN = 10  # of spans: value = the length. Variables x and x + 1 get the start and the length
-SAME = 11  # value = whether the span equals that of the variables x
-WITHIN = 12  # value = whether it is a part of that one
-# These read nothing.
-UNLESS = 13  # jump by x instructions unless value
-NEXT = 14  # count the loop `step` on, and jump by x unless it is done
-FOR = 15  # jump by x if the loop `step` is empty, with value 0. y is what an element costs; with 0, `most` is ignored
-PLACES = 16  # the loop AT is to run over `stream`
+# `execute` tests ranges of these numbers, so their order matters.
+#
+# Operations that read `register` at one position of `stream`. The position is the sum of the variables `base` and
+# `step` and the number `offset`. Before the current text they read BOS, and after it EOS.
+PUT = 0  # put the symbol in front of those put before. If y > 0, list the last y that were put as an item of family x
+# List an item of family x, for the n-grams of `shortest` to y symbols that begin here. Unless `base` is AT, do so at
+# every later position of the text too. With a `mask`, skip the positions at which that register is false.
+NGRAMS = 1
+IS = 2  # value = whether the whole number here is x
+SWITCH = 3  # jump by the value that phrase set x has for the whole number here plus 1; by 0 if it has none
+READ = 4  # value = the real number here
+READ_WHOLE = 5  # value = the whole number here
+PHRASE = 6  # value = the length of the longest phrase of set x that begins here, or 0. If y, whether there is one
+SCORE = 7  # value = the score of the longest phrase of set x that begins here, or NaN
+ACCUMULATE = 8  # the real number at the next position = the one here + value
+NOTE = 9  # list a note of value and this position, with the tag x. If y, only when value is finite and not 0
+# For the next three, `register` is spans.
+SPAN = 10  # value = the length of the string here. Save its start and its length in the variables x and x + 1
+SAME = 11  # value = whether the string here equals the one that SPAN saved in x
+WITHIN = 12  # value = whether the string here is a part of the one that SPAN saved in x
+
+# Operations that read no position. A loop is a pair of variables, named by `step`: its counter, and where that stops.
+UNLESS = 13  # jump by x if value is false
+NEXT = 14  # add 1 to the counter of the loop `step`, and jump by x unless the loop is done. y is that of its FOR
+# Enter the loop `step`: value = 0, and jump by x if the loop is empty. y is the cost of one element. If y > 0, the loop
+# is costly: it adds to LOOP_COST and is cut to LOOP_LIMIT elements. If y > 1, it multiplies the cost of inner loops.
+FOR = 15
+PLACES = 16  # set the loop AT to run over the current text's positions in `stream`
 ROW = 17  # end a row of records
-NOT = 18
-WHEN = 19  # jump by x if value
-JUMP = 20
-CONSTANT = 21  # value = constant number x
+NOT = 18  # value = whether value is false
+WHEN = 19  # jump by x if value is true
+JUMP = 20  # jump by x
+CONSTANT = 21  # value = the program's constant number x
 SAVE = 22  # variable x = value
-FETCH = 23
-ADD = 24  # variable x += value, if there is one
-COMPARE = 25  # value = whether variable x stands to value in one of the ways y
-RANK = 26  # value = how many of the ascending constants x:y are not above value
-PUT_NUMBER = 27  # as PUT, of the symbol that `names` has for value, from `offset` on
-BEGIN = 28  # the loop `step` is to be endless
-SLICE = 29  # variable `register` = base + offset. The loop `step` keeps to the text, and ends before variable x + y
-SIZE = 30  # value = the length of the loop `step`
-TOTAL = 31  # value = the difference that the running total in `register` makes over that loop, from `base`
-END = 32
+FETCH = 23  # value = variable x
+ADD = 24  # variable x += value, unless value is NaN
+COMPARE = 25  # value = whether variable x is BELOW, EQUAL to or ABOVE value; y has the bits of the outcomes that count
+RANK = 26  # value = how many of the ascending constants x:y are not above value. NaN stays NaN
+PUT_NUMBER = 27  # as PUT, with the symbol of value. `offset` is 0 for a number, and N_SMALL_NUMBERS for a truth
+BEGIN = 28  # set the loop `step` to count from 0 without end. SLICE then narrows it
+# Add a slice of `stream` to the loop `step`. The slice starts at the variable `base` plus `offset`, which is saved in
+# the variable `register`, and stops before the variable x plus y. The loop keeps within the slice and the text.
+SLICE = 29
+SIZE = 30  # value = the number of elements of the loop `step`
+TOTAL = 31  # value = how much the running total in `register` grows over the loop `step`, whose slice starts at `base`
+END = 32  # go on to the next text
 
 BELOW, EQUAL, ABOVE = 1, 2, 4
-N_SMALL_NUMBERS = 100  # `names` has the symbols of these, and then of the two truths
-_NO_STRING, _BOS, _EOS = -1, -2, -3  # as lengths
+N_SMALL_NUMBERS = 100  # whole numbers below this have their symbols ready
+_NO_STRING, _BOS, _EOS = -1, -2, -3  # in place of a string's length
+_NO_RECORD = -1  # in place of a number of symbols
+_MARGIN = 4 * RECORD_SIZE  # the room, in int32, that is enough for any one instruction but NGRAMS
 
 
 class Instruction(NamedTuple):
+    """An operation and its operands. Each operation uses only some of them."""
+
     operation: int
     x: int = 0
     y: int = 0
@@ -82,67 +102,75 @@ class Instruction(NamedTuple):
     step: int = ZERO
     offset: int = 0
     shortest: int = 0
-    mask: int = 0  # a register of truths
+    mask: int = 0  # a register of truths, or 0 for none
 
 
-_X, _Y, _REGISTER, _STREAM, _BASE, _STEP, _OFFSET, _SHORTEST, _MASK, WIDTH = range(1, 11)
+# Where each operand is in the code, counted from its operation; and the size of an instruction.
+_X, _Y, _REGISTER, _STREAM, _BASE, _STEP, _OFFSET, _SHORTEST, _MASK, _WIDTH = range(1, 11)
 
 
-@inlined
-def _listed(records: Ints, front: int, tag: int, cell: int, n_symbols: int, n_made: int) -> int:
-    at = front & INDEX
-    records[at], records[at + 1], records[at + 2], records[at + 3] = tag, cell, n_symbols, n_made
-    return front + 4
+@tuple_kernel
+def execute(bytecode: Bytecode, phrases: PhraseTrie, space: Ints, reals: Floats, space32: Ints) -> bool:
+    """Run the routine at ENTRY on each text, and fill RECORDS and ROW_STARTS. Return whether there was room.
 
-
-@kernel
-def execute(
-    code: Ints, entry: int, most: int, constants: Floats, names: Ints,
-    keys: Ints, slots: Ints, shift: int, lengths: Ints, values: Ints, scores: Floats,
-    space: Ints, reals: Floats, narrow: Ints,
-) -> bool:  # fmt: skip
-    """Run a routine, whose loops take `most` elements at most. Returns whether there was room.
-
-    Records grow from FREE up, and their cells from LIMIT down. SPENT gets what the whole loops would cost.
+    Records grow up from FREE: `front` is the next offset in `space32`, which has two numbers to a cell. The cells that
+    records point to grow down from LIMIT: `back` is the last one taken.
     """
-    front, back, row = 2 * space[FREE], space[LIMIT], space[ROW_STARTS]
-    first, value, spent, times, reach, n_unnamed = front, 0.0, 0.0, 1.0, 0, 0
-    words, chars, has_chars = space[TEXT_STARTS], space[CHAR_STARTS], space[CHAR_STARTS + 1] > space[CHAR_STARTS]
+    code, constants, number_symbols = bytecode
+    keys, slots, shift, phrase_lengths, phrase_values, phrase_scores = phrases
+    entry, loop_limit = space[ENTRY], space[LOOP_LIMIT]
+    text_starts, char_starts = space[TEXT_STARTS], space[CHAR_STARTS]
+    has_chars = space[CHAR_STARTS + STOP] > char_starts
+    first_record = front = 2 * space[FREE]
+    back = space[LIMIT]
+    row = space[ROW_STARTS]
     space[row] = 0
-    for text in range(space[TEXT_STARTS + 1] - words - 1):
-        space[WORDS], space[WORDS + 1] = space[words + text & INDEX], space[words + text + 1 & INDEX]
+    n_features = n_unnamed = 0
+    value = cost = 0.0
+    outer_elements = 1.0  # the product of the lengths of the costly loops around this instruction
+    for text in range(space[TEXT_STARTS + STOP] - text_starts - 1):
+        space[WORDS] = space[text_starts + text & INDEX]
+        space[WORDS + STOP] = space[text_starts + text + 1 & INDEX]
         if has_chars:
-            space[CHARS], space[CHARS + 1] = space[chars + text & INDEX], space[chars + text + 1 & INDEX]
-        space[TEXTS], space[TEXTS + 1], following = text, text + 1, entry * WIDTH
+            space[CHARS] = space[char_starts + text & INDEX]
+            space[CHARS + STOP] = space[char_starts + text + 1 & INDEX]
+        space[TEXTS], space[TEXTS + STOP] = text, text + 1
+        next_pc = entry * _WIDTH
         while True:
-            pc = following & INDEX
-            operation, x, y, following = code[pc], code[pc + _X], code[pc + _Y], pc + WIDTH
-            if front + 16 > 2 * back:
+            pc = next_pc & INDEX  # the program counter
+            next_pc = pc + _WIDTH
+            operation, x, y = code[pc], code[pc + _X], code[pc + _Y]
+            if front + _MARGIN > 2 * back:
                 return False
-            n_symbols = -1  # of a record to list
+            n_symbols = _NO_RECORD  # an operation sets this to list a record with the tag x and the cell `back`
             if operation <= WITHIN:
                 register, stream = code[pc + _REGISTER] & INDEX, code[pc + _STREAM] & INDEX
-                at = space[code[pc + _BASE] & INDEX] + space[code[pc + _STEP] & INDEX] + code[pc + _OFFSET]
-                is_early, left = at < space[stream], space[stream + 1] - at
-                is_inside = not is_early and left > 0
-                cell = (space[register] + at if is_inside else space[register + 1] - 1 - is_early) & INDEX
+                position = space[code[pc + _BASE] & INDEX] + space[code[pc + _STEP] & INDEX] + code[pc + _OFFSET]
+                is_before = position < space[stream]
+                n_left = space[stream + STOP] - position
+                is_inside = not is_before and n_left > 0
+                # A column's last two cells are those of BOS and EOS.
+                cell = (space[register] + position if is_inside else space[register + STOP] - 1 - is_before) & INDEX
                 if operation == PUT and y == 1:  # a lone symbol can stay where it is
-                    front, reach = _listed(narrow, front, x, cell, 1, 1), reach + 1
+                    front = write_record(space32, front, x, cell, 1, 1)
+                    n_features += 1
                 elif operation == PUT:
                     back -= 1
-                    space[back & INDEX], n_symbols = space[cell], y - (y == 0)
+                    space[back & INDEX] = space[cell]
+                    n_symbols = y if y else _NO_RECORD
                 elif operation == NGRAMS:
-                    mask, n_skipped = code[pc + _MASK] & INDEX, code[pc + _SHORTEST] - 1
-                    n_places = left - n_skipped if code[pc + _BASE] != AT else min(left - n_skipped, 1)
-                    if front + 4 * n_places + 16 > 2 * back:
+                    mask = code[pc + _MASK] & INDEX
+                    n_too_short = code[pc + _SHORTEST] - 1
+                    n_items = n_left - n_too_short
+                    if code[pc + _BASE] == AT:
+                        n_items = min(n_items, 1)
+                    if front + RECORD_SIZE * n_items + _MARGIN > 2 * back:
                         return False
-                    for n in range(n_places):
-                        if mask == 0 or reals[space[mask] + at + n & INDEX]:
-                            length = min(left - n, y)
-                            front, reach = (
-                                _listed(narrow, front, x, cell + n, length, length - n_skipped),
-                                reach + length - n_skipped,
-                            )
+                    for n in range(n_items):
+                        if mask == 0 or reals[space[mask] + position + n & INDEX]:
+                            length = min(n_left - n, y)
+                            front = write_record(space32, front, x, cell + n, length, length - n_too_short)
+                            n_features += length - n_too_short
                 elif operation == IS:
                     value = 1.0 if space[cell] == x else 0.0
                 elif operation == READ:
@@ -153,59 +181,68 @@ def execute(
                     reals[cell + 1] = reals[cell] + value
                 elif operation == NOTE:
                     if not y or 0 < abs(value) < math.inf:
+                        if not is_inside:
+                            position = BOS_POSITION if is_before else EOS_POSITION
                         back -= 2
-                        reals[back & INDEX], space[back + 1 & INDEX], n_symbols = (
-                            value,
-                            at if is_inside else -1 - is_early,
-                            0,
-                        )
-                elif operation <= SCORE:
+                        reals[back & INDEX] = value
+                        space[back + 1 & INDEX] = position
+                        n_symbols = IS_NOTE
+                elif operation <= SCORE:  # SWITCH, PHRASE or SCORE
+                    if operation == SWITCH:  # search for a phrase of one symbol, which is written in an unused cell
+                        space[back - 1 & INDEX] = space[cell] + 1
+                        cell = back - 1
+                        n_left = 1
+                    stop = cell + (n_left if is_inside else 1)
+                    node = longest_from(keys, slots, shift, phrase_lengths, x, space, cell, stop)
                     if operation == SWITCH:
-                        cell, left, space[back - 1 & INDEX] = back - 1, 1, space[cell] + 1
-                    node = longest_from(keys, slots, shift, lengths, x, space, cell, cell + (left if is_inside else 1))
-                    following += values[node] * WIDTH if operation == SWITCH else 0
-                    value = (1.0 if node else 0.0) if y else lengths[node] * 1.0
+                        next_pc += phrase_values[node] * _WIDTH
                     if operation == SCORE:
-                        value = scores[node] if node else math.nan
-                else:
-                    start, length = 0, _BOS if is_early else _EOS
+                        value = phrase_scores[node] if node else math.nan
+                    elif y:
+                        value = 1.0 if node else 0.0
+                    else:
+                        value = phrase_lengths[node] * 1.0
+                else:  # SPAN, SAME or WITHIN
+                    start = 0
+                    length = _BOS if is_before else _EOS
                     if is_inside:
-                        start = space[space[register + 2] + at & INDEX]
-                        length = max(space[space[register + 4] + at & INDEX] - start, _NO_STRING)
-                    start, value = start + space[register], 0.0
+                        start = space[space[register + SPAN_STARTS] + position & INDEX]
+                        length = max(space[space[register + SPAN_STOPS] + position & INDEX] - start, _NO_STRING)
+                    start += space[register]
                     if operation == SPAN:
-                        space[x], space[x + 1], value = start, length, length * 1.0 if length >= 0 else math.nan
-                    elif length >= 0 if operation == WITHIN else length == space[x + 1] != _NO_STRING:
-                        other, last = space[x], space[x] + space[x + 1] - length
-                        while other <= last and not value:
-                            n = 0
-                            while n < length and narrow[other + n & INDEX] == narrow[start + n & INDEX]:
-                                n += 1
-                            value, other = 1.0 if n >= length else 0.0, other + 1
+                        space[x], space[x + 1] = start, length
+                        value = length * 1.0 if length >= 0 else math.nan
+                    else:
+                        may_match = length >= 0 if operation == WITHIN else length == space[x + 1] != _NO_STRING
+                        value = 1.0 if may_match and _occurs_in(space32, start, length, space[x], space[x + 1]) else 0.0
             elif operation == UNLESS:
-                following += 0 if value else x * WIDTH
+                next_pc += 0 if value else x * _WIDTH
             elif operation == NEXT:
                 loop = code[pc + _STEP] & INDEX
                 space[loop] += 1
-                following += x * WIDTH if space[loop] < space[loop + 1] else 0
-                times = 1.0 if y > 1 else times
+                next_pc += x * _WIDTH if space[loop] < space[loop + STOP] else 0
+                if y > 1:
+                    outer_elements = 1.0
             elif operation == FOR:
                 loop = code[pc + _STEP] & INDEX
-                length, value = max(space[loop + 1] - space[loop], 0), 0.0
-                following += 0 if length else x * WIDTH
+                length = max(space[loop + STOP] - space[loop], 0)
+                value = 0.0
+                next_pc += 0 if length else x * _WIDTH
                 if y:
-                    space[loop + 1], spent = space[loop] + min(length, most), spent + y * times * length
-                    times *= length if y > 1 and length else 1  # a family's loops lie one inside another
+                    space[loop + STOP] = space[loop] + min(length, loop_limit)
+                    cost += y * outer_elements * length
+                    if y > 1 and length:  # a family's loops lie one inside another
+                        outer_elements *= length
             elif operation == PLACES:
                 stream = code[pc + _STREAM] & INDEX
-                space[AT], space[AT + 1] = space[stream], space[stream + 1]
+                space[AT], space[AT + STOP] = space[stream], space[stream + STOP]
             elif operation == ROW:
                 row += 1
-                space[row & INDEX] = reach
+                space[row & INDEX] = n_features
             elif operation == NOT:
                 value = 0.0 if value else 1.0
-            elif operation <= JUMP:
-                following += x * WIDTH if value or operation == JUMP else 0
+            elif operation <= JUMP:  # WHEN or JUMP
+                next_pc += x * _WIDTH if value or operation == JUMP else 0
             elif operation == CONSTANT:
                 value = constants[x & INDEX]
             elif operation == SAVE:
@@ -216,9 +253,8 @@ def execute(
                 reals[x & INDEX] += 0.0 if math.isnan(value) else value
             elif operation == COMPARE:
                 saved = reals[x & INDEX]
-                value = (
-                    1.0 if y & (BELOW * (saved < value) + EQUAL * (saved == value) + ABOVE * (saved > value)) else 0.0
-                )
+                outcome = BELOW * (saved < value) + EQUAL * (saved == value) + ABOVE * (saved > value)
+                value = 1.0 if y & outcome else 0.0
             elif operation == RANK:
                 n = 0
                 while x + n < y and constants[x + n & INDEX] <= value:
@@ -226,29 +262,52 @@ def execute(
                 value = value if math.isnan(value) else n * 1.0
             elif operation == PUT_NUMBER:
                 back -= 1
-                space[back & INDEX], n_symbols = -1, y - (y == 0)
+                space[back & INDEX] = NO_SYMBOL
+                n_symbols = y if y else _NO_RECORD
                 if 0 <= value < N_SMALL_NUMBERS and value == int(value):
-                    space[back & INDEX] = names[code[pc + _OFFSET] + int(value) & INDEX]
+                    space[back & INDEX] = number_symbols[code[pc + _OFFSET] + int(value) & INDEX]
                 elif not math.isnan(value):
-                    reals[back & INDEX], front, n_unnamed = value, _listed(narrow, front, 0, back, -1, 0), n_unnamed + 1
+                    reals[back & INDEX] = value
+                    front = write_record(space32, front, 0, back, IS_UNNAMED, 0)
+                    n_unnamed += 1
             elif operation == END:
                 break
-            else:
+            else:  # BEGIN, SLICE, SIZE or TOTAL
                 register, loop, base = code[pc + _REGISTER] & INDEX, code[pc + _STEP] & INDEX, code[pc + _BASE] & INDEX
                 if operation == BEGIN:
-                    space[loop], space[loop + 1] = 0, INDEX
+                    space[loop], space[loop + STOP] = 0, INDEX
                 elif operation == SLICE:
-                    stream, start = code[pc + _STREAM] & INDEX, space[base] + code[pc + _OFFSET]
-                    space[register] = start = start if base == AT else max(start, space[stream])
+                    stream = code[pc + _STREAM] & INDEX
+                    start = space[base] + code[pc + _OFFSET]
+                    if base != AT:  # a slice that moves with i keeps its start, so that it lines up with others
+                        start = max(start, space[stream])
+                    stop = min(space[x & INDEX] + y, space[stream + STOP])
+                    space[register] = start
                     space[loop] = max(space[loop], space[stream] - start)
-                    space[loop + 1] = min(space[loop + 1], min(space[x & INDEX] + y, space[stream + 1]) - start)
+                    space[loop + STOP] = min(space[loop + STOP], stop - start)
                 else:
-                    value = max(space[loop + 1] - space[loop], 0) * 1.0
+                    value = max(space[loop + STOP] - space[loop], 0) * 1.0
                     if operation == TOTAL and value:
                         start = space[register] + space[base]
-                        value = reals[start + space[loop + 1] & INDEX] - reals[start + space[loop] & INDEX]
+                        value = reals[start + space[loop + STOP] & INDEX] - reals[start + space[loop] & INDEX]
             if n_symbols >= 0:
-                front, reach = _listed(narrow, front, x, back, n_symbols, 1), reach + 1
-    space[RECORDS], space[RECORDS + 1], space[ROW_STARTS + 1] = first, front, row + 1
-    space[FREE], space[LIMIT], space[N_UNNAMED], reals[SPENT] = front // 2, back, n_unnamed, spent
+                front = write_record(space32, front, x, back, n_symbols, 1)
+                n_features += 1
+    space[RECORDS], space[RECORDS + STOP] = first_record, front
+    space[ROW_STARTS + STOP] = row + 1
+    space[FREE], space[LIMIT] = front // 2, back
+    space[N_UNNAMED] = n_unnamed
+    reals[LOOP_COST] = cost
     return True
+
+
+@inlined
+def _occurs_in(codes: Ints, start: int, length: int, outer_start: int, outer_length: int) -> bool:
+    """Tell whether one run of codes occurs in another. BOS or EOS, with its negative length, occurs in itself."""
+    for candidate in range(outer_start, outer_start + outer_length - length + 1):
+        n = 0
+        while n < length and codes[candidate + n & INDEX] == codes[start + n & INDEX]:
+            n += 1
+        if n >= length:
+            return True
+    return False

@@ -1,179 +1,255 @@
-"""Running a program over batches: its tables for one set of symbols, and the steps that need Python."""
+"""Running a program over batches: its tables for one vocabulary, and the parts of steps that need Python."""
 
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.engine import space as at
-from maxent_nlp.engine import steps
+from maxent_nlp.engine import tables
 from maxent_nlp.engine.characters import CharacterTable
 from maxent_nlp.engine.forest import Forest
 from maxent_nlp.engine.instructions import N_SMALL_NUMBERS
 from maxent_nlp.engine.program import Program
-from maxent_nlp.engine.space import column, pooled
-from maxent_nlp.engine.steps import Step, advance
+from maxent_nlp.engine.records import CELL, IS_UNNAMED, N_SYMBOLS, RECORD_SIZE, Records
+from maxent_nlp.engine.space import (
+    CELL_BYTES,
+    CHAR_STARTS,
+    CHARS,
+    COLUMNS,
+    ENTRY,
+    FREE,
+    LIMIT,
+    LOOP_COST,
+    LOOP_LIMIT,
+    MOST_CELLS,
+    RAW,
+    RECORDS,
+    REGISTER,
+    ROW_STARTS,
+    SEEN,
+    STOP,
+    TEXT_STARTS,
+    VALUES,
+    VOCABULARY,
+    WORD,
+    WORDS,
+    batch_characters,
+    column,
+    put,
+    spans_in,
+)
+from maxent_nlp.engine.steps import BY_CHARACTER, EXECUTE, FIND, LOOK_UP, Step, advance
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.runtime import kernels
-from maxent_nlp.runtime.arrays import Array, Floats, Ints
+from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.runtime.sparse import Matrix
-from maxent_nlp.text.characters import KINDS
-from maxent_nlp.text.spans import Spans
+from maxent_nlp.text.characters import FORMS, KINDS
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokens import Tokens
 
-MOST_ELEMENTS = 500_000_000
+MOST_ELEMENTS = 500_000_000  # the most that one routine's costly loops may cost in a batch
 _NO_FOREST = Forest.of(np.zeros(0, np.int32), [])
-_GROWTH = 1.5
-_NAMES = [*map(str, range(N_SMALL_NUMBERS)), "False", "True"]
+_GROWTH = 1.5  # of a space that is too small
+_CELL_BITS = 8 * CELL_BYTES
+_NUMBER_NAMES = [*map(str, range(N_SMALL_NUMBERS)), "False", "True"]
 
-
-class Records(NamedTuple):
-    """What a routine has listed. It lasts until the batch runs another."""
-
-    table: Ints  # (n_records, 4)
-    starts: Ints  # of the rows, among the features that the records can make
-    space: Ints
-
-    def notes(self) -> tuple[Ints, Floats, Ints]:
-        """The tag, value and position of each."""
-        tags, cells = self.table[self.table[:, 2] == 0, :2].T
-        return tags, self.space.view(np.float64)[cells], self.space[cells + 1]
+# Rough counts of inner-loop steps, by which kernels choose between the interpreter and numba.
+_WORK_PER_SYMBOL = 30
+_WORK_PER_WORD = 100
+_WORK_PER_ELEMENT = 50
 
 
 class Machine:
-    """Threads may share it. With `indexed`, kernels find the symbols, which must then be frozen."""
+    """A program that is ready to run with one vocabulary. Threads may share it.
+
+    With `indexed`, kernels look the symbols up, and `symbols` must be frozen. Otherwise Python does.
+    """
 
     def __init__(self, program: Program, symbols: Symbols, forest: Forest = _NO_FOREST, indexed: bool = False) -> None:
-        self.program, self.symbols, self.is_indexed = program, symbols, indexed
-        self.steps = [*program.steps, Step(steps.EXECUTE), Step(steps.LOOK_UP)]
+        self.program = program
+        self.symbols = symbols
+        self.is_indexed = indexed
+        self.steps = [*program.steps, Step(EXECUTE), Step(LOOK_UP)]
         self.characters = CharacterTable([value(symbols) for value in program.character_values])
-        keys, slots, shift, lengths, values = program.phrases.tables
-        variables = {at.PHRASE_SHIFT: shift, at.FOREST_SHIFT: forest.trie.shift, at.N_NOTED: forest.n_noted}
-        tables: dict[int, Array] = {
-            at.STEPS: np.array(self.steps, np.int64),
-            at.CODE: np.fromiter(chain.from_iterable(program.code), np.int32),
-            at.CONSTANTS: np.array(program.constants, np.float64),
-            at.NAMES: np.array(symbols.encode(_NAMES), np.int64),
-            at.PHRASE_KEYS: keys,
-            at.PHRASE_SLOTS: slots,
-            at.PHRASE_LENGTHS: lengths,
-            at.PHRASE_VALUES: values,
-            at.FOREST_KEYS: forest.trie.keys,
-            at.FOREST_SLOTS: forest.trie.slots,
-            at.ROOTS: forest.roots,
-            at.FIRSTS: forest.firsts,
-            at.NODE_COLUMNS: forest.columns,
-            at.MODES: forest.modes,
-        }
-        for index in {step.detail for step in program.steps if step.kind == steps.FIND and indexed}:
-            tables |= dict(zip(range(index, index + 8, 2), self.symbols_of(index).tables(), strict=True))
-        self.pool, self._n_counted = pooled(variables, tables), len(forest.modes)
-        self.n_reserved = program.n_variables + forest.trie.size // 64 + 1  # the variables, and SEEN
+        self.n_reserved = program.n_variables + forest.trie.size // _CELL_BITS + 1  # cells, for the variables and SEEN
+        self._n_totalled = len(forest.modes)
+        self._tables = self._pack_tables(forest)
 
-    def symbols_of(self, index: int) -> Symbols:
-        return self.symbols if index == at.VOCABULARY else self.program.literals
+    def _pack_tables(self, forest: Forest) -> Ints:
+        program = self.program
+        keys, slots, shift, lengths, values = program.phrases.tables
+        variables = {tables.PHRASE_SHIFT: shift, tables.FOREST_SHIFT: forest.trie.shift, tables.N_NOTED: forest.n_noted}
+        columns: dict[int, Array] = {
+            tables.STEPS: np.array(self.steps, np.int64),
+            tables.CODE: np.fromiter(chain.from_iterable(program.code), np.int32),
+            tables.CONSTANTS: np.array(program.constants, np.float64),
+            tables.NUMBER_SYMBOLS: np.array(self.symbols.encode(_NUMBER_NAMES), np.int64),
+            tables.PHRASE_KEYS: keys,
+            tables.PHRASE_SLOTS: slots,
+            tables.PHRASE_LENGTHS: lengths,
+            tables.PHRASE_VALUES: values,
+            tables.FOREST_KEYS: forest.trie.keys,
+            tables.FOREST_SLOTS: forest.trie.slots,
+            tables.FOREST_ROOTS: forest.roots,
+            tables.FOREST_FIRST_NODES: forest.first_nodes,
+            tables.FOREST_COLUMNS: forest.columns,
+            tables.FOREST_MODES: forest.modes,
+        }
+        if self.is_indexed:
+            for symbol_set in {step.detail for step in program.steps if step.kind == FIND}:
+                for n, array in enumerate(self.symbols_of(symbol_set).tables()):
+                    columns[tables.index_register(symbol_set) + REGISTER * n] = array
+        return tables.pack_tables(variables, columns)
+
+    def shared_arrays(self) -> tables.PlainSharedArrays:
+        """Return the fields of a `SharedArrays`. Ask again after adding characters."""
+        return self._tables, KINDS, FORMS, self.characters.rows, self.characters.values
+
+    def symbols_of(self, symbol_set: int) -> Symbols:
+        """Return the symbols that VOCABULARY or LITERALS stands for."""
+        return self.symbols if symbol_set == VOCABULARY else self.program.literals
 
     def new_space(self, n_free: int) -> Ints:
-        space = _empty(self.n_reserved + self._n_counted + n_free)
+        """Return a space that is set to run the main routine. It has `n_free` cells besides those for the totals."""
+        space = _empty_space(self.n_reserved + self._n_totalled + n_free)
         space[: self.n_reserved] = 0
-        space[at.SEEN], space[at.SEEN + 1] = 8 * self.program.n_variables, 8 * self.n_reserved
-        space[at.FREE], space[at.LIMIT] = self.n_reserved, len(space)
-        space[at.ENTRY], space[at.MOST] = self.program.main, at.MOST_CELLS
+        space[SEEN], space[SEEN + STOP] = CELL_BYTES * self.program.n_variables, CELL_BYTES * self.n_reserved
+        space[FREE], space[LIMIT] = self.n_reserved, len(space)
+        space[ENTRY] = self.program.main
+        space[LOOP_LIMIT] = MOST_CELLS
         return space
 
     def matrix(self, tokens: Tokens, dtype: type, n_columns: int) -> Matrix:
-        """The main routine's records, looked up in the forest."""
+        """Run the main routine on the tokens, and return the matrix of the features that are in the forest."""
         batch = Batch(self, tokens, dtype)
         batch.run(self.program.main)
-        return batch.looked_up(n_columns)
+        return batch.look_up(n_columns)
 
 
 class Batch:
-    """A space with its columns filled. It grows if the first guess at its size was too small."""
+    """A batch of tokens in a space, with its columns filled, on which routines can run. The space grows as needed.
+
+    `dtype` is the type of the values of its matrix.
+    """
 
     def __init__(self, machine: Machine, tokens: Tokens, dtype: type = np.float32) -> None:
-        program, words, n_codes = machine.program, tokens.words, len(tokens.words.raw.codes)
-        of_words, of_chars = words.size * program.n_symbols[at.WORDS], n_codes * program.n_symbols[at.CHARS]
-        in_columns = (3 * len(program.steps) + 20) * words.size + 4 * n_codes + 8 * len(tokens)
-        n_cells = in_columns + 4 * of_words + 2 * of_chars
-        self._machine, self.space, self._dtype = machine, machine.new_space(n_cells + 4096), dtype
-        work = 30 * (of_words + of_chars) + 100 * words.size
-        self._work = work if machine.is_indexed else max(work, kernels.SMALL_WORK)  # training never repays fusing
-        self._put(at.RAW, *words.raw)
-        self._put(at.TEXT_STARTS, words.starts)
-        if program.spells:
-            self._put(at.WORD, *words.spelling.words)
-            self._put(at.CHAR_STARTS, words.spelling.text_starts)
-        for register, fill in program.inputs.items():
-            self._put(register, *fill(tokens, machine.symbols))
+        program = machine.program
+        n_cells, work = _estimate_cells_and_work(program, tokens)
+        self._machine = machine
+        self._dtype = dtype
+        self._space = machine.new_space(n_cells)
+        # Training never repays compiling the composites, so its calls must not count as small ones.
+        self._work = work if machine.is_indexed else max(work, kernels.SMALL_WORK)
+        self._put_inputs(tokens)
         kernels.interprets(work)
         self._take_steps(0, len(program.steps))
-        self._unused = self.space[at.FREE]
-        for entry, refusal in program.costly:
-            self.run(entry, most=1)
-            if (spent := self.space.view(np.float64)[at.SPENT]) > MOST_ELEMENTS:
-                raise refusal()
-            kernels.interprets(50 * int(spent))
+        self._end_of_columns = self._space[FREE]
+        self._refuse_costly_loops()
 
-    def run(self, entry: int, most: int = at.MOST_CELLS) -> Records:
-        step, space = len(self._machine.program.steps), self.space
-        space[at.FREE], space[at.LIMIT], space[at.ENTRY], space[at.MOST] = self._unused, len(space), entry, most
-        self._take_steps(step, step + 1)
-        table, starts = self.column(np.int32, at.RECORDS).reshape(-1, 4), self.column(np.int64, at.ROW_STARTS)
-        return Records(table, starts, self.space)
+    def run(self, entry: int, loop_limit: int = MOST_CELLS) -> Records:
+        """Run the routine at this address. Each of its costly loops stops after `loop_limit` elements."""
+        space = self._space
+        space[FREE], space[LIMIT] = self._end_of_columns, len(space)
+        space[ENTRY] = entry
+        space[LOOP_LIMIT] = loop_limit
+        execute_step = len(self._machine.program.steps)
+        self._take_steps(execute_step, execute_step + 1)
+        return Records(self._record_table(), self._column(np.int64, ROW_STARTS), self._space)
 
-    def looked_up(self, n_columns: int) -> Matrix:
-        """The last routine's records, in the forest."""
-        self._take_steps(len(self._machine.steps) - 1, len(self._machine.steps))
-        parts = (np.int64, at.ROW_STARTS), (np.int32, at.COLUMNS), (self._dtype, at.VALUES)
-        starts, columns, values = (self.column(*part).copy() for part in parts)
+    def look_up(self, n_columns: int) -> Matrix:
+        """Look the last routine's records up in the forest, and return their matrix."""
+        n_steps = len(self._machine.steps)
+        self._take_steps(n_steps - 1, n_steps)
+        starts = self._column(np.int64, ROW_STARTS).copy()
+        columns = self._column(np.int32, COLUMNS).copy()
+        values = self._column(self._dtype, VALUES).copy()
         return Matrix(starts, columns, values, n_columns)
 
-    def column(self, dtype: type, register: int) -> Array:
-        return column(self.space.view(dtype), self.space, register)
+    def _put_inputs(self, tokens: Tokens) -> None:
+        program, words = self._machine.program, tokens.words
+        self._put(RAW, *words.raw)
+        self._put(TEXT_STARTS, words.starts)
+        if program.spells:
+            self._put(WORD, *words.spelling.words)
+            self._put(CHAR_STARTS, words.spelling.text_starts)
+        for register, fill in program.inputs.items():
+            self._put(register, *fill(tokens, self._machine.symbols))
 
-    def _take_steps(self, first: int, last: int) -> None:
-        machine, characters = self._machine, self._machine.characters
-        while first < last:
-            space = self.space
-            tables = machine.pool, KINDS, characters.rows, characters.table
-            first = int(advance(first, last, space, space.view(self._dtype), *tables, work=self._work))
+    def _refuse_costly_loops(self) -> None:
+        """Count what each costly routine would cost, by a run with its loops cut short. Raise if it is too much."""
+        for entry, make_error in self._machine.program.costly:
+            self.run(entry, loop_limit=1)
+            cost = self._space.view(np.float64)[LOOP_COST]
+            if cost > MOST_ELEMENTS:
+                raise make_error()
+            kernels.interprets(_WORK_PER_ELEMENT * int(cost))
+
+    def _take_steps(self, first: int, stop: int) -> None:
+        """Take the steps first:stop, and give them more room or Python's help whenever they ask."""
+        while first < stop:
+            space = self._space
+            shared_arrays = self._machine.shared_arrays()
+            first = int(advance(first, stop, space, space.view(self._dtype), shared_arrays, work=self._work))
             if first < 0:
                 first = ~first
                 self._grow(0)
-            elif first < last:
-                first += self._help(first)
+            elif first < stop and self._help(self._machine.steps[first]):
+                first += 1
 
-    def _help(self, number: int) -> bool:
-        """Do in Python what a step needs. Returns whether that has finished it."""
-        machine = self._machine
-        kind, target, source, detail = machine.steps[number]
-        if kind == steps.BY_CHARACTER:
-            machine.characters.meet(self.space)
+    def _help(self, step: Step) -> bool:
+        """Do in Python what a step needs. Return whether that finishes it; if not, it must be taken again."""
+        machine, space = self._machine, self._space
+        if step.kind == BY_CHARACTER:
+            machine.characters.add(batch_characters(space))
             return False
-        if kind == steps.FIND:
-            spans = Spans(self.column(np.int32, source), *(self.column(np.int64, source + n) for n in (2, 4)))
-            self._put(target, machine.symbols_of(detail).encode_spans(spans))
-        else:  # some numbers have no symbol yet
-            records = self.column(np.int32, at.RECORDS).reshape(-1, 4)
-            cells = records[records[:, 2] < 0, 1]
-            numbers, index = np.unique(self.space.view(np.float64)[cells], return_inverse=True)
-            self.space[cells] = np.array(machine.symbols.encode([f"{n:.15g}" for n in numbers.tolist()]))[index]
+        if step.kind == FIND:
+            strings = spans_in(space.view(np.int32), space, step.source)
+            self._put(step.target, machine.symbols_of(step.detail).encode_spans(strings))
+        else:
+            self._name_numbers()
         return True
 
+    def _name_numbers(self) -> None:
+        """Replace each unnamed number that the routine has listed with its symbol."""
+        records = self._record_table()
+        cells = records[records[:, N_SYMBOLS] == IS_UNNAMED, CELL]
+        numbers, inverse = np.unique(self._space.view(np.float64)[cells], return_inverse=True)
+        symbols = self._machine.symbols.encode([f"{number:.15g}" for number in numbers.tolist()])
+        self._space[cells] = np.array(symbols)[inverse]
+
+    def _record_table(self) -> Ints:
+        return self._column(np.int32, RECORDS).reshape(-1, RECORD_SIZE)
+
+    def _column(self, dtype: type, register: int) -> Array:
+        return column(self._space.view(dtype), self._space, register)
+
     def _put(self, register: int, *columns: Array) -> None:
-        while not at.put(self.space, register, columns):
+        while not put(self._space, register, columns):
             self._grow(sum(map(len, columns)))
 
     def _grow(self, n_wanted: int) -> None:
-        old, self.space = self.space, _empty(int(_GROWTH * len(self.space)) + n_wanted + 1)
-        free, limit = old[at.FREE], old[at.LIMIT]
-        self.space[:free], self.space[limit : len(old)] = old[:free], old[limit:]
-        self.space[at.FREE], self.space[at.LIMIT] = free if limit == len(old) else len(old), len(self.space)
+        """Move to a larger space, with at least `n_wanted` more cells. Every cell in use keeps its position."""
+        old = self._space
+        free, limit = old[FREE], old[LIMIT]
+        self._space = space = _empty_space(int(_GROWTH * len(old)) + n_wanted + 1)
+        space[:free] = old[:free]
+        space[limit : len(old)] = old[limit:]
+        space[FREE] = free if limit == len(old) else len(old)  # unused cells must be one run
+        space[LIMIT] = len(space)
 
 
-def _empty(n_cells: int) -> Ints:
-    if n_cells > at.MOST_CELLS:
+def _estimate_cells_and_work(program: Program, tokens: Tokens) -> tuple[int, int]:
+    """Return rough figures for the free cells that a batch needs, and for its inner-loop steps."""
+    n_words, n_codes = tokens.words.size, len(tokens.words.raw.codes)
+    word_symbols = n_words * program.n_symbols[WORDS]
+    char_symbols = n_codes * program.n_symbols[CHARS]
+    column_cells = (3 * len(program.steps) + 20) * n_words + 4 * n_codes + 8 * len(tokens)
+    record_cells = 4 * word_symbols + 2 * char_symbols
+    spare_cells = 4096
+    work = _WORK_PER_SYMBOL * (word_symbols + char_symbols) + _WORK_PER_WORD * n_words
+    return column_cells + record_cells + spare_cells, work
+
+
+def _empty_space(n_cells: int) -> Ints:
+    if n_cells > MOST_CELLS:
         raise CorpusError("One text needs more than 8 GB to find its features. Cut it into shorter texts.")
     return np.empty(n_cells, np.int64)

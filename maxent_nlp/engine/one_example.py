@@ -1,10 +1,29 @@
-"""From the characters of one example to its features, in one call. Whatever needs Python is left to a batch."""
+"""Finding the features of one example from its characters, in one call. Whatever needs Python is left to a batch."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.engine import space as at
-from maxent_nlp.engine.space import allocate, column, room
-from maxent_nlp.engine.steps import BY_CHARACTER, advance
+from maxent_nlp.engine.space import (
+    CELL_BYTES,
+    CHAR_STARTS,
+    FREE,
+    LIMIT,
+    N_EDGES,
+    RAW,
+    SCRATCH,
+    SEEN,
+    SPAN_STARTS,
+    SPAN_STOPS,
+    STOP,
+    TEXT_STARTS,
+    WORD,
+    allocate,
+    room,
+    shorten,
+)
+from maxent_nlp.engine.steps import BY_CHARACTER, advance, count_steps, step_at
+from maxent_nlp.engine.tables import PlainSharedArrays, SharedArrays
 from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.runtime.kernels import composite
 from maxent_nlp.text.characters import survey
@@ -12,45 +31,87 @@ from maxent_nlp.text.repair import find_repair_candidates
 from maxent_nlp.text.spelling import room_to_spell, spell_tokens
 from maxent_nlp.text.splitting import lay_out, split_text
 
-MOST_CODES = 4096
-FREE_CELLS = 48 * MOST_CODES
-SUPPLIED = -1  # in place of a mode of splitting
-DONE, NEEDS_PREPARING, NEEDS_CHARACTERS, NEEDS_A_BATCH = 0, -1, -2, -3
+MOST_CODES = 4096  # a longer example goes in a batch
+FREE_CELLS = 48 * MOST_CODES  # the room to give a space for one example
+SUPPLIED = -1  # in place of a mode of splitting, for tokens that the caller has supplied
+_TOKEN_CELLS_PER_CODE = 8  # enough for splitting and normalising
+
+# What `find_features` returns.
+DONE = 0
+NEEDS_PREPARING = -1  # call again with what `Tokenizer.prepared` makes of the text
+NEEDS_CHARACTERS = -2  # call again after adding the example's characters to the `CharacterTable`
+NEEDS_A_BATCH = -3
+
+
+class Splitting(NamedTuple):
+    """How to split an example into tokens."""
+
+    mode: int  # the tokenizer's, or SUPPLIED
+    troubling_kinds: int  # a text with a character of these kinds needs preparing
+    repairs: bool  # whether a text that may need repair does too
+    marks: Array  # as `Tokenizer.prepared` gives them
+    spans: Ints  # the protected spans; for SUPPLIED tokens, their lengths
+
+
+PlainSplitting = tuple[int, int, bool, Array, Ints]
 
 
 @composite
 def find_features(
-    n_codes: int, first_free: int, mode: int, troubling: int, repairs: bool, marks: Array, wholes: Ints,
-    space: Ints, pool: Ints, kinds: Ints, forms: Ints, rows: Ints, table: Ints,
-) -> int:  # fmt: skip
-    """The codes are in the cells after SEEN, and the inputs in those before `first_free`.
+    space: Ints, n_codes: int, first_free: int, splitting: Splitting, shared_arrays: PlainSharedArrays
+) -> int:
+    """Split one example, normalise its tokens and take all the steps. When DONE, its matrix is in the space.
 
-    Of SUPPLIED tokens, `wholes` has the lengths.
+    The caller has put the example's code points in the cells after SEEN, and the program's inputs in those before
+    `first_free`.
     """
-    narrow, n_tokens = space.view(np.int32), len(wholes)
-    space[at.FREE], space[at.LIMIT] = space[at.SEEN + 1] // 8, len(space)
-    codes, space[at.FREE] = allocate(narrow, space, at.RAW, n_codes), first_free
-    if room(space) < 8 * n_codes + 16:
+    shared = SharedArrays(*shared_arrays)
+    space32 = space.view(np.int32)
+    space[FREE] = space[SEEN + STOP] // CELL_BYTES
+    space[LIMIT] = len(space)
+    codes = allocate(space32, space, RAW, n_codes)
+    space[FREE] = first_free
+    if room(space) < _TOKEN_CELLS_PER_CODE * (n_codes + N_EDGES):
         return NEEDS_A_BATCH
-    starts, stops = allocate(space, space, at.RAW + 2, n_codes + 2), allocate(space, space, at.RAW + 4, n_codes)
-    if survey(codes, kinds) & troubling or (repairs and find_repair_candidates(codes, kinds, starts)):
+
+    # Split it.
+    starts = allocate(space, space, RAW + SPAN_STARTS, n_codes + 2)  # the search for repairs uses it too
+    stops = allocate(space, space, RAW + SPAN_STOPS, n_codes)
+    if survey(codes, shared.kinds) & splitting.troubling_kinds:
         return NEEDS_PREPARING
-    if mode == SUPPLIED:
-        lay_out(codes, wholes, starts, stops)
+    if splitting.repairs and find_repair_candidates(codes, shared.kinds, starts):
+        return NEEDS_PREPARING
+    if splitting.mode == SUPPLIED:
+        n_tokens = len(splitting.spans)
+        lay_out(codes, splitting.spans, starts, stops)
     else:
-        n_tokens = split_text(codes, kinds, mode, marks, wholes, starts, stops)
-    space[at.RAW + 3], space[at.RAW + 5] = space[at.RAW + 2] + n_tokens, space[at.RAW + 4] + n_tokens
-    text_starts = allocate(space, space, at.TEXT_STARTS, 2)
-    text_starts[0], text_starts[1] = 0, n_tokens
-    if n_tokens == 0 or spell_tokens(
-        codes, starts[:n_tokens], stops[:n_tokens], text_starts, kinds, forms, codes[:0], starts[:0], stops[:0],
-        allocate(narrow, space, at.WORD, room_to_spell(n_codes)), allocate(space, space, at.WORD + 2, n_tokens),
-        allocate(space, space, at.WORD + 4, n_tokens), allocate(space, space, at.SCRATCH, n_tokens),
-        allocate(space, space, at.CHAR_STARTS, 2), allocate(space, space, at.SCRATCH, n_tokens),
-    ):  # fmt: skip
+        n_tokens = split_text(codes, shared.kinds, splitting.mode, splitting.marks, splitting.spans, starts, stops)
+    if n_tokens == 0:
         return NEEDS_A_BATCH
-    steps = column(pool, pool, at.STEPS)
-    reached = 4 * advance(0, len(steps) // 4, space, space.view(np.float32), pool, kinds, rows, table)
-    if reached == len(steps):
+    shorten(space, RAW + SPAN_STARTS, n_tokens)
+    shorten(space, RAW + SPAN_STOPS, n_tokens)
+    text_starts = allocate(space, space, TEXT_STARTS, 2)
+    text_starts[0], text_starts[1] = 0, n_tokens
+
+    # Normalise the tokens. The three empty arrays say that Python has given no normal forms.
+    word_codes = allocate(space32, space, WORD, room_to_spell(n_codes))
+    word_starts = allocate(space, space, WORD + SPAN_STARTS, n_tokens)
+    word_stops = allocate(space, space, WORD + SPAN_STOPS, n_tokens)
+    sizes = allocate(space, space, SCRATCH, n_tokens)
+    char_starts = allocate(space, space, CHAR_STARTS, 2)
+    left_to_python = allocate(space, space, SCRATCH, n_tokens)
+    n_left_to_python = spell_tokens(
+        codes, starts[:n_tokens], stops[:n_tokens], text_starts, shared.kinds, shared.forms,
+        codes[:0], starts[:0], stops[:0],
+        word_codes, word_starts, word_stops, sizes, char_starts, left_to_python,
+    )  # fmt: skip
+    if n_left_to_python:
+        return NEEDS_A_BATCH
+
+    n_steps = count_steps(shared.tables)
+    reached = advance(0, n_steps, space, space.view(np.float32), shared_arrays)
+    if reached == n_steps:
         return DONE
-    return NEEDS_CHARACTERS if reached >= 0 and steps[reached] == BY_CHARACTER else NEEDS_A_BATCH
+    if reached >= 0 and step_at(shared.tables, reached).kind == BY_CHARACTER:
+        return NEEDS_CHARACTERS
+    return NEEDS_A_BATCH

@@ -1,13 +1,12 @@
-"""A flat program, as it is built: its steps, its routines and their tables."""
+"""A flat program, as it is built: its inputs, its steps, its routines and their constants."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from maxent_nlp.engine import steps
 from maxent_nlp.engine.instructions import END, Instruction
 from maxent_nlp.engine.space import CHARS, N_FIXED, REGISTER
-from maxent_nlp.engine.steps import Step
+from maxent_nlp.engine.steps import BY_CHARACTER, Step
 from maxent_nlp.runtime.arrays import Array
 from maxent_nlp.runtime.memo import Memo
 from maxent_nlp.text.phrases import Phrases
@@ -16,56 +15,69 @@ from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokens import Tokens
 
 Code = list[Instruction]
-Input = Callable[[Tokens, Symbols], Sequence[Array]]  # a column for each register, from its own on
-
-
-class Program:
-    """It is finished before a `Machine` is made of it."""
-
-    def __init__(self, literals: Symbols) -> None:
-        self.literals, self.phrases = literals, Phrases()
-        self.steps: list[Step] = []
-        self.inputs: dict[int, Input] = {}  # by register. Python fills these before the first step
-        self.character_values: list[Callable[[Symbols], Derived]] = []
-        self.code: Code = []
-        self.constants: list[float] = []
-        self.main = 0  # the entry of the routine that finds every feature
-        self.costly: list[Costly] = []
-        self.n_variables, self.spells = N_FIXED, False
-        self.n_symbols: Counter[int] = Counter()  # by stream, about how many the items of one position have
-        self.once = Memo()  # registers and phrase sets
-
-    def variables(self, size: int) -> int:
-        self.n_variables += size
-        return self.n_variables - size
-
-    def step(self, kind: int, source: int = 0, detail: int = 0, size: int = REGISTER) -> int:
-        """Returns its target."""
-        self.steps.append(Step(kind, self.variables(size), source, detail))
-        return self.steps[-1].target
-
-    def input(self, fill: Input, size: int = REGISTER) -> int:
-        self.inputs[register := self.variables(size)] = fill
-        return register
-
-    def by_character(self, value: Callable[[Symbols], Derived]) -> int:
-        self.character_values.append(value)
-        self.spells = True
-        return self.step(steps.BY_CHARACTER, detail=len(self.character_values) - 1)
-
-    def constant(self, *numbers: float) -> int:
-        self.constants += numbers
-        return len(self.constants) - len(numbers)
-
-    def routine(self, code: Code) -> int:
-        """Returns its entry."""
-        self.spells |= any(one.stream == CHARS for one in code)
-        self.code += [*code, Instruction(END)]
-        return len(self.code) - len(code) - 1
+# A function that computes an input, given a batch and the vocabulary. It returns a column for each of its registers.
+Input = Callable[[Tokens, Symbols], Sequence[Array]]
 
 
 class Costly(NamedTuple):
     """A routine whose loops may take more than linear time, so that they are counted before anything is run."""
 
     entry: int
-    refusal: Callable[[], Exception]
+    refusal: Callable[[], Exception]  # makes the error to raise if they cost too much
+
+
+class Program:
+    """What the engine does to each batch: fill the inputs, take the steps, and run a routine.
+
+    It must be finished before a `Machine` is made of it. `str(program)` is a disassembly.
+    """
+
+    def __init__(self, literals: Symbols) -> None:
+        self.literals = literals
+        self.phrases = Phrases()
+        self.inputs: dict[int, Input] = {}  # by register. Python fills these before the first step
+        self.steps: list[Step] = []
+        self.character_values: list[Callable[[Symbols], Derived]] = []  # what the `CharacterTable` is to hold
+        self.code: Code = []  # all routines, end to end. A routine's entry is the address of its first instruction
+        self.constants: list[float] = []
+        self.main = 0  # the entry of the routine that finds every feature
+        self.costly: list[Costly] = []
+        self.n_variables = N_FIXED
+        self.spells = False  # whether it reads the tokens' normal forms, or their characters
+        self.n_symbols: Counter[int] = Counter()  # by stream, about how many symbols the items of one position have
+        self.once = Memo()  # the registers and phrase sets made so far, so that templates share them
+
+    def variables(self, size: int) -> int:
+        """Reserve `size` new variables, and return the first."""
+        self.n_variables += size
+        return self.n_variables - size
+
+    def step(self, kind: int, source: int = 0, detail: int = 0, size: int = REGISTER) -> int:
+        """Add a step whose target is `size` new variables, and return the target."""
+        target = self.variables(size)
+        self.steps.append(Step(kind, target, source, detail))
+        return target
+
+    def input(self, fill: Input, size: int = REGISTER) -> int:
+        """Add an input that Python computes with `fill`, and return its first register."""
+        register = self.variables(size)
+        self.inputs[register] = fill
+        return register
+
+    def by_character(self, value: Callable[[Symbols], Derived]) -> int:
+        """Add a column with a value that Python computes once for each distinct character, and return its register."""
+        self.character_values.append(value)
+        self.spells = True
+        return self.step(BY_CHARACTER, detail=len(self.character_values) - 1)
+
+    def constant(self, *numbers: float) -> int:
+        """Add these constants, and return the position of the first."""
+        self.constants += numbers
+        return len(self.constants) - len(numbers)
+
+    def routine(self, code: Code) -> int:
+        """Add a routine, and return its entry."""
+        entry = len(self.code)
+        self.spells |= any(instruction.stream == CHARS for instruction in code)
+        self.code += [*code, Instruction(END)]
+        return entry

@@ -1,72 +1,121 @@
-"""The one array in which a program works, and the one that holds its tables.
+"""The space: the one array in which a program works.
 
-Both are int64, and are read through views of other types too. They begin with variables. A register is two of those:
-where a column starts and stops, counted in the column's own type. Spans are three registers: codes, starts and stops.
-A column with a value for each position of a stream ends with those for BOS and EOS.
+It is an array of int64 *cells*, which is also read through views of other types: `reals` is the view as float64, and
+`space32` the view as int32. It begins with the variables, and the columns follow.
+
+    variable    one cell, known by its position
+    register    two variables: where a column starts and where it stops, counted in the column's own type
+    spans       three registers, which hold strings as a `Spans` does: codes, starts and stops
+    stream      what positions count: the words, the characters or the texts of a batch
+
+A column with a value for each position of a stream ends with two more values, for BOS and EOS.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.runtime.kernels import INDEX, inlined, inlined_slice
-from maxent_nlp.runtime.sparse import offsets
+from maxent_nlp.text.spans import Spans
 
-REGISTER, SPANS = 2, 6  # their sizes
-MOST_CELLS = INDEX // 2
+CELL_BYTES = 8
+MOST_CELLS = INDEX // 2  # so that a position in `space32` is a valid index too
+N_EDGES = 2  # BOS and EOS
 
-# The variables of every space. The cells from FREE to LIMIT are unused, and ZERO stays 0. SCRATCH is a register.
-ZERO, FREE, LIMIT, ENTRY, MOST, SPENT, N_UNNAMED, SCRATCH = range(8)
-# Pairs: i and where it stops; then where the current text starts and ends in each stream.
-AT, WORDS, CHARS, TEXTS = range(9, 17, 2)
-RAW, WORD = 17, 23  # spans
-TEXT_STARTS, CHAR_STARTS, RECORDS, SEEN, ROW_STARTS, COLUMNS, VALUES, N_FIXED = range(29, 45, 2)
+# Sizes, in variables.
+REGISTER = 2
+SPANS = 3 * REGISTER
 
-# The variables of every pool. An index is four registers, as `StringIndex.tables` has them.
-PHRASE_SHIFT, FOREST_SHIFT, N_NOTED = range(3)
-STEPS, CODE, CONSTANTS, NAMES, PHRASE_KEYS, PHRASE_SLOTS, PHRASE_LENGTHS, PHRASE_VALUES = range(3, 19, 2)
-FOREST_KEYS, FOREST_SLOTS, NODE_COLUMNS, ROOTS, FIRSTS, MODES = range(19, 31, 2)
-VOCABULARY, LITERALS = 31, 39
-_N_POOL_VARIABLES = 47
+# Add these to a register, or another pair of variables, to reach its later parts.
+STOP = 1
+SPAN_STARTS = REGISTER
+SPAN_STOPS = 2 * REGISTER
+
+# The single variables of every space.
+ZERO = 0  # always holds 0
+FREE = 1  # the first unused cell
+LIMIT = 2  # the cell after the last unused one
+ENTRY = 3  # the address of the routine to run
+LOOP_LIMIT = 4  # the most elements that a costly loop may visit
+LOOP_COST = 5  # a real number: what the last routine's costly loops would cost without that limit
+N_UNNAMED = 6  # how many numbers the last routine listed that have no symbol yet
+
+# Its pairs of variables. A stream is known by the pair that says where the current text starts and stops in it.
+AT = 7  # the position i, and where its loop stops
+WORDS = 9
+CHARS = 11
+TEXTS = 13
+
+# Its spans.
+RAW = 15  # the tokens as typed
+WORD = 21  # the tokens in their normal form. Their codes are the stream of characters
+
+# Its registers.
+SCRATCH = 27  # for any column that only one step needs
+TEXT_STARTS = 29  # each text's first word, and then the number of words
+CHAR_STARTS = 31  # each text's first character, and then the number of characters
+RECORDS = 33  # what the last routine listed
+SEEN = 35  # bytes, with a bit for each node of the forest
+ROW_STARTS = 37  # this and the next two are the resulting matrix, in CSR form
+COLUMNS = 39
+VALUES = 41
+
+N_FIXED = 43  # a program's own variables start here
+
+# The two sets of symbols in which a step can look strings up.
+VOCABULARY = 0  # the strings that features are made of
+LITERALS = 1  # the strings that templates and lexicons name
 
 
 @inlined_slice
 def column(view: Array, cells: Ints, register: int) -> Array:
-    return view[cells[register] : cells[register + 1]]
+    """Return a register's column. `cells` is the space or the tables, and `view` is the same in the column's type."""
+    return view[cells[register] : cells[register + STOP]]
+
+
+@inlined_slice
+def spans_in(space32: Ints, space: Ints, register: int) -> Spans:
+    """Return the strings in the three registers that begin with this one."""
+    return Spans(
+        column(space32, space, register),
+        column(space, space, register + SPAN_STARTS),
+        column(space, space, register + SPAN_STOPS),
+    )
 
 
 @inlined_slice
 def allocate(view: Array, space: Ints, register: int, size: int) -> Array:
-    """The caller has seen that there is room."""
-    per_cell = 8 // view.itemsize
+    """Give a register a new column of the view's type, and return it. The caller must check that there is room."""
+    per_cell = CELL_BYTES // view.itemsize
     start = space[FREE] * per_cell
-    space[register], space[register + 1] = start, start + size
+    space[register], space[register + STOP] = start, start + size
     space[FREE] += (size + per_cell - 1) // per_cell
     return view[start : start + size]
 
 
 @inlined
+def shorten(space: Ints, register: int, size: int) -> None:
+    """Keep only the first `size` values of a register's column."""
+    space[register + STOP] = space[register] + size
+
+
+@inlined
 def room(space: Ints) -> int:
+    """Return the number of unused cells."""
     return space[LIMIT] - space[FREE]
 
 
 def put(space: Ints, register: int, columns: Sequence[Array]) -> bool:
-    """Copy them into this register and the next ones. Returns whether there was room."""
+    """Copy the columns into this register and the next ones. Return whether there was room."""
     if room(space) < sum(map(len, columns)):
         return False
-    for n, own in enumerate(columns):
-        allocate(space.view(own.dtype), space, register + REGISTER * n, len(own))[:] = own
+    for n, values in enumerate(columns):
+        allocate(space.view(values.dtype), space, register + REGISTER * n, len(values))[:] = values
     return True
 
 
-def pooled(variables: Mapping[int, int], tables: Mapping[int, Array]) -> Ints:
-    """A pool with these variables, and these tables in these registers."""
-    starts = offsets(np.array([_N_POOL_VARIABLES, *(-(-table.nbytes // 8) for table in tables.values())]))
-    pool = np.zeros(starts[-1], np.int64)
-    pool[[*variables]] = [*variables.values()]
-    for (register, table), start in zip(tables.items(), starts[1:].tolist(), strict=False):
-        first = start * 8 // table.itemsize
-        pool[register : register + 2] = first, first + table.size
-        column(pool.view(table.dtype), pool, register)[:] = table.ravel()
-    return pool
+def batch_characters(space: Ints) -> Ints:
+    """Return the code points of the stream of characters."""
+    n_chars = column(space, space, CHAR_STARTS)[-1]
+    return column(space.view(np.int32), space, WORD)[:n_chars]

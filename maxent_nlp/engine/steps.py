@@ -4,129 +4,225 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.engine import space as at
+from maxent_nlp.engine.characters import fill_by_character
 from maxent_nlp.engine.instructions import execute
-from maxent_nlp.engine.space import allocate, column, room
-from maxent_nlp.engine.walking import SCRATCH_SIZE, list_rows, walk
-from maxent_nlp.runtime.arrays import Array, Floats, Ints
-from maxent_nlp.runtime.kernels import INDEX, composite, kernel
+from maxent_nlp.engine.space import (
+    CELL_BYTES,
+    CHAR_STARTS,
+    CHARS,
+    COLUMNS,
+    N_EDGES,
+    N_UNNAMED,
+    RAW,
+    RECORDS,
+    REGISTER,
+    ROW_STARTS,
+    SCRATCH,
+    SEEN,
+    SPAN_STARTS,
+    SPAN_STOPS,
+    STOP,
+    TEXT_STARTS,
+    VALUES,
+    WORD,
+    allocate,
+    column,
+    room,
+    shorten,
+    spans_in,
+)
+from maxent_nlp.engine.tables import (
+    FOREST_COLUMNS,
+    FOREST_FIRST_NODES,
+    FOREST_KEYS,
+    FOREST_MODES,
+    FOREST_ROOTS,
+    FOREST_SHIFT,
+    FOREST_SLOTS,
+    INDEX_BOUNDS,
+    INDEX_CODES,
+    INDEX_KEYS,
+    INDEX_SLOTS,
+    N_NOTED,
+    STEPS,
+    PlainSharedArrays,
+    SharedArrays,
+    bytecode_in,
+    index_register,
+    phrases_in,
+)
+from maxent_nlp.engine.walking import SCRATCH_SIZE, Progress, WalkedTrie, WalkOutput, merge_repeats, walk
+from maxent_nlp.runtime.arrays import Floats, Ints
+from maxent_nlp.runtime.kernels import composite, inlined, inlined_slice
 from maxent_nlp.runtime.trie_kernels import longest_entries
 from maxent_nlp.text.scopes import scan
 from maxent_nlp.text.spans import cut_affixes
 from maxent_nlp.text.spelling import shape_tokens
 from maxent_nlp.text.string_index import find_strings
 
-SHAPE = 0  # spans, from those of the source
-AFFIX = 1  # the same; `detail` is the length, negative for a suffix
-FIND = 2  # the symbols of the source's spans, in the index `detail`
-BY_CHARACTER = 3  # value number `detail` of the table of characters
-SCOPES = 4  # five registers, from the source's symbols and the phrase set `detail`
-TOTALS = 5  # room for running totals over the stream `detail`
-EXECUTE = 6  # the routine ENTRY
-LOOK_UP = 7
+# The kinds of step. The comments name the fields of a `Step` that each uses.
+SHAPE = 0  # the spans `target` = the shape of each token as typed. `source` is RAW
+AFFIX = 1  # the spans `target` = a prefix of each string in the spans `source`: `detail` long, or a suffix if negative
+FIND = 2  # `target` = the symbol of each string in the spans `source`, in the set `detail`: VOCABULARY or LITERALS
+BY_CHARACTER = 3  # `target` = each character's value number `detail`, from the `CharacterTable`
+SCOPES = (
+    4  # five registers from `target` = the scopes of the symbols in `source`, by their roles in phrase set `detail`
+)
+TOTALS = 5  # `target` = room for a running total over the stream `detail`, starting at 0. ACCUMULATE fills it
+# A `Machine` adds these two after a program's own steps. They use no fields.
+EXECUTE = 6  # RECORDS and ROW_STARTS = what the routine at ENTRY lists
+LOOK_UP = 7  # ROW_STARTS, COLUMNS and VALUES = the matrix of the records' features that are in the forest
+
+_CLAUSE, _NEGATED, _AFTER_CONTRAST, _VALENCE, _DEGREE = range(0, 5 * REGISTER, REGISTER)  # within the target of SCOPES
+_MOST_WORD_COLUMNS = 8  # that one step allocates
+_COLUMN_BYTES = 4  # of a matrix's column number
 
 
 class Step(NamedTuple):
+    """One pass over a whole batch. `target` and `source` are registers."""
+
     kind: int
     target: int = 0
     source: int = 0
     detail: int = 0
 
 
+_STEP_SIZE = len(Step._fields)
+
+
+@inlined
+def count_steps(tables: Ints) -> int:
+    return (tables[STEPS + STOP] - tables[STEPS]) // _STEP_SIZE
+
+
+@inlined
+def step_at(tables: Ints, number: int) -> Step:
+    """Return the step with this number."""
+    start = tables[STEPS] + _STEP_SIZE * number
+    return Step(tables[start], tables[start + 1], tables[start + 2], tables[start + 3])
+
+
 @composite
-def advance(
-    first: int, last: int, space: Ints, values: Floats, pool: Ints, kinds: Ints, rows: Ints, table: Ints
-) -> int:
-    """Take the steps first:last. Returns `last`, a step that needs Python, or ~ that of one which needs more room.
+def advance(first: int, stop: int, space: Ints, value_space: Floats, shared_arrays: PlainSharedArrays) -> int:
+    """Take the steps first:stop. `value_space` is the view of the space in the type of the matrix's values.
 
-    `values` is the space in the type of a matrix's values. `rows` and `table` are those of a `CharacterTable`.
+    Return `stop` if all are done, n if step n needs Python, or ~n if it needs more room.
+
+    The steps are not functions of their own, because only a composite can call kernels, and Python would count each
+    call of one as a small call.
     """
-    reals, narrow = space.view(np.float64), space.view(np.int32)
-    pool_reals, pool_narrow = pool.view(np.float64), pool.view(np.int32)
-    steps, text_starts = column(pool, pool, at.STEPS), column(space, space, at.TEXT_STARTS)
-    codes = column(narrow, space, at.RAW)
-    starts, stops = column(space, space, at.RAW + 2), column(space, space, at.RAW + 4)
-    n_words, n_chars = len(starts), space[space[at.CHAR_STARTS + 1] - 1] if space[at.CHAR_STARTS] else 0
-    keys, slots = column(pool, pool, at.PHRASE_KEYS), column(pool_narrow, pool, at.PHRASE_SLOTS)
-    lengths, marks = column(pool, pool, at.PHRASE_LENGTHS), column(pool, pool, at.PHRASE_VALUES)
-    for n in range(first, last):
-        kind, target, source, detail = steps[4 * n], steps[4 * n + 1], steps[4 * n + 2], steps[4 * n + 3]
-        if room(space) < 8 * (n_words + 2) + len(codes) + n_chars + len(text_starts):
+    shared = SharedArrays(*shared_arrays)
+    tables = shared.tables
+    tables32, real_tables = tables.view(np.int32), tables.view(np.float64)
+    space32, reals = space.view(np.int32), space.view(np.float64)
+    phrases = phrases_in(tables, tables32, real_tables)
+    raw = spans_in(space32, space, RAW)
+    text_starts = column(space, space, TEXT_STARTS)
+    n_words = len(raw.starts)
+    n_chars = space[space[CHAR_STARTS + STOP] - 1] if space[CHAR_STARTS] else 0
+    column_size = n_words + N_EDGES
+    for n in range(first, stop):
+        kind, target, source, detail = step_at(tables, n)
+        if room(space) < _MOST_WORD_COLUMNS * column_size + len(raw.codes) + n_chars + len(text_starts):
             return ~n
-        if kind <= FIND:
-            own = column(space, space, source + 2), column(space, space, source + 4)
-            if kind == FIND:
-                if pool[detail] == 0:
-                    return n
-                find_strings(
-                    column(pool_narrow, pool, detail), column(pool, pool, detail + 2), column(pool, pool, detail + 4),
-                    column(pool_narrow, pool, detail + 6), 0, False, column(narrow, space, source), *own, 0,
-                    allocate(space, space, at.SCRATCH, n_words), allocate(space, space, target, n_words + 2),
-                )  # fmt: skip
-                continue
-            new = allocate(space, space, target + 2, n_words), allocate(space, space, target + 4, n_words)
-            if kind == SHAPE:
-                shape_tokens(codes, starts, stops, kinds, allocate(narrow, space, target, len(codes)), *new)
-            else:
-                space[target], space[target + 1] = space[source], space[source + 1]
-                cut_affixes(*own, detail, *new)
+
+        if kind == SHAPE:
+            starts, stops = _allocate_bounds(space, target, n_words)
+            codes = allocate(space32, space, target, len(raw.codes))
+            shape_tokens(raw.codes, raw.starts, raw.stops, shared.kinds, codes, starts, stops)
+
+        elif kind == AFFIX:
+            strings = spans_in(space32, space, source)
+            starts, stops = _allocate_bounds(space, target, n_words)
+            space[target], space[target + STOP] = space[source], space[source + STOP]  # they share the source's codes
+            cut_affixes(strings.starts, strings.stops, detail, starts, stops)
+
+        elif kind == FIND:
+            index = index_register(detail)
+            if tables[index] == 0:
+                return n
+            strings = spans_in(space32, space, source)
+            hashes = allocate(space, space, SCRATCH, n_words)
+            symbols = allocate(space, space, target, column_size)
+            index_size, adding, first_string = 0, False, 0  # the size matters only when adding
+            find_strings(
+                column(tables32, tables, index + INDEX_SLOTS), column(tables, tables, index + INDEX_KEYS),
+                column(tables, tables, index + INDEX_BOUNDS), column(tables32, tables, index + INDEX_CODES),
+                index_size, adding, strings.codes, strings.starts, strings.stops, first_string, hashes, symbols,
+            )  # fmt: skip
+
         elif kind == BY_CHARACTER:
-            found = allocate(space, space, target, n_chars + 2)
-            if not _by_character(column(narrow, space, at.WORD), rows, table, detail, found):
+            codes = column(space32, space, WORD)
+            by_position = allocate(space, space, target, n_chars + N_EDGES)
+            if not fill_by_character(codes, shared.character_rows, shared.character_values, detail, by_position):
                 return n
+
         elif kind == SCOPES:
-            size = n_words + 2
-            reach, roles = allocate(space, space, at.SCRATCH, size), allocate(space, space, at.SCRATCH, size)
-            symbols = column(space, space, source)
+            lengths = allocate(space, space, SCRATCH, column_size)
+            roles = allocate(space, space, SCRATCH, column_size)
             longest_entries(
-                keys, slots, pool[at.PHRASE_SHIFT], lengths, marks, detail, symbols, text_starts, reach, roles
-            )
+                phrases.keys, phrases.slots, phrases.shift, phrases.lengths, phrases.values, detail,
+                column(space, space, source), text_starts, lengths, roles,
+            )  # fmt: skip
             scan(
-                text_starts, codes, starts, stops, kinds, reach, roles, allocate(reals, space, target, size),
-                allocate(space, space, target + 2, size), allocate(space, space, target + 4, size),
-                allocate(space, space, target + 6, size), allocate(space, space, target + 8, size),
+                text_starts, raw.codes, raw.starts, raw.stops, shared.kinds, lengths, roles,
+                allocate(reals, space, target + _CLAUSE, column_size),
+                allocate(space, space, target + _NEGATED, column_size),
+                allocate(space, space, target + _AFTER_CONTRAST, column_size),
+                allocate(space, space, target + _VALENCE, column_size),
+                allocate(space, space, target + _DEGREE, column_size),
             )  # fmt: skip
+
         elif kind == TOTALS:
-            allocate(reals, space, target, (n_chars if detail == at.CHARS else n_words) + 2)[0] = 0.0
+            n_positions = n_chars if detail == CHARS else n_words
+            allocate(reals, space, target, n_positions + N_EDGES)[0] = 0.0
+
         elif kind == EXECUTE:
-            allocate(space, space, at.ROW_STARTS, n_words + len(text_starts))
-            if not execute(
-                column(pool_narrow, pool, at.CODE), space[at.ENTRY], space[at.MOST],
-                column(pool_reals, pool, at.CONSTANTS), column(pool, pool, at.NAMES),
-                keys, slots, pool[at.PHRASE_SHIFT], lengths, marks, column(pool_reals, pool, at.PHRASE_VALUES),
-                space, reals, narrow,
-            ):  # fmt: skip
+            allocate(space, space, ROW_STARTS, n_words + len(text_starts))  # enough for a row by word or by text
+            if not execute(bytecode_in(tables, tables32, real_tables), phrases, space, reals, space32):
                 return ~n
-            if space[at.N_UNNAMED]:
+            if space[N_UNNAMED]:
                 return n
-        else:
-            bounds, modes = column(space, space, at.ROW_STARTS), column(pool.view(np.uint8), pool, at.MODES)
-            size, by_node = bounds[len(bounds) - 1] + 1, column(pool_narrow, pool, at.NODE_COLUMNS)
-            if room(space) < size * (4 + values.itemsize) // 8 + len(modes) + SCRATCH_SIZE:
+
+        else:  # LOOK_UP
+            row_starts = column(space, space, ROW_STARTS)
+            modes = column(tables.view(np.uint8), tables, FOREST_MODES)
+            n_entries = row_starts[len(row_starts) - 1] + 1
+            matrix_cells = n_entries * (_COLUMN_BYTES + value_space.itemsize) // CELL_BYTES
+            if room(space) < matrix_cells + len(modes) + SCRATCH_SIZE:
                 return ~n
-            columns, amounts = allocate(narrow, space, at.COLUMNS, size), allocate(values, space, at.VALUES, size)
-            walk(
-                column(pool, pool, at.FOREST_KEYS), column(pool_narrow, pool, at.FOREST_SLOTS), pool[at.FOREST_SHIFT],
-                0, 0, column(pool, pool, at.ROOTS), column(pool_narrow, pool, at.FIRSTS), by_node,
-                column(narrow, space, at.RECORDS), 0, 0, space, reals,
-                allocate(narrow, space, at.SCRATCH, SCRATCH_SIZE), columns, amounts,
-            )  # fmt: skip
-            seen, totals = column(space.view(np.uint8), space, at.SEEN), allocate(reals, space, at.SCRATCH, len(modes))
-            list_rows(False, by_node, pool[at.N_NOTED], len(modes), modes, seen, totals, bounds, columns, amounts)
-            space[at.COLUMNS + 1] = space[at.COLUMNS] + bounds[len(bounds) - 1]
-            space[at.VALUES + 1] = space[at.VALUES] + bounds[len(bounds) - 1]
-    return last
+            forest = _forest_in(tables, tables32)
+            records = column(space32, space, RECORDS)
+            columns = allocate(space32, space, COLUMNS, n_entries)
+            values = allocate(value_space, space, VALUES, n_entries)
+            scratch = allocate(space32, space, SCRATCH, SCRATCH_SIZE)
+            totals = allocate(reals, space, SCRATCH, len(modes))
+            seen = column(space.view(np.uint8), space, SEEN)
+            growth, counting = 0, False
+            walk(forest, records, space, reals, scratch, WalkOutput(columns, values), growth, Progress(0, 0, 0))
+            merge_repeats(
+                counting, forest.per_node, tables[N_NOTED], len(modes), modes, seen, totals, row_starts, columns, values
+            )
+            shorten(space, COLUMNS, row_starts[len(row_starts) - 1])
+            shorten(space, VALUES, row_starts[len(row_starts) - 1])
+    return stop
 
 
-@kernel
-def _by_character(codes: Ints, rows: Ints, table: Array, number: int, found: Ints) -> bool:
-    """Returns whether the table has them all."""
-    if len(table) == 0:
-        return False
-    for place in range(len(found) - 2):
-        row = rows[codes[place] & INDEX] & INDEX
-        if not 0 < row < len(table):
-            return False
-        found[place] = table[row, number & INDEX]
-    found[len(found) - 2], found[len(found) - 1] = table[0, number], table[1, number]
-    return True
+@inlined_slice
+def _allocate_bounds(space: Ints, spans: int, n_strings: int) -> tuple[Ints, Ints]:
+    """Give these spans new columns of starts and of stops, and return them."""
+    starts = allocate(space, space, spans + SPAN_STARTS, n_strings)
+    stops = allocate(space, space, spans + SPAN_STOPS, n_strings)
+    return starts, stops
+
+
+@inlined_slice
+def _forest_in(tables: Ints, tables32: Ints) -> WalkedTrie:
+    return WalkedTrie(
+        column(tables, tables, FOREST_KEYS),
+        column(tables32, tables, FOREST_SLOTS),
+        tables[FOREST_SHIFT],
+        column(tables, tables, FOREST_ROOTS),
+        column(tables32, tables, FOREST_FIRST_NODES),
+        column(tables32, tables, FOREST_COLUMNS),
+    )

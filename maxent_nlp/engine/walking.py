@@ -1,124 +1,264 @@
-"""From records to rows of features: the one walk through a trie, for looking up and for counting."""
+"""The walk through a trie, which turns records into rows of features. Looking up and counting both use it.
+
+An *entry* is a place for one feature in the output. Each record has as many entries as it can make features.
+"""
 
 import math
+from typing import NamedTuple
 
+from maxent_nlp.engine.records import CELL, IS_NOTE, N_FEATURES, N_SYMBOLS, RECORD_SIZE, TAG
+from maxent_nlp.engine.tuple_kernels import tuple_kernel
 from maxent_nlp.runtime.arrays import Array, Floats, Ints
-from maxent_nlp.runtime.kernels import INDEX, kernel
+from maxent_nlp.runtime.kernels import INDEX, inlined, kernel
 from maxent_nlp.runtime.prefetching import prefetch
+from maxent_nlp.runtime.trie import SYMBOL_BITS
 from maxent_nlp.runtime.trie_kernels import home, slot_of
 
-ONCE, SUMMED, LOGGED = range(3)  # what a counted node's total becomes
-AT_ONCE = 256  # records
-_PART = AT_ONCE + 4  # of the scratch. Each has a number for every item that is still walking
-_PARENT, _CELL, _LEFT, _FIRST, _END, _SYMBOL, _NODE, _UNSETTLED, SCRATCH_SIZE = range(0, 9 * _PART, _PART)
+# Modes, which say what a feature's value in a row is: 1, its total in the row, or 1 + log(total).
+ONCE, SUMMED, LOGGED = range(3)
+
+CHUNK_RECORDS = 256  # records that walk together, one symbol at a time
+_PARENT_FACTOR = 1 << SYMBOL_BITS  # a node's key is parent * this + symbol
+
+# The scratch array has eight parts. Each has a number for every item of the chunk that is still walking.
+_PART = CHUNK_RECORDS + 4
+_PARENT = 0  # the node that the item has reached
+_CELL = _PART  # the cell of its first symbol
+_LENGTH = 2 * _PART  # its number of symbols
+_FIRST_ENTRY = 3 * _PART
+_STOP_ENTRY = 4 * _PART
+_SYMBOL = 5 * _PART  # its next symbol
+_CHILD = 6 * _PART  # the node that this symbol leads to, or 0
+_COLLIDED = 7 * _PART  # a list of the items whose home slot holds some other node
+SCRATCH_SIZE = 8 * _PART
 
 
-@kernel
+class WalkedTrie(NamedTuple):
+    """The arrays of a `Trie`, and where a walk through it starts.
+
+    An item starts at the node roots[family]. If there are `first_nodes`, its first symbol instead leads straight to
+    first_nodes[roots[family] + symbol].
+    """
+
+    keys: Ints
+    slots: Ints
+    shift: int
+    roots: Ints
+    first_nodes: Ints
+    per_node: Ints  # each node's column, or its support when counting. It is negative for a node that is no feature
+
+
+class WalkOutput(NamedTuple):
+    """The arrays that a walk fills, by entry."""
+
+    nodes: Ints  # 0 where there is no feature. A note's node is its tag
+    amounts: Floats  # the values of notes
+
+
+class Progress(NamedTuple):
+    """How far a walk has come."""
+
+    n_nodes: int  # the size of the trie; it matters only when the trie may grow
+    n_records: int
+    n_entries: int
+
+
+@tuple_kernel
 def walk(
-    keys: Ints, slots: Ints, shift: int, size: int, growth: int, roots: Ints, firsts: Ints, per_node: Ints,
-    records: Ints, first: int, n_out: int, space: Ints, reals: Floats, scratch: Ints, nodes: Ints, amounts: Floats,
-) -> tuple[int, int, int]:  # fmt: skip
-    """Give each feature that the records can make its node, or 0 if it has none or `per_node` is negative for it.
+    trie: WalkedTrie, records: Ints, space: Ints, reals: Floats, scratch: Ints, output: WalkOutput,
+    growth: int, start: Progress,
+) -> Progress:  # fmt: skip
+    """Find the node of each feature that the records can make, from `start` on.
 
-    An item starts at the node roots[family] or, if there are `firsts`, goes first to firsts[roots[family] + symbol].
-    A note's node is its tag, and it has an amount. With a `growth`, the most nodes that an item can add, new sequences
-    get nodes, in the order of their items. Returns the trie's size, and the record and feature that it stopped at,
-    which are not the last if the trie must first be enlarged.
+    `growth` is the most nodes that one item can add. Unless it is 0, new sequences get nodes, in the order of their
+    items. The walk then stops early if the trie must be enlarged: call it again with the progress that it returns.
 
     Each loop asks for the memory that the next will read, and counts instead of branching: on text the branches are
     unpredictable, and would hold up the cache misses.
     """
-    for entry in range(len(nodes) if first == 0 else 0):
-        nodes[entry] = 0
-    for chunk in range(4 * first & INDEX, len(records), 4 * AT_ONCE):
-        stop, n_alive, depth, entry = min(chunk + 4 * AT_ONCE, len(records)), 0, 0, n_out & INDEX
-        if size + (stop - chunk) // 4 * growth > len(keys):
-            return size, chunk // 4, n_out
-        for r in range((stop - chunk) // 4):
-            at, k = chunk + 4 * r & INDEX, n_alive & INDEX
-            tag, cell, left, n_made = records[at], records[at + 1], records[at + 2], records[at + 3]
-            if left > 0:
-                scratch[_PARENT + k], scratch[_CELL + k], scratch[_LEFT + k] = roots[tag & INDEX], cell, left
-                scratch[_FIRST + k], scratch[_END + k], n_alive = n_out, n_out + n_made, n_alive + 1
-            elif left == 0:
-                nodes[n_out & INDEX], amounts[n_out & INDEX] = tag, reals[cell & INDEX]
-            n_out += n_made
-        while n_alive:
-            if depth == 0 and len(firsts):
-                for k in range(n_alive):
-                    scratch[_NODE + k] = node = firsts[scratch[_PARENT + k] + space[scratch[_CELL + k] & INDEX] & INDEX]
-                    prefetch(per_node, node)
+    n_nodes, first_record, n_entries = start
+    nodes = output.nodes
+    if first_record == 0:
+        for entry in range(len(nodes)):
+            nodes[entry] = 0
+    n_records = len(records) // RECORD_SIZE
+    for first in range(first_record & INDEX, n_records, CHUNK_RECORDS):
+        stop = min(first + CHUNK_RECORDS, n_records)
+        if n_nodes + (stop - first) * growth > len(trie.keys):
+            return Progress(n_nodes, first, n_entries)
+        first_entry = n_entries & INDEX
+        n_walking, n_entries = _start_items(trie.roots, records, first, stop, reals, scratch, output, n_entries)
+        depth = 0
+        while n_walking:
+            if depth == 0 and len(trie.first_nodes):
+                _find_first_nodes(trie, space, scratch, n_walking)
             else:
-                for k in range(n_alive):
-                    scratch[_SYMBOL + k] = symbol = space[scratch[_CELL + k] + depth & INDEX]
-                    scratch[_NODE + k] = slot = home(scratch[_PARENT + k], symbol, shift)
-                    prefetch(slots, slot)
-                for k in range(n_alive):
-                    scratch[_NODE + k] = node = slots[scratch[_NODE + k] & INDEX]
-                    prefetch(keys, node)
-                    prefetch(per_node, node)
-                n_unsettled = 0
-                for k in range(n_alive):  # most are settled by their home slot
-                    node, scratch[_UNSETTLED + n_unsettled & INDEX] = scratch[_NODE + k] & INDEX, k
-                    n_unsettled += (node != 0) & (
-                        keys[node] != scratch[_PARENT + k] * 0x80000000 + scratch[_SYMBOL + k]
-                    )
-                for u in range(n_unsettled):
-                    k = scratch[_UNSETTLED + u] & INDEX
-                    scratch[_NODE + k] = slots[slot_of(keys, slots, shift, scratch[_PARENT + k], scratch[_SYMBOL + k])]
-            n_tried, n_alive = n_alive, 0
-            for k in range(n_tried):
-                node, cell, left = scratch[_NODE + k] & INDEX, scratch[_CELL + k], scratch[_LEFT + k]
-                own, end, kept = scratch[_FIRST + k], scratch[_END + k], n_alive & INDEX
-                nodes[max(end - left + depth, own) & INDEX] = node * (per_node[node] >= 0)  # over any mere prefix
-                if left > depth + 1:
-                    scratch[_PARENT + kept], scratch[_CELL + kept], scratch[_LEFT + kept] = node, cell, left
-                    scratch[_FIRST + kept], scratch[_END + kept], n_alive = own, end, n_alive + (node > 0)
+                _find_children(trie, space, scratch, n_walking, depth)
+            n_walking = _move_to_children(trie.per_node, scratch, n_walking, depth, nodes)
             depth += 1
-        for r in range((stop - chunk) // 4 if growth else 0):
-            at = chunk + 4 * r & INDEX
-            cell, left, n_made, node = records[at + 1] & INDEX, records[at + 2], records[at + 3], 0
-            entry += n_made
-            for depth in range(left if n_made and nodes[entry - 1 & INDEX] == 0 else 0):
-                parent, symbol = node, space[cell + depth & INDEX]
-                if symbol < 0:
-                    break
-                slot = slot_of(keys, slots, shift, parent, symbol)
-                if slots[slot] == 0:
-                    slots[slot], keys[size], size = size, parent * 0x80000000 + symbol, size + 1
-                node = slots[slot] & INDEX
-                if left - depth <= n_made:
-                    nodes[entry - left + depth & INDEX] = node
-    return size, len(records) // 4, n_out
+        if growth:
+            n_nodes = _add_missing_nodes(trie, n_nodes, records, first, stop, space, nodes, first_entry)
+    return Progress(n_nodes, n_records, n_entries)
+
+
+@inlined
+def _start_items(
+    roots: Ints, records: Ints, first: int, stop: int, reals: Floats, scratch: Ints, output: WalkOutput, entry: int
+) -> tuple[int, int]:
+    """Put the items among the records first:stop at their roots, and copy the notes to the output.
+
+    `entry` is that of the first record. Return the number of items, and the entry after those of the last record.
+    """
+    nodes, amounts = output
+    n_items = 0
+    for record in range(first, stop):
+        offset = RECORD_SIZE * record & INDEX
+        tag, cell = records[offset + TAG], records[offset + CELL]
+        n_symbols, n_features = records[offset + N_SYMBOLS], records[offset + N_FEATURES]
+        if n_symbols > 0:
+            k = n_items & INDEX
+            scratch[_PARENT + k] = roots[tag & INDEX]
+            scratch[_CELL + k] = cell
+            scratch[_LENGTH + k] = n_symbols
+            scratch[_FIRST_ENTRY + k] = entry
+            scratch[_STOP_ENTRY + k] = entry + n_features
+            n_items += 1
+        elif n_symbols == IS_NOTE:
+            amounts[entry & INDEX] = reals[cell & INDEX]
+            nodes[entry & INDEX] = tag
+        entry += n_features
+    return n_items, entry
+
+
+@inlined
+def _find_first_nodes(trie: WalkedTrie, space: Ints, scratch: Ints, n_walking: int) -> None:
+    """Set each item's child from its first symbol, without hashing."""
+    first_nodes, per_node = trie.first_nodes, trie.per_node
+    for k in range(n_walking):
+        symbol = space[scratch[_CELL + k] & INDEX]
+        scratch[_CHILD + k] = node = first_nodes[scratch[_PARENT + k] + symbol & INDEX]
+        prefetch(per_node, node)
+
+
+@inlined
+def _find_children(trie: WalkedTrie, space: Ints, scratch: Ints, n_walking: int, depth: int) -> None:
+    """Set each item's child from its symbol at this depth, through the hash table."""
+    keys, slots, shift, _, _, per_node = trie
+    for k in range(n_walking):
+        scratch[_SYMBOL + k] = symbol = space[scratch[_CELL + k] + depth & INDEX]
+        scratch[_CHILD + k] = slot = home(scratch[_PARENT + k], symbol, shift)  # a slot, until the next loop
+        prefetch(slots, slot)
+    for k in range(n_walking):
+        scratch[_CHILD + k] = node = slots[scratch[_CHILD + k] & INDEX]
+        prefetch(keys, node)
+        prefetch(per_node, node)
+    n_collided = 0
+    for k in range(n_walking):  # for most items, the home slot is empty or holds the right node
+        node = scratch[_CHILD + k] & INDEX
+        scratch[_COLLIDED + n_collided & INDEX] = k
+        key = scratch[_PARENT + k] * _PARENT_FACTOR + scratch[_SYMBOL + k]
+        n_collided += (node != 0) & (keys[node] != key)
+    for n in range(n_collided):
+        k = scratch[_COLLIDED + n] & INDEX
+        scratch[_CHILD + k] = slots[slot_of(keys, slots, shift, scratch[_PARENT + k], scratch[_SYMBOL + k])]
+
+
+@inlined
+def _move_to_children(per_node: Ints, scratch: Ints, n_walking: int, depth: int, nodes: Ints) -> int:
+    """Write each item's child to the output. Keep the items that have a child and more symbols, and return how many."""
+    n_kept = 0
+    for k in range(n_walking):
+        node, cell, length = scratch[_CHILD + k] & INDEX, scratch[_CELL + k], scratch[_LENGTH + k]
+        first_entry, stop_entry = scratch[_FIRST_ENTRY + k], scratch[_STOP_ENTRY + k]
+        # A prefix that is too short to be a feature goes in the first entry, where a longer one overwrites it.
+        nodes[max(stop_entry - length + depth, first_entry) & INDEX] = node * (per_node[node] >= 0)
+        if length > depth + 1:
+            kept = n_kept & INDEX
+            scratch[_PARENT + kept] = node
+            scratch[_CELL + kept] = cell
+            scratch[_LENGTH + kept] = length
+            scratch[_FIRST_ENTRY + kept] = first_entry
+            scratch[_STOP_ENTRY + kept] = stop_entry
+            n_kept += node > 0
+    return n_kept
+
+
+@inlined
+def _add_missing_nodes(
+    trie: WalkedTrie, n_nodes: int, records: Ints, first: int, stop: int, space: Ints, nodes: Ints, entry: int
+) -> int:
+    """Walk again the items among the records first:stop that were not found, and add their nodes under node 0.
+
+    `entry` is that of the first record. Return the new size of the trie.
+    """
+    keys, slots, shift = trie.keys, trie.slots, trie.shift
+    stop_entry = entry
+    for record in range(first, stop):
+        offset = RECORD_SIZE * record & INDEX
+        cell, length, n_features = (
+            records[offset + CELL] & INDEX,
+            records[offset + N_SYMBOLS],
+            records[offset + N_FEATURES],
+        )
+        stop_entry += n_features
+        if n_features == 0 or nodes[stop_entry - 1 & INDEX] != 0:
+            continue
+        node = 0
+        for depth in range(length):
+            symbol = space[cell + depth & INDEX]
+            if symbol < 0:
+                break
+            slot = slot_of(keys, slots, shift, node, symbol)
+            if slots[slot] == 0:
+                slots[slot] = n_nodes
+                keys[n_nodes] = node * _PARENT_FACTOR + symbol
+                n_nodes += 1
+            node = slots[slot] & INDEX
+            if length - depth <= n_features:
+                nodes[stop_entry - length + depth & INDEX] = node
+    return n_nodes
 
 
 @kernel
-def list_rows(
-    growing: bool, per_node: Ints, n_noted: int, n_counted: int, modes: Array, seen: Array, totals: Floats,
+def merge_repeats(
+    counting: bool, per_node: Ints, n_noted: int, n_totalled: int, modes: Array, seen: Array, totals: Floats,
     starts: Ints, ids: Ints, values: Floats,
 ) -> None:  # fmt: skip
-    """Turn what `walk` gave into the rows of a matrix, in place: each node once, as per_node[node].
+    """Turn the output of `walk` into the rows of a matrix, in place, with each node at most once in a row.
 
-    When growing, nodes stay as they are, and `per_node` counts the rows that hold each. Those below `n_noted` have
-    amounts. Those below `n_counted` get a value from their total and their mode, which is the last if there are too
-    few. `seen` is a zeroed bit for each node.
+    `ids` and `values` are the walk's nodes and amounts, and `starts` says where each row starts in them. A node becomes
+    its column, per_node[node]. When `counting`, it stays a node, and `per_node` counts the rows that hold it.
+
+    A node below `n_totalled` gets its value from its total in the row and from its mode, which is the last of `modes`
+    if there are too few. Other nodes get 1. To the total, a node below `n_noted` adds its amount and any other adds 1.
+    `seen` has a bit for each node; all must be 0, and are left so.
     """
-    n_out = first = 0
+    n_kept = first = 0
     for row in range(1, len(starts)):
-        row_start, seen[0] = n_out & INDEX, 1
+        row_start = n_kept & INDEX
+        seen[0] = 1  # so node 0, which is no feature, is never kept
         for entry in range(first & INDEX, starts[row]):
             node = ids[entry] & INDEX
-            bits, bit = seen[node >> 3], 1 << (node & 7)
-            if node - 1 & INDEX < n_counted - 1:
-                totals[node] = (values[entry] * 1.0 if node < n_noted else 1.0) + (totals[node] if bits & bit else 0.0)
-            seen[node >> 3], ids[n_out & INDEX] = bits | bit, node
-            n_out += bits & bit == 0
-        for entry in range(row_start, n_out):
-            node, value = ids[entry] & INDEX, 1.0
-            if node < n_counted:
+            byte, bit = seen[node >> 3], 1 << (node & 7)
+            if node - 1 & INDEX < n_totalled - 1:  # 0 < node < n_totalled, in one test
+                amount = values[entry] * 1.0 if node < n_noted else 1.0
+                totals[node] = amount + (totals[node] if byte & bit else 0.0)
+            seen[node >> 3] = byte | bit
+            ids[n_kept & INDEX] = node
+            n_kept += byte & bit == 0
+        for entry in range(row_start, n_kept):
+            node = ids[entry] & INDEX
+            value = 1.0
+            if node < n_totalled:
                 mode = modes[min(node, len(modes) - 1)]
-                value = 1.0 if mode == ONCE else totals[node] if mode == SUMMED else 1 + math.log(totals[node])
-            if growing:
+                if mode == SUMMED:
+                    value = totals[node]
+                elif mode == LOGGED:
+                    value = 1 + math.log(totals[node])
+            if counting:
                 per_node[node] += 1
-            seen[node >> 3], ids[entry], values[entry] = 0, node if growing else per_node[node], value
-        first, starts[row] = starts[row], n_out
+            seen[node >> 3] = 0
+            ids[entry] = node if counting else per_node[node]
+            values[entry] = value
+        first = starts[row]
+        starts[row] = n_kept

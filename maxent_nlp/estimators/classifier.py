@@ -1,6 +1,6 @@
 """The text classifier."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
@@ -19,12 +19,15 @@ from maxent_nlp.estimators.table_output import Results
 from maxent_nlp.evaluation.coverage import Coverage, coverage
 from maxent_nlp.evaluation.scoring import AnyEvaluation, evaluate, scoring_set
 from maxent_nlp.model.classification import ClassificationModel
-from maxent_nlp.model.predictions import chosen_labels, predictions, ranked
+from maxent_nlp.model.fast_path import read_best_label
+from maxent_nlp.model.predictions import Prediction, chosen_labels, predictions, ranked
 from maxent_nlp.runtime.arrays import Bools, Floats
 from maxent_nlp.text.examples import Example
 from maxent_nlp.writing.table import AddedColumn
 
 if TYPE_CHECKING:
+    from sklearn.utils import Tags
+
     from maxent_nlp.inspection.contributions import Explanation
     from maxent_nlp.inspection.expectations import Expectations
 
@@ -90,89 +93,81 @@ class Classifier(Learner[ClassificationModel]):
     def partial_fit(
         self, texts: Texts, labels: Labels, classes: Iterable[Label] | None = None, sample_weight: Weights | None = None
     ) -> Self:
-        """`fit` the first time and `update` after that. Without `classes`, labels are added as they come."""
+        """Call `fit` the first time and `update` after that. Without `classes`, labels are added as they come."""
         if classes is None:
-            return (self.fit if self._model is None else self.update)(texts, labels, sample_weight)
-        named = as_list(classes, "The classes")
-        named, data = sorted_classes(as_labels(named, len(named))), self._dataset(texts, labels, sample_weight)
-        if strangers := [label for label in data.classes if label not in named]:
-            raise CorpusError(f"The label {strangers[0]!r} is not among the classes, {named}.")
+            learn = self.fit if self._model is None else self.update
+            return learn(texts, labels, sample_weight)
+        declared = as_list(classes, "The classes")
+        declared = sorted_classes(as_labels(declared, len(declared)))
+        data = self._dataset(texts, labels, sample_weight)
+        if undeclared := [label for label in data.classes if label not in declared]:
+            raise CorpusError(f"The label {undeclared[0]!r} is not among the classes, {declared}.")
         if self._model is None:
-            return self._fit(data.with_classes(named), None)
-        if named != self._model.classes:
-            raise CorpusError(f"The classes {named} are not those of the first call, {self._model.classes}.")
+            return self._fit(data.with_classes(declared), None)
+        if declared != self._model.classes:
+            raise CorpusError(f"The classes {declared} are not those of the first call, {self._model.classes}.")
         return self.update(data.examples, data.labels() if data.kind == "multiclass" else labels, data.weights)
 
     @takes_x_and_y
     def predict(self, texts: Texts, *, threshold: float | None = None) -> Any:
-        """An array with the most probable label of each text. A lone string gives a lone label.
+        """Return an array with the most probable label of each text. A lone string gives a lone label.
 
         With a `threshold`, it is None where `answer` gives no label. With several labels per text, each text gets the
         list of those that reach the threshold (0.5 unless given).
         """
         model = self.model_
+        if threshold is not None or model.multi_label:
+            labels = self._labels_above(texts, threshold)
+            return labels[0] if isinstance(texts, str) else np.fromiter(labels, object, len(labels))
         text = texts[0] if type(texts) is list and len(texts) == 1 else texts
-        if (
-            type(text) is str
-            and threshold is None
-            and not model.multi_label
-            and not model.encoder_head
-            and (quick := model.fast_path)
-        ):
-            best = quick.score_text(text, scratch := quick.scratch())
-            quick.spare.append(scratch)
-            if best >= 0:
-                return model.classes[best] if text is texts else model.class_array[best : best + 1].copy()
-        if threshold is not None:
-            examples = self._examples([texts] if isinstance(texts, str) else texts)
-            answers = [found.label for found in predictions(model, examples, None, threshold, with_probabilities=False)]
-        elif model.multi_label:
-            answers = chosen_labels(model, ranked(model, np.atleast_2d(self._scores(texts))))
-        else:
-            best = self._scores(texts).argmax(axis=-1)
-            return model.classes[best] if isinstance(texts, str) else model.class_array.take(best)
-        return answers[0] if isinstance(texts, str) else np.fromiter(answers, object, len(answers))
+        if type(text) is str and model.encoder_head is None and (fast_path := model.fast_path):
+            label = fast_path.score(text, read_best_label)
+            if label is not None:
+                return model.classes[label] if text is texts else model.class_array[label : label + 1].copy()
+        numbers = self._scores(texts).argmax(axis=-1)
+        return model.classes[numbers] if isinstance(texts, str) else model.class_array.take(numbers)
 
     def answer(self, texts: Texts, *, top: int | None = None, threshold: float | None = None) -> Any:
         """Return a Prediction for each text. Unlike `predict`, it gives no label to a text that it knows nothing of.
 
         `top` and `threshold` limit the labels that are given. A lone string gives a lone Prediction.
         """
-        found = predictions(self.model_, self._examples([texts] if isinstance(texts, str) else texts), top, threshold)
-        return found[0] if isinstance(texts, str) else found
+        answers = predictions(self.model_, self._examples([texts] if isinstance(texts, str) else texts), top, threshold)
+        return answers[0] if isinstance(texts, str) else answers
 
     def predict_top(self, texts: Texts, k: int = 3, *, threshold: float = 0.0) -> list[Any]:
-        """For each text, up to k (label, probability) pairs that reach `threshold`, the most probable first."""
+        """Return, for each text, up to k (label, probability) pairs that reach `threshold`, the most probable first."""
         rankings = ranked(self.model_, np.atleast_2d(self._scores(texts)), k, threshold)
         return rankings[0] if isinstance(texts, str) else rankings
 
     @takes_x_and_y
     def predict_proba(self, texts: Texts) -> Floats:
-        """A row for each text and a column for each of `classes_`. A lone string gives a lone row."""
+        """Return probabilities: a row for each text, and a column for each of `classes_`. A lone string gives a row."""
         return self.model_.probabilities(self._scores(texts))
 
     @takes_x_and_y
     def predict_log_proba(self, texts: Texts) -> Floats:
+        """Return the natural logarithms of `predict_proba`."""
         return self.model_.log_probabilities(self._scores(texts))
 
     @takes_x_and_y
     def decision_function(self, texts: Texts) -> Floats:
-        """Each label's score. With one of two labels per text, only the log-odds of the second."""
+        """Return each label's score. With one of two labels per text, return only the log-odds of the second."""
         scores = self._scores(texts)
         return scores[..., 1] - scores[..., 0] if scores.shape[-1] == 2 and not self.model_.multi_label else scores
 
     def is_unknown(self, texts: Texts) -> Bools | bool:
-        """Whether each text is empty or has no feature that the model knows, so that its label says nothing of it."""
+        """Tell whether each text is empty or has no known feature, so that its label says nothing about it."""
         if isinstance(texts, str):
             return bool(self.model_.scores(as_examples([texts]))[1][0])
         return self.model_.scores(self._examples(texts))[1]
 
     def evaluate(self, texts: Texts, labels: Labels | None = None) -> AnyEvaluation:
-        """Accuracy and per-label figures, on texts and labels or on a Corpus."""
+        """Measure accuracy and per-label figures, on texts and labels or on a Corpus."""
         return evaluate(self.model_, [self._checked(self._like_model(texts, labels))])
 
     def evaluate_parts(self, parts: Iterable[Labelled]) -> AnyEvaluation:
-        """The same over Corpus chunks or (texts, labels) pairs, one in memory at a time."""
+        """Do as `evaluate` does over Corpus chunks or (texts, labels) pairs, one in memory at a time."""
         return evaluate(self.model_, (self._checked(scoring_set(self.model_, part)) for part in parts))
 
     def coverage(
@@ -183,58 +178,89 @@ class Classifier(Learner[ClassificationModel]):
         precision: float | None = None,
         threshold: float | None = None,
     ) -> Coverage:
-        """The share of texts answered at `threshold`, or at the lowest threshold whose answers reach `precision`."""
+        """Return the share of texts answered at `threshold`, or at the lowest one whose answers reach `precision`."""
         return coverage(self.model_, [self._checked(self._like_model(texts, labels))], precision, threshold)
 
     @takes_x_and_y
     def score(self, texts: Texts, labels: Labels | None = None, sample_weight: Weights | None = None) -> float:
-        """Accuracy. With several labels per text, all of them must be right."""
+        """Return the accuracy. With several labels per text, all of them must be right."""
         return self._accuracy(self._checked(self._like_model(texts, labels, sample_weight)))
 
     def explain(self, text: Example) -> "Explanation":
-        """What each feature adds to the scores of one text."""
+        """Show what each feature adds to the scores of one text."""
         from maxent_nlp.inspection.explanation import explain
 
         return cast("Explanation", explain(self, text))
 
     def constraints(self, texts: Texts, labels: Labels | None = None) -> "Expectations":
-        """Each feature's empirical expectation beside the model's."""
+        """Return each feature's empirical expectation beside the model's."""
         from maxent_nlp.inspection.expectations import expectations
 
         return expectations(self.model_, self._like_model(texts, labels))
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> "Tags":
         from sklearn.utils import ClassifierTags
 
         tags = super().__sklearn_tags__()
-        tags.estimator_type, tags.classifier_tags, tags.target_tags.required = "classifier", ClassifierTags(), True
+        tags.estimator_type = "classifier"
+        tags.classifier_tags = ClassifierTags()
+        tags.target_tags.required = True
         return tags
 
     def _results(self, part: Corpus, top: int | None, threshold: float | None) -> Results:
+        """Return the columns that a table of predictions adds to this part of its input."""
         model = self.model_
-        found = predictions(model, self._examples(part), top, threshold, with_probabilities=False)
-        columns = {}
+        answers = predictions(model, self._examples(part), top, threshold, with_probabilities=False)
         if model.multi_label:
-            columns["predicted"] = AddedColumn([[label for label, _ in one.top] for one in found], str, has_lists=True)
-            columns["probability"] = AddedColumn([[p for _, p in one.top] for one in found], float, has_lists=True)
-        for rank in range(0 if model.multi_label else min(top or 1, len(model.classes))):
-            pairs = [prediction.top[rank] if rank < len(prediction.top) else (None, None) for prediction in found]
-            suffix = f"_{rank + 1}" if rank else ""
-            columns[f"predicted{suffix}"] = AddedColumn([label for label, _ in pairs])
-            columns[f"probability{suffix}"] = AddedColumn([p for _, p in pairs], float)
-        return Results(columns | {"status": AddedColumn([str(prediction.status) for prediction in found])})
+            columns = _list_columns(answers)
+        else:
+            columns = _rank_columns(answers, n_ranks=min(top or 1, len(model.classes)))
+        columns["status"] = AddedColumn([str(answer.status) for answer in answers])
+        return Results(columns)
+
+    def _labels_above(self, texts: Texts, threshold: float | None) -> Sequence[Label | list[Label] | None]:
+        """Return what reaches the threshold for each text. Only several labels per text have a default threshold."""
+        model = self.model_
+        if threshold is None:
+            return chosen_labels(model, ranked(model, np.atleast_2d(self._scores(texts))))
+        examples = self._examples([texts] if isinstance(texts, str) else texts)
+        return [answer.label for answer in predictions(model, examples, None, threshold, with_probabilities=False)]
 
     def _scores(self, texts: Texts) -> Floats:
+        """Return a row of scores for each text, or the lone row of a lone string."""
         if isinstance(texts, str):
             return self.model_.scores(as_examples([texts]))[0][0]
         return self.model_.scores(self._examples(texts))[0]
 
     def _examples(self, texts: Texts) -> list[Example]:
+        """Return the texts as a list of examples, and check that they have what the templates read."""
         file = self.model_.spec.config.file
         examples = texts.texts if isinstance(texts, Corpus) else as_examples(texts, not file.fields())
         require_text(examples, file)
         return examples
 
     def _checked(self, data: Dataset) -> Dataset:
+        """Return the data, after checking that its examples have what the templates read."""
         require_text(data.examples, self.model_.spec.config.file)
         return data
+
+
+def _list_columns(answers: Sequence[Prediction]) -> dict[str, AddedColumn]:
+    """Return two columns with a list in each cell: the labels that a text is given, and their probabilities."""
+    labels = [[label for label, _ in answer.top] for answer in answers]
+    probabilities = [[probability for _, probability in answer.top] for answer in answers]
+    return {
+        "predicted": AddedColumn(labels, str, has_lists=True),
+        "probability": AddedColumn(probabilities, float, has_lists=True),
+    }
+
+
+def _rank_columns(answers: Sequence[Prediction], n_ranks: int) -> dict[str, AddedColumn]:
+    """Return a column of labels and a column of probabilities for each rank, the most probable first."""
+    columns = {}
+    for rank in range(n_ranks):
+        pairs = [answer.top[rank] if rank < len(answer.top) else (None, None) for answer in answers]
+        suffix = f"_{rank + 1}" if rank else ""
+        columns[f"predicted{suffix}"] = AddedColumn([label for label, _ in pairs])
+        columns[f"probability{suffix}"] = AddedColumn([probability for _, probability in pairs], float)
+    return columns

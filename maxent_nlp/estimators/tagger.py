@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import pairwise
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from maxent_nlp.evaluation.tags import TaggingEvaluation
 from maxent_nlp.model.predictions import Prediction, Status
 from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.objective.chain.decoding import Lattice
-from maxent_nlp.runtime.arrays import Ints
+from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.text.examples import Example, content_of
 from maxent_nlp.text.span_tags import find_spans, marks_spans
 from maxent_nlp.text.tokens import Tokens
@@ -33,10 +33,14 @@ if TYPE_CHECKING:
 Sentences = Corpus | Iterable[Example]
 FixedTags = Mapping[int, Label] | Sequence[Label | None] | None  # of one sentence
 Fixed = FixedTags | Iterable[FixedTags]
-MOST_NBEST = 10_000
+Result = TypeVar("Result")
+ByToken = TypeVar("ByToken", list[Label], Array)
+_MOST_NBEST = 10_000
 
 
 class TaggedToken(NamedTuple):
+    """A token with its place in the sentence and its tag."""
+
     text: str  # as typed
     start: int  # offsets into the sentence; supplied tokens count as joined by spaces
     end: int
@@ -45,20 +49,25 @@ class TaggedToken(NamedTuple):
 
 
 class Span(NamedTuple):
+    """An entity, a chunk or a word: a run of tokens that the tags join."""
+
     text: str  # as typed
     type: str  # empty for a segmenter's word
     start: int
     end: int
-    probability: float  # that of its least sure token
+    probability: float  # that of its least probable tag
 
 
 def spans_of(sentence: Example, tokens: list[TaggedToken]) -> list[Span]:
-    text = content if isinstance(content := content_of(sentence), str) else " ".join(content)
-    return [
-        Span(text[own[0].start : own[-1].end], kind, own[0].start, own[-1].end, min(t.probability or 0.0 for t in own))
-        for first, stop, kind in find_spans([token.tag for token in tokens])
-        for own in [tokens[first:stop]]
-    ]
+    """Return the spans that the tags of a sentence's tokens mark."""
+    content = content_of(sentence)
+    text = content if isinstance(content, str) else " ".join(content)
+    spans = []
+    for first, stop, span_type in find_spans([token.tag for token in tokens]):
+        start, end = tokens[first].start, tokens[stop - 1].end
+        probability = min(token.probability or 0.0 for token in tokens[first:stop])
+        spans.append(Span(text[start:end], span_type, start, end, probability))
+    return spans
 
 
 def prediction_of(tokens: list[TaggedToken]) -> Prediction:
@@ -131,10 +140,10 @@ class Tagger(Learner[TaggingModel]):
 
     @takes_x_and_y
     def predict(self, sentences: Sentences, fixed: Fixed = None) -> Any:
-        """The most probable sequence of tags, as a list."""
+        """Return each sentence's most probable sequence of tags, as a list."""
         is_lone = isinstance(sentences, str)
         if fixed is None and (is_lone or (type(sentences) is list and len(sentences) == 1)):
-            tags = self.model_.quick_tags(as_sentences([sentences] if is_lone else sentences)[0])
+            tags = self.model_.tags_by_fast_path(as_sentences([sentences] if is_lone else sentences)[0])
             if tags is not None:
                 return tags if is_lone else [tags]
         classes = np.array(self.model_.classes, object)
@@ -144,36 +153,38 @@ class Tagger(Learner[TaggingModel]):
 
     @takes_x_and_y
     def predict_proba(self, sentences: Sentences, fixed: Fixed = None) -> Any:
-        """An array with a row for each token and a column for each of `classes_`."""
+        """Return each sentence's probabilities, with a row for each token and a column for each of `classes_`."""
         return self._decode(sentences, fixed, lambda tokens, lattice: _by_sentence(lattice.marginals(), tokens))
 
     def nbest(self, sentences: Sentences, n: int = 5, fixed: Fixed = None) -> Any:
-        """Up to n pairs of a list of tags and its probability, the most probable first."""
-        if not isinstance(n, Integral) or not 1 <= n <= MOST_NBEST:
-            raise CorpusError(f"n must be a whole number from 1 to {MOST_NBEST:,}, not {n!r}.")
+        """Return, for each sentence, up to n pairs of a list of tags and its probability, the most probable first."""
+        if not isinstance(n, Integral) or not 1 <= n <= _MOST_NBEST:
+            raise CorpusError(f"n must be a whole number from 1 to {_MOST_NBEST:,}, not {n!r}.")
         classes = np.array(self.model_.classes, object)
 
-        def read(tokens: Tokens, lattice: Lattice) -> list[Any]:
-            return [[(classes[tags].tolist(), p) for tags, p in lattice.nbest(s, n)] for s in range(len(tokens))]
+        def read(tokens: Tokens, lattice: Lattice) -> list[list[tuple[list[Label], float]]]:
+            return [
+                [(classes[tags].tolist(), probability) for tags, probability in lattice.nbest(sentence, n)]
+                for sentence in range(len(tokens))
+            ]
 
         return self._decode(sentences, fixed, read)
 
     def tag(self, text: Example, fixed: FixedTags = None) -> list[TaggedToken]:
-        """One sentence's tokens as typed, with their offsets, tags and probabilities."""
+        """Return one sentence's tokens as typed, with their offsets, tags and probabilities."""
         return self.tag_many([text], None if fixed is None else [fixed])[0]
 
     def tag_many(self, sentences: Sentences, fixed: Fixed = None, *, probabilities: bool = True) -> Any:
-        """`tag` for each sentence. It is quicker without `probabilities`, which are then None."""
+        """Return what `tag` does for each sentence. It is faster without `probabilities`, which are then None."""
         classes = np.array(self.model_.classes, object)
 
-        def read(tokens: Tokens, lattice: Lattice) -> list[Any]:
-            best = lattice.best()
-            chances = lattice.marginals()[np.arange(len(best)), best] if probabilities else np.full(len(best), None)
-            found = zip(classes[best].tolist(), chances.tolist(), strict=True)
-            texts = [*map(tokens.text, range(len(tokens)))]
+        def read(tokens: Tokens, lattice: Lattice) -> list[list[TaggedToken]]:
+            tags = lattice.best()
+            marginals = lattice.marginals()[np.arange(len(tags)), tags] if probabilities else np.full(len(tags), None)
+            by_token = zip(classes[tags].tolist(), marginals.tolist(), strict=True)
             return [
-                [TaggedToken(text[start:end], start, end, *next(found)) for start, end in tokens.spans(n)]
-                for n, text in enumerate(texts)
+                [TaggedToken(text[start:end], start, end, *next(by_token)) for start, end in tokens.spans(n)]
+                for n, text in enumerate(map(tokens.text, range(len(tokens))))
             ]
 
         return self._decode(sentences, fixed, read)
@@ -184,104 +195,144 @@ class Tagger(Learner[TaggingModel]):
         return prediction_of(tagged) if isinstance(sentences, str) else [*map(prediction_of, tagged)]
 
     def spans(self, sentences: Sentences) -> Any:
-        """The entities or chunks of each sentence, with their offsets and probabilities."""
+        """Return the entities or chunks of each sentence, with their offsets and probabilities."""
         if not marks_spans(self.model_.classes):
             raise ModelError("This tagger's tags do not mark spans, as B-PER and O do. Use tag().")
-        examples = as_sentences(
-            [sentences]
-            if isinstance(sentences, str)
-            else sentences.texts
-            if isinstance(sentences, Corpus)
-            else sentences
-        )
-        found = [*map(spans_of, examples, self.tag_many(examples))]
-        return found[0] if isinstance(sentences, str) else found
+        examples = _examples([sentences] if isinstance(sentences, str) else sentences)
+        spans = [*map(spans_of, examples, self.tag_many(examples))]
+        return spans[0] if isinstance(sentences, str) else spans
 
     def cut(self, texts: Iterable[str]) -> Any:
-        """The words of each text, by a model trained with the task "segment"."""
+        """Return the words of each text. The model must have been trained with the task "segment"."""
         if not self.model_.cuts_words:
             raise ModelError(
                 "This tagger does not cut text into words. Train one on a corpus read with task='segment'."
             )
-        examples: list[Any] = as_sentences([texts] if isinstance(texts, str) else texts)
-        if not all(isinstance(text, str) for text in examples):
+        examples = as_sentences([texts] if isinstance(texts, str) else texts)
+        strings = [example for example in examples if isinstance(example, str)]
+        if len(strings) < len(examples):
             raise CorpusError("A segmenter cuts strings, not lists of tokens or rows.")
-        spans = self.model_.word_spans(examples) if examples else []
-        words = [[text[start:end] for start, end in own] for text, own in zip(examples, spans, strict=True)]
+        word_spans = self.model_.word_spans(strings) if strings else []
+        words = [[text[start:end] for start, end in spans] for text, spans in zip(strings, word_spans, strict=True)]
         return words[0] if isinstance(texts, str) else words
 
     def evaluate(self, sentences: Sentences, tags: Labels | None = None) -> TaggingEvaluation:
-        """Accuracy over all tokens and over unseen words, per-tag figures, and span figures if the tags mark spans."""
+        """Measure accuracy on all tokens and on unseen words, per-tag figures, and span figures if tags mark spans."""
         return cast(TaggingEvaluation, evaluate(self.model_, [self._like_model(sentences, tags)]))
 
     @takes_x_and_y
     def score(self, sentences: Sentences, tags: Labels | None = None, sample_weight: Weights | None = None) -> float:
-        """Accuracy over tokens."""
+        """Return the accuracy over tokens."""
         return self._accuracy(self._like_model(sentences, tags, sample_weight))
 
     def explain(
         self, text: Example, token: int | str | None = None, against: Label | None = None
     ) -> "TaggingExplanation":
-        """Which features speak for each token's tag, or for that of one `token`, and against the tag `against`."""
+        """Show which features speak for each token's tag, or for that of one `token`, and against the tag `against`."""
         from maxent_nlp.inspection.explanation import explain
 
         return cast("TaggingExplanation", explain(self, text, against=against, token=token))
 
     def _results(self, part: Corpus, top: int | None, threshold: float | None) -> Results:
+        """Return the columns that a table of predictions adds to this part of its input."""
         if top is not None or threshold is not None:
             raise ModelError("top and threshold cannot be used with a tagger.")
         if self.model_.cuts_words:
-            lines = [" ".join(words) for words in self.cut(part.texts)]
-            statuses = [(Status.OK if line else Status.EMPTY).value for line in lines]
-            return Results(
-                {"predicted": AddedColumn([line or None for line in lines]), "status": AddedColumn(statuses)}
-            )
+            return _word_results(self.cut(part.texts))
         if marks_spans(self.model_.classes):
-            found = [(n, span) for n, spans in enumerate(self.spans(part.texts)) for span in spans]
-            fields = enumerate(Span.__annotations__.items())
-            columns = {name: AddedColumn([span[at] for _, span in found], kind) for at, (name, kind) in fields}
-            return Results(columns | {"status": AddedColumn([Status.OK.value] * len(found))}, [n for n, _ in found])
-        tagged = self.tag_many(part.texts)
-        answers = [*map(prediction_of, tagged)]
-        columns = {
-            "predicted": AddedColumn([" ".join(f"{t.text}/{t.tag}" for t in tokens) or None for tokens in tagged]),
-            "probability": AddedColumn([answer.probability for answer in answers], float),
-            "status": AddedColumn([answer.status.value for answer in answers]),
-        }
-        return Results(columns)
+            return _span_results(self.spans(part.texts))
+        return _tag_results(self.tag_many(part.texts))
 
-    def _decode(self, sentences: Sentences, fixed: Any, read: Callable[[Tokens, Lattice], list[Any]]) -> Any:
+    def _decode(
+        self, sentences: Sentences, fixed: object, read: Callable[[Tokens, Lattice], list[Result]]
+    ) -> list[Result] | Result:
+        """Call `read` on each batch's lattice, and return its result for each sentence, or for a lone string.
+
+        `fixed` is as the caller gave it, and is checked here.
+        """
         if isinstance(sentences, str):
-            return self._decode([sentences], None if fixed is None else [fixed], read)[0]
-        model, examples = self.model_, as_sentences(sentences.texts if isinstance(sentences, Corpus) else sentences)
-        if fixed is not None and len(fixed := as_list(fixed, "fixed")) != len(examples):
-            raise CorpusError(f"There are {len(examples):,} sentences, but fixed has tags for {len(fixed):,}.")
+            return self._decode_many([sentences], None if fixed is None else [fixed], read)[0]
+        return self._decode_many(sentences, fixed, read)
 
-        def read_batch(tokens: Tokens, bounds: slice) -> list[Any]:
-            numbers = None if fixed is None else _fixed_numbers(fixed[bounds], tokens, model.classes)
+    def _decode_many(
+        self, sentences: Sentences, fixed: object, read: Callable[[Tokens, Lattice], list[Result]]
+    ) -> list[Result]:
+        model = self.model_
+        examples = _examples(sentences)
+        fixed_tags = None if fixed is None else as_list(fixed, "fixed")
+        if fixed_tags is not None and len(fixed_tags) != len(examples):
+            raise CorpusError(f"There are {len(examples):,} sentences, but fixed has tags for {len(fixed_tags):,}.")
+
+        def read_batch(tokens: Tokens, bounds: slice) -> list[Result]:
+            numbers = None if fixed_tags is None else _fixed_numbers(fixed_tags[bounds], tokens, model.classes)
             return read(tokens, model.lattice(tokens, numbers))
 
         return model.in_batches(examples, read_batch) if examples else []
 
 
-def _by_sentence(by_token: Any, tokens: Tokens) -> list[Any]:
+def _examples(sentences: Sentences) -> list[Example]:
+    return as_sentences(sentences.texts if isinstance(sentences, Corpus) else sentences)
+
+
+def _by_sentence(by_token: ByToken, tokens: Tokens) -> list[ByToken]:
+    """Split a list or an array that has an item for each token into a slice for each sentence."""
     return [by_token[start:stop] for start, stop in pairwise(tokens.words.starts.tolist())]
 
 
-def _fixed_numbers(fixed: list[Any], tokens: Tokens, classes: list[Any]) -> Ints:
-    result, numbers = np.full(tokens.words.size, -1), {str(tag): n for n, tag in enumerate(classes)}
-    for sentence, (given, own) in enumerate(zip(fixed, _by_sentence(result, tokens), strict=True)):
+def _word_results(sentences: Sequence[list[str]]) -> Results:
+    """Return a row for each text, with its words joined by spaces."""
+    lines = [" ".join(words) for words in sentences]
+    statuses = [(Status.OK if line else Status.EMPTY).value for line in lines]
+    return Results({"predicted": AddedColumn([line or None for line in lines]), "status": AddedColumn(statuses)})
+
+
+def _span_results(sentences: Sequence[list[Span]]) -> Results:
+    """Return a row for each span, with a column for each of its fields."""
+    spans = [span for sentence in sentences for span in sentence]
+    sentence_numbers = [n for n, sentence in enumerate(sentences) for _ in sentence]
+    columns = {
+        name: AddedColumn([span[field] for span in spans], field_type)
+        for field, (name, field_type) in enumerate(Span.__annotations__.items())
+    }
+    columns["status"] = AddedColumn([Status.OK.value] * len(spans))
+    return Results(columns, sentence_numbers)
+
+
+def _tag_results(sentences: Sequence[list[TaggedToken]]) -> Results:
+    """Return a row for each sentence, with its tokens written as word/tag."""
+    lines = [" ".join(f"{token.text}/{token.tag}" for token in tokens) for tokens in sentences]
+    answers = [prediction_of(tokens) for tokens in sentences]
+    columns = {
+        "predicted": AddedColumn([line or None for line in lines]),
+        "probability": AddedColumn([answer.probability for answer in answers], float),
+        "status": AddedColumn([answer.status.value for answer in answers]),
+    }
+    return Results(columns)
+
+
+def _fixed_numbers(fixed: Sequence[FixedTags], tokens: Tokens, classes: Sequence[Label]) -> Ints:
+    """Return the number of each token's fixed tag, or -1 where the tag is free."""
+    tag_numbers = {str(tag): n for n, tag in enumerate(classes)}
+    result = np.full(tokens.words.size, -1)
+    for sentence, (given, numbers) in enumerate(zip(fixed, _by_sentence(result, tokens), strict=True)):
         if given is None:
             continue
-        by_position = (
-            given if isinstance(given, Mapping) else dict(enumerate(as_list(given, "A sentence's fixed tags")))
-        )
-        fits = all(isinstance(at, Integral) and -len(own) <= int(at) < len(own) for at in by_position)
-        if not fits or (by_position is not given and len(by_position) != len(own)):
+        by_position = _tags_by_position(given, len(numbers))
+        if by_position is None:
             raise CorpusError(f"The fixed tags {given!r:.60} do not fit the tokens {tokens.raw(sentence)!r:.200}.")
-        for at, tag in by_position.items():
-            if tag is not None:
-                if str(tag) not in numbers:
-                    raise CorpusError(f"The model has no tag {tag!r}.{did_you_mean(str(tag), numbers)}")
-                own[at] = numbers[str(tag)]
+        for position, tag in by_position.items():
+            if tag is None:
+                continue
+            if str(tag) not in tag_numbers:
+                raise CorpusError(f"The model has no tag {tag!r}.{did_you_mean(str(tag), tag_numbers)}")
+            numbers[position] = tag_numbers[str(tag)]
     return result
+
+
+def _tags_by_position(given: FixedTags, n_tokens: int) -> Mapping[int, Label | None] | None:
+    """Return one sentence's fixed tags by position, or None if they do not fit its number of tokens."""
+    if isinstance(given, Mapping):
+        fits = all(isinstance(position, Integral) and -n_tokens <= int(position) < n_tokens for position in given)
+        return given if fits else None
+    tags = as_list(given, "A sentence's fixed tags")
+    return dict(enumerate(tags)) if len(tags) == n_tokens else None

@@ -1,13 +1,22 @@
-"""What templates find in a batch, and its assembly into one matrix."""
+"""The features that a routine finds in a batch, and their assembly into one matrix."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.engine.forest import NO_FIRSTS, Forest
-from maxent_nlp.engine.machine import Records
-from maxent_nlp.engine.walking import AT_ONCE, ONCE, SCRATCH_SIZE, list_rows, walk
+from maxent_nlp.engine.forest import NO_FIRST_NODES, Forest
+from maxent_nlp.engine.records import Records
+from maxent_nlp.engine.walking import (
+    CHUNK_RECORDS,
+    ONCE,
+    SCRATCH_SIZE,
+    Progress,
+    WalkedTrie,
+    WalkOutput,
+    merge_repeats,
+    walk,
+)
 from maxent_nlp.runtime.arrays import Array, Floats, Ints
 from maxent_nlp.runtime.kernels import INDEX, kernel
 from maxent_nlp.runtime.sparse import Matrix
@@ -15,7 +24,7 @@ from maxent_nlp.runtime.trie import Trie
 
 
 class Entries(NamedTuple):
-    """Row r has ids[starts[r]:starts[r+1]], with their values."""
+    """Rows of features. Row r has ids[starts[r]:starts[r+1]], with their values. An id is a node or a column."""
 
     starts: Ints
     ids: Ints
@@ -23,78 +32,106 @@ class Entries(NamedTuple):
 
 
 def looked_up(records: Records, forest: Forest, dtype: type) -> Entries:
-    """As the last step of a program does it."""
-    trie, found = forest.trie, _room_for(records, dtype)
-    _walk(records, trie, 0, (forest.roots, forest.firsts), forest.columns, found, 0, 0)
-    return _listed(found, False, forest.columns, forest.n_noted, len(forest.modes), forest.modes)
+    """Return the columns that the records have in the forest, as the step LOOK_UP of a program does."""
+    trie = forest.trie
+    walked = WalkedTrie(trie.keys, trie.slots, trie.shift, forest.roots, forest.first_nodes, forest.columns)
+    output = _empty_output(records, dtype)
+    _walk(walked, records, output, growth=0, start=Progress(trie.size, 0, 0))
+    return _rows(
+        records,
+        output,
+        forest.columns,
+        forest.modes,
+        n_noted=forest.n_noted,
+        n_totalled=len(forest.modes),
+        counting=False,
+    )
 
 
 def counted(
     records: Records, trie: Trie, support: Ints, family: int, longest: int, mode: int, most: int
 ) -> tuple[Entries, Ints]:
-    """One family's items as nodes, new ones being added; and `support` with these rows counted in.
+    """Add one family's items to its trie. Return their nodes, and `support` with these rows counted in.
 
-    Raises OverflowError past `most` nodes.
+    `support` has the number of rows that hold each node. `longest` is the most symbols in an item.
+    Raise OverflowError if the trie has more than `most` nodes and must grow again.
     """
-    found, roots = _room_for(records, np.float32), np.zeros(family + 1, np.int64)
-    record = entry = 0
-    while record < len(records.table):
-        if trie.size + (most_added := min(len(records.table), AT_ONCE) * longest) > len(trie.keys):
+    output = _empty_output(records, np.float32)
+    roots = np.zeros(family + 1, np.int64)  # the trie has only this family, under node 0
+    n_records = len(records.table)
+    most_added = min(n_records, CHUNK_RECORDS) * longest  # by one chunk
+    progress = Progress(trie.size, 0, 0)
+    while progress.n_records < n_records:
+        if trie.size + most_added > len(trie.keys):
             if trie.size > most:
                 raise OverflowError
-            trie.reserve(max(2 * trie.size, len(records.table) // 2) + most_added)
+            trie.reserve(max(2 * trie.size, n_records // 2) + most_added)
         if len(support) < len(trie.keys):
             support = np.concatenate([support, np.zeros(len(trie.keys) - len(support), np.int32)])
-        trie.size, record, entry = _walk(records, trie, longest, (roots, NO_FIRSTS), support, found, record, entry)
-    entries = _listed(found, True, support, 0, trie.size * (mode != ONCE), np.array([mode], np.uint8))
-    return entries, support
+        walked = WalkedTrie(trie.keys, trie.slots, trie.shift, roots, NO_FIRST_NODES, support)
+        progress = _walk(walked, records, output, growth=longest, start=progress)
+        trie.size = progress.n_nodes
+    modes = np.array([mode], np.uint8)
+    n_totalled = 0 if mode == ONCE else trie.size
+    return _rows(records, output, support, modes, n_noted=0, n_totalled=n_totalled, counting=True), support
 
 
-def _room_for(records: Records, dtype: type) -> Entries:
+def _empty_output(records: Records, dtype: type) -> WalkOutput:
     size = records.starts[-1] + 1
-    return Entries(records.starts.copy(), np.empty(size, np.int32), np.empty(size, dtype))
+    return WalkOutput(np.empty(size, np.int32), np.empty(size, dtype))
 
 
-def _walk(
-    records: Records, trie: Trie, growth: int, starts: tuple[Ints, Ints], per_node: Ints, found: Entries, *first: int
-) -> Any:
-    table, space, scratch = records.table.ravel(), records.space, np.empty(SCRATCH_SIZE, np.int32)
-    tables = trie.keys, trie.slots, trie.shift, trie.size, growth, *starts, per_node
-    return walk(*tables, table, *first, space, space.view(np.float64), scratch, found.ids, found.values)
+def _walk(trie: WalkedTrie, records: Records, output: WalkOutput, growth: int, start: Progress) -> Progress:
+    space = records.space
+    scratch = np.empty(SCRATCH_SIZE, np.int32)
+    return walk(trie, records.table.ravel(), space, space.view(np.float64), scratch, output, growth, start)
 
 
-def _listed(found: Entries, growing: bool, per_node: Ints, n_noted: int, n_counted: int, modes: Array) -> Entries:
+def _rows(
+    records: Records, output: WalkOutput, per_node: Ints, modes: Array, *, n_noted: int, n_totalled: int, counting: bool
+) -> Entries:
+    """Return a walk's output as rows. `merge_repeats` explains the arguments."""
+    starts = records.starts.copy()
+    ids, values = output
     seen = np.zeros(len(per_node) // 8 + 1, np.uint8)
-    list_rows(growing, per_node, n_noted, n_counted, modes, seen, np.empty(n_counted), *found)
-    assert found.values is not None
-    size = found.starts[-1]  # training keeps them for long, so without the spare room
-    return Entries(found.starts, found.ids[:size].copy(), found.values[:size].copy() if n_counted else None)
+    totals = np.empty(n_totalled)
+    merge_repeats(counting, per_node, n_noted, n_totalled, modes, seen, totals, starts, ids, values)
+    size = starts[-1]  # training keeps the entries for long, so they are copied without the spare room
+    return Entries(starts, ids[:size].copy(), values[:size].copy() if n_totalled else None)
 
 
 def assemble(parts: Sequence[Entries], n_columns: int) -> Matrix:
-    """Join the parts row by row. Their ids are columns; negative ones are left out. The last part has values."""
+    """Join the parts row by row. Their ids are columns; negative ones are left out. The last part must have values."""
     ordered = [part for part in parts if part.values is None] + [part for part in parts if part.values is not None]
-    part_starts, ids = np.concatenate([part.starts for part in ordered]), np.concatenate([p.ids for p in ordered])
-    values = np.concatenate([part.values for part in parts if part.values is not None])
+    part_starts = np.concatenate([part.starts for part in ordered])
+    ids = np.concatenate([part.ids for part in ordered])
+    part_values = np.concatenate([part.values for part in parts if part.values is not None])
     starts = np.zeros(len(parts[-1].starts), np.int64)
-    columns, kept = np.empty(len(ids), np.int32), np.empty(len(ids), values.dtype)
-    size = _interleave(part_starts, ids, values, starts, columns, kept, work=3 * len(ids))
+    columns = np.empty(len(ids), np.int32)
+    values = np.empty(len(ids), part_values.dtype)
+    size = _interleave(part_starts, ids, part_values, starts, columns, values, work=3 * len(ids))
     if size < len(ids):  # training keeps the matrix, so the spare room is given back
         columns.resize(size, refcheck=False)
-        kept.resize(size, refcheck=False)
-    return Matrix(starts, columns, kept, n_columns)
+        values.resize(size, refcheck=False)
+    return Matrix(starts, columns, values, n_columns)
 
 
 @kernel
-def _interleave(part_starts: Ints, ids: Ints, values: Floats, starts: Ints, columns: Ints, kept: Floats) -> int:
-    size, width, first_valued = 0, len(starts), len(ids) - len(values)
-    for row in range(width - 1):
-        base = 0
-        for part in range(0, len(part_starts), width):
+def _interleave(part_starts: Ints, ids: Ints, part_values: Floats, starts: Ints, columns: Ints, values: Floats) -> int:
+    """Fill a CSR matrix from the parts, and return its number of entries.
+
+    The first three arguments have the parts' arrays end to end. The parts without values come first.
+    """
+    n_rows = len(starts) - 1
+    first_with_value = len(ids) - len(part_values)
+    size = 0
+    for row in range(n_rows):
+        base = 0  # where this part begins in `ids`
+        for part in range(0, len(part_starts), n_rows + 1):  # where it begins in `part_starts`
             for entry in range((base + part_starts[part + row]) & INDEX, base + part_starts[part + row + 1]):
                 columns[size] = ids[entry]
-                kept[size] = values[entry - first_valued] if base >= first_valued else 1.0
+                values[size] = part_values[entry - first_with_value] if base >= first_with_value else 1.0
                 size += ids[entry] >= 0
-            base += part_starts[part + width - 1]
+            base += part_starts[part + n_rows]
         starts[row + 1] = size
     return size

@@ -16,7 +16,7 @@ from maxent_nlp.features.length_scaling import Scaling, scaling_groups
 from maxent_nlp.features.serialize import spec_to_data
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.counts import PackedCounts
-from maxent_nlp.model.fast_path import OneAtATime, once_fused
+from maxent_nlp.model.fast_path import FastPath, cached_when_compiled, read_scores
 from maxent_nlp.model.layouts import layout_from_data, layout_to_data
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.model.tagging import spec_with_annotator
@@ -42,13 +42,15 @@ _NO_ROWS = np.zeros(0, int)
 
 @dataclass(frozen=True, eq=False)
 class ClassificationModel:
+    """A fitted classifier: its features, its weights, and what is kept of its training. It never changes."""
+
     spec: FeatureSpec
     layout: WeightLayout
     weights: Floats  # calibration is already in them
     classes: list[Label]  # as the caller gave them; spec.config.labels has them as text
-    base_rates: Floats
+    base_rates: Floats  # each label's share of the training examples
     scaling: Scaling | None = None
-    # Whether training often met examples on which nothing fires, so that the bias has learned what that means.
+    # Whether training often saw examples on which nothing fires, so that the bias has learned what that means.
     bias_covers_featureless: bool = False
     training: TrainingReport = field(default_factory=lambda: TrainingReport())
     support: Floats | None = None  # by column: about how many training rows held it. `compress` and `update` read it
@@ -63,17 +65,20 @@ class ClassificationModel:
 
     @property
     def has_tokens(self) -> bool:
+        """Tell whether a list is read as an example's tokens. It is not if the templates read named columns."""
         return not self.spec.config.file.fields()
 
     @cached_property
     def is_sentiment_rules(self) -> bool:
-        """Whether this is the built-in sentiment model, or another of such rules that has seen no example."""
-        is_polar = self.spec.config.file.settings.polarity and {"positive", "negative"} <= set(self.classes)
-        return is_polar and not any(self.training.get("label_counts", {"": self.training["examples"]}).values())
+        """Tell whether this is the built-in sentiment model, or another of such rules that has seen no example."""
+        if not (self.spec.config.file.settings.polarity and {"positive", "negative"} <= set(self.classes)):
+            return False
+        label_counts = self.training.get("label_counts", {"": self.training["examples"]})
+        return not any(label_counts.values())
 
     @cached_property
     def calls_unknown_neutral(self) -> bool:
-        """Whether a text with no known feature has a label all the same: with no opinion in it, it is neutral."""
+        """Tell whether a text with no known feature still gets a label: with no opinion in it, it is neutral."""
         return self.is_sentiment_rules and self.classes[self.base_rates.argmax()] == "neutral"
 
     @cached_property
@@ -81,55 +86,66 @@ class ClassificationModel:
         return class_array(self.classes)
 
     def matrix(self, tokens: Tokens) -> Matrix:
-        """The values that the weights multiply."""
+        """Return the feature values that the weights multiply, with a row for each example."""
         matrix = self.spec.transform(tokens)
         return matrix if self.scaling is None else self.scaling(matrix)
 
     def scores(self, examples: Sequence[Example]) -> tuple[Floats, Bools]:
-        """Each label's score, and which examples have no known feature."""
-        result, unknown = self.template_scores(examples)
-        if self.encoder_head is not None and len(asked := self.rows_to_encode(examples, result)):
-            by_block = self.encoder_head.block_scores(self.spec, [examples[n] for n in asked.tolist()])
-            result[asked], unknown[asked] = self.encoder_head.template_share * result[asked] + sum(by_block), False
-        return result, unknown
+        """Return the scores, (n_examples, n_labels), and whether each example has no known feature."""
+        result, is_unknown = self.template_scores(examples)
+        if self.encoder_head is None:
+            return result, is_unknown
+        rows = self.rows_to_encode(examples, result)
+        if len(rows):
+            block_scores = self.encoder_head.block_scores(self.spec, [examples[row] for row in rows.tolist()])
+            result[rows] = self.encoder_head.template_share * result[rows] + sum(block_scores)
+            is_unknown[rows] = False
+        return result, is_unknown
 
     def rows_to_encode(self, examples: Sequence[Example], template_scores: Floats) -> Ints:
-        """The examples for which the encoder is run."""
+        """Return the numbers of the examples that go to the encoder: those with low confidence, unless blank."""
         if self.encoder_head is None:
             return _NO_ROWS
-        unsure = np.flatnonzero(self.encoder_head.needs_encoder(template_scores, self.multi_label)).tolist()
-        return np.array([n for n in unsure if "".join(content_of(examples[n])).strip()], int)
+        rows = np.flatnonzero(self.encoder_head.needs_encoder(template_scores, self.multi_label)).tolist()
+        return np.array([row for row in rows if "".join(content_of(examples[row])).strip()], int)
 
     def template_scores(self, examples: Sequence[Example]) -> tuple[Floats, Bools]:
-        """The same without an encoder."""
+        """Return what `scores` does, from the templates alone and without the encoder."""
+        if len(examples) == 1 and type(examples[0]) is str and (fast_path := self.fast_path):
+            row = fast_path.score(examples[0], read_scores)
+            if row is not None:
+                return row, np.zeros(1, np.bool_)
         if len(examples) < 2:
-            if examples and type(examples[0]) is str and (quick := self.fast_path):
-                scratch = quick.scratch()
-                is_scored, row = quick.score_text(examples[0], scratch) >= 0, scratch.scores.copy()
-                quick.spare.append(scratch)
-                if is_scored:
-                    return row, np.zeros(1, np.bool_)
             return self._score_batch(examples)
         batches = [examples[bounds] for bounds in batch_bounds(examples, workers=cores())]
         kernels.expect_examples(len(examples))
-        result, unknown = zip(*thread_map(self._score_batch, batches), strict=True)
-        return np.concatenate(result), np.concatenate(unknown)
+        batch_scores, batch_unknown = zip(*thread_map(self._score_batch, batches), strict=True)
+        return np.concatenate(batch_scores), np.concatenate(batch_unknown)
 
-    @once_fused
-    def fast_path(self) -> OneAtATime | None:
-        return OneAtATime.of(self.spec, self.layout, self.weights, self.scaling)
+    @cached_when_compiled
+    def fast_path(self) -> FastPath | None:
+        """Return what scores one text in one call, if the templates allow that."""
+        return FastPath.of(self.spec, self.layout, self.weights, self.scaling)
 
     def _score_batch(self, examples: Sequence[Example]) -> tuple[Floats, Bools]:
         tokens = self.spec.tokenize(examples)
         matrix = self.matrix(tokens)
         result = scores(matrix, self.layout, self.weights)
-        unknown, by_base_rates = self.uninformed(tokens, matrix)
-        if len(by_base_rates):
-            result[by_base_rates] = np.log(self.base_rates) - (np.log1p(-self.base_rates) if self.multi_label else 0)
-        return result, unknown
+        is_unknown, base_rate_rows = self.uninformed(tokens, matrix)
+        if len(base_rate_rows):
+            result[base_rate_rows] = self._base_rate_scores()
+        return result, is_unknown
+
+    def _base_rate_scores(self) -> Floats:
+        """Return the scores whose probabilities are the base rates."""
+        log_rates = np.log(self.base_rates)
+        return log_rates - np.log1p(-self.base_rates) if self.multi_label else log_rates
 
     def predict(self, examples: Sequence[Example]) -> Array:
-        """Each example's most probable label, by number; with several labels, whether each is more likely than not."""
+        """Return the number of each example's most probable label.
+
+        With several labels per text, return whether each label is at least as likely as not.
+        """
         return self.best(self.scores(examples)[0])
 
     def best(self, scores: Floats) -> Array:
@@ -137,29 +153,36 @@ class ClassificationModel:
         return scores >= 0 if self.multi_label else scores.argmax(axis=1)
 
     def row_probabilities(self, examples: Sequence[Example]) -> Floats:
+        """Return each label's probability for each example: (n_examples, n_labels)."""
         return self.probabilities(self.scores(examples)[0])
 
     def probabilities(self, scores: Floats) -> Floats:
+        """Turn scores into probabilities: by the softmax, or by the sigmoid with several labels per text."""
         return np.exp(self.log_probabilities(scores)) if self.multi_label else softmax(scores)
 
     def log_probabilities(self, scores: Floats) -> Floats:
+        """Turn scores into the logarithms of `probabilities`."""
         return -np.logaddexp(0, -scores) if self.multi_label else log_softmax(scores)
 
     def uninformed(self, tokens: Tokens, matrix: Matrix) -> tuple[Bools, Ints]:
-        """Which rows have no known feature, and the numbers of those that get the base rates for their scores."""
-        unknown, has_bias = np.empty(len(tokens), np.bool_), self.spec.config.file.settings.bias
-        if not _mark_featureless(matrix.starts, tokens.words.starts, has_bias, unknown, work=3 * len(unknown)):
-            return unknown, _NO_ROWS
-        lengths = tokens.words.lengths()
-        if empty := [n for n in np.flatnonzero(lengths == 0).tolist() if not self._has_fields(tokens.examples[n])]:
-            unknown[empty] = True
-        return unknown, np.array(empty, int) if self.bias_covers_featureless else unknown.nonzero()[0]
+        """Return whether each row is empty or has no known feature, and the rows that are scored by the base rates."""
+        is_unknown = np.empty(len(tokens), np.bool_)
+        has_bias = self.spec.config.file.settings.bias
+        if not _mark_featureless(matrix.starts, tokens.words.starts, has_bias, is_unknown, work=3 * len(is_unknown)):
+            return is_unknown, _NO_ROWS
+        without_tokens = np.flatnonzero(tokens.words.lengths() == 0).tolist()
+        empty_rows = np.array([row for row in without_tokens if not self._has_fields(tokens.examples[row])], int)
+        is_unknown[empty_rows] = True
+        return is_unknown, empty_rows if self.bias_covers_featureless else is_unknown.nonzero()[0]
 
     def _has_fields(self, example: Example) -> bool:
         return isinstance(example, dict) and bool(self.spec.config.file.fields())
 
     def to_data(self) -> dict[str, Any]:
-        lengths: Any = self.scaling and self.scaling.length_weights
+        """Return what a model file holds of this model."""
+        length_weights: object = None
+        if self.scaling:
+            length_weights = to_codes(self.scaling.length_weights) if self.compressed else self.scaling.length_weights
         return {
             "kind": "classifier",
             "spec": spec_to_data(self.spec),
@@ -167,55 +190,56 @@ class ClassificationModel:
             "weights": to_codes(self.weights) if self.compressed else self.weights,
             "classes": self.classes,
             "base_rates": self.base_rates,
-            "masses": to_codes(lengths) if self.compressed and self.scaling else lengths,
-            "least_lengths": self.scaling and self.scaling.least,
+            "masses": length_weights,
+            "least_lengths": self.scaling.least if self.scaling else None,
             "knows_silence": self.bias_covers_featureless,
             "training": self.training,
             "support": None if self.support is None else counts_to_bytes(self.support),
             "multi_label": self.multi_label,
             "compressed": self.compressed,
             "counts": self.counts,
-            "vectors": self.encoder_head and self.encoder_head.to_data(),
+            "vectors": self.encoder_head.to_data() if self.encoder_head else None,
         }
 
     @staticmethod
     def from_data(data: dict[str, Any]) -> "ClassificationModel":
-        spec, classes = spec_with_annotator(data["spec"]), list(data["classes"])
+        """Rebuild a model from what `to_data` gave, and check that its parts fit together."""
+        spec = spec_with_annotator(data["spec"])
+        classes = list(data["classes"])
         require(classes and tuple(map(str, classes)) == spec.config.labels and not spec.config.tagging, "labels")
         require({*map(type, classes)} <= {str, int, float, bool} and len(set(classes)) == len(classes), "labels")
         layout = layout_from_data(data["layout"], spec.n_columns, len(classes))
-        base_rates, multi_label = (
-            checked(data["base_rates"], (np.float64,), len(classes)),
-            data.get("multi_label"),
-        )
+        base_rates = checked(data["base_rates"], (np.float64,), len(classes))
+        multi_label = bool(data.get("multi_label"))
         require(base_rates.min() > 0 and (base_rates.max() < 1 or not multi_label), "base rates")
-        scaling, support, counts = None, data.get("support"), data.get("counts")
+        scaling = None
         if data["masses"] is not None:
             length_weights = checked(from_codes(data["masses"]), (np.float32,), spec.n_columns)
-            least = checked(data.get("least_lengths", np.zeros(2)), (np.float64,), 2)
-            scaling = Scaling(scaling_groups(spec), length_weights, least)
+            least_lengths = checked(data.get("least_lengths", np.zeros(2)), (np.float64,), 2)
+            scaling = Scaling(scaling_groups(spec), length_weights, least_lengths)
+        support, counts = data.get("support"), data.get("counts")
         return ClassificationModel(
-            spec,
-            layout,
-            checked(from_codes(data["weights"]), (np.float32, np.float64), layout.n_weights),
-            classes,
-            base_rates,
-            scaling,
-            bool(data["knows_silence"]),
-            cast(TrainingReport, dict(data["training"])),
-            None if support is None else counts_from_bytes(support, spec.n_columns),
-            bool(multi_label),
-            bool(data.get("compressed")),
-            counts and PackedCounts.from_data(counts, spec.n_columns, len(classes)),
-            EncoderHead.from_data(data.get("vectors"), spec),
+            spec=spec,
+            layout=layout,
+            weights=checked(from_codes(data["weights"]), (np.float32, np.float64), layout.n_weights),
+            classes=classes,
+            base_rates=base_rates,
+            scaling=scaling,
+            bias_covers_featureless=bool(data["knows_silence"]),
+            training=cast(TrainingReport, dict(data["training"])),
+            support=None if support is None else counts_from_bytes(support, spec.n_columns),
+            multi_label=multi_label,
+            compressed=bool(data.get("compressed")),
+            counts=PackedCounts.from_data(counts, spec.n_columns, len(classes)) if counts else None,
+            encoder_head=EncoderHead.from_data(data.get("vectors"), spec),
         )
 
 
 @kernels.kernel
 def _mark_featureless(row_starts: Ints, text_starts: Ints, has_bias: bool, is_featureless: Bools) -> bool:
-    """Mark the rows with no entry but the bias. Returns whether there is one, or a text with no token."""
-    found = False
+    """Mark the rows with no entry but the bias. Return whether there is one, or a text with no token."""
+    has_any = False
     for row in range(len(is_featureless)):
         is_featureless[row] = row_starts[row + 1] - row_starts[row] <= has_bias
-        found |= is_featureless[row] or text_starts[row + 1] == text_starts[row]
-    return found
+        has_any |= is_featureless[row] or text_starts[row + 1] == text_starts[row]
+    return has_any

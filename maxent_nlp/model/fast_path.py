@@ -1,13 +1,17 @@
-"""Scoring one example in one compiled call, over memory that is used again. It runs the kernels that a batch runs."""
+"""The fast path: scoring one example in one compiled call, over memory that is used again.
+
+It runs the kernels that a batch runs, so its scores are the same to the bit. An example that it cannot score is left
+to a batch.
+"""
 
 from codecs import utf_32_le_encode
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from operator import attrgetter
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from maxent_nlp.engine import space as at
 from maxent_nlp.engine.one_example import (
     DONE,
     FREE_CELLS,
@@ -16,145 +20,211 @@ from maxent_nlp.engine.one_example import (
     NEEDS_CHARACTERS,
     NEEDS_PREPARING,
     SUPPLIED,
+    PlainSplitting,
+    Splitting,
     find_features,
 )
-from maxent_nlp.engine.space import column
+from maxent_nlp.engine.space import CELL_BYTES, COLUMNS, FREE, LIMIT, ROW_STARTS, VALUES, batch_characters, column, put
+from maxent_nlp.engine.tables import PlainSharedArrays
 from maxent_nlp.features.length_scaling import Scaling, scale_rows
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.scores import gather
-from maxent_nlp.runtime.arrays import Array, Floats, Ints
+from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.kernels import composite, fuses
-from maxent_nlp.text.characters import FORMS, KINDS, register_characters
+from maxent_nlp.text.characters import register_characters
 from maxent_nlp.text.splitting import NO_MARKS, NO_PROTECTED_SPANS, joined_tokens
 from maxent_nlp.text.tokens import Tokens
 
-Made = TypeVar("Made")
+Owner = TypeVar("Owner")
+Result = TypeVar("Result")
 _NO_SCALING = Scaling(np.zeros(0, np.int8), np.zeros(0, np.float32), np.zeros(2))
-MOST_TOKENS = 512
+_MOST_TOKENS = 512  # a longer sentence goes in a batch
+_CODE_BYTES = 4  # of one code point
+_MOST_BYTES = MOST_CODES * _CODE_BYTES
 
 
-class once_fused(Generic[Made]):
-    """A cached property that is None until composites are compiled. Reading it counts as a small call."""
+class cached_when_compiled(Generic[Owner, Result]):
+    """A cached property that is None until composites are compiled. Until then, reading it counts as a small call."""
 
-    def __init__(self, make: Callable[[Any], Made]) -> None:
+    def __init__(self, make: Callable[[Owner], Result]) -> None:
         self._make = make
 
-    def __get__(self, model: Any, _: type) -> Made | None:
-        return (
-            vars(model).setdefault(self._make.__name__, self._make(model)) if model is not None and fuses(0) else None
-        )
+    def __get__(self, owner: Owner | None, _: type) -> Result | None:
+        if owner is None or not fuses(0):
+            return None
+        return vars(owner).setdefault(self._make.__name__, self._make(owner))
+
+
+class _Parameters(NamedTuple):
+    """What turns a row of features into scores."""
+
+    n_bias_columns: int  # 0 or 1
+    groups: Ints  # the fields of a `Scaling`; empty if there is none
+    length_weights: Floats
+    least_lengths: Floats
+    cell_starts: Ints  # the listed cells of the `WeightLayout`
+    cell_labels: Ints
+    cell_weights: Ints
+    dense_weights: Floats
+    listed_weights: Floats
+
+
+_PlainParameters = tuple[int, Ints, Floats, Floats, Ints, Ints, Ints, Floats, Floats]
 
 
 @dataclass(slots=True)
-class Scratch:
+class Buffers:
+    """The memory that one call works in, with its result. A later call overwrites it."""
+
     space: Ints
-    codes: memoryview  # the bytes of its free cells
-    scores: Floats  # (rows, n_labels), of the last example
-    arguments: tuple[Any, ...] = ()  # of `_score`, from the space on
+    codes: memoryview  # the bytes of the space from where an example's code points go
+    scores: Floats  # (n_rows, n_labels): a row for the text or for each word, and perhaps spare rows
+    best_label: int = 0  # of the first row; negative if the example was not scored
 
 
-class OneAtATime:
-    """Threads may share it: each call takes a `Scratch` from `spare`, and puts it back."""
+class FastPath:
+    """A model that is set up to score one example in a call. Threads may share it: each call has buffers to itself."""
 
     def __init__(self, spec: FeatureSpec, layout: WeightLayout, weights: Floats, scaling: Scaling | None) -> None:
-        self._machine, self._tokenize = spec.machine, spec.tokenize
-        self._shape = MOST_TOKENS if spec.config.tagging else 1, layout.n_labels
-        self._how = (
-            spec.tokenize.mode,
-            spec.tokenize.troubling_kinds,
-            spec.tokenize.repairs,
-            NO_MARKS,
-            NO_PROTECTED_SPANS,
+        self._machine = machine = spec.machine
+        self._tokenize = tokenize = spec.tokenize
+        self.has_inputs = bool(machine.program.inputs)  # whether Python must compute some columns from the tokens
+        self._end_of_codes = machine.n_reserved + _MOST_BYTES // CELL_BYTES
+        self._scores_shape = _MOST_TOKENS if spec.config.tagging else 1, layout.n_labels
+        self._idle_buffers: list[Buffers] = []
+        # These three are plain tuples, because numba is slow to find the type of a named one. `_score` names them.
+        self._shared_arrays = machine.shared_arrays()
+        self._text_splitting = tokenize.mode, tokenize.troubling_kinds, tokenize.repairs, NO_MARKS, NO_PROTECTED_SPANS
+        self._parameters = (
+            int(spec.config.file.settings.bias),
+            *(scaling or _NO_SCALING),
+            layout.cell_starts,
+            layout.cell_labels,
+            layout.cell_weights,
+            *layout.split(weights),
         )
-        cells = layout.cell_starts, layout.cell_labels, layout.cell_weights
-        self._model = int(spec.config.file.settings.bias), *(scaling or _NO_SCALING), *cells, *layout.split(weights)
-        self.has_inputs, self._first_free = bool(spec.machine.program.inputs), spec.machine.n_reserved + MOST_CODES // 2
-        self.spare: list[Scratch] = []
 
     @staticmethod
     def of(
         spec: FeatureSpec, layout: WeightLayout, weights: Floats, scaling: Scaling | None = None
-    ) -> "OneAtATime | None":
-        """None if the templates have real values, or loops that must be counted first."""
-        is_apt = spec.extractor.dtype is np.float32 and not spec.extractor.routines.program.costly
-        return OneAtATime(spec, layout, weights, scaling) if is_apt else None
+    ) -> "FastPath | None":
+        """Return a model's fast path, or None if its templates have real values or loops that must be counted first."""
+        if spec.extractor.dtype is not np.float32 or spec.extractor.routines.program.costly:
+            return None
+        return FastPath(spec, layout, weights, scaling)
 
-    def scratch(self) -> Scratch:
+    def score(
+        self, example: str | Sequence[str], read: Callable[[Buffers], Result], tokens: Tokens | None = None
+    ) -> Result | None:
+        """Score a classifier's text or a tagger's words, and return what `read` makes of the buffers.
+
+        Return None if the example needs a batch, as one with no known feature does. `read` must copy what it keeps.
+        `tokens` has the same words, and is needed with words if the program has inputs.
+        """
         try:
-            return self.spare.pop()
+            buffers = self._idle_buffers.pop()
         except IndexError:
-            space = self._machine.new_space(FREE_CELLS)
-            return self._bound(Scratch(space, space[self._machine.n_reserved :].data.cast("B"), np.empty(self._shape)))
+            buffers = self._new_buffers()
+        if isinstance(example, str):
+            buffers.best_label = self._score_text(example, buffers)
+        else:
+            buffers.best_label = self._score_words(example, tokens, buffers)
+        result = read(buffers) if buffers.best_label >= 0 else None
+        self._idle_buffers.append(buffers)
+        return result
 
-    def _bound(self, scratch: Scratch) -> Scratch:
-        characters = self._machine.characters
-        tables = self._machine.pool, KINDS, FORMS, characters.rows, characters.table
-        scratch.arguments = scratch.space, *tables, *self._model, scratch.scores
-        return scratch
+    def _new_buffers(self) -> Buffers:
+        space = self._machine.new_space(FREE_CELLS)
+        codes = space[self._machine.n_reserved :].data.cast("B")
+        return Buffers(space, codes, np.empty(self._scores_shape))
 
-    def score_text(self, text: str, scratch: Scratch) -> int:
-        """The best label; or a negative number, to ask for a batch. A text with no known feature gets that too."""
+    def _score_text(self, text: str, buffers: Buffers) -> int:
+        """Split and score a text. Return as `_score` does."""
         if len(text) >= MOST_CODES:
             return NEEDS_A_BATCH
-        first_free = self._filled(scratch, self._tokenize([text])) if self.has_inputs else self._first_free
-        best = self._score(utf_32_le_encode(text + "\n", "surrogatepass")[0], first_free, self._how, scratch)
-        if best == NEEDS_PREPARING:
-            codes, marks, wholes, _ = self._tokenize.prepared([text])
-            return self._score(codes.tobytes(), first_free, (self._how[0], 0, False, marks, wholes), scratch)
-        return best
+        first_free = self._put_inputs(self._tokenize([text]), buffers.space) if self.has_inputs else self._end_of_codes
+        codes = utf_32_le_encode(text + "\n", "surrogatepass")[0]
+        outcome = self._score_codes(codes, first_free, self._text_splitting, buffers)
+        if outcome != NEEDS_PREPARING:
+            return outcome
+        prepared_codes, marks, protected_spans, _ = self._tokenize.prepared([text])
+        splitting = self._tokenize.mode, 0, False, marks, protected_spans  # with nothing more to check
+        return self._score_codes(prepared_codes.tobytes(), first_free, splitting, buffers)
 
-    def score_tokens(self, words: Sequence[str], tokens: Tokens | None, scratch: Scratch) -> bool:
-        """Returns whether it could. `tokens` has the same words, and is needed only if the program has inputs."""
-        if len(words) > MOST_TOKENS:
-            return False
-        text, how = joined_tokens(words), (SUPPLIED, 0, False, NO_MARKS, np.array([*map(len, words)], np.int64))
-        codes = utf_32_le_encode(text)[0] if text.isascii() else register_characters(text)[0].tobytes()
-        return self._score(codes, self._filled(scratch, tokens) if tokens else self._first_free, how, scratch) >= 0
-
-    def _filled(self, scratch: Scratch, tokens: Tokens) -> int:
-        """Put the inputs in. Returns the first free cell."""
-        space, machine = scratch.space, self._machine
-        space[at.FREE], space[at.LIMIT] = self._first_free, len(space)
-        fit = all(
-            at.put(space, register, fill(tokens, machine.symbols)) for register, fill in machine.program.inputs.items()
-        )
-        return int(space[at.FREE]) if fit else len(space)
-
-    def _score(self, codes: bytes, first_free: int, how: tuple[int, int, bool, Array, Ints], scratch: Scratch) -> int:
-        if len(codes) > 4 * MOST_CODES:
+    def _score_words(self, words: Sequence[str], tokens: Tokens | None, buffers: Buffers) -> int:
+        """Score a sentence that is already split. Return as `_score` does."""
+        if len(words) > _MOST_TOKENS:
             return NEEDS_A_BATCH
-        scratch.codes[: len(codes)] = codes
-        best = _score(len(codes) // 4, first_free, *how, *scratch.arguments)
-        if best == NEEDS_CHARACTERS:
-            self._machine.characters.meet(scratch.space)
-            return self._score(codes, first_free, how, self._bound(scratch))
-        return best
+        text = joined_tokens(words)
+        codes = utf_32_le_encode(text)[0] if text.isascii() else register_characters(text)[0].tobytes()
+        lengths = np.array([*map(len, words)], np.int64)
+        first_free = self._put_inputs(tokens, buffers.space) if tokens else self._end_of_codes
+        return self._score_codes(codes, first_free, (SUPPLIED, 0, False, NO_MARKS, lengths), buffers)
+
+    def _put_inputs(self, tokens: Tokens, space: Ints) -> int:
+        """Put the program's inputs in the space. Return the first free cell, or the end if they do not fit."""
+        space[FREE], space[LIMIT] = self._end_of_codes, len(space)
+        for register, fill in self._machine.program.inputs.items():
+            if not put(space, register, fill(tokens, self._machine.symbols)):
+                return len(space)
+        return int(space[FREE])
+
+    def _score_codes(self, codes: bytes, first_free: int, splitting: PlainSplitting, buffers: Buffers) -> int:
+        """Score an example from its code points, after adding any new characters. Return as `_score` does."""
+        n_bytes = len(codes)
+        if n_bytes > _MOST_BYTES:
+            return NEEDS_A_BATCH
+        buffers.codes[:n_bytes] = codes
+        n_codes = n_bytes // _CODE_BYTES
+        outcome = _score.__call__(  # a little faster than calling the object, which goes through C
+            buffers.space, n_codes, first_free, splitting, self._shared_arrays, self._parameters, buffers.scores
+        )
+        if outcome != NEEDS_CHARACTERS:
+            return outcome
+        self._machine.characters.add(batch_characters(buffers.space))
+        self._shared_arrays = self._machine.shared_arrays()
+        return self._score_codes(codes, first_free, splitting, buffers)
+
+
+# Two choices of `read` for `FastPath.score`. The first saves the time of a Python call.
+read_best_label: Callable[[Buffers], int] = attrgetter("best_label")
+
+
+def read_scores(buffers: Buffers) -> Floats:
+    return buffers.scores.copy()
 
 
 @composite
 def _score(
-    n_codes: int, first_free: int, mode: int, troubling: int, repairs: bool, marks: Array, wholes: Ints,
-    space: Ints, pool: Ints, kinds: Ints, forms: Ints, rows: Ints, table: Ints,
-    n_constant: int, groups: Ints, length_weights: Floats, least: Floats,
-    cell_starts: Ints, cell_labels: Ints, cell_weights: Ints, dense: Floats, listed: Floats, out: Floats,
+    space: Ints, n_codes: int, first_free: int,
+    splitting: PlainSplitting, shared_arrays: PlainSharedArrays, parameters: _PlainParameters, scores: Floats,
 ) -> int:  # fmt: skip
-    state = find_features(
-        n_codes, first_free, mode, troubling, repairs, marks, wholes, space, pool, kinds, forms, rows, table
-    )
-    if state != DONE:
-        return state
-    starts, columns = column(space, space, at.ROW_STARTS), column(space.view(np.int32), space, at.COLUMNS)
-    values = column(space.view(np.float32), space, at.VALUES)
-    if len(columns) <= n_constant:
+    """Find the features of the example in the space, and fill `scores`.
+
+    Return the best label of the first row, or a negative number that says what the example needs first.
+    """
+    outcome = find_features(space, n_codes, first_free, Splitting(*splitting), shared_arrays)
+    if outcome != DONE:
+        return outcome
+    model = _Parameters(*parameters)
+    starts = column(space, space, ROW_STARTS)
+    columns = column(space.view(np.int32), space, COLUMNS)
+    values = column(space.view(np.float32), space, VALUES)
+    if len(columns) <= model.n_bias_columns:  # it has no known feature
         return NEEDS_A_BATCH
-    if len(groups):
-        scale_rows(starts, columns, values, groups, length_weights, least, values)
+    if len(model.groups):
+        scale_rows(starts, columns, values, model.groups, model.length_weights, model.least_lengths, values)
+    n_labels = scores.shape[1]
     for row in range(len(starts) - 1):
-        for label in range(out.shape[1]):
-            out[row, label] = 0.0
-    gather(starts, columns, values, cell_starts, cell_labels, cell_weights, dense, listed, out)
-    best = 0
-    for label in range(out.shape[1]):
-        best = label if out[0, label] > out[0, best] else best
-    return best
+        for label in range(n_labels):
+            scores[row, label] = 0.0
+    gather(
+        starts, columns, values, model.cell_starts, model.cell_labels, model.cell_weights,
+        model.dense_weights, model.listed_weights, scores,
+    )  # fmt: skip
+    best_label = 0
+    for label in range(n_labels):
+        if scores[0, label] > scores[0, best_label]:
+            best_label = label
+    return best_label

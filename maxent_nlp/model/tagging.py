@@ -16,7 +16,7 @@ from maxent_nlp.encoders.head import EncoderHead
 from maxent_nlp.features.serialize import spec_from_data, spec_to_data
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.chain_layouts import constant_columns
-from maxent_nlp.model.fast_path import OneAtATime, once_fused
+from maxent_nlp.model.fast_path import FastPath, cached_when_compiled
 from maxent_nlp.model.layouts import layout_from_data, layout_to_data
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.model.splitter import Splitter, is_character_level
@@ -47,6 +47,8 @@ _BATCH_STATES = 4_000_000  # tokens times states, roughly, in a lattice
 
 @dataclass(frozen=True, eq=False)
 class TaggingModel:
+    """A fitted tagger: its features, its weights, and what is kept of its training. It never changes."""
+
     spec: FeatureSpec
     layout: ChainLayout
     weights: Floats
@@ -66,155 +68,185 @@ class TaggingModel:
 
     @property
     def has_tokens(self) -> bool:
+        """Tell whether a list is read as an example's tokens. For a tagger it always is."""
         return True
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return TaggingModel.from_data, (container.unpack(io.BytesIO(container.pack(self.to_data())), "A tagger"),)
+    def __reduce__(self) -> tuple[object, ...]:
+        """Pickle the model as the plain data that its file would give back."""
+        packed = io.BytesIO(container.pack(self.to_data()))
+        return TaggingModel.from_data, (container.unpack(packed, "A tagger"),)
 
     @cached_property
     def chain(self) -> Chain:
+        """Return the weights in the form that decoding needs."""
         return Chain(self.layout, self.weights, self.is_markov, self.allowed)
 
     @cached_property
-    def _split(self) -> Splitter:
+    def _splitter(self) -> Splitter:
         return Splitter(self.spec.config.file, self.words, self.spec.config.segmenter)
 
     def tokens(self, examples: Sequence[Example]) -> Tokens:
-        """Supplied tokens stay as they are. Raw sentences are cut as the training corpus was."""
+        """Tokenise the examples. Supplied tokens stay as they are. Raw sentences are cut as the training corpus was."""
         texts = {n: text for n, text in enumerate(map(content_of, examples)) if isinstance(text, str)}
-        cut: list[Example] = list(examples)
-        for n, words in zip(texts, self._split(list(texts.values())) if texts else (), strict=True):
-            cut[n] = words
-        tokens = self.spec.tokenize(cut)
+        sentences: list[Example] = list(examples)
+        if texts:
+            for n, words in zip(texts, self._splitter(list(texts.values())), strict=True):
+                sentences[n] = words
+        tokens = self.spec.tokenize(sentences)
         tokens.examples = examples  # so that spans refer to the text as typed
         return tokens
 
     def matrix(self, tokens: Tokens) -> Matrix:
-        """The values that the weights multiply: a row for each token."""
+        """Return the feature values that the weights multiply, with a row for each token."""
         return self.spec.transform(tokens)
 
     def lattice(self, tokens: Tokens, fixed: Ints | None = None) -> Lattice:
-        """`fixed` has each token's tag, or -1 to leave it free."""
-        barred = None
-        if self._goes_on_in_word is not None:  # in raw text, a space ends a word
-            barred = _follows_space(tokens)[:, None] & self._goes_on_in_word
+        """Return the lattice of the sentences' tag sequences. `fixed` has each token's tag, or -1 to leave it free."""
+        barred = None  # [token, tag]
+        if self._continues_word is not None:  # in raw text, a space ends a word
+            barred = _follows_space(tokens)[:, None] & self._continues_word
         if fixed is not None:
-            others = fixed[:, None] != np.arange(len(self.classes))
-            barred = np.where(fixed[:, None] >= 0, others, False if barred is None else barred)
+            is_other_tag = fixed[:, None] != np.arange(len(self.classes))
+            barred = np.where(fixed[:, None] >= 0, is_other_tag, False if barred is None else barred)
         return Lattice(self.chain, self.matrix(tokens), tokens.words.starts, barred, self.vector_scores(tokens))
 
-    @once_fused
-    def fast_path(self) -> OneAtATime | None:
-        is_plain = self.chain.is_plain and self.encoder_head is None
-        return OneAtATime.of(self.spec, self.layout.emissions, self.weights) if is_plain else None
-
-    def quick_tags(self, example: Example) -> list[Label] | None:
-        """The best tags of one sentence; None if it takes a batch."""
-        if not (quick := self.fast_path) or (isinstance(words := content_of(example), str) and self.cuts_words):
+    @cached_when_compiled
+    def fast_path(self) -> FastPath | None:
+        """Return what scores one sentence in one call, if the model and its templates allow that."""
+        if not self.chain.is_plain or self.encoder_head is not None:
             return None
-        tokens = self.tokens([example]) if quick.has_inputs or isinstance(words, str) else None
-        words, scratch = tokens.raw(0) if tokens and isinstance(words, str) else words, quick.scratch()
-        is_scored = quick.score_tokens(words, tokens, scratch)
-        best = self.chain.best_of_one(scratch.scores[: len(words)]) if is_scored else None
-        quick.spare.append(scratch)
-        return None if best is None else [*map(self.classes.__getitem__, best.tolist())]
+        return FastPath.of(self.spec, self.layout.emissions, self.weights)
+
+    def tags_by_fast_path(self, example: Example) -> list[Label] | None:
+        """Return the best tags of one sentence, or None if it needs a batch."""
+        fast_path = self.fast_path
+        if fast_path is None:
+            return None
+        words = content_of(example)
+        tokens = None
+        if isinstance(words, str):
+            if self.cuts_words:  # only a lattice can bar the tags that join words across a space
+                return None
+            tokens = self.tokens([example])
+            words = tokens.raw(0)
+        elif fast_path.has_inputs:
+            tokens = self.tokens([example])
+        tags = fast_path.score(words, lambda buffers: self.chain.best_of_one(buffers.scores[: len(words)]), tokens)
+        return None if tags is None else [*map(self.classes.__getitem__, tags.tolist())]
 
     def vector_scores(self, tokens: Tokens) -> list[Floats]:
-        """By embedding template, what the encoder adds to each token's scores."""
-        return (
-            self.encoder_head.block_scores(self.spec, [*map(tokens.raw, range(len(tokens)))])
-            if self.encoder_head
-            else []
-        )
+        """Return, for each embedding template, what the encoder adds to each token's scores."""
+        if self.encoder_head is None:
+            return []
+        return self.encoder_head.block_scores(self.spec, _typed_sentences(tokens))
 
     @cached_property
-    def _goes_on_in_word(self) -> Bools | None:
-        """For a model that cuts characters into words, which tags continue a word."""
+    def _continues_word(self) -> Bools | None:
+        """Return whether each tag continues a word, or None unless the model cuts characters into words."""
         if not marks_words(self.classes) or not is_character_level(self.words):
             return None
         return np.array([parsed is not None and parsed[0] in "IE" for parsed in map(parse_tag, self.classes)])
 
     def in_batches(self, examples: Sequence[Example], read: Callable[[Tokens, slice], list[Result]]) -> list[Result]:
-        """What `read` makes of each batch's tokens, given also which of the examples they are; end to end."""
-        batches = batch_bounds(examples, min(BATCH_CHARACTERS // 2, _BATCH_STATES // self.chain.n_states), cores())
+        """Call `read` with each batch's tokens and its slice of the examples, and join the lists that it returns."""
+        batch_size = min(BATCH_CHARACTERS // 2, _BATCH_STATES // self.chain.n_states)
+        batches = batch_bounds(examples, batch_size, cores())
         if len(batches) > 1:
             kernels.expect(kernels.ALWAYS_COMPILED)
         results = thread_map(lambda bounds: read(self.tokens(examples[bounds]), bounds), batches)
         return [result for batch in results for result in batch]
 
     def with_tokens(self, examples: Sequence[Example]) -> list[Example]:
-        """The same examples, with each raw text cut into its tokens."""
-        cut = self.in_batches(examples, lambda tokens, _: [*map(tokens.raw, range(len(tokens)))])
-        return [words if isinstance(content_of(one), str) else one for one, words in zip(examples, cut, strict=True)]
+        """Return the same examples, with each raw text cut into its tokens."""
+        sentences = self.in_batches(examples, lambda tokens, _: _typed_sentences(tokens))
+        return [
+            words if isinstance(content_of(example), str) else example
+            for example, words in zip(examples, sentences, strict=True)
+        ]
 
     def predict(self, examples: Sequence[Example]) -> Ints:
-        """The number of each token's tag on the most probable sequence, end to end."""
+        """Return the number of each token's tag on the most probable sequence, with the sentences end to end."""
         return np.concatenate(self.in_batches(examples, lambda tokens, _: [self.lattice(tokens).best()]))
 
     def row_probabilities(self, examples: Sequence[Example]) -> Floats:
+        """Return each tag's marginal probability at each token: (n_tokens, n_labels)."""
         return np.concatenate(self.in_batches(examples, lambda tokens, _: [self.lattice(tokens).marginals()]))
 
     def annotate(self, tokens: Tokens) -> list[str]:
         """Tag the tokens of another model, without cutting them again."""
-        return np.array(self.spec.config.labels, object)[self.predict([*map(tokens.raw, range(len(tokens)))])].tolist()
+        tags = self.predict(_typed_sentences(tokens))
+        return np.array(self.spec.config.labels, object)[tags].tolist()
 
     @property
     def cuts_words(self) -> bool:
-        """Whether it is a segmenter."""
-        return self._goes_on_in_word is not None
+        """Tell whether this model is a segmenter, which cuts characters into words."""
+        return self._continues_word is not None
 
     def word_spans(self, texts: Sequence[str]) -> list[list[tuple[int, int]]]:
-        """Where each word of each text begins and ends, by a segmenter."""
+        """Return where each word of each text begins and ends. The model must be a segmenter."""
 
         def read(tokens: Tokens, _: slice) -> list[list[tuple[int, int]]]:
-            assert self._goes_on_in_word is not None
-            goes_on, result = self._goes_on_in_word[self.lattice(tokens).best()].tolist(), []
+            assert self._continues_word is not None
+            continues_word = self._continues_word[self.lattice(tokens).best()].tolist()
+            result = []
             for n, first in enumerate(tokens.words.starts[:-1].tolist()):
                 spans = tokens.spans(n)
-                cuts = [k for k in range(len(spans)) if k == 0 or not goes_on[first + k]] + [len(spans)]
+                cuts = [k for k in range(len(spans)) if k == 0 or not continues_word[first + k]] + [len(spans)]
                 result.append([(spans[start][0], spans[stop - 1][1]) for start, stop in pairwise(cuts)])
             return result
 
         return self.in_batches(texts, read)
 
     def column_support(self) -> Floats:
-        """A model of format 1 does not say. There the commoner columns are those with more weights."""
+        """Return about how many training tokens held each column.
+
+        A model file of format 1 does not say. Then it is estimated, since commoner columns have more weights.
+        """
         if self.support is not None:
             return self.support
         return np.bincount(self.weight_table()[0], minlength=self.spec.n_columns) ** 2 / 4
 
     def local_scores(self, tokens: Tokens, tags: Ints) -> Floats:
-        """Each label's score at each token, given the earlier of these tags: (n_tokens, n_labels)."""
+        """Return each label's score at each token, given that earlier tokens have these tags: (n_tokens, n_labels)."""
         slots = self.layout.expand(self.matrix(tokens), np.asarray(tags, np.int64), tokens.words.starts)
         return sum(self.vector_scores(tokens), scores(slots, self.layout.flat, self.weights))
 
     def column_weights(self, columns: Ints, previous: int, before_previous: int) -> Floats:
-        """What a value of 1 in each column adds to each label's score after these tags; n_labels stands for BOS."""
+        """Return what a value of 1 in each column adds to each label's score after these tags.
+
+        The tag n_labels stands for BOS.
+        """
         size = len(columns)
         slots = self.layout.slots(
             np.asarray(columns, np.int64), np.full(size, previous), np.full(size, before_previous)
         )
-        known, result = np.flatnonzero(slots >= 0), np.zeros((size, len(self.classes)))
-        owners, labels, weights = self.layout.flat.cells(slots[known])
-        result[known[owners], labels] = self.weights[weights]
+        known = np.flatnonzero(slots >= 0)
+        rows, labels, weight_numbers = self.layout.flat.cells(slots[known])
+        result = np.zeros((size, len(self.classes)))
+        result[known[rows], labels] = self.weights[weight_numbers]
         return result
 
     def weight_table(self) -> tuple[Ints, Ints, Ints, Ints, Floats]:
-        """Column, previous tag, tag before that, label and weight of each non-zero cell; -1 is any earlier tag."""
+        """Return the column, previous tag, tag before that, label and weight of each non-zero cell.
+
+        An earlier tag of -1 stands for any tag.
+        """
         flat = self.layout.flat
         dense = flat.split(self.weights)[0]
         columns, labels = dense.nonzero()
-        none, cells = np.full(len(columns), -1), self.layout.cells(np.arange(flat.n_dense, flat.n_columns))
+        any_tag = np.full(len(columns), -1)
+        cells = self.layout.cells(np.arange(flat.n_dense, flat.n_columns))
         cells = cells.take(self.weights[cells.weights] != 0)
         return (
             np.concatenate([columns, cells.columns]),
-            np.concatenate([none, cells.previous]),
-            np.concatenate([none, cells.before_previous]),
+            np.concatenate([any_tag, cells.previous]),
+            np.concatenate([any_tag, cells.before_previous]),
             np.concatenate([labels, cells.labels]),
             np.concatenate([dense[columns, labels], self.weights[cells.weights]]),
         )
 
     def to_data(self) -> dict[str, Any]:
+        """Return what a model file holds of this model."""
         is_set = self.weights != 0  # most weights are never touched
         return {
             "kind": "tagger",
@@ -233,54 +265,69 @@ class TaggingModel:
             "support": None if self.support is None else counts_to_bytes(self.support),
             "compressed": self.compressed,
             "whole_words": sorted(self.whole_words),
-            "vectors": self.encoder_head and self.encoder_head.to_data(),
+            "vectors": self.encoder_head.to_data() if self.encoder_head else None,
         }
 
     @staticmethod
     def from_data(data: dict[str, Any]) -> "TaggingModel":
-        spec, classes = spec_with_annotator(data["spec"]), list(data["classes"])
+        """Rebuild a model from what `to_data` gave, and check that its parts fit together."""
+        spec = spec_with_annotator(data["spec"])
+        classes = list(data["classes"])
         require(classes and tuple(map(str, classes)) == spec.config.labels and spec.config.tagging, "labels")
-        (n_plain, keys), (bits, values), (words, counts) = data["slots"], data["weights"], data["words"]
-        values, support = from_codes(values), data.get("support")
-        n_labels, per_column = len(classes), (len(classes) + 2) ** 2
-        checked(keys, (np.int64,), below=spec.n_columns * per_column)
+        n_labels = len(classes)
+        n_plain, keys = data["slots"]
+        packed_is_set, set_weights = data["weights"]
+        words, word_counts = data["words"]
+        set_weights = from_codes(set_weights)
+        support = data.get("support")
+
+        keys_per_column = (n_labels + 2) ** 2  # each of the two earlier tags is a label, BOS or any tag
+        checked(keys, (np.int64,), below=spec.n_columns * keys_per_column)
         require(type(n_plain) is int and n_plain <= spec.n_columns, "slots")
-        require((np.diff(keys, prepend=n_plain * per_column - 1) > 0).all(), "slots")
+        require((np.diff(keys, prepend=n_plain * keys_per_column - 1) > 0).all(), "slots")
         flat = layout_from_data(data["layout"], n_plain + len(keys), n_labels)
         layout = ChainLayout(flat, keys, spec.n_columns, constant_columns(spec))
         require(flat.n_dense <= n_plain and (layout.order == 1 or n_labels <= MOST_SECOND_ORDER_LABELS), "slots")
-        is_set = np.unpackbits(checked(bits, (np.uint8,), -(-flat.n_weights // 8)), count=flat.n_weights)
-        weights = np.zeros(flat.n_weights, checked(values, (np.float32, np.float64)).dtype)
-        weights[is_set.view(bool)] = values
-        require((checked(counts, (np.int64,), len(words)) > 0).all(), "word counts")
+
+        n_bytes = (flat.n_weights + 7) // 8
+        is_set = np.unpackbits(checked(packed_is_set, (np.uint8,), n_bytes), count=flat.n_weights)
+        weights = np.zeros(flat.n_weights, checked(set_weights, (np.float32, np.float64)).dtype)
+        weights[is_set.view(bool)] = set_weights
+        require((checked(word_counts, (np.int64,), len(words)) > 0).all(), "word counts")
         return TaggingModel(
-            spec,
-            layout,
-            weights,
-            classes,
-            bool(data["is_markov"]),
-            checked(data["allowed"], (np.bool_,), (n_labels + 1) ** 2).reshape(n_labels + 1, -1),
-            dict(zip(strings(words), counts.tolist(), strict=True)),
-            cast(TrainingReport, dict(data["training"])),
-            None if support is None else counts_from_bytes(support, spec.n_columns),
-            bool(data.get("compressed")),
-            frozenset(strings(data.get("whole_words", []))),
-            EncoderHead.from_data(data.get("vectors"), spec),
+            spec=spec,
+            layout=layout,
+            weights=weights,
+            classes=classes,
+            is_markov=bool(data["is_markov"]),
+            allowed=checked(data["allowed"], (np.bool_,), (n_labels + 1) ** 2).reshape(n_labels + 1, -1),
+            words=dict(zip(strings(words), word_counts.tolist(), strict=True)),
+            training=cast(TrainingReport, dict(data["training"])),
+            support=None if support is None else counts_from_bytes(support, spec.n_columns),
+            compressed=bool(data.get("compressed")),
+            whole_words=frozenset(strings(data.get("whole_words", []))),
+            encoder_head=EncoderHead.from_data(data.get("vectors"), spec),
         )
 
 
 def spec_with_annotator(data: dict[str, Any]) -> FeatureSpec:
-    """A stored spec may hold a whole tagger, as its source of `pos[i]`, and another as its segmenter."""
+    """Rebuild a stored spec. It may hold a whole tagger as its source of `pos[i]`, and another as its segmenter."""
     annotator, segmenter = (data.get(key) and TaggingModel.from_data(data[key]) for key in ("annotator", "segmenter"))
     require(segmenter is None or segmenter.cuts_words, "segmenter")
     return spec_from_data(data, annotator, segmenter)
 
 
+def _typed_sentences(tokens: Tokens) -> list[list[str]]:
+    """Return each sentence's tokens as typed."""
+    return [*map(tokens.raw, range(len(tokens)))]
+
+
 def _follows_space(tokens: Tokens) -> Bools:
-    """For each token of a raw text, whether a gap comes before it."""
+    """Return whether a gap comes before each token. Only a raw text has gaps."""
     result = np.zeros(tokens.words.size, bool)
-    for n, first in enumerate(tokens.words.starts[:-1].tolist()):
+    for n, (first, stop) in enumerate(pairwise(tokens.words.starts.tolist())):
         text = content_of(tokens.examples[n])
-        if isinstance(text, str) and len(text) > tokens.words.starts[n + 1] - first:
-            result[[first + k for k, (a, b) in enumerate(pairwise(tokens.spans(n)), 1) if a[1] < b[0]]] = True
+        if isinstance(text, str) and len(text) > stop - first:
+            neighbours = enumerate(pairwise(tokens.spans(n)), first + 1)
+            result[[token for token, ((_, end), (start, _)) in neighbours if end < start]] = True
     return result

@@ -25,19 +25,19 @@ ODD = [
 
 @pytest.fixture(params=["interpreted", "compiled"])
 def one_call(request, monkeypatch):
-    """Call it with a fitted model. It returns a list that grows with each example left to a batch."""
+    """Return a function that switches the fast path on. It returns a list that grows with each batch after that."""
 
     def switch():
         def call(self, *arguments, work=0):
             is_interpreted = request.param == "interpreted" and work < kernels.ALWAYS_COMPILED
             return (self.interpreted if is_interpreted else self.compiled())(*arguments)
 
-        left = []
+        batches = []
         monkeypatch.setattr(fast_path, "fuses", lambda work: True)
         monkeypatch.setattr(kernels.Kernel, "__call__", call)
         for kind in ClassificationModel, TaggingModel:
-            monkeypatch.setattr(kind, "matrix", lambda *given, own=kind.matrix: left.append(1) or own(*given))
-        return left
+            monkeypatch.setattr(kind, "matrix", lambda *given, matrix=kind.matrix: batches.append(1) or matrix(*given))
+        return batches
 
     kernels.expect(kernels.ALWAYS_COMPILED)
     return switch
@@ -51,11 +51,11 @@ def test_a_classifier(corpora, templates, language, one_call):
     corpus = read_corpus(corpora / f"sentiment_{language}.tsv")
     model, usual = Classifier(templates).fit(corpus.part(0, 200)), corpus.texts[190:230]
     texts = usual + ODD
-    chances, labels, unknown = model.predict_proba(texts), model.predict(texts), model.is_unknown(texts)
-    left = one_call()
+    probabilities, labels, unknown = model.predict_proba(texts), model.predict(texts), model.is_unknown(texts)
+    batches = one_call()
     assert [model.predict(text) for text in usual] == labels[: len(usual)].tolist()
-    assert len(left) <= 2 * unknown[: len(usual)].sum() + 2 * len(usual) * isinstance(templates, list)
-    np.testing.assert_array_equal([model.predict_proba(text) for text in texts], chances)
+    assert len(batches) <= 2 * unknown[: len(usual)].sum() + 2 * len(usual) * isinstance(templates, list)
+    np.testing.assert_array_equal([model.predict_proba(text) for text in texts], probabilities)
     np.testing.assert_array_equal(np.concatenate([model.predict([text]) for text in texts]), labels)
     assert [model.is_unknown(text) for text in texts] == unknown.tolist()
 
@@ -77,9 +77,9 @@ def test_random_templates(seed, one_call):
     texts = [naive.random_row(rng)["text"] for _ in range(40)]
     model = Classifier({"lexicons": naive.LEXICONS, "features": features}).fit(texts[:30], [*"abc"] * 10)
     expected = model.predict_log_proba(texts)
-    left = one_call()
+    batches = one_call()
     np.testing.assert_array_equal([model.predict_log_proba(text) for text in texts], expected)
-    assert len(left) < len(texts) / 2
+    assert len(batches) < len(texts) / 2
 
 
 @pytest.mark.parametrize("corpus", ["pos_en.txt", "pos_zh.txt", "entities_en.jsonl", "entities_zh.jsonl"])
@@ -88,19 +88,19 @@ def test_a_tagger(corpora, corpus, one_call):
     model, usual = Tagger().fit(corpus.part(0, 20)), corpus.texts[15:24]
     sentences = [*usual, *ODD[:-3], [], [""], ["a b", "", "好"], {"word": ["Hi"]}, ["a"] * 513]
     expected = model.predict(sentences)
-    left = one_call()
+    batches = one_call()
     assert [model.predict([sentence])[0] for sentence in usual] == expected[: len(usual)]
-    assert not left
+    assert not batches
     assert [model.predict([sentence])[0] for sentence in sentences] == expected
     assert model.predict(ODD[5]) == expected[len(usual) + 5]
 
 
-def test_threads_share_a_model_while_it_meets_new_characters(corpora):
+def test_threads_share_a_model_while_it_adds_new_characters(corpora):
     corpus = read_corpus(corpora / "sentiment_zh.tsv")
     expected = Classifier().fit(corpus).predict_proba(corpus.texts)
-    with ThreadPoolExecutor(8) as pool:
-        found = [*pool.map(Classifier().fit(corpus).warm_up().predict_proba, corpus.texts)]
-    np.testing.assert_array_equal(found, expected)
+    with ThreadPoolExecutor(8) as threads:
+        probabilities = [*threads.map(Classifier().fit(corpus).warm_up().predict_proba, corpus.texts)]
+    np.testing.assert_array_equal(probabilities, expected)
 
 
 def test_an_answer_does_not_change_with_the_next_call(corpora):
