@@ -23,7 +23,7 @@ class Costly(NamedTuple):
     """A routine whose loops may take more than linear time, so that they are counted before anything is run."""
 
     entry: int
-    refusal: Callable[[], Exception]  # makes the error to raise if they cost too much
+    make_error: Callable[[], Exception]  # gives the error to raise if they cost too much
 
 
 class Program:
@@ -46,6 +46,17 @@ class Program:
         self.spells = False  # whether it reads the tokens' normal forms, or their characters
         self.n_symbols: Counter[int] = Counter()  # by stream, about how many symbols the items of one position have
         self.once = Memo()  # the registers and phrase sets made so far, so that templates share them
+
+    def __str__(self) -> str:
+        from maxent_nlp.engine.disassembly import Disassembler  # only a person reads this, so commands do not load it
+
+        disassembler = Disassembler(self.literals, self.phrases, self.constants)
+        sections = [
+            disassembler.list_inputs(self.inputs, self.spells),
+            disassembler.list_steps(self.steps),
+            *disassembler.list_routines(self.code, self.main, {routine.entry for routine in self.costly}),
+        ]
+        return "\n".join(line for section in sections for line in section)
 
     def variables(self, size: int) -> int:
         """Reserve `size` new variables, and return the first."""
