@@ -23,7 +23,7 @@ from maxent_nlp.text.strings import Beyond
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.values import SCOPES
 
-_MOST_SHOWN = 3  # phrases of a set
+_MAX_SHOWN = 3  # phrases of a set
 _SIGNS = {BELOW: "<", EQUAL: "==", ABOVE: ">", BELOW | EQUAL: "<=", ABOVE | EQUAL: ">=", BELOW | ABOVE: "!="}
 _STREAMS = {WORDS: "words", CHARS: "chars", TEXTS: "texts"}
 _OPERATIONS = (
@@ -223,10 +223,10 @@ class Disassembler:
         scores = self._phrase_values.view(np.float64)
         shown = [
             f"{self._phrase(symbols)}: {_number(scores[node])}" if with_scores else self._phrase(symbols)
-            for symbols, node in islice(phrases.items(), _MOST_SHOWN)
+            for symbols, node in islice(phrases.items(), _MAX_SHOWN)
         ]
-        if len(phrases) > _MOST_SHOWN:
-            shown.append(f"and {len(phrases) - _MOST_SHOWN:,} more")
+        if len(phrases) > _MAX_SHOWN:
+            shown.append(f"and {len(phrases) - _MAX_SHOWN:,} more")
         return "{" + ", ".join(shown) + "}"
 
     def _phrases_under(self, root: int) -> dict[tuple[int, ...], int]:

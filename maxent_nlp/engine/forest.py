@@ -11,8 +11,8 @@ from maxent_nlp.runtime.trie import SYMBOL_BITS, Trie, joined
 
 NO_FIRST_NODES = np.zeros(0, np.int32)
 # A table of first nodes is made only if it is smaller than both of these.
-_MOST_FIRST_NODES_PER_NODE = 12
-_MOST_FIRST_NODES = 1 << 30
+_MAX_FIRST_NODES_PER_NODE = 12
+_MAX_FIRST_NODES = 1 << 30
 
 
 class Branch(NamedTuple):
@@ -46,7 +46,7 @@ class Forest(NamedTuple):
         trie, ordered_roots = joined([branch.keys for branch in ordered], len(rule_columns))
         roots = ordered_roots[np.argsort(np.array(order, int))]
         first_nodes = NO_FIRST_NODES
-        if 0 < len(branches) * n_symbols < min(_MOST_FIRST_NODES_PER_NODE * trie.size, _MOST_FIRST_NODES):
+        if 0 < len(branches) * n_symbols < min(_MAX_FIRST_NODES_PER_NODE * trie.size, _MAX_FIRST_NODES):
             roots, first_nodes = _tabulate_first_nodes(branches, roots, n_symbols)
         columns = np.concatenate([[-1], rule_columns, *(branch.columns for branch in ordered)], dtype=np.int32)
         family_modes = [np.full(len(branch.keys), branch.mode) for branch in ordered if branch.mode != ONCE]

@@ -20,7 +20,7 @@ from maxent_nlp.engine.space import (
     LIMIT,
     LOOP_COST,
     LOOP_LIMIT,
-    MOST_CELLS,
+    MAX_CELLS,
     RAW,
     RECORDS,
     REGISTER,
@@ -115,7 +115,7 @@ class Machine:
         space[SEEN], space[SEEN + STOP] = CELL_BYTES * self.program.n_variables, CELL_BYTES * self.n_reserved
         space[FREE], space[LIMIT] = self.n_reserved, len(space)
         space[ENTRY] = self.program.main
-        space[LOOP_LIMIT] = MOST_CELLS
+        space[LOOP_LIMIT] = MAX_CELLS
         return space
 
     def matrix(self, tokens: Tokens, dtype: type, n_columns: int) -> Matrix:
@@ -145,7 +145,7 @@ class Batch:
         self._end_of_columns = self._space[FREE]
         self._refuse_costly_loops()
 
-    def run(self, entry: int, loop_limit: int = MOST_CELLS) -> Records:
+    def run(self, entry: int, loop_limit: int = MAX_CELLS) -> Records:
         """Run the routine at this address. Each of its costly loops stops after `loop_limit` elements."""
         space = self._space
         space[FREE], space[LIMIT] = self._end_of_columns, len(space)
@@ -250,6 +250,6 @@ def _estimate_cells_and_work(program: Program, tokens: Tokens) -> tuple[int, int
 
 
 def _empty_space(n_cells: int) -> Ints:
-    if n_cells > MOST_CELLS:
+    if n_cells > MAX_CELLS:
         raise CorpusError("One text needs more than 8 GB to find its features. Cut it into shorter texts.")
     return np.empty(n_cells, np.int64)

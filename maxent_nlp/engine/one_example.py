@@ -31,8 +31,8 @@ from maxent_nlp.text.repair import find_repair_candidates
 from maxent_nlp.text.spelling import room_to_spell, spell_tokens
 from maxent_nlp.text.splitting import lay_out, split_text
 
-MOST_CODES = 4096  # a longer example goes in a batch
-FREE_CELLS = 48 * MOST_CODES  # the room to give a space for one example
+MAX_CODES = 4096  # a longer example goes in a batch
+FREE_CELLS = 48 * MAX_CODES  # the room to give a space for one example
 SUPPLIED = -1  # in place of a mode of splitting, for tokens that the caller has supplied
 _TOKEN_CELLS_PER_CODE = 8  # enough for splitting and normalising
 

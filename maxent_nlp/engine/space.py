@@ -20,7 +20,7 @@ from maxent_nlp.runtime.kernels import INDEX, inlined, inlined_slice
 from maxent_nlp.text.spans import Spans
 
 CELL_BYTES = 8
-MOST_CELLS = INDEX // 2  # so that a position in `space32` is a valid index too
+MAX_CELLS = INDEX // 2  # so that a position in `space32` is a valid index too
 N_EDGES = 2  # BOS and EOS
 
 # Sizes, in variables.

@@ -74,7 +74,7 @@ EXECUTE = 6  # RECORDS and ROW_STARTS = what the routine at ENTRY lists
 LOOK_UP = 7  # ROW_STARTS, COLUMNS and VALUES = the matrix of the records' features that are in the forest
 
 _CLAUSE, _NEGATED, _AFTER_CONTRAST, _VALENCE, _DEGREE = range(0, 5 * REGISTER, REGISTER)  # within the target of SCOPES
-_MOST_WORD_COLUMNS = 8  # that one step allocates
+_MAX_WORD_COLUMNS = 8  # that one step allocates
 _COLUMN_BYTES = 4  # of a matrix's column number
 
 
@@ -123,7 +123,7 @@ def advance(first: int, stop: int, space: Ints, value_space: Floats, shared_arra
     column_size = n_words + N_EDGES
     for n in range(first, stop):
         kind, target, source, detail = step_at(tables, n)
-        if room(space) < _MOST_WORD_COLUMNS * column_size + len(raw.codes) + n_chars + len(text_starts):
+        if room(space) < _MAX_WORD_COLUMNS * column_size + len(raw.codes) + n_chars + len(text_starts):
             return ~n
 
         if kind == SHAPE:

@@ -35,7 +35,7 @@ FixedTags = Mapping[int, Label] | Sequence[Label | None] | None  # of one senten
 Fixed = FixedTags | Iterable[FixedTags]
 Result = TypeVar("Result")
 ByToken = TypeVar("ByToken", list[Label], Array)
-_MOST_NBEST = 10_000
+_MAX_NBEST = 10_000
 
 
 class TaggedToken(NamedTuple):
@@ -158,8 +158,8 @@ class Tagger(Learner[TaggingModel]):
 
     def nbest(self, sentences: Sentences, n: int = 5, fixed: Fixed = None) -> Any:
         """Return, for each sentence, up to n pairs of a list of tags and its probability, the most probable first."""
-        if not isinstance(n, Integral) or not 1 <= n <= _MOST_NBEST:
-            raise CorpusError(f"n must be a whole number from 1 to {_MOST_NBEST:,}, not {n!r}.")
+        if not isinstance(n, Integral) or not 1 <= n <= _MAX_NBEST:
+            raise CorpusError(f"n must be a whole number from 1 to {_MAX_NBEST:,}, not {n!r}.")
         classes = np.array(self.model_.classes, object)
 
         def read(tokens: Tokens, lattice: Lattice) -> list[list[tuple[list[Label], float]]]:

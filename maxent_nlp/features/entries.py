@@ -49,23 +49,23 @@ def looked_up(records: Records, forest: Forest, dtype: type) -> Entries:
 
 
 def counted(
-    records: Records, trie: Trie, support: Ints, family: int, longest: int, mode: int, most_nodes: int
+    records: Records, trie: Trie, support: Ints, family: int, longest: int, mode: int, max_nodes: int
 ) -> tuple[Entries, Ints]:
     """Add one family's items to its trie. Return their nodes, and `support` with these rows counted in.
 
     `support` has the number of rows that hold each node. `longest` is the most symbols in an item.
-    Raise OverflowError if the trie has more than `most_nodes` nodes and must grow again.
+    Raise OverflowError if the trie has more than `max_nodes` nodes and must grow again.
     """
     output = _empty_output(records, np.float32)
     roots = np.zeros(family + 1, np.int64)  # the trie has only this family, under node 0
     n_records = len(records.table)
-    most_added = min(n_records, CHUNK_RECORDS) * longest  # by one chunk
+    max_added = min(n_records, CHUNK_RECORDS) * longest  # by one chunk
     progress = Progress(trie.size, 0, 0)
     while progress.n_records < n_records:
-        if trie.size + most_added > len(trie.keys):
-            if trie.size > most_nodes:
+        if trie.size + max_added > len(trie.keys):
+            if trie.size > max_nodes:
                 raise OverflowError
-            trie.reserve(max(2 * trie.size, n_records // 2) + most_added)
+            trie.reserve(max(2 * trie.size, n_records // 2) + max_added)
         if len(support) < len(trie.keys):
             support = np.concatenate([support, np.zeros(len(trie.keys) - len(support), np.int32)])
         walked = WalkedTrie(trie.keys, trie.slots, trie.shift, roots, NO_FIRST_NODES, support)

@@ -15,7 +15,7 @@ import numpy as np
 from maxent_nlp.engine.one_example import (
     DONE,
     FREE_CELLS,
-    MOST_CODES,
+    MAX_CODES,
     NEEDS_A_BATCH,
     NEEDS_CHARACTERS,
     NEEDS_PREPARING,
@@ -39,9 +39,9 @@ from maxent_nlp.text.tokens import Tokens
 Owner = TypeVar("Owner")
 Result = TypeVar("Result")
 _NO_SCALING = Scaling(np.zeros(0, np.int8), np.zeros(0, np.float32), np.zeros(2))
-_MOST_TOKENS = 512  # a longer sentence goes in a batch
+_MAX_TOKENS = 512  # a longer sentence goes in a batch
 _CODE_BYTES = 4  # of one code point
-_MOST_BYTES = MOST_CODES * _CODE_BYTES
+_MAX_BYTES = MAX_CODES * _CODE_BYTES
 
 
 class cached_when_compiled(Generic[Owner, Result]):
@@ -90,8 +90,8 @@ class FastPath:
         self._machine = machine = spec.machine
         self._tokenize = tokenize = spec.tokenize
         self.has_inputs = bool(machine.program.inputs)  # whether Python must compute some columns from the tokens
-        self._end_of_codes = machine.n_reserved + _MOST_BYTES // CELL_BYTES
-        self._scores_shape = _MOST_TOKENS if spec.config.tagging else 1, layout.n_labels
+        self._end_of_codes = machine.n_reserved + _MAX_BYTES // CELL_BYTES
+        self._scores_shape = _MAX_TOKENS if spec.config.tagging else 1, layout.n_labels
         self._idle_buffers: list[Buffers] = []
         # These three are plain tuples, because numba is slow to find the type of a named one. `_score` names them.
         self._shared_arrays = machine.shared_arrays()
@@ -141,7 +141,7 @@ class FastPath:
 
     def _score_text(self, text: str, buffers: Buffers) -> int:
         """Split and score a text. Return as `_score` does."""
-        if len(text) >= MOST_CODES:
+        if len(text) >= MAX_CODES:
             return NEEDS_A_BATCH
         first_free = self._put_inputs(self._tokenize([text]), buffers.space) if self.has_inputs else self._end_of_codes
         codes = utf_32_le_encode(text + "\n", "surrogatepass")[0]
@@ -154,7 +154,7 @@ class FastPath:
 
     def _score_words(self, words: Sequence[str], tokens: Tokens | None, buffers: Buffers) -> int:
         """Score a sentence that is already split. Return as `_score` does."""
-        if len(words) > _MOST_TOKENS:
+        if len(words) > _MAX_TOKENS:
             return NEEDS_A_BATCH
         text = joined_tokens(words)
         codes = utf_32_le_encode(text)[0] if text.isascii() else register_characters(text)[0].tobytes()
@@ -173,7 +173,7 @@ class FastPath:
     def _score_codes(self, codes: bytes, first_free: int, splitting: PlainSplitting, buffers: Buffers) -> int:
         """Score an example from its code points, after adding any new characters. Return as `_score` does."""
         n_bytes = len(codes)
-        if n_bytes > _MOST_BYTES:
+        if n_bytes > _MAX_BYTES:
             return NEEDS_A_BATCH
         buffers.codes[:n_bytes] = codes
         n_codes = n_bytes // _CODE_BYTES

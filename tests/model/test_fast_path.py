@@ -10,7 +10,7 @@ import pytest
 from features import naive
 
 from maxent_nlp import Classifier, Tagger, TemplateVectorizer, read_corpus
-from maxent_nlp.engine.one_example import MOST_CODES
+from maxent_nlp.engine.one_example import MAX_CODES
 from maxent_nlp.model import fast_path
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.tagging import TaggingModel
@@ -18,7 +18,7 @@ from maxent_nlp.runtime import kernels
 
 ODD = [
     *("", " ", "\n", "zzzz", "Sooo goood", "isn't cannot they'd've", "&amp; <b>bad</b>", "#NotHappy :) www.a.com"),
-    *("這家店不太好", "我 不 高兴", "ﷺ ㎏ e\u0301 👍🏽", "\ud800 good", "a\0b", "not " * 300, "好" * (MOST_CODES - 1)),
+    *("這家店不太好", "我 不 高兴", "ﷺ ㎏ e\u0301 👍🏽", "\ud800 good", "a\0b", "not " * 300, "好" * (MAX_CODES - 1)),
     "bad, " * 1000,
 ]
 
