@@ -29,11 +29,12 @@ class MaxentWarning(UserWarning):
 
 
 def warn(message: str) -> None:
+    """Issue a MaxentWarning."""
     warnings.warn(message, MaxentWarning, stacklevel=3)
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """A sentence, with a leading space, naming the nearest of `known`; empty when none is near."""
+    """Return a sentence, with a leading space, that suggests the nearest of `known`. It is empty if none is near."""
     import difflib
 
     near = difflib.get_close_matches(name, list(known), n=1, cutoff=0.7)

@@ -1,4 +1,4 @@
-"""Names for array types."""
+"""Short names for the types of numpy arrays."""
 
 from typing import Any
 

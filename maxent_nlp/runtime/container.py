@@ -14,12 +14,16 @@ from maxent_nlp.runtime.outputs import OutputKind, PathLike
 
 FORMAT_VERSION = 2  # every earlier one is read too: a key that it lacks has a default
 _SIGNATURE = b"\x89maxent_nlp\r\n\x1a\n\0"
-_HEAD = struct.Struct(f"<{len(_SIGNATURE)}sI32s")
-_DEFLATED = b"\x08\0"  # the compression method, at byte 8 of a zip archive
+_HEAD = struct.Struct(f"<{len(_SIGNATURE)}sI32s")  # the signature, the version, and the archive's SHA-256
+_ZIP_METHOD_OFFSET = 8  # where a zip archive names its compression method
+_DEFLATED = b"\x08\0"
 
 
 def pack(data: dict[str, Any], deflate: bool = False) -> bytes:
-    """`data` is JSON in which any value may be an array. The same data gives the same bytes."""
+    """Return the content of a model file. The same data always gives the same bytes.
+
+    `data` is JSON, except that any value may be an array. With `deflate`, the archive is compressed.
+    """
     arrays: dict[str, Any] = {}
 
     def set_aside(array: Array) -> dict[str, int]:
@@ -29,14 +33,19 @@ def pack(data: dict[str, Any], deflate: bool = False) -> bytes:
     text = json.dumps(data, default=set_aside, ensure_ascii=False, separators=(",", ":"))
     arrays["json"] = np.frombuffer(text.encode(errors="surrogatepass"), np.uint8)
     archive = io.BytesIO()
-    (np.savez_compressed if deflate else np.savez)(archive, **arrays)
-    return _HEAD.pack(_SIGNATURE, FORMAT_VERSION, hashlib.sha256(archive.getbuffer()).digest()) + archive.getbuffer()
+    save = np.savez_compressed if deflate else np.savez
+    save(archive, **arrays)
+    checksum = hashlib.sha256(archive.getbuffer()).digest()
+    return _HEAD.pack(_SIGNATURE, FORMAT_VERSION, checksum) + archive.getbuffer()
 
 
 def unpack(file: BinaryIO, name: str) -> dict[str, Any]:
+    """Return the data that `pack` was given, or raise ModelError. `name` is what messages call the file."""
     head = file.read(_HEAD.size)
-    if not head or not _SIGNATURE.startswith(head[: len(_SIGNATURE)]):
-        raise ModelError(f"{name} is {'not a maxent_nlp model' if head else 'empty, not a model'}.")
+    if not head:
+        raise ModelError(f"{name} is empty, not a model.")
+    if not _SIGNATURE.startswith(head[: len(_SIGNATURE)]):
+        raise ModelError(f"{name} is not a maxent_nlp model.")
     damaged = f"{name} is damaged: it was cut short or altered, and fails its checksum. Copy or train it again."
     if len(head) < _HEAD.size:
         raise ModelError(damaged)
@@ -52,7 +61,7 @@ def unpack(file: BinaryIO, name: str) -> dict[str, Any]:
     try:
         archive = np.load(io.BytesIO(payload), allow_pickle=False)
 
-        def restore(mapping: dict[str, Any]) -> Any:
+        def restore(mapping: dict[str, object]) -> object:
             return archive[str(mapping["$array"])] if type(mapping.get("$array")) is int else mapping
 
         return dict(json.loads(archive["json"].tobytes(), object_hook=restore))
@@ -61,6 +70,7 @@ def unpack(file: BinaryIO, name: str) -> dict[str, Any]:
 
 
 def read(path: PathLike) -> dict[str, Any]:
+    """Return the data in the model file at `path`, or raise ModelError."""
     try:
         with open(path, "rb") as file:
             return unpack(file, str(path))
@@ -74,8 +84,8 @@ def _is_model(file: BinaryIO) -> bool:
 
 
 def _is_compressed_model(file: BinaryIO) -> bool:
-    head = file.read(_HEAD.size + 10)
-    return head.startswith(_SIGNATURE) and head[-2:] == _DEFLATED
+    head = file.read(_HEAD.size + _ZIP_METHOD_OFFSET + len(_DEFLATED))
+    return head.startswith(_SIGNATURE) and head.endswith(_DEFLATED)
 
 
 MODEL = OutputKind("a model", _is_model, ModelError)

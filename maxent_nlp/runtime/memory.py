@@ -8,28 +8,31 @@ import re
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
 
 from maxent_nlp.errors import TrainingError
+from maxent_nlp.runtime.outputs import PathLike
 
 MB = 1 << 20
 COLUMN_BYTES = 220  # a column's place in the vocabulary, and its statistics
 _RUNTIME_BYTES = 480 * MB  # the interpreter, numba, the tokenizer's tables and the shards in use
-_MOST_BYTES_PER_FILE_BYTE = 400
+_MAX_BYTES_PER_FILE_BYTE = 400  # the memory that training may need for each byte of a corpus
+_COMPRESSED_SUFFIXES = ".gz", ".parquet", ".xlsx"
+_MAX_COMPRESSION_RATIO = 30
 _CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
 
 _budget: ContextVar[int | None] = ContextVar("memory_budget", default=None)
 
 
 def allowed_bytes() -> int:
-    """The budget given to `limited_to`, or else what the machine, the container and the process's own limit allow."""
+    """Return the budget set by `limited_to`, or else what the machine, the container and the process allow."""
     return _budget.get() or _system_limit()
 
 
 @contextlib.contextmanager
 def limited_to(size: int | str | None) -> Iterator[None]:
-    """Set the budget, in bytes or as text such as '2G'. None leaves it as it is."""
-    token = _budget.set(_budget.get() if size is None else min(parse_size(size), _system_limit()))
+    """Set the memory budget inside a `with` block, in bytes or as text such as '2G'. None leaves it as it is."""
+    budget = _budget.get() if size is None else min(parse_size(size), _system_limit())
+    token = _budget.set(budget)
     try:
         yield
     finally:
@@ -37,32 +40,46 @@ def limited_to(size: int | str | None) -> Iterator[None]:
 
 
 def parse_size(size: int | str) -> int:
-    """Units are powers of 1024."""
+    """Return the bytes in a size such as '2G' or '1.5 GiB'. Units are powers of 1024. Under 1 MB is refused."""
     match = re.fullmatch(r"(\d{1,20}(?:\.\d*)?)\s*(?:([kmgt])i?)?b?", str(size).strip().lower())
-    n_bytes = int(float(match[1]) * 1024 ** " kmgt".index(match[2] or " ")) if match else 0
+    n_bytes = 0
+    if match:
+        number, unit = match.groups()
+        power = "kmgt".index(unit) + 1 if unit else 0
+        n_bytes = int(float(number) * 1024**power)
     if n_bytes < MB:
         raise TrainingError(f"memory must be a size with its unit, such as 2G or 800M, not {size!r}.")
     return n_bytes
 
 
 def spare_bytes(allowed: int) -> int:
-    """What is left for the data and the model, after the runtime and a tenth for the allocator's waste."""
+    """Return how much of a budget is left for the data and the model, which is never under an eighth.
+
+    The runtime takes a fixed amount, and a tenth is set aside for the allocator's waste.
+    """
     return max(allowed - allowed // 10 - _RUNTIME_BYTES, allowed // 8)
 
 
-def is_surely_small(paths: Iterable[Any]) -> bool:
-    """Whether files' sizes alone show that they can be read whole. That of a pipe, folder or archive shows nothing."""
+def is_surely_small(paths: Iterable[PathLike]) -> bool:
+    """Tell whether the sizes of these files alone prove that they can be read whole and trained on in memory.
+
+    The size of a pipe or a folder proves nothing. A compressed file is taken to expand a great deal.
+    """
     size = 0
     for path in paths:
         if path == "-" or not os.path.isfile(path):
             return False
-        size += os.path.getsize(path) * (30 if os.fspath(path).lower().endswith((".gz", ".parquet", ".xlsx")) else 1)
-    return size * _MOST_BYTES_PER_FILE_BYTE < spare_bytes(allowed_bytes())
+        expansion = _MAX_COMPRESSION_RATIO if os.fspath(path).lower().endswith(_COMPRESSED_SUFFIXES) else 1
+        size += os.path.getsize(path) * expansion
+    return size * _MAX_BYTES_PER_FILE_BYTE < spare_bytes(allowed_bytes())
 
 
 @contextlib.contextmanager
 def collector_at_rest() -> Iterator[None]:
-    """While a list is made for each row or token, the garbage collector would run for as long as the work itself."""
+    """Turn off Python's cyclic garbage collector inside a `with` block.
+
+    Use it where a list is made for each row or token. There the collector would take as long as the work itself.
+    """
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -73,7 +90,11 @@ def collector_at_rest() -> Iterator[None]:
 
 
 def release_freed(is_worth_it: bool = True) -> None:
-    """Have glibc hand freed pages back, since it would keep one stage's peak resident all through the next."""
+    """Ask glibc to return freed memory to the operating system. With another C library this does nothing.
+
+    Otherwise the peak memory of one stage of training would stay resident all through the next. This takes a little
+    time, so a caller with a small job passes False to skip it.
+    """
     if is_worth_it:
         import ctypes
 
@@ -83,6 +104,7 @@ def release_freed(is_worth_it: bool = True) -> None:
 
 @functools.cache
 def _system_limit() -> int:
+    """Return the least of the machine's memory, the process's address-space limit and the container's limit."""
     import psutil
 
     limits = [psutil.virtual_memory().total]

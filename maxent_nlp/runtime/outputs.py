@@ -1,4 +1,4 @@
-"""Every file written for the user goes through here, so that none is lost to a slip or left half written."""
+"""Every file written for the user goes through here, so that none is replaced by mistake or left half written."""
 
 import contextlib
 import os
@@ -12,7 +12,7 @@ from maxent_nlp.errors import MaxentError
 
 PathLike = str | os.PathLike[str]
 
-_MOST_STAMPED_BYTES = 100 << 20
+_MAX_STAMPED_BYTES = 100 << 20
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class OutputKind:
     """One sort of file that this package writes."""
 
     name: str  # such as "a model"
-    recognises: Callable[[BinaryIO], bool]  # whether an existing file is one, with nothing of the user's own in it
+    recognises: Callable[[BinaryIO], bool]  # whether a file is of this kind, with nothing added by the user
     error: type[MaxentError] = MaxentError
 
 
@@ -31,18 +31,22 @@ class Stamp:
     line: bytes  # a comment in the file's language, with a place for eight hexadecimal digits
 
     def on(self, content: bytes) -> bytes:
-        """Return the content with its stamp."""
+        """Return the content followed by its stamp."""
         return content + self.line % zlib.crc32(content)
 
     def is_intact(self, file: BinaryIO) -> bool:
         """Tell whether a file is as it was stamped."""
-        content = file.read(_MOST_STAMPED_BYTES)
-        return content == self.on(content[: -len(self.on(b""))])
+        content = file.read(_MAX_STAMPED_BYTES)
+        stamp_length = len(self.on(b""))
+        return content == self.on(content[:-stamp_length])
 
 
 @dataclass(frozen=True)
 class Output:
-    """A file to write. It replaces only an empty file or one of its own kind, unless `force`; and never an input."""
+    """A file to write, with the rules for what it may replace.
+
+    Without `force`, it replaces only an empty file or one of the same kind. It never replaces one of `inputs`.
+    """
 
     path: PathLike
     kind: OutputKind
@@ -55,15 +59,20 @@ class Output:
             pass
 
     def exists(self) -> bool:
+        """Tell whether the path already holds a file that is not empty."""
         return os.path.isfile(self.path) and os.path.getsize(self.path) > 0
 
     def write(self, content: bytes) -> None:
+        """Write the whole file at once."""
         with self.open() as file:
             file.write(content)
 
     @contextlib.contextmanager
     def open(self) -> Iterator[BinaryIO]:
-        """Write beside the file and then rename, so that a kill or a full disk leaves the old file as it was."""
+        """Yield a temporary file beside the target, and rename it when the block ends.
+
+        So a kill or a full disk leaves the old file as it was.
+        """
         with self._temporary() as (file, target):
             if target.exists():
                 os.chmod(file.name, target.stat().st_mode & 0o777)  # a private file stays private
@@ -75,6 +84,7 @@ class Output:
 
     @contextlib.contextmanager
     def _temporary(self) -> Iterator[tuple[BinaryIO, Path]]:
+        """Yield an open temporary file and the real path that it is meant for. It is deleted unless it is renamed."""
         target = Path(os.path.realpath(self.path))
         temporary = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.tmp")
         try:
@@ -88,7 +98,9 @@ class Output:
                 temporary.unlink()
 
     def _refuse_loss(self, target: Path) -> None:
-        path, error = os.fspath(self.path), self.kind.error
+        """Raise an error if writing to `target` would destroy something that the user wants to keep."""
+        path = os.fspath(self.path)
+        error = self.kind.error
         if path.endswith(("/", os.sep)) or (target.exists() and not target.is_file()):
             raise error(f"Cannot write {path}: it is a folder or a device. Give a file name.")
         if target.exists() and any(_reads(source, target) for source in self.inputs if source):
@@ -103,7 +115,7 @@ class Output:
 
 
 def _reads(source: PathLike, file: Path) -> bool:
-    """Whether reading `source`, which may be a folder or standard input, reads `file`."""
+    """Tell whether reading `source`, which may be a folder or standard input, reads `file`."""
     try:
         if source == "-":
             return os.path.samestat(os.fstat(0), file.stat())

@@ -4,78 +4,104 @@ import math
 import os
 import threading
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sized
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from typing import Any, Protocol, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Other = TypeVar("Other")
-Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+OtherResult = TypeVar("OtherResult")
 
 _THREAD_NAME = "maxent_nlp"
 
 
+class Map(Protocol[Item]):
+    """A function that works like the built-in `map`, such as `thread_map` or a store's `map`."""
+
+    def __call__(self, function: Callable[[Item], Result], items: Sequence[Item], /) -> Iterable[Result]: ...
+
+
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Return the number of cores that this process may run on."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map` on every core, with a bounded number of results waiting. Nested calls run in their caller's thread."""
-    single = isinstance(items, Sized) and len(items) < 2
-    if single or cores() == 1 or threading.current_thread().name.startswith(_THREAD_NAME):
+    """Yield the function's result for each item, in order, working on every core.
+
+    The threads run only a few items ahead of the reader, which bounds the memory in use. A nested call starts no
+    threads: it runs in its caller's.
+    """
+    is_single_item = isinstance(items, Sized) and len(items) < 2
+    if is_single_item or cores() == 1 or threading.current_thread().name.startswith(_THREAD_NAME):
         yield from map(function, items)
         return
     from concurrent.futures import Future, ThreadPoolExecutor
 
-    workers = cores()
-    with ThreadPoolExecutor(workers, _THREAD_NAME) as pool:
-        waiting: deque[Future[Result]] = deque()
-        if isinstance(items, Sized) and len(items) <= workers:  # a short job feels the wait for a thread to start
+    n_threads = cores()
+    with ThreadPoolExecutor(n_threads, _THREAD_NAME) as executor:
+        pending: deque[Future[Result]] = deque()
+        if isinstance(items, Sized) and len(items) <= n_threads:
+            # Starting a thread is a large share of a short job, so this thread takes the first item itself.
             first, *rest = items
-            waiting += [pool.submit(function, item) for item in rest]
+            pending += [executor.submit(function, item) for item in rest]
             yield function(first)
-            items = ()
-        for item in items:
-            waiting.append(pool.submit(function, item))
-            if len(waiting) > workers:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+        else:
+            for item in items:
+                pending.append(executor.submit(function, item))
+                if len(pending) > n_threads:
+                    yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def both(first: Callable[[], Result], second: Callable[[], OtherResult], at_once: bool) -> tuple[Result, OtherResult]:
+    """Call two functions and return their results. With `at_once` they run on two threads, and otherwise in turn."""
+    if not at_once:
+        return first(), second()
+    jobs: list[Callable[[], Any]] = [first, second]
+    first_result, second_result = thread_map(lambda job: job(), jobs)
+    return first_result, second_result
 
 
 class Relay:
-    """Lets numbered jobs of a `thread_map` pass through the same stages together, each stage taking them in order."""
+    """An assembly line for the jobs of a `thread_map`, when their stages change shared state.
+
+    Jobs are numbered from 0, and all have the same stages. A job enters a stage only after the job before it has
+    left that stage. So different stages run at the same time, yet each stage sees the jobs in order, and the shared
+    state ends up as it would on one thread.
+    """
 
     def __init__(self) -> None:
-        self._passed: Counter[int] = Counter()  # by stage, how many jobs
-        self._first_failed = math.inf
-        self._change = threading.Condition()
+        self._n_finished: Counter[int] = Counter()  # for each stage, the number of jobs that have left it
+        self._first_failed_job = math.inf
+        self._changed = threading.Condition()
 
     def run(self, number: int, start: Callable[[], Iterable[Callable[[], Result]]]) -> list[Result]:
-        """`start` runs freely, and gives the job's stages. After an earlier job has failed, the rest are skipped."""
+        """Run the job with this number, and return the result of each of its stages.
+
+        `start` prepares the job, without waiting for any other, and returns its stages. Once an earlier job has
+        failed, the remaining stages are skipped.
+        """
         results: list[Result] = []
         try:
-            for n, stage in enumerate(start()):
-                if not self._wait(number, n):
+            for stage, run_stage in enumerate(start()):
+                if not self._wait_for_turn(number, stage):
                     break
-                results.append(stage())
-                with self._change:
-                    self._passed[n] += 1
-                    self._change.notify_all()
+                results.append(run_stage())
+                with self._changed:
+                    self._n_finished[stage] += 1
+                    self._changed.notify_all()
         except BaseException:
-            with self._change:
-                self._first_failed = min(self._first_failed, number)
-                self._change.notify_all()
+            with self._changed:
+                self._first_failed_job = min(self._first_failed_job, number)
+                self._changed.notify_all()
             raise
         return results
 
-    def _wait(self, number: int, stage: int) -> bool:
-        with self._change:
-            self._change.wait_for(lambda: self._passed[stage] == number or self._first_failed < number)
-            return self._first_failed > number
-
-
-def both(first: Callable[[], Result], second: Callable[[], Other], at_once: bool) -> tuple[Result, Other]:
-    jobs: list[Callable[[], Any]] = [first, second]
-    one, other = (thread_map if at_once else map)(lambda job: job(), jobs)
-    return one, other
+    def _wait_for_turn(self, job: int, stage: int) -> bool:
+        """Wait until the job may enter the stage. Return False if an earlier job has failed."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._n_finished[stage] == job or self._first_failed_job < job)
+            return self._first_failed_job > job

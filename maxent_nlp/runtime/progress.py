@@ -10,6 +10,7 @@ _shown = ContextVar("progress_shown", default=False)
 
 @contextmanager
 def shown() -> Iterator[None]:
+    """Allow progress bars inside a `with` block."""
     token = _shown.set(True)
     try:
         yield
@@ -19,7 +20,10 @@ def shown() -> Iterator[None]:
 
 @contextmanager
 def bar(description: str, total: int | None, unit: str) -> Iterator[Callable[..., object]]:
-    """Yield a function that advances the bar by a number of units and, if given a second, revises its total."""
+    """Show a bar inside a `with` block, and yield the function `advance(units, total=None)`.
+
+    That moves the bar on by a number of units. If it is given a total, it revises the bar's total too.
+    """
     if not (_shown.get() and sys.stderr.isatty()):
         yield lambda units, total=None: None
         return

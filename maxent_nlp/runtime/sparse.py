@@ -2,16 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from maxent_nlp.runtime.arrays import Bools, Floats, Ints
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix, spmatrix
+
 
 @dataclass(frozen=True)
 class Matrix:
-    """Row r holds `values[starts[r]:starts[r+1]]` at the same stretch of `columns`, distinct but in any order."""
+    """A sparse matrix in compressed sparse row (CSR) form.
+
+    The entries of row r are starts[r]:starts[r + 1] of `columns` and `values`. A row's columns are distinct, but may
+    be in any order.
+    """
 
     starts: Ints  # int64, (n_rows + 1,), from 0
     columns: Ints  # int32
@@ -23,27 +30,32 @@ class Matrix:
         return len(self.starts) - 1
 
     def entry_rows(self) -> Ints:
-        """The row of each stored entry."""
+        """Return the row of each stored entry."""
         return np.repeat(np.arange(self.n_rows), np.diff(self.starts))
 
     def take(self, rows: Ints) -> "Matrix":
+        """Return a matrix of these rows, in this order."""
         starts, entries = ranges(self.starts[rows], self.starts[rows + 1])
         return Matrix(starts, self.columns[entries], self.values[entries], self.n_columns)
 
-    def to_scipy(self) -> Any:
+    def to_scipy(self) -> "csr_matrix":
+        """Return a copy as a scipy matrix of float64, with each row's columns sorted."""
         from scipy.sparse import csr_matrix
 
-        matrix = csr_matrix((self.values, self.columns, self.starts), (self.n_rows, self.n_columns), float, copy=True)
+        shape = self.n_rows, self.n_columns
+        matrix = csr_matrix((self.values, self.columns, self.starts), shape=shape, dtype=float, copy=True)
         matrix.sort_indices()
         return matrix
 
     @staticmethod
-    def from_scipy(matrix: Any) -> "Matrix":
+    def from_scipy(matrix: "spmatrix") -> "Matrix":
+        """Return a copy of a scipy sparse matrix."""
         csr = matrix.tocsr()
         return Matrix(csr.indptr.astype(np.int64), csr.indices.astype(np.int32), csr.data.astype(float), csr.shape[1])
 
     @staticmethod
     def stack(parts: "Sequence[Matrix]") -> "Matrix":
+        """Stack matrices that have the same columns, each below the one before."""
         if len(parts) == 1:
             return parts[0]
         return Matrix(
@@ -55,19 +67,23 @@ class Matrix:
 
 
 def offsets(lengths: Ints) -> Ints:
-    """[0, l0, l0 + l1, ...] as int64."""
+    """Return where consecutive pieces of these lengths start, then their total: [0, l0, l0 + l1, ...] as int64."""
     result = np.zeros(len(lengths) + 1, np.int64)
     np.add.accumulate(lengths, out=result[1:], dtype=np.int64)
     return result
 
 
 def ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
-    """The ranges `starts[k]:stops[k]` end to end, after the offset at which each begins."""
+    """Concatenate the ranges starts[k]:stops[k]. Return the `offsets` of the ranges, and then the indices.
+
+    For example, the ranges 5:7 and 2:5 give [0, 2, 5] and [5, 6, 2, 3, 4].
+    """
     lengths = stops - starts
-    begins = offsets(lengths)
-    return begins, np.arange(begins[-1]) + (starts - begins[:-1]).repeat(lengths)
+    new_starts = offsets(lengths)
+    indices = np.arange(new_starts[-1]) + (starts - new_starts[:-1]).repeat(lengths)
+    return new_starts, indices
 
 
 def kept_entries(matrix: Matrix, kept: Bools) -> Matrix:
-    """The matrix with only these of its entries."""
+    """Return the matrix with only the stored entries that `kept` marks. Its shape stays the same."""
     return Matrix(offsets(kept)[matrix.starts], matrix.columns[kept], matrix.values[kept], matrix.n_columns)

@@ -1,4 +1,7 @@
-"""Arrays as a file holds them. Kernels do not check their indices, so loading checks them all."""
+"""Arrays as a model file holds them: compact encodings, and the checks that are made on loading.
+
+Kernels do not check their indices, so loading checks them all. A failed check raises ValueError.
+"""
 
 from typing import Any
 
@@ -6,40 +9,54 @@ import numpy as np
 
 from maxent_nlp.runtime.arrays import Array
 
+_CODES_PER_DOUBLING = 8  # a count's one-byte code is 8 · log2(count + 1), rounded
 
-def require(holds: Any, what: str) -> None:
+
+def require(holds: object, what: str) -> None:
+    """Raise ValueError unless the condition holds. `what` names the part of the file that is checked."""
     if not holds:
         raise ValueError(f"bad {what}")
 
 
 def checked(array: Any, dtypes: tuple[type, ...], length: int | None = None, below: int | None = None) -> Array:
-    """A one-dimensional array of finite numbers; with `below`, of indices."""
+    """Return a loaded value after checking that it is a one-dimensional array of finite numbers.
+
+    It must have one of `dtypes`, and `length` if that is given. With `below`, it must hold indices in [0, below).
+    """
     require(isinstance(array, np.ndarray) and array.dtype in dtypes and array.ndim == 1, "array")
     require(length in (None, len(array)), "array length")
-    require(np.isfinite(array).all() if below is None else ((array >= 0) & (array < below)).all(), "array values")
+    is_valid = np.isfinite(array) if below is None else (array >= 0) & (array < below)
+    require(is_valid.all(), "array values")
     return array
 
 
 def strings(values: Any) -> list[str]:
-    require(isinstance(values, list) and {*map(type, values)} <= {str}, "list of strings")
+    """Return a loaded value after checking that it is a list of strings."""
+    require(isinstance(values, list) and set(map(type, values)) <= {str}, "list of strings")
     return values
 
 
 def to_codes(values: Array) -> dict[str, Array]:
-    """An array with few distinct values, as a table of them and the smallest integers that index it."""
+    """Encode an array with few distinct values as a table of them, and indices of the smallest type that fits."""
     table, codes = np.unique(values, return_inverse=True)
     return {"table": table, "codes": codes.astype(np.min_scalar_type(len(table)))}
 
 
 def from_codes(data: Any) -> Any:
-    """Undoes `to_codes`, and leaves anything else as it is."""
-    return checked(data["table"], (np.float32, np.float64)).take(data["codes"]) if isinstance(data, dict) else data
+    """Decode the result of `to_codes`. Any other loaded value is returned as it is."""
+    if not isinstance(data, dict):
+        return data
+    table = checked(data["table"], (np.float32, np.float64))
+    return table.take(data["codes"])
 
 
 def counts_to_bytes(counts: Array) -> Array:
-    """Each count to within a few percent, in one byte."""
-    return (np.log2(counts.astype(np.float32) + 1) * 8 + 0.5).clip(0, 255).astype(np.uint8)
+    """Encode each count in one byte, on a logarithmic scale that keeps it to within a few percent."""
+    codes = np.log2(counts.astype(np.float32) + 1) * _CODES_PER_DOUBLING + 0.5
+    return codes.clip(0, 255).astype(np.uint8)
 
 
-def counts_from_bytes(codes: Any, length: int) -> Array:
-    return (np.exp2(np.arange(256, dtype=np.float32) / 8) - 1).take(checked(codes, (np.uint8,), length))
+def counts_from_bytes(codes: object, length: int) -> Array:
+    """Decode `length` counts that `counts_to_bytes` encoded."""
+    count_of_code = np.exp2(np.arange(256, dtype=np.float32) / _CODES_PER_DOUBLING) - 1
+    return count_of_code.take(checked(codes, (np.uint8,), length))

@@ -1,4 +1,7 @@
-"""Sequences of integer symbols, each numbered by the pair (number of its prefix, last symbol). No two collide."""
+"""A trie of sequences of integer symbols, held in two arrays so that kernels can search it.
+
+Each sequence is a numbered node, and its key is the pair (node of its prefix, last symbol). So no two collide.
+"""
 
 from collections.abc import Iterable, Sequence
 
@@ -6,73 +9,91 @@ import numpy as np
 
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.runtime.sparse import offsets
-from maxent_nlp.runtime.trie_kernels import absorb, home
+from maxent_nlp.runtime.trie_kernels import HASH_BITS, home, insert_nodes
 
 SYMBOL_BITS = 31
 SYMBOL_MASK = (1 << SYMBOL_BITS) - 1
 
 
 class Trie:
-    """Node 0 is the empty sequence; node n has keys[n] = parent << 31 | symbol, and comes after its parent.
+    """A set of sequences, with a node for each of them and for each of their prefixes.
 
-    `slots` finds a node from its key by linear probing. It never wraps, and has a tail for that reason.
+    Node 0 is the empty sequence. Node n has keys[n] = parent << SYMBOL_BITS | symbol, and comes after its parent.
+    The first `size` keys are in use.
+
+    `slots` is a hash table from a key to its node, in which 0 marks an empty slot. A search begins at the key's home
+    slot, hash >> `shift`, and goes on by linear probing. It never wraps round, because the table has a tail.
     """
 
-    def __init__(self, keys: Ints | None = None, capacity: int = 0, spread: float = 1.5) -> None:
-        """There are at least `spread` slots for each node. More are quicker to search."""
+    def __init__(self, keys: Ints | None = None, capacity: int = 0, slots_per_node: float = 1.5) -> None:
+        """Index the given keys, or start empty. `slots_per_node` is a minimum; more slots make searches faster."""
         self.keys = np.zeros(1, np.int64) if keys is None else keys
-        self.size, self._spread = len(self.keys), spread
+        self.size = len(self.keys)
+        self._slots_per_node = slots_per_node
         self.reserve(max(capacity, self.size))
 
     def reserve(self, capacity: int) -> None:
-        keys, self.keys = self.keys[: self.size], np.zeros(capacity, np.int64)
+        """Make room for `capacity` nodes in all, and rebuild the hash table."""
+        keys = self.keys[: self.size]
+        self.keys = np.zeros(capacity, np.int64)
         self.keys[: self.size] = keys
-        bits = min(32, int(capacity * self._spread).bit_length())
-        self.shift = 32 - bits
+        bits = min(HASH_BITS, int(capacity * self._slots_per_node).bit_length())
+        self.shift = HASH_BITS - bits
         self.slots = np.zeros((1 << bits) + capacity, np.int32)
-        # In order of home slot, each key lands on its home or just after the key before it.
+
+        # Each node is packed with its home slot, so that one sort puts the nodes in order of home slot.
         rank = np.arange(1, self.size)
-        placed = home(keys[1:] >> SYMBOL_BITS, keys[1:] & SYMBOL_MASK, self.shift) << SYMBOL_BITS | rank
-        placed.sort()
-        slots = (placed >> SYMBOL_BITS) - rank
-        self.slots[np.maximum.accumulate(slots, out=slots) + rank] = placed & SYMBOL_MASK
+        by_home = home(keys[1:] >> SYMBOL_BITS, keys[1:] & SYMBOL_MASK, self.shift) << SYMBOL_BITS | rank
+        by_home.sort()
+        # In that order, a node lands on its home or just after the node before it: slot[k] = max(home[k],
+        # slot[k - 1] + 1). So slot[k] - k is the running maximum of home[k] - k.
+        shifted = (by_home >> SYMBOL_BITS) - rank
+        np.maximum.accumulate(shifted, out=shifted)
+        self.slots[shifted + rank] = by_home & SYMBOL_MASK
 
     def release_slots(self) -> None:
-        """Free most of the memory. Nothing can be looked up or added until `reserve` is called."""
-        self.keys, self.slots = self.keys[: self.size], np.zeros(0, np.int32)
+        """Free the hash table, which is most of the memory. Nothing can be looked up or added until `reserve`."""
+        self.keys = self.keys[: self.size]
+        self.slots = np.zeros(0, np.int32)
 
     @property
     def parents(self) -> Ints:
+        """The parent of each node."""
         return self.keys[: self.size] >> SYMBOL_BITS
 
     @property
     def symbols(self) -> Ints:
+        """The last symbol of each node."""
         return self.keys[: self.size] & SYMBOL_MASK
 
     def absorb(self, parents: Ints, symbols: Ints) -> Ints:
-        """Add another trie's nodes, and return the number that each has here."""
-        if self.size + len(parents) > len(self.keys):
-            self.reserve(2 * (self.size + len(parents)))
+        """Add the nodes of another trie, and return the number that each of them has in this one."""
+        max_size = self.size + len(parents)
+        if max_size > len(self.keys):
+            self.reserve(2 * max_size)
         nodes = np.zeros(len(parents), np.int64)
-        self.size = absorb(self.keys, self.slots, self.shift, self.size, parents, symbols, nodes, work=15 * len(nodes))
+        self.size = insert_nodes(
+            self.keys, self.slots, self.shift, self.size, parents, symbols, nodes, work=15 * len(nodes)
+        )
         return nodes
 
     @staticmethod
     def of(sequences: Iterable[Sequence[int]]) -> "tuple[Trie, list[int]]":
-        """A trie of the sequences, and the node of each."""
-        nodes = {-1: 0}
-        ends = []
-        for sequence in sequences:
+        """Return a trie of the sequences, and the node of each sequence."""
+        node_of_key = {-1: 0}  # the root has no real key
+        last_nodes = []
+        for symbols in sequences:
             node = 0
-            for symbol in sequence:
-                node = nodes.setdefault(node << SYMBOL_BITS | symbol, len(nodes))
-            ends.append(node)
-        keys = np.fromiter(nodes, np.int64, len(nodes))
+            for symbol in symbols:
+                node = node_of_key.setdefault(node << SYMBOL_BITS | symbol, len(node_of_key))
+            last_nodes.append(node)
+        keys = np.fromiter(node_of_key, np.int64, len(node_of_key))
         keys[0] = 0
-        return Trie(keys), ends
+        return Trie(keys), last_nodes
 
 
 def sequence(keys: Ints, node: int) -> list[int]:
+    """Return the symbols that lead from the root to a node, given the trie's keys."""
     symbols = []
     while node:
         node, symbol = divmod(int(keys[node]), 1 << SYMBOL_BITS)
@@ -81,9 +102,13 @@ def sequence(keys: Ints, node: int) -> list[int]:
 
 
 def joined(keys: Sequence[Ints], n_spare: int = 0) -> tuple[Trie, Ints]:
-    """Several tries as one, after some nodes that nothing leads to; and the node that the root of each has become."""
-    roots = offsets(np.array([1 + n_spare, *map(len, keys)], np.int64))[1:-1]
-    moved = [own + (root << SYMBOL_BITS) for own, root in zip(keys, roots.tolist(), strict=True)]
-    together = np.concatenate([np.arange(1 + n_spare), *moved])
-    together[roots] = roots  # children of node 0, from which no walk starts
-    return Trie(together, spread=3), roots
+    """Join several tries, given by their keys. Return the new trie, and the node that each one's root has become.
+
+    They follow node 0 and `n_spare` further nodes, which nothing leads to.
+    """
+    sizes = np.array([1 + n_spare, *map(len, keys)], np.int64)
+    roots = offsets(sizes)[1:-1]
+    renumbered = [trie_keys + (root << SYMBOL_BITS) for trie_keys, root in zip(keys, roots.tolist(), strict=True)]
+    all_keys = np.concatenate([np.arange(1 + n_spare), *renumbered])
+    all_keys[roots] = roots  # the roots become children of node 0, from which no search starts
+    return Trie(all_keys, slots_per_node=3), roots

@@ -1,20 +1,29 @@
-"""Probing a `trie.Trie`, and the plainest loops that do."""
+"""Kernels that search and fill a trie. `keys`, `slots` and `shift` are the attributes of a `trie.Trie`."""
 
-from typing import Any
+from typing import TypeVar
 
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.runtime.kernels import INDEX, inlined, kernel
 
+IntOrInts = TypeVar("IntOrInts", int, Ints)
+
+HASH_BITS = 32
+_HASH_MASK = (1 << HASH_BITS) - 1
+_PARENT_MULTIPLIER = 1640531527  # both are large and odd, so they spread small numbers over the hash's high bits
+_SYMBOL_MULTIPLIER = 1779033703
+_KEYS_PER_PARENT = 1 << 31  # a key is parent << trie.SYMBOL_BITS | symbol
+
 
 @inlined
-def home(parent: Any, symbol: Any, shift: int) -> Any:
-    return ((parent * 1640531527 + symbol * 1779033703) & 0xFFFFFFFF) >> shift
+def home(parent: IntOrInts, symbol: IntOrInts, shift: int) -> IntOrInts:
+    """Return the slot at which the search for this child of `parent` begins."""
+    return ((parent * _PARENT_MULTIPLIER + symbol * _SYMBOL_MULTIPLIER) & _HASH_MASK) >> shift
 
 
 @inlined
 def slot_of(keys: Ints, slots: Ints, shift: int, parent: int, symbol: int) -> int:
-    """The slot that holds this child of `parent`, or the empty one where it would go."""
-    key = parent * 0x80000000 + symbol
+    """Return the slot that holds this child of `parent`, or the empty slot where it would go."""
+    key = parent * _KEYS_PER_PARENT + symbol
     slot = home(parent, symbol, shift) & INDEX
     while slots[slot] != 0 and keys[slots[slot] & INDEX] != key:
         slot += 1
@@ -22,13 +31,14 @@ def slot_of(keys: Ints, slots: Ints, shift: int, parent: int, symbol: int) -> in
 
 
 @kernel
-def absorb(keys: Ints, slots: Ints, shift: int, size: int, parents: Ints, symbols: Ints, nodes: Ints) -> int:
+def insert_nodes(keys: Ints, slots: Ints, shift: int, size: int, parents: Ints, symbols: Ints, nodes: Ints) -> int:
+    """Insert the nodes of another trie, and return the new size. `nodes` receives the number that each has here."""
     for other in range(1, len(parents)):
         parent = nodes[parents[other]]
         slot = slot_of(keys, slots, shift, parent, symbols[other])
         if slots[slot] == 0:
             slots[slot] = size
-            keys[size] = parent * 0x80000000 + symbols[other]
+            keys[size] = parent * _KEYS_PER_PARENT + symbols[other]
             size += 1
         nodes[other] = slots[slot]
     return size
@@ -36,24 +46,30 @@ def absorb(keys: Ints, slots: Ints, shift: int, size: int, parents: Ints, symbol
 
 @inlined
 def longest_from(
-    keys: Ints, slots: Ints, shift: int, lengths: Ints, node: int, symbols: Ints, at: int, stop: int
+    keys: Ints, slots: Ints, shift: int, lengths: Ints, node: int, symbols: Ints, position: int, stop: int
 ) -> int:
-    """The node of the longest entry under `node` that symbols[at:stop] begins with, or 0. An entry has a length."""
-    found = 0
-    while at < stop and symbols[at & INDEX] >= 0 and node != 0:
-        node = slots[slot_of(keys, slots, shift, node, symbols[at & INDEX])] & INDEX
-        found = node if lengths[node] != 0 else found
-        at += 1
-    return found
+    """Return the node of the longest entry under `node` that symbols[position:stop] begins with, or 0 for none.
+
+    An entry is a node whose value in `lengths` is not 0. The other nodes are only prefixes of entries.
+    """
+    longest = 0
+    while position < stop and symbols[position & INDEX] >= 0 and node != 0:
+        node = slots[slot_of(keys, slots, shift, node, symbols[position & INDEX])] & INDEX
+        longest = node if lengths[node] != 0 else longest
+        position += 1
+    return longest
 
 
 @kernel
 def longest_entries(
     keys: Ints, slots: Ints, shift: int, lengths: Ints, values: Ints, root: int, symbols: Ints, starts: Ints,
-    found_lengths: Ints, found_values: Ints,
+    match_lengths: Ints, match_values: Ints,
 ) -> None:  # fmt: skip
-    """The length and the value of the longest entry that begins at each position, or 0. None crosses a start."""
+    """Write the length and the value of the longest entry that begins at each position, or 0 where none does.
+
+    Text t is symbols[starts[t]:starts[t + 1]], and no match runs from one text into the next.
+    """
     for text in range(len(starts) - 1):
-        for at in range(starts[text] & INDEX, starts[text + 1]):
-            node = longest_from(keys, slots, shift, lengths, root, symbols, at, starts[text + 1])
-            found_lengths[at], found_values[at] = lengths[node], values[node]
+        for position in range(starts[text] & INDEX, starts[text + 1]):
+            node = longest_from(keys, slots, shift, lengths, root, symbols, position, starts[text + 1])
+            match_lengths[position], match_values[position] = lengths[node], values[node]
