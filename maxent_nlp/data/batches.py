@@ -8,24 +8,33 @@ import numpy as np
 from maxent_nlp.text.examples import Example, content_of
 
 BATCH_CHARACTERS = 100_000  # keeps a batch's arrays in cache
-_LEAST_WORKER_CHARACTERS = 12_000
+EXAMPLE_OVERHEAD = 8  # the work that even an empty example takes, in characters
+_MIN_CHARACTERS_PER_WORKER = 12_000
+_CHARACTERS_PER_COLUMN = 8
+_CHARACTERS_PER_TOKEN = 4
 
 
 def length_of(example: Example) -> int:
-    """About the number of characters. A row of a table counts a few for each column."""
+    """Estimate an example's length in characters. A supplied token, or a column of a table, counts as a few."""
     content = content_of(example)
     if not content and isinstance(example, dict):
-        return 8 * len(example)
-    return len(content) if isinstance(content, str) else 4 * len(content)
+        return _CHARACTERS_PER_COLUMN * len(example)
+    return len(content) if isinstance(content, str) else _CHARACTERS_PER_TOKEN * len(content)
 
 
 def batch_bounds(examples: Sequence[Example], characters: int = BATCH_CHARACTERS, workers: int = 1) -> list[slice]:
-    """Consecutive batches of about equal length. There is at least one, and if it pays, as many for each worker."""
+    """Cut examples into consecutive batches of about equal length, and return a slice for each. There is at least one.
+
+    A batch has up to about `characters`. If there is enough text to share, each worker gets equally many batches.
+    """
     if len(examples) < 2:
         return [slice(0, len(examples))]
-    lengths = [len(e) if type(e) is str else length_of(e) for e in examples]
-    ends = np.cumsum(np.array(lengths) + 8)
-    workers = max(1, min(workers, int(ends[-1]) // _LEAST_WORKER_CHARACTERS))
-    n_batches = workers * -(-int(ends[-1]) // (characters * workers))
-    cuts = sorted({0, len(examples), *ends.searchsorted(np.arange(1, n_batches) * ends[-1] / n_batches).tolist()})
+    lengths = [len(example) if type(example) is str else length_of(example) for example in examples]
+    ends = np.cumsum(np.array(lengths) + EXAMPLE_OVERHEAD)
+    total = int(ends[-1])
+    workers = max(1, min(workers, total // _MIN_CHARACTERS_PER_WORKER))
+    batches_per_worker = -(-total // (characters * workers))  # rounded up
+    n_batches = workers * batches_per_worker
+    inner_cuts = ends.searchsorted(np.arange(1, n_batches) * total / n_batches)
+    cuts = sorted({0, len(examples), *inner_cuts.tolist()})
     return [slice(start, stop) for start, stop in pairwise(cuts)]

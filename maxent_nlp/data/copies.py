@@ -1,7 +1,8 @@
 """Finding copies and near-copies of a text in linear time, so that a split can keep them on one side.
 
-A near-copy shares most of its runs of four letters with another text, as after adding "RT " or a ticket number. That
-share is estimated by one-permutation MinHash, and only texts that agree on a whole band of their minima are compared.
+A near-copy shares most of its shingles, which are runs of four letters, with another text, as after adding "RT " or a
+ticket number. That share is estimated by one-permutation MinHash: each shingle is hashed once, the hash chooses a
+bin, and each bin keeps its least hash. Only texts that agree on a whole band of these minima are compared.
 """
 
 import zlib
@@ -17,20 +18,42 @@ from maxent_nlp.runtime.parallel import thread_map
 from maxent_nlp.runtime.unicode import code_points, compose, from_code_points
 from maxent_nlp.text.examples import Example, content_of
 
-_BINS, _BAND = 32, 3
-_LEAST_AGREEING_BINS = 22
+_N_BINS = 32
+_BINS_PER_BAND = 3
+_N_BANDS = _N_BINS // _BINS_PER_BAND
+_MIN_AGREEING_BINS = 22  # between near-copies
+_BIN_SHIFT = 27  # the top 5 of a hash's 32 bits choose its bin
+_MINIMUM_MASK = 0x7FFF  # a bin keeps 15 other bits of the hash, so that no minimum equals _EMPTY
 _EMPTY = 0xFFFF
-_LEAST_RUNS = 4  # a shorter text is a copy only if it is exact
-# More similar texts than this are a form letter or a shared signature. They are not copies of one example.
-_LARGEST_GROUP, _LARGEST_SHARE = 20, 0.02
+
+_SHINGLE_LETTERS = 4
+_MIN_SHINGLES = 4  # a text with fewer is a copy only if it is exact
+_MIN_LETTERS = _SHINGLE_LETTERS + _MIN_SHINGLES - 1
+# A shingle is packed into one integer, with this many bits for each letter.
+_LETTER_BITS = 14
+_LETTER_MASK = (1 << _LETTER_BITS) - 1
+_OVERLAP_MASK = (1 << (_SHINGLE_LETTERS - 1) * _LETTER_BITS) - 1  # the letters that the next shingle keeps
+
+# Similar texts that pass both limits are a form letter or a shared signature. They are not copies of one example.
+_MAX_GROUP_SIZE = 20
+_MAX_GROUP_SHARE = 0.02
+
+_MULTIPLIER = 1640531527  # both are large and odd, so multiplying by them mixes bits
+_SECOND_MULTIPLIER = 1779033703
+
+_LINE_BREAK = ord("\n")
+_ZERO, _NINE = ord("0"), ord("9")
+_ASCII_LOWER_CASE_BIT = 32
+_FIRST_NON_ASCII = 128
+_FIRST_CJK = 0x2E80
 
 # Wide spaces, curly quotes, dashes and ellipses, CJK punctuation (not 々 or 〇), and the full-width ASCII punctuation.
 _WIDE_SPACE_AND_PUNCTUATION = (
     *((0xA0, 0xA0), (0xB7, 0xB7), (0x2000, 0x202F), (0x3000, 0x3003), (0x3008, 0x301F)),
     *((0xFF01, 0xFF0F), (0xFF1A, 0xFF20), (0xFF3B, 0xFF40), (0xFF5B, 0xFF65)),
 )
-_IS_IGNORED = np.zeros(0x110000, np.bool_)
-_IS_IGNORED[:128] = [not chr(code).isalnum() for code in range(128)]
+_IS_IGNORED = np.zeros(0x110000, np.bool_)  # for each code point
+_IS_IGNORED[:_FIRST_NON_ASCII] = [not chr(code).isalnum() for code in range(_FIRST_NON_ASCII)]
 for _first, _last in _WIDE_SPACE_AND_PUNCTUATION:
     _IS_IGNORED[_first : _last + 1] = True
 
@@ -38,76 +61,123 @@ for _first, _last in _WIDE_SPACE_AND_PUNCTUATION:
 class MinHashSignatures(NamedTuple):
     """What is kept of each example to compare it with others."""
 
-    fingerprints: Ints  # shared by those that differ only in spacing, punctuation and ASCII case
-    minima: Array  # uint16 (n_examples, bins); all _EMPTY for a very short text, or a row of a table
+    fingerprints: Ints  # 32-bit hashes, shared by examples that differ only in spacing, punctuation and ASCII case
+    minima: Array  # uint16 (n_examples, _N_BINS); all _EMPTY for a very short text, or a row of a table
 
     @staticmethod
     def of(examples: Sequence[Example]) -> "MinHashSignatures":
-        return MinHashSignatures.join([*thread_map(lambda bounds: _sketch(examples[bounds]), batch_bounds(examples))])
+        """Compute the signatures of the examples, on every core."""
+        batches = thread_map(lambda bounds: _batch_signatures(examples[bounds]), batch_bounds(examples))
+        return MinHashSignatures.join(list(batches))
 
     @staticmethod
     def join(parts: "Sequence[MinHashSignatures]") -> "MinHashSignatures":
-        return MinHashSignatures(*map(np.concatenate, zip(*parts, strict=True)))
+        """Concatenate the signatures of several lists of examples."""
+        return MinHashSignatures(
+            fingerprints=np.concatenate([part.fingerprints for part in parts]),
+            minima=np.concatenate([part.minima for part in parts]),
+        )
 
     def groups(self) -> Ints:
-        """For each example, the least fingerprint among its copies and near-copies. The order plays no part."""
-        distinct, firsts, numbers = np.unique(self.fingerprints, return_index=True, return_inverse=True)
-        roots, slots = np.arange(len(distinct)), np.zeros(1 << (2 * len(distinct)).bit_length(), np.int32)
-        _link(self.minima[firsts], slots, roots, work=4 * _BINS * len(roots))
-        is_too_large = np.bincount(roots, minlength=1)[roots] > max(_LARGEST_GROUP, _LARGEST_SHARE * len(roots))
-        return np.where(is_too_large, distinct, distinct[roots])[numbers]
+        """Return each example's group, which is the least fingerprint among its copies and near-copies.
+
+        The order of the examples plays no part.
+        """
+        distinct, first_examples, inverse = np.unique(self.fingerprints, return_index=True, return_inverse=True)
+        roots = np.arange(len(distinct))
+        slots = np.zeros(1 << (2 * len(distinct)).bit_length(), np.int32)
+        _link_near_copies(self.minima[first_examples], slots, roots, work=4 * _N_BINS * len(roots))
+        group_sizes = np.bincount(roots, minlength=1)[roots]
+        is_too_large = group_sizes > max(_MAX_GROUP_SIZE, _MAX_GROUP_SHARE * len(roots))
+        return np.where(is_too_large, distinct, distinct[roots])[inverse]
 
 
-def _sketch(examples: Sequence[Example]) -> MinHashSignatures:
-    contents = [e if type(e) is str else content_of(e) or str(e) for e in examples]
-    texts = [content if isinstance(content, str) else " ".join(content) for content in contents]
-    codes = code_points("\n".join([*texts, ""]))
-    is_kept = ~_IS_IGNORED.take(codes)
-    is_kept[np.cumsum([len(text) + 1 for text in texts], dtype=int) - 1] = True
-    plain = compose("NFC", from_code_points(codes[is_kept]))
-    lines = plain.encode(errors="replace").lower().split(b"\n")[:-1]
+def _batch_signatures(examples: Sequence[Example]) -> MinHashSignatures:
+    letters = _letters_by_line(examples)
+    lines = letters.encode(errors="replace").lower().split(b"\n")[:-1]
+    checksums = np.fromiter(map(zlib.crc32, lines), np.int64, len(lines))
     # A CRC is linear; the multiplication makes the order of similar texts unrelated.
-    fingerprints = np.fromiter(map(zlib.crc32, lines), np.int64, len(lines)) * 1640531527 & 0xFFFFFFFF
-    minima = np.full((len(lines), _BINS), _EMPTY, np.uint16)
-    _min_hash(code_points(plain), minima, work=6 * len(plain))
-    minima[[n for n, e in enumerate(examples) if type(e) is dict and not content_of(e)]] = _EMPTY
+    fingerprints = (checksums * _MULTIPLIER) & 0xFFFFFFFF
+
+    minima = np.full((len(lines), _N_BINS), _EMPTY, np.uint16)
+    _min_hash(code_points(letters), minima, work=6 * len(letters))
+    table_rows = [n for n, example in enumerate(examples) if type(example) is dict and not content_of(example)]
+    minima[table_rows] = _EMPTY
     return MinHashSignatures(fingerprints, minima)
 
 
+def _letters_by_line(examples: Sequence[Example]) -> str:
+    """Return a line for each example, in NFC, with no spaces or punctuation. A table's row is read as it prints."""
+    contents = [example if type(example) is str else content_of(example) or str(example) for example in examples]
+    texts = [content if isinstance(content, str) else " ".join(content) for content in contents]
+    codes = code_points("\n".join([*texts, ""]))
+    is_kept = ~_IS_IGNORED.take(codes)
+    line_ends = np.cumsum([len(text) + 1 for text in texts], dtype=int) - 1
+    is_kept[line_ends] = True
+    return compose("NFC", from_code_points(codes[is_kept]))
+
+
 @inlined
-def _mix(key: int) -> int:
-    """32 well-mixed bits of a key under 2⁵⁶."""
-    mixed = (key >> 28) * 1640531527 + (key & 0xFFFFFFF) * 1779033703
-    mixed = ((mixed ^ mixed >> 29) & 0xFFFFFFFF) * 1640531527
-    return (mixed ^ mixed >> 31) & 0xFFFFFFFF
+def _hash(key: int) -> int:
+    """Return 32 well-mixed bits of a key under 2⁵⁶."""
+    mixed = (key >> 28) * _MULTIPLIER + (key & 0xFFFFFFF) * _SECOND_MULTIPLIER
+    mixed = ((mixed ^ (mixed >> 29)) & 0xFFFFFFFF) * _MULTIPLIER
+    return (mixed ^ (mixed >> 31)) & 0xFFFFFFFF
+
+
+@inlined
+def _finish_signature(minima: Array, text: int, n_letters: int) -> None:
+    """Give each empty bin the minimum of the bin before it. If the text is too short, empty all its bins instead."""
+    for step in range(2 * _N_BINS):  # twice round, since the first bins may wait for the last
+        current = step % _N_BINS
+        if n_letters < _MIN_LETTERS:
+            minima[text, current] = _EMPTY
+        elif minima[text, current] == _EMPTY:
+            minima[text, current] = minima[text, (step + _N_BINS - 1) % _N_BINS]
 
 
 @kernel
 def _min_hash(codes: Ints, minima: Array) -> None:
-    """Each text ends in a line break. A Chinese character counts as two letters, and a whole number as one."""
-    text = run = length = number = 0
+    """Fill a row of `minima` for each text of `codes`. Each text ends in a line break.
+
+    A Chinese character counts as two letters, and a whole number as one.
+    """
+    text = shingle = n_letters = 0
+    number = 0  # a hash of the digits just read, which is never 0 if there are any
     for code in codes:
-        if 48 <= code <= 57:
-            number = number * 11 + code & 0x3FFF | 1
+        if _ZERO <= code <= _NINE:
+            number = ((number * 11 + code) & _LETTER_MASK) | 1
             continue
-        for turn in range(0 if number else 1, 1 if code == 10 else 3 if code > 0x2E7F else 2):
-            letter = number if turn == 0 else code | 32 if code < 128 else code & 0x3FFF
-            run, length = (run & 0x3FFFFFFFFFF) << 14 | letter, length + 1
-            if length >= 4:
-                mixed = _mix(run)
-                minima[text, mixed >> 27] = min(minima[text, mixed >> 27], mixed >> 8 & 0x7FFF)
+        if code == _LINE_BREAK:
+            repeats = 0
+        elif code >= _FIRST_CJK:
+            repeats = 2
+        else:
+            repeats = 1
+        # Turn 0 adds the number that has just ended, if any. The later turns add this character.
+        for turn in range(0 if number else 1, repeats + 1):
+            if turn == 0:
+                letter = number
+            elif code < _FIRST_NON_ASCII:
+                letter = code | _ASCII_LOWER_CASE_BIT
+            else:
+                letter = code & _LETTER_MASK
+            shingle = ((shingle & _OVERLAP_MASK) << _LETTER_BITS) | letter
+            n_letters += 1
+            if n_letters >= _SHINGLE_LETTERS:
+                hashed = _hash(shingle)
+                chosen_bin = hashed >> _BIN_SHIFT
+                minima[text, chosen_bin] = min(minima[text, chosen_bin], (hashed >> 8) & _MINIMUM_MASK)
         number = 0
-        if code == 10:
-            for turn in range(2 * _BINS):  # an empty bin takes the minimum before it
-                if length < 3 + _LEAST_RUNS:
-                    minima[text, turn % _BINS] = _EMPTY
-                elif minima[text, turn % _BINS] == _EMPTY:
-                    minima[text, turn % _BINS] = minima[text, (turn + _BINS - 1) % _BINS]
-            text, run, length = text + 1, 0, 0
+        if code == _LINE_BREAK:
+            _finish_signature(minima, text, n_letters)
+            text += 1
+            shingle = n_letters = 0
 
 
 @inlined
-def _root(roots: Ints, node: int) -> int:
+def _find_root(roots: Ints, node: int) -> int:
+    """Return the root of a node in a union-find forest, and shorten the path to it."""
     while roots[node] != node:
         roots[node] = roots[roots[node]]
         node = roots[node]
@@ -116,34 +186,41 @@ def _root(roots: Ints, node: int) -> int:
 
 @inlined
 def _band_key(minima: Array, text: int, band: int) -> int:
-    """Its bins lie apart, since neighbours may hold one minimum."""
+    """Pack a band's minima into one integer. Its bins lie apart, since neighbouring bins may share a minimum."""
     key = 0
-    for step in range(_BAND):
-        key = key << 16 | minima[text, band + step * (_BINS // _BAND)]
+    for step in range(_BINS_PER_BAND):
+        key = (key << 16) | minima[text, band + step * _N_BANDS]
     return key
 
 
 @kernel
-def _link(minima: Array, slots: Ints, roots: Ints) -> None:
-    """Band by band, compare each text with the first that has the same key. `roots` ends as each group's first."""
-    for band in range(_BINS // _BAND):
+def _link_near_copies(minima: Array, slots: Ints, roots: Ints) -> None:
+    """Join near-copies in the union-find forest `roots`, which ends by giving each text the first of its group.
+
+    For each band, a text is compared with the first text that has the same key. `slots` is room for a hash table of
+    those first texts, and its length is a power of two.
+    """
+    slot_mask = len(slots) - 1
+    for band in range(_N_BANDS):
         for slot in range(len(slots)):
             slots[slot] = -1
         for text in range(len(roots)):
             if minima[text, 0] == _EMPTY:
                 continue
             key = _band_key(minima, text, band)
-            slot = _mix(key) & len(slots) - 1
+            slot = _hash(key) & slot_mask
             while slots[slot] >= 0 and _band_key(minima, slots[slot] & INDEX, band) != key:
-                slot = slot + 1 & len(slots) - 1
-            if slots[slot] < 0:
+                slot = (slot + 1) & slot_mask
+            first = slots[slot]
+            if first < 0:
                 slots[slot] = text
                 continue
-            agreeing = 0
-            for k in range(_BINS):
-                agreeing += minima[text, k] == minima[slots[slot], k]
-            if agreeing >= _LEAST_AGREEING_BINS:
-                own, other = _root(roots, text), _root(roots, slots[slot])
-                roots[max(own, other)] = min(own, other)
+            n_agreeing = 0
+            for k in range(_N_BINS):
+                n_agreeing += minima[text, k] == minima[first, k]
+            if n_agreeing >= _MIN_AGREEING_BINS:
+                root = _find_root(roots, text)
+                other_root = _find_root(roots, first)
+                roots[max(root, other_root)] = min(root, other_root)
     for text in range(len(roots)):
         roots[text] = roots[roots[text]]

@@ -1,7 +1,7 @@
 """Labelled examples, checked and numbered: what training, evaluation and inspection all take."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 from typing import Any, Literal, NamedTuple, Protocol
@@ -12,11 +12,20 @@ from maxent_nlp.corpus.schema import SavedSchema
 from maxent_nlp.corpus.types import Corpus, Label
 from maxent_nlp.data.batches import batch_bounds
 from maxent_nlp.data.copies import MinHashSignatures
-from maxent_nlp.data.labels import as_classes
-from maxent_nlp.data.python_inputs import as_examples, as_labels, as_list, as_sentences, as_weights, sorted_classes
-from maxent_nlp.data.types import Labelled, Labels, Texts, Weights
+from maxent_nlp.data.labels import as_classes, sorted_classes
+from maxent_nlp.data.python_inputs import (
+    Labelled,
+    Labels,
+    Texts,
+    Weights,
+    as_examples,
+    as_labels,
+    as_list,
+    as_sentences,
+    as_weights,
+)
 from maxent_nlp.errors import CorpusError
-from maxent_nlp.runtime.arrays import Array, Floats, Ints
+from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
 from maxent_nlp.runtime.sparse import offsets, ranges
 from maxent_nlp.text.examples import Example, content_of
 from maxent_nlp.text.span_tags import find_spans
@@ -24,7 +33,9 @@ from maxent_nlp.text.span_tags import find_spans
 Kind = Literal["multiclass", "multi-label", "tagging"]
 
 
-class LabelledLike(Protocol):
+class HasClasses(Protocol):
+    """A model or a dataset, seen as the task and the classes that further examples must match."""
+
     @property
     def kind(self) -> Kind: ...
     @property
@@ -38,26 +49,31 @@ class Origin(NamedTuple):
     """What is known of the file that the examples came from."""
 
     name: str = "the training data"
-    columns: Sequence[str] = ()  # those that templates may read
+    columns: Sequence[str] = ()  # the names that templates may read
     target: str | None = None  # the column that the labels came from
-    file_columns: Sequence[str] = ()  # a CoNLL file's, in order
-    reading: SavedSchema = SavedSchema()
+    file_columns: Sequence[str] = ()  # all the columns of a CoNLL file, in order
+    reading: SavedSchema = SavedSchema()  # how the file was read
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """A row is what gets a label: an example or, in tagging, one of its tokens."""
+    """Checked examples with their weights, and their labels as indices into `classes`.
+
+    A row is what gets a label: an example or, in tagging, one of its tokens.
+    """
 
     examples: Sequence[Example]
     classes: list[Label]
-    targets: Ints  # int32, by row, into `classes`. With several labels, the rarest; one past the last for none
-    weights: Floats  # by example
+    # int32, the class of each row. A multi-label row has its rarest class, or len(classes) if it has no label.
+    targets: Ints
+    weights: Floats  # of each example
     kind: Kind = "multiclass"
-    row_starts: Ints | None = None  # tagging: each example's first row, then the number of rows
-    distributions: Array | None = None  # (n_rows, n_classes): soft targets, or with several labels whether each holds
+    row_starts: Ints | None = None  # in tagging, each example's first row, and then the number of rows
+    # (n_rows, n_classes). Soft targets; or, for multi-label rows, whether the row has each class.
+    distributions: Array | None = None
     lines: Sequence[int] = ()  # where each example is in its file
     origin: Origin = field(default_factory=Origin)
-    has_given_classes: bool = False  # the caller named them, so some may have no example
+    has_given_classes: bool = False  # the caller named the classes, so some may have no example
 
     @staticmethod
     def of(
@@ -69,39 +85,26 @@ class Dataset:
         classes: Sequence[Label] = (),
         has_tokens: bool = False,
     ) -> "Dataset":
-        """From three columns or a Corpus. A tagger's sentences may also be of (word, tag) pairs.
+        """Check and number examples that are given as texts, labels and weights, or as a Corpus.
 
-        With `tagging=None`, a label for each supplied token means tagging. Labels are matched to `classes`, and any
-        others follow them. `has_tokens` is as for `as_examples`.
+        A tagger's sentences may also be lists of (word, tag) pairs. With `tagging=None`, the task is tagging if there
+        is a label for each supplied token. Labels are matched to `classes`, and any others become further classes
+        after those. `has_tokens` is as for `as_examples`.
         """
-        corpus = texts if isinstance(texts, Corpus) else None
-        if corpus is not None:
-            tagging = _checked_task(corpus, tagging)
-            texts, labels, weights = corpus.texts, corpus.labels, corpus.weights if weights is None else weights
-        elif tagging and labels is None:
-            texts, labels = _unzipped(texts)
+        if isinstance(texts, Corpus):
+            return _from_corpus(texts, weights, tagging, classes)
+        if tagging and labels is None:
+            texts, labels = _split_word_tag_pairs(texts)
         elif tagging is None and labels is not None:
-            texts, labels = as_list(texts, "The texts"), as_list(labels, "The labels")
-            tagging = _are_tags(texts, labels)
-        examples = as_sentences(texts) if tagging or corpus is not None else as_examples(texts, has_tokens)
-        checked = (
-            _checked_tags(examples, labels) if tagging else as_labels(() if labels is None else labels, len(examples))
-        )
-        data = _numbered(examples, checked, as_weights(weights, len(examples)), bool(tagging), classes)
-        if corpus is None:
-            return data
-        origin = Origin(
-            corpus.name or Origin().name,
-            corpus.columns,
-            corpus.target,
-            corpus.file_columns,
-            corpus.schema.to_saved(),
-        )
-        return replace(data, lines=corpus.lines, origin=origin)
+            texts = as_list(texts, "The texts")
+            labels = as_list(labels, "The labels")
+            tagging = _has_label_per_token(texts, labels)
+        examples = as_sentences(texts) if tagging else as_examples(texts, has_tokens)
+        return _from_examples(examples, labels, weights, bool(tagging), classes)
 
     @staticmethod
-    def like(model: LabelledLike, labelled: Labelled) -> "Dataset":
-        """More examples for the task and the classes of a model, or of another Dataset."""
+    def like(model: HasClasses, labelled: Labelled) -> "Dataset":
+        """Check and number further examples for the task and the classes of a model, or of another Dataset."""
         if not isinstance(labelled, Corpus) and not (isinstance(labelled, tuple | list) and len(labelled) in (2, 3)):
             raise CorpusError("dev must be a pair (texts, labels), or a Corpus from read_corpus().")
         columns = (labelled,) if isinstance(labelled, Corpus) else labelled
@@ -109,26 +112,32 @@ class Dataset:
         if data.kind == "multi-label" and model.kind == "multiclass":
             raise CorpusError("These examples have lists of labels, and the model gives each text exactly one.")
         if data.kind == "multiclass" and model.kind == "multi-label":
-            return replace(
-                data, kind="multi-label", distributions=data.targets[:, None] == np.arange(len(data.classes))
-            )
+            one_hot = data.targets[:, None] == np.arange(len(data.classes))
+            return replace(data, kind="multi-label", distributions=one_hot)
         return data
 
     @staticmethod
     def join(parts: "Sequence[Dataset]") -> "Dataset":
-        """Parts of one Dataset, end to end."""
+        """Concatenate datasets that have the same task and classes. The origin is that of the first."""
         first = parts[0]
         if len(parts) == 1:
             return first
-        has_distributions = any(part.distributions is not None for part in parts)
+        row_starts = distributions = None
+        if first.row_starts is not None:
+            row_starts = offsets(np.concatenate([part.lengths for part in parts]))
+        if any(part.distributions is not None for part in parts):
+            distributions = np.vstack([part.target_table() for part in parts])
+        lines: Sequence[int] = ()
+        if first.lines:
+            lines = list(chain.from_iterable(part.lines or [0] * len(part) for part in parts))
         return replace(
             first,
-            examples=[*chain.from_iterable(part.examples for part in parts)],
+            examples=list(chain.from_iterable(part.examples for part in parts)),
             targets=np.concatenate([part.targets for part in parts]),
             weights=np.concatenate([part.weights for part in parts]),
-            row_starts=None if first.row_starts is None else offsets(np.concatenate([p.lengths for p in parts])),
-            distributions=np.vstack([p.target_table() for p in parts]) if has_distributions else None,
-            lines=[*chain.from_iterable(part.lines or [0] * len(part) for part in parts)] if first.lines else (),
+            row_starts=row_starts,
+            distributions=distributions,
+            lines=lines,
         )
 
     def __len__(self) -> int:
@@ -136,6 +145,7 @@ class Dataset:
 
     @property
     def has_tokens(self) -> bool:
+        """Whether the examples are texts or tokens, and not named columns. The first example decides."""
         return not any(isinstance(example, dict) for example in self.examples[:1])
 
     @property
@@ -145,149 +155,213 @@ class Dataset:
 
     @property
     def row_weights(self) -> Floats:
+        """The weight of each row, which is that of its example."""
         return self.weights if self.row_starts is None else self.weights.repeat(self.lengths)
 
     @property
     def strata(self) -> Ints:
-        """For each example, the class within which a split should be even."""
+        """The stratum of each example in a stratified split: its class. In tagging, all are in one stratum."""
         return self.targets if self.row_starts is None else np.zeros(len(self), np.int32)
 
     def target_table(self) -> Array:
-        """Every row's target as a distribution."""
+        """Return every row's target as a distribution, with the shape (n_rows, n_classes)."""
         return np.eye(len(self.classes))[self.targets] if self.distributions is None else self.distributions
 
     def label_counts(self) -> Ints:
-        """For each class, the rows of positive weight that have it."""
+        """Count, for each class, the rows of positive weight that have it."""
         if self.kind == "multi-label":
             return self.target_table()[self.weights > 0].sum(axis=0)
         return np.bincount(self.targets[self.row_weights > 0], minlength=len(self.classes))
 
     def word_counts(self) -> Counter[str]:
-        """Of the supplied tokens."""
+        """Count how often each of the supplied tokens occurs."""
         return Counter(chain.from_iterable(map(content_of, self.examples)))
 
     def whole_words(self) -> set[str]:
-        """In a segmenter's corpus, the words that its characters make."""
+        """Return the words that the tagged characters of a segmentation corpus make. Other corpora have none."""
         if self.origin.reading.get("task") != "segment":
             return set()
         pairs = zip(map(content_of, self.examples), self.labels(), strict=True)
         return {"".join(characters[start:stop]) for characters, tags in pairs for start, stop, _ in find_spans(tags)}
 
     def sketch(self) -> MinHashSignatures:
+        """Compute the signatures by which copies and near-copies among the examples are found."""
         return MinHashSignatures.of(self.examples)
 
-    def labels(self, rows: Array | None = None) -> list[Any]:
-        """For each example, its label, its set of them or its list of tags. `rows` stand in for its own targets."""
+    def labels(self, predicted: Array | None = None) -> list[Any]:
+        """Return for each example its label, its set of labels or its list of tags, depending on the task.
+
+        These are the true labels, unless `predicted` is given. That has a class index for each row; or, for a
+        multi-label task, a table (n_rows, n_classes) of whether each row has each class.
+        """
         names = np.array(self.classes, object)
         if self.kind == "multi-label":
-            return [frozenset(names[row.nonzero()[0]]) for row in (self.target_table() if rows is None else rows)]
-        by_row = names[self.targets if rows is None else rows].tolist()
-        return by_row if self.row_starts is None else [by_row[a:b] for a, b in pairwise(self.row_starts.tolist())]
+            table = self.target_table() if predicted is None else predicted
+            return [frozenset(names[row.nonzero()[0]]) for row in table]
+        targets = self.targets if predicted is None else predicted
+        row_labels = names[targets].tolist()
+        if self.row_starts is None:
+            return row_labels
+        return [row_labels[start:stop] for start, stop in pairwise(self.row_starts.tolist())]
 
     def take(self, chosen: Ints) -> "Dataset":
-        starts, rows, numbers = None, chosen, chosen.tolist()
+        """Return the examples with these indices, in this order."""
+        row_starts = None
+        rows = chosen
         if self.row_starts is not None:
-            starts, rows = ranges(self.row_starts[chosen], self.row_starts[chosen + 1])
+            row_starts, rows = ranges(self.row_starts[chosen], self.row_starts[chosen + 1])
+        indices = chosen.tolist()
         return replace(
             self,
-            examples=[self.examples[n] for n in numbers],
+            examples=[self.examples[n] for n in indices],
             targets=self.targets[rows],
             weights=self.weights[chosen],
-            row_starts=starts,
+            row_starts=row_starts,
             distributions=None if self.distributions is None else self.distributions[rows],
-            lines=[self.lines[n] for n in numbers] if self.lines else (),
+            lines=[self.lines[n] for n in indices] if self.lines else (),
         )
 
-    def split(self, training: Ints, held: Ints) -> "tuple[Dataset, Dataset]":
-        return self.take(training), self.take(held)
+    def split(self, training: Ints, held_out: Ints) -> "tuple[Dataset, Dataset]":
+        """Return the training examples and the held-out examples, given the indices of each."""
+        return self.take(training), self.take(held_out)
 
     def head(self) -> "Dataset":
-        """The examples that are in memory, which here are all."""
+        """Return the examples that are in memory. For a Dataset, unlike a corpus on disk, that is all of them."""
         return self
 
     def first_rows(self, n_rows: int) -> "Dataset":
-        return self.take(np.flatnonzero(offsets(self.lengths)[:-1] < n_rows))
+        """Return the examples that begin within the first `n_rows` rows."""
+        first_rows = offsets(self.lengths)[:-1]
+        return self.take(np.flatnonzero(first_rows < n_rows))
 
     def batches(self) -> "list[Dataset]":
-        """At least one."""
+        """Cut the examples into consecutive batches of about equal work. There is at least one."""
         return [self.take(np.arange(bounds.start, bounds.stop)) for bounds in batch_bounds(self.examples)]
 
     def with_weights(self, weights: Floats) -> "Dataset":
         return replace(self, weights=weights)
 
     def with_classes(self, classes: list[Label]) -> "Dataset":
-        """Numbered by these, which include all of its own."""
-        numbers = np.array(
-            [*map({label: n for n, label in enumerate(classes)}.get, self.classes), len(classes)], np.int32
-        )
+        """Return the same examples, renumbered by `classes`, which must include all of the present classes."""
+        index_of = {label: n for n, label in enumerate(classes)}
+        no_label = len(classes)
+        new_indices = np.array([*map(index_of.get, self.classes), no_label], np.int32)
         table = None
         if self.distributions is not None:
             table = np.zeros((len(self.targets), len(classes)), self.distributions.dtype)
-            table[:, numbers[:-1]] = self.distributions
+            table[:, new_indices[:-1]] = self.distributions
         return replace(
-            self, classes=classes, targets=numbers[self.targets], distributions=table, has_given_classes=True
+            self, classes=classes, targets=new_indices[self.targets], distributions=table, has_given_classes=True
         )
 
 
-def _numbered(
-    examples: Sequence[Example], labels: list[Any], weights: Floats, tagging: bool, classes: Sequence[Label]
+def _from_corpus(corpus: Corpus, weights: Weights | None, tagging: bool | None, classes: Sequence[Label]) -> Dataset:
+    """Check and number a Corpus, and record where it came from. Any `weights` replace those of the corpus."""
+    _check_task(corpus, tagging)
+    if weights is None:
+        weights = corpus.weights
+    is_tagged = corpus.task != "classify"
+    data = _from_examples(as_sentences(corpus.texts), corpus.labels, weights, is_tagged, classes)
+    origin = Origin(
+        name=corpus.name or Origin().name,
+        columns=corpus.columns,
+        target=corpus.target,
+        file_columns=corpus.file_columns,
+        reading=corpus.schema.to_saved(),
+    )
+    return replace(data, lines=corpus.lines, origin=origin)
+
+
+def _from_examples(
+    examples: list[Example], labels: Labels | None, weights: Weights | None, tagging: bool, classes: Sequence[Label]
 ) -> Dataset:
-    has_lists = tagging or list in {*map(type, labels)}
-    lists = [label if isinstance(label, list) else [label] for label in labels] if has_lists else []
-    flat = [*chain.from_iterable(lists)] if has_lists else labels
-    distinct = sorted_classes(flat)
-    spelled = as_classes(distinct, classes)
-    numbers = {label: n for n, label in enumerate(dict.fromkeys([*classes, *spelled]))}
-    by_label = {label: numbers[own] for label, own in zip(distinct, spelled, strict=True)}
-    data = Dataset(examples, [*numbers], np.fromiter(map(by_label.__getitem__, flat), np.int32, len(flat)), weights)
-    if not has_lists:
-        return data
-    lengths = np.array([*map(len, lists)], np.int64)
+    """Check the labels and weights of examples that are already checked, and number the labels."""
     if tagging:
-        return replace(data, kind="tagging", row_starts=offsets(lengths))
-    table = np.zeros((len(lists), len(numbers) + 1), bool)  # the last column stands for no label
-    table[np.arange(len(lists)).repeat(lengths), data.targets], table[:, -1] = True, True
+        checked_labels: list[Any] = _checked_tags(examples, labels)
+    else:
+        checked_labels = as_labels(() if labels is None else labels, len(examples))
+    example_weights = as_weights(weights, len(examples))
+    if not tagging and list not in set(map(type, checked_labels)):
+        all_classes, targets = _number_labels(checked_labels, classes)
+        return Dataset(examples, all_classes, targets, example_weights)
+
+    label_lists = [label if isinstance(label, list) else [label] for label in checked_labels]
+    lengths = np.array(list(map(len, label_lists)), np.int64)
+    all_classes, targets = _number_labels(list(chain.from_iterable(label_lists)), classes)
+    if tagging:
+        return Dataset(examples, all_classes, targets, example_weights, kind="tagging", row_starts=offsets(lengths))
+    rarest, table = _multi_label_targets(targets, lengths, len(all_classes))
+    return Dataset(examples, all_classes, rarest, example_weights, kind="multi-label", distributions=table)
+
+
+def _number_labels(labels: list[Label], classes: Sequence[Label]) -> tuple[list[Label], Ints]:
+    """Return `classes` followed by any new ones in sorted order, and the index among those of each label."""
+    distinct = sorted_classes(labels)
+    matched = as_classes(distinct, classes)
+    all_classes = list(dict.fromkeys([*classes, *matched]))
+    index_of_class = {name: n for n, name in enumerate(all_classes)}
+    index_of_label = {label: index_of_class[name] for label, name in zip(distinct, matched, strict=True)}
+    return all_classes, np.fromiter(map(index_of_label.__getitem__, labels), np.int32, len(labels))
+
+
+def _multi_label_targets(class_indices: Ints, lengths: Ints, n_classes: int) -> tuple[Ints, Bools]:
+    """Return each example's rarest class, and a table (n_examples, n_classes) of whether it has each class.
+
+    `class_indices` holds the classes of all the examples end to end, and `lengths` tells how many each one has.
+    """
+    table = np.zeros((len(lengths), n_classes + 1), bool)
+    table[np.arange(len(lengths)).repeat(lengths), class_indices] = True
+    # The last column stands for no label. Every example has it, so it is the rarest only where there is no other.
+    table[:, -1] = True
     by_rarity = np.argsort(table.sum(axis=0), kind="stable").astype(np.int32)
     rarest = by_rarity[table[:, by_rarity].argmax(axis=1)]
-    return replace(data, kind="multi-label", targets=rarest, distributions=table[:, :-1])
+    return rarest, table[:, :-1]
 
 
-def _checked_task(corpus: Corpus, tagging: bool | None) -> bool:
+def _check_task(corpus: Corpus, tagging: bool | None) -> None:
+    """Refuse a corpus that was read for the other task. With `tagging=None`, either task will do."""
     if tagging and corpus.task == "classify":
         raise CorpusError("This corpus has a label for each text, not for each token. Use a Classifier.")
     if tagging is False and corpus.task != "classify":
         raise CorpusError("This corpus has a tag for each token: use a Tagger, or read it with task='classify'.")
-    return corpus.task != "classify"
 
 
-def _unzipped(sentences: Iterable[Any]) -> tuple[list[Any], list[Any]]:
-    pairs = [as_list(sentence, "A sentence") for sentence in as_list(sentences, "The sentences")]
-    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in chain.from_iterable(pairs)):
+def _split_word_tag_pairs(values: object) -> tuple[list[list[str]], list[list[Label]]]:
+    """Split sentences of (word, tag) pairs into sentences of words and lists of tags."""
+    sentences = [as_list(sentence, "A sentence") for sentence in as_list(values, "The sentences")]
+    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in chain.from_iterable(sentences)):
         raise CorpusError("Give sentences and their tags, a Corpus, or sentences of (word, tag) pairs.")
-    return [[word for word, _ in row] for row in pairs], [[tag for _, tag in row] for row in pairs]
+    words = [[word for word, _ in sentence] for sentence in sentences]
+    tags = [[tag for _, tag in sentence] for sentence in sentences]
+    return words, tags
 
 
-def _are_tags(examples: list[Any], labels: list[Any]) -> bool:
+def _has_label_per_token(examples: Sequence[object], labels: Sequence[object]) -> bool:
+    """Tell whether every example is a list of tokens, and has as many labels as tokens."""
+    contents = (content_of(example) if isinstance(example, dict) else example for example in examples)
     return bool(labels) and all(
         isinstance(tags, list | tuple) and isinstance(words, list | tuple) and len(words) == len(tags)
-        for words, tags in zip((content_of(e) if isinstance(e, dict) else e for e in examples), labels, strict=False)
+        for words, tags in zip(contents, labels, strict=False)
     )
 
 
 def _checked_tags(examples: list[Example], tags: Labels | None) -> list[list[Label]]:
-    rows = as_list(tags, "The tags")
-    if rows and isinstance(rows[0], str | int | float):
+    """Return each sentence's tags, after checking that there is exactly one for each token."""
+    tag_lists = as_list(tags, "The tags")
+    if tag_lists and isinstance(tag_lists[0], str | int | float):
         raise CorpusError("A tagger needs a tag for each token, and these are a label for each text.")
-    rows = [as_list(row, "A sentence's tags") for row in rows]
-    if len(rows) != len(examples):
-        raise CorpusError(f"There are {len(examples):,} sentences but {len(rows):,} lists of tags.")
-    for number, (words, row) in enumerate(zip(map(content_of, examples), rows, strict=True)):
+    tag_lists = [as_list(sentence_tags, "A sentence's tags") for sentence_tags in tag_lists]
+    if len(tag_lists) != len(examples):
+        raise CorpusError(f"There are {len(examples):,} sentences but {len(tag_lists):,} lists of tags.")
+    for number, (words, sentence_tags) in enumerate(zip(map(content_of, examples), tag_lists, strict=True)):
         if isinstance(words, str) and words:
             raise CorpusError(f"Sentence {number} is a string. Give its tokens as a list, one for each tag.")
-        if len(words) != len(row):
-            raise CorpusError(f"Sentence {number} has {len(words):,} tokens but {len(row):,} tags.")
-    flat = [*chain.from_iterable(rows)]
-    flat, starts = as_labels(flat, len(flat)), offsets(np.array([*map(len, rows)], int)).tolist()
-    if list in {*map(type, flat)}:
+        if len(words) != len(sentence_tags):
+            raise CorpusError(f"Sentence {number} has {len(words):,} tokens but {len(sentence_tags):,} tags.")
+
+    all_tags = list(chain.from_iterable(tag_lists))
+    all_tags = as_labels(all_tags, len(all_tags))
+    if list in set(map(type, all_tags)):
         raise CorpusError("A token has a list of tags. Give it one.")
-    return [flat[start:stop] for start, stop in pairwise(starts)]
+    starts = offsets(np.array(list(map(len, tag_lists)), int))
+    return [all_tags[start:stop] for start, stop in pairwise(starts.tolist())]

@@ -1,8 +1,8 @@
-"""Unlabelled texts to learn from or to choose among. They stream; a sample of bounded size is kept."""
+"""A pool: unlabelled texts to learn from or to choose among. They are streamed, and a bounded sample is kept."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import compress, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,73 +10,115 @@ import numpy as np
 from maxent_nlp.corpus.column_names import LABEL_NAMES
 from maxent_nlp.corpus.decoding import PathLike, source_name
 from maxent_nlp.corpus.reader import checked_inputs, open_input
-from maxent_nlp.corpus.schema import CONLL, Format
+from maxent_nlp.corpus.schema import CONLL, Format, Schema
 from maxent_nlp.corpus.types import Corpus
 from maxent_nlp.data.batches import length_of
 from maxent_nlp.data.copies import MinHashSignatures
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.python_inputs import as_sentences
 from maxent_nlp.errors import CorpusError, warn
+from maxent_nlp.runtime.arrays import Bools, Ints
 from maxent_nlp.text.examples import Example, content_of, is_feature_row
 
 Unlabelled = PathLike | Corpus | Iterable[Example]  # a string is a path
 
-_BATCH = 10_000
+_BATCH_EXAMPLES = 10_000
 
 
 class Pool(NamedTuple):
+    """The unlabelled texts that were kept."""
+
     examples: list[Example]  # distinct, in an order that does not depend on the file's
-    n_read: int
+    n_read: int  # the number of texts that were not blank, whether kept or not
 
 
 def read_pool(source: Unlabelled, labelled: Sequence[Dataset], most: int, most_characters: int, **reading: Any) -> Pool:
-    """Less blank texts, repeats, and copies of the `labelled` examples, the first of which show what kind they are."""
+    """Read unlabelled texts, dropping blanks, repeats, and copies or near-copies of the `labelled` examples.
+
+    If the texts pass either limit, a random sample of them is kept. The first of `labelled` shows what kind of
+    examples to read, and `reading` holds options for reading a file.
+    """
     name = source_name(source) if isinstance(source, str | os.PathLike) else "unlabelled"
-    kept: list[Example] = []
-    fingerprints, n_read, is_sampled = np.zeros(0, np.int64), 0, False
-    for batch in _batches(source, labelled[0], reading):
-        batch = [one for one in batch if "".join(content_of(one)).strip() or (is_feature_row(one) and one)]
-        n_read += len(batch)
-        if batch:  # those with the least fingerprints are a random sample
-            fingerprints, firsts = np.unique(
-                np.append(fingerprints, MinHashSignatures.of(batch).fingerprints), return_index=True
-            )
-            kept += batch
-            kept = [kept[n] for n in firsts[:most].tolist()]
-            del kept[max(int(np.cumsum([*map(length_of, kept)]).searchsorted(most_characters)), 1) :]
-            is_sampled |= len(kept) < len(fingerprints)
-            fingerprints = fingerprints[: len(kept)]
-    if not kept:
+    sample = _Sample(most, most_characters)
+    for batch in _read_batches(source, labelled[0], reading):
+        sample.add([example for example in batch if _has_content(example)])
+    if not sample.examples:
         raise CorpusError(f"{name}: the pool has no texts")
-    if is_sampled:
-        warn(f"{name}: a random {len(kept):,} of the {n_read:,} texts are used.")
-    groups = MinHashSignatures.join(
-        [MinHashSignatures.of(kept), *(data.sketch() for data in labelled if len(data))]
-    ).groups()
-    is_known = np.isin(groups[: len(kept)], groups[len(kept) :])
-    if is_known.all():
+    if sample.is_partial:
+        warn(f"{name}: a random {len(sample.examples):,} of the {sample.n_seen:,} texts are used.")
+
+    is_copy = _are_copies(sample.examples, labelled)
+    if is_copy.all():
         raise CorpusError(f"{name}: every text of the pool is also a labelled example, or nearly")
-    if is_known.any():
-        warn(f"{name}: left out {is_known.sum():,} text(s) that the labelled examples have too, or nearly.")
-    return Pool([one for one, known in zip(kept, is_known.tolist(), strict=True) if not known], n_read)
+    if is_copy.any():
+        warn(f"{name}: left out {is_copy.sum():,} text(s) that the labelled examples have too, or nearly.")
+    return Pool(list(compress(sample.examples, ~is_copy)), sample.n_seen)
 
 
-def _batches(source: Unlabelled, like: Dataset, reading: dict[str, Any]) -> Iterator[list[Example]]:
+class _Sample:
+    """A random sample of the distinct examples in a stream: those with the least fingerprints, in that order."""
+
+    def __init__(self, max_examples: int, max_characters: int) -> None:
+        self._max_examples = max_examples
+        self._max_characters = max_characters
+        self._fingerprints: Ints = np.zeros(0, np.int64)
+        self.examples: list[Example] = []
+        self.n_seen = 0
+        self.is_partial = False  # whether a limit has left anything out
+
+    def add(self, batch: list[Example]) -> None:
+        if not batch:
+            return
+        self.n_seen += len(batch)
+        candidates = self.examples + batch
+        fingerprints = np.append(self._fingerprints, MinHashSignatures.of(batch).fingerprints)
+        distinct, first_positions = np.unique(fingerprints, return_index=True)
+        chosen = [candidates[n] for n in first_positions[: self._max_examples].tolist()]
+        ends = np.cumsum(list(map(length_of, chosen)))
+        n_fitting = int(ends.searchsorted(self._max_characters))
+        self.examples = chosen[: max(n_fitting, 1)]
+        self._fingerprints = distinct[: len(self.examples)]
+        self.is_partial |= len(self.examples) < len(distinct)
+
+
+def _has_content(example: Example) -> bool:
+    """Tell whether an example has text that is not blank, or is a table's row with at least one column."""
+    if "".join(content_of(example)).strip():
+        return True
+    return is_feature_row(example) and len(example) > 0
+
+
+def _are_copies(examples: list[Example], labelled: Sequence[Dataset]) -> Bools:
+    """Tell for each example whether it is a copy or a near-copy of a labelled one."""
+    signatures = [MinHashSignatures.of(examples)]
+    signatures += [data.sketch() for data in labelled if len(data)]
+    groups = MinHashSignatures.join(signatures).groups()
+    return np.isin(groups[: len(examples)], groups[len(examples) :])
+
+
+def _read_batches(source: Unlabelled, like: Dataset, reading: dict[str, Any]) -> Iterator[list[Example]]:
+    """Yield the source's examples in batches. A file is read in the way that the file of `like` was."""
     if isinstance(source, Corpus):
         warn("The labels of the pool are ignored.")
         source = source.texts
     if not isinstance(source, str | os.PathLike):
         examples = source if isinstance(source, Iterator) else iter(as_sentences(source))
-        while batch := [*islice(examples, _BATCH)]:
+        while batch := list(islice(examples, _BATCH_EXAMPLES)):
             yield as_sentences(batch)
         return
+    origin = like.origin
     if like.kind == "tagging":
-        task = like.origin.reading.get("task", "tag")
-        reading |= {"task": task, "columns": like.origin.file_columns, "target": like.origin.target}
-    opened, schema = open_input(source, known_labels=like.classes, remembered=like.origin.reading, **reading)
-    has_labels = (
-        schema.labels or schema.format is Format.FASTTEXT or LABEL_NAMES[0] & {*map(str.casefold, schema.names)}
-    )
-    if has_labels and schema.format not in CONLL:
-        warn(f"{opened.name}: the pool has labels, and they are ignored. To learn from them, name it as a corpus.")
-    yield from (part.texts for part in checked_inputs(opened, schema))
+        task = origin.reading.get("task", "tag")
+        reading |= {"task": task, "columns": origin.file_columns, "target": origin.target}
+    file, schema = open_input(source, known_labels=like.classes, remembered=origin.reading, **reading)
+    if _has_labels(schema) and schema.format not in CONLL:
+        warn(f"{file.name}: the pool has labels, and they are ignored. To learn from them, name it as a corpus.")
+    for part in checked_inputs(file, schema):
+        yield part.texts
+
+
+def _has_labels(schema: Schema) -> bool:
+    """Tell whether a file has labels, or a column that is plainly named as one."""
+    if schema.labels or schema.format is Format.FASTTEXT:
+        return True
+    return any(name.casefold() in LABEL_NAMES[0] for name in schema.names)
