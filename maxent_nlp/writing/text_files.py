@@ -16,42 +16,41 @@ _SPECIAL = re.compile(r'[-+=@,;\t\r\n"]')  # a cell with none of these is writte
 
 
 def write_csv(batches: Iterator[Table], file: BinaryIO, name: str) -> None:
-    """Write a CSV. Excel takes it for UTF-8 only by its byte-order mark."""
+    """Write a CSV file. It begins with a byte-order mark, without which Excel would not read it as UTF-8."""
     file.write(codecs.BOM_UTF8)
-    _write_delimited(batches, file, name, ",", "\r\n")
+    _write_delimited(batches, file, name, separator=",", line_end="\r\n")
 
 
 def write_tsv(batches: Iterator[Table], file: BinaryIO, name: str) -> None:
-    """Write a TSV, with quotes as in a CSV."""
-    _write_delimited(batches, file, name, "\t", "\n")
+    """Write a TSV file, with quotes as in a CSV."""
+    _write_delimited(batches, file, name, separator="\t", line_end="\n")
 
 
 def write_json_lines(batches: Iterator[Table], file: BinaryIO, name: str) -> None:
-    """Write an object for each row."""
+    """Write a JSON Lines file, with an object for each row."""
     for table in batches:
         names = table.distinct_names()
         lines = [as_json(dict(zip(names, row, strict=True))) + "\n" for row in table.rows()]
-        text = "".join(lines).replace("\ufeff", "\\ufeff")  # which a reader could take for a byte-order mark
+        text = "".join(lines).replace("\ufeff", "\\ufeff")  # a reader could take it for a byte-order mark
         file.write(text.encode(errors="replace"))
 
 
 def _write_delimited(batches: Iterator[Table], file: BinaryIO, name: str, separator: str, line_end: str) -> None:
-    needs_quotes, n_rows = _NEEDS_QUOTES[separator].search, 0
+    needs_quotes = _NEEDS_QUOTES[separator].search
+    n_rows = 0
 
     def escaped(cell: str) -> str:
-        cell = guarded(cell)
+        cell = guarded(cell)  # so that a spreadsheet does not run it as a formula
         return '"' + cell.replace('"', '""') + '"' if needs_quotes(cell) else cell
 
     for table in batches:
         lines = []
         for row in table.rows(with_header=not n_rows):
             cells = [cell if type(cell) is str else as_text(cell) for cell in row]
-            lines.append(
-                separator.join([escaped(cell) if _SPECIAL.search(cell) else cell for cell in cells]) + line_end
-            )
-            if "\0" in lines[-1]:
-                raise CorpusError(
-                    f"{name}: row {n_rows + len(lines):,} has a NUL character. Write a .jsonl or an .xlsx."
-                )
+            line = separator.join([escaped(cell) if _SPECIAL.search(cell) else cell for cell in cells])
+            lines.append(line + line_end)
+            if "\0" in line:
+                row_number = n_rows + len(lines)
+                raise CorpusError(f"{name}: row {row_number:,} has a NUL character. Write a .jsonl or an .xlsx.")
         n_rows += len(lines)
         file.write("".join(lines).encode(errors="replace"))
