@@ -1,4 +1,4 @@
-"""Shards on Dask workers.
+"""The store that keeps shards on Dask workers.
 
 Everything is a task and nothing is scattered, so the scheduler can recompute whatever a lost worker held.
 """
@@ -15,95 +15,119 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from maxent_nlp.errors import TrainingError
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.runtime import progress
-from maxent_nlp.store.parts import PartStore, Plan, part_shards
+from maxent_nlp.store.parts import PartStore, featurise_part
+from maxent_nlp.store.plan import Plan
 from maxent_nlp.store.shard import Shard
 
+if TYPE_CHECKING:
+    from distributed import Client, Future
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
 CONNECT_SECONDS = 10.0
-WORKERLESS_SECONDS = 120.0
+WORKERLESS_SECONDS = 120.0  # how long to wait while the scheduler has no worker
 _POLL_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
-class Block:
-    """The shards of one task."""
+class ShardGroup:
+    """The shards that one Dask task makes, and that one worker holds."""
 
     shards: list[Shard]
 
     def __sizeof__(self) -> int:
-        """Dask reads this, and so moves the weights to the shards rather than the shards to the weights."""
+        """Return the size in bytes. Dask reads it, and so moves the weights to the shards and not the reverse."""
         return sum(shard.matrix.columns.nbytes + shard.matrix.values.nbytes for shard in self.shards)
 
 
 @dataclass(frozen=True)
 class RemoteShards:
+    """Shards on a cluster. They stand in for `Shards`, but can be read only through `map_groups` or the store."""
+
     cluster: "Cluster"
-    blocks: list[Any]  # futures
+    groups: "list[Future[ShardGroup]]"
 
     def __add__(self, later: "RemoteShards") -> "RemoteShards":
-        return replace(self, blocks=self.blocks + later.blocks)
+        return replace(self, groups=self.groups + later.groups)
 
-    def map_blocks(self, function: Callable[[Sequence[Shard]], Any]) -> Iterator[Any]:
-        return self.cluster.results(self.cluster.submit(partial(_on_block, function), self.blocks))
+    def map_groups(self, function: Callable[[Sequence[Shard]], Result]) -> Iterator[Result]:
+        """Apply a function to each group's shards on the worker that holds them, and yield the results in order."""
+        futures = self.cluster.submit(partial(_apply_to_group, function), self.groups)
+        return self.cluster.results(futures)
 
 
 class Cluster(PartStore):
+    """A `Store` whose shards are made and kept on Dask workers. Its methods take and return `RemoteShards`."""
+
     is_remote = True
 
     def __init__(self, client: Any, folder: Path, plan: Plan) -> None:
         super().__init__(folder, plan)
-        self._client = client
-        self._texts: dict[Path, Any] = {}
+        self._client: Client = client
+        self._uploaded_parts: dict[Path, Future[bytes]] = {}
 
-    def map(self, function: Callable[[Any], Any], shards: Any) -> Iterable[Any]:
-        return chain.from_iterable(shards.map_blocks(partial(_each, function)))
+    def map(self, function: Callable[[Shard], Result], shards: Any) -> Iterable[Result]:
+        """Return the function's result for each shard, in order."""
+        return chain.from_iterable(shards.map_groups(partial(_apply_to_each, function)))
 
     def derive(self, function: Callable[[Shard], Shard], shards: Any) -> Any:
-        return replace(shards, blocks=self.submit(partial(_derived, function), shards.blocks))
+        """Return a new shard for each of these. They are computed on the workers, and stay there."""
+        return replace(shards, groups=self.submit(partial(_derive_group, function), shards.groups))
 
-    def map_parts(self, function: Callable[[bytes], Any], paths: Sequence[Path]) -> Iterable[Any]:
-        return self.results(self.submit(function, [*map(self._text, paths)]))
+    def map_parts(self, function: Callable[[bytes], Result], paths: Sequence[Path]) -> Iterable[Result]:
+        contents = [self._upload_part(path) for path in paths]
+        return self.results(self.submit(function, contents))
 
-    def shards(self, spec: FeatureSpec, paths: Sequence[Path], name: str) -> Any:
-        # Each block sends back a whole gradient, so there are only about 2√parts of them.
-        texts, size = [*map(self._text, paths)], max(math.isqrt(len(paths)) // 2, 1)
-        blocks = self.submit(partial(_featurised, spec), [texts[n : n + size] for n in range(0, len(texts), size)])
-        shards = RemoteShards(self, blocks)
-        with progress.bar("Finding features", len(blocks), "blocks") as advance:
-            for _ in shards.map_blocks(len):
+    def make_shards(self, spec: FeatureSpec, paths: Sequence[Path], spec_name: str) -> Any:
+        contents = [self._upload_part(path) for path in paths]
+        # Each group sends back a whole gradient, so there are only about 2√parts of them.
+        parts_per_group = max(math.isqrt(len(paths)) // 2, 1)
+        grouped = [contents[start : start + parts_per_group] for start in range(0, len(contents), parts_per_group)]
+        shards = RemoteShards(self, self.submit(partial(_featurise_group, spec), grouped))
+        with progress.bar("Finding features", len(shards.groups), "blocks") as advance:
+            for _ in shards.map_groups(len):  # waits for each group, without fetching it
                 advance(1)
         return shards
 
-    def submit(self, function: Callable[[Any], Any], inputs: Sequence[Any]) -> list[Any]:
-        """A future for each input. The function, with any weights in it, is sent once."""
+    def submit(self, function: Callable[..., Result], inputs: Sequence[object]) -> "list[Future[Result]]":
+        """Start a task for each input, and return their futures. Dask replaces a future in an input by its value.
+
+        The function, with any weights in it, is sent only once.
+        """
         if not inputs:
             return []
-        sent = self._send(pickle.loads, pickle.dumps(function, pickle.HIGHEST_PROTOCOL))
-        return list(self._client.map(_call, [sent] * len(inputs), inputs, pure=False))
+        remote_function = self._send(pickle.loads, pickle.dumps(function, pickle.HIGHEST_PROTOCOL))
+        return list(self._client.map(_call, [remote_function] * len(inputs), inputs, pure=False))
 
-    def results(self, futures: list[Any]) -> Iterator[Any]:
-        """In order, whichever finishes first, so that sums do not depend on the workers."""
-        waiting = deque(futures)
+    def results(self, futures: "list[Future[Result]]") -> Iterator[Result]:
+        """Yield the results in the order given, whichever finishes first, so that sums do not depend on the workers.
+
+        This empties the list, so that Dask can free each result once it has been read.
+        """
+        pending = deque(futures)
         futures.clear()
-        while waiting:
-            yield self._result(waiting.popleft())
+        while pending:
+            yield self._wait_for(pending.popleft())
 
-    def _result(self, future: Any) -> Any:
+    def _wait_for(self, future: "Future[Result]") -> Result:
+        """Return a future's result, turning Dask's failures into messages for the user."""
         from distributed import KilledWorker
         from distributed import TimeoutError as StillRunning
 
-        staffed_at = time.monotonic()
+        worker_last_seen = time.monotonic()
         try:
-            while time.monotonic() - staffed_at < WORKERLESS_SECONDS:
+            while time.monotonic() - worker_last_seen < WORKERLESS_SECONDS:
                 try:
                     return future.result(_POLL_SECONDS)
                 except StillRunning:
                     if self._client.nthreads():
-                        staffed_at = time.monotonic()
+                        worker_last_seen = time.monotonic()
         except KilledWorker:
             raise TrainingError("Several Dask workers died on the same task. They may need more memory.") from None
         except ImportError as error:
@@ -112,21 +136,22 @@ class Cluster(PartStore):
             raise TrainingError(f"The Dask scheduler was lost, or it cancelled the work: {error}") from None
         raise TrainingError(f"The Dask scheduler has had no worker for {WORKERLESS_SECONDS:g} s. Start `dask worker`.")
 
-    def _text(self, part: Path) -> Any:
-        """Workers need not see this machine's files."""
-        if part not in self._texts:
-            self._texts[part] = self._send(bytes, part.read_bytes())
-        return self._texts[part]
+    def _upload_part(self, part: Path) -> "Future[bytes]":
+        """Send a part's content to the cluster, once. So workers need not see this machine's files."""
+        if part not in self._uploaded_parts:
+            self._uploaded_parts[part] = self._send(bytes, part.read_bytes())
+        return self._uploaded_parts[part]
 
-    def _send(self, decode: Callable[[bytes], Any], content: bytes) -> Any:
+    def _send(self, decode: Callable[[bytes], Result], content: bytes) -> "Future[Result]":
+        """Send bytes inside a task that decodes them."""
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")  # its advice is to scatter
             return self._client.submit(decode, content, pure=False)
 
 
 @contextmanager
-def connect(scheduler: Any) -> Iterator[Any]:
-    """A Dask client. `scheduler` is an address, or a `distributed.Client`, which is left open."""
+def connect(scheduler: "str | Client") -> "Iterator[Client]":
+    """Yield a Dask client. `scheduler` is an address, or a `distributed.Client`, which is left open."""
     try:
         from distributed import Client
     except ImportError:
@@ -146,21 +171,24 @@ def connect(scheduler: Any) -> Iterator[Any]:
         client.close()
 
 
-def _call(function: Callable[[Any], Any], argument: Any) -> Any:
+# The workers run the functions below. They are at the top level so that they pickle.
+
+
+def _call(function: Callable[[Item], Result], argument: Item) -> Result:
     return function(argument)
 
 
-def _on_block(function: Callable[[Sequence[Shard]], Any], block: Block) -> Any:
-    return function(block.shards)
+def _apply_to_group(function: Callable[[Sequence[Shard]], Result], group: ShardGroup) -> Result:
+    return function(group.shards)
 
 
-def _each(function: Callable[[Shard], Any], shards: Sequence[Shard]) -> list[Any]:
-    return [*map(function, shards)]
+def _apply_to_each(function: Callable[[Shard], Result], shards: Sequence[Shard]) -> list[Result]:
+    return [function(shard) for shard in shards]
 
 
-def _derived(function: Callable[[Shard], Shard], block: Block) -> Block:
-    return Block(_each(function, block.shards))
+def _derive_group(function: Callable[[Shard], Shard], group: ShardGroup) -> ShardGroup:
+    return ShardGroup(_apply_to_each(function, group.shards))
 
 
-def _featurised(spec: FeatureSpec, texts: list[bytes]) -> Block:
-    return Block([shard for content in texts for shard in part_shards(spec, content)])
+def _featurise_group(spec: FeatureSpec, contents: list[bytes]) -> ShardGroup:
+    return ShardGroup([shard for content in contents for shard in featurise_part(spec, content)])

@@ -1,40 +1,51 @@
-"""Shards in memory."""
+"""The store that keeps shards in memory."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import islice
-from typing import Any
+from typing import TypeVar
 
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.features.extractor import Extractor
 from maxent_nlp.features.spec import FeatureSpec, Growth, fit_transform
 from maxent_nlp.runtime.parallel import thread_map
-from maxent_nlp.store.packing import Packed, PackedShards
+from maxent_nlp.store.packing import PackedShard, PackedShards
 from maxent_nlp.store.protocol import Shards
 from maxent_nlp.store.shard import Shard
 
+Result = TypeVar("Result")
+
 
 class InMemory:
-    is_remote, is_in_memory = False, True
+    """A `Store` that keeps its shards in lists, and works on them with threads."""
+
+    is_remote = False
+    is_in_memory = True
 
     def fit_transform(
-        self, extractor: Extractor, parts: Sequence[Dataset], growth: Growth | None = None
+        self, extractor: Extractor, example_sets: Sequence[Dataset], growth: Growth | None = None
     ) -> tuple[FeatureSpec, list[Shards]]:
-        # A model of priors alone has no example, and one empty shard.
-        batches = [part.batches() if len(part) or n == 0 else [] for n, part in enumerate(parts)]
-        spec, matrices = fit_transform(extractor, [batch.examples for own in batches for batch in own], growth)
+        """Build the vocabulary of all the sets of examples. Return its spec, and the shards of each set."""
+        # The first set gets a shard even if it is empty, as it is for a model of priors alone.
+        batches_by_set = [data.batches() if len(data) or n == 0 else [] for n, data in enumerate(example_sets)]
+        all_batches = [batch.examples for batches in batches_by_set for batch in batches]
+        spec, matrices = fit_transform(extractor, all_batches, growth)
         remaining = iter(matrices)
-        shards = [[*map(Shard.of, own, islice(remaining, len(own)))] for own in batches]
-        if spec.config.file.settings.length_scaling:
-            return spec, [PackedShards([*map(Packed.of, own)]) for own in shards]
-        return spec, [*shards]
+        shards_by_set = [[Shard.of(batch, next(remaining)) for batch in batches] for batches in batches_by_set]
+        if spec.config.file.settings.length_scaling:  # trainers will read scaled copies, and not these
+            return spec, [PackedShards(list(map(PackedShard.of, shards))) for shards in shards_by_set]
+        return spec, list(shards_by_set)
 
     def transform(self, spec: FeatureSpec, data: Dataset) -> Shards:
-        return [
-            *thread_map(lambda batch: Shard.of(batch, spec.transform(spec.tokenize(batch.examples))), data.batches())
-        ]
+        """Return the shards of further examples."""
 
-    def map(self, function: Callable[[Any], Any], shards: Iterable[Any]) -> Iterable[Any]:
+        def featurise(batch: Dataset) -> Shard:
+            return Shard.of(batch, spec.transform(spec.tokenize(batch.examples)))
+
+        return list(thread_map(featurise, data.batches()))
+
+    def map(self, function: Callable[[Shard], Result], shards: Shards) -> Iterable[Result]:
+        """Return the function's result for each shard, in order."""
         return thread_map(function, shards)
 
     def derive(self, function: Callable[[Shard], Shard], shards: Shards) -> Shards:
-        return [*thread_map(function, shards)]
+        """Return a new shard for each of these. They are computed now, and kept."""
+        return list(thread_map(function, shards))

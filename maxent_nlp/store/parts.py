@@ -1,4 +1,7 @@
-"""Examples in files, and from them a vocabulary and shards, by the same two functions on threads and on a cluster."""
+"""Examples in part files, and the vocabulary and the shards that are made from them.
+
+The work on one part is done by `count_part` and `featurise_part`, whether on a thread or on a cluster's worker.
+"""
 
 import itertools
 import json
@@ -7,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,133 +21,167 @@ from maxent_nlp.features.spec import FeatureSpec, Growth
 from maxent_nlp.features.vocabulary import VocabularyBuilder
 from maxent_nlp.runtime import container, kernels, progress
 from maxent_nlp.runtime.memory import release_freed
-from maxent_nlp.store.plan import BATCHES_PER_PART, Plan
+from maxent_nlp.store.plan import MAX_BATCHES_PER_PART, Plan
 from maxent_nlp.store.protocol import Shards
 from maxent_nlp.store.shard import Shard
-from maxent_nlp.store.workspace import to_json, write, write_json
+from maxent_nlp.store.workspace import to_json, write_bytes, write_json
 
-_ARRAYS = {"targets": np.int32, "weights": np.float64, "row_starts": np.int64, "distributions": None}
+Result = TypeVar("Result")
+
+# The arrays of a Dataset that a part holds. Distributions may be booleans or floats, so numpy infers their type.
+_ARRAY_DTYPES = {"targets": np.int32, "weights": np.float64, "row_starts": np.int64, "distributions": None}
 
 
 @dataclass(frozen=True)
 class PartFiles:
-    """Files of a few batches each. The file `index` lists them once all are written."""
+    """Examples on disk, in parts of a few batches each. A part is compressed JSON."""
 
-    index: Path
-    like: Dataset  # with the same task, classes and origin
+    index: Path  # a file that lists the parts, once all are written
+    like: Dataset  # has the same task, classes and origin, which the parts do not record
 
     @property
     def paths(self) -> list[Path]:
-        return [*map(self.index.with_name, json.loads(self.index.read_bytes()))]
+        """The path of each part, in order."""
+        return [self.index.with_name(name) for name in json.loads(self.index.read_bytes())]
 
-    def write(self, batches: Iterable[Dataset], per_part: int, advance: Callable[[int], object] = int) -> None:
-        names = []
-        for number, group in itertools.groupby(enumerate(batches), lambda pair: pair[0] // per_part):
-            records = [_to_record(batch) for _, batch in group]
-            names.append(f"{self.index.name}-{number}")
-            content = zlib.compress(to_json(records), 1)
-            write(self.index.with_name(names[-1]), lambda file: file.write(content))  # noqa: B023
-            advance(sum(len(record["examples"]) for record in records))
+    def write(
+        self, batches: Iterable[Dataset], batches_per_part: int, advance: Callable[[int], object] | None = None
+    ) -> None:
+        """Write the parts and then their index. After each part, `advance` is told its number of examples."""
+        names: list[str] = []
+        remaining = iter(batches)
+        while records := [_to_record(batch) for batch in itertools.islice(remaining, batches_per_part)]:
+            name = f"{self.index.name}-{len(names)}"
+            write_bytes(self.index.with_name(name), zlib.compress(to_json(records), level=1))
+            names.append(name)
+            if advance is not None:
+                advance(sum(len(record["examples"]) for record in records))
         write_json(self.index, names)
 
     def head(self) -> Dataset:
-        return self._like(read_part(self.paths[0].read_bytes()))
+        """Return the examples of the first part."""
+        return self._join(_read_part(self.paths[0].read_bytes()))
 
     def first_rows(self, n_rows: int) -> Dataset:
+        """Return the examples that begin within the first `n_rows` rows."""
         batches: list[Dataset] = []
         for path in self.paths:
-            if sum(len(batch.targets) for batch in batches) < n_rows:
-                batches += read_part(path.read_bytes())
-        return self._like(batches).first_rows(n_rows)
+            if sum(len(batch.targets) for batch in batches) >= n_rows:
+                break
+            batches += _read_part(path.read_bytes())
+        return self._join(batches).first_rows(n_rows)
 
-    def _like(self, batches: list[Dataset]) -> Dataset:
+    def _join(self, batches: list[Dataset]) -> Dataset:
+        """Join batches that were read from parts, and give them back their task, classes and origin."""
         return replace(Dataset.join(batches), classes=self.like.classes, kind=self.like.kind, origin=self.like.origin)
 
 
 class PartStore:
-    """A store that makes its shards from part files. A run that starts again finds what it has already made."""
+    """The base of the stores that make their shards from part files, on disk and on a cluster.
 
-    is_remote = is_in_memory = False
+    Its files are numbered in the order in which they are needed. So a run that starts again finds what it has
+    already made.
+    """
+
+    is_remote = False
+    is_in_memory = False
 
     def __init__(self, folder: Path, plan: Plan) -> None:
-        self._folder, self._plan, self._numbers = folder, plan, itertools.count()
+        self._folder = folder
+        self._plan = plan
+        self._file_numbers = itertools.count()
 
-    def map_parts(self, function: Callable[[bytes], Any], paths: Sequence[Path]) -> Iterable[Any]:
-        """The function's result for each part's content, in order."""
+    def map_parts(self, function: Callable[[bytes], Result], paths: Sequence[Path]) -> Iterable[Result]:
+        """Return the function's result for each part's content, in order."""
         raise NotImplementedError
 
-    def shards(self, spec: FeatureSpec, paths: Sequence[Path], name: str) -> Shards:
-        """`name` tells this spec from others."""
+    def make_shards(self, spec: FeatureSpec, paths: Sequence[Path], spec_name: str) -> Shards:
+        """Return the shards of these parts. `spec_name` keeps their files apart from those of other specs."""
         raise NotImplementedError
 
     def fit_transform(
-        self, extractor: Extractor, parts: Sequence[PartFiles | Dataset], growth: Growth | None = None
+        self, extractor: Extractor, example_sets: Sequence[PartFiles | Dataset], growth: Growth | None = None
     ) -> tuple[FeatureSpec, list[Shards]]:
+        """Build the vocabulary of all the sets of examples. Return its spec, and the shards of each set."""
         assert growth is None, "a model is continued in memory"
-        sides, name = [*map(self._paths, parts)], f"spec{next(self._numbers)}"
-        if not (saved := self._folder / name).exists():
-            content = container.pack(spec_to_data(self._count(extractor, [*itertools.chain(*sides)])))
-            write(saved, lambda file: file.write(content))
+        paths_by_set = [self._part_paths(examples) for examples in example_sets]
+        spec_name = f"spec{next(self._file_numbers)}"
+        spec_file = self._folder / spec_name
+        if not spec_file.exists():
+            all_paths = list(itertools.chain.from_iterable(paths_by_set))
+            write_bytes(spec_file, container.pack(spec_to_data(self._build_spec(extractor, all_paths))))
         release_freed()
-        spec = spec_from_data(container.read(saved), extractor.config.annotator, extractor.config.segmenter)
-        return spec, [self.shards(spec, side, name) for side in sides]
+        spec = spec_from_data(container.read(spec_file), extractor.config.annotator, extractor.config.segmenter)
+        return spec, [self.make_shards(spec, paths, spec_name) for paths in paths_by_set]
 
     def transform(self, spec: FeatureSpec, data: Dataset) -> Shards:
-        return self.shards(spec, self._paths(data), "shards")
+        """Return the shards of further examples."""
+        return self.make_shards(spec, self._part_paths(data), spec_name="shards")
 
-    def _paths(self, part: PartFiles | Dataset) -> list[Path]:
-        if isinstance(part, PartFiles):
-            return part.paths
-        files = PartFiles(self._folder / f"examples{next(self._numbers)}", part)
-        batches = self._plan.batches(range(len(part)), part.examples.__getitem__)
-        files.write((part.take(np.array(batch)) for batch in batches), BATCHES_PER_PART)
+    def _part_paths(self, examples: PartFiles | Dataset) -> list[Path]:
+        """Return the paths of the examples' parts. If the examples are in memory, write the parts first."""
+        if isinstance(examples, PartFiles):
+            return examples.paths
+        files = PartFiles(self._folder / f"examples{next(self._file_numbers)}", like=examples)
+        batch_indices = self._plan.batches(range(len(examples)), examples.examples.__getitem__)
+        files.write((examples.take(np.array(indices)) for indices in batch_indices), MAX_BATCHES_PER_PART)
         return files.paths
 
-    def _count(self, extractor: Extractor, paths: list[Path]) -> FeatureSpec:
-        """Count the parts, forgetting the rarest combinations whenever the tally outgrows its share of memory.
+    def _build_spec(self, extractor: Extractor, paths: list[Path]) -> FeatureSpec:
+        """Count the parts' features, forgetting the rarest whenever the counts outgrow their share of memory.
 
-        The parts are shuffled, so a combination that is common overall is common in any stretch of them, and survives.
+        The parts are shuffled, so a feature that is common overall is common in any stretch of them, and survives.
         """
         extractor = extractor.with_frequencies(
-            batch.examples for path in paths for batch in read_part(path.read_bytes())
+            batch.examples for path in paths for batch in _read_part(path.read_bytes())
         )
-        tally, plan = VocabularyBuilder(len(extractor.families)), self._plan
+        plan = self._plan
+        builder = VocabularyBuilder(len(extractor.families))
         with progress.bar("Counting features", len(paths), "parts") as advance:
-            for counted in self.map_parts(partial(count_part, extractor.config), paths):
-                tally.merge(counted)
-                if tally.size > plan.most_nodes:
-                    tally = tally.pruned(plan.most_nodes // 2)
+            for part_counts in self.map_parts(partial(count_part, extractor.config), paths):
+                builder.merge(part_counts)
+                if builder.size > plan.most_nodes:
+                    builder = builder.pruned(plan.most_nodes // 2)
                     release_freed()
                 advance(1)
-        floor = tally.least_support(plan.most_columns)
-        return FeatureSpec(
-            extractor, tally.freeze([max(b.template.min_count, floor) for b in extractor.family_blocks])[0]
-        )
-
-
-def _to_record(batch: Dataset) -> dict[str, Any]:
-    arrays = {name: getattr(batch, name) for name in _ARRAYS}
-    return {"examples": batch.examples} | {name: array.tolist() for name, array in arrays.items() if array is not None}
-
-
-def _from_record(record: dict[str, Any]) -> Dataset:
-    arrays: dict[str, Any] = {name: np.array(record[name], dtype) for name, dtype in _ARRAYS.items() if name in record}
-    return Dataset(record["examples"], [], **arrays)
-
-
-def read_part(content: bytes) -> list[Dataset]:
-    """Its batches, with their labels as numbers alone."""
-    return [*map(_from_record, json.loads(zlib.decompress(content)))]
+        min_count_that_fits = builder.least_support(plan.most_columns)
+        min_counts = [max(block.template.min_count, min_count_that_fits) for block in extractor.family_blocks]
+        vocabulary = builder.freeze(min_counts)[0]
+        return FeatureSpec(extractor, vocabulary)
 
 
 def count_part(config: ExtractorConfig, content: bytes) -> VocabularyBuilder:
+    """Count the features of one part, given the content of its file."""
     kernels.expect(kernels.ALWAYS_COMPILED)
-    extractor = Extractor(config)  # its own, since a shared tokenizer would keep every tally's symbols alive
-    tally = VocabularyBuilder(len(extractor.families))
-    tally.count(extractor, (batch.examples for batch in read_part(content)))
-    return tally
+    extractor = Extractor(config)  # a new one, since a shared tokenizer would keep every part's symbols alive
+    builder = VocabularyBuilder(len(extractor.families))
+    builder.count(extractor, (batch.examples for batch in _read_part(content)))
+    return builder
 
 
-def part_shards(spec: FeatureSpec, content: bytes) -> Iterable[Shard]:
+def featurise_part(spec: FeatureSpec, content: bytes) -> Iterable[Shard]:
+    """Return a shard for each batch of one part, given the content of its file."""
     kernels.expect(kernels.ALWAYS_COMPILED)
-    return (Shard.of(batch, spec.transform(spec.tokenize(batch.examples))) for batch in read_part(content))
+    return (Shard.of(batch, spec.transform(spec.tokenize(batch.examples))) for batch in _read_part(content))
+
+
+def _read_part(content: bytes) -> list[Dataset]:
+    """Return a part's batches. They have their targets, but not the classes that those stand for."""
+    return [_from_record(record) for record in json.loads(zlib.decompress(content))]
+
+
+def _to_record(batch: Dataset) -> dict[str, Any]:
+    """Return a batch as JSON data."""
+    record: dict[str, Any] = {"examples": batch.examples}
+    for name in _ARRAY_DTYPES:
+        array = getattr(batch, name)
+        if array is not None:
+            record[name] = array.tolist()
+    return record
+
+
+def _from_record(record: dict[str, Any]) -> Dataset:
+    arrays: dict[str, Any] = {
+        name: np.array(record[name], dtype) for name, dtype in _ARRAY_DTYPES.items() if name in record
+    }
+    return Dataset(record["examples"], classes=[], **arrays)

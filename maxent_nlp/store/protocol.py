@@ -2,30 +2,34 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from maxent_nlp.data.copies import MinHashSignatures
-from maxent_nlp.data.dataset import Dataset, LabelledLike, Origin
+from maxent_nlp.data.dataset import Dataset, HasClasses, Origin
 from maxent_nlp.features.extractor import Extractor
 from maxent_nlp.features.spec import FeatureSpec, Growth
 from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.store.shard import Shard
 
-Shards = Sequence[Shard]  # `+` joins two that a store has made together
+Result = TypeVar("Result")
+Shards = Sequence[Shard]  # `+` joins two of these that came from one call of `Store.fit_transform`
 
 
 class Part(Protocol):
-    """Some examples in the order in which they are trained on: a Dataset, or files."""
+    """Some examples in the order in which they are trained on: a `Dataset` in memory, or `PartFiles` on disk."""
 
     def head(self) -> Dataset:
-        """All of them, or as many as are worth loading."""
+        """Return all the examples if they are in memory, and otherwise the first few batches."""
 
     def first_rows(self, n_rows: int) -> Dataset:
-        """The first examples that have about this many rows."""
+        """Return the examples that begin within the first `n_rows` rows."""
 
 
-class Data(LabelledLike, Protocol):
-    """A Dataset, or one too large for memory, which keeps only a few numbers for each example there."""
+class Data(HasClasses, Protocol):
+    """A whole corpus before it is split: a `Dataset`, or a `SpilledDataset` if it is too large for memory.
+
+    The latter keeps only a few numbers for each example in memory. `Dataset` describes each of these members.
+    """
 
     @property
     def weights(self) -> Floats: ...
@@ -45,25 +49,31 @@ class Data(LabelledLike, Protocol):
 
     def sketch(self) -> MinHashSignatures: ...
     def with_weights(self, weights: Floats) -> "Data": ...
-    def split(self, training: Ints, held: Ints) -> tuple[Part, Dataset]: ...
+    def split(self, training: Ints, held_out: Ints) -> tuple[Part, Dataset]: ...
 
 
 class Store(Protocol):
-    """Functions given to a store must pickle."""
+    """A place that makes shards, keeps them, and applies functions to them.
 
-    is_remote: bool  # shards can be read only through `map`
+    The functions must pickle, since they may be sent to a cluster.
+    """
+
+    is_remote: bool  # if so, shards can be read only through `map`
     is_in_memory: bool
 
     def fit_transform(
-        self, extractor: Extractor, parts: Sequence[Any], growth: Growth | None = None
+        self, extractor: Extractor, example_sets: Sequence[Any], growth: Growth | None = None
     ) -> tuple[FeatureSpec, list[Shards]]:
-        """The spec of these parts, and each one's shards."""
+        """Build the vocabulary of all the sets of examples. Return its spec, and the shards of each set.
+
+        Every store takes a `Dataset` as a set. Those on disk and on a cluster take `PartFiles` too.
+        """
 
     def transform(self, spec: FeatureSpec, data: Dataset) -> Shards:
-        """The shards of further examples."""
+        """Return the shards of further examples."""
 
-    def map(self, function: Callable[[Any], Any], shards: Iterable[Any]) -> Iterable[Any]:
-        """The function's result for each shard, in order."""
+    def map(self, function: Callable[[Shard], Result], shards: Shards) -> Iterable[Result]:
+        """Return the function's result for each shard, in order."""
 
     def derive(self, function: Callable[[Shard], Shard], shards: Shards) -> Shards:
-        """New shards, kept the same way, each a function of one of these. A store may work them out on every read."""
+        """Return a new shard for each of these, kept in the same way. A store may compute them on every read."""

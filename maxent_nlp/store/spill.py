@@ -1,6 +1,8 @@
-"""A Dataset too large for memory. It goes into buckets by fingerprint, and comes out in that order as parts.
+"""A dataset that is too large for memory, and so is spilled to disk.
 
-The order does not depend on the file's. Only a few numbers for each example stay in memory, to choose the split.
+Its examples go into bucket files by fingerprint, and come out as parts in the order of their fingerprints. That
+shuffles them, in an order that does not depend on the file's. Only a few numbers for each example stay in memory, to
+choose the split.
 """
 
 import json
@@ -21,22 +23,34 @@ from maxent_nlp.data.copies import MinHashSignatures
 from maxent_nlp.data.dataset import Dataset, Kind, Origin
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.runtime import progress
-from maxent_nlp.runtime.arrays import Floats, Ints
-from maxent_nlp.store.parts import PartFiles, Plan
+from maxent_nlp.runtime.arrays import Array, Floats, Ints
+from maxent_nlp.store.parts import PartFiles
+from maxent_nlp.store.plan import Plan
 from maxent_nlp.store.workspace import to_json, write, write_json
 
-Row = Sequence[Any]  # fingerprint, label or labels, number in the corpus, example
-_FINGERPRINT_BITS, _BUCKET_BITS = 32, 8
-_ARRAYS = "fingerprints", "minima", "weights", "strata", "lengths"
-_MOST_BUCKET_BYTES = 8 << 20  # a larger one is split by the fingerprint's next bits
+# One example as JSON: its fingerprint, its label or labels, its index in the corpus, and the example itself.
+_Record = Sequence[Any]
+_FINGERPRINT, _LABEL, _INDEX, _EXAMPLE = range(4)
+
+_FINGERPRINT_BITS = 32
+_BUCKET_BITS = 8
+_MAX_BUCKET_BYTES = 8 << 20  # a larger bucket is split by the fingerprint's next bits
+
+_BUCKETS_FOLDER = "buckets"
+_ARRAYS_FILE = "examples.npz"  # the numbers that are kept for each example
+_WORDS_FILE = "words.json"  # the word counts, and the whole words
+
+_TRAINING, _HELD_OUT = 1, 2  # where a split puts an example; 0 leaves it out
 
 
 @dataclass(frozen=True)
 class SpilledDataset:
+    """A corpus whose examples are in a folder's buckets. It has the members of `Dataset` that training needs."""
+
     folder: Path
-    first: Dataset  # the first chunk, numbered by the whole corpus's classes
-    counts: Ints
-    characters: int
+    first_chunk: Dataset  # numbered by the whole corpus's classes
+    class_counts: Ints
+    n_characters: int  # in the whole corpus
     weights: Floats
     strata: Ints
     lengths: Ints
@@ -45,142 +59,210 @@ class SpilledDataset:
 
     @property
     def kind(self) -> Kind:
-        return self.first.kind
+        return self.first_chunk.kind
 
     @property
     def classes(self) -> list[Label]:
-        return self.first.classes
+        return self.first_chunk.classes
 
     @property
     def origin(self) -> Origin:
-        return self.first.origin
+        return self.first_chunk.origin
 
     @property
     def has_tokens(self) -> bool:
-        return self.first.has_tokens
+        return self.first_chunk.has_tokens
 
     def head(self) -> Dataset:
-        return self.first
+        """Return the examples that are in memory, which are the first that were read."""
+        return self.first_chunk
 
     def label_counts(self) -> Ints:
-        return self.counts
+        """Return, for each class, the number of rows of positive weight that have it."""
+        return self.class_counts
 
     def word_counts(self) -> Counter[str]:
-        return Counter(json.loads((self.folder / "words.json").read_bytes())[0])
+        """Return how often each token of a tagged corpus occurs."""
+        word_counts, _ = json.loads((self.folder / _WORDS_FILE).read_bytes())
+        return Counter(word_counts)
 
     def whole_words(self) -> set[str]:
-        return set(json.loads((self.folder / "words.json").read_bytes())[1])
+        """Return the words that the tagged characters of a segmentation corpus make."""
+        _, whole_words = json.loads((self.folder / _WORDS_FILE).read_bytes())
+        return set(whole_words)
 
     def sketch(self) -> MinHashSignatures:
-        with np.load(self.folder / "examples.npz") as arrays:
+        """Load the signatures by which copies and near-copies among the examples are found."""
+        with np.load(self.folder / _ARRAYS_FILE) as arrays:
             return MinHashSignatures(arrays["fingerprints"], arrays["minima"])
 
     def with_weights(self, weights: Floats) -> "SpilledDataset":
         return replace(self, weights=weights)
 
-    def split(self, training: Ints, held: Ints) -> tuple[PartFiles, Dataset]:
+    def split(self, training: Ints, held_out: Ints) -> tuple[PartFiles, Dataset]:
+        """Return the training examples as part files and the held-out examples in memory, given the indices of each.
+
+        This uses up the buckets. A resumed run reads the split that an earlier run wrote.
+        """
+        training_files = PartFiles(self.folder / "training", like=self.first_chunk)
+        held_out_file = self.folder / "held.json"
+        if not held_out_file.exists():
+            self._write_split(training, held_out, training_files, held_out_file)
+        shutil.rmtree(self.folder / _BUCKETS_FOLDER, ignore_errors=True)
+        return training_files, self._to_dataset(json.loads(held_out_file.read_bytes()))
+
+    def _write_split(self, training: Ints, held_out: Ints, training_files: PartFiles, held_out_file: Path) -> None:
+        """Write both sets in one pass over the buckets. The held-out file comes last, and marks the work as done."""
         assert self.plan is not None
-        files = PartFiles(self.folder / "training", self.first)
-        held_file = self.folder / "held.json"
-        if not held_file.exists():
-            sides = np.zeros(len(self.weights), np.int8)
-            sides[training], sides[held] = 1, 2
-            held_rows: list[Row] = []
+        destinations = np.zeros(len(self.weights), np.int8)
+        destinations[training] = _TRAINING
+        destinations[held_out] = _HELD_OUT
+        held_out_records: list[_Record] = []
 
-            def training_rows() -> Iterator[Row]:
-                for row in _in_order(self.folder / "buckets"):
-                    if sides[row[2]] == 1:
-                        yield row
-                    elif sides[row[2]] == 2:
-                        held_rows.append(row)
+        def training_records() -> Iterator[_Record]:
+            for record in _sorted_records(self.folder / _BUCKETS_FOLDER):
+                destination = destinations[record[_INDEX]]
+                if destination == _TRAINING:
+                    yield record
+                elif destination == _HELD_OUT:
+                    held_out_records.append(record)
 
-            with progress.bar("Shuffling", len(training), "texts") as advance:
-                batches = map(self._dataset, self.plan.batches(training_rows(), itemgetter(3)))
-                files.write(batches, self.plan.batches_per_part(self.characters), advance)
-            write_json(held_file, held_rows)
-        shutil.rmtree(self.folder / "buckets", ignore_errors=True)
-        return files, self._dataset(json.loads(held_file.read_bytes()))
+        with progress.bar("Shuffling", len(training), "texts") as advance:
+            batches = map(self._to_dataset, self.plan.batches(training_records(), itemgetter(_EXAMPLE)))
+            training_files.write(batches, self.plan.batches_per_part(self.n_characters), advance)
+        write_json(held_out_file, held_out_records)
 
-    def _dataset(self, rows: list[Row]) -> Dataset:
-        if not rows:
-            return self.first.take(np.zeros(0, int))
-        _, labels, numbers, examples = map(list, zip(*rows, strict=True))
+    def _to_dataset(self, records: list[_Record]) -> Dataset:
+        if not records:
+            return self.first_chunk.take(np.zeros(0, int))
+        _, labels, indices, examples = map(list, zip(*records, strict=True))
         corpus = Corpus(examples, labels, task="tag" if self.kind == "tagging" else "classify")
-        return replace(Dataset.like(self, corpus), weights=self.weights[numbers], origin=self.origin)
+        return replace(Dataset.like(self, corpus), weights=self.weights[indices], origin=self.origin)
 
 
 def spill(first: Corpus, chunks: Iterable[Corpus], folder: Path) -> SpilledDataset:
-    """Write the chunks, which begin with `first`, to buckets; unless an earlier run has."""
-    census = folder / "census.json"
-    if not census.exists():
-        write_json(census, _write_buckets(chunks, folder))
-    counts, characters = json.loads(census.read_bytes())
-    classes = sorted(counts)
-    with np.load(folder / "examples.npz") as arrays:
-        weights, strata, lengths = arrays["weights"], arrays["strata"], arrays["lengths"]
-    head = replace(Dataset.of(first).with_classes(classes), has_given_classes=False)
-    return SpilledDataset(
-        folder, head, np.array([counts[label] for label in classes]), characters, weights, strata, lengths
-    )
+    """Write a corpus to buckets in `folder`, unless an earlier run has. `chunks` must begin with `first`."""
+    totals_file = folder / "census.json"  # it is written last, and marks the work as done
+    if not totals_file.exists():
+        write_json(totals_file, _write_buckets(chunks, folder))
+    label_counts, n_characters = json.loads(totals_file.read_bytes())
+    classes = sorted(label_counts)
+    first_chunk = replace(Dataset.of(first).with_classes(classes), has_given_classes=False)
+    with np.load(folder / _ARRAYS_FILE) as arrays:
+        return SpilledDataset(
+            folder=folder,
+            first_chunk=first_chunk,
+            class_counts=np.array([label_counts[label] for label in classes]),
+            n_characters=n_characters,
+            weights=arrays["weights"],
+            strata=arrays["strata"],
+            lengths=arrays["lengths"],
+        )
+
+
+class _CorpusSummary:
+    """All that training needs to know of a corpus before it reads the examples again. It grows chunk by chunk."""
+
+    def __init__(self) -> None:
+        self.n_examples = 0
+        self.n_characters = 0
+        self.label_counts: dict[Label, int] = defaultdict(int)
+        self._word_counts: Counter[str] = Counter()
+        self._whole_words: set[str] = set()
+        self._arrays: dict[str, list[Array]] = defaultdict(list)  # under each name, an array for each chunk
+
+    def add(self, data: Dataset, signatures: MinHashSignatures) -> None:
+        self.n_examples += len(data)
+        self.n_characters += sum(map(length_of, data.examples))
+        for label, count in zip(data.classes, data.label_counts().tolist(), strict=True):
+            self.label_counts[label] += count
+        if data.kind == "tagging":
+            self._word_counts.update(data.word_counts())
+            self._whole_words |= data.whole_words()
+        self._arrays["fingerprints"].append(signatures.fingerprints)
+        self._arrays["minima"].append(signatures.minima)
+        self._arrays["weights"].append(data.weights)
+        self._arrays["strata"].append(_stratum_checksums(data))
+        self._arrays["lengths"].append(data.lengths.astype(np.int32))
+
+    def write(self, folder: Path) -> None:
+        """Write the numbers for each example, and the words."""
+        arrays: dict[str, Any] = {name: np.concatenate(chunks) for name, chunks in self._arrays.items()}
+        _, strata = np.unique(arrays["strata"], return_inverse=True)
+        arrays["strata"] = strata.astype(np.int32)
+        write(folder / _ARRAYS_FILE, lambda file: np.savez(file, **arrays))
+        write_json(folder / _WORDS_FILE, [self._word_counts, sorted(self._whole_words)])
+
+
+def _stratum_checksums(data: Dataset) -> Ints:
+    """Return each example's stratum as its label's checksum, which is the same whatever the order of the file."""
+    if data.kind == "tagging":
+        return np.zeros(len(data), np.uint32)
+    labels = [*data.classes, None]  # a multi-label example may have no label
+    checksums = np.array([zlib.crc32(to_json(label)) for label in labels], np.uint32)
+    return checksums[data.strata]
 
 
 def _write_buckets(chunks: Iterable[Corpus], folder: Path) -> tuple[dict[Label, int], int]:
-    """Returns each label's count, and the length of the corpus."""
-    buckets = folder / "buckets"
-    shutil.rmtree(buckets, ignore_errors=True)
-    buckets.mkdir()
-    counts: dict[Label, int] = defaultdict(int)
-    words: Counter[str] = Counter()
-    whole_words: set[str] = set()
+    """Write the buckets and the summary's files. Return each label's count, and the corpus's length in characters."""
+    buckets = folder / _BUCKETS_FOLDER
+    _make_empty_folder(buckets)
+    summary = _CorpusSummary()
     kinds: set[Kind] = set()
-    columns, n_examples, characters = [], 0, 0
     with progress.bar("Reading", None, "texts") as advance:
         for chunk in chunks:
-            data = Dataset.of(replace(chunk, weights=None)).with_weights(np.array(chunk.weights or [1.0] * len(chunk)))
-            if len(kinds := kinds | {data.kind}) > 1:
+            # The weights bypass the checks of a whole dataset, since those of one chunk may all be 0.
+            weights = np.array(chunk.weights or [1.0] * len(chunk))
+            data = Dataset.of(replace(chunk, weights=None)).with_weights(weights)
+            kinds.add(data.kind)
+            if len(kinds) > 1:
                 raise CorpusError(f"{chunk.name}: only some texts have several labels. Give --label-separator.")
-            sketch, numbers = data.sketch(), range(n_examples, n_examples + len(data))
-            _scatter(zip(sketch.fingerprints.tolist(), chunk.labels, numbers, data.examples, strict=True), buckets, 1)
-            for label, count in zip(data.classes, data.label_counts().tolist(), strict=True):
-                counts[label] += count
-            if data.kind == "tagging":
-                words.update(data.word_counts())
-                whole_words |= data.whole_words()
-            # A label's checksum numbers it alike in every chunk, whatever the order of the file.
-            codes = np.array([zlib.crc32(to_json(label)) for label in [*data.classes, None]], np.uint32)
-            strata = codes[data.strata] * (data.kind != "tagging")
-            columns.append((*sketch, data.weights, strata, data.lengths.astype(np.int32)))
-            n_examples, characters = numbers.stop, characters + sum(map(length_of, data.examples))
+            signatures = data.sketch()
+            indices = range(summary.n_examples, summary.n_examples + len(data))
+            records = zip(signatures.fingerprints.tolist(), chunk.labels, indices, data.examples, strict=True)
+            _append_to_buckets(records, buckets, depth=1)
+            summary.add(data, signatures)
             advance(len(data))
-    arrays: dict[str, Any] = dict(zip(_ARRAYS, map(np.concatenate, zip(*columns, strict=True)), strict=True))
-    arrays["strata"] = np.unique(arrays["strata"], return_inverse=True)[1].astype(np.int32)
-    write(folder / "examples.npz", lambda file: np.savez(file, **arrays))
-    write_json(folder / "words.json", [words, sorted(whole_words)])
-    return counts, characters
+    summary.write(folder)
+    return summary.label_counts, summary.n_characters
 
 
-def _scatter(rows: Iterable[Row], folder: Path, depth: int) -> None:
-    buckets, shift = defaultdict(list), _FINGERPRINT_BITS - depth * _BUCKET_BITS
-    for row in rows:
-        buckets[(row[0] >> shift) % (1 << _BUCKET_BITS)].append(row)
+def _append_to_buckets(records: Iterable[_Record], folder: Path, depth: int) -> None:
+    """Append each record to the bucket that one byte of its fingerprint names. Depth 1 takes the highest byte.
+
+    Each line of a bucket is a JSON list of records.
+    """
+    shift = _FINGERPRINT_BITS - depth * _BUCKET_BITS
+    buckets = defaultdict(list)
+    for record in records:
+        buckets[(record[_FINGERPRINT] >> shift) % (1 << _BUCKET_BITS)].append(record)
     for number, bucket in buckets.items():
         with open(folder / f"{number:03}", "ab") as file:
             file.write(to_json(bucket) + b"\n")
 
 
-def _in_order(folder: Path, depth: int = 1) -> Iterator[Row]:
+def _sorted_records(folder: Path, depth: int = 1) -> Iterator[_Record]:
+    """Yield the records of a folder's buckets, in order of fingerprint. Only one small bucket is held at a time."""
     for bucket in sorted(folder.glob("???")):
         with open(bucket, "rb") as file:
-            rows = (row for line in file for row in json.loads(line))
-            if bucket.stat().st_size <= _MOST_BUCKET_BYTES:
-                yield from sorted(rows, key=itemgetter(0, 1))
+            if bucket.stat().st_size <= _MAX_BUCKET_BYTES:
+                yield from sorted(_parse_records(file), key=itemgetter(_FINGERPRINT, _LABEL))
             elif depth * _BUCKET_BITS == _FINGERPRINT_BITS:  # all are copies of one text
-                yield from rows
+                yield from _parse_records(file)
             else:
-                finer = bucket.with_suffix(".split")
-                shutil.rmtree(finer, ignore_errors=True)
-                finer.mkdir()
-                while lines := file.readlines(_MOST_BUCKET_BYTES):
-                    _scatter((row for line in lines for row in json.loads(line)), finer, depth + 1)
-                yield from _in_order(finer, depth + 1)
-                shutil.rmtree(finer)
+                finer_buckets = bucket.with_suffix(".split")
+                _make_empty_folder(finer_buckets)
+                while lines := file.readlines(_MAX_BUCKET_BYTES):
+                    _append_to_buckets(_parse_records(lines), finer_buckets, depth + 1)
+                yield from _sorted_records(finer_buckets, depth + 1)
+                shutil.rmtree(finer_buckets)
+
+
+def _parse_records(lines: Iterable[bytes]) -> Iterator[_Record]:
+    return (record for line in lines for record in json.loads(line))
+
+
+def _make_empty_folder(folder: Path) -> None:
+    """Make a folder, first deleting whatever an interrupted run left there."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()

@@ -11,63 +11,79 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from filelock import BaseFileLock, FileLock
 
 from maxent_nlp.errors import TrainingError
+from maxent_nlp.runtime.outputs import PathLike
 
 _PREFIX = "maxent_nlp-"
-_ONCE = _PREFIX + "once-"  # a folder that no later run can use
+_SINGLE_USE_PREFIX = _PREFIX + "once-"  # marks a folder that no later run can use
+_NAME_DIGITS = 32  # a resumable folder is named by this many hexadecimal digits of a hash
 _LOCK = "lock"
-_KEPT_SECONDS = 7 * 24 * 3600
+_KEPT_SECONDS = 7 * 24 * 3600  # how long a killed run's folder waits to be resumed
 _SETTLING_SECONDS = 60  # a folder this new may not be locked yet
 
 
-def to_json(data: Any) -> bytes:
+def to_json(data: object) -> bytes:
+    """Encode data as JSON in UTF-8. A value of a type that JSON lacks is written as its `str`."""
     return json.dumps(data, ensure_ascii=False, default=str).encode(errors="surrogatepass")
 
 
 def write(path: Path, fill: Callable[[BinaryIO], object]) -> None:
-    """A file that exists is complete, whenever the process is killed."""
+    """Have `fill` write a temporary file, and rename that. So a file that exists is complete, even after a kill."""
     unfinished = path.with_name(path.name + ".tmp")
     with open(unfinished, "wb") as file:
         fill(file)
     os.replace(unfinished, path)
 
 
-def write_json(path: Path, data: Any) -> None:
-    write(path, lambda file: file.write(to_json(data)))
+def write_bytes(path: Path, content: bytes) -> None:
+    """Write bytes to a file, atomically."""
+    write(path, lambda file: file.write(content))
 
 
-def corpus_identity(path: Any) -> list[Any] | None:
-    """What changes when a file or a folder's files do; None for a pipe."""
+def write_json(path: Path, data: object) -> None:
+    """Write data to a file as JSON, atomically."""
+    write_bytes(path, to_json(data))
+
+
+def corpus_identity(path: PathLike) -> list[str] | None:
+    """Return a value that changes whenever a file, or a file in a folder, changes. For a pipe, return None."""
     real = Path(os.path.realpath(path))
     if path == "-" or not (real.is_file() or real.is_dir()):
         return None
     digest = hashlib.sha256()
-    for file in filter(Path.is_file, sorted(real.rglob("*")) if real.is_dir() else [real]):
+    entries = sorted(real.rglob("*")) if real.is_dir() else [real]
+    for file in filter(Path.is_file, entries):
         status = file.stat()
         digest.update(to_json([str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns]))
     return [str(real), digest.hexdigest()]
 
 
 @contextmanager
-def work_folder(identity: Any | None) -> Iterator[Path]:
-    """The folder of the run that `identity` describes. Only a kill or an interrupt leaves it behind."""
-    root = _root()
-    _sweep(root)
-    folder = root / (_PREFIX + hashlib.sha256(to_json([str(Path.home()), identity])).hexdigest()[:32])
-    lock, keep = None if identity is None else _claim(folder), False
-    resumable = lock is not None
+def work_folder(identity: object) -> Iterator[Path]:
+    """Yield a locked folder for a run's files, and delete it afterwards. Only a kill or an interrupt leaves it behind.
+
+    `identity` is JSON data that describes the run, and a later run with the same identity gets the same folder. If
+    it is None, or that folder cannot be claimed, the run gets a new folder and cannot be resumed.
+    """
+    root = _temporary_root()
+    _remove_abandoned_folders(root)
+    digest = hashlib.sha256(to_json([str(Path.home()), identity])).hexdigest()
+    folder = root / (_PREFIX + digest[:_NAME_DIGITS])
+    lock = None if identity is None else _claim(folder)
+    is_resumable = lock is not None
+    keep = False
     try:
         if lock is None:
-            folder = root / (_ONCE + os.urandom(8).hex())
+            folder = root / (_SINGLE_USE_PREFIX + os.urandom(8).hex())
             folder.mkdir(0o700)
             lock = _claim(folder)
         yield folder
     except KeyboardInterrupt:
-        keep = resumable
+        keep = is_resumable
         raise
     except OSError as error:
         raise TrainingError(
@@ -81,17 +97,22 @@ def work_folder(identity: Any | None) -> Iterator[Path]:
 
 
 def has_saved_work(folder: Path) -> bool:
+    """Tell whether an earlier run left files in a work folder."""
     return any(path.name != _LOCK for path in folder.iterdir())
 
 
-def _root() -> Path:
-    """/tmp is often held in memory, and emptied by a restart."""
-    on_disk = "TMPDIR" not in os.environ and os.access("/var/tmp", os.W_OK)
-    return Path("/var/tmp" if on_disk else os.environ.get("TMPDIR") or tempfile.gettempdir())
+def _temporary_root() -> Path:
+    """Return where work folders go. /var/tmp comes before /tmp, which is often in memory and emptied by a restart."""
+    if "TMPDIR" not in os.environ and os.access("/var/tmp", os.W_OK):
+        return Path("/var/tmp")
+    return Path(os.environ.get("TMPDIR") or tempfile.gettempdir())
 
 
 def _claim(folder: Path) -> BaseFileLock | None:
-    """Make the folder if need be, and lock it. None if it is in use, or if anyone else could have written in it."""
+    """Make the folder if need be, lock it, and return the lock.
+
+    Return None if it is in use, or if anyone else could have written in it.
+    """
     try:
         folder.mkdir(0o700, exist_ok=True)
         status = folder.lstat()
@@ -101,7 +122,7 @@ def _claim(folder: Path) -> BaseFileLock | None:
             return None
         lock = FileLock(folder / _LOCK)
         lock.acquire(blocking=False)
-    except OSError:  # as filelock's Timeout is
+    except OSError:  # this includes filelock's Timeout
         return None
     return lock
 
@@ -114,10 +135,13 @@ def _remove(folder: Path, lock: BaseFileLock) -> None:
         folder.rmdir()
 
 
-def _sweep(root: Path) -> None:
+def _remove_abandoned_folders(root: Path) -> None:
     """Remove what this user's killed runs left, once it cannot be resumed or has waited a week."""
-    for pattern, seconds in (_ONCE + "*", _SETTLING_SECONDS), (_PREFIX + "[0-9a-f]" * 32, _KEPT_SECONDS):
+    max_ages = {_SINGLE_USE_PREFIX + "*": _SETTLING_SECONDS, _PREFIX + "[0-9a-f]" * _NAME_DIGITS: _KEPT_SECONDS}
+    for pattern, max_age in max_ages.items():
         for folder in root.glob(pattern):
             with suppress(OSError):
-                if time.time() - folder.lstat().st_mtime > seconds and (lock := _claim(folder)):
+                age = time.time() - folder.lstat().st_mtime
+                lock = _claim(folder) if age > max_age else None
+                if lock is not None:
                     _remove(folder, lock)

@@ -26,7 +26,7 @@ def test_two_workers_match_one_machine_even_if_one_is_killed(pairs, templates, w
             calls.append(None)
             if len(calls) == 5:
                 client = objective.shards.cluster._client
-                holder = next(iter(client.who_has(objective.shards.blocks).values()))[0]
+                holder = next(iter(client.who_has(objective.shards.groups).values()))[0]
                 pid = client.run(os.getpid, workers=[holder])[holder]
                 lost.append(next(worker for worker in workers if worker.pid == pid))
                 lost[0].kill()

@@ -41,7 +41,7 @@ def test_order_gzip_and_bucket_size_do_not_change_the_model(pairs, templates, wr
     expected = saved(Classifier(templates, max_iter=3).fit_file(write(pairs)), tmp_path)
     packed = tmp_path / "sorted.tsv.gz"
     packed.write_bytes(gzip.compress(write(sorted(pairs, key=lambda pair: pair[1])).read_bytes()))
-    monkeypatch.setattr(spill, "_MOST_BUCKET_BYTES", 700)
+    monkeypatch.setattr(spill, "_MAX_BUCKET_BYTES", 700)
     assert saved(Classifier(templates, max_iter=3).fit_file(packed), tmp_path) == expected
 
 
@@ -124,7 +124,7 @@ def test_an_interrupted_fit_carries_on(pairs, templates, write, work, monkeypatc
     interrupt(monkeypatch, classifier, path, 5)
     (folder,) = work.iterdir()
     assert folder.stat().st_mode & 0o777 == 0o700
-    for name in "parts.count_part", "disk.part_shards", "spill._scatter":
+    for name in "parts.count_part", "disk.featurise_part", "spill._append_to_buckets":
         monkeypatch.setattr(f"maxent_nlp.store.{name}", None)
     history = classifier.fit_file(path).history_
     assert history[:5] == expected[:5]
@@ -178,7 +178,7 @@ def test_a_tagger_from_disk_reaches_the_optimum_found_in_memory(corpora, work, k
         Tagger(templates, **settings).fit(corpus),
         Tagger(templates, **settings).fit_file(corpora / "pos_en.txt"),
     )
-    np.testing.assert_allclose(*(np.vstack(one.predict_proba(corpus)) for one in (disk, whole)), atol=5e-3)
+    np.testing.assert_allclose(*(np.vstack(tagger.predict_proba(corpus)) for tagger in (disk, whole)), atol=5e-3)
     assert disk.model_.words == whole.model_.words and not list(work.iterdir())
     assert disk.training_["held_out_examples"] == whole.training_["held_out_examples"]
 
