@@ -36,7 +36,7 @@ def read_pool(source: Unlabelled, labelled: Sequence[Dataset], most: int, most_c
     """Read unlabelled texts, dropping blanks, repeats, and copies or near-copies of the `labelled` examples.
 
     If the texts pass either limit, a random sample of them is kept. The first of `labelled` shows what kind of
-    examples to read, and `reading` holds options for reading a file.
+    examples to read. Any further keyword arguments are options for reading a file.
     """
     name = source_name(source) if isinstance(source, str | os.PathLike) else "unlabelled"
     sample = _Sample(most, most_characters)
