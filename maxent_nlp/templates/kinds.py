@@ -2,42 +2,64 @@
 
 from typing import NamedTuple
 
-from maxent_nlp.templates import tree
 from maxent_nlp.templates.messages import ExpressionError
-from maxent_nlp.templates.tree import Call, Edge, Items, Node, Number, Slice, Text, Truth
+from maxent_nlp.templates.tree import Call, Edge, Items, Node, Number, Position, Slice, Text, Truth
 
 LITERALS = (Text, Number, Truth, Edge, Items)
 _KIND_NAMES = {"text": "text", "number": "a number", "truth": "a condition", "list": "a list", "edge": "BOS or EOS"}
 
 
-class Typed(NamedTuple):
+class Checked(NamedTuple):
+    """A checked node, with the kind of value that it gives."""
+
     node: Node
     kind: str  # text, number, truth, edge, list, or any for a user's attribute
-    many: bool = False  # one value for each element of a slice
+    per_element: bool = False  # it gives one value for each element of a slice
 
 
-def require(found: Typed, kind: str, hint: str = "") -> Node:
-    if found.kind not in (kind, "any"):
-        cause = f"{_KIND_NAMES[kind]} is needed here, and this is {_KIND_NAMES[found.kind]}"
-        raise ExpressionError(found.node.span, cause, hint)
-    return found.node
+def require_kind(value: Checked, kind: str, hint: str = "") -> Node:
+    """Return the value's node, or raise an error if the value is of another kind."""
+    if value.kind not in (kind, "any"):
+        cause = f"{_KIND_NAMES[kind]} is needed here, and this is {_KIND_NAMES[value.kind]}"
+        raise ExpressionError(value.node.span, cause, hint)
+    return value.node
 
 
-def as_number(found: Typed) -> Node:
-    if found.kind == "text" and not isinstance(found.node, Text):
-        return Call("number", (found.node,), span=found.node.span)
-    return require(found, "number", "Write the number without quotes." if isinstance(found.node, Text) else "")
+def as_number(value: Checked) -> Node:
+    """Return a node that gives a number. Text from the example is wrapped in `number(…)`; a string is refused."""
+    if isinstance(value.node, Text):
+        return require_kind(value, "number", "Write the number without quotes.")
+    if value.kind == "text":
+        return Call("number", (value.node,), span=value.node.span)
+    return require_kind(value, "number")
 
 
 def as_text(node: Node) -> Node:
+    """Turn a number literal into the string that was written for it. Return any other node unchanged."""
     return Text(node.typed, span=node.span) if isinstance(node, Number) else node
 
 
-def extent(node: Slice) -> tuple[str, str, int]:
-    """What a slice's two ends are counted from, and the difference of their offsets."""
+def slice_extent(node: Slice) -> tuple[tuple[str, str] | None, int]:
+    """Return what a slice's two ends are counted from, and the difference of their offsets.
 
-    def end(at: tree.Position | None, default: str) -> tuple[str, int]:
-        return (default, 0) if at is None else ("i" if at.relative else "end" if at.offset < 0 else "start", at.offset)
+    Each end is counted from its anchor: `start`, `end` or `i`. If both have the same anchor, None is returned for the
+    anchors, and the difference is the slice's length.
+    """
+    start_anchor, start = _anchor_and_offset(node.start, default_anchor="start")
+    stop_anchor, stop = _anchor_and_offset(node.stop, default_anchor="end")
+    anchors = None if start_anchor == stop_anchor else (start_anchor, stop_anchor)
+    return anchors, stop - start
 
-    (first, start), (last, stop) = end(node.start, "start"), end(node.stop, "end")
-    return ("", "", stop - start) if first == last else (first, last, stop - start)
+
+def fixed_length(node: Slice) -> int | None:
+    """Return a slice's length before it is clipped to the text, or None if the length depends on the text."""
+    anchors, difference = slice_extent(node)
+    return difference if anchors is None else None
+
+
+def _anchor_and_offset(position: Position | None, default_anchor: str) -> tuple[str, int]:
+    if position is None:
+        return default_anchor, 0
+    if position.relative:
+        return "i", position.offset
+    return "end" if position.offset < 0 else "start", position.offset

@@ -1,42 +1,55 @@
-"""A checked tree back to an expression that parses to the same tree."""
+"""Writes a checked tree as an expression that parses to the same tree."""
 
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.tree import Node, Position
 
+# Levels of precedence, from the loosest to the tightest.
 _OR, _AND, _NOT, _COMPARISON, _OPERAND = range(5)
 
 
 def quote(text: str) -> str:
-    """A string literal. The language has no escapes: a quote inside quotes of its own kind is doubled."""
-    return f'"{text}"' if "'" in text and '"' not in text else "'" + text.replace("'", "''") + "'"
+    """Return the text as a string literal of the template language, which has no backslash escapes."""
+    if "'" in text and '"' not in text:
+        return f'"{text}"'
+    return _single_quoted(text)
 
 
 def yaml_quote(text: str) -> str:
-    """One line of text as a YAML scalar that is read back unchanged."""
-    return "'" + text.replace("'", "''") + "'" if "\\" in text else quote(text)
+    """Return one line of text as a YAML scalar that is read back unchanged."""
+    if "\\" in text:  # inside double quotes, YAML would read a backslash as an escape
+        return _single_quoted(text)
+    return quote(text)
 
 
 def to_source(node: Node) -> str:
-    return _render(node)[0]
+    """Return the expression for a node, with only the parentheses that it needs."""
+    source, _ = _render(node)
+    return source
 
 
-def _inside(node: Node, level: int) -> str:
-    source, own_level = _render(node)
-    return source if own_level >= level else f"({source})"
+def _single_quoted(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _nested(node: Node, least_precedence: int) -> str:
+    """Return the node's source, in parentheses if it binds less tightly than its place requires."""
+    source, precedence = _render(node)
+    return source if precedence >= least_precedence else f"({source})"
 
 
 def _render(node: Node) -> tuple[str, int]:
+    """Return the node's source, and the precedence of its outermost operator."""
     match node:
         case tree.Or(parts):
-            return " or ".join(_inside(part, _AND) for part in parts), _OR
+            return " or ".join(_nested(part, _AND) for part in parts), _OR
         case tree.And(parts):
-            return " and ".join(_inside(part, _NOT) for part in parts), _AND
+            return " and ".join(_nested(part, _NOT) for part in parts), _AND
         case tree.Not(tree.Compare("==", left, right)) if not _is_numeric(left, right):
             return _comparison(left, "!=", right)
         case tree.Not(tree.In(left, right)) if not _is_numeric(left, right):
             return _comparison(left, "not in", right)
         case tree.Not(part):
-            return f"not {_inside(part, _NOT)}", _NOT
+            return f"not {_nested(part, _NOT)}", _NOT
         case tree.Compare(operator, left, right):
             return _comparison(left, operator, right)
         case tree.In(left, right):
@@ -45,12 +58,15 @@ def _render(node: Node) -> tuple[str, int]:
 
 
 def _is_numeric(left: Node, right: Node) -> bool:
-    """Between numbers, `a != b` is false for a non-number, and so is not the same as `not a == b`."""
+    """Tell whether a comparison may be between numbers.
+
+    Between numbers, `a != b` is false where one is missing, and so is not the same as `not a == b`.
+    """
     return isinstance(right, tree.Number) or (isinstance(left, tree.Call) and left.name not in ("prefix", "suffix"))
 
 
 def _comparison(left: Node, operator: str, right: Node) -> tuple[str, int]:
-    return f"{_inside(left, _OPERAND)} {operator} {_inside(right, _OPERAND)}", _COMPARISON
+    return f"{_nested(left, _OPERAND)} {operator} {_nested(right, _OPERAND)}", _COMPARISON
 
 
 def _operand(node: Node) -> str:
@@ -65,8 +81,8 @@ def _operand(node: Node) -> str:
             return name
         case tree.Items(items):
             return f"[{', '.join(map(to_source, items))}]"
-        case tree.Token(name, at):
-            return f"{name}[{_position(at)}]"
+        case tree.Token(name, position):
+            return f"{name}[{_position(position)}]"
         case tree.Slice("word", None, None):
             return "words"
         case tree.Slice(name, start, stop):
@@ -80,7 +96,9 @@ def _operand(node: Node) -> str:
     raise TypeError(f"not a node of a checked tree: {node!r}")
 
 
-def _position(at: Position | None) -> str:
-    if at is None:
+def _position(position: Position | None) -> str:
+    if position is None:
         return ""
-    return (f"i{at.offset:+}" if at.offset else "i") if at.relative else str(at.offset)
+    if not position.relative:
+        return str(position.offset)
+    return f"i{position.offset:+}" if position.offset else "i"

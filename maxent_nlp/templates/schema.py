@@ -1,4 +1,7 @@
-"""What a loaded template file holds, after `extends`, `drop` and lexicon edits."""
+"""What a loaded template file holds, after `extends`, `drop` and lexicon edits.
+
+The field names of `Origin`, `Template` and `Settings` are keys in model files (see `serialize`).
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -8,12 +11,12 @@ from typing import Any, Literal
 from maxent_nlp.templates.tree import Field, Lexicon, Node, Slice, Token, walk
 
 SEGMENTERS = "rjieba", "jieba", "hanzi", "char", "whitespace"
-OPINIONS = "positive_words", "negative_words"  # the lexicons behind `valence`
+OPINIONS = "positive_words", "negative_words"  # the lexicons from which a token's `valence` is computed
 
 
 @dataclass(frozen=True)
 class Origin:
-    """Where an expression's first character stands, counted from 1."""
+    """The place in a file of an expression's first character. Lines and columns count from 1."""
 
     file: str = "<template>"
     line: int = 1
@@ -22,19 +25,24 @@ class Origin:
 
 @dataclass(frozen=True)
 class Template:
-    """A rule (no values), a family (values) or, with `value: real`, one number."""
+    """One item under `features:`, with its options. It has one of three shapes.
+
+    - A rule has only a condition, and gives one feature: `word[i] == 'good' and y = 1`.
+    - A family has values, and gives a feature for each combination of them in the corpus: `word[i], word[i+1]`.
+    - With `value: real`, its single value is a number, which is the feature's value: `number(price)`.
+    """
 
     name: str
-    source: str
+    source: str  # the expression as written
     values: tuple[Node, ...]
     condition: Node | None
     value: Literal["binary", "count", "log", "real"] = "binary"
-    min_count: int = 1
-    prior: float = 0.0
-    strength: float = 1.0
-    sign: Literal["positive", "negative"] | None = None
-    fires_on: tuple[str, ...] = ()
-    not_on: tuple[str, ...] = ()
+    min_count: int = 1  # a family drops the combinations seen in fewer examples
+    prior: float = 0.0  # the weight's prior mean
+    strength: float = 1.0  # multiplies the weight's prior variance
+    sign: Literal["positive", "negative"] | None = None  # the side of zero on which the weight must stay
+    fires_on: tuple[str, ...] = ()  # texts on which the condition must hold
+    not_on: tuple[str, ...] = ()  # texts on which it must not hold
     origin: Origin = field(default=Origin(), compare=False)
     built_in: bool = False  # comes from a preset
 
@@ -43,14 +51,15 @@ class Template:
         return bool(self.values) and self.value != "real"
 
     def nodes(self) -> Iterator[Node]:
+        """Iterate over every node of the values, and then of the condition."""
         return iter(self._nodes)
 
     def lexicon_names(self) -> set[str]:
-        """Of the lexicons whose entries it looks for."""
-        reads_valence = any(isinstance(node, Token | Slice) and node.name == "valence" for node in self.nodes())
-        return {node.name for node in self.nodes() if isinstance(node, Lexicon)} | set(
-            OPINIONS if reads_valence else ()
-        )
+        """Return the names of the lexicons whose entries the template looks for."""
+        names = {node.name for node in self.nodes() if isinstance(node, Lexicon)}
+        if any(isinstance(node, Token | Slice) and node.name == "valence" for node in self.nodes()):
+            names.update(OPINIONS)
+        return names
 
     @cached_property
     def _nodes(self) -> tuple[Node, ...]:
@@ -77,11 +86,13 @@ class Settings:
 
 @dataclass(frozen=True)
 class TemplateFile:
+    """Checked templates, with the lexicons and settings that they need."""
+
     templates: tuple[Template, ...]
     lexicons: Mapping[str, tuple[str, ...]]  # entries as typed; the built-in ones are always present
     settings: Settings = Settings()
     labels: Mapping[str, str] = field(default_factory=dict)  # name used in rules → the corpus's label
-    columns: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()  # names for the columns of a CoNLL file, in order
     user_dict: tuple[str, ...] = ()  # the lines of a jieba user dictionary
     scores: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # by lexicon and entry, where there are any
     embeddings: tuple[Template, ...] = ()  # the templates that read the encoder
@@ -89,15 +100,15 @@ class TemplateFile:
     is_automatic: bool = field(default=False, compare=False)  # made to suit a table's columns; not saved
 
     def fields(self) -> list[str]:
-        """The columns of an example, other than its text, that the templates read."""
+        """Return the columns of an example, other than its text, that the templates read."""
         return list(self._fields)
 
     def paths(self) -> list[str | None]:
-        """Of every file that these templates depend on."""
+        """Return the paths of all files that these templates depend on. Some items may be None or built-in names."""
         return [*self.sources, self.settings.pos, self.settings.segmenter, self.settings.encoder]
 
     def reading(self) -> dict[str, Any]:
-        """What these templates ask of `read_corpus`."""
+        """Return the keyword arguments that `read_corpus` needs to read a corpus for these templates."""
         return {"fields": self.fields(), "columns": self.columns, "target": self.settings.target}
 
     @cached_property
