@@ -1,4 +1,4 @@
-"""The trained taggers that a template file names: as the source of `pos[i]`, and as its segmenter."""
+"""Loads and checks the trained taggers that a template file names: its source of `pos[i]`, and its segmenter."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,28 +15,30 @@ from maxent_nlp.text.jieba_engines import dictionary_tags
 from maxent_nlp.text.tokenizer import Tokenizer
 
 _SAMPLE_SENTENCES = 200
-_MOST_STRANGE_TAGS = 0.2  # of the tokens
+_MAX_UNKNOWN_TAG_SHARE = 0.2  # of the sample's tokens
 
 
 def annotator_for(file: TemplateFile) -> TaggingModel | None:
+    """Load the trained tagger that `pos:` names. Return None if it names jieba or nothing."""
     path = file.settings.pos
-    return (
-        None
-        if path is None or path == "jieba"
-        else _tagger(path, "'pos:' takes 'jieba', or the path of a trained tagger.")
-    )
+    if path is None or path == "jieba":
+        return None
+    return _load_tagger(path, advice="'pos:' takes 'jieba', or the path of a trained tagger.")
 
 
 def segmenter_for(file: TemplateFile) -> TaggingModel | None:
-    path, advice = file.settings.segmenter, "'segmenter:' takes the path of a model trained with --task segment."
+    """Load the trained model that `segmenter:` names. Return None if it names a built-in segmenter."""
+    path = file.settings.segmenter
     if path in SEGMENTERS:
         return None
-    if not (model := _tagger(path, advice)).cuts_words:
+    advice = "'segmenter:' takes the path of a model trained with --task segment."
+    model = _load_tagger(path, advice)
+    if not model.cuts_words:
         raise TemplateError(f"{path} does not cut text into words. {advice}")
     return model
 
 
-def _tagger(path: str, advice: str) -> TaggingModel:
+def _load_tagger(path: str, advice: str) -> TaggingModel:
     try:
         model = read_model(path)
     except ModelError as error:
@@ -46,29 +48,47 @@ def _tagger(path: str, advice: str) -> TaggingModel:
     return model
 
 
-def with_fitting_source(file: TemplateFile, examples: Sequence[Example]) -> TemplateFile:
-    """Refuse a source of `pos[i]` whose tags are not those of the examples' own column, which the model will learn.
+def reads_pos(template: Template) -> bool:
+    """Tell whether a template reads part-of-speech tags."""
+    return any(isinstance(node, Token | Slice | Ngrams) and node.name == "pos" for node in template.nodes())
 
-    A preset's source is left out instead, so that the model asks for the column.
+
+def with_compatible_pos_source(file: TemplateFile, examples: Sequence[Example]) -> TemplateFile:
+    """Check that the source of `pos[i]` has the tag set of the examples' pos column, which the model will learn from.
+
+    A source with other tags is refused. But if it is jieba and only presets read it, the file is returned without it,
+    so that the model asks for the column.
     """
-    readers = [template for template in file.templates if reads_pos(template)]
-    sample = [e for e in examples[:_SAMPLE_SENTENCES] if isinstance(e, dict) and isinstance(e.get("pos"), list)]
-    if file.settings.pos is None or not readers or not sample:
+    pos_templates = [template for template in file.templates if reads_pos(template)]
+    if file.settings.pos is None or not pos_templates:
         return file
-    tokens, annotator = Tokenizer("whitespace", {})([example["word"] for example in sample]), annotator_for(file)
-    given = annotator.annotate(tokens) if annotator else dictionary_tags(tokens.words.typed)
-    known = {str(tag) for example in sample for tag in example["pos"]}
-    strange = Counter(tag for tag in given if tag not in known)
-    if strange.total() <= _MOST_STRANGE_TAGS * len(given):
+    words, corpus_tags = _sample_words_and_tags(examples)
+    if not words:
         return file
-    if annotator is None and all(template.built_in for template in readers):
+    predicted_tags = _predict_tags(file, words)
+    unknown_tags = Counter(tag for tag in predicted_tags if tag not in corpus_tags)
+    if unknown_tags.total() <= _MAX_UNKNOWN_TAG_SHARE * len(predicted_tags):
+        return file
+    if file.settings.pos == "jieba" and all(template.built_in for template in pos_templates):
         return replace(file, settings=replace(file.settings, pos=None))
+    commonest = [tag for tag, _ in unknown_tags.most_common(5)]
     raise TemplateError(
-        f"'pos: {file.settings.pos}' gives tags such as {listing([tag for tag, _ in strange.most_common(5)])}, which "
-        f"the corpus's pos column does not have ({listing(sorted(known), 8)}). Name a tagger with the same tag set, "
-        "or train without that column."
+        f"'pos: {file.settings.pos}' gives tags such as {listing(commonest)}, which "
+        f"the corpus's pos column does not have ({listing(sorted(corpus_tags), most=8)}). "
+        "Name a tagger with the same tag set, or train without that column."
     )
 
 
-def reads_pos(template: Template) -> bool:
-    return any(isinstance(node, Token | Slice | Ngrams) and node.name == "pos" for node in template.nodes())
+def _sample_words_and_tags(examples: Sequence[Example]) -> tuple[list[list[str]], set[str]]:
+    """Return the words of each of the first sentences that have a pos column, and the set of their tags."""
+    sample = [row for row in examples[:_SAMPLE_SENTENCES] if isinstance(row, dict) and isinstance(row.get("pos"), list)]
+    words = [row["word"] for row in sample]
+    tags = {str(tag) for row in sample for tag in row["pos"]}
+    return words, tags
+
+
+def _predict_tags(file: TemplateFile, sentences: list[list[str]]) -> Sequence[str]:
+    """Return the tag that the file's source of `pos[i]` gives to each word, for all the sentences in one list."""
+    tokens = Tokenizer("whitespace", {})(sentences)
+    annotator = annotator_for(file)
+    return annotator.annotate(tokens) if annotator else dictionary_tags(tokens.words.typed)

@@ -1,10 +1,10 @@
-"""Templates bound to some labels and columns, and compiled."""
+"""Builds a feature extractor from templates, after binding them to the labels and columns of some examples."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from maxent_nlp.configuring.annotators import annotator_for, reads_pos, segmenter_for, with_fitting_source
-from maxent_nlp.configuring.default_templates import measured_on
+from maxent_nlp.configuring.annotators import annotator_for, reads_pos, segmenter_for, with_compatible_pos_source
+from maxent_nlp.configuring.default_templates import refit_numeric_templates
 from maxent_nlp.configuring.polarity import label_roles
 from maxent_nlp.data.dataset import Dataset, Origin
 from maxent_nlp.data.python_inputs import column_names
@@ -16,24 +16,25 @@ from maxent_nlp.text.jieba_engines import JIEBA_VALUES
 from maxent_nlp.text.normalize import han_runs
 from maxent_nlp.text.tokenizer import Tokenizer
 
-_FEW_EXAMPLES = 1_000
-OTHER_LABEL = "\ufdd0"  # stands for every label that no rule names
+_FEW_EXAMPLES = 1_000  # with fewer, most features occur only once, so presets do without their `min_count`
+_OTHER_LABEL = "\ufdd0"  # a noncharacter that stands for every label that no rule names
 
 
 def compile_for(file: TemplateFile, data: Dataset, tokenize: Tokenizer | None = None) -> Extractor:
-    """For training on `data`, from which a table's buckets and the labels' polarities are measured."""
-    labels, tagging = tuple(map(str, data.classes)), data.kind == "tagging"
+    """Build the extractor for training on `data`. A table's buckets and the labels' polarities are measured on it."""
+    labels = tuple(map(str, data.classes))
+    tagging = data.kind == "tagging"
     if file.is_automatic:
-        file = measured_on(file, data.examples)
-    if not tagging and len(data) < _FEW_EXAMPLES:  # most of what they teach occurs once
-        file = replace(file, templates=tuple(replace(t, min_count=1) if t.built_in else t for t in file.templates))
-    if tagging and file.settings.pos == "jieba" and not _has_chinese_or_pos(data):
-        # jieba has nothing to say about this corpus, so a preset does without it.
-        file = replace(file, templates=tuple(t for t in file.templates if not (t.built_in and reads_pos(t))))
-    if tagging and not _has_chinese(data):
-        file = replace(file, templates=tuple(t for t in file.templates if not (t.built_in and _reads_jieba(t))))
-    roles = label_roles(file, data.examples, data.targets, labels) if file.settings.polarity and not tagging else {}
-    return _compile(file, labels, data.examples, tagging, data.origin, roles, tokenize)
+        file = refit_numeric_templates(file, data.examples)
+    if tagging:
+        file = _without_needless_jieba(file, data)
+    elif len(data) < _FEW_EXAMPLES:
+        templates = (replace(template, min_count=1) if template.built_in else template for template in file.templates)
+        file = replace(file, templates=tuple(templates))
+    roles = {}
+    if file.settings.polarity and not tagging:
+        roles = label_roles(file, data.examples, data.targets, labels)
+    return _build_extractor(file, labels, data.examples, tagging, data.origin, roles, tokenize)
 
 
 def compile_unlabelled(
@@ -43,12 +44,16 @@ def compile_unlabelled(
     labels: Sequence[str] | None = None,
     tokenize: Tokenizer | None = None,
 ) -> Extractor:
-    """By default with the labels that the rules name, so that a rule fires wherever it could for some label."""
-    labels = (*(named_labels(file) if labels is None else labels), OTHER_LABEL)
-    return _compile(file, labels, examples, tagging, Origin(), {}, tokenize)
+    """Build an extractor for examples that have no labels.
+
+    By default its labels are those that the rules name, so that a rule fires wherever it could for some label.
+    """
+    if labels is None:
+        labels = named_labels(file)
+    return _build_extractor(file, (*labels, _OTHER_LABEL), examples, tagging, Origin(), roles={}, tokenize=tokenize)
 
 
-def _compile(
+def _build_extractor(
     file: TemplateFile,
     labels: tuple[str, ...],
     examples: Sequence[Example],
@@ -57,36 +62,56 @@ def _compile(
     roles: dict[str, list[str]],
     tokenize: Tokenizer | None,
 ) -> Extractor:
-    fields, columns = column_names(list(examples[:1]))
-    target = (origin.target or file.settings.target) if tagging else None
-    if not tagging:
-        fields = [*dict.fromkeys([*origin.columns, *fields])] if examples else file.fields()
-    columns = [name for name in columns if name != target]
+    fields, token_columns = column_names(list(examples[:1]))
+    target = None
+    if tagging:
+        target = origin.target or file.settings.target
+        token_columns = [name for name in token_columns if name != target]
+    elif examples:
+        fields = list(dict.fromkeys([*origin.columns, *fields]))
+    else:  # there is nothing to check the templates' columns against
+        fields = file.fields()
     bound = bind(
         file,
         labels,
         task="tag" if tagging else "classify",
         fields=fields,
-        token_columns=columns,
+        token_columns=token_columns,
         target=target,
         roles=roles,
         file_columns=origin.file_columns,
     )
-    bound = with_fitting_source(bound, examples)
-    return Extractor(
-        ExtractorConfig(bound, labels, tagging, tuple(columns), annotator_for(bound), segmenter=segmenter_for(bound)),
-        tokenize,
+    bound = with_compatible_pos_source(bound, examples)
+    config = ExtractorConfig(
+        bound, labels, tagging, tuple(token_columns), annotator=annotator_for(bound), segmenter=segmenter_for(bound)
     )
+    return Extractor(config, tokenize)
 
 
-def _has_chinese_or_pos(data: Dataset) -> bool:
-    has_pos = "pos" in column_names(list(data.examples[:1]))[1] and data.origin.target != "pos"
-    return has_pos or _has_chinese(data)
+def _without_needless_jieba(file: TemplateFile, data: Dataset) -> TemplateFile:
+    """Leave out the presets' templates that rely on jieba, if a tagging corpus has no Chinese for it to read."""
+    if _has_chinese(data):
+        return file
+    if file.settings.pos == "jieba" and not _has_pos_column(data):
+        file = _without_presets_that(reads_pos, file)
+    return _without_presets_that(_reads_jieba_value, file)
 
 
-def _reads_jieba(template: Template) -> bool:
+def _without_presets_that(test: Callable[[Template], bool], file: TemplateFile) -> TemplateFile:
+    kept = (template for template in file.templates if not (template.built_in and test(template)))
+    return replace(file, templates=tuple(kept))
+
+
+def _reads_jieba_value(template: Template) -> bool:
     return any(getattr(node, "name", None) in JIEBA_VALUES for node in template.nodes())
 
 
+def _has_pos_column(data: Dataset) -> bool:
+    """Tell whether the sentences have a pos column that is not the one being predicted."""
+    _, token_columns = column_names(list(data.examples[:1]))
+    return "pos" in token_columns and data.origin.target != "pos"
+
+
 def _has_chinese(data: Dataset) -> bool:
-    return any(not (text := "".join(content_of(e))).isascii() and han_runs().search(text) for e in data.examples)
+    texts = ("".join(content_of(example)) for example in data.examples)
+    return any(not text.isascii() and han_runs().search(text) for text in texts)
