@@ -1,4 +1,8 @@
-"""What kernels need to know of each character, in tables by code point that fill as characters are met."""
+"""Tables, indexed by code point, of what kernels need to know about each character.
+
+Filling them for all of Unicode would take too long. So they start with ASCII, and `register_characters` adds the other
+characters of each text before a kernel reads it.
+"""
 
 import unicodedata
 
@@ -10,86 +14,127 @@ from maxent_nlp.runtime.unicode import code_points
 from maxent_nlp.text.normalize import fold, is_han, normalize_text
 from maxent_nlp.text.token_types import is_emoji
 
-# The bits of KINDS. A Chinese character has HAN and none before it.
-SPACE, INVISIBLE, MODIFIER, APOSTROPHE, JOINER, NUMBER_JOINER, ENDS_CLAUSE = (1 << n for n in range(7))
-WORDLIKE, LETTER, DECIMAL, LATIN, CAPITAL, ALPHABETIC, DIGIT, EMOJI, MARKUP = (1 << n for n in range(7, 16))
-HAN, _MET, NEW = (1 << n for n in range(16, 19))
-APOSTROPHES = "'’‘ʼ＇´"
-# Letters with the marks that they carry, which Python does not count as alphanumeric.
-_MARKED_SCRIPTS = (0x300, 0x36F), (0x591, 0x5C7), (0x64B, 0x65F), (0x900, 0x963), (0x966, 0xEFF)
-_MAY_OPEN_MARKUP = "&<\\`@#:;=^_âÃ\u200d"  # an entity, a tag, an address, an emoticon, mojibake or a joined emoji
-FORM_BITS, LONGEST_FORM = 21, 3
+# A character's kind is a set of these bits.
+SPACE = 1 << 0
+INVISIBLE = 1 << 1  # a zero-width character or a soft hyphen
+MODIFIER = 1 << 2  # an emoji's skin tone or variation selector
+APOSTROPHE = 1 << 3
+JOINER = 1 << 4  # stays inside a word when it stands between letters: isn't, R&D, well-made
+NUMBER_JOINER = 1 << 5  # stays inside a number when it stands between digits: 3.5, 12:30
+ENDS_CLAUSE = 1 << 6
+WORDLIKE = 1 << 7  # alphanumeric or an underscore
+LETTER = 1 << 8  # anything that words are made of: WORDLIKE, or a mark that a letter carries
+DECIMAL = 1 << 9  # str.isdecimal
+LATIN = 1 << 10  # A to Z, in either case
+CAPITAL = 1 << 11  # str.isupper
+ALPHABETIC = 1 << 12  # str.isalpha
+DIGIT = 1 << 13  # str.isdigit
+EMOJI = 1 << 14
+MARKUP = 1 << 15  # may begin an entity, a tag, an address, an emoticon, mojibake or a joined emoji
+HAN = 1 << 16  # a Chinese character, which has none of the bits above
+_REGISTERED = 1 << 17  # makes the kind of every registered character differ from 0
+UNREGISTERED = 1 << 18  # never in KINDS: `survey` reports it for a character whose kind is still 0
 
-KINDS = np.zeros(0x110000, np.int32)
-# The normal form, as code points plus 1 from the lowest bits up. 0 if it is long or depends on the neighbours.
-FORMS = np.zeros(0x110000, np.int64)
-FOLDED = np.zeros(0x110000, np.int32)  # what jieba sees: one character for one, and a comma for any it cannot take
+LOWER_CASE_BIT = 32  # `code | LOWER_CASE_BIT` is the lower case of a LATIN letter
+FORM_BITS = 21  # the bits that one code point takes in FORMS
+LONGEST_FORM = 3  # the code points that fit in one entry of FORMS
+
+_N_CODE_POINTS = 0x110000
+KINDS = np.zeros(_N_CODE_POINTS, np.int32)
+# The character's normal form: its code points, each plus 1, packed from the lowest bits up.
+# The entry is 0 if the form is empty, is too long, or depends on the neighbouring characters.
+FORMS = np.zeros(_N_CODE_POINTS, np.int64)
+# The one character that jieba is shown in its place. That is a comma for any character that jieba cannot take.
+FOLDED = np.zeros(_N_CODE_POINTS, np.int32)
+
+_APOSTROPHES = "'’‘ʼ＇´"
+_CLAUSE_PUNCTUATION = ",.;:!?~。、—–-|"
+_MAY_OPEN_MARKUP = "&<\\`@#:;=^_âÃ\u200d"
+# Ranges of letters and the marks that they carry. Python does not count the marks as alphanumeric.
+_MARKED_SCRIPTS = (0x300, 0x36F), (0x591, 0x5C7), (0x64B, 0x65F), (0x900, 0x963), (0x966, 0xEFF)
+_SKIN_TONES = range(0x1F3FB, 0x1F400)
+_SURROGATES = range(0xD800, 0xE000)
 
 
 def register_characters(text: str) -> tuple[Ints, bool]:
-    """The text's code points, all of them now in the tables, and whether any is Chinese."""
+    """Add the text's characters to the tables. Return its code points, and whether any of them is Chinese."""
     codes = code_points(text)
     if text.isascii():
         return codes, False
-    found = survey(codes, KINDS, work=2 * len(codes))
-    if found & NEW:
-        for code in set(codes[KINDS.take(codes) == 0].tolist()):
-            found |= _enter(code)
-    return codes, found & HAN != 0
+    text_kinds = survey(codes, KINDS, work=2 * len(codes))
+    if text_kinds & UNREGISTERED:
+        new_codes = codes[KINDS.take(codes) == 0]
+        for code in set(new_codes.tolist()):
+            text_kinds |= _register(code)
+    return codes, text_kinds & HAN != 0
 
 
 @kernel
 def survey(codes: Ints, kinds: Ints) -> int:
-    found = 0
+    """Return the union of the characters' kinds. It includes UNREGISTERED if one is not yet in the tables."""
+    union = 0
     for code in codes:
         kind = kinds[code & INDEX]
-        found |= kind if kind else NEW
-    return found
+        union |= kind if kind else UNREGISTERED
+    return union
 
 
-def _enter(code: int) -> int:
+def _register(code: int) -> int:
+    """Fill in one character's entry in each table, and return its kind."""
     character = chr(code)
-    han, form = is_han(character), normalize_text(character)
-    if len(form) <= LONGEST_FORM and (character != "著" if han else not _depends_on_neighbours(character)):
-        FORMS[code] = sum(ord(part) + 1 << FORM_BITS * n for n, part in enumerate(form))
-    FOLDED[code] = ord("," if code == 0 or 0xD800 <= code < 0xE000 or character.isspace() else fold(character))
-    kind = KINDS[code] = _MET | (HAN if han else _kind(character))  # last, for it tells other threads that all is set
+    is_chinese = is_han(character)
+    form = normalize_text(character)
+    needs_context = character == "著" if is_chinese else _depends_on_neighbours(character)
+    if len(form) <= LONGEST_FORM and not needs_context:
+        FORMS[code] = sum((ord(part) + 1) << (FORM_BITS * n) for n, part in enumerate(form))
+    is_unfit_for_jieba = code == 0 or code in _SURROGATES or character.isspace()
+    FOLDED[code] = ord("," if is_unfit_for_jieba else fold(character))
+    kind = _REGISTERED | (HAN if is_chinese else _kind(character, form))
+    KINDS[code] = kind  # written last, because it tells other threads that the other entries are ready
     return kind
 
 
-def _kind(character: str) -> int:
-    code, is_apostrophe = ord(character), character in APOSTROPHES
-    wordlike = (character.isalnum() or character == "_") and not is_apostrophe
-    return (
-        SPACE * character.isspace()
-        | INVISIBLE * (0x200B <= code <= 0x200F or code in (0xAD, 0x2060, 0xFEFF))
-        | MODIFIER * (code in (0xFE0E, 0xFE0F) or 0x1F3FB <= code <= 0x1F3FF)  # of an emoji
-        | EMOJI * (unicodedata.category(character) in ("So", "Cn") and is_emoji(character))
-        | MARKUP * (character in _MAY_OPEN_MARKUP)
-        | APOSTROPHE * is_apostrophe
-        | JOINER * (is_apostrophe or character in "&-")
-        | NUMBER_JOINER * (character in ".,:/")
-        | ENDS_CLAUSE * (not normalize_text(character).strip(",.;:!?~。、—–-|") and not _is_unseen(character))
-        | WORDLIKE * wordlike
-        | LETTER * (wordlike or (code >= 0x300 and any(low <= code <= high for low, high in _MARKED_SCRIPTS)))
-        | DECIMAL * character.isdecimal()
-        | LATIN * (character.isascii() and character.isalpha())
-        | CAPITAL * character.isupper()
-        | ALPHABETIC * character.isalpha()
-        | DIGIT * character.isdigit()
-    )
+def _kind(character: str, normal_form: str) -> int:
+    """Return the bits of a character that is not Chinese."""
+    code = ord(character)
+    is_apostrophe = character in _APOSTROPHES
+    is_wordlike = (character.isalnum() or character == "_") and not is_apostrophe
+    has_bit = {
+        SPACE: character.isspace(),
+        INVISIBLE: 0x200B <= code <= 0x200F or code in (0xAD, 0x2060, 0xFEFF),
+        MODIFIER: code in (0xFE0E, 0xFE0F) or code in _SKIN_TONES,
+        APOSTROPHE: is_apostrophe,
+        JOINER: is_apostrophe or character in "&-",
+        NUMBER_JOINER: character in ".,:/",
+        ENDS_CLAUSE: normal_form != "" and normal_form.strip(_CLAUSE_PUNCTUATION) == "",
+        WORDLIKE: is_wordlike,
+        LETTER: is_wordlike or _is_in_marked_script(code),
+        DECIMAL: character.isdecimal(),
+        LATIN: character.isascii() and character.isalpha(),
+        CAPITAL: character.isupper(),
+        ALPHABETIC: character.isalpha(),
+        DIGIT: character.isdigit(),
+        EMOJI: unicodedata.category(character) in ("So", "Cn") and is_emoji(character),
+        MARKUP: character in _MAY_OPEN_MARKUP,
+    }
+    return sum(bit for bit, is_set in has_bit.items() if is_set)
 
 
-def _is_unseen(character: str) -> bool:
-    return not normalize_text(character)
+def _is_in_marked_script(code: int) -> bool:
+    return code >= 0x300 and any(low <= code <= high for low, high in _MARKED_SCRIPTS)
 
 
 def _depends_on_neighbours(character: str) -> bool:
-    """Marks and Hangul jamo compose with what precedes them, as may letters of rare scripts; a final Σ becomes ς."""
+    """Tell whether the character's normal form can change with the characters beside it.
+
+    Marks and Hangul jamo compose with what precedes them, as may letters of rare scripts. A final Σ becomes ς.
+    """
     parts = unicodedata.normalize("NFKD", character)
-    is_mark = unicodedata.category(parts[0])[0] == "M" or "\U0001f3fb" <= character <= "\U0001f3ff"
-    return is_mark or "Σ" in parts or "\u1160" <= parts[0] <= "\u11ff" or "\U00010000" <= parts[0] < "\U0001f000"
+    is_mark = unicodedata.category(parts[0]).startswith("M") or ord(character) in _SKIN_TONES
+    is_jamo = "\u1160" <= parts[0] <= "\u11ff"
+    is_rare_script = "\U00010000" <= parts[0] < "\U0001f000"
+    return is_mark or is_jamo or is_rare_script or "Σ" in parts
 
 
-for _code in range(128):
-    _enter(_code)
+for _code in range(128):  # ASCII is always registered
+    _register(_code)

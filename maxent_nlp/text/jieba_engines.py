@@ -1,91 +1,134 @@
-"""The two implementations of jieba, behind one interface. Instances are private and never change once made."""
+"""The two implementations of jieba, in Rust and in Python, behind one interface; and jieba's part-of-speech tags.
+
+We make our own instances and never change them afterwards, so other users of jieba in the process are not affected.
+A `user_dict` is the lines of a user's dictionary file.
+"""
 
 import functools
 import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.text.normalize import fold, han_runs
 
-JIEBA_VALUES = "jieba_word", "jieba_tag", "jieba_place"
-_USER_WORD = re.compile(r"(.+?)(?:\s+(\d{1,15}))?(?:\s+([a-z]+))?")
-_loading = threading.Lock()
+if TYPE_CHECKING:
+    import rjieba
+
+JIEBA_VALUES = "jieba_word", "jieba_tag", "jieba_place"  # the token values that `dictionary_words` computes
+_USER_DICT_LINE = re.compile(r"(.+?)(?:\s+(\d{1,15}))?(?:\s+([a-z]+))?")
+_loading_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
 class Engine:
+    """A loaded jieba. `cut` splits a text into words, and `has_word` tells whether a word is in the dictionary."""
+
     cut: Callable[[str], list[str]]
     has_word: Callable[[str], bool]
 
 
-def engine(name: str, user_dict: tuple[str, ...]) -> Engine:
-    with _loading:
-        found = _python_engine(user_dict) if name == "jieba" else _rust_engine(user_dict)
-    if not (banned := {word for word, frequency, _ in _user_words(user_dict) if frequency == 0}):
-        return found
+def load_engine(name: str, user_dict: tuple[str, ...]) -> Engine:
+    """Return "jieba" or "rjieba" with the user's words added. A word of frequency 0 is banned."""
+    with _loading_lock:
+        engine = _python_engine(user_dict) if name == "jieba" else _rust_engine(user_dict)
+    banned = {word for word, frequency, _ in _user_words(user_dict) if frequency == 0}
+    if not banned:
+        return engine
 
     def cut(text: str) -> list[str]:
-        """A word of frequency 0 may still be guessed."""
-        return [part for word in found.cut(text) for part in (word if word in banned else [word])]
+        """Split banned words into characters, since jieba's model of unknown words can still produce them."""
+        parts: list[str] = []
+        for word in engine.cut(text):
+            if word in banned:
+                parts.extend(word)
+            else:
+                parts.append(word)
+        return parts
 
-    return Engine(cut, lambda word: word not in banned and found.has_word(word))
+    return Engine(cut, has_word=lambda word: word not in banned and engine.has_word(word))
 
 
 def mixed_script_words(user_dict: tuple[str, ...]) -> re.Pattern[str] | None:
-    """A pattern for the dictionary's words that are not all Chinese or all letters, such as T恤 and C++."""
+    """Return a pattern for the user's words that are neither all Chinese nor all alphanumeric, such as T恤 and C++.
+
+    Return None if there are no such words.
+    """
     words = {word for word, frequency, _ in _user_words(user_dict) if frequency != 0 and " " not in word}
     mixed = [word for word in words if not han_runs().fullmatch(word) and not (word.isascii() and word.isalnum())]
     if not mixed:
         return None
     longest_first = sorted(mixed, key=lambda word: (-len(word), word))
-    edge = "(?!(?<=[a-z0-9])[a-z0-9])"  # not inside a run of letters
-    return re.compile(f"{edge}(?:{'|'.join(map(re.escape, longest_first))}){edge}", re.IGNORECASE)
+    alternatives = "|".join(map(re.escape, longest_first))
+    edge = "(?!(?<=[a-z0-9])[a-z0-9])"  # not inside a run of letters or digits
+    return re.compile(f"{edge}(?:{alternatives}){edge}", re.IGNORECASE)
 
 
 def dictionary_tags(words: list[str], user_dict: tuple[str, ...] = ()) -> list[str]:
-    """jieba's part of speech for each word. One that it would cut further takes the tag of its last part."""
-    with _loading:
-        tagger = _rust_instance(user_dict)
+    """Return jieba's part of speech for each word. A word that jieba would cut takes the tag of its last part."""
+    # All words are tagged in one call. A tab follows each, so the tag to keep is the one before a tab.
     text = "\t".join(["", *[word.replace("\t", " ") for word in words], ""])
-    tagged = tagger.tag(text.encode(errors="replace").decode(), True)
-    return [before[1] for before, (part, _) in pairwise(tagged) if part == "\t"]
+    tagged = _tag(text, user_dict, finds_unknown_words=True)
+    return [tag for (_, tag), (next_part, _) in pairwise(tagged) if next_part == "\t"]
 
 
 def dictionary_words(sentences: list[list[str]], user_dict: tuple[str, ...]) -> dict[str, list[str]]:
-    """For each token, end to end: jieba's word in which it begins, that word's tag, and the token's place in it."""
-    with _loading:
-        tagger = _rust_instance(user_dict)
-    tokens = [token or " " for sentence in sentences for token in (*sentence, "\n")]
-    words, tags = zip(*tagger.tag(fold("".join(tokens)).encode(errors="replace").decode(), False), strict=True)
-    word_bounds, token_bounds = (offsets(np.fromiter(map(len, own), np.int64, len(own))) for own in (words, tokens))
-    kept = np.delete(np.arange(len(tokens)), np.cumsum([len(sentence) + 1 for sentence in sentences]) - 1)
-    starts, stops = token_bounds[kept], token_bounds[kept + 1]
-    owners = word_bounds.searchsorted(starts, "right") - 1
-    places = 2 * (starts == word_bounds[owners]) + (stops >= word_bounds[owners + 1])
-    columns = np.array(words, object)[owners], np.array(tags, object)[owners], np.array([*"IEBS"], object)[places]
+    """Return a column for each of JIEBA_VALUES, with a value for every token of the sentences, end to end.
+
+    They are jieba's word in which the token begins, that word's tag, and the token's place in the word: B, I, E or S.
+    """
+    pieces = [token or " " for sentence in sentences for token in (*sentence, "\n")]
+    tagged = _tag(fold("".join(pieces)), user_dict, finds_unknown_words=False)
+    words, tags = zip(*tagged, strict=True)
+    word_bounds, piece_bounds = _bounds(words), _bounds(pieces)
+    line_breaks = np.cumsum([len(sentence) + 1 for sentence in sentences]) - 1
+    tokens = np.delete(np.arange(len(pieces)), line_breaks)
+    token_starts, token_stops = piece_bounds[tokens], piece_bounds[tokens + 1]
+    word_numbers = word_bounds.searchsorted(token_starts, "right") - 1
+    begins_word = token_starts == word_bounds[word_numbers]
+    ends_word = token_stops >= word_bounds[word_numbers + 1]
+    columns = (
+        np.array(words, object)[word_numbers],
+        np.array(tags, object)[word_numbers],
+        np.array(["I", "E", "B", "S"], object)[2 * begins_word + ends_word],
+    )
     return {name: column.tolist() for name, column in zip(JIEBA_VALUES, columns, strict=True)}
 
 
+def _tag(text: str, user_dict: tuple[str, ...], finds_unknown_words: bool) -> list[tuple[str, str]]:
+    """Cut a text into (word, tag) pairs."""
+    with _loading_lock:
+        tagger = _rust_instance(user_dict)
+    without_surrogates = text.encode(errors="replace").decode()
+    return tagger.tag(without_surrogates, finds_unknown_words)
+
+
+def _bounds(strings: Sequence[str]) -> Ints:
+    """Return where each string begins when they are joined, and then where the last one ends."""
+    return offsets(np.fromiter(map(len, strings), np.int64, len(strings)))
+
+
 def _user_words(user_dict: tuple[str, ...]) -> Iterator[tuple[str, int | None, str | None]]:
-    """jieba's format: a word, then optionally its frequency and its tag."""
+    """Parse lines in jieba's format: a word, then optionally its frequency and its tag."""
     for line in user_dict:
-        if entry := _USER_WORD.fullmatch(line.strip()):
-            yield fold(entry[1]), int(entry[2]) if entry[2] else None, entry[3]
+        if match := _USER_DICT_LINE.fullmatch(line.strip()):
+            word, frequency, tag = match.groups()
+            yield fold(word), int(frequency) if frequency else None, tag
 
 
 @functools.lru_cache(maxsize=4)
-def _rust_instance(user_dict: tuple[str, ...]) -> Any:
+def _rust_instance(user_dict: tuple[str, ...]) -> "rjieba.Jieba":
     import rjieba
 
     instance = rjieba.Jieba()
-    for word in _user_words(user_dict):
-        instance.add_word(*word)
+    for word, frequency, tag in _user_words(user_dict):
+        instance.add_word(word, frequency, tag)
     return instance
 
 
@@ -99,16 +142,16 @@ def _python_engine(user_dict: tuple[str, ...]) -> Engine:
     import warnings
 
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # jieba's own source draws syntax and deprecation warnings
+        warnings.simplefilter("ignore")  # jieba's own source causes syntax and deprecation warnings
         import jieba
 
     instance = jieba.Tokenizer()
-    # `initialize` would log, and trust a cache in the shared temporary folder.
+    # This replaces `initialize`, which would log, and would trust a cache in the shared temporary folder.
     instance.FREQ, instance.total = instance.gen_pfdict(instance.get_dict_file())
     instance.initialized = True
     for word, frequency, tag in _user_words(user_dict):
-        if frequency == 0:  # `add_word` would record this for every tokenizer in the process
+        if frequency == 0:  # `add_word` would ban the word for every tokenizer in the process
             instance.FREQ[word] = 0
         else:
             instance.add_word(word, frequency, tag)
-    return Engine(instance.lcut, lambda word: bool(instance.FREQ.get(word)))
+    return Engine(instance.lcut, has_word=lambda word: bool(instance.FREQ.get(word)))

@@ -1,6 +1,7 @@
-"""Text as it was meant: without markup, broken apostrophes, or the spaces of an earlier segmenter.
+"""Repairing text before it is split: removing markup, broken apostrophes, and the spaces of an earlier segmenter.
 
-Each step is a substitution, so `origins` can replay them to find where every character was typed.
+Each step in `_STEPS` is a substitution, so `repair_with_origins` can replay them to find where every character was
+typed. Most texts need no repair. A kernel, `find_repair_candidates`, rules those out before any pattern runs.
 """
 
 import functools
@@ -10,14 +11,24 @@ from collections.abc import Callable
 import numpy as np
 
 from maxent_nlp.runtime.arrays import Ints
-from maxent_nlp.runtime.kernels import INDEX, kernel
-from maxent_nlp.text.characters import APOSTROPHE, HAN, INVISIBLE, KINDS, LATIN, MARKUP, SPACE, register_characters
-from maxent_nlp.text.normalize import HAN_CLASS, han_runs, unstretched, with_simplified_zhe
-from maxent_nlp.text.token_types import WHOLE_TOKEN
+from maxent_nlp.runtime.kernels import INDEX, inlined, kernel
+from maxent_nlp.text.characters import (
+    APOSTROPHE,
+    HAN,
+    INVISIBLE,
+    KINDS,
+    LATIN,
+    LOWER_CASE_BIT,
+    MARKUP,
+    SPACE,
+    register_characters,
+)
+from maxent_nlp.text.normalize import HAN_CLASS, han_runs, simplify_zhe, unstretch
+from maxent_nlp.text.token_types import PROTECTED_TOKEN
 from maxent_nlp.text.word_lists import known_english
 
-Span = tuple[int, int]
-# A quick test of whether a text needs the step, a pattern, and what takes the place of a match.
+Span = tuple[int, int]  # a start and a stop
+# A cheap test of whether a text may need the step, a pattern, and a function that gives the replacement of a match.
 Step = tuple[Callable[[str], object], str, Callable[[re.Match[str]], str]]
 
 _BLOCK_TAGS = "br|p|div|li|ul|ol|dl|dt|dd|h[1-6]|hr|tr|td|th|table|tbody|thead|blockquote|pre|html|body|section|article"
@@ -25,151 +36,211 @@ _INLINE_TAGS = "a|b|i|u|s|em|strong|span|font|img|small|big|sub|sup|code|mark|de
 _ENTITY = r"&(?:amp;)*(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});"
 _TAG = rf"""(?i)</?(?:({_BLOCK_TAGS})|{_INLINE_TAGS})(?:\s+[\w:-]+=[^<>]{{0,1000}}|\s*/?)>"""
 _MOJIBAKE = "â€[^\x00-\x7f]|Ã[\xa0-\xbf]|â\x80[\x80-\xbf]"  # UTF-8 that was read as Windows-1252 or Latin-1
-_APOSTROPHE = (
+# Broken apostrophes: it`s, it\'s, it''s, isn 't, isn' t, isn;t.
+_BROKEN_APOSTROPHE = (
     r"""(?<=[A-Za-z])(?:`|\\+['’]|'')(?=(?i:t|s|m|d|ll|re|ve)\b)|(?<=[A-Za-z][nN])(?: ['’`] ?|['’`] |;)(?=[tT]\b)"""
 )
-_NEAR_APOSTROPHE = re.compile(  # it begins with a set of characters, so it is much quicker to search for
+# The cheap test for those. It begins with a set of characters, which makes searching much faster.
+_BROKEN_APOSTROPHE_HINT = re.compile(
     r"[`\\'’;](?:(?<=[A-Za-z]`)|(?<=[A-Za-z]\\)[\\'’]|(?<=[A-Za-z]')'"
     r"|(?:(?<=[nN] ['’`]) ?|(?<=[nN]['’]) |(?<=[nN];))[tT])"
 )
-_ESCAPED_BREAK = r"(?:\\r)?\\n(?=[A-Z\s\\]|$)|(?<=[.!?,\s])\\n"
+_ESCAPED_BREAK = r"(?:\\r)?\\n(?=[A-Z\s\\]|$)|(?<=[.!?,\s])\\n"  # a line break typed as backslash and n
 _INVISIBLE = "[\xad\u200b\u200e\u200f\u2060\ufeff]+|(?<=[A-Za-z])[\u200c\u200d]+"
-_LONGEST_MEAN_WORD = 3.0  # characters. Between the spaces of raw Chinese stand whole clauses
-_LEAST_KNOWN_PART = 4  # letters of a hashtag. `bad` is not in #badminton
+_LONGEST_MEAN_WORD = 3.0  # characters. In unsegmented Chinese, whole clauses stand between the spaces
+_LEAST_SPACED_SHARE = 0.8  # of the runs of Chinese characters in segmented text, more than this end at a space
+_SEGMENTED_SPACE_LENGTH = 3  # a segmenter turns one space of the original text into three
+_LEAST_KNOWN_PART = 4  # letters of a known word at the start of a hashtag, so that `bad` is not found in #badminton
 _ZHE, _DOT, _NEWLINE, _BACKTICK, _N, _T, _W = map(ord, "著.\n`ntw")
 
-
-_compiled = functools.cache(re.compile)  # when first needed, since most commands need few
+_compiled = functools.cache(re.compile)  # patterns are compiled on first use, since most commands need few of them
 
 
 def repaired(text: str) -> str:
+    """Return the text after every step of repair."""
     for is_needed, pattern, replace in _STEPS:
         if is_needed(text):
             text = _compiled(pattern).sub(replace, text)
     return text
 
 
-def origins(text: str) -> tuple[str, list[Span]]:
-    """The repaired text, and for each of its characters the stretch that was typed for it."""
-    spans = [(at, at + 1) for at in range(len(text))]
+def repair_with_origins(text: str) -> tuple[str, list[Span]]:
+    """Return the repaired text, and for each of its characters the span of the typed text that it came from."""
+    origins = [(position, position + 1) for position in range(len(text))]
     for is_needed, pattern, replace in _STEPS:
         if not is_needed(text):
             continue
-        kept, done = [], 0
+        new_origins = []
+        previous_stop = 0
         for match in _compiled(pattern).finditer(text):
-            new, (start, stop) = replace(match), match.span()
-            own = spans[start:stop]
-            kept += spans[done:start] + (own if len(new) == len(own) else [(own[0][0], own[-1][1])] * len(new))
-            done = stop
-        text, spans = _compiled(pattern).sub(replace, text), kept + spans[done:]
-    return text, spans
+            start, stop = match.span()
+            new_origins += origins[previous_stop:start]
+            new_length = len(replace(match))
+            if new_length == stop - start:
+                new_origins += origins[start:stop]
+            else:  # every new character comes from the whole match
+                new_origins += [(origins[start][0], origins[stop - 1][1])] * new_length
+            previous_stop = stop
+        origins = new_origins + origins[previous_stop:]
+        text = _compiled(pattern).sub(replace, text)
+    return text, origins
 
 
-def _unescaped(entity: re.Match[str]) -> str:
+def _unescape_entity(entity: re.Match[str]) -> str:
+    """Decode an HTML entity, even one that was escaped several times, as `&amp;lt;` was."""
     import html
 
-    return html.unescape("&" + re.sub("^(?:amp;)+(?=.)", "", entity[0][1:]))
+    name = re.sub("^(?:amp;)+(?=.)", "", entity[0][1:])
+    return html.unescape("&" + name)
 
 
-def _decoded(mojibake: re.Match[str]) -> str:
+def _replace_tag(tag: re.Match[str]) -> str:
+    is_block_tag = tag[1] is not None
+    return "\n" if is_block_tag else ""
+
+
+def _decode_mojibake(mojibake: re.Match[str]) -> str:
     import ftfy
 
-    return ftfy.fix_encoding(f"a{mojibake[0]}a")[1:-1]
+    return ftfy.fix_encoding(f"a{mojibake[0]}a")[1:-1]  # ftfy judges by context, so it is shown a word
 
 
-def _with_its_words(token: re.Match[str]) -> str:
-    """`#NotHappy` is followed by `Not Happy`, as a clause of its own."""
+def _expand_hashtag(token: re.Match[str]) -> str:
+    """Add a hashtag's words after it, as a clause of its own: `#NotHappy Not Happy`. Leave other tokens alone."""
     if token.lastgroup != "hashtag":
         return token[0]
     parts = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-zÀ-ɏ]+|[^\W_A-Za-z]+", token[0])
-    return f"\n{token[0]} {' '.join(map(_known_words, parts))}\n"
+    words = " ".join(map(_separate_known_words, parts))
+    return f"\n{token[0]} {words}\n"
 
 
 @functools.lru_cache(maxsize=1 << 14)
-def _known_words(letters: str) -> str:
-    """With spaces between the fewest known words that spell it; or else after a known word that opens it."""
-    known, word = known_english(), unstretched(letters.lower())
-    if word in known or not word.isascii():
+def _separate_known_words(letters: str) -> str:
+    """Put spaces between the fewest known words that make up the letters, or else after those that begin them."""
+    word = unstretch(letters.lower())
+    if word in known_english() or not word.isascii():
         return letters
-    best: dict[int, list[str]] = {0: []}
+    splits = _splits_of_prefixes(word)
+    if len(word) in splits and any(len(part) > 2 for part in splits[len(word)]):  # two-letter words fit by chance
+        return " ".join(splits[len(word)])
+    for stop in reversed(splits):
+        if 0 < stop < len(word) - 2 and len(splits[stop][-1]) >= _LEAST_KNOWN_PART:
+            return " ".join([*splits[stop], word[stop:]])
+    return letters
+
+
+def _splits_of_prefixes(word: str) -> dict[int, list[str]]:
+    """Map `stop`, in rising order, to the fewest known words of two letters or more that make up `word[:stop]`."""
+    known = known_english()
+    splits: dict[int, list[str]] = {0: []}
     for stop in range(2, len(word) + 1):
-        if ways := [
-            [*best[start], word[start:stop]] for start in best if stop - start > 1 and word[start:stop] in known
-        ]:
-            best[stop] = min(ways, key=len)
-    if len(word) in best and max(map(len, best[len(word)])) > 2:
-        return " ".join(best[len(word)])
-    stop = max((n for n in best if 0 < n < len(word) - 2 and len(best[n][-1]) >= _LEAST_KNOWN_PART), default=0)
-    return " ".join([*best[stop], word[stop:]]) if stop else letters
+        starts = [start for start in splits if stop - start > 1 and word[start:stop] in known]
+        if starts:
+            best_start = min(starts, key=lambda start: len(splits[start]))
+            splits[stop] = [*splits[best_start], word[best_start:stop]]
+    return splits
 
 
-def is_segmented(text: str) -> bool:
-    """Whether Chinese has spaces between its words."""
+def _is_segmented(text: str) -> bool:
+    """Tell whether a text is Chinese with spaces between its words."""
     if text.isascii() or (" " not in text and "\u3000" not in text):
         return False
     runs = han_runs().findall(text)
     if len("".join(runs)) > _LONGEST_MEAN_WORD * len(runs):
         return False
-    if not re.search(f"{HAN_CLASS}[ \u3000]+(?:{HAN_CLASS}|[，。！？])", text):  # raw text too has spaces round English
+    # Unsegmented text has spaces around English too, so look for a space with Chinese on both sides.
+    if not re.search(f"{HAN_CLASS}[ \u3000]+(?:{HAN_CLASS}|[，。！？])", text):
         return False
-    return len(re.findall(f"{HAN_CLASS}(?=[ \u3000]|$)", text)) > 0.8 * len(runs)
+    n_spaced_runs = len(re.findall(f"{HAN_CLASS}(?=[ \u3000]|$)", text))
+    return n_spaced_runs > _LEAST_SPACED_SHARE * len(runs)
 
 
-def _gap_in_raw_text(gap: re.Match[str]) -> str:
-    """A segmenter writes a space of the text's own as three."""
-    sides = gap.string[gap.start() - 1 : gap.start()] + gap.string[gap.end() : gap.end() + 1]
-    return " " if len(gap[0]) == 3 or (sides.isascii() and sides.isalnum()) else ""
+def _restore_gap(gap: re.Match[str]) -> str:
+    """Return what stood in a gap of segmented text before it was segmented: one space, or nothing."""
+    start, stop = gap.span()
+    neighbours = gap.string[start - 1 : start] + gap.string[stop : stop + 1]
+    is_between_english = neighbours.isascii() and neighbours.isalnum()
+    return " " if stop - start == _SEGMENTED_SPACE_LENGTH or is_between_english else ""
 
 
+def _may_have_hashtag(text: str) -> bool:
+    return "#" in text and re.search(r"#[^\W\d]", text) is not None
+
+
+# If you add a step, make sure that `find_repair_candidates` notices every text that the step would change.
 _STEPS: list[Step] = [
-    (lambda text: "&" in text, _ENTITY, _unescaped),
-    (lambda text: "<" in text, _TAG, lambda tag: "\n" if tag[1] else ""),
-    (lambda text: "â" in text or "Ã" in text, _MOJIBAKE, _decoded),
-    (_NEAR_APOSTROPHE.search, _APOSTROPHE, lambda _: "'"),
+    (lambda text: "&" in text, _ENTITY, _unescape_entity),
+    (lambda text: "<" in text, _TAG, _replace_tag),
+    (lambda text: "â" in text or "Ã" in text, _MOJIBAKE, _decode_mojibake),
+    (_BROKEN_APOSTROPHE_HINT.search, _BROKEN_APOSTROPHE, lambda _: "'"),
     (lambda text: "\\n" in text, _ESCAPED_BREAK, lambda _: "\n"),
     (lambda text: not text.isprintable(), _INVISIBLE, lambda _: ""),
-    (is_segmented, "[ \u3000]+", _gap_in_raw_text),
-    (lambda text: "#" in text and bool(re.search(r"#[^\W\d]", text)), WHOLE_TOKEN, _with_its_words),
-    (lambda text: "著" in text, f"{HAN_CLASS}+", lambda run: with_simplified_zhe(run[0])),
+    (_is_segmented, "[ \u3000]+", _restore_gap),
+    (_may_have_hashtag, PROTECTED_TOKEN, _expand_hashtag),
+    (lambda text: "著" in text, f"{HAN_CLASS}+", lambda run: simplify_zhe(run[0])),
 ]
 
 
 def needs_repair(text: str) -> bool:
-    return bool(repair_candidates(register_characters(text + "\n")[0]))
+    """Tell whether repair may change the text. False is certain, but True is not."""
+    codes, _ = register_characters(text + "\n")
+    return bool(repair_candidates(codes))
 
 
 def repair_candidates(codes: Ints) -> list[Span]:
-    """The start and stop of each stretch between spaces that may need repair, or hold a token to keep whole."""
-    found = np.empty(len(codes) + 2, np.int64)
-    size = find_repair_candidates(codes, KINDS, found, work=4 * len(codes))
-    bounds = found[:size].tolist()
-    return [*zip(bounds[::2], bounds[1::2], strict=True)]
+    """Return the spans of the chunks, the stretches between spaces, that may need repair or hold a protected token."""
+    bounds = np.empty(len(codes) + 2, np.int64)
+    n_bounds = find_repair_candidates(codes, KINDS, bounds, work=4 * len(codes))
+    starts_and_stops = bounds[:n_bounds].tolist()
+    return list(zip(starts_and_stops[::2], starts_and_stops[1::2], strict=True))
 
 
 @kernel
-def find_repair_candidates(codes: Ints, kinds: Ints, found: Ints) -> int:
-    """The text ends in a line break. Returns how many starts and stops there are."""
-    size, start, is_suspect, kind = 0, 0, False, kinds[codes[0] & INDEX]
-    for at in range(len(codes) - 1):
-        after = kinds[codes[at + 1] & INDEX]
-        is_last = after & SPACE != 0
-        if kind & (MARKUP | INVISIBLE | APOSTROPHE | HAN) or codes[at] == _DOT:
-            if kind & HAN:
-                is_suspect |= codes[at] == _ZHE or (is_last and codes[at + 1] != _NEWLINE)
-            elif kind & APOSTROPHE or codes[at] == _BACKTICK:  # isn 't, isn' t, isn ' t, isn''t, isn`t
-                follows_letter = at > start and kinds[codes[at - 1] & INDEX] & LATIN != 0
-                is_odd = codes[at] == _BACKTICK or after & APOSTROPHE != 0 or (is_last and codes[at - 1] | 32 == _N)
-                stands_apart = is_last and at > 1 and codes[at - 2] | 32 == _N
-                is_suspect |= (at == start and (codes[at + 1] | 32 == _T or stands_apart)) or (
-                    follows_letter and is_odd
-                )
-            elif codes[at] == _DOT:  # www.  T.T
-                is_suspect |= at > start and not is_last and codes[at - 1] | 32 in (_T, _W)
+def find_repair_candidates(codes: Ints, kinds: Ints, bounds: Ints) -> int:
+    """Write the start and the stop of each of the `repair_candidates` to `bounds`, and return how many numbers that is.
+
+    The text must end in a line break.
+    """
+    n_bounds = chunk_start = 0
+    is_candidate = False
+    kind = kinds[codes[0] & INDEX]
+    for position in range(len(codes) - 1):
+        next_kind = kinds[codes[position + 1] & INDEX]
+        ends_chunk = next_kind & SPACE != 0
+        if kind & (MARKUP | INVISIBLE | APOSTROPHE | HAN) or codes[position] == _DOT:  # most characters skip this
+            if kind & HAN:  # a space after Chinese may be a segmenter's
+                is_candidate |= codes[position] == _ZHE or (ends_chunk and codes[position + 1] != _NEWLINE)
+            elif kind & APOSTROPHE or codes[position] == _BACKTICK:
+                is_candidate |= _may_be_broken_apostrophe(codes, kinds, position, chunk_start, next_kind)
+            elif codes[position] == _DOT:
+                is_candidate |= not ends_chunk and _may_be_protected_dot(codes, position, chunk_start)
             else:
-                is_suspect |= kind & INVISIBLE != 0 or not is_last
-        start = at + 1 if kind & SPACE else start
-        if is_suspect and is_last:
-            found[size], found[size + 1] = start, at + 1
-            size, is_suspect = size + 2, False
-        kind = after
-    return size
+                is_candidate |= kind & INVISIBLE != 0 or not ends_chunk
+        chunk_start = position + 1 if kind & SPACE else chunk_start
+        if is_candidate and ends_chunk:
+            bounds[n_bounds], bounds[n_bounds + 1] = chunk_start, position + 1
+            n_bounds += 2
+            is_candidate = False
+        kind = next_kind
+    return n_bounds
+
+
+@inlined
+def _may_be_broken_apostrophe(codes: Ints, kinds: Ints, position: int, chunk_start: int, next_kind: int) -> bool:
+    """Tell whether the apostrophe or backtick at `position` may be a mistyped part of a contraction."""
+    ends_chunk = next_kind & SPACE != 0
+    if position == chunk_start:
+        if codes[position + 1] | LOWER_CASE_BIT == _T:  # isn 't
+            return True
+        return ends_chunk and position > 1 and codes[position - 2] | LOWER_CASE_BIT == _N  # isn ' t
+    if not kinds[codes[position - 1] & INDEX] & LATIN:
+        return False
+    if codes[position] == _BACKTICK or next_kind & APOSTROPHE:  # isn`t  isn''t
+        return True
+    return ends_chunk and codes[position - 1] | LOWER_CASE_BIT == _N  # isn' t
+
+
+@inlined
+def _may_be_protected_dot(codes: Ints, position: int, chunk_start: int) -> bool:
+    """Tell whether the dot at `position` may be that of `www.` or of the emoticon `T.T`."""
+    return position > chunk_start and codes[position - 1] | LOWER_CASE_BIT in (_T, _W)

@@ -1,7 +1,10 @@
 """Token values that depend on the words around: `clause`, `negated`, `after_contrast`, `valence` and `degree`.
 
-A text is read from left to right, by the longest entry of the lexicons in ROLES at each place. So `no doubt` hides its
-negator, and `no problem` its `problem`.
+A text is read from left to right. At each token, the longest entry of the lexicons in ROLES is taken as one unit.
+So `no doubt` hides its negator, and `no problem` hides its `problem`.
+
+In the kernels, token t is `codes[starts[t]:stops[t]]`, and a text has the tokens `first:end`. The longest entry that
+begins at token t has `entry_lengths[t]` tokens and the roles `entry_roles[t]`. Both are 0 if no entry begins there.
 """
 
 import math
@@ -13,9 +16,21 @@ from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.kernels import INDEX, inlined, kernel
 from maxent_nlp.text.characters import EMOJI, ENDS_CLAUSE, HAN, LETTER
 
-POSITIVE, NEGATIVE, NEGATOR, SET_PHRASE, CONTRAST, INTENSIFIER, DIMINISHER, BRIDGE, STOP, OR = (
-    1 << n for n in range(10)
-)
+# An entry's roles are a set of these bits.
+POSITIVE = 1 << 0
+NEGATIVE = 1 << 1
+NEGATOR = 1 << 2
+SET_PHRASE = 1 << 3  # hides the roles of the words in it
+CONTRAST = 1 << 4  # begins a new clause
+INTENSIFIER = 1 << 5
+DIMINISHER = 1 << 6
+BRIDGE = 1 << 7  # negation passes over it without using up its reach
+STOP = 1 << 8  # ends negation
+OR = 1 << 9  # carries negation on to a second opinion: not good or cheap
+_OPINION = POSITIVE | NEGATIVE
+_DEGREE = INTENSIFIER | DIMINISHER
+
+# The role that each lexicon gives its entries.
 ROLES = {
     "positive_words": POSITIVE,
     "negative_words": NEGATIVE,
@@ -29,138 +44,210 @@ ROLES = {
     "negation_stops": STOP,
     "or_words": OR,
 }
-# A set phrase may have a gap: `cannot … enough`. Each closing part has a bit, which its opening parts have too.
+
+# A set phrase may have a gap: `cannot … enough`. Closing part n then has the further role bit FIRST_CLOSING + n,
+# and the opening parts that it closes have the bit FIRST_OPENING + n.
 GAP = "…"
 MOST_CLOSINGS = 24
-FIRST_OPENING, FIRST_CLOSING = 10, 10 + MOST_CLOSINGS
+FIRST_OPENING = 10
+FIRST_CLOSING = FIRST_OPENING + MOST_CLOSINGS
+_CLOSINGS_MASK = (1 << MOST_CLOSINGS) - 1
 _LONGEST_GAP = 8  # tokens
-# The words that a negator reaches, not counting bridges and degree words.
+
+# How many words a negator reaches, not counting bridges and degree words.
 _REACH, _CHINESE_REACH = 3, 1
-_OPINION, _DEGREE = POSITIVE | NEGATIVE, INTENSIFIER | DIMINISHER
 _HYPHENS = tuple(map(ord, "-－﹣"))
-_NEWLINE = ord("\n")
+_NEWLINE, _SPACE = ord("\n"), ord(" ")
 
 
 def gapped_parts(set_phrases: Sequence[str]) -> list[tuple[Sequence[str], int]]:
-    """The opening and closing parts of the phrases with a gap, each list with its bit."""
-    openings = defaultdict(list)
-    for opening, gap, closing in (phrase.partition(GAP) for phrase in set_phrases):
+    """Return the opening and closing parts of the phrases that have a gap, as pairs of entries and their role bit."""
+    openings_by_closing = defaultdict(list)
+    for phrase in set_phrases:
+        opening, gap, closing = phrase.partition(GAP)
         if gap and opening.strip() and closing.strip():
-            openings[closing.strip()].append(opening.strip())
-    if len(openings) > MOST_CLOSINGS:
-        raise TemplateError(f"'set_phrases' has {len(openings)} endings after '{GAP}'; the limit is {MOST_CLOSINGS}.")
-    return [
-        part
-        for bit, (closing, own) in enumerate(openings.items())
-        for part in ((own, 1 << FIRST_OPENING + bit), ([closing], 1 << FIRST_CLOSING + bit))
-    ]
-
-
-@inlined
-def _ends_clause(at: int, codes: Ints, starts: Ints, stops: Ints, kinds: Ints) -> bool:
-    """Punctuation, an emoji or an emoticon. A hyphen does only between spaces, as a dash."""
-    start, kind = starts[at] & INDEX, kinds[codes[starts[at] & INDEX] & INDEX]
-    if stops[at] == start + 1 and codes[start] in _HYPHENS:
-        return start > 0 and codes[start - 1] == codes[start + 1] == 32
-    is_word = stops[at] > start + 2 and kinds[codes[start + 1] & INDEX] & LETTER != 0  # a supplied `-LRB-` or `.com`
-    return start < stops[at] and kind & (ENDS_CLAUSE | EMOJI) != 0 and not is_word
-
-
-@inlined
-def _follows_break(at: int, codes: Ints, starts: Ints, stops: Ints, kinds: Ints) -> bool:
-    """A line break, or a space between Chinese characters."""
-    for place in range(stops[at - 1] & INDEX, starts[at]):
-        if codes[place] == _NEWLINE:
-            return True
-    both = kinds[codes[stops[at - 1] - 1 & INDEX] & INDEX] & kinds[codes[starts[at] & INDEX] & INDEX]
-    return starts[at] > stops[at - 1] and both & HAN != 0 and codes[stops[at - 1]] != 0
-
-
-@inlined
-def _asks_a_not_a(first: int, at: int, end: int, codes: Ints, starts: Ints, stops: Ints) -> bool:
-    """Whether a Chinese negator stands between a word and its repeat: 好不好, 喜欢不喜欢, 喜不喜欢, 有没有."""
-    if at == first or stops[at - 1] != starts[at] or (at + 1 == end and stops[at] == starts[at] + 1):
-        return False
-    place = starts[at] & INDEX
-    for length in range(1, 3):
-        is_same = (
-            place - length >= starts[first] and place + length < stops[end - 1] and codes[place - 1] != codes[place]
-        )
-        for step in range(length):
-            is_same = is_same and codes[place - length + step] == codes[place + 1 + step]
-        # In 又贵又不好不好吃 the first 好 is itself negated.
-        if is_same and (place - length == starts[first] or codes[place - length - 1] != codes[place]):
-            return True
-    return False
-
-
-@inlined
-def _is_closed(
-    at: int, end: int, lengths: Ints, roles_at: Ints, codes: Ints, starts: Ints, stops: Ints, kinds: Ints
-) -> bool:
-    """Whether the phrase that opens here has its closing part in the same clause."""
-    wanted = roles_at[at] >> FIRST_OPENING & (1 << MOST_CLOSINGS) - 1
-    for later in range(at + lengths[at], min(end, at + lengths[at] + _LONGEST_GAP) if wanted else 0):
-        if roles_at[later] >> FIRST_CLOSING & wanted:
-            return True
-        if _ends_clause(later, codes, starts, stops, kinds):
-            break
-    return False
+            openings_by_closing[closing.strip()].append(opening.strip())
+    n_closings = len(openings_by_closing)
+    if n_closings > MOST_CLOSINGS:
+        raise TemplateError(f"'set_phrases' has {n_closings} endings after '{GAP}'; the limit is {MOST_CLOSINGS}.")
+    parts: list[tuple[Sequence[str], int]] = []
+    for n, (closing, openings) in enumerate(openings_by_closing.items()):
+        parts.append((openings, 1 << (FIRST_OPENING + n)))
+        parts.append(([closing], 1 << (FIRST_CLOSING + n)))
+    return parts
 
 
 @kernel
 def scan(
-    text_starts: Ints, codes: Ints, starts: Ints, stops: Ints, kinds: Ints, lengths: Ints, roles_at: Ints,
-    clause: Floats, negated: Ints, contrasted: Ints, valence: Ints, degrees: Ints,
+    text_starts: Ints, codes: Ints, starts: Ints, stops: Ints, kinds: Ints, entry_lengths: Ints, entry_roles: Ints,
+    clauses: Floats, negated: Ints, after_contrast: Ints, valences: Ints, degrees: Ints,
 ) -> None:  # fmt: skip
-    """From the length and the roles of the longest entry at each token. The edges, which come last, stay blank."""
-    for at in range(len(clause)):
-        clause[at], negated[at], contrasted[at], valence[at], degrees[at] = math.nan, 0, 0, 0, 0
+    """Fill the last five arrays with each token's scope values. BOS and EOS, which come last, get NaN or 0."""
+    for token in range(len(clauses)):
+        clauses[token] = math.nan
+        negated[token] = after_contrast[token] = valences[token] = degrees[token] = 0
     for text in range(len(text_starts) - 1):
-        first, end = text_starts[text] & INDEX, text_starts[text + 1]
-        number, has_words, ended, after_contrast = 0, False, False, False
-        at, reach, degree, before = first, 0, 0, 0  # `before` has the roles of the last entry that was not a bridge
-        is_negating = False
-        while at < end:
-            length, roles = max(lengths[at], 1), roles_at[at]
-            is_chinese = kinds[codes[starts[at] & INDEX] & INDEX] & HAN != 0
-            if _ends_clause(at, codes, starts, stops, kinds):
-                ended, reach, degree, before = True, 0, 0, 0
-            else:
-                # A line may be wrapped just after a negator.
-                is_break = at > first and not before & NEGATOR and _follows_break(at, codes, starts, stops, kinds)
-                if ended or is_break or roles & CONTRAST:
-                    number += has_words
-                    ended, reach, degree, before = False, 0, 0, 0
-                has_words = True
-            following = roles_at[at + length] if at + length < end else 0
-            if roles & _DEGREE and following & _OPINION and not _ends_clause(at + length, codes, starts, stops, kinds):
-                roles &= ~_OPINION  # `pretty bad`, 好贵
-            elif roles & _OPINION:
-                roles &= ~_DEGREE
-            if _is_closed(at, end, lengths, roles_at, codes, starts, stops, kinds) or (
-                roles & NEGATOR and is_chinese and _asks_a_not_a(first, at, end, codes, starts, stops)
-            ):
-                roles = SET_PHRASE
-            if roles & STOP:
-                reach = 0
-            is_negated = is_negating and reach > 0
-            for own in range(at, at + length):
-                clause[own], negated[own], contrasted[own] = number, is_negated, after_contrast
-            after_contrast |= roles & CONTRAST != 0
-            if roles & NEGATOR and not roles & SET_PHRASE:
-                # Two cancel with nothing but bridges between. `no no`, `not never` and 不不 only insist.
-                is_repeat = at > first and roles_at[at - 1] & NEGATOR != 0
-                if is_repeat and is_chinese:
-                    is_repeat = codes[stops[at - 1] - 1 & INDEX] == codes[stops[at] - 1 & INDEX]
-                is_negating = not (is_negated and before & NEGATOR != 0 and not is_repeat)
-                reach, degree, before = _CHINESE_REACH if is_chinese else _REACH, 0, roles
-            elif roles & _OPINION:
-                valence[at] = int(roles & POSITIVE != 0) - int(roles & NEGATIVE != 0)
-                degrees[at] = degree
-                reach, degree, before = int(is_negated and following & OR != 0), 0, roles  # not good or cheap
-            elif roles & _DEGREE:
-                degree = -1 if roles & DIMINISHER or degree < 0 else 1
-            elif not roles & (BRIDGE | OR):
-                reach, degree, before = reach - 1, 0, roles & ~NEGATOR
-            at += length
+        _scan_text(
+            text, text_starts, codes, starts, stops, kinds, entry_lengths, entry_roles,
+            clauses, negated, after_contrast, valences, degrees,
+        )  # fmt: skip
+
+
+@inlined
+def _scan_text(
+    text: int,
+    text_starts: Ints, codes: Ints, starts: Ints, stops: Ints, kinds: Ints, entry_lengths: Ints, entry_roles: Ints,
+    clauses: Floats, negated: Ints, after_contrast: Ints, valences: Ints, degrees: Ints,
+) -> None:  # fmt: skip
+    """Write the scope values of one text. Each turn of the loop reads one entry, or one token that is in no entry."""
+    first, end = text_starts[text] & INDEX, text_starts[text + 1]
+    clause = 0
+    has_words = clause_has_ended = is_after_contrast = False
+    is_negating = False  # whether the last negator counts, and did not cancel another
+    reach = 0  # how many more words that negator reaches
+    degree = 0  # what the degree words just read do to the next opinion: -1, 0 or 1
+    previous_roles = 0  # of the last entry that was neither a bridge nor a degree word
+    token = first
+    while token < end:
+        length = max(entry_lengths[token], 1)
+        roles = entry_roles[token]
+        is_chinese = kinds[codes[starts[token] & INDEX] & INDEX] & HAN != 0
+
+        # Find the clause. Neither negation nor degree carries over into a new one.
+        if _ends_clause(token, codes, starts, stops, kinds):
+            clause_has_ended = True
+            reach = degree = previous_roles = 0
+        else:
+            follows_break = token > first and _follows_break(token, previous_roles, codes, starts, stops, kinds)
+            if clause_has_ended or follows_break or roles & CONTRAST:
+                clause += int(has_words)  # the first word is in clause 0, whatever comes before it
+                clause_has_ended = False
+                reach = degree = previous_roles = 0
+            has_words = True
+
+        # Settle the entry's roles, and write its values.
+        next_roles = entry_roles[token + length] if token + length < end else 0
+        roles = _degree_or_opinion(roles, token + length, next_roles, codes, starts, stops, kinds)
+        if _is_set_phrase_here(token, first, end, is_chinese, entry_lengths, entry_roles, codes, starts, stops, kinds):
+            roles = SET_PHRASE
+        if roles & STOP:
+            reach = 0
+        is_negated = is_negating & (reach > 0)
+        for member in range(token, token + length):
+            clauses[member] = clause
+            negated[member] = is_negated
+            after_contrast[member] = is_after_contrast
+
+        # Note what the entry does to the ones that follow.
+        is_after_contrast |= roles & CONTRAST != 0
+        if roles & (NEGATOR | SET_PHRASE) == NEGATOR:
+            # Two negators cancel if nothing but bridges and degree words stands between them.
+            is_second = is_negated & (previous_roles & NEGATOR != 0)
+            is_negating = not is_second or _repeats_negator(token, first, is_chinese, entry_roles, codes, stops)
+            reach = _CHINESE_REACH if is_chinese else _REACH
+            degree = 0
+            previous_roles = roles
+        elif roles & _OPINION:
+            valences[token] = int(roles & POSITIVE != 0) - int(roles & NEGATIVE != 0)
+            degrees[token] = degree
+            reach = int(is_negated & (next_roles & OR != 0))  # an opinion ends negation, except in `not good or cheap`
+            degree = 0
+            previous_roles = roles
+        elif roles & _DEGREE:
+            degree = _combined_degree(degree, roles)
+        elif not roles & (BRIDGE | OR):
+            reach -= 1
+            degree = 0
+            previous_roles = roles & ~NEGATOR
+        token += length
+
+
+@inlined
+def _ends_clause(token: int, codes: Ints, starts: Ints, stops: Ints, kinds: Ints) -> bool:
+    """Tell whether a token is punctuation, an emoji or an emoticon. A hyphen counts only between spaces, as a dash."""
+    start = starts[token] & INDEX
+    kind = kinds[codes[start] & INDEX]
+    if stops[token] == start + 1 and codes[start] in _HYPHENS:
+        return start > 0 and codes[start - 1] == codes[start + 1] == _SPACE
+    is_word = stops[token] > start + 2 and kinds[codes[start + 1] & INDEX] & LETTER != 0  # a supplied `-LRB-` or `.com`
+    return start < stops[token] and kind & (ENDS_CLAUSE | EMOJI) != 0 and not is_word
+
+
+@inlined
+def _follows_break(token: int, previous_roles: int, codes: Ints, starts: Ints, stops: Ints, kinds: Ints) -> bool:
+    """Tell whether a line break, or a space between Chinese characters, ends the clause just before this token."""
+    if previous_roles & NEGATOR:  # a line may be wrapped just after a negator
+        return False
+    gap_start, gap_stop = stops[token - 1], starts[token]
+    for position in range(gap_start & INDEX, gap_stop):
+        if codes[position] == _NEWLINE:
+            return True
+    shared_kind = kinds[codes[(gap_start - 1) & INDEX] & INDEX] & kinds[codes[gap_stop & INDEX] & INDEX]
+    # Code 0 stands between supplied Chinese tokens, where no space was typed.
+    return gap_stop > gap_start and shared_kind & HAN != 0 and codes[gap_start] != 0
+
+
+@inlined
+def _degree_or_opinion(
+    roles: int, next_token: int, next_roles: int, codes: Ints, starts: Ints, stops: Ints, kinds: Ints
+) -> int:
+    """Return the roles, keeping only one of degree word and opinion. Before an opinion, it is a degree word."""
+    if roles & _DEGREE and next_roles & _OPINION and not _ends_clause(next_token, codes, starts, stops, kinds):
+        return roles & ~_OPINION  # `pretty bad`, 好贵
+    return roles & ~_DEGREE if roles & _OPINION else roles
+
+
+@inlined
+def _combined_degree(degree: int, roles: int) -> int:
+    """Return the degree after one more degree word. A diminisher anywhere in the run wins."""
+    return -1 if roles & DIMINISHER or degree < 0 else 1
+
+
+@inlined
+def _repeats_negator(token: int, first: int, is_chinese: bool, entry_roles: Ints, codes: Ints, stops: Ints) -> bool:
+    """Tell whether a negator only stresses the one just before it, as in `no no`, `not never` and 不不."""
+    if token == first or not entry_roles[token - 1] & NEGATOR:
+        return False
+    # Two different Chinese negators do cancel. Their last characters tell them apart.
+    return not is_chinese or codes[(stops[token - 1] - 1) & INDEX] == codes[(stops[token] - 1) & INDEX]
+
+
+@inlined
+def _is_set_phrase_here(
+    token: int, first: int, end: int, is_chinese: bool, entry_lengths: Ints, entry_roles: Ints,
+    codes: Ints, starts: Ints, stops: Ints, kinds: Ints,
+) -> bool:  # fmt: skip
+    """Tell whether the words around an entry make it part of a set phrase.
+
+    They do if it opens a phrase with a gap that is closed in the same clause, or is the negator of an A-not-A question.
+    """
+    wanted_closings = (entry_roles[token] >> FIRST_OPENING) & _CLOSINGS_MASK
+    if wanted_closings:
+        gap_start = token + entry_lengths[token]
+        for later in range(gap_start, min(end, gap_start + _LONGEST_GAP)):
+            if (entry_roles[later] >> FIRST_CLOSING) & wanted_closings:
+                return True
+            if _ends_clause(later, codes, starts, stops, kinds):
+                break
+    is_chinese_negator = is_chinese and entry_roles[token] & NEGATOR != 0
+    return is_chinese_negator and _is_a_not_a(token, first, end, codes, starts, stops)
+
+
+@inlined
+def _is_a_not_a(token: int, first: int, end: int, codes: Ints, starts: Ints, stops: Ints) -> bool:
+    """Tell whether a Chinese negator stands between a word and its repeat: 好不好, 喜欢不喜欢, 喜不喜欢, 有没有."""
+    if token == first or stops[token - 1] != starts[token]:  # no word is directly before it
+        return False
+    if token + 1 == end and stops[token] == starts[token] + 1:  # nothing is after it
+        return False
+    negator = starts[token] & INDEX
+    for length in range(1, 3):  # the characters that are repeated
+        word_start = negator - length
+        fits_in_text = word_start >= starts[first] and negator + length < stops[end - 1]
+        is_repeated = fits_in_text and codes[negator - 1] != codes[negator]
+        for offset in range(length):
+            is_repeated = is_repeated and codes[word_start + offset] == codes[negator + 1 + offset]
+        # The word must not itself be negated, as the first 好 is in 又贵又不好不好吃.
+        if is_repeated and (word_start == starts[first] or codes[word_start - 1] != codes[negator]):
+            return True
+    return False

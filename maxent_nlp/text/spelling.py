@@ -1,4 +1,8 @@
-"""Tokens in their normal form, end to end; and their shapes."""
+"""Putting a batch's tokens in their normal form, without making a Python string for each.
+
+The result is that of `normalize_word`. A kernel looks up each character in FORMS. The few irregular tokens, for which
+that is not enough, are normalised in Python: those with a stretched letter, or with a character that has no entry.
+"""
 
 from typing import NamedTuple
 
@@ -6,106 +10,110 @@ import numpy as np
 
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.runtime.kernels import INDEX, inlined, kernel
-from maxent_nlp.text.characters import (
-    ALPHABETIC,
-    CAPITAL,
-    DIGIT,
-    FORM_BITS,
-    FORMS,
-    HAN,
-    KINDS,
-    LONGEST_FORM,
-    SPACE,
-)
-from maxent_nlp.text.normalize import CONTRACTED, SPELLED_OUT, normalize_all
+from maxent_nlp.text.characters import FORM_BITS, FORMS, KINDS, LONGEST_FORM, SPACE
+from maxent_nlp.text.normalize import CONTRACTED_NOT, EXPANDED_NOT, normalize_all
+from maxent_nlp.text.shapes import shape_tokens as shape_tokens  # TEMPORARY
 from maxent_nlp.text.spans import Spans
 
-_CONTRACTED, _SPELLED_OUT = tuple(map(ord, CONTRACTED)), tuple(map(ord, SPELLED_OUT))
-_HAN_SHAPE, _CAPITAL_SHAPE, _LETTER_SHAPE, _DIGIT_SHAPE = map(ord, "HXxd")
-_NONE_GIVEN = Spans.of([])
+_CONTRACTED_NOT = tuple(map(ord, CONTRACTED_NOT))
+_EXPANDED_NOT = tuple(map(ord, EXPANDED_NOT))
+_NOT_LENGTH = 3  # of both
+_SPACE_CODE = ord(" ")
+_FORM_MASK = (1 << FORM_BITS) - 1
+_FORM_OF_A, _FORM_OF_Z = ord("a") + 1, ord("z") + 1
+_NO_FORMS = Spans.of([])
 
 
-class Spelling(NamedTuple):
-    """`words.codes` begins with the normalised tokens, with one space where the text had any."""
+class NormalizedTokens(NamedTuple):
+    """A batch's tokens in their normal form.
+
+    `words.codes` begins with the normalised texts: their tokens, with one space wherever the text had any.
+    """
 
     words: Spans
-    sizes: Ints  # twice the characters that each token has there, plus 1 if a space comes before it
-    text_starts: Ints  # where each text begins there; then where the last ends
+    sizes: Ints  # for each token: 2 · its length in those texts, plus 1 if a space comes before it
+    text_starts: Ints  # where each text begins in `words.codes`, and then where the last one ends
 
 
-def normalize_tokens(raw: Spans, text_starts: Ints, given: Spans = _NONE_GIVEN) -> Spelling:
-    """Characters go through their table. `given` has the normal form of each token for which that will not do."""
-    codes = np.empty(room_to_spell(len(raw.codes)) + len(given.codes), np.int32)
-    (starts, stops, sizes, hard), bounds = np.empty((4, len(raw.starts)), np.int64), np.empty_like(text_starts)
-    outputs = codes, starts, stops, sizes, bounds, hard
-    n_hard = spell_tokens(*raw, text_starts, KINDS, FORMS, *given, *outputs, work=8 * len(raw.codes))
-    if n_hard > len(given.starts):
-        return normalize_tokens(raw, text_starts, Spans.of(normalize_all(raw.take(hard[:n_hard]).strings())))
-    return Spelling(Spans(codes, starts, stops), sizes, bounds)
+def normalize_tokens(raw: Spans, text_starts: Ints, irregular_forms: Spans = _NO_FORMS) -> NormalizedTokens:
+    """Normalise the tokens of a batch, in which text t has the tokens `text_starts[t]:text_starts[t + 1]`.
+
+    If the first pass finds irregular tokens, this calls itself again with their normal forms as `irregular_forms`.
+    """
+    codes = np.empty(room_to_spell(len(raw.codes)) + len(irregular_forms.codes), np.int32)
+    starts, stops, packed_lengths, irregular_tokens = np.empty((4, len(raw.starts)), np.int64)
+    code_starts = np.empty_like(text_starts)
+    n_irregular = spell_tokens(
+        *raw, text_starts, KINDS, FORMS, *irregular_forms,
+        codes, starts, stops, packed_lengths, code_starts, irregular_tokens, work=8 * len(raw.codes),
+    )  # fmt: skip
+    if n_irregular > len(irregular_forms.starts):
+        irregular_strings = raw.take(irregular_tokens[:n_irregular]).strings()
+        return normalize_tokens(raw, text_starts, Spans.of(normalize_all(irregular_strings)))
+    return NormalizedTokens(Spans(codes, starts, stops), packed_lengths, code_starts)
 
 
 @inlined
 def room_to_spell(n_codes: int) -> int:
+    """Return how many codes `spell_tokens` may write for a text of this length, not counting irregular forms."""
     return LONGEST_FORM * (n_codes + 1)
 
 
 @kernel
 def spell_tokens(
     codes: Ints, starts: Ints, stops: Ints, text_starts: Ints, kinds: Ints, forms: Ints,
-    given: Ints, given_starts: Ints, given_stops: Ints,
-    out: Ints, out_starts: Ints, out_stops: Ints, sizes: Ints, out_text_starts: Ints, hard: Ints,
+    irregular_codes: Ints, irregular_starts: Ints, irregular_stops: Ints,
+    out: Ints, out_starts: Ints, out_stops: Ints, packed_lengths: Ints, out_text_starts: Ints, irregular_tokens: Ints,
 ) -> int:  # fmt: skip
-    """Returns the number of tokens that `hard` lists, as needing a given form."""
-    size = n_hard = 0
+    """Write the arrays of `NormalizedTokens`. List the irregular tokens, and return how many there are.
+
+    The n-th of them gets the n-th string of `irregular_codes` as its form, or is left empty if there is no such string.
+    """
+    size = n_irregular = 0
+    not_start = len(out) - _NOT_LENGTH  # every `n't` points at one `not`, which is kept at the end of `out`
     for text in range(len(text_starts) - 1):
         out_text_starts[text] = size
         for token in range(text_starts[text] & INDEX, text_starts[text + 1]):
-            gap = 0
+            gap_kinds = 0
             if token > text_starts[text]:
-                for at in range(stops[token - 1] & INDEX, starts[token]):
-                    gap |= kinds[codes[at] & INDEX]
-            out[size & INDEX] = 32
-            first = size = size + (gap & SPACE != 0)
-            is_hard, last, before = False, 0, 0
-            for at in range(starts[token] & INDEX, stops[token]):
-                form = forms[codes[at] & INDEX]
-                is_hard |= (form == 0) | ((form == last) & (form == before) & (form > 97) & (form <= 123))  # sooo
-                while form >> FORM_BITS:
-                    last = form & (1 << FORM_BITS) - 1
-                    out[size], size, form = last - 1, size + 1, form >> FORM_BITS
-                out[size & INDEX], size, last, before = form - 1, size + 1, form, last
-            if is_hard:
-                size = first
-                if n_hard < len(given_starts):
-                    for at in range(given_starts[n_hard], given_stops[n_hard]):
-                        out[size], size = given[at], size + 1
-                hard[n_hard], n_hard = token, n_hard + 1
-            out_starts[token], out_stops[token], sizes[token] = first, size, 2 * (size - first) + (gap & SPACE != 0)
-            if size == first + 3 and (out[first], out[first + 1], out[first + 2]) == _CONTRACTED:
-                out_starts[token], out_stops[token] = len(out) - 3, len(out)
+                for position in range(stops[token - 1] & INDEX, starts[token]):
+                    gap_kinds |= kinds[codes[position] & INDEX]
+            follows_space = gap_kinds & SPACE != 0
+            out[size & INDEX] = _SPACE_CODE  # overwritten unless it is counted, which spares a branch
+            start = size + follows_space
+            size, is_irregular = _write_from_table(codes, starts[token], stops[token], forms, out, start)
+            if is_irregular:
+                size = start
+                if n_irregular < len(irregular_starts):
+                    for position in range(irregular_starts[n_irregular], irregular_stops[n_irregular]):
+                        out[size] = irregular_codes[position]
+                        size += 1
+                irregular_tokens[n_irregular] = token
+                n_irregular += 1
+            out_starts[token], out_stops[token] = start, size
+            packed_lengths[token] = 2 * (size - start) + follows_space
+            if size == start + _NOT_LENGTH and (out[start], out[start + 1], out[start + 2]) == _CONTRACTED_NOT:
+                out_starts[token], out_stops[token] = not_start, len(out)
     out_text_starts[len(text_starts) - 1] = size
-    out[len(out) - 3], out[len(out) - 2], out[len(out) - 1] = _SPELLED_OUT
-    return n_hard
+    out[not_start], out[not_start + 1], out[not_start + 2] = _EXPANDED_NOT
+    return n_irregular
 
 
-def shapes(raw: Spans) -> Spans:
-    """X for capitals, x for other letters, d for digits, H for Chinese; other characters stay; runs are cut to one."""
-    found = Spans(*map(np.empty_like, raw))
-    shape_tokens(*raw, KINDS, *found, work=6 * len(raw.codes))
-    return found
-
-
-@kernel
-def shape_tokens(
-    codes: Ints, starts: Ints, stops: Ints, kinds: Ints, out: Ints, out_starts: Ints, out_stops: Ints
-) -> None:
-    size = 0
-    for token in range(len(starts)):
-        out_starts[token], last = size, -1
-        for at in range(starts[token] & INDEX, stops[token]):
-            kind = kinds[codes[at] & INDEX]
-            shape = _LETTER_SHAPE if kind & ALPHABETIC else _DIGIT_SHAPE if kind & DIGIT else codes[at]
-            shape = _HAN_SHAPE if kind & HAN else _CAPITAL_SHAPE if kind & CAPITAL else shape
-            out[size & INDEX] = shape
-            size, last = size + (shape != last), shape
-        out_stops[token] = size
+@inlined
+def _write_from_table(codes: Ints, start: int, stop: int, forms: Ints, out: Ints, size: int) -> tuple[int, bool]:
+    """Append the forms of one token's characters to `out[:size]`. Return the new size, and whether it is irregular."""
+    is_irregular = False
+    last = second_last = 0
+    for position in range(start & INDEX, stop):
+        form = forms[codes[position] & INDEX]
+        is_stretched = (form == last) & (form == second_last) & (form >= _FORM_OF_A) & (form <= _FORM_OF_Z)  # sooo
+        is_irregular |= (form == 0) | is_stretched
+        while form >> FORM_BITS:  # the form has several characters, as that of ﬁ has
+            last = form & _FORM_MASK
+            out[size] = last - 1
+            size += 1
+            form >>= FORM_BITS
+        out[size & INDEX] = form - 1
+        size += 1
+        second_last, last = last, form
+    return size, is_irregular

@@ -1,4 +1,4 @@
-"""The strings of a batch in order: its tokens, its characters, or a column."""
+"""Streams, which hold the strings of a batch in order: its tokens, its characters, or a column."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,78 +9,101 @@ import numpy as np
 from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.runtime.unicode import from_code_points
 from maxent_nlp.text.spans import Spans
-from maxent_nlp.text.spelling import Spelling, normalize_tokens
+from maxent_nlp.text.spelling import NormalizedTokens, normalize_tokens
 from maxent_nlp.text.strings import Beyond, Derived, Strings
 from maxent_nlp.text.symbols import Symbols
 
-_FEW_WORDS = 200  # for which a dictionary is quicker than a kernel
+_FEW_WORDS = 200  # up to this many, a dictionary is faster than a kernel
 
 
 class Stream:
-    """Strings end to end, then BOS and EOS at `size` and `size + 1`. Text t has positions starts[t]:starts[t+1]."""
+    """The strings of all texts end to end, followed by BOS at position `size` and EOS at `size + 1`.
+
+    Text t has the positions `starts[t]:starts[t + 1]`.
+    """
 
     def __init__(self, starts: Ints, size: int, distinct: tuple[Strings, Ints] | None) -> None:
-        self.starts, self.size, self._distinct = starts, size, distinct
+        self.starts = starts
+        self.size = size
+        self._distinct = distinct
 
     @staticmethod
     def of(strings: Sequence[str], starts: Ints) -> "Stream":
-        numbers: dict[str, int] = defaultdict(count(len(Beyond)).__next__)
-        ids = np.fromiter(
-            chain(map(numbers.__getitem__, strings), range(len(Beyond))), np.int32, len(strings) + len(Beyond)
-        )
-        return Stream(starts, len(strings), (Strings(list(numbers)), ids))
+        """Make a stream from Python strings."""
+        n_edges = len(Beyond)
+        id_of: dict[str, int] = defaultdict(count(n_edges).__next__)  # a new string gets the next id
+        ids_then_edges = chain(map(id_of.__getitem__, strings), range(n_edges))
+        ids = np.fromiter(ids_then_edges, np.int32, len(strings) + n_edges)
+        return Stream(starts, len(strings), (Strings(list(id_of)), ids))
 
     def distinct(self) -> tuple[Strings, Ints]:
-        """A table that holds the strings, and the id in it of each position."""
+        """Return a table that holds the distinct strings, and the id in that table of the string at each position."""
         assert self._distinct
         return self._distinct
 
-    def values(self, derived: Derived) -> Array:
-        """The value at each position, edges included."""
+    def values(self, function: Derived) -> Array:
+        """Return the function's value at each position, including BOS and EOS."""
         table, ids = self.distinct()
-        return table.array(derived).take(ids)
+        return table.array(function).take(ids)
 
     def lengths(self) -> Ints:
+        """Return the number of positions in each text."""
         return self.starts[1:] - self.starts[:-1]
 
 
 class DistinctWords:
-    """The tokens that batches have needed as strings so far. Threads may share them."""
+    """The tokens that batches have needed as Python strings so far. Threads may share it.
+
+    It outlives a batch, so that a value such as a stem is not computed again for the next one.
+    """
 
     def __init__(self) -> None:
-        self._symbols, self.table = Symbols(growing=True), Strings()
+        self._symbols = Symbols(growing=True)
+        self.table = Strings()
 
-    def number(self, words: Spans, typed: list[str] | None) -> tuple[Strings, Ints]:
-        is_few = typed is not None and len(typed) <= _FEW_WORDS
-        ids = np.array(self._symbols.add([*(typed or ()), *Beyond])) if is_few else self._symbols.encode_spans(words)
+    def add(self, words: Spans, strings: list[str] | None) -> tuple[Strings, Ints]:
+        """Add a batch's tokens, and return what `Stream.distinct` does. `strings` has the same tokens, if at hand."""
+        if strings is not None and len(strings) <= _FEW_WORDS:
+            ids = np.array(self._symbols.add([*strings, *Beyond]))
+        else:
+            ids = self._symbols.encode_spans(words)
         with self.table.lock:
-            self.table.add(self._symbols.values(len(self.table.strings)))
+            self.table.add(self._symbols.values(first=len(self.table.strings)))
         return self.table, ids
 
 
 class Words(Stream):
-    """Tokens as spans of their text. They become Python strings only if a template has to run Python on them."""
+    """The stream of tokens, as spans of their text. They become Python strings only if a template needs Python."""
 
-    def __init__(self, raw: Spans, starts: Ints, known: DistinctWords, typed: list[str] | None = None) -> None:
-        super().__init__(starts, len(raw.starts), None)
-        self.raw, self._known = raw, known
-        self._spelling: Spelling | None = None
-        self._typed = typed
+    def __init__(
+        self, raw: Spans, starts: Ints, distinct_words: DistinctWords, strings: list[str] | None = None
+    ) -> None:
+        super().__init__(starts, len(raw.starts), distinct=None)
+        self.raw = raw
+        self._distinct_words = distinct_words
+        self._strings = strings
+        self._normalized: NormalizedTokens | None = None
 
     def distinct(self) -> tuple[Strings, Ints]:
-        self._distinct = self._distinct or self._known.number(self.raw, self._typed)
+        if self._distinct is None:
+            self._distinct = self._distinct_words.add(self.raw, self._strings)
         return self._distinct
 
     @property
-    def spelling(self) -> Spelling:
-        self._spelling = self._spelling or normalize_tokens(self.raw, self.starts)
-        return self._spelling
+    def spelling(self) -> NormalizedTokens:
+        """Return the tokens in their normal form, which is computed on first use."""
+        if self._normalized is None:
+            self._normalized = normalize_tokens(self.raw, self.starts)
+        return self._normalized
 
     @property
     def typed(self) -> list[str]:
-        self._typed = self._typed or self.raw.strings()
-        return self._typed
+        """Return the raw tokens as Python strings, which are made on first use."""
+        if self._strings is None:
+            self._strings = self.raw.strings()
+        return self._strings
 
     def characters(self) -> Stream:
-        words, _, starts = self.spelling
-        return Stream.of(from_code_points(words.codes[: starts[-1]]), starts)
+        """Return the stream of the normalised texts' characters."""
+        words, _, text_starts = self.spelling
+        return Stream.of(from_code_points(words.codes[: text_starts[-1]]), text_starts)

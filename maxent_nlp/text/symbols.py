@@ -1,4 +1,4 @@
-"""Numbers for the values that features and literals hold."""
+"""Symbols: the integers that stand for the strings in features and literals."""
 
 import threading
 from collections.abc import Iterable
@@ -14,93 +14,124 @@ from maxent_nlp.text.string_index import FIRST_NUMBER, StringIndex
 from maxent_nlp.text.strings import Beyond, Derived
 
 NO_SYMBOL = -1
+Value = str | Beyond | None  # None is a missing value
 
 
 class Symbols:
-    """BOS is 0, EOS 1, and strings follow. An unknown value gets a new number when growing, else NO_SYMBOL."""
+    """A numbering of strings, in which BOS is 0, EOS is 1 and the strings follow. Threads may share it.
+
+    An unknown string gets a new symbol if `growing`, and otherwise NO_SYMBOL, as a missing value always does.
+    With `recording`, it remembers which symbols it has found, for `met`.
+
+    The numbering is kept twice: in a dictionary for Python, and in a `StringIndex` for kernels. The index may lack the
+    newest strings, and catches up when it is next searched.
+    """
 
     def __init__(self, strings: Iterable[str] = (), growing: bool = False, recording: bool = False) -> None:
-        self._numbers: dict[Any, int] = dict(zip([None, Beyond.BOS, Beyond.EOS, *strings], count(NO_SYMBOL)))
-        self._index: StringIndex | None = None  # of the same strings; it catches up when it is next searched
-        self._growing, self._recording = growing, recording
-        self._derived: dict[Derived, Derived] = {}
+        self._symbols: dict[Value, int] = dict(zip([None, Beyond.BOS, Beyond.EOS, *strings], count(NO_SYMBOL)))
+        self._index: StringIndex | None = None
+        self._growing = growing
+        self._recording = recording
+        self._is_seen = np.zeros(0, np.bool_)  # by symbol + 1, so that NO_SYMBOL has a flag too
+        self._symbol_functions: dict[Derived, Derived] = {}
         self._lock = threading.Lock()
-        self._met = np.zeros(0, np.bool_)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Symbols, (self.values()[2:], self._growing)
+    def __reduce__(self) -> tuple[type["Symbols"], tuple[list[str], bool]]:
+        return Symbols, (self.values(FIRST_NUMBER), self._growing)
 
     def __len__(self) -> int:
-        return len(self._numbers) - 1
+        return len(self._symbols) - 1  # None has no symbol
 
     def values(self, first: int = 0) -> list[Any]:
+        """Return what each symbol from `first` on stands for. From FIRST_NUMBER on, all of these are strings."""
         with self._lock:
-            return self._since(first)
+            return self._values_from(first)
 
-    def add(self, values: Iterable[Any]) -> list[int]:
-        numbers = self._numbers
+    def add(self, values: Iterable[Value]) -> list[int]:
+        """Return each value's symbol, giving new symbols to unknown values even if the numbering is not `growing`."""
+        symbols = self._symbols
         with self._lock:
-            return [numbers.setdefault(value, len(numbers) - 1) for value in values]
+            return [symbols.setdefault(value, len(symbols) - 1) for value in values]
 
-    def encode(self, values: Iterable[Any]) -> list[int]:
+    def encode(self, values: Iterable[Value]) -> list[int]:
+        """Return each value's symbol."""
         if self._growing:
             return self.add(values)
-        numbers = [*map(self._numbers.get, values, repeat(NO_SYMBOL))]
+        symbols = list(map(self._symbols.get, values, repeat(NO_SYMBOL)))
         if self._recording:
-            self._recorded(np.array(numbers, np.int64))
-        return numbers
+            self._record(np.array(symbols, np.int64))
+        return symbols
 
     def encode_spans(self, spans: Spans) -> Ints:
-        """The same, followed by the numbers of the edges."""
-        if kernels.interprets(10 * len(spans.starts)):  # the interpreter does better with the dictionary
+        """Return each span's symbol, followed by those of BOS and EOS."""
+        if kernels.interprets(10 * len(spans.starts)):  # without numba, the dictionary is faster than the index
             return np.array(self.encode([*spans.values(), *Beyond]), np.int64)
-        if not self._growing:
-            return self._recorded(self.index().find(spans))
-        with self._lock:
-            index, self._index = self._caught_up(), None  # an interrupt must not leave it ahead of the dictionary
-            numbers = index.find(spans, adding=True)
-            if index.size > len(self):
-                self._numbers.update(zip(index.since(len(self)).strings(), count(len(self))))
-            self._index = index
-            return numbers
-
-    def index(self) -> StringIndex:
-        """One to search without the lock. Other threads may be in the old one, so it is replaced and not added to."""
-        index = self._index
-        if index is None or index.size < len(self._numbers) - 1:
-            with self._lock:
-                if (index := self._index) is None or index.size < len(self):
-                    index = self._index = StringIndex(Spans.of(self._since(FIRST_NUMBER)))
-        return index
-
-    def tables(self) -> tuple[Ints, Ints, Ints, Ints]:
-        """Of an index that is not kept."""
-        index = self._index
-        is_whole = index is not None and index.size == len(self)
-        return (index if index and is_whole else StringIndex(Spans.of(self.values(FIRST_NUMBER)))).tables()
+        if self._growing:
+            return self._add_spans(spans)
+        symbols = self._searchable_index().find(spans)
+        if self._recording:
+            self._record(symbols)
+        return symbols
 
     def of(self, source: Derived) -> Derived:
-        """The number of each of the source's values."""
-        return self._derived.get(source) or self._derived.setdefault(source, Derived(source, self.encode, np.int64))
+        """Return the function that gives the symbol of each of the source's values. It is made once for each source."""
+        function = self._symbol_functions.get(source)
+        if function is None:
+            function = self._symbol_functions.setdefault(source, Derived(source, self.encode, np.int64))
+        return function
 
-    def _recorded(self, numbers: Ints) -> Ints:
-        if self._recording:
-            with self._lock:
-                if len(self._met) <= len(self):  # the first flag is that of NO_SYMBOL
-                    self._met = np.pad(self._met, (0, len(self) + 1 - len(self._met)))
-                self._met[numbers + 1] = True
-        return numbers
+    def tables(self) -> tuple[Ints, Ints, Ints, Ints]:
+        """Return the tables of an up-to-date index. If one has to be built for this, it is not kept."""
+        index = self._index
+        if index is None or index.size != len(self):
+            index = StringIndex(Spans.of(self.values(FIRST_NUMBER)))
+        return index.tables()
 
     def met(self) -> set[int]:
-        """The numbers that some value has had, when recording."""
-        return set(self._met[1:].nonzero()[0].tolist())
+        """Return the symbols that `encode` and `encode_spans` have found so far. It needs `recording`."""
+        return set(self._is_seen[1:].nonzero()[0].tolist())
 
-    def _caught_up(self) -> StringIndex:
+    def _record(self, symbols: Ints) -> None:
+        with self._lock:
+            n_lacking = len(self) + 1 - len(self._is_seen)
+            if n_lacking > 0:
+                self._is_seen = np.pad(self._is_seen, (0, n_lacking))
+            self._is_seen[symbols + 1] = True
+
+    def _add_spans(self, spans: Spans) -> Ints:
+        """Add spans to the index, and then copy the new strings to the dictionary."""
+        with self._lock:
+            index = self._updated_index()
+            self._index = None  # for now, so that an interrupt cannot leave the index ahead of the dictionary
+            symbols = index.find(spans, adding=True)
+            if index.size > len(self):
+                new_strings = index.strings_from(len(self)).strings()
+                self._symbols.update(zip(new_strings, count(len(self))))
+            self._index = index
+            return symbols
+
+    def _searchable_index(self) -> StringIndex:
+        """Return an up-to-date index that may be searched without the lock.
+
+        Other threads may be searching the old index, so it is replaced and never added to.
+        """
+        index = self._index
+        if index is None or index.size < len(self):
+            with self._lock:
+                index = self._index  # another thread may have replaced it
+                if index is None or index.size < len(self):
+                    index = self._index = StringIndex(Spans.of(self._values_from(FIRST_NUMBER)))
+        return index
+
+    def _updated_index(self) -> StringIndex:
+        """Return the index, after adding to it the strings that it lacks. The caller holds the lock."""
         if self._index is None:
-            return StringIndex(Spans.of(self._since(FIRST_NUMBER)))
+            return StringIndex(Spans.of(self._values_from(FIRST_NUMBER)))
         if self._index.size < len(self):
-            self._index.find(Spans.of(self._since(self._index.size)), adding=True)
+            self._index.find(Spans.of(self._values_from(self._index.size)), adding=True)
         return self._index
 
-    def _since(self, first: int) -> list[Any]:
-        return [*islice(reversed(self._numbers), len(self) - first)][::-1]
+    def _values_from(self, first: int) -> list[Any]:
+        """Read the dictionary from its end, so that a few new values cost little. The caller holds the lock."""
+        newest_first = list(islice(reversed(self._symbols), len(self) - first))
+        return newest_first[::-1]

@@ -1,18 +1,22 @@
-"""Examples to Tokens, with no Python object for each token."""
+"""Turning examples into `Tokens`, with no Python object for each token.
+
+The texts of a batch are joined into one. `Tokenizer.prepared` repairs it, and finds its protected spans (such as URLs)
+and its Chinese word boundaries. One call of a kernel then splits it. Supplied tokens are never split again.
+"""
 
 import threading
 from bisect import bisect
 from collections.abc import Collection, Mapping, Sequence
 from itertools import accumulate, chain, pairwise
-from typing import Any
+from typing import TypeGuard
 
 import numpy as np
 
 from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.runtime.sparse import ranges
-from maxent_nlp.text.characters import HAN, NEW, register_characters
+from maxent_nlp.text.characters import HAN, UNREGISTERED, register_characters
 from maxent_nlp.text.chinese import Segmenter
-from maxent_nlp.text.examples import Example, content_of, is_feature_row
+from maxent_nlp.text.examples import Example, content_of, is_feature_row, with_feature_tokens
 from maxent_nlp.text.jieba_engines import mixed_script_words
 from maxent_nlp.text.normalize import fold, han_runs
 from maxent_nlp.text.repair import Span, repair_candidates, repaired
@@ -25,22 +29,26 @@ from maxent_nlp.text.splitting import (
     NO_PROTECTED_SPANS,
     joined_tokens,
     lay_out,
-    may_part,
+    possible_phrases,
     split,
 )
 from maxent_nlp.text.streams import DistinctWords, Words
-from maxent_nlp.text.token_types import whole_tokens
-from maxent_nlp.text.tokens import Annotator, Tokens, with_pairs
+from maxent_nlp.text.token_types import protected_tokens
+from maxent_nlp.text.tokens import Annotator, Tokens
 from maxent_nlp.text.word_marks import INSIDE_WORD
 
 # Past this many distinct tokens the tables start afresh, so that a stream of any length runs in bounded memory.
 _MOST_TOKEN_TYPES = 400_000
+_MODES = {"whitespace": AT_SPACES, "char": BY_CHARACTER}  # every other segmenter splits BY_SCRIPT
+_ALL_KINDS = ~0
 
 
 class Tokenizer:
-    """`segmenter` is one of the template file's choices, or names the `trained` one. Threads may share a tokenizer.
+    """A callable that tokenises a batch of examples. Threads may share it.
 
-    Without `repairs`, every token is a piece of the text as typed, and only a user's words are kept whole.
+    `segmenter` is one of the template file's choices, or the name of the `trained` segmenter. jieba's words are
+    corrected so that the entries of `lexicons` and the `literals` stay whole.
+    Without `repairs`, every token is a piece of the text as typed, and only the words in `user_dict` are protected.
     """
 
     def __init__(
@@ -52,107 +60,167 @@ class Tokenizer:
         repairs: bool = True,
         trained: Annotator | None = None,
     ) -> None:
-        self.mode = {"whitespace": AT_SPACES, "char": BY_CHARACTER}.get(segmenter, BY_SCRIPT)
+        self.mode = _MODES.get(segmenter, BY_SCRIPT)
         self.repairs = repairs and self.mode == BY_SCRIPT
         self._user_words = mixed_script_words(user_dict) if self.mode == BY_SCRIPT else None
         self._trained = trained
-        self._has_chinese_words = segmenter in ("rjieba", "jieba")
+        self._uses_jieba = segmenter in ("rjieba", "jieba")
         self._make_segmenter = lambda: Segmenter(segmenter, user_dict, lexicons, literals)
-        self._segmenter: Segmenter | None = None
+        self._segmenter: Segmenter | None = None  # made for the first Chinese text, since jieba is slow to load
         self._lock = threading.Lock()
-        self._known = DistinctWords()
+        self._distinct_words = DistinctWords()
 
     def __call__(self, examples: Sequence[Example]) -> Tokens:
-        if len(self._known.table.strings) > _MOST_TOKEN_TYPES:
-            self._known = DistinctWords()
-        if {*map(type, examples)} == {str}:
-            texts: Any = examples
-            return Tokens(examples, Words(*self._cut(texts), self._known), self.repairs)
+        if len(self._distinct_words.table.strings) > _MOST_TOKEN_TYPES:
+            self._distinct_words = DistinctWords()
+        if _are_texts(examples):
+            raw, text_starts = self._split_texts(examples)
+            return Tokens(examples, Words(raw, text_starts, self._distinct_words), self.repairs)
         if self.mode == AT_SPACES:
-            examples = [with_pairs(e) if isinstance(e, dict) and is_feature_row(e) else e for e in examples]
-        contents = [*map(content_of, examples)]
+            examples = [
+                with_feature_tokens(example) if isinstance(example, dict) and is_feature_row(example) else example
+                for example in examples
+            ]
+        contents = list(map(content_of, examples))
         if any(isinstance(content, str) for content in contents):
-            return Tokens(examples, Words(*self._cut_or_keep(contents), self._known), self.repairs)
-        typed = [*chain.from_iterable(contents)]
-        return Tokens(examples, Words(*_supplied(contents, typed), self._known, typed))
+            raw, text_starts = self._split_mixed(contents)
+            return Tokens(examples, Words(raw, text_starts, self._distinct_words), self.repairs)
+        supplied_tokens = list(chain.from_iterable(contents))
+        raw, text_starts = _supplied_spans(contents, supplied_tokens)
+        return Tokens(examples, Words(raw, text_starts, self._distinct_words, supplied_tokens))
 
     def split_entries(self, entries: Sequence[str]) -> dict[str, list[str]]:
-        """The tokens of lexicon entries or literals, as a text would have them. Those of one token are left out."""
+        """Map lexicon entries or literals to the tokens that they have in a text. Omit those that are one token."""
         if self.mode == BY_SCRIPT:
-            entries = may_part(entries, self._has_chinese_words)
+            entries = possible_phrases(entries, keeps_chinese_whole=self._uses_jieba)
         if not entries:
             return {}
-        raw, starts = self._cut(entries, segmenting=False)
-        tokens, bounds = raw.strings(), zip(entries, pairwise(starts.tolist()), strict=True)
-        return {entry: tokens[start:stop] for entry, (start, stop) in bounds if tokens[start:stop] != [entry]}
-
-    def _cut(self, texts: Sequence[str], segmenting: bool = True) -> tuple[Spans, Ints]:
-        """The tokens, and where each text's begin."""
-        codes, marks, wholes, starts = self.prepared(texts, segmenting)
-        raw = split(codes, self.mode, marks, wholes)
-        return raw, raw.starts.searchsorted(starts)
+        raw, entry_starts = self._split_texts(entries, segmenting=False)
+        all_tokens = raw.strings()
+        phrases = {}
+        for entry, (start, stop) in zip(entries, pairwise(entry_starts.tolist()), strict=True):
+            tokens = all_tokens[start:stop]
+            if tokens != [entry]:
+                phrases[entry] = tokens
+        return phrases
 
     @property
     def troubling_kinds(self) -> int:
-        """A text needs `prepared` if it has a character of these kinds, or a suspect where there are repairs."""
-        return ~0 if self._user_words else NEW | HAN * (self._has_chinese_words or self._trained is not None)
+        """Return the kinds of character that make a text go through `prepared` before it is split.
+
+        Any other text can be split at once, unless there are `repairs` and it has a repair candidate.
+        """
+        if self._user_words:
+            return _ALL_KINDS
+        if self._uses_jieba or self._trained is not None:
+            return UNREGISTERED | HAN
+        return UNREGISTERED
 
     def prepared(self, texts: Sequence[str], segmenting: bool = True) -> tuple[Ints, Array, Ints, list[int]]:
-        """What `split` takes: the repaired texts end to end, the marks and the wholes. Then where each text begins."""
-        text, codes, has_chinese, starts = _joined(texts)
-        wholes: list[Span] = []
-        if self.repairs and (odd := repair_candidates(codes)):
-            numbers = {bisect(starts, start) - 1 for start, _ in odd}
-            if changed := {n: new for n in numbers if (new := repaired(texts[n])) != texts[n]}:
-                text, codes, has_chinese, starts = _joined([changed.get(n, one) for n, one in enumerate(texts)])
-                odd = repair_candidates(codes)
-            wholes = [match.span() for start, stop in odd for match in whole_tokens().finditer(text, start, stop)]
+        """Repair and join texts. Return the codes, marks and protected spans for `split`, and where each text begins.
+
+        Without `segmenting`, jieba is not run, and a run of Chinese characters stays one word.
+        """
+        joined, codes, has_chinese, offsets = _join(texts)
+        candidates = repair_candidates(codes) if self.repairs else []
+        protected: list[Span] = []
+        if candidates:
+            repaired_texts = _repair_texts(texts, offsets, candidates)
+            if repaired_texts is not None:
+                joined, codes, has_chinese, offsets = _join(repaired_texts)
+                candidates = repair_candidates(codes)
+            protected = _protected_token_spans(joined, candidates)
         if has_chinese and self._trained:
-            wholes = sorted(wholes + self._trained_words(text, starts))
+            protected = sorted(protected + _trained_word_spans(self._trained, joined, offsets))
         if self._user_words:
-            wholes = sorted(wholes + [match.span() for match in self._user_words.finditer(fold(text))])
+            protected = sorted(protected + [match.span() for match in self._user_words.finditer(fold(joined))])
         marks = NO_MARKS
-        if has_chinese and self._has_chinese_words:
-            marks = self._marks(codes) if segmenting else np.full(len(codes), INSIDE_WORD, np.uint8)
-        return codes, marks, np.array(wholes).ravel() if wholes else NO_PROTECTED_SPANS, starts
+        if has_chinese and self._uses_jieba:
+            marks = self._jieba_marks(codes) if segmenting else np.full(len(codes), INSIDE_WORD, np.uint8)
+        protected_spans = np.array(protected).ravel() if protected else NO_PROTECTED_SPANS
+        return codes, marks, protected_spans, offsets
 
-    def _trained_words(self, text: str, starts: list[int]) -> list[Span]:
-        """Those with a Chinese character. Other scripts are cut as usual."""
-        assert self._trained is not None
-        by_text = self._trained.word_spans([text[start : stop - 1] for start, stop in pairwise(starts)])
-        spans = [
-            (first + start, first + stop) for first, own in zip(starts, by_text, strict=False) for start, stop in own
-        ]
-        return [span for span in spans if han_runs().search(text, *span)]
-
-    def _marks(self, codes: Ints) -> Array:
+    def _jieba_marks(self, codes: Ints) -> Array:
         if self._segmenter is None:
             with self._lock:
-                self._segmenter = self._segmenter or self._make_segmenter()
+                if self._segmenter is None:  # another thread may have made it
+                    self._segmenter = self._make_segmenter()
         return self._segmenter.marks(codes)
 
-    def _cut_or_keep(self, contents: Sequence[Any]) -> tuple[Spans, Ints]:
-        is_text = [isinstance(content, str) for content in contents]
-        cut, cut_starts = self._cut([content if text else "" for content, text in zip(contents, is_text, strict=True)])
-        sentences = [() if text else content for content, text in zip(contents, is_text, strict=True)]
-        kept, kept_starts = _supplied(sentences, [*chain.from_iterable(sentences)])
-        shift, kept_starts = len(cut.codes), kept_starts + len(cut.starts)
-        both = Spans(*map(np.concatenate, zip(cut, (kept.codes, kept.starts + shift, kept.stops + shift), strict=True)))
-        starts, order = ranges(
-            np.where(is_text, cut_starts[:-1], kept_starts[:-1]), np.where(is_text, cut_starts[1:], kept_starts[1:])
+    def _split_texts(self, texts: Sequence[str], segmenting: bool = True) -> tuple[Spans, Ints]:
+        """Return the tokens of all the texts, and the index at which each text's tokens begin."""
+        codes, marks, protected_spans, offsets = self.prepared(texts, segmenting)
+        raw = split(codes, self.mode, marks, protected_spans)
+        return raw, raw.starts.searchsorted(offsets)
+
+    def _split_mixed(self, contents: Sequence[str | Sequence[str]]) -> tuple[Spans, Ints]:
+        """Do as `_split_texts` does, for a batch that has both texts and lists of supplied tokens."""
+        # Each kind is handled as a batch of its own, in which the examples of the other kind are empty.
+        texts = [content if isinstance(content, str) else "" for content in contents]
+        sentences = [() if isinstance(content, str) else content for content in contents]
+        from_texts, text_starts = self._split_texts(texts)
+        supplied, sentence_starts = _supplied_spans(sentences, list(chain.from_iterable(sentences)))
+        both = Spans(
+            np.concatenate([from_texts.codes, supplied.codes]),
+            np.concatenate([from_texts.starts, supplied.starts + len(from_texts.codes)]),
+            np.concatenate([from_texts.stops, supplied.stops + len(from_texts.codes)]),
         )
-        return both.take(order), starts
+        sentence_starts = sentence_starts + len(from_texts.starts)
+        is_text = [isinstance(content, str) for content in contents]
+        first_tokens = np.where(is_text, text_starts[:-1], sentence_starts[:-1])
+        end_tokens = np.where(is_text, text_starts[1:], sentence_starts[1:])
+        example_starts, order = ranges(first_tokens, end_tokens)
+        return both.take(order), example_starts
 
 
-def _joined(texts: Sequence[str]) -> tuple[str, Ints, bool, list[int]]:
-    """One text, its code points, whether any is Chinese, and where each of the texts begins."""
-    text = "\n".join(texts) + "\n"
-    return text, *register_characters(text), [0, *accumulate([len(one) + 1 for one in texts])]
+def _are_texts(examples: Sequence[Example]) -> TypeGuard[Sequence[str]]:
+    return set(map(type, examples)) == {str}
 
 
-def _supplied(sentences: Sequence[Sequence[str]], tokens: list[str]) -> tuple[Spans, Ints]:
-    """`tokens` is the sentences end to end."""
+def _join(texts: Sequence[str]) -> tuple[str, Ints, bool, list[int]]:
+    """Join texts with a line break after each, and register their characters.
+
+    Return the joined text, its code points, whether any is Chinese, and the offset of each text and of the end.
+    """
+    joined = "\n".join(texts) + "\n"
+    codes, has_chinese = register_characters(joined)
+    offsets = [0, *accumulate([len(text) + 1 for text in texts])]
+    return joined, codes, has_chinese, offsets
+
+
+def _repair_texts(texts: Sequence[str], offsets: list[int], candidates: list[Span]) -> list[str] | None:
+    """Return all the texts, after repairing those that hold a candidate. Return None if none of them changes."""
+    changed = {}
+    for number in {bisect(offsets, start) - 1 for start, _ in candidates}:
+        new_text = repaired(texts[number])
+        if new_text != texts[number]:
+            changed[number] = new_text
+    if not changed:
+        return None
+    return [changed.get(number, text) for number, text in enumerate(texts)]
+
+
+def _protected_token_spans(joined: str, candidates: list[Span]) -> list[Span]:
+    """Find the URLs, emoticons and other protected tokens inside the repair candidates."""
+    return [match.span() for start, stop in candidates for match in protected_tokens().finditer(joined, start, stop)]
+
+
+def _trained_word_spans(segmenter: Annotator, joined: str, offsets: list[int]) -> list[Span]:
+    """Return the spans of a trained segmenter's words that have a Chinese character. Other scripts split as usual."""
+    texts = [joined[start : stop - 1] for start, stop in pairwise(offsets)]
+    spans = [
+        (offset + start, offset + stop)
+        for offset, text_spans in zip(offsets, segmenter.word_spans(texts), strict=False)
+        for start, stop in text_spans
+    ]
+    return [(start, stop) for start, stop in spans if han_runs().search(joined, start, stop)]
+
+
+def _supplied_spans(sentences: Sequence[Sequence[str]], tokens: list[str]) -> tuple[Spans, Ints]:
+    """Return supplied tokens as spans, and where each sentence's tokens begin. `tokens` is the sentences end to end."""
     lengths = np.fromiter(map(len, tokens), np.int64, len(tokens))
-    raw = Spans(register_characters(joined_tokens(tokens))[0], np.empty_like(lengths), np.empty_like(lengths))
-    lay_out(raw.codes, lengths, raw.starts, raw.stops, work=3 * len(lengths))
-    return raw, np.array([0, *accumulate(map(len, sentences))])
+    codes, _ = register_characters(joined_tokens(tokens))
+    starts, stops = np.empty_like(lengths), np.empty_like(lengths)
+    lay_out(codes, lengths, starts, stops, work=3 * len(lengths))
+    sentence_starts = np.array([0, *accumulate(map(len, sentences))])
+    return Spans(codes, starts, stops), sentence_starts

@@ -7,16 +7,21 @@ import numpy as np
 
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.text.examples import Example, content_of
-from maxent_nlp.text.repair import needs_repair, origins
+from maxent_nlp.text.repair import Span, needs_repair, repair_with_origins
 from maxent_nlp.text.streams import Stream, Words
 
 
 class Tokens:
+    """The examples of a batch, with the stream of their tokens and any further streams that templates have read.
+
+    A method that takes an `index` works on the example with that index in the batch.
+    """
+
     def __init__(self, examples: Sequence[Example], words: Words, is_repaired: bool = False) -> None:
         self.examples = examples
         self.words = words
+        self.columns: dict[str, Stream] = {}  # filled on demand
         self._is_repaired = is_repaired
-        self.columns: dict[str, Stream] = {}
         self._chars: Stream | None = None
 
     def __len__(self) -> int:
@@ -24,76 +29,79 @@ class Tokens:
 
     @property
     def chars(self) -> Stream:
-        """The characters of the normalised tokens, with one space where the text had any."""
+        """Return the characters of the normalised tokens, with one space wherever the text had any."""
         if self._chars is None:
             self._chars = self.words.characters()
         return self._chars
 
-    def raw(self, text: int) -> list[str]:
-        return self.words.typed[self.words.starts[text] : self.words.starts[text + 1]]
+    def raw(self, index: int) -> list[str]:
+        """Return an example's tokens, before they are normalised."""
+        return self.words.typed[self.words.starts[index] : self.words.starts[index + 1]]
 
-    def text(self, text: int) -> str:
-        """The example as typed; supplied tokens are joined by spaces."""
-        content = content_of(self.examples[text])
+    def text(self, index: int) -> str:
+        """Return an example's text as it was typed. Supplied tokens are joined by spaces."""
+        content = content_of(self.examples[index])
         return content if isinstance(content, str) else " ".join(content)
 
-    def spans(self, text: int) -> list[tuple[int, int]]:
-        """Where each token stands in `text(text)`."""
-        typed, end, spans = self.text(text), 0, []
-        places = None
-        if self._is_repaired and isinstance(content_of(self.examples[text]), str) and needs_repair(typed):
-            typed, places = origins(typed)
-        for token in self.raw(text):
-            start = typed.index(token, end)
-            end = start + len(token)
-            spans.append((start, end) if places is None else (places[start][0], places[end - 1][1]))
+    def spans(self, index: int) -> list[Span]:
+        """Return the start and stop of each of an example's tokens in `text(index)`."""
+        text = self.text(index)
+        origins = None
+        if self._is_repaired and isinstance(content_of(self.examples[index]), str) and needs_repair(text):
+            text, origins = repair_with_origins(text)
+        spans = []
+        stop = 0
+        for token in self.raw(index):
+            start = text.index(token, stop)
+            stop = start + len(token)
+            if origins is None:
+                spans.append((start, stop))
+            else:
+                spans.append((origins[start][0], origins[stop - 1][1]))
         return spans
 
     def column(self, name: str) -> Stream:
-        """A value for each token that came with the examples. Raises KeyError if one lacks it."""
+        """Return a column that came with the examples and has a value for each token, such as `pos`.
+
+        Raise KeyError if an example lacks it.
+        """
         if name not in self.columns:
             strings: list[str] = []
-            for example, length in zip(self.examples, self.words.lengths().tolist(), strict=True):
+            for example, n_tokens in zip(self.examples, self.words.lengths().tolist(), strict=True):
                 cells = example.get(name, ()) if isinstance(example, dict) else ()
-                if isinstance(cells, str) or len(cells) != length:
+                if isinstance(cells, str) or len(cells) != n_tokens:
                     raise KeyError(name)
                 strings.extend(map(str, cells))
             self.columns[name] = Stream.of(strings, self.words.starts)
         return self.columns[name]
 
     def field(self, name: str) -> Stream:
-        """One string for each example. Raises KeyError if one lacks it."""
+        """Return a column that has one string for each example. Raise KeyError if an example lacks it."""
         key = f"field {name}"
         if key not in self.columns:
             if name == "text":
-                strings = [self.text(text) for text in range(len(self))]
+                strings = [self.text(index) for index in range(len(self))]
             else:
-                strings = [_cell_text((e if isinstance(e, dict) else {})[name]) for e in self.examples]
+                strings = [_cell_text(example, name) for example in self.examples]
             self.columns[key] = Stream.of(strings, offsets(np.ones(len(self), np.int64)))
         return self.columns[key]
 
 
-def with_pairs(row: dict[str, Any]) -> dict[str, Any]:
-    """The row, with a `name=value` token for each value. Fractions hardly ever recur, so they keep one digit."""
-    pairs = [
-        f"{name}={(f'{value:.0f}' if value.is_integer() else f'{value:.1g}') if isinstance(value, float) else value}"
-        for name, cell in row.items()
-        if cell is not None
-        for value in (cell if isinstance(cell, list) else (cell,))
-    ]
-    return row | {"word": pairs}
-
-
-def _cell_text(cell: Any) -> str:
+def _cell_text(example: Example, name: str) -> str:
+    if not isinstance(example, dict):
+        raise KeyError(name)
+    cell = example[name]
     return "" if cell is None else str(cell)
 
 
 class Annotator(Protocol):
-    """A trained tagger, as the source of `pos[i]` for examples that bring none, or as a segmenter."""
+    """A trained tagger, used as a segmenter or as the source of `pos[i]` for examples that have no such column."""
 
-    def word_spans(self, texts: Sequence[str]) -> list[list[tuple[int, int]]]: ...
+    def word_spans(self, texts: Sequence[str]) -> list[list[Span]]:
+        """Segment each text, and return the start and stop of each of its words."""
 
     def annotate(self, tokens: Tokens) -> Sequence[str]:
-        """A tag for every token, end to end."""
+        """Return a tag for every token of the batch, end to end."""
 
-    def to_data(self) -> dict[str, Any]: ...
+    def to_data(self) -> dict[str, Any]:
+        """Return the tagger in the form in which a model file stores it."""

@@ -1,4 +1,8 @@
-"""Token values that depend on the token alone. To add one, add it to TOKEN_VALUES."""
+"""The values that templates read from a token, such as `word[i]` and `stem[i]`.
+
+To add a value that depends on the token alone, add a line to TOKEN_VALUES; `TokenValue` explains the fields. Templates
+can then use its name, and no other code has to change. Users add theirs at run time, with `attribute`.
+"""
 
 import functools
 import math
@@ -6,19 +10,87 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from maxent_nlp.errors import TemplateError
 from maxent_nlp.text.jieba_engines import JIEBA_VALUES
-from maxent_nlp.text.normalize import is_han, normalize_all, spell_out
-from maxent_nlp.text.spelling import shapes
+from maxent_nlp.text.normalize import is_han, normalize_words
+from maxent_nlp.text.shapes import shapes
 from maxent_nlp.text.strings import Derived, derive_spans, derive_text, derive_together
 from maxent_nlp.text.token_types import token_type
 
-Kind = Literal["text", "number", "truth", "any"]
-Spellings = Callable[[Sequence[str]], list[str]]  # the value that each literal stands for, then any further ones
+if TYPE_CHECKING:
+    from nltk.stem.snowball import EnglishStemmer
 
-SCOPES: dict[str, Kind] = {
+ValueKind = Literal["text", "number", "truth", "any"]
+Spellings = Callable[[Sequence[str]], list[str]]  # see `TokenValue.spellings`
+
+_NUMBER = re.compile(r"[+-]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
+
+
+@dataclass(frozen=True)
+class TokenValue:
+    """How a value is computed from a token, and how templates compare it with their literals.
+
+    Most values need only the first field, and `kind` if they are not text:
+
+        "initial": TokenValue(derive_text(WORD, lambda word: word[:1])),
+        "is_title": TokenValue(derive_text(RAW, str.istitle), kind="truth"),
+
+    Attributes:
+        derived: Computes the value, once for each distinct token. `derive_text(source, f)` calls `f(string)`, which
+            returns the value, or None if the token has none. The source is RAW for the token as typed, or WORD for its
+            normal form. If many strings at once are faster, use `derive_together` or `derive_spans`.
+        spellings: Turns a list of literals or lexicon entries into the values that they match. This is why
+            `word[i]=='Good'` matches `good`. By default they are compared as written. The result has one value for
+            each literal, in order. To let each literal match a second value, append a second such list.
+        kind: What templates may do with the value: use it as "text", as a "number" or as a "truth". With "any",
+            which is for users' attributes, it is converted to whatever the template needs.
+        normalized: Whether the value is text in the normal form. If so, literals that are compared with its prefixes
+            and suffixes are normalised too, and the patterns of `matches` are folded.
+    """
+
+    derived: Derived
+    spellings: Spellings = list
+    kind: ValueKind = "text"
+    normalized: bool = False
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def stem(word: str) -> str:
+    """Return the Snowball stem of a normalised English word. A Chinese word is its own stem."""
+    if not word or is_han(word[0]):
+        return word
+    return _english_stemmer().stem(word)
+
+
+@functools.cache
+def _english_stemmer() -> "EnglishStemmer":
+    from nltk.stem.snowball import EnglishStemmer  # importing nltk takes about a second
+
+    return EnglishStemmer()
+
+
+def _stems_then_words(literals: Sequence[str]) -> list[str]:
+    """Let each literal match both its stem and itself. It may already be a stem, and stemming twice can cut more."""
+    words = normalize_words(literals)
+    return [stem(word) for word in words] + words
+
+
+RAW = Derived(source=None, compute=list)  # the token as typed
+WORD = derive_together(RAW, normalize_words)  # the token in its normal form
+
+# The values that depend on the token alone, by the name that templates use.
+TOKEN_VALUES = {
+    "raw": TokenValue(RAW),
+    "word": TokenValue(WORD, spellings=normalize_words, normalized=True),
+    "stem": TokenValue(derive_text(WORD, stem), spellings=_stems_then_words, normalized=True),
+    "shape": TokenValue(derive_spans(RAW, shapes)),
+    "token_type": TokenValue(derive_text(RAW, token_type)),
+}
+
+# The values that depend on the words around the token, in the order in which the kernel in `scopes.py` writes them.
+SCOPES: dict[str, ValueKind] = {
     "clause": "number",
     "negated": "truth",
     "after_contrast": "truth",
@@ -26,59 +98,10 @@ SCOPES: dict[str, Kind] = {
     "degree": "number",
 }
 SIGNS = "valence", "degree"  # the scopes whose values are -1, 0 and 1
-_NUMBER = re.compile(r"[+-]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
 
 
-@functools.lru_cache(maxsize=1 << 16)
-def stem(word: str) -> str:
-    return word if not word or is_han(word[0]) else _english_stemmer().stem(word)
-
-
-@functools.cache
-def _english_stemmer() -> Any:
-    from nltk.stem.snowball import EnglishStemmer  # importing nltk takes about a second
-
-    return EnglishStemmer()
-
-
-def read_number(text: str) -> float:
-    """NaN for anything but a finite number."""
-    plain = unicodedata.normalize("NFKC", text).strip().replace("−", "-")
-    number = float(plain.replace(",", "")) if _NUMBER.fullmatch(plain) else math.nan
-    return number if math.isfinite(number) else math.nan
-
-
-def _as_words(literals: Sequence[str]) -> list[str]:
-    return spell_out(normalize_all(literals))
-
-
-def _as_stems(literals: Sequence[str]) -> list[str]:
-    """A literal may be a word or already a stem, and stemming twice can cut more."""
-    words = _as_words(literals)
-    return [*map(stem, words), *words]
-
-
-@dataclass(frozen=True)
-class TokenValue:
-    derived: Derived
-    spellings: Spellings = list
-    kind: Kind = "text"
-    normalized: bool = False
-
-
-RAW = Derived(None, list)
-WORD = derive_together(RAW, _as_words)
-
-TOKEN_VALUES = {
-    "raw": TokenValue(RAW),
-    "word": TokenValue(WORD, _as_words, normalized=True),
-    "stem": TokenValue(derive_text(WORD, stem), _as_stems, normalized=True),
-    "shape": TokenValue(derive_spans(RAW, shapes)),
-    "token_type": TokenValue(derive_text(RAW, token_type)),
-}
-
-
-def token_value_kinds() -> dict[str, Kind]:
+def token_value_kinds() -> dict[str, ValueKind]:
+    """Return the kind of every value that templates can read at a position, by name, including users' attributes."""
     return {
         **dict.fromkeys(["pos", "char", *JIEBA_VALUES], "text"),
         **SCOPES,
@@ -86,16 +109,28 @@ def token_value_kinds() -> dict[str, Kind]:
     }
 
 
-def attribute(function: Callable[[str], Any] | str | None = None, *, name: str | None = None, raw: bool = False) -> Any:
+def attribute(
+    function: Callable[[str], object] | str | None = None, *, name: str | None = None, raw: bool = False
+) -> Any:
     """Register a function of one word as a token value: `@attribute`, `@attribute("name")` or `attribute(f, name=…)`.
 
     It gets the normalised word, or with `raw=True` the token as typed, and returns text, a number, a truth or None.
     """
-    if not callable(function):
+    if not callable(function):  # only options were given, so return the decorator
         return functools.partial(attribute, name=function or name, raw=raw)
     name = name or function.__name__
-    if not name.isidentifier() or token_value_kinds().get(name, "any") != "any":
+    is_built_in = token_value_kinds().get(name, "any") != "any"
+    if not name.isidentifier() or is_built_in:
         raise TemplateError(f"'{name}' cannot name an attribute: it must be an identifier, and not a built-in value.")
     once_per_word = functools.lru_cache(maxsize=1 << 20)(function)
     TOKEN_VALUES[name] = TokenValue(derive_text(RAW if raw else WORD, once_per_word), kind="any")
     return function
+
+
+def read_number(text: str) -> float:
+    """Return the number that a text stands for, such as 1,200 or −３.5. Return NaN unless it is a finite number."""
+    plain = unicodedata.normalize("NFKC", text).strip().replace("−", "-")
+    if not _NUMBER.fullmatch(plain):
+        return math.nan
+    number = float(plain.replace(",", ""))
+    return number if math.isfinite(number) else math.nan

@@ -10,17 +10,22 @@ PRESETS = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.
 
 @cache
 def built_in_lexicons() -> dict[str, tuple[str, ...]]:
-    """Each list holds both languages. Callers must not change the result."""
+    """Return the entries of each built-in lexicon, by name. The result is cached, so callers must not change it.
+
+    A lexicon holds both languages: `negators` joins `negators.en.txt` and `negators.zh.txt`.
+    """
     lexicons: dict[str, tuple[str, ...]] = {}
     for file in sorted((PRESETS / "lexicons").iterdir(), key=lambda file: file.name):
         if file.name.endswith(".txt"):
             name = file.name.partition(".")[0]
             lines = [line.strip() for line in file.read_text(encoding="utf-8").splitlines()]
-            lexicons[name] = tuple(dict.fromkeys([*lexicons.get(name, ()), *filter(None, lines)]))
+            entries = [*lexicons.get(name, ()), *filter(None, lines)]
+            lexicons[name] = tuple(dict.fromkeys(entries))  # drops repeats and keeps the order
     return lexicons
 
 
 @cache
 def known_english() -> frozenset[str]:
-    """The lexicons' words, by which a stretched word or a hashtag is read."""
-    return frozenset(" ".join(entry for entries in built_in_lexicons().values() for entry in entries).lower().split())
+    """Return the words of the built-in lexicons. They decide how a stretched word or a hashtag is read."""
+    all_entries = " ".join(entry for entries in built_in_lexicons().values() for entry in entries)
+    return frozenset(all_entries.lower().split())

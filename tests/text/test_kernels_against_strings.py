@@ -13,10 +13,10 @@ from maxent_nlp.runtime import kernels
 from maxent_nlp.text import repair
 from maxent_nlp.text.characters import register_characters
 from maxent_nlp.text.chinese import Segmenter
-from maxent_nlp.text.jieba_engines import dictionary_tags, engine
+from maxent_nlp.text.jieba_engines import dictionary_tags, load_engine
 from maxent_nlp.text.normalize import is_han, normalize_text, normalize_word
+from maxent_nlp.text.shapes import shapes
 from maxent_nlp.text.spans import Spans
-from maxent_nlp.text.spelling import shapes
 from maxent_nlp.text.string_index import StringIndex
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokenizer import Tokenizer
@@ -89,7 +89,7 @@ def texts_that_may_need_repair():
     yield from ("".join(rng.choices(atoms, k=rng.randint(1, 8))) for _ in range(20_000))
 
 
-def test_the_quick_tests_for_repairs_miss_nothing():
+def test_the_cheap_tests_for_repairs_miss_nothing():
     for text in texts_that_may_need_repair():
         assert all(is_needed(text) or not re.search(pattern, text) for is_needed, pattern, _ in repair._STEPS[:6]), text
         assert repair.needs_repair(text) or repair.repaired(text) == text, text
@@ -153,14 +153,14 @@ def test_jiebas_tags_are_those_of_each_word_alone():
     assert dictionary_tags([*map(normalize_text, tokens)]) == [tagged[-1][1] for tagged in alone]
 
 
-def test_chinese_words_are_as_if_every_word_were_asked_about():
+def test_chinese_words_are_as_if_every_word_were_checked_for_entries():
     rng, entries = random.Random(0), {"质量", "量和", "和服", "服务好", "好", "不", "很", "慢", "务好不", "送餐慢"}
     lexicons = dict.fromkeys(built_in_lexicons(), ()) | {
         "negators": ["不"],
         "intensifiers": ["很"],
         "mine": sorted(entries),
     }
-    segmenter, jieba = Segmenter("rjieba", (), lexicons, ()), engine("rjieba", ())
+    segmenter, jieba = Segmenter("rjieba", (), lexicons, ()), load_engine("rjieba", ())
     for _ in range(500):
         text = "".join(rng.choices([*sorted(entries), *"了务餐鑫淼"], k=6))
         marks = [ord(mark) for word in jieba.cut(text) for mark in segmenter._word_marks[word]] + [BOUNDARY]

@@ -67,10 +67,10 @@ def test_phenomena(model, pattern):
 
 
 @pytest.mark.usefixtures("both_routes")
-@pytest.mark.parametrize("how", RETYPINGS)
-def test_a_text_typed_differently_gets_the_same_answer(model, how):
+@pytest.mark.parametrize("retyping", RETYPINGS)
+def test_a_text_typed_differently_gets_the_same_answer(model, retyping):
     texts = [sentences(pattern)[0] for pattern in POSITIVE + NEGATIVE]
-    retyped = [*map(RETYPINGS[how], texts)]
+    retyped = [*map(RETYPINGS[retyping], texts)]
     assert retyped != texts
     assert [
         new for new, a, b in zip(retyped, model.predict(texts), model.predict(retyped), strict=True) if a != b
@@ -89,8 +89,8 @@ def test_degree_words_count(model):
 
 def test_long_texts_do_not_lean(model):
     rng = random.Random(0)
-    sides = [[text for pattern in patterns[:6] for text in sentences(pattern)] for patterns in (NEGATIVE, POSITIVE)]
-    texts = [". ".join(rng.sample(sides[side], 30) + rng.sample(sides[1 - side], 10)) for side in (0, 1) * 10]
+    by_label = [[text for pattern in patterns[:6] for text in sentences(pattern)] for patterns in (NEGATIVE, POSITIVE)]
+    texts = [". ".join(rng.sample(by_label[label], 30) + rng.sample(by_label[1 - label], 10)) for label in (0, 1) * 10]
     assert model.predict(texts).tolist() == ["negative", "positive"] * 10
 
 
@@ -99,11 +99,11 @@ def test_a_not_a_questions_do_not_negate(text):
     assert Templates.parse("negated[i]")[0](text) == 0
 
 
-def test_whole_tokens_have_types():
-    found = Templates.parse("raw[i], token_type[i]")[0].features(
+def test_protected_tokens_have_types():
+    features = Templates.parse("raw[i], token_type[i]")[0].features(
         "@al see www.a.example/b?c=1, me@a.example :-) 👨‍👩‍👧 3 #Go +"
     )
-    assert dict(found.keys()) == {
+    assert dict(features.keys()) == {
         "@al": "mention", "see": "word", "www.a.example/b?c=1": "url", ",": "punctuation", "me@a.example": "email",
         ":-)": "emoticon", "👨‍👩‍👧": "emoji", "3": "number", "#Go": "hashtag", "Go": "word", "+": "symbol",
     }  # fmt: skip
@@ -132,7 +132,7 @@ def test_traditional_zhe():
 def test_evaluate_matches_a_corpus_s_own_names(names, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     texts = sentences(NEGATIVE[0]), sentences("{s} is upstairs"), sentences(POSITIVE[0])
-    lines = [f"{name}\t{text}\n" for name, own in zip(names, texts, strict=True) for text in own]
+    lines = [f"{name}\t{text}\n" for name, group in zip(names, texts, strict=True) for text in group]
     (tmp_path / "c.tsv").write_text("".join(lines), "utf-8")
     assert main(["evaluate", "sentiment", "c.tsv", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["accuracy"] == 1
