@@ -36,8 +36,8 @@ _REGISTERED = 1 << 17  # makes the kind of every registered character differ fro
 UNREGISTERED = 1 << 18  # never in KINDS: `survey` reports it for a character whose kind is still 0
 
 LOWER_CASE_BIT = 32  # `code | LOWER_CASE_BIT` is the lower case of a LATIN letter
-FORM_BITS = 21  # the bits that one code point takes in FORMS
-LONGEST_FORM = 3  # the code points that fit in one entry of FORMS
+FORM_BITS = 21  # the bits that one code point takes in `FORMS`
+LONGEST_FORM = 3  # the code points that fit in one entry of `FORMS`
 
 _N_CODE_POINTS = 0x110000
 KINDS = np.zeros(_N_CODE_POINTS, np.int32)

@@ -1,7 +1,8 @@
 """Putting a batch's tokens in their normal form, without making a Python string for each.
 
-The result is that of `normalize_word`. A kernel looks up each character in FORMS. The few irregular tokens, for which
-that is not enough, are normalised in Python: those with a stretched letter, or with a character that has no entry.
+The result is that of `normalize_word`. A kernel looks up each character in `FORMS`.
+That is not enough for the few irregular tokens: those with a stretched letter, or with a character that has no entry.
+They are normalised in Python.
 """
 
 from typing import NamedTuple

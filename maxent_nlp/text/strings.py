@@ -1,6 +1,6 @@
 """Tables of distinct strings, and functions whose value is computed only once for each string in a table.
 
-The functions form chains. For example, `derive_text(WORD, stem)` stems the result of WORD, which normalises a token.
+The functions form chains. For example, the function for stems reads the results of the one that normalises a token.
 """
 
 import threading
@@ -26,9 +26,9 @@ class Beyond(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Derived:
-    """A function of a string, whose results a `Strings` caches. The four functions below are the easy way to make one.
+    """A function of a string, whose results a `Strings` caches.
 
-    The cache goes by identity, so make each function once and reuse it.
+    The four functions below are the easy way to make one. The cache goes by identity, so reuse what they return.
     """
 
     # The function whose results are this one's inputs, or None for the table's strings themselves.

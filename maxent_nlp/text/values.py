@@ -34,14 +34,14 @@ class TokenValue:
 
     Most values need only the first field, and `kind` if they are not text:
 
-        "initial": TokenValue(derive_text(WORD, lambda word: word[:1])),
-        "is_title": TokenValue(derive_text(RAW, str.istitle), kind="truth"),
+        "initial": TokenValue(per_string(WORD, lambda word: word[:1])),
+        "is_title": TokenValue(per_string(RAW, str.istitle), kind="truth"),
 
     Attributes:
-        derived: Computes the value, once for each distinct token. `derive_text(source, f)` calls `f(string)`, which
+        function: Computes the value, once for each distinct token. `per_string(source, f)` calls `f(string)`, which
             returns the value, or None if the token has none. The source is RAW for the token as typed, or WORD for its
             normal form. If many strings at once are faster, use `derive_together` or `derive_spans`.
-        spellings: Turns a list of literals or lexicon entries into the values that they match. This is why
+        literal_forms: Turns a list of literals or lexicon entries into the values that they match. This is why
             `word[i]=='Good'` matches `good`. By default they are compared as written. The result has one value for
             each literal, in order. To let each literal match a second value, append a second such list.
         kind: What templates may do with the value: use it as "text", as a "number" or as a "truth". With "any",
