@@ -1,4 +1,8 @@
-"""Every command reads a file in three steps: `sniff` guesses a schema, `read` follows it, `check` judges."""
+"""Reading corpus files.
+
+Every command reads a file in three steps: `sniff` guesses its schema, `read` follows the schema, and `check` refuses
+what looks misread.
+"""
 
 from maxent_nlp.corpus.reader import read_corpus, stream_corpus, stream_inputs
 from maxent_nlp.corpus.types import Corpus

@@ -1,9 +1,10 @@
-"""What a table's cells hold. Each is a string, and its type tells what else it was in the file."""
+"""The cells of a table. Every cell is a string, and a subclass tells what else it was in the file."""
 
 import ast
 import json
 import re
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Self
 
@@ -16,9 +17,9 @@ _FORMULA = re.compile(r"'*[-+=@\t\r]")
 class TypedCell(str):
     """A value that is not text, such as a number, a date or a JSON object. It reads as a person would type it."""
 
-    value: Any
+    value: Any  # as JSON, the spreadsheet or Parquet gave it
 
-    def __new__(cls, text: str, value: Any = None) -> Self:
+    def __new__(cls, text: str, value: object = None) -> Self:
         cell = super().__new__(cls, text)
         cell.value = value
         return cell
@@ -34,8 +35,9 @@ class ListCell(TypedCell):
     items: list[str]
 
     @staticmethod
-    def of(values: list[Any]) -> "ListCell":
-        items = [*map(to_cell, values)]
+    def of(values: Sequence[object]) -> "ListCell":
+        """Make a cell from a list of values."""
+        items = list(map(to_cell, values))
         cell = ListCell(" ".join(items), values)
         cell.items = items
         return cell
@@ -53,11 +55,11 @@ class FaultyCell(TypedCell):
     """A spreadsheet's error, or a value that is not text. It says what it is, and is refused if its column is used."""
 
 
-def to_cell(value: Any) -> str:
+def to_cell(value: object) -> str:
     """Return a value from JSON, a spreadsheet or Parquet as a person would have typed it."""
     if isinstance(value, str):
         return value if value.isascii() else _SURROGATE.sub("\ufffd", value)  # JSON can hold half an emoji
-    if value is None or value != value:
+    if value is None or value != value:  # only NaN differs from itself
         return TypedCell("")
     if isinstance(value, list):
         return ListCell.of(value)
@@ -68,10 +70,12 @@ def to_cell(value: Any) -> str:
             return value.decode()
         except UnicodeDecodeError:
             return FaultyCell("binary data", value.hex())
-    return TypedCell(str(int(value) if isinstance(value, float) and value.is_integer() else value), value)
+    if isinstance(value, float) and value.is_integer():
+        return TypedCell(str(int(value)), value)
+    return TypedCell(str(value), value)
 
 
-def parsed(cell: str) -> Any:
+def parse_collection(cell: str) -> Any:
     """Return the list or object that a cell is, or that JSON or Python wrote in it. Otherwise return None."""
     if isinstance(cell, TypedCell):
         return cell.value if isinstance(cell.value, list | dict) else None
@@ -80,7 +84,7 @@ def parsed(cell: str) -> Any:
         return None
     if re.fullmatch(rf"\[(?:\s*(?:{_QUOTED}|-?\d+)(?=[\s\]]))+\s*\]", text):  # numpy leaves out the commas
         text = "[" + ",".join(re.findall(rf"{_QUOTED}|-?\d+", text)) + "]"
-    for parse in json.loads, ast.literal_eval:  # which runs no code
+    for parse in json.loads, ast.literal_eval:  # neither runs any code
         with (
             suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError),
             warnings.catch_warnings(action="ignore"),
@@ -90,9 +94,11 @@ def parsed(cell: str) -> Any:
     return None
 
 
-def with_list(cell: str) -> str:
-    """Return a cell such as `['a', 'b']`, or Label Studio's `{"choices": ["a", "b"]}`, as a ListCell."""
-    match parsed(cell) if cell[:1] in "[{" else None:
+def as_list_cell(cell: str) -> str:
+    """Turn `['a', 'b']`, or Label Studio's `{"choices": ["a", "b"]}`, into a ListCell. Leave any other cell alone."""
+    if cell[:1] not in "[{":
+        return cell
+    match parse_collection(cell):
         case list(values) | {"choices": list(values)}:
             return ListCell.of(values)
     return cell
@@ -108,11 +114,16 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
+def is_small_integer(cell: str) -> bool:
+    """Tell whether a cell has one to eight digits and nothing else, so that `int` can convert it."""
+    return cell.isdecimal() and len(cell) <= 8
+
+
 def guarded(cell: str) -> str:
     """Put a ' before a text that a spreadsheet would run as a formula, or that looks as if it had been given one."""
     return f"'{cell}" if _FORMULA.match(cell) and not is_number(cell) else cell
 
 
-def unguarded(cell: str) -> str:
-    """Undo `guarded`."""
+def unescape_formula(cell: str) -> str:
+    """Remove the ' that `guarded` put before a text."""
     return cell.removeprefix("'") if _FORMULA.match(cell) else cell

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection, Sequence
 
-from maxent_nlp.corpus.schema import Column
+from maxent_nlp.corpus.cells import is_small_integer
+from maxent_nlp.corpus.options import Column
 from maxent_nlp.errors import CorpusError, did_you_mean
 
 # In tiers: a name in an earlier tier wins over any in a later one.
@@ -19,7 +20,8 @@ TEXT_NAMES = (
     | {"tokens", "words", "内容", "內容", "评论", "評論", "句子", "正文"},
     {"title", "headline", "question", "query", "标题", "標題"},
 )
-ANY_LABEL_NAME, ANY_TEXT_NAME = set().union(*LABEL_NAMES), set().union(*TEXT_NAMES)
+ANY_LABEL_NAME = set().union(*LABEL_NAMES)
+ANY_TEXT_NAME = set().union(*TEXT_NAMES)
 ID_NAMES = {"", "id", "idx", "index", "no", "#", "unnamed: 0", "编号", "序号", "編號", "序號"}
 WORD_NAMES = "word", "words", "token", "tokens", "form", "char", "词", "词语", "字"
 _ENGLISH_TAG_NAMES = "tag", "tags", "ner", "ner_tag", "ner_tags", "label", "labels", "entity", "chunk", "upos", "pos"
@@ -35,7 +37,7 @@ _LABEL_PART = re.compile(
 
 
 def bare_name(name: str) -> str:
-    """Return a name in lower case without a note in brackets, as in 评论（必填）, or the path that leads to it."""
+    """Return a name in lower case, without a note as in 评论（必填）, a final : or *, or a dotted path before it."""
     return re.sub(r"\s*[(（].*[)）]$|[:：*]$|^.*\.(?=\w+$)", "", name.casefold())
 
 
@@ -54,22 +56,23 @@ def is_review_header(names: Collection[str]) -> bool:
     return {"text", "label", "suggested"} <= set(names)
 
 
-def is_own_header(names: Collection[str]) -> bool:
+def is_output_header(names: Collection[str]) -> bool:
     """Tell whether `predict` or `review` wrote this header."""
-    has_answers = "predicted" in names or {"type", "start", "end", "probability"} <= set(names)
-    return is_review_header(names) or (has_answers and "status" in names)
+    has_predictions = "predicted" in names or {"type", "start", "end", "probability"} <= set(names)
+    return is_review_header(names) or (has_predictions and "status" in names)
 
 
-def column_index(choice: Column, names: Sequence[str], width: int, source: str) -> int:
-    """Return the column that a user means by a name, or by a number from 1."""
+def column_index(choice: Column, names: Sequence[str], width: int, file_name: str) -> int:
+    """Return the index of the column that a user means by a name, or by a number from 1."""
     wanted = str(choice).strip()
-    found = [column for column, name in enumerate(names) if name == wanted]
-    found = found or [column for column, name in enumerate(names) if name.casefold() == wanted.casefold()]
-    if len(found) > 1:
-        raise CorpusError(f"{source}: {len(found)} columns are called '{wanted}'; give the number of one")
-    if found:
-        return found[0]
-    if wanted.isdecimal() and len(wanted) < 9 and 1 <= int(wanted) <= width:
+    matches = [column for column, name in enumerate(names) if name == wanted]
+    if not matches:
+        matches = [column for column, name in enumerate(names) if name.casefold() == wanted.casefold()]
+    if len(matches) > 1:
+        raise CorpusError(f"{file_name}: {len(matches)} columns are called '{wanted}'; give the number of one")
+    if matches:
+        return matches[0]
+    if is_small_integer(wanted) and 1 <= int(wanted) <= width:
         return int(wanted) - 1
-    have = f"The columns are: {', '.join(names)}." if names else f"There is no header; give a number from 1 to {width}."
-    raise CorpusError(f"{source}: no column '{wanted}'.{did_you_mean(wanted, names)} {have}")
+    hint = f"The columns are: {', '.join(names)}." if names else f"There is no header; give a number from 1 to {width}."
+    raise CorpusError(f"{file_name}: no column '{wanted}'.{did_you_mean(wanted, names)} {hint}")

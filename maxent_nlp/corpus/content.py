@@ -6,8 +6,17 @@ from collections.abc import Sequence
 from maxent_nlp.corpus.cells import is_number
 from maxent_nlp.corpus.types import Row
 
+# Limits for `mean_words`.
+PHRASE_WORDS = 1.5  # cells with fewer words than this are single tokens
+_REPEATED_PROSE_WORDS = 2.5  # cells that repeat need more to count as prose, since a label may have two words
+_MOST_NAME_WORDS = 3
+
+_SAMPLE_CELLS = 50
+_SAMPLE_CHARACTERS = 100  # from each cell
+_MOST_DATE_LENGTH = 35  # with a time and a time zone
+
 _WORD = re.compile(r"[^\W\d_]\S*")
-_HAN = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
+_HAN_OR_KANA = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 _NAME = re.compile(r"[\w#][\w #.:/()（）%-]{0,39}(?<!\.)")
 _DATE = re.compile(r"\d{4}[-/.年]\d\d?[-/.月]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}")
 
@@ -18,19 +27,21 @@ def filled_cells(rows: Sequence[Row], column: int) -> list[str]:
 
 
 def is_name(cell: str) -> bool:
-    """Tell whether a column could be called this."""
-    return _NAME.fullmatch(cell) is not None and not is_number(cell) and mean_words([cell]) <= 3
+    """Tell whether a cell could be the name of a column."""
+    return _NAME.fullmatch(cell) is not None and not is_number(cell) and mean_words([cell]) <= _MOST_NAME_WORDS
 
 
 def is_date(cell: str) -> bool:
     """Tell whether a cell is a date, with or without a time."""
-    return len(cell) < 36 and _DATE.match(cell) is not None and mean_words([cell]) < 2
+    return len(cell) <= _MOST_DATE_LENGTH and _DATE.match(cell) is not None and mean_words([cell]) < 2
 
 
 def mean_words(cells: Sequence[str]) -> float:
-    """Estimate the words per cell, from a spread of cells. Two Chinese characters count as a word."""
-    spread = [cell[:100] for cell in cells[:: 1 + len(cells) // 50]]
-    return sum(max(len(_WORD.findall(cell)), len(_HAN.findall(cell)) / 2) for cell in spread) / max(len(spread), 1)
+    """Estimate the words per cell, from an evenly spaced sample. Two Chinese characters count as a word."""
+    step = 1 + len(cells) // _SAMPLE_CELLS
+    sample = [cell[:_SAMPLE_CHARACTERS] for cell in cells[::step]]
+    n_words = sum(max(len(_WORD.findall(cell)), len(_HAN_OR_KANA.findall(cell)) / 2) for cell in sample)
+    return n_words / max(len(sample), 1)
 
 
 def is_varied(cells: Sequence[str]) -> bool:
@@ -40,7 +51,7 @@ def is_varied(cells: Sequence[str]) -> bool:
 
 def is_prose(cells: Sequence[str]) -> bool:
     """Tell whether the cells are texts of several words."""
-    return mean_words(cells) >= (1.5 if is_varied(cells) else 2.5)
+    return mean_words(cells) >= (PHRASE_WORDS if is_varied(cells) else _REPEATED_PROSE_WORDS)
 
 
 def is_id(cells: Sequence[str]) -> bool:

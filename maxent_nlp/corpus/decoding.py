@@ -1,4 +1,4 @@
-"""Bytes to text: files, gzip and standard input, in any of the supported encodings and line endings."""
+"""Decoding files, gzip and standard input into text, in any of the supported encodings and line endings."""
 
 import codecs
 import io
@@ -22,10 +22,13 @@ MAX_LINE_LENGTH = 50_000_000  # characters; a whole JSON array may stand on one 
 _SAMPLE_BYTES = 2048
 # chardet rules out an encoding for one bad byte, and then scores the others under these. A few bytes score low anyway,
 # and so does Western text, which has no runs of high bytes.
-_LEAST_CONFIDENCE, _LEAST_CONFIDENCE_IN_A_WORD, _WORD_BYTES = 0.02, 0.002, 20
+_LEAST_CONFIDENCE = 0.02
+_LEAST_CONFIDENCE_IN_A_WORD = 0.002
+_WORD_BYTES = 20
 _MULTIBYTE = re.compile(rb"[\x80-\xff]{3}")
-_AS_WINDOWS_WRITES = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950"}
-_LEADING_MARK = re.compile('(?<![^\r\n\t,;"])\ufeff+')
+_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950"}  # these also read what Windows writes
+_GZIP_MAGIC = b"\x1f\x8b"
+_BYTE_ORDER_MARK = re.compile('(?<![^\r\n\t,;"])\ufeff+')  # at the start of a line or a cell
 
 
 def source_name(path: Paths) -> str:
@@ -58,9 +61,11 @@ def text_blocks(
     unfinished: list[str] = []
     length = 0
     for text in _decoded(path, encoding, is_live, name or source_name(path)):
-        if end := text.rfind("\n") + 1 or text.rfind("\r", 0, -1) + 1:  # a last \r may have its \n in the next block
+        end = _end_of_last_line(text)
+        if end:
             yield "".join([*unfinished, text[:end]])
-            unfinished, length = [], 0
+            unfinished = []
+            length = 0
         unfinished.append(text[end:])
         length += len(text) - end
         if length > MAX_LINE_LENGTH:
@@ -72,7 +77,7 @@ def text_blocks(
 def tidied(text: str) -> str:
     """Return the text with `\\n` line ends, and no byte-order mark where joining or pasting files leaves one."""
     if "\ufeff" in text:
-        text = _LEADING_MARK.sub("", text)
+        text = _BYTE_ORDER_MARK.sub("", text)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r\n", "\n")  # twice for \r\r\n, from Python's csv on Windows
     if "\r" not in text:
@@ -80,8 +85,22 @@ def tidied(text: str) -> str:
     # A lone \r ends a line where most do, as on old Macs, or between rows of a TSV. Otherwise it is inside a text.
     if text.count("\r") > 3 * text.count("\n"):
         return text.replace("\r", "\n")
-    lines = (line.split("\r") for line in text.split("\n"))
-    return "\n".join(("\n" if all("\t" in part for part in parts) else " ").join(parts) for parts in lines)
+    return "\n".join(map(_without_lone_returns, text.split("\n")))
+
+
+def _without_lone_returns(line: str) -> str:
+    """Replace each `\\r` by a line end if all the pieces between them have a tab, and else by a space."""
+    pieces = line.split("\r")
+    are_rows = all("\t" in piece for piece in pieces)
+    return ("\n" if are_rows else " ").join(pieces)
+
+
+def _end_of_last_line(text: str) -> int:
+    """Return the position after the last line end, or 0 if there is none."""
+    position = text.rfind("\n")
+    if position < 0:
+        position = text.rfind("\r", 0, -1)  # a final \r may have its \n in the next block
+    return position + 1
 
 
 def _byte_blocks(path: PathLike, is_live: bool) -> Iterator[tuple[bytes, bool]]:
@@ -89,34 +108,42 @@ def _byte_blocks(path: PathLike, is_live: bool) -> Iterator[tuple[bytes, bool]]:
     try:
         with ExitStack() as stack:
             stream: Any = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
-            if hasattr(stream, "peek") and stream.peek(2)[:2] == b"\x1f\x8b":
+            if hasattr(stream, "peek") and stream.peek(2)[:2] == _GZIP_MAGIC:
                 import gzip
 
                 stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
             read = stream.read1 if is_live else stream.read
-            while len(block := read(BLOCK_BYTES)) == BLOCK_BYTES or (is_live and block):
+            block = read(BLOCK_BYTES)
+            while len(block) == BLOCK_BYTES or (is_live and block):
                 yield block, False
+                block = read(BLOCK_BYTES)
         yield block, True  # with the file closed, since a corpus may have hundreds that wait to be read
     except (OSError, EOFError, zlib.error) as error:
-        raise CorpusError(f"{source_name(path)}: cannot be read: {getattr(error, 'strerror', 0) or error}") from None
+        reason = getattr(error, "strerror", None) or error
+        raise CorpusError(f"{source_name(path)}: cannot be read: {reason}") from None
 
 
 def _decoded(path: PathLike, encoding: str | None, is_live: bool, warned_name: str) -> Iterator[str]:
     """Decode strictly. ASCII reads alike in all our 8-bit encodings, so the first block with more in it decides."""
-    name, line, decoder = source_name(path), 1, _decoder(encoding or "ascii")
-    is_settled, seen = encoding is not None, b""
+    name = source_name(path)
+    decoder = _decoder(encoding or "ascii")
+    is_settled = encoding is not None
+    evidence = b""  # the blocks from which the encoding was detected
+    line = 1
     for block, is_last in _byte_blocks(path, is_live):
         if not is_settled and not _is_ascii_text(block):
-            encoding = _detect(seen + block, is_last, name, line - seen.count(b"\n"))
-            decoder, seen = _decoder(encoding), seen + block
+            encoding = _detect_encoding(evidence + block, is_last, name, first_line=line - evidence.count(b"\n"))
+            decoder = _decoder(encoding)
+            evidence += block
             # A guess from a pipe's first few words must not bind the lines that follow.
-            is_settled = encoding.startswith("utf") or len(seen) > _SAMPLE_BYTES or not block.endswith(b"\n")
+            is_settled = encoding.startswith("utf") or len(evidence) > _SAMPLE_BYTES or not block.endswith(b"\n")
             if not encoding.startswith("utf-8"):
                 warn(f"{warned_name} is read as {encoding}. If that is wrong, name the encoding with --encoding.")
         try:
             text = decoder.decode(block, is_last)
         except UnicodeError as error:
-            line += error.object.count(b"\n", 0, error.start) if isinstance(error, UnicodeDecodeError) else 0
+            if isinstance(error, UnicodeDecodeError):
+                line += error.object.count(b"\n", 0, error.start)
             raise CorpusError(
                 f"{name}:{line}: not valid {encoding} text. Repair the line, or name the encoding with --encoding."
             ) from None
@@ -127,29 +154,31 @@ def _decoded(path: PathLike, encoding: str | None, is_live: bool, warned_name: s
         yield text
 
 
-def _detect(block: bytes, is_last: bool, name: str, first_line: int) -> str:
+def _detect_encoding(block: bytes, is_last: bool, file_name: str, first_line: int) -> str:
     """Ask chardet for the encoding of the lines that are not ASCII, and refuse the file if it finds none."""
-    if b"\0" not in block and not _bad_line(block, "utf-8", is_last):
+    if b"\0" not in block and not _first_invalid_line(block, "utf-8", is_last):
         return "utf-8"  # loading chardet would add half to the time of a short command
     import chardet
 
     sample = b"".join(line for line in block.splitlines(keepends=True) if not _is_ascii_text(line))
-    found = chardet.detect(
+    detected = chardet.detect(
         sample, max_bytes=_SAMPLE_BYTES, include_encodings=ENCODINGS, no_match_encoding=None, compat_names=False
     )
-    least = _LEAST_CONFIDENCE if len(sample) > _WORD_BYTES else _LEAST_CONFIDENCE_IN_A_WORD
-    if found["encoding"] and (found["confidence"] >= least or not _MULTIBYTE.search(sample)):
-        return found["encoding"].removesuffix("hkscs")
-    if found["encoding"] is None and found["confidence"]:
-        kind = (found["mime_type"] or "").rpartition("/")[2].removeprefix("x-")
+    least_confidence = _LEAST_CONFIDENCE if len(sample) > _WORD_BYTES else _LEAST_CONFIDENCE_IN_A_WORD
+    if detected["encoding"] and (detected["confidence"] >= least_confidence or not _MULTIBYTE.search(sample)):
+        return detected["encoding"].removesuffix("hkscs")
+    if detected["encoding"] is None and detected["confidence"]:
+        kind = (detected["mime_type"] or "").rpartition("/")[2].removeprefix("x-")
         raise CorpusError(
-            f"{name}: is not text, but a file of type {kind}. Unpack an archive, and give the file inside it. "
+            f"{file_name}: is not text, but a file of type {kind}. Unpack an archive, and give the file inside it. "
             "The name of a spreadsheet or a Parquet file must end in its suffix, such as .xlsx."
         )
-    line = first_line - 1 + max(_bad_line(block, encoding, is_last) for encoding in ("utf-8", "gb18030", "big5hkscs"))
+    # The encoding that reads furthest is the likeliest, so name the line at which it fails.
+    furthest = max(_first_invalid_line(block, encoding, is_last) for encoding in ("utf-8", "gb18030", "big5hkscs"))
+    line = first_line - 1 + furthest
     raise CorpusError(
-        f"{name}:{max(line, 1)}: not valid utf-8, gbk or big5 text. Repair the line, or name the file's encoding, "
-        "as in --encoding gbk."
+        f"{file_name}:{max(line, 1)}: not valid utf-8, gbk or big5 text. Repair the line, or name the file's "
+        "encoding, as in --encoding gbk."
     )
 
 
@@ -157,7 +186,7 @@ def _is_ascii_text(content: bytes) -> bool:
     return content.isascii() and b"\0" not in content  # UTF-16 has NUL bytes
 
 
-def _bad_line(block: bytes, encoding: str, is_last: bool) -> int:
+def _first_invalid_line(block: bytes, encoding: str, is_last: bool) -> int:
     """Return the number of the first line that is not valid in this encoding, or 0."""
     try:
         codecs.getincrementaldecoder(encoding)().decode(block, is_last)
@@ -171,7 +200,7 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
         "a".encode(encoding)  # refuses codecs that are not text encodings, such as zip
     except (LookupError, ValueError):
         raise CorpusError(f"unknown encoding '{encoding}'. Try utf-8, utf-16, gbk, big5 or cp1252.") from None
-    codec = _AS_WINDOWS_WRITES.get(codecs.lookup(encoding).name, encoding)
+    codec = _SUPERSETS.get(codecs.lookup(encoding).name, encoding)
     return codecs.getincrementaldecoder(codec)("maxent_nlp.euro" if codec == "gb18030" else "strict")
 
 

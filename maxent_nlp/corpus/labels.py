@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
+from maxent_nlp.corpus.options import Relabelling
 from maxent_nlp.corpus.types import NO_LABEL, Corpus, excerpt
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.text.span_tags import parse_tag
@@ -22,7 +23,7 @@ def clean_label(label: str) -> str:
 
 
 def clean_labels(labels: Iterable[str]) -> list[str]:
-    """Return one example's several labels, each once, in order."""
+    """Clean the labels of one example, and drop blank and repeated ones."""
     return list(dict.fromkeys(filter(None, map(clean_label, labels))))
 
 
@@ -31,9 +32,14 @@ def count_labels(labels: Iterable[Any]) -> Counter[Any]:
     if isinstance(labels, Counter):
         return labels
     labels = list(labels)
-    if (kinds := set(map(type, labels))) <= {str, int} or kinds == {list}:
-        return Counter(chain.from_iterable(labels) if list in kinds else labels)
-    return Counter(one for item in labels for one in (item if isinstance(item, list | tuple | set) else [item]))
+    # Counter is much faster than a loop in Python, so it takes the two usual cases directly.
+    types = set(map(type, labels))
+    if types <= {str, int}:
+        return Counter(labels)
+    if types == {list}:
+        return Counter(chain.from_iterable(labels))
+    collections = (item if isinstance(item, list | tuple | set) else [item] for item in labels)
+    return Counter(chain.from_iterable(collections))
 
 
 def same_label(a: str, b: str) -> bool:
@@ -45,36 +51,44 @@ def canonical_label(label: str) -> str:
     """Return a label with any number in one spelling: −1 is -1, and +1 and 1.0 are 1."""
     label = re.sub(r"^([-−–－+＋]?[0-9]+)\.0$", r"\1", label)
     signed = re.fullmatch(r"([-−–－+＋])([0-9]*\.?[0-9]+)", label)
-    return ("" if signed[1] in "+＋" else "-") + signed[2] if signed else label
+    if not signed:
+        return label
+    sign, digits = signed.groups()
+    return digits if sign in "+＋" else f"-{digits}"
 
 
-def parse_relabelling(given: Mapping[Any, Any] | str) -> dict[str, str]:
+def parse_relabelling(relabelling: Relabelling) -> dict[str, str]:
     """Read `1=neg,2=neg,3=`, or a mapping. An empty new name drops a label; an empty old one is a blank label."""
-    if not isinstance(given, str):
-        return {str(old): "" if new is None else str(new) for old, new in given.items()}
-    pairs = [pair.rpartition("=") for pair in re.split("[,，]", given) if pair.strip()]
+    if not isinstance(relabelling, str):
+        return {str(old): "" if new is None else str(new) for old, new in relabelling.items()}
+    pairs = [pair.rpartition("=") for pair in re.split("[,，]", relabelling) if pair.strip()]
     if not pairs or not all(sign for _, sign, _ in pairs):
-        raise CorpusError(f"--relabel takes pairs such as 1=neg,2=neg,3=,4=pos; not {excerpt(given)}")
+        raise CorpusError(f"--relabel takes pairs such as 1=neg,2=neg,3=,4=pos; not {excerpt(relabelling)}")
     return {clean_label(old): clean_label(new) for old, _, new in pairs}
 
 
-def relabelled(corpus: Corpus, new_names: Mapping[str, str]) -> Corpus:
+def relabelled(corpus: Corpus, relabelling: Mapping[str, str]) -> Corpus:
     """Rename labels, and drop the rows of those with no new name. A dropped type of entity becomes O."""
-    by_old = {canonical_label(old): new for old, new in new_names.items()}
+    new_names = {canonical_label(old): new for old, new in relabelling.items()}
 
     @functools.cache
-    def renamed(label: str) -> str:
-        if corpus.task == "tag" and (span := parse_tag(label)) and span[1] in by_old:
-            return label[:2] + by_old[span[1]] if by_old[span[1]] else "O"
-        new = by_old.get(canonical_label(label), label)
-        if corpus.task == "tag" and not new:
-            raise CorpusError(f"--relabel cannot drop the tag {excerpt(label)}: every token needs one.")
-        return new
+    def rename(label: str) -> str:
+        return new_names.get(canonical_label(label), label)
+
+    @functools.cache
+    def rename_tag(tag: str) -> str:
+        role_and_type = parse_tag(tag)
+        if role_and_type and role_and_type[1] in new_names:
+            new_type = new_names[role_and_type[1]]
+            return tag[:2] + new_type if new_type else "O"  # tag[:2] is a prefix such as B-
+        if not rename(tag):
+            raise CorpusError(f"--relabel cannot drop the tag {excerpt(tag)}: every token needs one.")
+        return rename(tag)
 
     if corpus.task == "tag":
-        labels = [tags and [*map(renamed, tags)] for tags in corpus.labels]
+        labels = [list(map(rename_tag, tags)) if tags else tags for tags in corpus.labels]
     else:
-        labels = [clean_labels(map(renamed, old)) if isinstance(old, list) else renamed(old) for old in corpus.labels]
-    keeps_blanks = NO_LABEL not in by_old  # for `check` to count
+        labels = [clean_labels(map(rename, old)) if isinstance(old, list) else rename(old) for old in corpus.labels]
+    keeps_blanks = NO_LABEL not in new_names  # so that `without_unlabelled` can count them
     kept = [n for n, old in enumerate(corpus.labels) if labels[n] != NO_LABEL or (keeps_blanks and old == NO_LABEL)]
     return replace(corpus, labels=labels).take(kept)

@@ -1,6 +1,6 @@
 """Reading a corpus, whole or in chunks, and the input of `predict`. Each is sniffed, read and checked."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
@@ -8,8 +8,9 @@ from maxent_nlp.corpus.checking import check, without_unlabelled
 from maxent_nlp.corpus.checking.labels import check_labels
 from maxent_nlp.corpus.decoding import PathLike, Paths, source_name
 from maxent_nlp.corpus.labels import canonical_label, count_labels
+from maxent_nlp.corpus.options import Column, ReadOptions, Relabelling, SavedSchema
 from maxent_nlp.corpus.reading import read, with_final_labels
-from maxent_nlp.corpus.schema import Column, ReadOptions, SavedSchema, Schema
+from maxent_nlp.corpus.schema import Schema
 from maxent_nlp.corpus.sniffing import sniff, sniff_corpus
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.types import NO_LABEL, Corpus
@@ -33,7 +34,7 @@ def read_corpus(
     known_labels: Collection[object] = (),
     separator: str | None = None,
     sheet: str | int | None = None,
-    relabel: Mapping[Any, Any] | str | None = None,
+    relabel: Relabelling | None = None,
     remembered: SavedSchema | None = None,
 ) -> Corpus:
     """Read a file, several files, a folder, or standard input (`-`). The format and layout are worked out.
@@ -49,36 +50,27 @@ def read_corpus(
     relabel: new names for labels, such as {1: "neg", 3: None}. None drops the rows.
     remembered: a model's `training_["reading"]`, which is followed wherever this file allows.
     """
-    return join_parts(path, read_parts(**locals()))
+    return join_parts(path, read_parts(**locals()))  # the only local names are the parameters
 
 
 def stream_corpus(path: Paths, chunk_size: int = 10_000, **options: Any) -> Iterator[Corpus]:
     """Yield the examples of `read_corpus(path, **options)`, `chunk_size` at a time. Only the last chunk is shorter."""
     if chunk_size < 1:
         raise CorpusError(f"chunk_size must be at least 1, not {chunk_size}")
-    chunk, label_lists = None, None
-    for part in read_parts(path, **options):
-        if label_lists is None:
-            label_lists = _has_label_lists(part)
-        elif label_lists and not _has_label_lists(part):
-            _make_label_lists(part)
-        elif _has_label_lists(part) and not label_lists:
-            raise CorpusError(
-                f"{source_name(path)}: texts with several labels first appear after line {part.lines[0] - 1:,}. "
-                "To read such a file in chunks, give --label-separator."
-            )
+    pending = None
+    for part in _with_one_kind_of_label(read_parts(path, **options), source_name(path)):
         part.description = f"{source_name(path)}: {part.description}"
-        if chunk:
-            chunk.extend(part)
+        if pending:
+            pending.extend(part)
         else:
-            chunk = part
-        whole = len(chunk) - len(chunk) % chunk_size
-        for start in range(0, whole, chunk_size):
-            yield chunk.part(start, start + chunk_size)
-        if whole:
-            chunk = chunk.part(whole, len(chunk))
-    if chunk:
-        yield chunk
+            pending = part
+        n_ready = len(pending) - len(pending) % chunk_size
+        for start in range(0, n_ready, chunk_size):
+            yield pending.part(start, start + chunk_size)
+        if n_ready:
+            pending = pending.part(n_ready, len(pending))
+    if pending:
+        yield pending
 
 
 def stream_inputs(path: PathLike, **options: Any) -> Iterator[list[Example]]:
@@ -100,23 +92,21 @@ def checked_inputs(source: Source, schema: Schema) -> Iterator[Corpus]:
 
 def read_parts(path: Paths, **options: Any) -> Iterator[Corpus]:
     """Yield a corpus in the parts in which it is read: at least one, and none empty."""
-    read_options, first = _as_options(**options), None
+    read_options = _as_options(**options)
     paths = path if isinstance(path, list | tuple) else [cast(PathLike, path)]
-    files = sniff_corpus([Source(path, read_options.encoding) for path in paths], read_options)
+    files = sniff_corpus([Source(file, read_options.encoding) for file in paths], read_options)
     old_labels: set[str] = set()
-    for part in _with_reviews_in_place(files, old_labels):
-        first = first or part.part(0, 1)
-        if (part.task, type(part.texts[0]) is dict) != (first.task, type(first.texts[0]) is dict):
+    first = None
+    for part in _with_reviews_applied(files, old_labels):
+        if first is None:
+            first = part.part(0, 1)
+        if part.task != first.task or _has_dict_examples(part) != _has_dict_examples(first):
             raise CorpusError(f"{part.name} is read as {part.schema}, and cannot join {first.name} ({first.schema})")
         yield replace(part, cells=None, name=source_name(path) if part.schema.file_label else part.name)
     if first is None:
         raise CorpusError(f"{source_name(path)}: is empty: it holds no examples")
-    old_labels |= {span[1] for span in map(parse_tag, old_labels) if span}
-    present = {*map(canonical_label, old_labels), NO_LABEL}
-    if read_options.relabel and (
-        idle := [old for old, _ in first.schema.relabel if canonical_label(old) not in present]
-    ):
-        warn(f"{source_name(path)}: --relabel names {', '.join(idle)}, which no example has")
+    if read_options.relabel:
+        _warn_of_unused_relabelling(first.schema, old_labels, source_name(path))
 
 
 def join_parts(path: Paths, parts: Iterator[Corpus]) -> Corpus:
@@ -130,8 +120,8 @@ def join_parts(path: Paths, parts: Iterator[Corpus]) -> Corpus:
     label_counts = count_labels(corpus.labels)
     if len(corpus) > n_checked:  # a sorted file shows few labels in its first part
         check_labels(corpus, label_counts)
-    example, kind = ("sentence", "tag") if corpus.task == "tag" else ("example", "label")
-    counts = f"{_count(len(corpus), example)}, {_count(len(label_counts), kind)}"
+    example_noun, label_noun = ("sentence", "tag") if corpus.task == "tag" else ("example", "label")
+    counts = f"{_counted(len(corpus), example_noun)}, {_counted(len(label_counts), label_noun)}"
     corpus.description = f"{source_name(path)}: {counts} ({corpus.schema})"
     return corpus
 
@@ -142,12 +132,43 @@ def _as_options(
     return ReadOptions(known_labels=frozenset(map(str, known_labels)), remembered=remembered or {}, **options)
 
 
-def _with_reviews_in_place(files: list[tuple[Source, Schema]], old_labels: set[str]) -> Iterator[Corpus]:
+def _with_one_kind_of_label(parts: Iterator[Corpus], file_name: str) -> Iterator[Corpus]:
+    """Yield parts that have lists of labels if the first part has. Earlier parts are gone, and cannot be changed."""
+    began_with_lists = None
+    for part in parts:
+        has_lists = _has_label_lists(part)
+        if began_with_lists is None:
+            began_with_lists = has_lists
+        elif began_with_lists and not has_lists:
+            _make_label_lists(part)
+        elif has_lists and not began_with_lists:
+            raise CorpusError(
+                f"{file_name}: texts with several labels first appear after line {part.lines[0] - 1:,}. "
+                "To read such a file in chunks, give --label-separator."
+            )
+        yield part
+
+
+def _warn_of_unused_relabelling(schema: Schema, old_labels: set[str], file_name: str) -> None:
+    """Warn of names in --relabel that are neither a label nor a type of entity in the corpus."""
+    entity_types = {tag[1] for tag in map(parse_tag, old_labels) if tag}
+    present = {canonical_label(label) for label in old_labels | entity_types} | {NO_LABEL}
+    unused = [old for old, _ in schema.relabel if canonical_label(old) not in present]
+    if unused:
+        warn(f"{file_name}: --relabel names {', '.join(unused)}, which no example has")
+
+
+def _with_reviews_applied(files: list[tuple[Source, Schema]], old_labels: set[str]) -> Iterator[Corpus]:
     """Yield the files' parts. A reviewed text replaces the same text elsewhere, whose label may be the wrong one."""
-    reviews = [part for file in files if file[1].is_review for part in _labelled_parts(*file, old_labels)]
+    reviews: list[Corpus] = []
+    for source, schema in files:
+        if schema.is_review:
+            reviews += _labelled_parts(source, schema, old_labels)
     reviewed = {str(content_of(text)) for part in reviews for text in part.texts}
     for source, schema in files:
-        for part in () if schema.is_review else _labelled_parts(source, schema, old_labels):
+        if schema.is_review:
+            continue
+        for part in _labelled_parts(source, schema, old_labels):
             if reviewed:
                 part = part.take([n for n, text in enumerate(part.texts) if str(content_of(text)) not in reviewed])
             if part:
@@ -159,18 +180,24 @@ def _labelled_parts(source: Source, schema: Schema, old_labels: set[str]) -> Ite
     """Yield one file's examples, and add to `old_labels` the labels that they have before any renaming."""
 
     def renamed(part: Corpus) -> Corpus:
-        old_labels.update(count_labels(part.labels) if schema.relabel else ())
+        if schema.relabel:
+            old_labels.update(count_labels(part.labels))
         return with_final_labels(part)
 
-    return _checked(without_unlabelled(map(renamed, read(source, schema))))
+    parts = map(renamed, read(source, schema))
+    return _checked(without_unlabelled(parts))
 
 
 def _checked(parts: Iterator[Corpus]) -> Iterator[Corpus]:
-    """Check the first part, which is a megabyte or so: a misreading shows there."""
+    """Yield the parts, after checking the first. That is a megabyte or so, enough to show a misreading."""
     for number, part in enumerate(parts):
         if number == 0:
             check(part)
         yield part
+
+
+def _has_dict_examples(corpus: Corpus) -> bool:
+    return type(corpus.texts[0]) is dict
 
 
 def _has_label_lists(corpus: Corpus) -> bool:
@@ -181,5 +208,5 @@ def _make_label_lists(corpus: Corpus) -> None:
     corpus.labels = [[label] for label in corpus.labels]
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+def _counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"

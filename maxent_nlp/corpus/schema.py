@@ -1,91 +1,21 @@
-"""How to read a file: what the caller asks for, and the frozen schema that `sniff` makes of it."""
+"""The schema: a frozen description of how one file is read. `sniff` makes it, and `read` follows it."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from enum import StrEnum
-from typing import Any, Literal, NamedTuple, TypedDict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
-Column = str | int  # a name, a number from 1, or a dotted path into JSON
+from maxent_nlp.corpus.formats import CONLL as CONLL  # TEMPORARY
+from maxent_nlp.corpus.formats import TABLES as TABLES  # TEMPORARY
+from maxent_nlp.corpus.formats import Format as Format  # TEMPORARY
+from maxent_nlp.corpus.options import Column
+from maxent_nlp.corpus.options import SavedSchema as SavedSchema  # TEMPORARY
 
 TASKS = "classify", "tag", "entities", "segment"  # the last two are tagging, read from other kinds of file
-NO_SEPARATOR = "\0"  # of a CSV with one column; no text file holds it
-ONE_TEXT = (
-    "An example has one text, and pairs are not supported. To read several columns as one text, join them in the file."
-)
-
-
-class SavedSchema(TypedDict, total=False):
-    """The part of a schema that a model keeps, in terms that hold for other files like its corpus."""
-
-    text: Column
-    label: Column | list[Column]
-    width: int  # of the table, if the columns are given by number
-    separator: str
-    sheet: str
-    task: str
-    label_separator: str
-    relabel: dict[str, str]
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """What the caller knows about a file. `read_corpus` describes the arguments that it shares."""
-
-    text: Column | None = None
-    label: Column | Sequence[Column] | None = None
-    weight: Column | None = None
-    encoding: str | None = None
-    task: str | None = None
-    target: str | None = None
-    columns: Sequence[str] = ()
-    fields: Sequence[str] = ()
-    label_separator: str | None = None
-    known_labels: Collection[str] = ()
-    separator: str | None = None
-    sheet: str | int | None = None
-    relabel: Mapping[Any, Any] | str | None = None
-    remembered: SavedSchema = field(default_factory=lambda: SavedSchema())
-    is_labelled: bool = True  # False for the input of `predict`
-    input: str | None = None  # the --input of `predict`: "text", "tokens" or "conll"
-    keeps_all_columns: bool = False  # to write them out again
-
-    def named_columns(self) -> list[str]:
-        """Return every column that the caller or the model names, whatever its role."""
-        choices = self.text, self.label, self.weight, self.remembered.get("text"), self.remembered.get("label")
-        return [str(column) for choice in choices for column in as_columns(choice)]
-
-
-def as_columns(choice: Column | Sequence[Column] | None) -> list[Column]:
-    """Return an option that names no column, one or several as a list."""
-    return [] if choice is None else [choice] if isinstance(choice, str | int) else [*choice]
-
-
-class Format(StrEnum):
-    """The kinds of file, each as messages name it."""
-
-    DELIMITED = "TSV or CSV"
-    JSON_LINES = "JSON Lines"
-    JSON_ARRAY = "JSON array"
-    SPREADSHEET = "a spreadsheet"
-    PARQUET = "Parquet"
-    SPACED_TEXT = "space-separated lines"
-    SPACED_FEATURES = "space-separated features"
-    FASTTEXT = "fastText lines"
-    SLASH_TAGS = "word/TAG lines"
-    CONLL = "CoNLL"
-    CONLLU = "CoNLL-U"
-    WORDS = "words separated by spaces"
-    LINES = "a text on each line"
-    FOLDER = "a folder per label"
-
-
-JSON = Format.JSON_LINES, Format.JSON_ARRAY
-CONLL = Format.CONLL, Format.CONLLU
-TABLES = Format.DELIMITED, *JSON, Format.SPREADSHEET, Format.PARQUET, Format.SPACED_TEXT, Format.SPACED_FEATURES
+NO_SEPARATOR = "\0"  # the separator of a CSV with one column; no text file holds it
 
 
 class Annotations(NamedTuple):
-    """Says which of an annotation tool's answers are the labels."""
+    """The annotation tool that wrote a file, and which of its answers are the labels."""
 
     tool: Literal["Label Studio", "Prodigy", "doccano"]
     # "binary" is Prodigy's accept or reject of each record's label, and "answer" is that word itself.
@@ -94,18 +24,18 @@ class Annotations(NamedTuple):
 
 
 class Offsets(NamedTuple):
-    """Says how entities given by offsets become tokens and tags."""
+    """How entities that are given by offsets become tokens and tags."""
 
-    is_by_character: bool
-    marks_ends: bool  # BIOES, as against BIO
-    counts_utf16: bool  # an emoji counts as two, as in JavaScript
+    is_by_character: bool  # each character is a token
+    marks_ends: bool  # the tags are BIOES, and not BIO
+    counts_utf16: bool  # an emoji counts as two characters, as in JavaScript
 
 
 class TokenRows(NamedTuple):
-    """Says where sentences begin in a table with a token on each row."""
+    """Where sentences begin in a table with a token on each row."""
 
     boundary: Literal["new value", "count restarts", "blank row", "full stop"]
-    sentence: int | None  # the column that shows the first two
+    sentence_column: int | None  # the column in which the value changes, or the count restarts
 
 
 @dataclass(frozen=True)
@@ -115,12 +45,13 @@ class Schema:
     format: Format = Format.LINES
     task: str = "classify"
     is_labelled: bool = True
-    given: frozenset[str] = frozenset()  # the options that the caller gave. Only a model gives known_labels
+    given_options: frozenset[str] = frozenset()  # the names of the options that were given, and so not guessed
+    has_known_labels: bool = False  # the file is read for a model whose labels are known already
 
     # How the file is cut into rows of cells.
     separator: str = "\t"
     is_quoted: bool = False  # by the rules of CSV, so that a cell may hold the separator or a line break
-    is_own_table: bool = False  # `predict` or `review` wrote it, and guarded its texts against formulas
+    is_own_table: bool = False  # `predict` or `review` wrote it, and escaped the texts that look like formulas
     sheet: str | None = None
     annotations: Annotations | None = None
     n_paths: int = 0  # how many of the last names are dotted paths into the other columns
@@ -128,14 +59,14 @@ class Schema:
 
     # Its header.
     names: tuple[str, ...] = ()
-    width: int = 0
+    width: int = 0  # the number of columns
     header: tuple[str, ...] = ()  # the names as the file has them: a row's cells, or the keys of JSON
     header_line: int = 0  # the rows before it are titles
-    first_line: int = 0  # of the examples
+    first_line: int = 0  # where the examples begin
 
     # The roles of its columns. With no text, examples are dicts if there are names, and else lists of features.
     text: int | None = None
-    labels: tuple[int, ...] = ()  # of several, each says yes or no
+    labels: tuple[int, ...] = ()  # if there are several, each says yes or no
     weight: int | None = None
     fields: tuple[tuple[str, int], ...] = ()  # the keys of a dict example, each with its column
     offsets: Offsets | None = None
@@ -143,16 +74,16 @@ class Schema:
 
     # Its labels.
     target: str = "label"  # the name of what is predicted
-    file_label: str | None = None  # of every line, in a corpus with a file per label
+    file_label: str | None = None  # the label of every line, in a corpus with a file per label
     label_separator: str | None = None
     has_label_lists: bool = False  # so that a blank cell is an empty list
-    relabel: tuple[tuple[str, str], ...] = ()
-    sample_labels: frozenset[str] = frozenset()  # by which a stray tab is known to be inside the text
+    relabel: tuple[tuple[str, str], ...] = ()  # pairs of an old name and a new one
+    sample_labels: frozenset[str] = frozenset()  # the first rows' labels, which show that a stray tab is in the text
     has_bare_tags: bool = False  # entities are tagged as PER or PER-B, and not as B-PER
     has_name_tags: bool = False  # `word/TAG` lines give entities by the tags of People's Daily
     is_review: bool = False  # a table that `review` wrote, and a person filled in
 
-    remarks: tuple[str, ...] = ()  # on guesses, for whoever reads the description
+    remarks: tuple[str, ...] = ()  # notes on what was guessed, which end the description
 
     @property
     def label(self) -> int | None:
@@ -168,39 +99,31 @@ class Schema:
     def readable_columns(self) -> list[str]:
         """The names that templates may read."""
         if self.task != "classify":
-            return [name for name, _ in self.fields if self.format in CONLL or self.token_rows] or ["word"]
-        names = [name for column, name in enumerate(self.names) if name and column not in (*self.labels, self.weight)]
-        return [*dict.fromkeys([*names, "text"] if names and self.text is not None else names)]
+            has_token_columns = self.format in CONLL or self.token_rows is not None
+            return [name for name, _ in self.fields] if has_token_columns and self.fields else ["word"]
+        hidden = *self.labels, self.weight
+        names = [name for column, name in enumerate(self.names) if name and column not in hidden]
+        if names and self.text is not None:
+            names.append("text")
+        return list(dict.fromkeys(names))
 
     @property
     def used_columns(self) -> list[int]:
         """The columns that have a role, in order."""
-        roles = self.text, self.weight, *self.labels, *(column for _, column in self.fields)
-        return sorted({column for column in roles if column is not None})
+        columns = self.text, self.weight, *self.labels, *(column for _, column in self.fields)
+        return sorted({column for column in columns if column is not None})
 
     @property
     def unread_columns(self) -> list[int]:
-        """The columns beside a text that have no role."""
-        return [] if self.text is None else sorted({*range(self.width - self.n_paths)} - {*self.used_columns})
-
-    def title(self, column: int) -> str:
-        """Return what messages call a column."""
-        return f"'{self.names[column]}'" if self.names and self.names[column] else f"column {column + 1}"
+        """The columns that have no role, in a table that has a text."""
+        if self.text is None:
+            return []
+        return sorted(set(range(self.width - self.n_paths)) - set(self.used_columns))
 
     def to_saved(self) -> SavedSchema:
-        """Return what a model keeps: columns by name or, with no header, by number if they had to be given."""
-        saved = SavedSchema()
-        if self.format in TABLES and not self.token_rows:
-            if self.text is not None and (self.names or "text" in self.given):
-                saved["text"] = self._reference(self.text)
-            if self.labels and (self.names or "label" in self.given):
-                labels = [*map(self._reference, self.labels)]
-                saved["label"] = labels if len(labels) > 1 else labels[0]
-            if self.given & {"text", "label"}:
-                saved["width"] = self.width
-            if self.separator != "\t" and ("separator" in self.given or not self.is_quoted):
-                saved["separator"] = self.separator
-        if self.sheet and "sheet" in self.given:
+        """Return the part of the schema that a model keeps."""
+        saved = self._saved_table_layout() if self.format in TABLES and not self.token_rows else SavedSchema()
+        if self.sheet and "sheet" in self.given_options:
             saved["sheet"] = self.sheet
         if self.task in ("entities", "segment"):
             saved["task"] = self.task
@@ -210,16 +133,34 @@ class Schema:
             saved["relabel"] = dict(self.relabel)
         return saved
 
-    def _reference(self, column: int) -> Column:
+    def _saved_table_layout(self) -> SavedSchema:
+        """Return the separator and the columns. With no header, columns are saved only if they had to be given."""
+        saved = SavedSchema()
+        if self.text is not None and (self.names or "text" in self.given_options):
+            saved["text"] = self._name_or_number(self.text)
+        if self.labels and (self.names or "label" in self.given_options):
+            labels = [self._name_or_number(column) for column in self.labels]
+            saved["label"] = labels if len(labels) > 1 else labels[0]
+        if self.given_options & {"text", "label"}:
+            saved["width"] = self.width
+        if self.separator != "\t" and ("separator" in self.given_options or not self.is_quoted):
+            saved["separator"] = self.separator
+        return saved
+
+    def _name_or_number(self, column: int) -> Column:
+        """Return a column's name if that is unique, and else its number from 1."""
         name = self.names[column] if self.names else ""
         return name if name and self.names.count(name) == 1 else column + 1
 
     def __str__(self) -> str:
-        return ", ".join([self.kind, *self._roles(), *self.remarks])
+        return ", ".join([self.describe_format(), *self._describe_roles(), *self.remarks])
 
-    @property
-    def kind(self) -> str:
-        """The format, in as much detail as helps a reader to check it."""
+    def describe_column(self, column: int) -> str:
+        """Return what messages call a column."""
+        return f"'{self.names[column]}'" if self.names and self.names[column] else f"column {column + 1}"
+
+    def describe_format(self) -> str:
+        """Name the format, in enough detail for a user to check it."""
         if self.format is Format.DELIMITED and self.separator == "\t":
             return "TSV with quoted fields" if self.is_quoted else "TSV"
         if self.format is Format.DELIMITED:
@@ -232,21 +173,27 @@ class Schema:
             return f"{self.annotations.tool} export"
         return "a file per label" if self.file_label else self.format.value
 
-    def _roles(self) -> Iterator[str]:
+    def _describe_roles(self) -> Iterator[str]:
         if self.token_rows:
             yield "a token on each row"
         if self.format in CONLL or self.token_rows:
             yield "its words only" if self.task == "segment" else f"tag in '{self.target}'"
         elif self.format in TABLES:
-            if self.labels and self.is_labelled:
-                role = "entities" if self.offsets else "labels" if len(self.labels) > 1 else "label"
-                yield f"{role} in {', '.join(map(self.title, self.labels))}"
-            if self.text is not None:
-                yield f"text in {self.title(self.text)}"
-            else:
-                yield f"columns {', '.join(self.readable_columns)}" if self.names else "features in the other columns"
-            if self.weight is not None:
-                yield f"weight in {self.title(self.weight)}"
-            unread = [self.names[column] for column in self.unread_columns if self.names and self.names[column]]
-            if unread and self.is_labelled:
-                yield f"not read: {', '.join(unread):.200}"
+            yield from self._describe_table_roles()
+
+    def _describe_table_roles(self) -> Iterator[str]:
+        if self.labels and self.is_labelled:
+            role = "labels" if len(self.labels) > 1 else "label"
+            columns = ", ".join(map(self.describe_column, self.labels))
+            yield f"entities in {columns}" if self.offsets else f"{role} in {columns}"
+        if self.text is not None:
+            yield f"text in {self.describe_column(self.text)}"
+        elif self.names:
+            yield f"columns {', '.join(self.readable_columns)}"
+        else:
+            yield "features in the other columns"
+        if self.weight is not None:
+            yield f"weight in {self.describe_column(self.weight)}"
+        unread = [self.names[column] for column in self.unread_columns if self.names and self.names[column]]
+        if unread and self.is_labelled:
+            yield f"not read: {', '.join(unread):.200}"

@@ -1,10 +1,11 @@
-"""Reading a file by its schema. The rules here are fixed; what they leave open, the schema says."""
+"""Reading a file by its schema. Nothing is guessed here: the schema settles whatever differs between files."""
 
 from collections.abc import Callable, Iterator
 
+from maxent_nlp.corpus.formats import CONLL, TABLES, Format
 from maxent_nlp.corpus.labels import relabelled
 from maxent_nlp.corpus.reading import conll, folders, lines, tables, token_rows
-from maxent_nlp.corpus.schema import CONLL, TABLES, Format, Schema
+from maxent_nlp.corpus.schema import Schema
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.types import Corpus
 from maxent_nlp.runtime.memory import collector_at_rest
@@ -24,13 +25,16 @@ READERS: dict[Format, Callable[[Source, Schema], Iterator[Corpus]]] = {
 
 def read(source: Source, schema: Schema) -> Iterator[Corpus]:
     """Yield the file's examples in parts, none of them empty."""
-    parts = (token_rows.read_token_rows if schema.token_rows else READERS[schema.format])(source, schema)
+    reader = token_rows.read_token_rows if schema.token_rows else READERS[schema.format]
+    parts = reader(source, schema)
     while True:
         with collector_at_rest():
             part = next(parts, None)
         if part is None:
             return
-        part.name, part.schema, part.description = source.name, schema, str(schema)
+        part.name = source.name
+        part.schema = schema
+        part.description = str(schema)
         part.task = "classify" if schema.task == "classify" else "tag"
         if schema.is_labelled and schema.task == "segment" and not schema.is_review:
             part.texts, part.labels = _as_characters(part)
@@ -43,13 +47,14 @@ def with_final_labels(part: Corpus) -> Corpus:
     if part.schema.relabel:
         part = relabelled(part, dict(part.schema.relabel))
     if part.schema.has_bare_tags:
-        part.labels = [tags and as_span_tags(tags) for tags in part.labels]
+        part.labels = [as_span_tags(tags) if tags else tags for tags in part.labels]
     return part
 
 
 def _as_characters(part: Corpus) -> tuple[list[list[str]], list[list[str]]]:
     """Return each sentence's characters and their places in their words, which is what a segmenter learns."""
     sentences = [" ".join(content_of(sentence)).split() for sentence in part.texts]
-    by_length = {length: tags_of_span(length, "") for length in {len(word) for words in sentences for word in words}}
-    tags = [[tag for word in words for tag in by_length[len(word)]] for words in sentences]
-    return [[*"".join(words)] for words in sentences], tags
+    lengths = {len(word) for words in sentences for word in words}
+    tags_by_length = {length: tags_of_span(length, "") for length in lengths}
+    tags = [[tag for word in words for tag in tags_by_length[len(word)]] for words in sentences]
+    return [list("".join(words)) for words in sentences], tags

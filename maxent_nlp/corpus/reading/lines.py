@@ -1,4 +1,4 @@
-"""Files with an example on each line and no columns: plain texts, fastText lines, `word/TAG` lines and words."""
+"""Reading files with an example on each line and no columns: plain texts, fastText, `word/TAG` pairs and words."""
 
 import re
 from collections.abc import Iterator
@@ -11,9 +11,13 @@ from maxent_nlp.errors import CorpusError
 from maxent_nlp.text.span_tags import tags_of_span
 
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
+# The groups are the word, its tag, and the `]nt` that closes a bracketed name in People's Daily.
 TAGGED_WORD = re.compile(r"(.+)/([A-Za-z][A-Za-z\d$*+|_-]{0,15}|[^\w/]{1,3}|-[A-Z]+-)(\][a-z]+)?")
 _LINE_ID = re.compile(r"\d{8}-\d\d-\d{3}-\d{3}/m")  # opens each line of the People's Daily corpus
 _NAME_TAGS = "nr", "ns", "nt", "nz"  # People's Daily: persons, places, organisations and other names
+_FULL_NAME = "full nr"  # a family name and a given name, joined; nothing more may join them
+_MOST_FAMILY_NAME_LENGTH = 2
+_MOST_FULL_NAME_LENGTH = 4
 
 
 def read_lines(source: Source, schema: Schema) -> Iterator[Corpus]:
@@ -22,7 +26,7 @@ def read_lines(source: Source, schema: Schema) -> Iterator[Corpus]:
         if schema.file_label is None:
             yield Corpus(lines, [], lines=numbers)
         else:
-            yield Corpus([*map(str.strip, lines)], [schema.file_label] * len(lines), lines=numbers)
+            yield Corpus(list(map(str.strip, lines)), [schema.file_label] * len(lines), lines=numbers)
 
 
 def read_fasttext(source: Source, schema: Schema) -> Iterator[Corpus]:
@@ -34,13 +38,16 @@ def read_fasttext(source: Source, schema: Schema) -> Iterator[Corpus]:
             pieces = FASTTEXT_LABEL.split(line)
             texts.append(" ".join(filter(None, map(str.strip, pieces[::2]))))
             if schema.is_labelled:
-                labels.append(
-                    clean_labels(separator.join(pieces[1::2]).split(separator) if separator else pieces[1::2])
-                )
+                marks = pieces[1::2]
+                if separator:
+                    marks = separator.join(marks).split(separator)
+                labels.append(clean_labels(marks))
                 if not labels[-1]:
                     raise CorpusError(f"{source.name}:{number}: no __label__ in {excerpt(line)}")
-        has_several = separator or any(len(marks) > 1 for marks in labels)
-        yield Corpus(texts, labels if has_several else [marks[0] for marks in labels], lines=numbers)
+        if separator or any(len(line_labels) > 1 for line_labels in labels):
+            yield Corpus(texts, labels, lines=numbers)
+        else:
+            yield Corpus(texts, [line_labels[0] for line_labels in labels], lines=numbers)
 
 
 def read_words(source: Source, schema: Schema) -> Iterator[Corpus]:
@@ -54,41 +61,64 @@ def read_slash_tags(source: Source, schema: Schema) -> Iterator[Corpus]:
     for numbers, lines in _lines(source, schema):
         part = Corpus([], [], lines=numbers)
         for number, line in zip(numbers, lines, strict=True):
-            tokens, matches = line.split(), []
-            has_id = len(tokens) > 1 and _LINE_ID.fullmatch(tokens[0])
-            for token in tokens[1:] if has_id else tokens:
-                if not (match := TAGGED_WORD.fullmatch(token)):
-                    raise CorpusError(f"{source.name}:{number}: expected word/TAG but found {excerpt(token)}")
-                matches.append(match)
-            words = [match[1].removeprefix("[") or "[" for match in matches]
-            part.texts.append([*"".join(words)] if schema.has_name_tags else words)
-            part.labels.append(_name_tags(words, matches) if schema.has_name_tags else [match[2] for match in matches])
+            matches = _tagged_words(line, source.name, number)
+            words = [match[1].removeprefix("[") or "[" for match in matches]  # a [ before a word opens a name
+            if schema.has_name_tags:
+                part.texts.append(list("".join(words)))
+                part.labels.append(_name_tags(words, matches))
+            else:
+                part.texts.append(words)
+                part.labels.append([match[2] for match in matches])
         yield part
+
+
+def _tagged_words(line: str, file_name: str, number: int) -> list[re.Match[str]]:
+    """Match TAGGED_WORD to each token of a line, apart from a leading id."""
+    tokens = line.split()
+    if len(tokens) > 1 and _LINE_ID.fullmatch(tokens[0]):
+        del tokens[0]
+    matches = []
+    for token in tokens:
+        match = TAGGED_WORD.fullmatch(token)
+        if not match:
+            raise CorpusError(f"{file_name}:{number}: expected word/TAG but found {excerpt(token)}")
+        matches.append(match)
+    return matches
 
 
 def _name_tags(words: list[str], matches: list[re.Match[str]]) -> list[str]:
     """Tag each character by the names of People's Daily: its name tags, and its `[…]nt` brackets."""
-    pieces: list[tuple[str, str]] = []
-    opened = None
+    spans: list[tuple[str, str]] = []  # each text, with its kind of name or ""
+    bracket_start = None  # an index into `spans`
     for word, match in zip(words, matches, strict=True):
-        opened = len(pieces) if word != match[1] else opened
-        kind = match[2][:2] if match[2][:2] in _NAME_TAGS and match[2] != "nrx" else ""
-        if (
-            kind == "nr"
-            and pieces
-            and pieces[-1][1] == "nr"
-            and len(pieces[-1][0]) <= 2
-            and len(pieces[-1][0] + word) <= 4
-            and opened != len(pieces)
-        ):
-            pieces[-1] = pieces[-1][0] + word, "whole nr"  # a family name and a given name
+        written_word, tag, closing = match.groups()
+        if word != written_word:
+            bracket_start = len(spans)
+        kind = tag[:2] if tag[:2] in _NAME_TAGS and tag != "nrx" else ""
+        if kind == "nr" and bracket_start != len(spans) and _completes_name(word, spans):
+            spans[-1] = spans[-1][0] + word, _FULL_NAME
         else:
-            pieces.append((word, kind))
-        if match[3] and opened is not None:
-            if match[3][1:] in _NAME_TAGS:
-                pieces[opened:] = [("".join(text for text, _ in pieces[opened:]), match[3][1:])]
-            opened = None
-    return [tag for text, kind in pieces for tag in (tags_of_span(len(text), kind[-2:]) if kind else "O" * len(text))]
+            spans.append((word, kind))
+        if closing and bracket_start is not None:
+            if closing[1:] in _NAME_TAGS:
+                name = "".join(text for text, _ in spans[bracket_start:])
+                spans[bracket_start:] = [(name, closing[1:])]
+            bracket_start = None
+    tags: list[str] = []
+    for text, kind in spans:
+        if kind:
+            tags += tags_of_span(len(text), "nr" if kind == _FULL_NAME else kind)
+        else:
+            tags += ["O"] * len(text)
+    return tags
+
+
+def _completes_name(given_name: str, spans: list[tuple[str, str]]) -> bool:
+    """Tell whether the last span is a family name that makes a person's full name with this word."""
+    if not spans:
+        return False
+    text, kind = spans[-1]
+    return kind == "nr" and len(text) <= _MOST_FAMILY_NAME_LENGTH and len(text + given_name) <= _MOST_FULL_NAME_LENGTH
 
 
 def _lines(source: Source, schema: Schema) -> Iterator[tuple[list[int], list[str]]]:
@@ -96,7 +126,7 @@ def _lines(source: Source, schema: Schema) -> Iterator[tuple[list[int], list[str
     for numbers, lines in source.batches():
         check_lengths(lines, numbers, source.name)
         if schema.is_labelled:
-            filled = [number for number, line in zip(numbers, lines, strict=True) if line.strip()]
-            yield filled, [*filter(str.strip, lines)]
+            filled_numbers = [number for number, line in zip(numbers, lines, strict=True) if line.strip()]
+            yield filled_numbers, list(filter(str.strip, lines))
         else:
-            yield [*numbers], lines
+            yield list(numbers), lines

@@ -1,24 +1,27 @@
-"""Any table as numbered rows of cells, and those as examples and labels."""
+"""Reading a table of any format: first as numbered rows of cells, and then as examples and labels."""
 
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from operator import itemgetter
-from typing import Any
 
-from maxent_nlp.corpus.cells import AbsentCell, FaultyCell, ListCell, UndecidedCell, are_aligned, with_list
+from maxent_nlp.corpus.cells import AbsentCell, FaultyCell, ListCell, UndecidedCell, are_aligned, as_list_cell
+from maxent_nlp.corpus.formats import JSON, Format
 from maxent_nlp.corpus.labels import clean_label, clean_labels
 from maxent_nlp.corpus.reading import binary_tables, delimited, json_tables
-from maxent_nlp.corpus.reading.offsets import EntityTagging
-from maxent_nlp.corpus.schema import JSON, Format, Schema
+from maxent_nlp.corpus.reading.offsets import EntityConverter
+from maxent_nlp.corpus.schema import Schema
 from maxent_nlp.corpus.source import Source
-from maxent_nlp.corpus.types import NO_LABEL, Batch, Cells, Corpus, Row, check_lengths, excerpt
+from maxent_nlp.corpus.types import NO_LABEL, Cells, Corpus, Row, RowBatch, check_lengths, excerpt
 from maxent_nlp.errors import CorpusError
+from maxent_nlp.text.examples import Example
 
-_TYPED = Format.SPREADSHEET, Format.PARQUET, *JSON
+_Labels = list[str | list[str]]  # for each example: its label, its several labels or its tags
+
+_TYPED_FORMATS = Format.SPREADSHEET, Format.PARQUET, *JSON  # they tell the text 7 from the number
 _YES = {"1", "1.0", "true", "yes", "y", "x", "是"}
 _NO = {"0", "0.0", "false", "no", "n", "", "否"}
-_ROW_READERS: dict[Format, Callable[[Source, Schema], Iterator[Batch]]] = {
+_ROW_READERS: dict[Format, Callable[[Source, Schema], Iterator[RowBatch]]] = {
     **dict.fromkeys(JSON, json_tables.json_rows),
     Format.DELIMITED: delimited.delimited_rows,
     Format.SPACED_TEXT: delimited.spaced_rows,
@@ -28,82 +31,90 @@ _ROW_READERS: dict[Format, Callable[[Source, Schema], Iterator[Batch]]] = {
 }
 
 
-def table_rows(source: Source, schema: Schema) -> Iterator[Batch]:
+def table_rows(source: Source, schema: Schema) -> Iterator[RowBatch]:
     """Yield every row, with titles and header, as the schema's format cuts it."""
     return _ROW_READERS[schema.format](source, schema)
 
 
 def read_table(source: Source, schema: Schema) -> Iterator[Corpus]:
     """Yield a part for each batch of rows. Without `schema.is_labelled` it has no labels, and skips no row."""
-    reader, titles = _TableReader(schema, source.name), list[Row]()
+    reader = _TableReader(schema, source.name)
+    titles: list[Row] = []
     for lines, rows in table_rows(source, schema):
         arrow = getattr(rows, "arrow", None)
         if lines[0] < schema.first_line:
             titles += rows[: bisect_left(lines, schema.header_line)]
             start = bisect_left(lines, schema.first_line)
             lines, rows = lines[start:], rows[start:]
-        lines, rows = reader.regular(lines, rows)
+        lines, rows = reader.regular_rows(lines, rows)
         if rows:
-            part = reader.corpus(lines, rows)
-            part.cells = _cells(rows, schema)._replace(titles=titles, arrow=arrow)
+            part = reader.to_corpus(lines, rows)
+            part.cells = _cells_to_write(rows, schema)._replace(titles=titles, arrow=arrow)
             yield part
-    if reader.entities:
-        reader.entities.report()
+    if reader.entity_converter:
+        reader.entity_converter.report_misfits()
 
 
-def _cells(rows: list[Row], schema: Schema) -> Cells:
-    """Return the rows as they would be written out again: all as wide, and without the paths into them."""
+def _cells_to_write(rows: list[Row], schema: Schema) -> Cells:
+    """Return the rows as they would be written out again: all equally wide, and without the paths into them."""
     width = max(map(len, rows)) if schema.is_features else schema.width - schema.n_paths
-    names = [*schema.names[:width]] or ["text" if n == schema.text else f"column {n + 1}" for n in range(width)]
+    names = list(schema.names[:width]) or ["text" if n == schema.text else f"column {n + 1}" for n in range(width)]
     if schema.n_paths or schema.is_features:
         rows = [row[:width] + [""] * (width - len(row)) for row in rows]
-    return Cells(names, rows, is_typed=schema.format in _TYPED)
+    return Cells(names, rows, is_typed=schema.format in _TYPED_FORMATS)
 
 
 class _TableReader:
-    def __init__(self, schema: Schema, name: str) -> None:
-        self.schema, self.name = schema, name
-        self.entities = schema.offsets and EntityTagging(schema.offsets, name)
+    """Turns batches of one table's rows into examples, labels and weights."""
+
+    def __init__(self, schema: Schema, file_name: str) -> None:
+        self.schema = schema
+        self.file_name = file_name
+        self.entity_converter = EntityConverter(schema.offsets, file_name) if schema.offsets else None
         self.used_columns = schema.used_columns
 
-    def regular(self, lines: Sequence[int], rows: list[Row]) -> Batch:
+    def regular_rows(self, lines: Sequence[int], rows: list[Row]) -> RowBatch:
         """Bring the rows to the table's width. A corpus also loses its blank rows and the repeats of its header."""
         schema = self.schema
-        if set(map(len, rows)) == {schema.width} and not (schema.is_labelled and self._has_gaps(rows)):
+        if set(map(len, rows)) == {schema.width} and not (schema.is_labelled and self._may_need_skipping(rows)):
             return lines, rows
-        kept_lines, kept = [], []
+        kept_lines, kept_rows = [], []
         for line, row in zip(lines, rows, strict=True):
             cells = tuple(cell.strip().removeprefix("\ufeff") for cell in row)
             if schema.is_labelled and (not any(cells) or (schema.header_line and cells == schema.header)):
                 continue
             kept_lines.append(line)
-            kept.append(row if len(row) == schema.width else self._fitted(line, row))
-        return kept_lines, kept
+            kept_rows.append(row if len(row) == schema.width else self._fit_to_width(line, row))
+        return kept_lines, kept_rows
 
-    def corpus(self, lines: Sequence[int], rows: list[Row]) -> Corpus:
-        """Return the examples of regular rows."""
+    def to_corpus(self, lines: Sequence[int], rows: list[Row]) -> Corpus:
+        """Return the examples, labels and weights of the rows that `regular_rows` gave."""
         schema = self.schema
-        if schema.format in _TYPED:
+        if schema.format in _TYPED_FORMATS:
             self._refuse_unusable_cells(lines, rows)
-        weights = None if schema.weight is None else [*map(self._weight, lines, _column(rows, schema.weight))]
+        weights = None
+        if schema.weight is not None:
+            weights = list(map(self._weight, lines, _column(rows, schema.weight)))
         if not schema.is_labelled:
-            texts, labels = self._examples(lines, rows), list[Any]()
-        elif self.entities:
-            texts, labels = self.entities.tag(lines, _column(rows, schema.text), _column(rows, schema.label))
+            return Corpus(self._examples(lines, rows), [], weights, lines=list(lines))
+        if self.entity_converter:
+            texts = _column(rows, schema.text)
+            sentences, tags = self.entity_converter.convert(lines, texts, _column(rows, schema.label))
         elif schema.task != "classify":
-            texts, labels = self._sentences(lines, rows)
+            sentences, tags = self._tagged_sentences(lines, rows)
         else:
-            texts, labels = self._examples(lines, rows), self._labels(lines, rows)
-        return Corpus(texts, labels, weights, lines=list(lines))
+            return Corpus(self._examples(lines, rows), self._labels(lines, rows), weights, lines=list(lines))
+        return Corpus(sentences, tags, weights, lines=list(lines))
 
-    def _has_gaps(self, rows: list[Row]) -> bool:
+    def _may_need_skipping(self, rows: list[Row]) -> bool:
         """Tell from the labels alone, with no loop in Python, whether a row may be blank or a header."""
         labels = {label.strip() for label in set(_column(rows, self.schema.label))}
         return not labels.isdisjoint(["", *self.schema.header])
 
-    def _fitted(self, line: int, row: Row) -> Row:
+    def _fit_to_width(self, line: int, row: Row) -> Row:
+        """Pad, trim or rejoin a row of another width. Refuse it if that could lose or misplace a cell."""
         schema = self.schema
-        width, text, label = schema.width, schema.text, schema.label
+        width = schema.width
         if len(row) < width:
             if len(row) > max(self.used_columns, default=0) or not any(map(str.strip, row)):
                 return row + [""] * (width - len(row))
@@ -111,84 +122,105 @@ class _TableReader:
             return row
         elif not any(map(str.strip, row[width:])):
             return row[:width]
-        elif not schema.is_quoted and text is not None:
-            end = text + len(row) - width + 1
-            joined = [*row[:text], schema.separator.join(row[text:end]), *row[end:]]
-            # The extra tab may be anywhere. Only a familiar label shows that it was in the text.
-            if label is None or (label == 0 and width == 2) or joined[label].strip() in schema.sample_labels:
-                return joined
+        elif rejoined := self._with_text_rejoined(row):
+            return rejoined
         advice = "Repair the line, or remove it."
         if schema.is_quoted and len(row) > width:
             advice = "Put quotes round a text that holds the separator."
         elif not schema.is_quoted and '"' in "".join(row):
             advice = "If quoted texts hold tabs or line breaks, give the file the extension .csv."
         raise CorpusError(
-            f"{self.name}:{line}: expected {width} columns ({schema.kind}) but found {len(row)} "
+            f"{self.file_name}:{line}: expected {width} columns ({schema.describe_format()}) but found {len(row)} "
             f"in the row that starts {excerpt(row[0])}. {advice}"
         )
 
-    def _refuse_unusable_cells(self, lines: Sequence[int], rows: list[Row]) -> None:
+    def _with_text_rejoined(self, row: Row) -> Row | None:
+        """Take a row's extra separators as part of its text, or return None if they may be elsewhere."""
         schema = self.schema
-        for column in range(schema.width) if schema.is_features else self.used_columns:
-            kinds = [*map(type, _column(rows, column))]
-            if FaultyCell in kinds and (schema.is_labelled or column not in schema.labels):
-                at = kinds.index(FaultyCell)
+        if schema.is_quoted or schema.text is None:
+            return None
+        start = schema.text
+        end = start + len(row) - schema.width + 1
+        rejoined = [*row[:start], schema.separator.join(row[start:end]), *row[end:]]
+        if schema.label is None or (schema.label == 0 and schema.width == 2):
+            return rejoined
+        # The extra tab may be anywhere. Only a familiar label shows that it was in the text.
+        return rejoined if rejoined[schema.label].strip() in schema.sample_labels else None
+
+    def _refuse_unusable_cells(self, lines: Sequence[int], rows: list[Row]) -> None:
+        """Refuse a faulty cell in a column that is used, and a record that has no text."""
+        schema = self.schema
+        columns = range(schema.width) if schema.is_features else self.used_columns
+        for column in columns:
+            types = list(map(type, _column(rows, column)))
+            if FaultyCell in types and (schema.is_labelled or column not in schema.labels):
+                index = types.index(FaultyCell)
                 raise CorpusError(
-                    f"{self.name}:{lines[at]}: the cell in {schema.title(column)} holds {rows[at][column]}, "
-                    "not a text or a number. Repair it, or remove the row."
+                    f"{self.file_name}:{lines[index]}: the cell in {schema.describe_column(column)} "
+                    f"holds {rows[index][column]}, not a text or a number. Repair it, or remove the row."
                 )
-            if AbsentCell in kinds and column == schema.text:
+            if AbsentCell in types and column == schema.text:
                 for line, row in zip(lines, rows, strict=True):
                     if isinstance(row[column], AbsentCell) and any(row):
-                        raise CorpusError(f"{self.name}:{line}: this record has no {schema.title(column)}")
+                        raise CorpusError(
+                            f"{self.file_name}:{line}: this record has no {schema.describe_column(column)}"
+                        )
 
-    def _examples(self, lines: Sequence[int], rows: list[Row]) -> list[Any]:
+    def _examples(self, lines: Sequence[int], rows: list[Row]) -> list[Example]:
+        """Return each row as a list of features, a dict of fields, or a text."""
         schema = self.schema
-        texts = [*map("".join, rows)] if schema.text is None else _column(rows, schema.text)
-        check_lengths(texts, lines, self.name)
+        texts = list(map("".join, rows)) if schema.text is None else _column(rows, schema.text)
+        check_lengths(texts, lines, self.file_name)
         if schema.is_features:
             skipped = *schema.labels, schema.weight
             return [[cell for n, cell in enumerate(map(str.strip, row)) if cell and n not in skipped] for row in rows]
         if schema.fields or schema.text is None:
             return [{name: row[column].strip() for name, column in schema.fields} for row in rows]
-        if schema.format in _TYPED:
+        if schema.format in _TYPED_FORMATS:
             return [text.items if isinstance(text, ListCell) else text.strip() for text in texts]
-        return [*map(str.strip, texts)]
+        return list(map(str.strip, texts))
 
-    def _sentences(self, lines: Sequence[int], rows: list[Row]) -> tuple[list[Any], list[Any]]:
-        check_lengths(_column(rows, self.schema.text), lines, self.name)
-        sentences, labels = [], list[Any]()
-        columns = (map(with_list, _column(rows, column)) for column in (self.schema.text, self.schema.label))
-        for line, words, tags in zip(lines, *columns, strict=True):
+    def _tagged_sentences(self, lines: Sequence[int], rows: list[Row]) -> tuple[list[list[str]], _Labels]:
+        """Return the words and the tags of rows that hold a list of each."""
+        word_cells = _column(rows, self.schema.text)
+        tag_cells = _column(rows, self.schema.label)
+        check_lengths(word_cells, lines, self.file_name)
+        sentences = []
+        labels: _Labels = []
+        for line, words, tags in zip(lines, map(as_list_cell, word_cells), map(as_list_cell, tag_cells), strict=True):
             if tags.strip() and not are_aligned(words, tags):
-                raise CorpusError(f"{self.name}:{line}: tagging needs a list of words and an equally long list of tags")
+                raise CorpusError(
+                    f"{self.file_name}:{line}: tagging needs a list of words and an equally long list of tags"
+                )
             sentences.append(words.items if isinstance(words, ListCell) else [])
-            labels.append([*map(clean_label, tags.items)] if isinstance(tags, ListCell) else NO_LABEL)
+            labels.append(list(map(clean_label, tags.items)) if isinstance(tags, ListCell) else NO_LABEL)
         return sentences, labels
 
-    def _labels(self, lines: Sequence[int], rows: list[Row]) -> list[Any]:
+    def _labels(self, lines: Sequence[int], rows: list[Row]) -> _Labels:
+        """Return a label for each row or, if any row may have several, a list for each."""
         schema = self.schema
         if len(schema.labels) > 1:
-            return [*map(self._flagged, lines, rows)]
+            return list(map(self._flagged_labels, lines, rows))
         cells = _column(rows, schema.label)
         if any(cell.startswith(("[", "{")) for cell in set(cells)):
-            cells = [*map(with_list, cells)]
+            cells = list(map(as_list_cell, cells))
         if schema.label_separator or schema.has_label_lists or ListCell in set(map(type, cells)):
-            return [*map(self._label_list, cells)]
-        cleaned = {cell: clean_label(cell) for cell in set(cells)}
-        return [*map(cleaned.__getitem__, cells)]
+            return list(map(self._label_list, cells))
+        cleaned = {cell: clean_label(cell) for cell in set(cells)}  # each distinct label is cleaned once
+        return list(map(cleaned.__getitem__, cells))
 
     def _label_list(self, cell: str) -> list[str] | str:
-        """Split a cell. A blank one says that no label applies, unless it is waiting to be filled in."""
+        """Split a cell into labels. A blank one says that no label applies, unless it is waiting to be filled in."""
         if isinstance(cell, ListCell):
             return clean_labels(cell.items)
         if isinstance(cell, UndecidedCell) or (self.schema.is_review and not cell.strip()):
             return NO_LABEL
         return clean_labels(cell.split(self.schema.label_separator) if self.schema.label_separator else [cell])
 
-    def _flagged(self, line: int, row: Row) -> list[str]:
+    def _flagged_labels(self, line: int, row: Row) -> list[str]:
         """Return the names of the label columns that say yes. A survey says so by repeating the name."""
-        schema, labels = self.schema, []
+        schema = self.schema
+        labels = []
         for column in schema.labels:
             name = schema.names[column] if schema.names else str(column + 1)
             cell = row[column].strip()
@@ -196,19 +228,20 @@ class _TableReader:
                 labels.append(name)
             elif cell.casefold() not in _NO:
                 raise CorpusError(
-                    f"{self.name}:{line}: {schema.title(column)} holds {excerpt(cell)}. "
+                    f"{self.file_name}:{line}: {schema.describe_column(column)} holds {excerpt(cell)}. "
                     "Several label columns must hold 0 or 1."
                 )
         return labels
 
     def _weight(self, line: int, cell: str) -> float:
         try:
-            if 0 <= (weight := float(cell)) < math.inf:
-                return weight
+            weight = float(cell)
         except ValueError:
-            pass
-        raise CorpusError(f"{self.name}:{line}: the weight {excerpt(cell)} is not a number of 0 or more")
+            weight = math.nan
+        if not 0 <= weight < math.inf:
+            raise CorpusError(f"{self.file_name}:{line}: the weight {excerpt(cell)} is not a number of 0 or more")
+        return weight
 
 
 def _column(rows: list[Row], column: int | None) -> list[str]:
-    return [""] * len(rows) if column is None else [*map(itemgetter(column), rows)]
+    return [""] * len(rows) if column is None else list(map(itemgetter(column), rows))

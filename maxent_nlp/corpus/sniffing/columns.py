@@ -3,225 +3,322 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NoReturn
+from typing import Literal, NoReturn
 
 from maxent_nlp.corpus.cells import is_number
 from maxent_nlp.corpus.column_names import ID_NAMES, LABEL_NAMES, TEXT_NAMES, bare_name, column_index, is_text_name
-from maxent_nlp.corpus.content import filled_cells, is_date, is_id, is_prose, is_varied, mean_words
-from maxent_nlp.corpus.schema import ONE_TEXT, Column, Format, ReadOptions, Schema, as_columns
+from maxent_nlp.corpus.content import PHRASE_WORDS, filled_cells, is_date, is_id, is_prose, is_varied, mean_words
+from maxent_nlp.corpus.formats import Format
+from maxent_nlp.corpus.options import ONE_TEXT_ADVICE, Column, ReadOptions, as_columns
+from maxent_nlp.corpus.schema import Schema
 from maxent_nlp.corpus.sniffing.offsets import holds_entities
 from maxent_nlp.corpus.types import Row, excerpt
 from maxent_nlp.errors import CorpusError
 
-_ANSWER = re.compile(r"(predicted|probability|status)(_\d+)?(_new)*")
+Role = Literal["label", "text", "weight"]
+
+_PREDICTION_NAME = re.compile(r"(predicted|probability|status)(_\d+)?(_new)*")  # the columns that `predict` adds
+_SENTENCE_WORDS = 3  # cells with this many words are unlikely to be labels
+_LEAST_ROWS_TO_REPEAT = 10  # in fewer rows, labels too may mostly differ
+_MOST_LISTED_COLUMNS = 8  # in a message
 
 
-def with_roles(schema: Schema, rows: list[Row], options: ReadOptions, source: str) -> Schema:
+def with_roles(schema: Schema, rows: list[Row], options: ReadOptions, file_name: str) -> Schema:
     """Add the columns of the label, the text and the weight, and those that make a dict example."""
-    chooser = _Chooser(schema, rows, options, source)
+    chooser = _RoleChooser(schema, rows, options, file_name)
     if chooser.text is not None:  # a column that the model remembers counts as given
-        schema = replace(schema, given=schema.given | {"text"})
+        schema = replace(schema, given_options=schema.given_options | {"text"})
     chooser.choose()
     schema = replace(schema, text=chooser.text, labels=tuple(chooser.labels), weight=chooser.weight)
     if schema.label is not None:
         target = schema.names[schema.label] if schema.names else "label"
         schema = replace(schema, target=target, sample_labels=frozenset(chooser.cells[schema.label]))
-    return replace(schema, fields=_fields(schema, options, source))
+    return replace(schema, fields=_example_fields(schema, options, file_name))
 
 
-def asked_columns(role: str, schema: Schema, options: ReadOptions, source: str) -> list[int]:
-    """Return the columns that the caller names; or else those of the model's own corpus, if this table has them."""
+def requested_columns(role: Role, schema: Schema, options: ReadOptions, file_name: str) -> list[int]:
+    """Return the columns that the caller names for a role, or else those that the model's corpus had for it."""
     choice = getattr(options, role)
     if isinstance(choice, str) and role == "label" and choice not in schema.names:
         choice = choice.split(",")
-    columns = as_columns(choice) if choice is not None else _remembered(role, schema, options)
+    columns = as_columns(choice) if choice is not None else _remembered_columns(role, schema, options)
     if role == "text" and len(columns) > 1:
-        raise CorpusError(f"{source}: --text names one column. {ONE_TEXT}")
-    return [column_index(column, schema.names, schema.width, source) for column in columns]
+        raise CorpusError(f"{file_name}: --text names one column. {ONE_TEXT_ADVICE}")
+    return [column_index(column, schema.names, schema.width, file_name) for column in columns]
 
 
-def _remembered(role: str, schema: Schema, options: ReadOptions) -> list[Column]:
-    saved = options.remembered
-    columns = as_columns({"text": saved.get("text"), "label": saved.get("label")}.get(role))
-    is_alike = not schema.names and saved.get("width") == schema.width
+def _remembered_columns(role: Role, schema: Schema, options: ReadOptions) -> list[Column]:
+    """Return the model's columns for a role, if this table has them and the caller gave them no other role."""
+    if role == "weight":
+        return []
+    columns = as_columns(options.remembered.get(role))
+    do_numbers_apply = not schema.names and options.remembered.get("width") == schema.width
+    are_present = all(do_numbers_apply if isinstance(column, int) else column in schema.names for column in columns)
     taken = str(options.text if role == "label" else options.label)
-    fit = all(is_alike if isinstance(column, int) else column in schema.names for column in columns)
-    return columns if fit and taken not in map(str, columns) else []
+    return columns if are_present and taken not in map(str, columns) else []
 
 
-def _fields(schema: Schema, options: ReadOptions, source: str) -> tuple[tuple[str, int], ...]:
-    """Return all named columns where there is no text; beside a text, those that the templates read, if any."""
-    fields = {name: n for n, name in enumerate(schema.names) if name and n not in (*schema.labels, schema.weight)}
+def _example_fields(schema: Schema, options: ReadOptions, file_name: str) -> tuple[tuple[str, int], ...]:
+    """Return the keys of a dict example, each with its column.
+
+    With no text, they are all the named columns. Beside a text, they are those that the templates read, if any.
+    """
+    hidden = *schema.labels, schema.weight
+    fields = {name: column for column, name in enumerate(schema.names) if name and column not in hidden}
     if schema.text is not None:
-        fields = {name: n for name, n in fields.items() if name in options.fields and name != "text"}
+        fields = {name: column for name, column in fields.items() if name in options.fields and name != "text"}
         if fields:
             fields |= {schema.names[schema.text] or "text": schema.text, "text": schema.text}
-    if twice := [name for name in fields if schema.names.count(name) > 1]:
-        raise CorpusError(f"{source}: several columns are called '{twice[0]}'")
+    for name in fields:
+        if schema.names.count(name) > 1:
+            raise CorpusError(f"{file_name}: several columns are called '{name}'")
     return tuple(fields.items())
 
 
-class _Chooser:
-    def __init__(self, schema: Schema, rows: list[Row], options: ReadOptions, source: str) -> None:
-        self.schema, self.rows, self.options, self.source = schema, rows, options, source
+class _RoleChooser:
+    """The columns chosen so far as `labels`, `text` and `weight`. They begin as those that were requested."""
+
+    def __init__(self, schema: Schema, rows: list[Row], options: ReadOptions, file_name: str) -> None:
+        self.schema = schema
+        self.rows = rows
+        self.options = options
+        self.file_name = file_name
         self.cells = [filled_cells(rows, column) for column in range(schema.width)]
         self.names = [name.casefold() for name in schema.names]
-        first_answer = next((n for n, name in enumerate(self.names) if name == "predicted"), schema.width)
-        self.predictions = [n for n in range(first_answer, schema.width) if _ANSWER.fullmatch(self.names[n])]
-        self.labels, texts, weights = (
-            asked_columns(role, schema, options, source) for role in ("label", "text", "weight")
-        )
-        if len({*self.labels, *texts, *weights}) < len(self.labels + texts + weights):
-            raise CorpusError(f"{source}: --text, --label and --weight must name different columns")
-        self.text, self.weight = next(iter(texts), None), next(iter(weights), None)
+        first_prediction = self.names.index("predicted") if "predicted" in self.names else schema.width
+        self.predictions = [
+            column for column in range(first_prediction, schema.width) if _PREDICTION_NAME.fullmatch(self.names[column])
+        ]
+        self.labels = requested_columns("label", schema, options, file_name)
+        texts = requested_columns("text", schema, options, file_name)
+        weights = requested_columns("weight", schema, options, file_name)
+        requested = self.labels + texts + weights
+        if len(set(requested)) < len(requested):
+            raise CorpusError(f"{file_name}: --text, --label and --weight must name different columns")
+        self.text = texts[0] if texts else None
+        self.weight = weights[0] if weights else None
 
     def choose(self) -> None:
-        """Fill in the roles that the options left open."""
-        options = self.options
-        if not self.labels and options.is_labelled and options.task != "classify":
-            self.labels = [column for column in self.free() if holds_entities(self.cells[column])][:1]
-        if not self.labels and options.target in self.schema.names:  # a template file's `target:`
-            self.labels = [self.schema.names.index(str(options.target))]
-        if not self.names and self.text is None and self.holds_features():
-            self.labels = self.labels or self.label_of_features()
+        """Fill in the roles that the options left open. Each choice leaves fewer columns for the next."""
+        if not self.labels:
+            self.labels = self._entities_or_target()
+        if not self.names and self.text is None and self._holds_features():
+            self.labels = self.labels or self._label_of_features()
             return
         if self.text is None:
-            self.text = self.named_text()
-        if not self.labels and options.is_labelled:
-            self.labels = [self.find_label()]
+            self.text = self._text_by_name()
+        if not self.labels and self.options.is_labelled:
+            self.labels = [self._find_label()]
         elif not self.labels and self.text is None:
-            self.labels = self.label_to_ignore()
+            self.labels = self._label_to_ignore()
         if self.text is None:
-            self.text = self.find_text()
-        if options.is_labelled and self.text is not None and not self.cells[self.text]:
-            raise CorpusError(f"{self.source}: the text column, {self.schema.title(self.text)}, is empty")
+            self.text = self._text_by_content()
+        if self.options.is_labelled and self.text is not None and not self.cells[self.text]:
+            raise CorpusError(f"{self.file_name}: the text column, {self.schema.describe_column(self.text)}, is empty")
 
-    def free(self) -> list[int]:
+    # Narrowing down the columns.
+
+    def _free(self) -> list[int]:
         """Return the columns with no role yet. What a model wrote is never taken for the truth."""
         taken = self.text, self.weight, *self.labels, *self.predictions
         return [column for column in range(self.schema.width) if column not in taken]
 
-    def candidates(self) -> list[int]:
-        """Return the free columns, but for empty ones and ids."""
-        filled = [column for column in self.free() if self.cells[column] or not self.rows]
+    def _candidates(self) -> list[int]:
+        """Return the free columns, without empty ones and ids."""
+        filled = [column for column in self._free() if self.cells[column] or not self.rows]
         if self.names:
             return [n for n in filled if self.names[n] not in ID_NAMES or not is_varied(self.cells[n])]
-        n_needed = (self.text is None) + (not self.labels and self.options.is_labelled)
-        ids = [column for column in filled if is_id(self.cells[column])][: max(len(filled) - n_needed, 0)]
+        # Short texts can look like ids, so leave a column for each role that is still open.
+        n_open_roles = sum([self.text is None, not self.labels and self.options.is_labelled])
+        n_spare = max(len(filled) - n_open_roles, 0)
+        ids = [column for column in filled if is_id(self.cells[column])][:n_spare]
         return [column for column in filled if column not in ids]
 
-    def named(self, tiers: Sequence[set[str]], among: list[int], role: str) -> int | None:
-        """Return the one column with a name from the first tier that has any."""
-        for tier in tiers if self.names else ():
-            found = [n for n in among if self.names[n] in tier]
-            found = found or [n for n in among if bare_name(self.names[n]) in tier]
-            if found:
-                return found[0] if len(found) == 1 else self.refuse(role, found)
+    def _by_name(self, tiers: Sequence[set[str]], columns: list[int], role: Role) -> int | None:
+        """Return the column with a name from the first tier that has any. Refuse the table if there are several."""
+        if not self.names:
+            return None
+        for tier in tiers:
+            matches = [column for column in columns if self.names[column] in tier]
+            if not matches:
+                matches = [column for column in columns if bare_name(self.names[column]) in tier]
+            if len(matches) > 1:
+                self._refuse(role, matches)
+            if matches:
+                return matches[0]
         return None
 
-    def named_text(self) -> int | None:
-        """Find the text by its name. One such as `review_text` or 评价内容 outranks a title."""
-        among = [column for column in self.free() if not self.holds_known_labels(column)]
-        endings = tuple(TEXT_NAMES[0] | TEXT_NAMES[1])
-        prose = [self.names[column] for column in among if self.names and is_prose(self.cells[column])]
-        compounds = {name for name in prose if is_text_name(name) and bare_name(name).endswith(endings)}
-        return self.named([*TEXT_NAMES[:2], compounds, TEXT_NAMES[2]], among, "text")
+    def _holds_known_labels(self, column: int) -> bool:
+        return self.options.are_mostly_known_labels(self.cells[column])
 
-    def holds_known_labels(self, column: int) -> bool:
-        cells = self.cells[column]
-        return sum(cell in self.options.known_labels for cell in cells) > len(cells) / 2
+    # Rows of features.
 
-    def holds_features(self) -> bool:
-        """Tell whether rows with no header are a label and features, as against a text beside an id or a stray tab."""
+    def _holds_features(self) -> bool:
+        """Tell whether rows with no header are a label and features, and not a text beside an id or a stray tab."""
         if self.schema.format is Format.SPACED_FEATURES:
             return True
         if any(map(is_prose, self.cells)):
             return False
-        filled = [column for column, cells in enumerate(self.cells) if cells and column != self.weight]
-        if len(filled) > 2:
-            has_words = not all(is_number(cell) for column in filled[1:] for cell in self.cells[column])
-            return not (len(filled) == 3 and has_words and is_id(self.cells[filled[0]]))
-        longer = [] if self.schema.is_quoted else [row for row in self.rows if any(row[self.schema.width :])]
-        if 0 < len(longer) < len(self.rows) / 10:
+        filled = [cells for column, cells in enumerate(self.cells) if cells and column != self.weight]
+        if len(filled) <= 2:
+            return self._has_ragged_features()
+        has_words = not all(is_number(cell) for cells in filled[1:] for cell in cells)
+        is_id_label_and_text = len(filled) == 3 and has_words and is_id(filled[0])
+        return not is_id_label_and_text
+
+    def _has_ragged_features(self) -> bool:
+        """Tell whether many rows are wider than the table. Refuse it if only a few are, since those may be slips."""
+        if self.schema.is_quoted:
+            return False
+        wider_rows = [row for row in self.rows if any(row[self.schema.width :])]
+        if 0 < len(wider_rows) < len(self.rows) / 10:
+            line = "\t".join(wider_rows[0])
             raise CorpusError(
-                f"{self.source}: a few rows have more tabs than the rest, such as {excerpt(chr(9).join(longer[0]))}. "
+                f"{self.file_name}: a few rows have more tabs than the rest, such as {excerpt(line)}. "
                 "If those tabs are part of the texts, name the text column with --text; if the cells are features, "
                 "separate them with spaces."
             )
-        return bool(longer)
+        return bool(wider_rows)
 
-    def label_of_features(self) -> list[int]:
-        free = [column for column in self.free() if self.cells[column]] or [0]
-        if (known := [*filter(self.holds_known_labels, free)]) or not self.options.is_labelled:
+    def _label_of_features(self) -> list[int]:
+        """Return the first column of known labels or else, in a corpus, the first filled column."""
+        filled = [column for column in self._free() if self.cells[column]] or [0]
+        known = [column for column in filled if self._holds_known_labels(column)]
+        if known or not self.options.is_labelled:
             return known[:1]
-        return self.refuse("label", free) if len(self.rows) >= 10 and is_varied(self.cells[free[0]]) else free[:1]
+        if len(self.rows) >= _LEAST_ROWS_TO_REPEAT and is_varied(self.cells[filled[0]]):
+            self._refuse("label", filled)
+        return filled[:1]
 
-    def label_to_ignore(self) -> list[int]:
+    # The label.
+
+    def _entities_or_target(self) -> list[int]:
+        """Return the first column of entities, or else the column that a template file's `target:` names."""
+        if self.options.is_labelled and self.options.task != "classify":
+            for column in self._free():
+                if holds_entities(self.cells[column]):
+                    return [column]
+        if self.options.target in self.schema.names:
+            return [self.schema.names.index(self.options.target)]
+        return []
+
+    def _label_to_ignore(self) -> list[int]:
         """Find the labels in the input of `predict`, so that they are not taken for its text."""
-        if (named := self.named(LABEL_NAMES[:1], self.free(), "label")) is not None:
+        free = self._free()
+        named = self._by_name(LABEL_NAMES[:1], free, "label")
+        if named is not None:
             return [named]
-        unread = [n for n in self.free() if not (self.names and self.schema.names[n] in self.options.fields)]
-        return [*filter(self.holds_known_labels, unread)][:1] if len(self.free()) > 1 else []
+        if len(free) < 2:
+            return []
+        unread = [column for column in free if not (self.names and self.schema.names[column] in self.options.fields)]
+        return [column for column in unread if self._holds_known_labels(column)][:1]
 
-    def find_label(self) -> int:
-        known = [*filter(self.holds_known_labels, self.free())]
-        if (named := self.named(LABEL_NAMES, known or self.free(), "label")) is not None:
+    def _find_label(self) -> int:
+        """Find a corpus's labels by their name, then by the labels that the model knows, and then by content."""
+        free = self._free()
+        known = [column for column in free if self._holds_known_labels(column)]
+        named = self._by_name(LABEL_NAMES, known or free, "label")
+        if named is not None:
             return named
-        # A file may hold mostly labels that the model has not seen.
-        partly_known = [n for n in self.free() if not set(self.options.known_labels).isdisjoint(self.cells[n])]
-        known, among = known or (partly_known if len(partly_known) == 1 else []), self.candidates()
-        if self.text is None and len(among) < 2:
-            self.refuse("label", self.free())
-        if self.text is None and len(among) == 2 and len(known) != 1:
-            words = {column: mean_words(self.cells[column]) for column in among}
-            return min(among, key=lambda n: (words[n] >= 3, len(set(self.cells[n])), words[n] >= 1.5))
-        likely = known or among
-        if len(likely) > 1:
-            cells = self.cells
-            likely = [n for n in likely if not (is_prose(cells[n]) or is_id(cells[n]) or all(map(is_date, cells[n])))]
-        if len(likely) != 1:
-            n_flags = sum(set(self.cells[column]) <= {"0", "1"} for column in likely)
-            self.refuse(
-                "label", likely or self.free(), " For several columns of 0 and 1, repeat --label." * (n_flags > 1)
-            )
-        return likely[0]
+        known = known or self._only_column_with_a_known_label()
+        candidates = self._candidates()
+        if self.text is None:
+            if len(candidates) < 2:
+                self._refuse("label", free)
+            if len(candidates) == 2 and len(known) != 1:
+                return min(candidates, key=self._likeness_to_text)
+        return self._label_by_content(known or candidates)
 
-    def find_text(self) -> int | None:
+    def _only_column_with_a_known_label(self) -> list[int]:
+        """Return the column with any known label, if just one has. A file may hold mostly labels that are new."""
+        known_labels = set(self.options.known_labels)
+        columns = [column for column in self._free() if not known_labels.isdisjoint(self.cells[column])]
+        return columns if len(columns) == 1 else []
+
+    def _likeness_to_text(self, column: int) -> tuple[bool, int, bool]:
+        """Return a sort key that puts labels before texts: texts are sentences, then more varied, then phrases."""
+        n_words = mean_words(self.cells[column])
+        return n_words >= _SENTENCE_WORDS, len(set(self.cells[column])), n_words >= PHRASE_WORDS
+
+    def _label_by_content(self, columns: list[int]) -> int:
+        """Return the one column that could hold categories, or refuse the table."""
+        if len(columns) > 1:
+            columns = [column for column in columns if _could_be_categories(self.cells[column])]
+        if len(columns) != 1:
+            n_flags = sum(set(self.cells[column]) <= {"0", "1"} for column in columns)
+            hint = " For several columns of 0 and 1, repeat --label." if n_flags > 1 else ""
+            self._refuse("label", columns or self._free(), hint)
+        return columns[0]
+
+    # The text.
+
+    def _text_by_name(self) -> int | None:
+        """Find the text by its name. A compound name such as `review_text` or 评价内容 outranks a title."""
+        if not self.names:
+            return None
+        columns = [column for column in self._free() if not self._holds_known_labels(column)]
+        best_names, good_names, title_names = TEXT_NAMES
+        endings = tuple(best_names | good_names)
+        prose_names = [self.names[column] for column in columns if is_prose(self.cells[column])]
+        compound_names = {name for name in prose_names if is_text_name(name) and bare_name(name).endswith(endings)}
+        return self._by_name([best_names, good_names, compound_names, title_names], columns, "text")
+
+    def _text_by_content(self) -> int | None:
         """Find the text by its content. A table with a header may have none."""
-        if not (among := self.candidates()):
-            self.refuse("text", [*range(self.schema.width)])
-        prose = [column for column in among if is_prose(self.cells[column])]
-        # In a bare list of texts, what follows an unquoted comma looks like a further column.
-        is_bare_list = self.schema.separator in ",;" and not (self.names or self.options.is_labelled)
-        may_be_cut = is_bare_list and sum(is_varied(self.cells[n]) for n in among) > 1
-        if len(prose) == 1 and not may_be_cut:
+        candidates = self._candidates()
+        if not candidates:
+            self._refuse("text", range(self.schema.width))
+        prose = [column for column in candidates if is_prose(self.cells[column])]
+        if len(prose) == 1 and not self._may_be_cut_at_commas(candidates):
             return prose[0]
         if not self.names:
-            return among[0] if len(among) == 1 else self.refuse("text", prose or among)
-        if prose and not self.options.fields:
-            self.refuse("text", prose)
-        if not self.options.fields and self.options.is_labelled:
-            self.refuse_without_features(among)
-        cells = self.cells[among[0]]
-        return among[0] if len(among) == 1 and is_varied(cells) and not all(map(is_number, cells)) else None
+            if len(candidates) > 1:
+                self._refuse("text", prose or candidates)
+            return candidates[0]
+        if not self.options.fields:
+            if prose:
+                self._refuse("text", prose)
+            if self.options.is_labelled:
+                self._refuse_missing_texts(candidates)
+        if len(candidates) == 1 and _could_be_short_texts(self.cells[candidates[0]]):
+            return candidates[0]
+        return None
 
-    def refuse_without_features(self, among: list[int]) -> None:
-        """Refuse a table whose texts are missing, which would be learned from its order numbers and dates."""
-        has_lost_texts = any(is_text_name(self.names[column]) and not self.cells[column] for column in self.free())
-        if has_lost_texts or all(map(self.holds_ids_or_dates, among)):
-            self.refuse("text", self.free())
+    def _may_be_cut_at_commas(self, candidates: list[int]) -> bool:
+        """Tell whether this may be a bare list of texts, where what follows an unquoted comma looks like a column."""
+        is_bare_list = self.schema.separator in ",;" and not (self.names or self.options.is_labelled)
+        return is_bare_list and sum(is_varied(self.cells[column]) for column in candidates) > 1
 
-    def holds_ids_or_dates(self, column: int) -> bool:
+    # Refusals.
+
+    def _refuse_missing_texts(self, candidates: list[int]) -> None:
+        """Refuse a table whose texts are missing. A model would learn from its order numbers and dates."""
+        has_empty_texts = any(is_text_name(self.names[column]) and not self.cells[column] for column in self._free())
+        if has_empty_texts or all(map(self._holds_ids_or_dates, candidates)):
+            self._refuse("text", self._free())
+
+    def _holds_ids_or_dates(self, column: int) -> bool:
         cells = self.cells[column]
         return (self.names[column].endswith(("号", "_id", " id")) and is_id(cells)) or all(map(is_date, cells))
 
-    def refuse(self, role: str, among: list[int], hint: str = "") -> NoReturn:
-        seen = [
-            f"{self.schema.title(n)} ({excerpt(self.cells[n][0]) if self.cells[n] else 'empty'})" for n in among[:8]
-        ]
-        if role == "text" and sum(is_prose(self.cells[column]) for column in among) > 1:
-            hint = f" The others are then not read. {ONE_TEXT}"
+    def _refuse(self, role: Role, columns: Sequence[int], hint: str = "") -> NoReturn:
+        """Say that the column for a role is unclear, and show the first cell of each column that it might be."""
+        descriptions = []
+        for column in columns[:_MOST_LISTED_COLUMNS]:
+            first_cell = excerpt(self.cells[column][0]) if self.cells[column] else "empty"
+            descriptions.append(f"{self.schema.describe_column(column)} ({first_cell})")
+        if role == "text" and sum(is_prose(self.cells[column]) for column in columns) > 1:
+            hint = f" The others are then not read. {ONE_TEXT_ADVICE}"
         raise CorpusError(
-            f"{self.source}: cannot tell which column is the {role}; saw {', '.join(seen) or 'no other column'}. "
+            f"{self.file_name}: cannot tell which column is the {role}; "
+            f"saw {', '.join(descriptions) or 'no other column'}. "
             f"Choose it with --{role} NAME or --{role} NUMBER.{hint}"
         )
+
+
+def _could_be_categories(cells: list[str]) -> bool:
+    return not (is_prose(cells) or is_id(cells) or all(map(is_date, cells)))
+
+
+def _could_be_short_texts(cells: list[str]) -> bool:
+    return is_varied(cells) and not all(map(is_number, cells))

@@ -1,12 +1,13 @@
-"""Choosing a file's format. One list of tests serves corpora and the input of `predict`."""
+"""Choosing a file's format. The same tests serve for corpora and the input of `predict`."""
 
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import chain
 
+from maxent_nlp.corpus.formats import CONLL, TABLES, Format
+from maxent_nlp.corpus.options import ReadOptions
 from maxent_nlp.corpus.reading.lines import FASTTEXT_LABEL, TAGGED_WORD
-from maxent_nlp.corpus.schema import CONLL, NO_SEPARATOR, TABLES, Format, ReadOptions, Schema
+from maxent_nlp.corpus.schema import Schema
 from maxent_nlp.corpus.sniffing import conll, separators
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.types import excerpt
@@ -19,10 +20,10 @@ SUFFIXES = {
     ".parquet": Format.PARQUET,
     ".csv": Format.DELIMITED,
 }
-_TAGGING = *CONLL, Format.SLASH_TAGS, Format.WORDS
+_TAGGING_FORMATS = *CONLL, Format.SLASH_TAGS, Format.WORDS
 _AS_CSV = "Put the texts and labels in a CSV or JSON Lines file"
-# Formats that we know and do not read, each by a pattern for the start of the file without its comments.
-_FOREIGN = {
+# Each pattern matches the start of a file, without its comments. Its message follows the word "is".
+_UNSUPPORTED_FORMATS = {
     r"(?i)\s*@relation\b": "ARFF, which is not supported. Save it as CSV with a header; Weka can.",
     r"(?i)\s*<(\?xml|!doctype|html)": f"XML or HTML. {_AS_CSV}.",
     r"T\d+\t\S+ \d+ \d+": 'a brat annotation file. Write JSON Lines: {"text": "…", "label": [[0, 9, "PER"]]}.',
@@ -36,6 +37,13 @@ _FOREIGN = {
     ),
     r"(---\n|[\w-]+:( .*)?\n)+ *- \w+:": f"YAML, which is not supported as a corpus. {_AS_CSV}.",
 }
+_JSON_START = r'\s*(\[\s*)?(\{\s*"[^"\t]*"\s*:|\[\s*"[^\t]*",\s*\{)'  # an object, or a pair of spaCy's
+_JSON_ARRAY_START = r'\s*\[(?!\s*")'  # a line that opens with [" is one of spaCy's pairs
+
+_MOST_SEARCHED_CHARACTERS = 2000  # in one line
+_LEAST_SHARE_OF_SLASH_TAGS = 0.7  # of the lines; with a tagging task, half are enough
+_LEAST_SHARE_OF_CODES = 0.8  # of the words, for them to be features
+_LEAST_EVEN_LINES = 10  # with fewer, texts may all have one length by chance
 
 
 def with_format(schema: Schema, source: Source, options: ReadOptions) -> Schema:
@@ -46,13 +54,13 @@ def with_format(schema: Schema, source: Source, options: ReadOptions) -> Schema:
         schema = separators.with_dialect(schema, source, separator)
     elif format is Format.CONLL and conll.is_conllu(source):
         schema = replace(schema, format=Format.CONLLU)
-    elif format is Format.JSON_LINES and source.sample and re.match(r'\s*\[(?!\s*")', source.sample[0]):
+    elif format is Format.JSON_LINES and source.sample and re.match(_JSON_ARRAY_START, source.sample[0]):
         schema = replace(schema, format=Format.JSON_ARRAY)
     if schema.is_labelled:
-        _refuse_idle_options(schema, source, options)
-    if format in _TAGGING:
+        _refuse_inapplicable_options(schema, source, options)
+    if format in _TAGGING_FORMATS:
         schema = replace(schema, task=options.task or "tag", target="tag")
-    if format is Format.SLASH_TAGS and any(re.search(r"/n[rstz]\b|\]n", line) for line in source.sample):
+    if format is Format.SLASH_TAGS and _has_name_tags(source):
         remarks = ("--task entities learns the names instead",) if options.task is None else ()
         schema = replace(schema, has_name_tags=options.task == "entities", remarks=remarks)
     return schema
@@ -64,50 +72,63 @@ def is_plain_text(source: Source, options: ReadOptions) -> bool:
         return False
     if not source.sample:
         return True
-    if _marked_format(source, options):
+    if _marked_format(source, options) or separators.is_tabbed(source):
         return False
-    if separators.is_tabbed(source) or separators.own_separator(source) or separators.odd_separator(source, options):
+    if separators.output_table_separator(source) or separators.unusual_separator(source, options):
         return False
-    return not _begins_with_labels(source, options) or len({line.split()[0] for line in source.sample}) == 1
+    first_words = {line.split()[0] for line in source.sample}
+    return len(first_words) == 1 or not _begins_with_labels(source, options)
 
 
 def _format_and_separator(source: Source, options: ReadOptions) -> tuple[Format, str]:
+    """Choose by the options, then by the suffix, and then by the content. Only delimited text has a separator."""
     by_suffix = SUFFIXES.get(source.suffix)
     if options.sheet is not None and by_suffix is not Format.SPREADSHEET:
         raise CorpusError(f"{source.name}: is not a spreadsheet, so --sheet has nothing to choose")
     if source.is_folder:
         return Format.FOLDER, ""
-    if options.input in ("text", "conll"):
-        return Format.LINES if options.input == "text" else Format.CONLL, ""
+    if options.input == "text":
+        return Format.LINES, ""
+    if options.input == "conll":
+        return Format.CONLL, ""
     if options.separator is not None:
         if not options.separator or by_suffix not in (None, Format.DELIMITED):
             raise CorpusError(f"{source.name}: --separator needs a text file, and one or more characters")
         return Format.DELIMITED, options.separator.replace("\\t", "\t")
+    if by_suffix is None:
+        return _by_content(source, options)
     if by_suffix is Format.DELIMITED:
-        separator = separators.own_separator(source) or separators.csv_separator(source, at_least=0.5)
-        return by_suffix, separator or NO_SEPARATOR  # with one column, commas are text
+        return by_suffix, separators.separator_of_csv_file(source)
     if by_suffix is Format.CONLL and not options.is_labelled and not conll.may_be_input(options):
         return Format.LINES, ""
-    return (by_suffix, "") if by_suffix else _by_content(source, options)
+    return by_suffix, ""
 
 
 def _by_content(source: Source, options: ReadOptions) -> tuple[Format, str]:
+    """Return the format and the separator of a file whose suffix says nothing."""
     if not source.sample:
         if options.is_labelled:
             raise CorpusError(f"{source.name}: is empty")
         return Format.LINES, ""
     if options.is_labelled:
-        _refuse_foreign(source)
-    if separator := separators.own_separator(source):
+        _refuse_unsupported_format(source)
+    if separator := separators.output_table_separator(source):
         return Format.DELIMITED, separator
     if format := _marked_format(source, options):
         return format, ""
-    is_table = options.is_labelled or options.text is not None or any(name != "text" for name in options.fields)
-    separator, is_spaced = separators.find_separator(source, options, is_table), _begins_with_labels(source, options)
-    if separator and not (is_spaced and _is_punctuation(separator, source)):
+    return _by_separator(source, options)
+
+
+def _by_separator(source: Source, options: ReadOptions) -> tuple[Format, str]:
+    """Tell delimited text, labels before a space, and plain lines apart."""
+    must_be_table = options.is_labelled or options.text is not None or any(name != "text" for name in options.fields)
+    separator = separators.find_separator(source, options, must_be_table)
+    begins_with_labels = _begins_with_labels(source, options)
+    if separator and not (begins_with_labels and _is_punctuation(separator, source)):
         return Format.DELIMITED, separator
-    if is_spaced:
-        return Format.SPACED_FEATURES if _holds_features(source) else Format.SPACED_TEXT, ""
+    if begins_with_labels:
+        format = Format.SPACED_FEATURES if _holds_features(source) else Format.SPACED_TEXT
+        return format, ""
     if options.is_labelled:
         hint = " If these are words separated by spaces, --task segment learns to cut text so."
         raise CorpusError(
@@ -115,47 +136,66 @@ def _by_content(source: Source, options: ReadOptions) -> tuple[Format, str]:
             "each line, use a CSV, a spreadsheet or JSON Lines, or name what separates the columns with --separator."
             + (hint if _has_spaced_chinese(source) else "")
         )
-    return (Format.DELIMITED, "\t") if is_table or separators.has_lone_header(source) else (Format.LINES, "")
+    if must_be_table or separators.has_lone_header(source):
+        return Format.DELIMITED, "\t"
+    return Format.LINES, ""
 
 
 def _marked_format(source: Source, options: ReadOptions) -> Format | None:
-    """Return a format that shows itself by braces, marks or tags, if it suits the task."""
-    cuts_words = options.is_labelled and options.task == "segment"
-    start = "".join(source.sample[:3])[:1000]
-    if not cuts_words and re.match(r'\s*(\[\s*)?(\{\s*"[^"\t]*"\s*:|\[\s*"[^\t]*",\s*\{)', start):
-        return Format.JSON_LINES
-    lines = source.sample[:50]
-    if not cuts_words and sum(FASTTEXT_LABEL.search(line) is not None for line in lines) > len(lines) / 2:
-        return Format.FASTTEXT
+    """Return a format that shows itself by braces, `__label__` marks or tags, if it suits the task."""
+    is_for_segmenting = options.is_labelled and options.task == "segment"
+    if not is_for_segmenting:
+        if _is_json(source):
+            return Format.JSON_LINES
+        if _is_fasttext(source):
+            return Format.FASTTEXT
     if not options.is_labelled:
         return Format.CONLL if conll.may_be_input(options) and conll.is_input(source) else None
     if options.task == "classify":
         return None
-    if _share_of_slash_tags(source) > (0.5 if options.task else 0.7):
+    if _share_of_slash_tags(source) > (0.5 if options.task else _LEAST_SHARE_OF_SLASH_TAGS):
         return Format.SLASH_TAGS
     if conll.is_corpus(source, options):
         return Format.CONLL
-    return Format.WORDS if cuts_words else None
+    return Format.WORDS if is_for_segmenting else None
+
+
+def _is_json(source: Source) -> bool:
+    start = "".join(source.sample[:3])[:1000]
+    return re.match(_JSON_START, start) is not None
+
+
+def _is_fasttext(source: Source) -> bool:
+    lines = source.sample[:50]
+    return sum(FASTTEXT_LABEL.search(line) is not None for line in lines) > len(lines) / 2
 
 
 def _share_of_slash_tags(source: Source) -> float:
+    """Return the share of the first lines that have no tab inside them, and begin with `word/TAG` pairs only."""
     lines = source.sample[:100]
-    tagged = [all(map(TAGGED_WORD.fullmatch, line[:2000].split()[:50])) for line in lines if "\t" not in line[:-1]]
-    return sum(tagged) / len(lines)
+    first_words = [line[:_MOST_SEARCHED_CHARACTERS].split()[:50] for line in lines if "\t" not in line[:-1]]
+    return sum(all(map(TAGGED_WORD.fullmatch, words)) for words in first_words) / len(lines)
+
+
+def _has_name_tags(source: Source) -> bool:
+    """Tell whether `word/TAG` lines mark names as People's Daily does."""
+    return any(re.search(r"/n[rstz]\b|\]n", line) for line in source.sample)
 
 
 def _begins_with_labels(source: Source, options: ReadOptions) -> bool:
     """Tell whether the first words repeat as labels do. Those of sentences have a long tail of words seen once."""
-    firsts = Counter(line.split(None, 1)[0] for line in source.sample)
+    n_lines = len(source.sample)
+    first_words = Counter(line.split(None, 1)[0] for line in source.sample)
     n_with_texts = sum(len(line.split(None, 1)) > 1 for line in source.sample)
     if not options.is_labelled:
-        return n_with_texts == firsts.total() >= 3 and firsts.keys() <= set(options.known_labels)
-    if n_with_texts < firsts.total() / 2 or any(re.search("[,;]", word) for word in firsts):
+        return n_with_texts == n_lines >= 3 and first_words.keys() <= set(options.known_labels)
+    if n_with_texts < n_lines / 2 or any(re.search("[,;]", word) for word in first_words):
         return False
-    if options.label is not None or sum(firsts[label] for label in options.known_labels) > firsts.total() / 2:
+    if options.label is not None or sum(first_words[label] for label in options.known_labels) > n_lines / 2:
         return True
-    n_once = sum(count == 1 for count in firsts.values())
-    return len(firsts) <= firsts.total() / 2 and n_once <= max(3, firsts.total() / 20)
+    n_seen_once = sum(count == 1 for count in first_words.values())
+    has_long_tail = n_seen_once > max(3, n_lines / 20)
+    return len(first_words) <= n_lines / 2 and not has_long_tail
 
 
 def _is_punctuation(separator: str, source: Source) -> bool:
@@ -165,32 +205,39 @@ def _is_punctuation(separator: str, source: Source) -> bool:
 
 
 def _holds_features(source: Source) -> bool:
-    """Tell whether the words after the first are always as many, or look like `f21` and `sky=clear`."""
-    rests = [line.split()[1:] for line in source.sample]
-    tokens = [*chain.from_iterable(rests)]
-    are_codes = sum(token.isascii() and bool(re.search(r"[\d=_]", token)) for token in tokens) > 0.8 * len(tokens)
-    return are_codes or (len(rests) >= 10 and len(set(map(len, rests))) == 1 and len(rests[0]) > 1)
+    """Tell whether the words after each label look like `f21` and `sky=clear`, or are always equally many."""
+    rows = [line.split()[1:] for line in source.sample]
+    words = [word for row in rows for word in row]
+    n_codes = sum(word.isascii() and re.search(r"[\d=_]", word) is not None for word in words)
+    if n_codes > _LEAST_SHARE_OF_CODES * len(words):
+        return True
+    widths = set(map(len, rows))
+    return len(rows) >= _LEAST_EVEN_LINES and len(widths) == 1 and len(rows[0]) > 1
 
 
 def _has_spaced_chinese(source: Source) -> bool:
     return any(re.search("[\u3400-\u9fff]\\s+[\u3400-\u9fff]", line) for line in source.sample[:20])
 
 
-def _refuse_foreign(source: Source) -> None:
-    lines = [line[:2000] + "\n" for line in source.sample if not line.startswith(("%", "#"))]
-    for pattern, description in _FOREIGN.items():
-        if re.match(pattern, "".join(lines[:20])):
+def _refuse_unsupported_format(source: Source) -> None:
+    lines = [line[:_MOST_SEARCHED_CHARACTERS] + "\n" for line in source.sample if not line.startswith(("%", "#"))]
+    start = "".join(lines[:20])
+    for pattern, description in _UNSUPPORTED_FORMATS.items():
+        if re.match(pattern, start):
             raise CorpusError(f"{source.name}: is {description}")
 
 
-def _refuse_idle_options(schema: Schema, source: Source, options: ReadOptions) -> None:
+def _refuse_inapplicable_options(schema: Schema, source: Source, options: ReadOptions) -> None:
     """Refuse an option that this format could not honour."""
-    read_as, is_tagged = f"{source.name}: read as {schema.kind}", schema.format in _TAGGING
     if schema.format in TABLES:
         return
-    if options.task and is_tagged == (options.task == "classify"):
+    read_as = f"{source.name}: read as {schema.describe_format()}"
+    is_tagged = schema.format in _TAGGING_FORMATS
+    wants_tags = options.task != "classify"
+    if options.task and is_tagged != wants_tags:
         raise CorpusError(f"{read_as}, which cannot be used with --task {options.task}")
-    for option in ("text", "weight") if is_tagged else ("text", "weight", "label"):
+    column_options = ("text", "weight") if is_tagged else ("text", "weight", "label")
+    for option in column_options:
         if getattr(options, option) is not None:
             raise CorpusError(f"{read_as}, where --{option} has no column to choose")
     if options.label_separator and is_tagged:

@@ -18,15 +18,17 @@ from maxent_nlp.errors import CorpusError
 
 _SPLIT = r"train(ing)?|test|dev|val(id(ation)?)?"
 _NOT_A_LABEL = re.compile(rf"(?i){_SPLIT}|readme|licen[cs]e|unsup|labels?|texts?|\d{{3,}}")
-_LEAST_PARALLEL_LINES, _MOST_PARALLEL_FILES = 6, 8
+_LEAST_PARALLEL_LINES = 6
+_MOST_PARALLEL_FILES = 8  # every pair of them is compared
 
 
 def with_file_labels(schema: Schema, sources: Sequence[Source]) -> list[tuple[Source, Schema]]:
     """Give each file the part of its name that the others do not share, as the label of its lines."""
     refuse_parallel_files(sources, schema)
-    pieces = [re.split(r"[._-]", Path(source.path).name.removesuffix(".gz")) for source in sources]
-    n_first, n_last = (_n_shared([name[::step] for name in pieces]) for step in (1, -1))
-    labels = [clean_label("_".join(name[n_first : len(name) - n_last])) for name in pieces]
+    names = [re.split(r"[._-]", Path(source.path).name.removesuffix(".gz")) for source in sources]
+    n_leading = _n_shared_pieces(names)
+    n_trailing = _n_shared_pieces([pieces[::-1] for pieces in names])
+    labels = [clean_label("_".join(pieces[n_leading : len(pieces) - n_trailing])) for pieces in names]
     for source, label in zip(sources, labels, strict=True):
         if not label or _NOT_A_LABEL.fullmatch(label) or not _may_be_lines(source):
             raise CorpusError(
@@ -45,20 +47,22 @@ def with_label_folders(schema: Schema, source: Source) -> Schema:
     if schema.is_labelled and all(re.fullmatch(f"(?i){_SPLIT}", name) for name in names):
         raise CorpusError(f"{source.name}: its folders ({', '.join(names)}) are not labels. Give one as the corpus.")
     n_loose = len(entries) - len(names)
-    return replace(schema, remarks=(f"{n_loose} file(s) outside the label folders not read",) if n_loose else ())
+    if n_loose:
+        return replace(schema, remarks=(f"{n_loose} file(s) outside the label folders not read",))
+    return schema
 
 
 def refuse_parallel_files(sources: Sequence[Source], schema: Schema) -> None:
     """Refuse files of equal length of which one holds the labels or the tags of another, line by line."""
-    if "task" in schema.given and schema.task == "classify":
+    if "task" in schema.given_options and schema.task == "classify":
         return
-    plain = [
+    plain_files = [
         source for source in sources[:_MOST_PARALLEL_FILES] if os.path.isfile(source.path) and _may_be_lines(source)
     ]
-    for pair in combinations(plain, 2):
-        texts, labels = sorted(pair, key=lambda source: -len({*" ".join(source.sample).split()}))
+    for pair in combinations(plain_files, 2):
+        texts, labels = sorted(pair, key=lambda source: _n_distinct_words(source.sample), reverse=True)
         may_be_parallel = len(texts.sample) == len(labels.sample) >= _LEAST_PARALLEL_LINES and all(texts.head[:-1])
-        if may_be_parallel and _holds_labels(labels.sample, texts.sample) and len({*map(_n_lines, pair)}) == 1:
+        if may_be_parallel and _holds_labels(labels.sample, texts.sample) and _n_lines(texts) == _n_lines(labels):
             raise CorpusError(
                 f"{texts.name} and {labels.name} seem to go together line by line, as texts and their labels or "
                 "tags. Join them into one file. For labels, write label<TAB>text on each line, as the command `paste` "
@@ -68,20 +72,30 @@ def refuse_parallel_files(sources: Sequence[Source], schema: Schema) -> None:
 
 
 def _n_lines(source: Source) -> int:
+    """Count the lines of a file. It is opened again, because a source can be read only once."""
     return sum(len(lines) for _, lines in Source(source.path, source.encoding).batches())
 
 
+def _n_distinct_words(lines: list[str]) -> int:
+    return len(set(" ".join(lines).split()))
+
+
 def _may_be_lines(source: Source) -> bool:
+    """Tell whether a file may have a text on each line: neither its suffix nor its tabs say otherwise."""
     return not (source.is_folder or source.suffix in (*SUFFIXES, ".tsv") or is_tabbed(source))
 
 
 def _holds_labels(lines: list[str], texts: list[str]) -> bool:
+    """Tell whether each line looks like the label of its text, or like a tag for each of the text's words."""
     if len(set(lines)) <= len(set(texts)) / 2 and not is_prose(lines) and is_prose(texts):
         return True
-    words, tags = ([line.split() for line in side] for side in (texts, lines))
-    n_tags, n_words = (len({token for tokens in side for token in tokens}) for side in (tags, words))
-    return [*map(len, words)] == [*map(len, tags)] and max(map(len, tags)) > 1 and n_tags <= n_words / 2
+    word_counts = [len(text.split()) for text in texts]
+    tag_counts = [len(line.split()) for line in lines]
+    has_few_tags = _n_distinct_words(lines) <= _n_distinct_words(texts) / 2
+    return word_counts == tag_counts and max(tag_counts) > 1 and has_few_tags
 
 
-def _n_shared(names: list[list[str]]) -> int:
-    return len([*takewhile(lambda pieces: len(set(pieces)) == 1, zip(*names, strict=False))])
+def _n_shared_pieces(names: list[list[str]]) -> int:
+    """Count the pieces with which all the names begin."""
+    shared = takewhile(lambda pieces: len(set(pieces)) == 1, zip(*names, strict=False))
+    return len(list(shared))
