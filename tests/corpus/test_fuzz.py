@@ -60,9 +60,9 @@ def predict(path, text=None, fields=(), task=None, **_):
 
 def tag(path, columns=(), target=None, **_):
     for batch in conll_blocks(*open_input(path, task="tag", input="conll", columns=columns, target=target)):
-        for block in batch:
-            words = block.example["word"] if isinstance(block.example, dict) else block.example
-            assert block.with_tags(["X"] * len(words)).endswith("\n")
+        for sentence in batch:
+            words = sentence.example["word"] if isinstance(sentence.example, dict) else sentence.example
+            assert sentence.with_tags(["X"] * len(words)).endswith("\n")
 
 
 @pytest.mark.parametrize("name", SEEDS)

@@ -37,9 +37,11 @@ def stream_conll(path, **options):
 
 
 def retagged(path, **options):
-    blocks = [block for batch in stream_conll(path, **options) for block in batch]
-    words = [block.example["word"] if isinstance(block.example, dict) else block.example for block in blocks]
-    return "".join(block.with_tags(["X"] * len(sentence)) for block, sentence in zip(blocks, words, strict=True))
+    sentences = [sentence for batch in stream_conll(path, **options) for sentence in batch]
+    words = [
+        sentence.example["word"] if isinstance(sentence.example, dict) else sentence.example for sentence in sentences
+    ]
+    return "".join(sentence.with_tags(["X"] * len(tokens)) for sentence, tokens in zip(sentences, words, strict=True))
 
 
 @pytest.mark.parametrize(
@@ -149,6 +151,6 @@ def test_public_tagged_corpora(data):
         corpus = read_corpus(data / name)
         assert (len(corpus), sum(map(len, corpus.labels))) == (sentences, tokens)
         batches = stream_conll(data / name, columns=corpus.file_columns, target=corpus.target)
-        blocks = [block for batch in batches for block in batch]
-        written = "".join(block.with_tags(tags) for block, tags in zip(blocks, corpus.labels, strict=True))
+        sentences = [sentence for batch in batches for sentence in batch]
+        written = "".join(sentence.with_tags(tags) for sentence, tags in zip(sentences, corpus.labels, strict=True))
         assert written == (data / name).read_text("utf-8")
