@@ -12,8 +12,8 @@ import pytest
 from maxent_nlp import Classifier, CorpusError, MaxentWarning, Tagger, read_corpus
 from maxent_nlp.cli.main import main
 from maxent_nlp.corpus import stream_inputs
+from maxent_nlp.corpus.options import ReadOptions
 from maxent_nlp.corpus.reading import read
-from maxent_nlp.corpus.schema import ReadOptions
 from maxent_nlp.corpus.sniffing import sniff
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.inspection.reviewing import Review

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from maxent_nlp.corpus import read_corpus
+from maxent_nlp.corpus.formats import CONLL
 from maxent_nlp.corpus.reader import open_input
 from maxent_nlp.corpus.reading.conll import conll_blocks
-from maxent_nlp.corpus.schema import CONLL
 from maxent_nlp.errors import CorpusError
 
 WORDS = [["Dogs", "bark", "."], ["#", "1/2", "fell", "."]]
