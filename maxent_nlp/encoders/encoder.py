@@ -2,8 +2,9 @@
 
 import hashlib
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 from maxent_nlp.encoders.cache import VectorCache
 from maxent_nlp.encoders.files import EncoderId, hidden_size, locate
@@ -15,50 +16,63 @@ _CHARACTERS_AT_ONCE = 400_000  # what an interrupted run can lose
 _FEWEST_CACHED = 8  # a server's single texts are not written to disk
 
 
+class Encoded(NamedTuple):
+    """The vectors that one request asked for."""
+
+    text_vectors: list[Floats]  # by depth
+    span_vectors: Floats  # (n_spans, n_depths, width)
+
+
 class Encoder:
+    """Encodes each distinct request once, and keeps its vectors in the cache. Threads may share it."""
+
     def __init__(self, wanted: EncoderId) -> None:
         self._folder, self.id = locate(wanted)
         self._width = hidden_size(self._folder, wanted.name)
-        self._transformer: TorchBackend | None = None
-        self._cache, self._lock = VectorCache(), threading.Lock()
+        self._backend: TorchBackend | None = None
+        self._cache = VectorCache()
+        self._lock = threading.Lock()
 
-    def vectors(self, requests: Sequence[Request], views: Views) -> list[tuple[list[Floats], Floats]]:
-        """For each request, its text's vector by depth, and (n_spans, n_depths, width). Each is worked out once."""
+    def encode(self, requests: Sequence[Request], views: Views) -> list[Encoded]:
+        """Return the vectors of each request, from the cache where it has them."""
         keys = [hashlib.sha256(ascii((self.id.fingerprint, views, request)).encode()).digest() for request in requests]
         with self._lock:
-            found = self._cache.get([*dict.fromkeys(keys)])
-            missing = {key: request for key, request in zip(keys, requests, strict=True) if key not in found}
-            waiting = sorted(missing, key=lambda key: len(missing[key].text))
-            with progress.bar("Encoding", len(waiting), "texts") as advance:
-                while waiting:
-                    self._transformer = self._transformer or TorchBackend(self._folder, self.id.name)
-                    size = max(_CHARACTERS_AT_ONCE // (len(missing[waiting[-1]].text) + 8), 1)
-                    waiting, chosen = waiting[:-size], waiting[-size:]
-                    new = dict(
-                        zip(
-                            chosen,
-                            self._transformer.vectors([*map(missing.__getitem__, chosen)], views, advance),
-                            strict=True,
-                        )
-                    )
-                    found |= new
-                    if len(requests) >= _FEWEST_CACHED:
-                        self._cache.put(new)
-        return [self._parts(found[key], len(request.spans), views) for key, request in zip(keys, requests, strict=True)]
+            vectors = self._cache.get(list(dict.fromkeys(keys)))
+            missing = {key: request for key, request in zip(keys, requests, strict=True) if key not in vectors}
+            for new_vectors in self._encode_in_rounds(missing, views):
+                vectors |= new_vectors
+                if len(requests) >= _FEWEST_CACHED:
+                    self._cache.put(new_vectors)
+        return [
+            self._unpack(vectors[key], len(request.spans), views) for key, request in zip(keys, requests, strict=True)
+        ]
 
-    def _parts(self, vector: Floats, n_spans: int, views: Views) -> tuple[list[Floats], Floats]:
-        """The text's last vector may have another width, after the model's own pooling."""
-        width, n_depths = self._width, len(views.span_depths)
-        end = len(vector) - n_spans * n_depths * width
-        cuts = [*range(0, len(views.text_depths) * width, width), end]
-        return [vector[start:stop] for start, stop in pairwise(cuts)], vector[end:].reshape(n_spans, n_depths, width)
+    def _encode_in_rounds(self, requests: dict[bytes, Request], views: Views) -> Iterator[dict[bytes, Floats]]:
+        """Yield the packed vectors by key, some at a time and the longest texts first."""
+        waiting = sorted(requests, key=lambda key: len(requests[key].text))
+        with progress.bar("Encoding", len(waiting), "texts") as advance:
+            while waiting:
+                self._backend = self._backend or TorchBackend(self._folder, self.id.name)
+                longest = len(requests[waiting[-1]].text)
+                size = max(_CHARACTERS_AT_ONCE // (longest + 8), 1)
+                waiting, keys = waiting[:-size], waiting[-size:]
+                vectors = self._backend.encode([requests[key] for key in keys], views, advance)
+                yield dict(zip(keys, vectors, strict=True))
+
+    def _unpack(self, packed: Floats, n_spans: int, views: Views) -> Encoded:
+        """Cut a request's packed vectors apart. The model's pooling may give the text's last one another width."""
+        width, n_span_depths = self._width, len(views.span_depths)
+        spans_start = len(packed) - n_spans * n_span_depths * width
+        cuts = [*range(0, len(views.text_depths) * width, width), spans_start]
+        text_vectors = [packed[start:stop] for start, stop in pairwise(cuts)]
+        return Encoded(text_vectors, packed[spans_start:].reshape(n_spans, n_span_depths, width))
 
 
 _open: dict[EncoderId, Encoder] = {}
 
 
 def open_encoder(wanted: EncoderId) -> Encoder:
-    """One for the whole process, however many folds and models use it."""
+    """Return the encoder, which is opened once for the whole process, however many folds and models use it."""
     if wanted not in _open:
         encoder = Encoder(wanted)
         _open[wanted] = _open.setdefault(encoder.id, encoder)

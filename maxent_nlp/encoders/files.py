@@ -1,10 +1,12 @@
 """Finding a pretrained encoder's files, and making sure that they are the expected ones and hold no code."""
 
 import hashlib
+import importlib
 import json
 import os
 from pathlib import Path
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 from maxent_nlp.errors import ModelError, warn
 
@@ -22,9 +24,9 @@ class EncoderId(NamedTuple):
 
 
 def locate(wanted: EncoderId) -> tuple[Path, EncoderId]:
-    """The encoder's folder, downloaded if need be, and what it is."""
+    """Return the encoder's folder, downloaded if need be, and the identity of the files that are in it."""
     is_local = os.path.isdir(wanted.name)
-    folder = Path(wanted.name) if is_local else _snapshot(wanted)
+    folder = Path(wanted.name) if is_local else _download(wanted)
     files = sorted(
         file.relative_to(folder)
         for pattern in _WANTED
@@ -40,29 +42,32 @@ def locate(wanted: EncoderId) -> tuple[Path, EncoderId]:
             f"The encoder {wanted.name} has changed since this model was trained, so its vectors would not fit. "
             "Restore the old files, or train again."
         )
-    return folder, EncoderId(
-        os.path.abspath(folder) if is_local else wanted.name, None if is_local else folder.name, digest.hexdigest()
-    )
+    if is_local:
+        return folder, EncoderId(os.path.abspath(folder), None, digest.hexdigest())
+    return folder, EncoderId(wanted.name, folder.name, digest.hexdigest())  # the hub names a folder by its revision
 
 
 def hidden_size(folder: Path, name: str) -> int:
+    """Return the width of the encoder's vectors, or raise if the model is not an encoder."""
     config = json.loads((folder / "config.json").read_bytes())
-    if config.get("is_encoder_decoder") or not (size := config.get("hidden_size") or config.get("dim")):
+    size = config.get("hidden_size") or config.get("dim")
+    if config.get("is_encoder_decoder") or not size:
         raise ModelError(f"{name} is not an encoder such as BERT or a sentence-transformers model.")
     return int(size)
 
 
-def require(module: str) -> Any:
-    import importlib
-
+def import_pretrained_extra(module: str) -> ModuleType:
+    """Import a library of the extra `pretrained`, or say how to install it."""
     try:
         return importlib.import_module(module)
     except ImportError:
         raise ModelError(_INSTALL) from None
 
 
-def _snapshot(wanted: EncoderId) -> Path:
-    name, hub = wanted.name, require("huggingface_hub")
+def _download(wanted: EncoderId) -> Path:
+    """Return the folder of a model of the Hugging Face hub. The network is used only if it is not here yet."""
+    name = wanted.name
+    hub = import_pretrained_extra("huggingface_hub")
     if os.path.isabs(name) or name.startswith(".") or name.count("/") > 1 or "\\" in name:
         raise ModelError(f"The encoder's folder {name} does not exist.")
     options = {"revision": wanted.revision, "allow_patterns": _WANTED, "ignore_patterns": _UNWANTED}
@@ -84,15 +89,17 @@ def _snapshot(wanted: EncoderId) -> Path:
 
 
 def _refuse_code(folder: Path, files: list[Path], name: str) -> None:
+    """Raise if loading the encoder would run code of its own, or unpickle its weights."""
     try:
         modules = json.loads((folder / "modules.json").read_bytes()) if Path("modules.json") in files else []
-        foreign = [one["type"] for one in modules if not one["type"].startswith("sentence_transformers.")]
-        places = {folder, *(folder / one["path"] for one in modules)}
+        has_foreign_module = any(not module["type"].startswith("sentence_transformers.") for module in modules)
+        module_folders = {folder, *(folder / module["path"] for module in modules)}
         has_code = "auto_map" in json.loads((folder / "config.json").read_bytes())
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         raise ModelError(f"{name} is not a Transformer encoder that can be read: {error}") from None
-    if foreign or has_code:
+    if has_foreign_module or has_code:
         raise ModelError(f"The encoder {name} needs its own code to load, and that is never run. Choose another.")
-    for place in places:
-        if (place == folder or any(place.glob("*.bin"))) and not any(place.glob("*.safetensors")):
+    for module_folder in module_folders:
+        has_weights = module_folder == folder or any(module_folder.glob("*.bin"))
+        if has_weights and not any(module_folder.glob("*.safetensors")):
             raise ModelError(f"The encoder {name} has no .safetensors weights. Pickled weights are never loaded.")
