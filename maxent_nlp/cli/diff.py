@@ -1,4 +1,4 @@
-"""`diff`: the examples that a new model fixed and broke."""
+"""The command `diff`, which lists the examples that a new model fixed and broke."""
 
 import argparse
 
@@ -6,6 +6,7 @@ from maxent_nlp.cli import common
 from maxent_nlp.corpus import read_corpus
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.estimators.loading import open_model
+from maxent_nlp.inspection.answers import shown_answer
 from maxent_nlp.inspection.difference import Change, comparable, diff
 
 _MOST_CHARACTERS = 100
@@ -35,18 +36,20 @@ def run(arguments: argparse.Namespace) -> None:
         f"after, on {result.total:,} {result.unit}.\n"
         f"Change in points, with its 95% interval: {result.measure_gain.shown(100, 2)}"
     )
-    for title, changes in (
-        ("Fixed", result.fixed),
-        ("Broken", result.broken),
-        ("Changed but still wrong", result.still_wrong),
-    ):
-        print(
-            f"\n{title}: {len(changes):,}" + f" (the first {arguments.top} follow)" * (0 < arguments.top < len(changes))
-        )
-        if rows := [*map(_row, changes[: arguments.top])]:
-            print(common.table([["line", "label", "old", "new", "text"], *rows], left=(1, 2, 3, 4)))
+    _print_changes("Fixed", result.fixed, arguments.top)
+    _print_changes("Broken", result.broken, arguments.top)
+    _print_changes("Changed but still wrong", result.still_wrong, arguments.top)
 
 
-def _row(change: Change) -> list[object]:
-    text = "".join(c if c.isprintable() else " " for c in change.text[:_MOST_CHARACTERS])
-    return [change.line or "", change.label, change.old, change.new, text + "…" * (len(change.text) > len(text))]
+def _print_changes(title: str, changes: list[Change], top: int) -> None:
+    cut_note = f" (the first {top} follow)" if 0 < top < len(changes) else ""
+    print(f"\n{title}: {len(changes):,}{cut_note}")
+    if rows := [_table_row(change) for change in changes[:top]]:
+        print(common.table([["line", "label", "old", "new", "text"], *rows], left=(1, 2, 3, 4)))
+
+
+def _table_row(change: Change) -> list[object]:
+    text = "".join(character if character.isprintable() else " " for character in change.text[:_MOST_CHARACTERS])
+    if len(change.text) > len(text):
+        text += "…"
+    return [change.line or "", shown_answer(change.label), shown_answer(change.old), shown_answer(change.new), text]

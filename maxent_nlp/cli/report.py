@@ -1,4 +1,4 @@
-"""`report`: one HTML page about a model on a labelled corpus."""
+"""The command `report`, which writes one HTML page about a model on a labelled corpus."""
 
 import argparse
 from pathlib import Path
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     path = arguments.output or (None if arguments.json else f"{Path(arguments.model).stem}.html")
-    output = path and common.checked_output(arguments, path, REPORT, [arguments.model, arguments.corpus])
+    output = common.checked_output(arguments, path, REPORT, [arguments.model, arguments.corpus]) if path else None
     model = open_model(arguments.model)
     corpus = read_corpus(arguments.corpus, **common.reading_like(model, arguments))
     title = f"{Path(arguments.model).name} on {Path(arguments.corpus).name}"

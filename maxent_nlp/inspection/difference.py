@@ -1,18 +1,19 @@
-"""The examples that a new model fixed and broke."""
+"""Comparing two models: the examples that the new one fixed and broke."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
-from maxent_nlp.corpus.types import Label
+from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.labels import as_classes
 from maxent_nlp.data.types import Labels, Texts, labelled
 from maxent_nlp.errors import ModelError
 from maxent_nlp.evaluation.measures import Interval, accuracy, headline
 from maxent_nlp.evaluation.scoring import require_shared_labels, scoring_set
+from maxent_nlp.inspection.answers import Answer, are_right, row_answers
 from maxent_nlp.model.files import Model, ModelSource, model_of
-from maxent_nlp.runtime.arrays import Bools
+from maxent_nlp.runtime.arrays import Array, Bools
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.text.examples import Example, content_of
 
@@ -21,17 +22,21 @@ _CONTEXT = 5  # tokens on each side
 
 @dataclass(frozen=True)
 class Change:
+    """One text or token on which the two models differ."""
+
     example: int  # from 0
     line: int | None  # where the example begins in its file
     token: int | None  # when tagging
     text: str  # when tagging, the token in brackets among its neighbours
-    label: Label
-    old: Label
-    new: Label
+    label: Answer
+    old: Answer
+    new: Answer
 
 
 @dataclass(frozen=True)
 class Difference:
+    """Both models' figures on one corpus, and the answers that changed."""
+
     unit: str  # texts or tokens
     total: int
     old_accuracy: float
@@ -46,65 +51,82 @@ class Difference:
     still_wrong: list[Change]  # a different wrong answer
 
     def to_dict(self) -> dict[str, Any]:
+        """Return what `diff --json` prints."""
         return asdict(self)
 
 
 def comparable(old: ModelSource, new: ModelSource) -> tuple[Model, Model]:
+    """Return the two models, or raise if they are for different tasks."""
     models = model_of(old), model_of(new)
-    if "multi-label" in (kinds := {model.kind for model in models}):
-        raise ModelError("diff compares models that give one label for each text; this one gives several.")
+    kinds = {model.kind for model in models}
+    if kinds == {"multiclass", "multi-label"}:
+        raise ModelError("One model gives each text one label and the other several, so they cannot be compared.")
     if len(kinds) > 1:
         raise ModelError("One model is a classifier and the other a tagger, so they cannot be compared.")
     return models
 
 
 def diff(old: ModelSource, new: ModelSource, texts: Texts, labels: Labels | None = None) -> Difference:
-    """Compare two models on texts and labels, or on a Corpus."""
+    """Compare two models on texts and labels, or on a Corpus. With several labels per text, all must be right."""
     old, new = comparable(old, new)
     data = scoring_set(new, labelled(texts, labels))
     require_shared_labels(data, new.classes)
-    # The spelling of the new model is used for all three, so that 1 and '+1' agree.
-    old_classes = as_classes(old.classes, data.classes)
-    data = data.with_classes([*dict.fromkeys([*data.classes, *old_classes])]).with_weights(np.ones(len(data)))
-    before, after = (
-        np.array([*map(data.classes.index, old_classes)])[old.predict(data.examples)],
-        new.predict(data.examples),
-    )
-    owners, starts, tagging = np.arange(len(data)).repeat(data.lengths), offsets(data.lengths), data.kind == "tagging"
+    # The new model's spelling of a label is used throughout, so that 1 and '+1' agree.
+    all_classes = list(dict.fromkeys([*data.classes, *as_classes(old.classes, data.classes)]))
+    data = data.with_classes(all_classes).with_weights(np.ones(len(data)))
+    before, after = _predict_in_classes_of(data, old), _predict_in_classes_of(data, new)
+    was_right, is_right = are_right(data, before), are_right(data, after)
+    has_changed = (before != after).reshape(len(before), -1).any(axis=1)
 
-    def changes(chosen: Bools) -> list[Change]:
-        found = []
-        for row in np.flatnonzero(chosen).tolist():
-            n = int(owners[row])
-            token, line = row - int(starts[n]) if tagging else None, data.lines[n] if data.lines else None
-            answers = (data.classes[numbers[row]] for numbers in (data.targets, before, after))
-            found.append(Change(n, line, token, _shown(data.examples[n], token), *answers))
-        return found
-
-    groups, was_right, is_right = data.sketch().groups(), before == data.targets, after == data.targets
-    (old_accuracy, old_lead), (new_accuracy, new_lead) = (
-        (accuracy(data, g), headline(data, g)) for g in (before, after)
-    )
+    groups = data.sketch().groups()
+    old_accuracy, new_accuracy = accuracy(data, before), accuracy(data, after)
+    old_leading, new_leading = headline(data, before), headline(data, after)
     return Difference(
-        "tokens" if tagging else "texts",
-        len(data.targets),
-        old_accuracy.value,
-        new_accuracy.value,
-        new_accuracy.gain_over(old_accuracy, groups),
-        new_lead.measure,
-        old_lead.value,
-        new_lead.value,
-        new_lead.gain_over(old_lead, groups),
-        changes(is_right & ~was_right),
-        changes(was_right & ~is_right),
-        changes(~was_right & ~is_right & (before != after)),
+        unit="tokens" if data.kind == "tagging" else "texts",
+        total=len(data.targets),
+        old_accuracy=old_accuracy.value,
+        new_accuracy=new_accuracy.value,
+        gain=new_accuracy.gain_over(old_accuracy, groups),
+        measure=new_leading.measure,
+        old_value=old_leading.value,
+        new_value=new_leading.value,
+        measure_gain=new_leading.gain_over(old_leading, groups),
+        fixed=_changes(data, before, after, is_right & ~was_right),
+        broken=_changes(data, before, after, was_right & ~is_right),
+        still_wrong=_changes(data, before, after, has_changed & ~was_right & ~is_right),
     )
 
 
-def _shown(example: Example, token: int | None) -> str:
+def _predict_in_classes_of(data: Dataset, model: Model) -> Array:
+    """Return the model's predictions, numbered by the data's classes, which include the model's."""
+    numbers = np.array([data.classes.index(label) for label in as_classes(model.classes, data.classes)])
+    predicted = model.predict(data.examples)
+    if data.kind != "multi-label":
+        return numbers[predicted]
+    table = np.zeros((len(data), len(data.classes)), bool)
+    table[:, numbers] = predicted
+    return table
+
+
+def _changes(data: Dataset, before: Array, after: Array, is_chosen: Bools) -> list[Change]:
+    rows = np.flatnonzero(is_chosen)
+    starts = offsets(data.lengths)
+    examples = starts.searchsorted(rows, "right") - 1
+    answers = zip(row_answers(data, rows), row_answers(data, rows, before), row_answers(data, rows, after), strict=True)
+    changes = []
+    for row, example, (label, old, new) in zip(rows.tolist(), examples.tolist(), answers, strict=True):
+        token = row - int(starts[example]) if data.kind == "tagging" else None
+        line = data.lines[example] if data.lines else None
+        changes.append(Change(example, line, token, _shown_text(data.examples[example], token), label, old, new))
+    return changes
+
+
+def _shown_text(example: Example, token: int | None) -> str:
     content = content_of(example)
     if isinstance(content, str):
-        return content or (", ".join(f"{k}={v}" for k, v in example.items()) if isinstance(example, dict) else "")
+        if not content and isinstance(example, dict):  # a row of a table
+            return ", ".join(f"{name}={cell}" for name, cell in example.items())
+        return content
     if token is None:
         return " ".join(content)
     return " ".join([*content[:token][-_CONTEXT:], f"[{content[token]}]", *content[token + 1 :][:_CONTEXT]])

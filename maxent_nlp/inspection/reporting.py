@@ -1,10 +1,10 @@
-"""How a model does on a labelled corpus: metrics, calibration, and the mistakes of which it is surest."""
+"""How a model does on a labelled corpus: metrics, calibration, and its most confident mistakes."""
 
 import html
 import os
 from collections import Counter
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,32 +12,37 @@ from maxent_nlp.corpus import read_corpus
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.types import Labels, Texts, labelled
-from maxent_nlp.errors import MaxentError
 from maxent_nlp.evaluation.coverage import Coverage, coverage_curve
-from maxent_nlp.evaluation.labels import Evaluation, calibration_error, reliability
+from maxent_nlp.evaluation.labels import MultiLabelEvaluation, calibration_error, reliability
 from maxent_nlp.evaluation.scoring import (
-    Scored,
+    AnyEvaluation,
     evaluate_predictions,
     require_shared_labels,
     scoring_set,
     status_counts,
 )
+from maxent_nlp.inspection.answers import Answer, are_right, row_answers, shown_answer
 from maxent_nlp.inspection.contributions import Explanation
 from maxent_nlp.inspection.explanation import explain
 from maxent_nlp.inspection.render import markup, terminal
 from maxent_nlp.inspection.summary import Summary, inspect
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import Model, ModelSource, model_of, reading_for
+from maxent_nlp.model.predictions import Status, evidence_statuses, is_answerable
+from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
 from maxent_nlp.runtime.outputs import Output, OutputKind, PathLike, Stamp
 from maxent_nlp.runtime.sparse import offsets
 
 _CURVE_POINTS = 40
+_REASONS_SHOWN = 3
 _STAMP = Stamp(b"<!-- Written by maxent-nlp report (%08x) -->\n")
 REPORT = OutputKind("an unedited report", _STAMP.is_intact)
 
 
 @dataclass(frozen=True)
 class Bin:
+    """The predictions whose confidence lies in one range, with their mean confidence and their accuracy."""
+
     count: int
     confidence: float
     accuracy: float
@@ -45,39 +50,60 @@ class Bin:
 
 @dataclass(frozen=True)
 class Mistake:
+    """A wrong prediction, and the reasons for it."""
+
     example: int  # its position in the corpus, from 0
     line: int | None  # in the file
     text: str
-    actual: Label
-    predicted: Label
+    actual: Answer
+    predicted: Answer
     confidence: float
     effects: list[tuple[int, int, float]]  # each word's, for the prediction; or the token with its confidence
     reasons: list[tuple[float, str, str]]  # the largest: effect, feature, what it matched
 
+    def shown(self, answer: Answer) -> str:
+        """Return `actual` or `predicted` as the page shows it."""
+        return shown_answer(answer)
+
+
+@dataclass(frozen=True)
+class MultiLabelMistake(Mistake):
+    """A wrong set of labels. The confidence and the reasons are those of its most confident wrong yes or no."""
+
+    disputed: Label  # the label of that yes or no
+
 
 @dataclass(frozen=True, repr=False)
 class Report(terminal.Printable):
+    """All that the page shows."""
+
     title: str
-    evaluation: Evaluation
+    evaluation: AnyEvaluation
     calibration_error: float
-    calibration: list[Bin]  # of equal width, by the confidence in the predicted label
+    calibration: list[Bin]  # of equal width, by the probability of the predicted label, or set of labels
     mistakes: list[Mistake]
     model: Summary
-    coverage: list[Coverage]  # at thresholds from high to low
+    coverage: list[Coverage]  # at thresholds from high to low; none if a text may have several labels
 
     @property
     def unit(self) -> str:
         return "tokens" if self.model.kind == "tagger" else "examples"
 
+    @property
+    def is_multi_label(self) -> bool:
+        return isinstance(self.evaluation, MultiLabelEvaluation)
+
     def to_dict(self) -> dict[str, Any]:
+        """Return what `report --json` prints."""
         return asdict(self)
 
     def headlines(self) -> dict[str, float]:
-        """The one that matters most comes first."""
+        """Return the main figures by name. The one that matters most comes first."""
         figures = self.evaluation
         spans = getattr(figures, "spans", None)
         shares = {
-            "span F1": spans and spans.f1,
+            "span F1": None if spans is None else spans.f1,
+            "micro F1": getattr(figures, "micro_f1", None),
             "accuracy": figures.accuracy,
             "macro F1": figures.macro_f1,
             "accuracy on unseen words": getattr(figures, "unseen_word_accuracy", None),
@@ -86,28 +112,28 @@ class Report(terminal.Printable):
         return {name: share for name, share in shares.items() if share is not None}
 
     def label_rows(self) -> list[tuple[str, ...]]:
-        unseen = self.evaluation.unseen_labels
-        return [
-            (
-                f"{label} (not in training)" if label in unseen else str(label),
-                *(f"{x:.3f}" for x in (s.precision, s.recall, s.f1)),
-                f"{s.support:,}",
+        """Return the cells of the table of labels."""
+        rows: list[tuple[str, ...]] = []
+        for label, scores in self.evaluation.per_label.items():
+            name = f"{label} (not in training)" if label in self.evaluation.unseen_labels else str(label)
+            rows.append(
+                (name, f"{scores.precision:.3f}", f"{scores.recall:.3f}", f"{scores.f1:.3f}", f"{scores.support:,}")
             )
-            for label, s in self.evaluation.per_label.items()
-        ]
+        return rows
 
     def commonest_labels(self, most: int) -> list[Label]:
-        """In their usual order."""
+        """Return up to this many of the commonest labels, in their usual order."""
         per_label = self.evaluation.per_label
         commonest = set(sorted(per_label, key=lambda label: -per_label[label].support)[:most])
         return [label for label in per_label if label in commonest]
 
     def render(self, colour: bool = False) -> str:
+        """Return the main figures as one line."""
         line = ", ".join(f"{name} {share:.2%}" for name, share in self.headlines().items())
         return f"{line[0].upper()}{line[1:]}, on {self.evaluation.examples:,} {self.unit}"
 
     def to_html(self) -> str:
-        """One page that needs no other file and runs no script."""
+        """Return one page that needs no other file and runs no script."""
         return markup.render("report.html", report=self).lstrip() + "\n"
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
@@ -119,6 +145,16 @@ class Report(terminal.Printable):
         return f'<iframe srcdoc="{page}" sandbox="" style="width:100%;height:720px;border:0"></iframe>'
 
 
+class _Predictions(NamedTuple):
+    """A model's predictions for the rows of a corpus."""
+
+    predicted: Array  # with several labels per text, a column for each of the corpus's classes
+    confidence: Floats  # the probability of the whole prediction
+    statuses: list[Status]  # none for a tagger
+    is_answered: Bools  # whether `predict` would give an answer at all
+    probabilities: Floats  # by label
+
+
 def report(
     estimator: ModelSource,
     corpus: Texts | PathLike,
@@ -127,43 +163,111 @@ def report(
     top: int = 20,
     title: str = "Model report",
 ) -> Report:
-    """On a Corpus, a path, or examples and labels. It lists the `top` most confident mistakes."""
+    """Report on a Corpus, a path, or examples and labels, and list the `top` most confident mistakes."""
     terminal.check_top(top)
     model = model_of(estimator)
-    if model.kind == "multi-label":
-        raise MaxentError("A report needs one label for each text. For a multi-label model, use evaluate and inspect.")
     if isinstance(corpus, str | os.PathLike):
         corpus = read_corpus(corpus, **reading_for(model))
     data = scoring_set(model, labelled(corpus, labels))
     require_shared_labels(data, model.classes)
-    if isinstance(model, ClassificationModel):
-        guessed, confidence, statuses, is_answered = Scored.of(model, data)
-    else:
-        guessed, statuses = model.predict(data.examples), []
-        confidence = model.row_probabilities(data.examples)[np.arange(len(guessed)), guessed]
-        is_answered = np.ones(len(guessed), bool)
-    evaluation = evaluate_predictions(data, guessed, getattr(model, "words", ()))
-    evaluation, correct = replace(evaluation, statuses=status_counts(Counter(statuses))), guessed == data.targets
-    wrong = np.flatnonzero(is_answered & ~correct)
-    surest = wrong[np.argsort(-confidence[wrong], kind="stable")[:top]].tolist()
-    mistakes = [_mistake(model, data, row, model.classes[guessed[row]], float(confidence[row])) for row in surest]
+    predictions = _predict(model, data)
+    evaluation = evaluate_predictions(data, predictions.predicted, getattr(model, "words", ()))
+    confidence, is_right = predictions.confidence, are_right(data, predictions.predicted)
     bins = [
-        Bin(int(n), float(mean), float(hit)) for n, mean, hit in zip(*reliability(confidence, correct), strict=True)
+        Bin(int(count), float(mean_confidence), float(accuracy))
+        for count, mean_confidence, accuracy in zip(*reliability(confidence, is_right), strict=True)
     ]
-    assert isinstance(evaluation, Evaluation)
-    curve = coverage_curve(confidence, correct, is_answered)
-    points = [curve[n] for n in np.unique(np.linspace(0, len(curve) - 1, _CURVE_POINTS).astype(int))]
-    return Report(title, evaluation, calibration_error(confidence, correct), bins, mistakes, inspect(model), points)
-
-
-def _mistake(model: Model, data: Dataset, row: int, predicted: Label, confidence: float) -> Mistake:
-    starts, actual = offsets(data.lengths), data.classes[data.targets[row]]
-    at = int(starts.searchsorted(row, "right")) - 1
-    token = row - int(starts[at]) if model.kind == "tagging" else None
-    whole = explain(model, data.examples[at], predicted, actual if actual in model.classes else None, token)
-    why = whole if isinstance(whole, Explanation) else whole.tokens[0]
-    effects = [(*why.span, confidence)] if why.span else [word[1:] for word in why.words]
-    line = data.lines[at] if data.lines else None
-    return Mistake(
-        at, line, whole.text, actual, predicted, confidence, effects, [reason[:3] for reason in why.reasons[:3]]
+    wrong_rows = np.flatnonzero(predictions.is_answered & ~is_right)
+    if data.kind == "multi-label":
+        mistakes, coverage = _multi_label_mistakes(model, data, predictions, wrong_rows, top), []
+    else:
+        most_confident = wrong_rows[np.argsort(-confidence[wrong_rows], kind="stable")[:top]]
+        mistakes = [_mistake(model, data, predictions, row) for row in most_confident.tolist()]
+        curve = coverage_curve(confidence, is_right, predictions.is_answered)
+        coverage = [curve[point] for point in np.unique(np.linspace(0, len(curve) - 1, _CURVE_POINTS).astype(int))]
+    return Report(
+        title=title,
+        evaluation=replace(evaluation, statuses=status_counts(Counter(predictions.statuses))),
+        calibration_error=calibration_error(confidence, is_right),
+        calibration=bins,
+        mistakes=mistakes,
+        model=inspect(model),
+        coverage=coverage,
     )
+
+
+def _predict(model: Model, data: Dataset) -> _Predictions:
+    if not isinstance(model, ClassificationModel):
+        tags, marginals = model.predict(data.examples), model.row_probabilities(data.examples)
+        return _Predictions(tags, marginals[np.arange(len(tags)), tags], [], np.ones(len(tags), bool), marginals)
+    scores, is_unknown = model.scores(data.examples)
+    predicted, p = model.best(scores), model.probabilities(scores)
+    statuses = evidence_statuses(data.examples, is_unknown)
+    is_answered = np.array([is_answerable(model, status) for status in statuses], bool)
+    if not model.multi_label:
+        return _Predictions(predicted, p.max(axis=1), statuses, is_answered, p)
+    for_unseen_labels = (0, 0), (0, len(data.classes) - len(model.classes))
+    set_probabilities = np.maximum(p, 1 - p).prod(axis=1)
+    return _Predictions(np.pad(predicted, for_unseen_labels), set_probabilities, statuses, is_answered, p)
+
+
+def _mistake(model: Model, data: Dataset, predictions: _Predictions, row: int) -> Mistake:
+    starts = offsets(data.lengths)
+    example = int(starts.searchsorted(row, "right")) - 1
+    token = row - int(starts[example]) if model.kind == "tagging" else None
+    actual, predicted = data.classes[data.targets[row]], model.classes[predictions.predicted[row]]
+    confidence = float(predictions.confidence[row])
+    whole = explain(model, data.examples[example], predicted, actual if actual in model.classes else None, token)
+    why = whole if isinstance(whole, Explanation) else whole.tokens[0]
+    return Mistake(
+        example=example,
+        line=data.lines[example] if data.lines else None,
+        text=whole.text,
+        actual=actual,
+        predicted=predicted,
+        confidence=confidence,
+        effects=[(*why.span, confidence)] if why.span else _word_effects(why),
+        reasons=_main_reasons(why),
+    )
+
+
+def _multi_label_mistakes(
+    model: Model, data: Dataset, predictions: _Predictions, wrong_rows: Ints, top: int
+) -> list[Mistake]:
+    """List the texts with the most confident wrong yes or no. A label that the model lacks is none of its doing."""
+    n_labels = len(model.classes)
+    is_wrong = (predictions.predicted != data.target_table())[wrong_rows, :n_labels]
+    p = predictions.probabilities[wrong_rows]
+    wrong_confidence = np.maximum(p, 1 - p) * is_wrong
+    order = np.argsort(-wrong_confidence.max(axis=1), kind="stable")
+    order = order[is_wrong[order].any(axis=1)][:top]
+    rows = wrong_rows[order]
+    answers = zip(row_answers(data, rows), row_answers(data, rows, predictions.predicted), strict=True)
+    mistakes: list[Mistake] = []
+    for row, by_label, (actual, predicted) in zip(rows.tolist(), wrong_confidence[order], answers, strict=True):
+        label = int(by_label.argmax())
+        why = explain(model, data.examples[row], model.classes[label])
+        assert isinstance(why, Explanation)
+        sign = 1 if predictions.predicted[row, label] else -1  # effects are to speak for the model's yes or no
+        mistakes.append(
+            MultiLabelMistake(
+                example=row,
+                line=data.lines[row] if data.lines else None,
+                text=why.text,
+                actual=actual,
+                predicted=predicted,
+                confidence=float(by_label[label]),
+                effects=_word_effects(why, sign),
+                reasons=_main_reasons(why, sign),
+                disputed=model.classes[label],
+            )
+        )
+    return mistakes
+
+
+def _word_effects(why: Explanation, sign: int = 1) -> list[tuple[int, int, float]]:
+    return [(word.start, word.end, sign * word.effect) for word in why.words]
+
+
+def _main_reasons(why: Explanation, sign: int = 1) -> list[tuple[float, str, str]]:
+    return [(sign * reason.effect, reason.feature, reason.matched) for reason in why.reasons[:_REASONS_SHOWN]]

@@ -1,0 +1,32 @@
+"""Given and predicted answers, as `diff`, `report` and `review` list them for every task."""
+
+from itertools import compress
+
+from maxent_nlp.corpus.types import Label
+from maxent_nlp.data.dataset import Dataset
+from maxent_nlp.runtime.arrays import Array, Bools, Ints
+
+Answer = Label | list[Label]  # a list if a text may have several labels
+
+
+def row_answers(data: Dataset, rows: Ints, predicted: Array | None = None) -> list[Answer]:
+    """Return the answers of some rows: those of `predicted`, which has every row's, or else the given ones."""
+    if data.kind == "multi-label":
+        table = data.target_table() if predicted is None else predicted
+        return [list(compress(data.classes, holds)) for holds in table[rows].tolist()]
+    numbers = data.targets if predicted is None else predicted
+    return [data.classes[number] for number in numbers[rows].tolist()]
+
+
+def are_right(data: Dataset, predicted: Array) -> Bools:
+    """Tell whether each row's prediction is right. With several labels per text, it has a column for each class."""
+    if data.kind == "multi-label":
+        return (predicted == data.target_table()).all(axis=1)
+    return predicted == data.targets
+
+
+def shown_answer(answer: Answer) -> str:
+    """Return an answer as a person reads it."""
+    if isinstance(answer, list):
+        return ", ".join(map(str, answer)) or "(none)"
+    return str(answer)
