@@ -1,4 +1,4 @@
-"""`ablate`: the held-out gain of each template."""
+"""The command `ablate`, which measures the held-out gain of each template."""
 
 import argparse
 
@@ -25,5 +25,7 @@ def run(arguments: argparse.Namespace) -> None:
         f"With every template: {result.measure} {result.value:.2%} and log loss {result.log_loss:.4f}, "
         f"on {result.held_out:,} held-out {result.unit}.\nWhat each adds to the others, with 95% intervals:\n"
     )
-    rows = [[g.template, g.gain.shown(100, 2), g.log_likelihood.shown(1, 4), g.verdict] for g in result.gains]
+    rows = [
+        [line.template, line.gain.shown(100, 2), line.log_likelihood.shown(1, 4), line.verdict] for line in result.gains
+    ]
     print(common.table([["template", f"{result.measure} (points)", "log-likelihood (nats)", ""], *rows], left=(0, 3)))

@@ -1,4 +1,4 @@
-"""`review`: the labels to check, or the texts to label next."""
+"""The command `review`, which lists the labels to check, or the texts to label next."""
 
 import argparse
 
@@ -7,7 +7,7 @@ from maxent_nlp.inspection.render.terminal import shortened
 from maxent_nlp.inspection.reviewing import REVIEW, review
 from maxent_nlp.writing import table_suffix
 
-_SHOWN = "line", "label", "suggested", "probability", "status", "words", "text"
+_SHOWN_COLUMNS = "line", "label", "suggested", "probability", "status", "words", "text"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,21 +25,23 @@ def run(arguments: argparse.Namespace) -> None:
         common.checked_output(arguments, arguments.output, REVIEW, [*arguments.corpus, arguments.unlabelled])
         table_suffix(arguments.output)
     options = {name: getattr(arguments, name) for name in ("unlabelled", "top", "templates", "encoder")}
-    found = review(experiments.read(arguments), **options)
+    result = review(experiments.read(arguments), **options)
     if arguments.output:
-        found.save(arguments.output, force=arguments.force)
+        result.save(arguments.output, force=arguments.force)
     if arguments.json:
-        print(common.to_json(found.rows))
+        print(common.to_json(result.rows))
     elif arguments.output:
-        print(f"Saved {len(found.rows):,} rows in {arguments.output}.")
+        print(f"Saved {len(result.rows):,} rows in {arguments.output}.")
         print("Fill in its column 'label', and name it beside the corpus in train.")
-    elif found.rows:
-        names = [name for name in _SHOWN if any(row.get(name) is not None for row in found.rows)]
-        rows = [[_shown(row[name]) for name in names] for row in found.rows]
+    elif result.rows:
+        names = [name for name in _SHOWN_COLUMNS if any(row.get(name) is not None for row in result.rows)]
+        rows = [[_shown_cell(row[name]) for name in names] for row in result.rows]
         print(common.table([names, *rows], left=tuple(range(len(names)))))
     else:
         print("The out-of-fold predictions agree with every label.")
 
 
-def _shown(cell: object) -> str:
-    return shortened(" ".join(map(str, cell)) if isinstance(cell, list) else "" if cell is None else str(cell))
+def _shown_cell(cell: object) -> str:
+    if isinstance(cell, list):
+        return shortened(" ".join(map(str, cell)) or "(none)")
+    return "" if cell is None else shortened(str(cell))

@@ -1,8 +1,7 @@
-"""`train`: a corpus in, a model file out."""
+"""The command `train`, which reads a corpus and writes a model file."""
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 from maxent_nlp.cli import common
 from maxent_nlp.cli.summary import print_summary
@@ -18,12 +17,12 @@ from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.trainers.registry import TRAINERS
 from maxent_nlp.training.continuing import continue_model
 from maxent_nlp.training.corpus_file import CorpusFile
-from maxent_nlp.training.cross_validation import cross_validate
+from maxent_nlp.training.cross_validation import CrossValidation, cross_validate
 from maxent_nlp.training.entry_points import fit_dataset, fit_file
-from maxent_nlp.training.options import Options
+from maxent_nlp.training.options import Options, PoolOptions, refuse_teacher_without_pool
 from maxent_nlp.training.pipeline import Trained
 
-_OPTIONS = "trainer", "l2", "l1", "pairs", "max_iter", "tol", "class_weight", "sequence_model", "encoder", "teacher"
+_OPTIONS = "trainer", "l2", "l1", "pairs", "max_iter", "tol", "class_weight", "sequence_model", "encoder"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--max-iter", type=int, metavar="N")
     group.add_argument("--tol", type=float, metavar="X")
     group.add_argument(
-        "--class-weight", type=_class_weight, metavar="HOW", help="balanced, or LABEL=X,LABEL=X; others weigh 1"
+        "--class-weight", type=_parse_class_weight, metavar="HOW", help="balanced, or LABEL=X,LABEL=X; others weigh 1"
     )
     group.add_argument(
         "--model",
@@ -71,19 +70,22 @@ def run(arguments: argparse.Namespace) -> None:
     inputs = [*arguments.corpus, arguments.dev, arguments.unlabelled, arguments.templates, arguments.base]
     output = common.checked_output(arguments, path, MODEL, inputs + (file.paths() if file else []))
     options = Options(estimate=True, **{name: getattr(arguments, name) for name in _OPTIONS})
-    measured: dict[str, Any] = {}
+    if not arguments.base:  # --from refuses both by name
+        refuse_teacher_without_pool(arguments.teacher, arguments.unlabelled)
+    measured: dict[str, CrossValidation] = {}
     with limited_to(arguments.memory):
         if arguments.base:
-            trained = _continued(arguments, options)
+            trained = _continue_model(arguments, options)
         elif not arguments.corpus:
-            trained = _from_priors(arguments, file, options)
+            trained = _train_from_priors(arguments, file, options)
         elif arguments.cv is not None or arguments.unlabelled:
-            trained, measured = _in_memory(arguments, file, options)
+            trained, measured = _train_in_memory(arguments, file, options)
         else:
             trained = fit_file(_source(arguments, file), file, options)
     with common.replacing(output):
         save_model(trained.model, output)
-    print_summary({"model": path, **trained.model.training, **measured}, arguments.json, arguments.class_weight is None)
+    summary = {"model": path, **trained.model.training, **measured}
+    print_summary(summary, arguments.json, arguments.class_weight is None)
 
 
 def _source(arguments: argparse.Namespace, file: TemplateFile | None) -> CorpusFile:
@@ -91,9 +93,16 @@ def _source(arguments: argparse.Namespace, file: TemplateFile | None) -> CorpusF
     return CorpusFile(arguments.corpus, reading, arguments.dev, arguments.scheduler, common.note)
 
 
-def _in_memory(
+def _pool_options(arguments: argparse.Namespace) -> PoolOptions | None:
+    if arguments.unlabelled is None:
+        return None
+    return PoolOptions(arguments.unlabelled, arguments.teacher, arguments.encoding)
+
+
+def _train_in_memory(
     arguments: argparse.Namespace, file: TemplateFile | None, options: Options
-) -> tuple[Trained, dict[str, Any]]:
+) -> tuple[Trained, dict[str, CrossValidation]]:
+    """Train with a pool or with cross-validation, whose figures are returned under the key `cv`."""
     common.refuse(arguments, "with --cv or --unlabelled, which work in memory", "scheduler")
     if arguments.unlabelled:
         common.refuse(arguments, "with --unlabelled", "cv")
@@ -102,15 +111,13 @@ def _in_memory(
     common.note(corpus.description)
     data = Dataset.of(corpus)
     dev = source.read_dev(corpus, data.classes)
-    measured = (
-        {}
-        if arguments.cv is None
-        else {"cv": cross_validate(data, templates_for(file, data), options, arguments.cv, dev)}
-    )
-    return fit_dataset(data, file, options, dev, arguments.unlabelled, arguments.encoding), measured
+    measured = {}
+    if arguments.cv is not None:
+        measured["cv"] = cross_validate(data, templates_for(file, data), options, arguments.cv, dev)
+    return fit_dataset(data, file, options, dev, _pool_options(arguments)), measured
 
 
-def _continued(arguments: argparse.Namespace, options: Options) -> Trained:
+def _continue_model(arguments: argparse.Namespace, options: Options) -> Trained:
     common.refuse(arguments, "with --from, which keeps the model's templates", "templates")
     common.refuse(arguments, "with --from", "cv", "unlabelled", "teacher", "scheduler")
     if arguments.sequence_model:
@@ -125,27 +132,28 @@ def _continued(arguments: argparse.Namespace, options: Options) -> Trained:
     return trained
 
 
-def _from_priors(arguments: argparse.Namespace, file: TemplateFile | None, options: Options) -> Trained:
+def _train_from_priors(arguments: argparse.Namespace, file: TemplateFile | None, options: Options) -> Trained:
     common.refuse(arguments, "without a corpus", "cv", "class_weight", "scheduler")
     if not arguments.unlabelled:
         common.refuse(arguments, "without a corpus", "dev")
         common.refuse(arguments, "without a corpus", *common.READING_OPTIONS)
     if file is None or not any(template.prior for template in file.templates):
         raise MaxentError(f"Give a corpus to train on: no rule in {arguments.templates} has a prior.")
-    dev = arguments.dev and read_corpus(arguments.dev, **common.reading_options(arguments, file.reading()))
-    return fit_dataset(Dataset.of([]), file, options, dev, arguments.unlabelled, arguments.encoding)
+    dev = read_corpus(arguments.dev, **common.reading_options(arguments, file.reading())) if arguments.dev else None
+    return fit_dataset(Dataset.of([]), file, options, dev, _pool_options(arguments))
 
 
-def _class_weight(text: str) -> str | dict[str, float]:
+def _parse_class_weight(text: str) -> str | dict[str, float]:
     if text == "balanced":
         return text
     try:
-        return {label.strip(): float(x) for label, x in (pair.rsplit("=", 1) for pair in text.split(","))}
+        pairs = [pair.rsplit("=", 1) for pair in text.split(",")]
+        return {label.strip(): float(factor) for label, factor in pairs}
     except ValueError:
         raise argparse.ArgumentTypeError("write balanced, or pairs such as spam=3,ham=1") from None
 
 
 def _default_output(source: str) -> str:
-    """In the working folder, since the corpus's own may not be the user's to write in."""
+    """Name the model after its corpus. It goes in the working folder, since the corpus's may be read-only."""
     name = "model" if source == "-" else Path(Path(source).resolve().name.removesuffix(".gz")).stem
     return f"{name}.maxent"

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterable
 from copy import copy
-from typing import Any, Generic, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
 
 from maxent_nlp.configuring.sources import TemplateSource, template_file, templates_for
 from maxent_nlp.corpus.decoding import Paths
@@ -28,11 +28,14 @@ from maxent_nlp.runtime.memory import limited_to
 from maxent_nlp.runtime.outputs import Output, PathLike
 from maxent_nlp.text.examples import Example
 from maxent_nlp.trainers.monitor import Record
-from maxent_nlp.training.options import Options
+from maxent_nlp.training.options import Options, PoolOptions, refuse_teacher_without_pool
 from maxent_nlp.writing import SAME_COLUMNS
 
-Held = TypeVar("Held", bound=Model | FeaturesOnly)
-Weighted = TypeVar("Weighted", ClassificationModel, TaggingModel)
+if TYPE_CHECKING:
+    from maxent_nlp.training.cross_validation import CrossValidation
+
+HeldModel = TypeVar("HeldModel", bound=Model | FeaturesOnly)
+WeightedModel = TypeVar("WeightedModel", ClassificationModel, TaggingModel)
 
 # Between them, these take every route through the text handling.
 _USUAL_TEXTS = (
@@ -43,12 +46,15 @@ _USUAL_TEXTS = (
 )
 
 
-class Estimator(SklearnProtocol, Generic[Held]):
-    _model: Held | None = None
+class Estimator(SklearnProtocol, Generic[HeldModel]):
+    """An object in the style of scikit-learn that can be fitted, saved and pickled."""
+
+    _model: HeldModel | None = None
     history_: list[Record]  # of the final fit; it is not saved
 
     @property
-    def model_(self) -> Held:
+    def model_(self) -> HeldModel:
+        """The fitted model."""
         if self._model is None:
             raise not_fitted(f"This {type(self).__name__} is not fitted: call fit(), or use load().")
         return self._model
@@ -60,7 +66,7 @@ class Estimator(SklearnProtocol, Generic[Held]):
 
     def adopt(self, model: Model | FeaturesOnly, history: Iterable[Record] = ()) -> Self:
         """Take a model that was fitted or loaded elsewhere."""
-        self._model, self.history_ = cast(Held, model), list(history)
+        self._model, self.history_ = cast(HeldModel, model), list(history)
         return self
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
@@ -76,28 +82,26 @@ class Estimator(SklearnProtocol, Generic[Held]):
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_model": self._model and container.pack(self._model.to_data())}
+        """Pickle the model as the bytes of its file, so that a pickle opens wherever a saved model does."""
+        packed = None if self._model is None else container.pack(self._model.to_data())
+        return vars(self) | {"_model": packed}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        packed, name = state["_model"], "A pickle"
-        vars(self).update(state, _model=packed and model_from_data(container.unpack(io.BytesIO(packed), name), name))
+        vars(self).update(state)
+        if state["_model"] is not None:
+            name = "A pickle"
+            self._model = cast(HeldModel, model_from_data(container.unpack(io.BytesIO(state["_model"]), name), name))
 
 
-class Learner(Estimator[Weighted]):
+class Learner(Estimator[WeightedModel]):
     """An estimator with weights. Training is imported on first use, so that predicting starts quickly."""
 
     templates: TemplateSource | None
     _is_tagger = False
 
-    def options(self) -> Options:
-        shared = {name: getattr(self, name) for name in ("trainer", "l2", "l1", "pairs", "max_iter", "tol", "estimate")}
-        shared |= {name: (own := getattr(self, name)) and str(own) for name in ("encoder", "teacher")}
-        return Options(
-            **shared, class_weight=getattr(self, "class_weight", None), sequence_model=getattr(self, "model", None)
-        )
-
     @property
     def classes_(self) -> Array:
+        """The labels, in the order of the columns of `predict_proba`."""
         return class_array(self.model_.classes)
 
     def fit_file(
@@ -119,7 +123,7 @@ class Learner(Estimator[Weighted]):
         file = None if self.templates is None else template_file(self.templates)
         source = CorpusFile(path, (file.reading() if file else {}) | reading, dev, scheduler)
         with limited_to(memory):
-            return self.adopt(*fit_file(source, file, self.options(), tagging=self._is_tagger))
+            return self.adopt(*fit_file(source, file, self._options(), tagging=self._is_tagger))
 
     def update(
         self,
@@ -132,7 +136,8 @@ class Learner(Estimator[Weighted]):
         """Train the fitted model further on these examples, which may bring new words and labels."""
         from maxent_nlp.training.continuing import continue_model
 
-        return self.adopt(*continue_model(self.model_, labelled(texts, labels, sample_weight), self.options(), dev))
+        examples = labelled(texts, labels, sample_weight)
+        return self.adopt(*continue_model(self.model_, examples, self._options(), dev))
 
     def predict_file(
         self,
@@ -144,7 +149,7 @@ class Learner(Estimator[Weighted]):
         force: bool = False,
         **reading: Any,
     ) -> int:
-        """Write the rows of a table, or the lines of a file, with their predictions. Returns how many were read.
+        """Write the rows of a table, or the lines of a file, with their predictions. Return how many were read.
 
         `output` ends in .xlsx, .csv, .tsv, .jsonl or .parquet. An entity tagger writes a row for each entity.
         `reading` may name `text`, `sheet`, `separator` and `encoding`, as for `read_corpus`.
@@ -165,15 +170,15 @@ class Learner(Estimator[Weighted]):
 
     def cross_validate(
         self, texts: Texts, labels: Labels | None = None, sample_weight: Weights | None = None, *, folds: int = 5
-    ) -> dict[str, Any]:
-        """The leading measure, accuracy and macro F1, as means over the folds. This estimator is left as it is."""
+    ) -> "CrossValidation":
+        """Return the leading measure, accuracy and macro F1, as means over the folds. The estimator is unchanged."""
         from maxent_nlp.training.cross_validation import cross_validate
 
         data = self._dataset(texts, labels, sample_weight)
-        return cross_validate(data, templates_for(self.templates, data), self.options(), folds)
+        return cross_validate(data, templates_for(self.templates, data), self._options(), folds)
 
     def compress(self, features: int | None = None) -> Self:
-        """A copy that keeps this many features at most, with rounded weights, and saves to a small file."""
+        """Return a copy that keeps this many features at most, with rounded weights, and saves to a small file."""
         from maxent_nlp.model.compression import compress
 
         return copy(self).adopt(compress(self.model_, features), self.history_)
@@ -184,7 +189,8 @@ class Learner(Estimator[Weighted]):
         A model that reads columns needs a few `examples` of its own.
         """
         kernels.expect_small_calls()
-        self.model_.predict(batch := as_examples(examples))
+        batch = as_examples(examples)
+        self.model_.predict(batch)
         for example in batch:  # a lone text takes a shorter route
             self.predict_proba([example])
             self.predict([example])
@@ -199,15 +205,33 @@ class Learner(Estimator[Weighted]):
     def _results(self, part: Corpus, top: int | None, threshold: float | None) -> Results:
         raise NotImplementedError
 
-    def _fit(self, data: Dataset, dev: Labelled | None, unlabelled: "Unlabelled | None" = None) -> Self:
+    def _options(self, unlabelled: Unlabelled | None = None) -> Options:
+        """Return the estimator's parameters as the options of a fit, which may have a pool."""
+        refuse_teacher_without_pool(self._encoder_name("teacher"), unlabelled)
+        shared = {name: getattr(self, name) for name in ("trainer", "l2", "l1", "pairs", "max_iter", "tol", "estimate")}
+        return Options(
+            **shared,
+            encoder=self._encoder_name("encoder"),
+            class_weight=getattr(self, "class_weight", None),  # only a classifier has it
+            sequence_model=getattr(self, "model", None),  # only a tagger has it
+        )
+
+    def _encoder_name(self, parameter: str) -> str | None:
+        """Return a parameter that names an encoder, which may have been given as a Path."""
+        value = getattr(self, parameter)
+        return str(value) if value else None
+
+    def _fit(self, data: Dataset, dev: Labelled | None, unlabelled: Unlabelled | None = None) -> Self:
         from maxent_nlp.training.entry_points import fit_dataset
 
-        return self.adopt(*fit_dataset(data, self.templates, self.options(), dev, unlabelled))
+        pool_options = None if unlabelled is None else PoolOptions(unlabelled, self._encoder_name("teacher"))
+        return self.adopt(*fit_dataset(data, self.templates, self._options(unlabelled), dev, pool_options))
 
     def _dataset(self, texts: Texts, labels: Labels | None, weights: Weights | None) -> Dataset:
         return Dataset.of(texts, labels, weights, tagging=self._is_tagger, has_tokens=self.templates is not None)
 
     def _like_model(self, texts: Texts, labels: Labels | None, weights: Weights | None = None) -> Dataset:
+        """Return examples to score the model on, numbered by its classes."""
         from maxent_nlp.evaluation.scoring import scoring_set
 
         return scoring_set(self.model_, labelled(texts, labels, weights))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,7 @@ from maxent_nlp.evaluation.measures import Interval, Ratio, accuracy, headline, 
 from maxent_nlp.runtime import progress
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.templates.messages import listing
-from maxent_nlp.templates.schema import TemplateFile
-from maxent_nlp.training.cross_validation import OutOfFold
+from maxent_nlp.training.out_of_fold import Omission, OutOfFold, omissions
 
 _ENOUGH_ROWS = 20_000  # no further fold is fitted once this many are held out
 _MOST_FOLDS = 100
@@ -24,18 +23,25 @@ _MOST_FOLDS = 100
 
 @dataclass(frozen=True)
 class TemplateGain:
+    """What one template adds to the others."""
+
     template: str
     gain: Interval  # in the leading measure: with it, less without it
     accuracy: Interval  # likewise
-    log_likelihood: Interval  # likewise, in nats for each row
+    log_likelihood: Interval  # likewise, in nats for each text or token
 
     @property
     def verdict(self) -> str:
-        return "helps" if self.log_likelihood.low > 0 else "hurts" if self.log_likelihood.high < 0 else "unclear"
+        """`helps`, `hurts` or `unclear`, by the interval of the log-likelihood, which is the more sensitive measure."""
+        if self.log_likelihood.low > 0:
+            return "helps"
+        return "hurts" if self.log_likelihood.high < 0 else "unclear"
 
 
 @dataclass(frozen=True)
 class Ablation:
+    """The whole model's held-out figures, and the gain of each template."""
+
     unit: str  # texts or tokens
     held_out: int
     measure: str  # the one that leads for this task
@@ -45,7 +51,14 @@ class Ablation:
     gains: list[TemplateGain]  # the greatest gain in likelihood first
 
     def to_dict(self) -> dict[str, Any]:
+        """Return what `ablate --json` prints."""
         return asdict(self) | {"gains": [asdict(gain) | {"verdict": gain.verdict} for gain in self.gains]}
+
+
+class _Measures(NamedTuple):
+    leading: Ratio
+    accuracy: Ratio
+    log_likelihood: Ratio
 
 
 def ablate(
@@ -60,41 +73,48 @@ def ablate(
     """Cross-validate without each template in turn, or without each of those named in `only`."""
     if not (isinstance(folds, int) and 2 <= folds <= _MOST_FOLDS):
         raise TrainingError(f"folds must be a whole number from 2 to {_MOST_FOLDS}, not {folds!r}.")
-    data, only = Dataset.of(texts, labels), [only] if isinstance(only, str) else list(only)
-    file = templates_for(templates, data)
-    file = with_encoder(file, data, encoder)
-    known = _names(file)
-    if unknown := [name for name in only if name not in known]:
-        hint = did_you_mean(unknown[0], known) or f" The templates are: {listing(known)}."
-        raise TemplateError(f"There is no template named '{unknown[0]}'.{hint}")
-    experiment = OutOfFold(data, file, folds)
-    row_starts = offsets(experiment.data.lengths)[experiment.fold_starts]
-    n_fitted = min(folds, int(row_starts.searchsorted(_ENOUGH_ROWS)))
-    held = experiment.data.take(np.arange(experiment.fold_starts[n_fitted]))
-    groups = experiment.groups[: len(held)]
+    data = Dataset.of(texts, labels)
+    file = with_encoder(templates_for(templates, data), data, encoder)
+    wanted = [only] if isinstance(only, str) else list(only)
+    _check_names(wanted, [omission.name for omission in omissions(file)])
 
-    def outcomes(without: int | None) -> tuple[Ratio, Ratio, Ratio]:
-        guessed, log_p = experiment.predict(n_fitted, without)
-        return (
-            headline(held, guessed),
-            accuracy(held, guessed),
-            row_mean(held, log_p[np.arange(len(log_p)), held.targets]),
+    experiment = OutOfFold(data, file, folds)
+    fold_row_starts = offsets(experiment.data.lengths)[experiment.fold_starts]
+    n_fitted = min(folds, int(fold_row_starts.searchsorted(_ENOUGH_ROWS)))
+    held_out = experiment.data.take(np.arange(experiment.fold_starts[n_fitted]))
+    groups = experiment.groups[: len(held_out)]
+
+    def measure(without: Omission) -> _Measures:
+        result = experiment.predict(n_fitted, without)
+        log_likelihoods = result.of_answers(result.given_answers).sum(axis=1)
+        return _Measures(
+            headline(held_out, result.predicted),
+            accuracy(held_out, result.predicted),
+            row_mean(held_out, log_likelihoods),
         )
 
-    whole, gains = outcomes(None), []
-    chosen = [(n, name) for n, name in enumerate(_names(experiment.spec.config.file)) if not only or name in only]
+    whole = measure(Omission())
+    chosen = [omission for omission in omissions(experiment.spec.config.file) if not wanted or omission.name in wanted]
+    gains = []
     with progress.bar("Leaving out", len(chosen), "templates") as advance:
-        for number, name in chosen:
-            pairs = zip(whole, outcomes(number), strict=True)
-            gains.append(TemplateGain(name, *(with_it.gain_over(without, groups) for with_it, without in pairs)))
+        for omission in chosen:
+            pairs = zip(whole, measure(omission), strict=True)
+            intervals = [with_it.gain_over(without_it, groups) for with_it, without_it in pairs]
+            gains.append(TemplateGain(omission.name, *intervals))
             advance(1)
-    gains.sort(key=lambda gain: -gain.log_likelihood.mean)
-    unit, (leading, right, likelihood) = "tokens" if data.kind == "tagging" else "texts", whole
-    return Ablation(unit, len(held.targets), leading.measure, leading.value, right.value, -likelihood.value, gains)
-
-
-def _names(file: TemplateFile) -> list[str]:
-    """In the order in which `OutOfFold` numbers them."""
-    return [template.name for template in (*file.templates, *file.embeddings)] + (
-        ["encoder"] if file.embeddings else []
+    return Ablation(
+        unit="tokens" if data.kind == "tagging" else "texts",
+        held_out=len(held_out.targets),
+        measure=whole.leading.measure,
+        value=whole.leading.value,
+        accuracy=whole.accuracy.value,
+        log_loss=-whole.log_likelihood.value,
+        gains=sorted(gains, key=lambda gain: -gain.log_likelihood.mean),
     )
+
+
+def _check_names(wanted: list[str], known: list[str]) -> None:
+    for name in wanted:
+        if name not in known:
+            hint = did_you_mean(name, known) or f" The templates are: {listing(known)}."
+            raise TemplateError(f"There is no template named '{name}'.{hint}")

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from maxent_nlp.configuring.sources import TemplateSource, templates_for
 from maxent_nlp.corpus.cells import to_cell
-from maxent_nlp.corpus.types import Cells
+from maxent_nlp.corpus.types import Cells, Label
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.pool import Unlabelled, read_pool
 from maxent_nlp.data.types import Labels, Texts
@@ -26,11 +26,14 @@ from maxent_nlp.runtime.outputs import Output, OutputKind, PathLike
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.examples import Example, content_of, is_feature_row
-from maxent_nlp.training.cross_validation import OutOfFold
 from maxent_nlp.training.options import Options
+from maxent_nlp.training.out_of_fold import OutOfFold, OutOfFoldPredictions
 from maxent_nlp.training.pipeline import fit
 from maxent_nlp.writing import write_table
 from maxent_nlp.writing.table import AddedColumn, Table, unused_name
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
 
 # Any such table may hold a person's work, so none is replaced unasked.
 REVIEW = OutputKind("empty", lambda file: False)
@@ -38,24 +41,32 @@ REVIEW = OutputKind("empty", lambda file: False)
 MOST_ROWS = 10_000
 MOST_TEXTS, MOST_CHARACTERS = 200_000, 40_000_000  # of a pool that are chosen among
 _FOLDS = 5
-_DOUBTFUL, _DOUBTFUL_WEIGHT = 0.1, 0.05  # a label this much less probable than another hardly counts in a second pass
+# A label that is this much less probable than another is doubtful, and its example hardly counts in a second pass.
+_DOUBTFUL_RATIO = 0.1
+_DOUBTFUL_WEIGHT = 0.05
 _CANDIDATES_PER_ROW = 10
-_WORDS = 3
+_WORDS_SHOWN = 3
+
+Row = dict[str, Any]  # cells by the names of their columns
+_Labels = Label | frozenset[Label]  # of one text
 
 
 @dataclass(frozen=True)
 class Review:
-    rows: list[dict[str, Any]]  # the most urgent first
+    """A table whose `label` column a person is to check, or to fill in."""
+
+    rows: list[Row]  # the most urgent first
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
-        """As .xlsx, .csv, .tsv, .jsonl or .parquet. Once its `label` column is filled in, it is a corpus."""
-        *names, probability, status = (
-            self.rows[0] if self.rows else ["text", "label", "suggested", "probability", "status"]
-        )
-        added = {probability: float, status: str}
+        """Write the table as .xlsx, .csv, .tsv, .jsonl or .parquet. With its `label` column filled, it is a corpus."""
+        all_names = list(self.rows[0]) if self.rows else ["text", "label", "suggested", "probability", "status"]
+        *names, probability, status = all_names
         cells = Cells(names, [[to_cell(row[name]) for name in names] for row in self.rows], is_typed=True)
-        columns = {name: AddedColumn([row[name] for row in self.rows], kind) for name, kind in added.items()}
-        write_table([Table(cells, columns)], Output(path, REVIEW, force))
+        added = {
+            probability: AddedColumn([row[probability] for row in self.rows], float),
+            status: AddedColumn([row[status] for row in self.rows], str),
+        }
+        write_table([Table(cells, added)], Output(path, REVIEW, force))
 
 
 def review(
@@ -67,88 +78,113 @@ def review(
     templates: TemplateSource | None = None,
     encoder: str | None = None,
 ) -> Review:
-    """The `top` rows whose label is most likely wrong; or, given `unlabelled`, the texts most worth labelling."""
+    """List the `top` rows whose label is most likely wrong or, given `unlabelled`, the texts most worth labelling."""
     if not (isinstance(top, int) and 1 <= top <= MOST_ROWS):
         raise MaxentError(f"top must be a whole number from 1 to {MOST_ROWS:,}, not {top!r}.")
     data = Dataset.of(texts, labels)
     if any(map(is_feature_row, data.examples[:1])):
         raise MaxentError("review works on texts, and these examples have only columns.")
-    data, file = replace(data, lines=data.lines or range(1, len(data) + 1)), templates_for(templates, data)
-    return Review(
-        _wrong(data, file, top, encoder) if unlabelled is None else _next(data, file, top, encoder, unlabelled)
+    file = templates_for(templates, data)
+    data = replace(data, lines=data.lines or range(1, len(data) + 1))
+    if unlabelled is None:
+        return Review(_labels_to_check(data, file, top, encoder))
+    return Review(_texts_to_label(data, file, top, encoder, unlabelled))
+
+
+def _labels_to_check(data: Dataset, file: TemplateFile, top: int, encoder: str | None) -> list[Row]:
+    """List the examples on which out-of-fold models disagree with the corpus, by the probability of its answer.
+
+    A first pass finds the doubtful labels, so that the models of the second learn little from them.
+    """
+    first_pass = OutOfFold(data, file, _FOLDS, encoder, is_rough=True)
+    data = _with_doubtful_discounted(first_pass.data, first_pass.predict(_FOLDS))
+    del first_pass
+    second_pass = OutOfFold(data, file, _FOLDS, encoder, is_rough=True)
+    data = second_pass.data
+    result = second_pass.predict(_FOLDS, keeps_models=data.kind != "tagging")
+
+    # By row and problem, this is the log-probability of the given answer, or infinity where the models agree with it.
+    plausibility = np.where(
+        result.best_answers != result.given_answers, result.of_answers(result.given_answers), np.inf
     )
+    by_row = plausibility.min(axis=1)
+    starts = offsets(data.lengths)
+    by_example = np.minimum.reduceat(by_row, starts[:-1])
+    chosen = np.argsort(by_example, kind="stable")[:top]
 
-
-def _wrong(data: Dataset, file: TemplateFile, top: int, encoder: str | None) -> list[dict[str, Any]]:
-    """By the probability of the given label, from models that saw neither the row nor much of the doubtful others."""
-    for is_last in False, True:
-        experiment = OutOfFold(data, file, _FOLDS, encoder)
-        data, (guessed, log_p) = experiment.data, experiment.predict(_FOLDS, is_rough=True, keeps_models=is_last)
-        of_given = log_p[np.arange(len(log_p)), data.targets]
-        if data.kind != "tagging":
-            is_doubtful = of_given - log_p.max(axis=1) < np.log(_DOUBTFUL)
-            data = data.with_weights(data.weights * np.where(is_doubtful, _DOUBTFUL_WEIGHT, 1))
-    starts, given, suggested, rows = offsets(data.lengths), data.labels(), data.labels(guessed), []
-    doubts = np.where(guessed != data.targets, of_given, np.inf)
-    for n in np.argsort(np.minimum.reduceat(doubts, starts[:-1]), kind="stable")[:top].tolist():
-        row = starts[n] + doubts[starts[n] : starts[n + 1]].argmin()
-        if doubts[row] == np.inf:
-            break
+    given, suggested = data.labels(), data.labels(result.predicted)
+    best_log_probabilities = result.of_answers(result.best_answers)
+    rows = []
+    for number in chosen[by_example[chosen] < np.inf].tolist():
+        example, example_rows = data.examples[number], slice(starts[number], starts[number + 1])
+        worst_row = starts[number] + by_row[example_rows].argmin()
+        worst_problem = int(plausibility[worst_row].argmin())
         if data.kind == "tagging":
-            words = [*compress(content_of(data.examples[n]), doubts[starts[n] : starts[n + 1]] < np.inf)]
+            words = list(compress(content_of(example), by_row[example_rows] < np.inf))
             status = Status.OK
         else:
-            model = experiment.models[int(experiment.fold_starts.searchsorted(n, "right")) - 1]
-            explanation = explain(model, data.examples[n], suggested[n], given[n])
-            assert isinstance(explanation, Explanation)
-            words, status = _words_behind(explanation), explanation.status
-        given_row = {"line": data.lines[n]} | _columns(data.examples[n]) | {"label": given[n], "suggested": None}
-        probability = float(np.exp(log_p[row, guessed[row]]))
-        rows.append(_with_suggestion(given_row | {"words": " ".join(words)}, suggested[n], probability, status))
+            model = result.models[int(second_pass.fold_starts.searchsorted(number, "right")) - 1]
+            words, status = _words_behind(model, example, suggested[number], given[number], worst_problem)
+        row = {"line": data.lines[number]} | _columns_of(example)
+        row |= {"label": _as_cell(given[number]), "suggested": None, "words": " ".join(words)}
+        probability = float(np.exp(best_log_probabilities[worst_row, worst_problem]))
+        rows.append(_with_suggestion(row, suggested[number], probability, status))
     return rows
 
 
-def _with_suggestion(row: dict[str, Any], label: Any, probability: float, status: Status) -> dict[str, Any]:
-    """Add a row's last columns. With no evidence, the model suggests nothing."""
-    has_evidence = status is Status.OK
-    return row | {
-        "suggested": (sorted(label) if isinstance(label, frozenset) else label) if has_evidence else None,
-        unused_name("probability", row): round(probability, 4) if has_evidence else None,
-        unused_name("status", row): status,
-    }
+def _with_doubtful_discounted(data: Dataset, result: OutOfFoldPredictions) -> Dataset:
+    """Lower the weights of the texts with a doubtful label. A sentence is not discounted for one doubtful tag."""
+    if data.kind == "tagging":
+        return data
+    log_ratios = result.of_answers(result.given_answers) - result.log_probabilities.max(axis=2)
+    is_doubtful = log_ratios.min(axis=1) < np.log(_DOUBTFUL_RATIO)
+    return data.with_weights(data.weights * np.where(is_doubtful, _DOUBTFUL_WEIGHT, 1))
 
 
-def _words_behind(explanation: Explanation) -> list[str]:
-    strongest = sorted(explanation.words, key=lambda word: -word.effect)
-    return [*dict.fromkeys(word.text for word in strongest if word.effect > 0)][:_WORDS]
+def _words_behind(
+    model: Model, example: Example, suggested: _Labels, given: _Labels, problem: int
+) -> tuple[list[str], Status]:
+    """Return the words that speak most for the suggested answer and against the given one, and the text's status."""
+    if isinstance(suggested, frozenset) or isinstance(given, frozenset):
+        label = model.classes[problem]  # the one in most doubt, which the model either adds or takes away
+        explanation = explain(model, example, label)
+        sign = -1 if isinstance(given, frozenset) and label in given else 1
+    else:
+        explanation, sign = explain(model, example, suggested, given), 1
+    assert isinstance(explanation, Explanation)
+    strongest = sorted(explanation.words, key=lambda word: -sign * word.effect)
+    words = dict.fromkeys(word.text for word in strongest if sign * word.effect > 0)
+    return list(words)[:_WORDS_SHOWN], explanation.status
 
 
-def _next(
+def _texts_to_label(
     data: Dataset, file: TemplateFile, top: int, encoder: str | None, unlabelled: Unlabelled
-) -> list[dict[str, Any]]:
+) -> list[Row]:
+    """List texts of the pool that the model is in doubt about, and that are unlike each other."""
     pool = read_pool(unlabelled, [data], MOST_TEXTS, MOST_CHARACTERS, fields=file.fields()).examples
     model = fit(data, file, Options(encoder=encoder)).model
     if isinstance(model, TaggingModel):
-        pool = [one for one in model.with_tokens(pool) if content_of(one)]
+        pool = [sentence for sentence in model.with_tokens(pool) if content_of(sentence)]
     margins, probabilities = _margins(model, pool)
     candidates = np.argsort(margins, kind="stable")[: _CANDIDATES_PER_ROW * top]
-    chosen = candidates[_unlike(tf_idf([pool[n] for n in candidates]), 1 - margins[candidates], top)].tolist()
-    examples = [pool[n] for n in chosen]
-    lengths = np.array([len(content_of(one)) for one in examples])
+    vectors = tf_idf([pool[number] for number in candidates])
+    chosen = candidates[_choose_diverse(vectors, 1 - margins[candidates], top)].tolist()
+
+    examples = [pool[number] for number in chosen]
     if isinstance(model, ClassificationModel):
         scores, is_unknown = model.scores(examples)
-        guessed = model.best(scores)
+        answers = data.labels(model.best(scores))
     else:
-        guessed, is_unknown = model.predict(examples), np.zeros(len(examples), bool)
-    answers = replace(data, row_starts=offsets(lengths) if data.kind == "tagging" else None).labels(guessed)
+        is_unknown = np.zeros(len(examples), bool)
+        answers = replace(data, row_starts=_token_starts(examples)).labels(model.predict(examples))
     return [
-        _with_suggestion(_columns(pool[n]) | {"label": None}, answer, float(probabilities[n]), status)
-        for n, answer, status in zip(chosen, answers, evidence_statuses(examples, is_unknown), strict=True)
+        _with_suggestion(_columns_of(pool[number]) | {"label": None}, answer, float(probabilities[number]), status)
+        for number, answer, status in zip(chosen, answers, evidence_statuses(examples, is_unknown), strict=True)
     ]
 
 
 def _margins(model: Model, examples: Sequence[Example]) -> tuple[Floats, Floats]:
-    """For each example's least sure answer: how far it leads the next one, and its probability."""
+    """Return, for each example's closest decision, how far its best answer leads the next, and its probability."""
     p = model.row_probabilities(examples)
     if model.kind == "multi-label":
         best = np.maximum(p, 1 - p).min(axis=1)
@@ -156,25 +192,43 @@ def _margins(model: Model, examples: Sequence[Example]) -> tuple[Floats, Floats]
     second, best = np.partition(p, -2, axis=1)[:, -2:].T
     if model.kind != "tagging":
         return best - second, best
-    starts = offsets(np.array([len(content_of(one)) for one in examples]))[:-1]
+    starts = _token_starts(examples)[:-1]
     return np.minimum.reduceat(best - second, starts), np.minimum.reduceat(best, starts)
 
 
-def _unlike(vectors: Any, worth: Floats, top: int) -> Ints:
-    """Greedily the text of most worth. Each one chosen takes from the worth of those like it."""
-    chosen, left, by_column = [], worth + 1e-9, vectors.T.tocsr()
+def _token_starts(sentences: Sequence[Example]) -> Ints:
+    return offsets(np.array([len(content_of(sentence)) for sentence in sentences]))
+
+
+def _choose_diverse(vectors: "csr_matrix", worth: Floats, top: int) -> Ints:
+    """Choose the text of most worth again and again. Each one chosen takes from the worth of those like it."""
+    remaining_worth = worth + 1e-9
+    by_column = vectors.T.tocsr()
+    chosen = []
     for _ in range(min(top, len(worth))):
-        chosen.append(best := int(left.argmax()))
-        likeness = (vectors[best] @ by_column).toarray().ravel().clip(0, 0.999)
-        left *= 1 - likeness**2
-        left[best] = -np.inf
+        best = int(remaining_worth.argmax())
+        chosen.append(best)
+        similarity = (vectors[best] @ by_column).toarray().ravel().clip(0, 0.999)
+        remaining_worth *= 1 - similarity**2
+        remaining_worth[best] = -np.inf
     return np.array(chosen)
 
 
-def _columns(example: Example) -> dict[str, Any]:
-    others = (
-        {name: cell for name, cell in example.items() if not isinstance(cell, list)}
-        if isinstance(example, dict)
-        else {}
-    )
-    return others | {"text": content_of(example)}
+def _columns_of(example: Example) -> Row:
+    """Return an example's text, and any other cells that it has for the whole text."""
+    cells = example if isinstance(example, dict) else {}
+    return {name: cell for name, cell in cells.items() if not isinstance(cell, list)} | {"text": content_of(example)}
+
+
+def _as_cell(answer: object) -> object:
+    return sorted(answer) if isinstance(answer, frozenset) else answer
+
+
+def _with_suggestion(row: Row, answer: object, probability: float, status: Status) -> Row:
+    """Add a row's last columns. With no evidence, the model suggests nothing."""
+    has_evidence = status is Status.OK
+    return row | {
+        "suggested": _as_cell(answer) if has_evidence else None,
+        unused_name("probability", row): round(probability, 4) if has_evidence else None,
+        unused_name("status", row): status,
+    }

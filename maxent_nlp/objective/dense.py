@@ -10,27 +10,33 @@ from maxent_nlp.runtime.arrays import Floats
 _ROWS_AT_ONCE = 2_048  # so that a stretch is still in the processor's cache for its second product
 
 
-class VectorObjective:
-    """loss = -Σ_n Σ_y targets[n, y] · log softmax(x_n W)[y]. A row's weight is in its targets."""
+class DenseObjective:
+    """The summed loss of a model on dense rows: -Σ_n Σ_y targets[n, y] · log softmax(x_n W)[y].
+
+    A row's weight is in its targets.
+    """
 
     def __init__(self, vectors: Floats, targets: Floats, l2: float) -> None:
         self._vectors, self._targets = vectors, targets
         self.penalty = Penalty(WeightLayout.dense(vectors.shape[1], targets.shape[1]), l2)
 
     def loss_gradient(self, weights: Floats) -> tuple[float, Floats]:
+        """Return the penalised loss and its gradient. The weights are a flat (n_columns, n_labels) table."""
         table = np.ascontiguousarray(weights.reshape(self._vectors.shape[1], -1).T, self._vectors.dtype)
         loss, gradient = 0.0, np.zeros(table.shape)
         for start in range(0, len(self._vectors), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
-            scores, targets = table @ self._vectors[rows].T, self._targets[rows].T  # labels first: faster to reduce
+            scores = table @ self._vectors[rows].T  # with labels first, which is faster to reduce over
+            targets = self._targets[rows].T
             scores -= scores.max(axis=0)
-            shares, row_weights = np.exp(scores), targets.sum(axis=0)
-            totals = shares.sum(axis=0)
+            row_weights = targets.sum(axis=0)
+            exponentials = np.exp(scores)
+            totals = exponentials.sum(axis=0)
             loss += float((row_weights * np.log(totals)).sum(dtype=float) - (targets * scores).sum(dtype=float))
-            gradient += (shares * (row_weights / totals) - targets) @ self._vectors[rows]
+            gradient += (exponentials * (row_weights / totals) - targets) @ self._vectors[rows]
         return self.penalty.apply(weights, loss, gradient.T.ravel())
 
     def preconditioner(self) -> Preconditioner:
-        """Diagonal, which is nearly exact for principal components."""
+        """Return a diagonal preconditioner, which is nearly exact for principal components."""
         squares = np.einsum("nd,nd,n->d", self._vectors, self._vectors, self._targets.sum(axis=1)).astype(float)
         return Preconditioner(self.penalty, squares.repeat(self._targets.shape[1]) / self._targets.shape[1])

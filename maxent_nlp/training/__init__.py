@@ -1,1 +1,1 @@
-"""From a Dataset and templates to a Model. `pipeline.fit` is the one way."""
+"""From labelled examples to a trained model. Begin with `fit` in pipeline.py."""

@@ -19,45 +19,59 @@ CHECKPOINT_SECONDS = 30.0
 
 
 class Checkpoint:
-    """Stands in for `trainers.registry.train`. The same corpus and settings ask for the same fits in the same order."""
+    """A stand-in for `trainers.registry.train` that keeps each fit in a folder.
+
+    The same corpus and settings ask for the same fits in the same order, so a fit is known by its number.
+    """
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._calls = folder, 0
+        self._folder = folder
+        self._n_calls = 0
 
-    def __call__(self, objective: Objective, name: str, **how: Any) -> Fit:
-        self._calls += 1
-        finished, running = (self._folder / f"fit-{self._calls}.{stage}" for stage in ("finished", "running"))
-        if finished.exists():
-            return _read(finished)
+    def __call__(
+        self,
+        objective: Objective,
+        name: str,
+        *,
+        max_iter: int | None = None,
+        tol: float | None = None,
+        start: Fit | None = None,
+        certify: bool = True,
+    ) -> Fit:
+        self._n_calls += 1
+        finished_path = self._folder / f"fit-{self._n_calls}.finished"
+        running_path = self._folder / f"fit-{self._n_calls}.running"
+        if finished_path.exists():
+            return _read(finished_path)
         earlier: list[Record] = []
-        if running.exists():
-            how["start"] = _read(running)
-            earlier = how["start"].history
-            if how.get("max_iter"):
-                how["max_iter"] = max(how["max_iter"] - len(earlier), 1)
+        if running_path.exists():
+            start = _read(running_path)
+            earlier = start.history
+            if max_iter:
+                max_iter = max(max_iter - len(earlier), 1)
         saved_at = time.monotonic()
 
-        def continued(fit: Fit) -> Fit:
+        def with_earlier_history(fit: Fit) -> Fit:
             later = [replace(record, iteration=record.iteration + len(earlier)) for record in fit.history]
             return replace(fit, history=earlier + later)
 
-        def checkpoint(fit_so_far: Callable[[], Fit]) -> None:
+        def save_if_due(fit_so_far: Callable[[], Fit]) -> None:
             nonlocal saved_at
             if time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
-                _write(running, continued(fit_so_far()))
+                _write(running_path, with_earlier_history(fit_so_far()))
                 saved_at = time.monotonic()
 
-        how["on_iteration"] = checkpoint
         release_freed()
-        fit = continued(train(objective, name, **how))
+        fit = train(objective, name, max_iter=max_iter, tol=tol, start=start, on_iteration=save_if_due, certify=certify)
+        fit = with_earlier_history(fit)
         release_freed()
-        _write(finished, fit)
-        running.unlink(missing_ok=True)
+        _write(finished_path, fit)
+        running_path.unlink(missing_ok=True)
         return fit
 
 
 def _write(path: Path, fit: Fit) -> None:
-    facts = to_json([fit.stopped, bool(fit.converged), [*map(astuple, fit.history)]])
+    facts = to_json([fit.stopped, bool(fit.converged), [astuple(record) for record in fit.history]])
     arrays: dict[str, Any] = {"facts": np.frombuffer(facts, np.uint8), "weights": fit.weights}
     if fit.state is not None:
         arrays["state"] = fit.state

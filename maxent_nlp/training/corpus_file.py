@@ -1,4 +1,4 @@
-"""Training on a file: in memory if the corpus fits, else from disk or on a Dask cluster. The input is read once."""
+"""Opening a corpus for training: whole if it fits in memory, and else in chunks. The input is read only once."""
 
 import os
 from collections import Counter, deque
@@ -23,6 +23,7 @@ from maxent_nlp.training.budget import LEAST_BUDGET, entries_per_character, in_m
 from maxent_nlp.training.options import Options
 
 _IN_MEMORY_SHARE = 0.7  # of the spare memory; the rest is for the weights
+_CHARACTERS_PER_ROW = 8  # what an example costs apart from its text, in characters
 
 
 @dataclass(frozen=True)
@@ -30,28 +31,29 @@ class CorpusFile:
     """A corpus to train on, how to read it, and where to train."""
 
     path: Paths
-    reading: dict[str, Any]
+    reading: dict[str, Any]  # keywords for `read_corpus`
     dev: PathLike | Labelled | None = None
-    scheduler: Any = None  # an address, or a Dask client
-    note: Callable[[str], object] = lambda message: None
+    scheduler: object = None  # an address, or a Dask client
+    note: Callable[[str], object] = lambda message: None  # receives the notes for the user
 
     @property
     def paths(self) -> list[PathLike]:
         return [self.path] if isinstance(self.path, str | os.PathLike) else list(self.path)
 
     def read_dev(self, corpus: Corpus, labels: Collection[Label]) -> Labelled | None:
+        """Return the dev examples. A file of them is read in the same way as the corpus, which has these labels."""
         if self.dev is None or isinstance(self.dev, Corpus | tuple):
             return self.dev
-        known = {*self.reading.get("known_labels", ()), *labels}
+        known_labels = {*self.reading.get("known_labels", ()), *labels}
         reading: dict[str, Any] = self.reading | {
             "task": corpus.schema.task,
-            "known_labels": known,
+            "known_labels": known_labels,
             "remembered": corpus.schema.to_saved(),
         }
         return read_corpus(self.dev, **reading)
 
     def open(self, file: TemplateFile | None, options: Options) -> Corpus | Iterator[Corpus]:
-        """The whole corpus if it is best trained on in memory, or else its chunks."""
+        """Return the whole corpus if it is best trained on in memory, or else its chunks."""
         if self.scheduler is None and is_surely_small(self.paths):
             return read_corpus(self.path, **self.reading)
         chunks = read_parts(self.path, **self.reading)
@@ -59,7 +61,9 @@ class CorpusFile:
         file = file or templates_for(None, Dataset.of(first.part(0, 1000)))
         if first.task == "classify":
             options.choose_trainer(file, distributed=self.scheduler is not None)
-        head, is_whole = _read_while_it_fits(chain([first], chunks), file, budget if self.scheduler is None else 0)
+        budget_here = budget if self.scheduler is None else 0  # a cluster always gets chunks
+        head, is_whole = _read_while_it_fits(chain([first], chunks), file, budget_here)
+        # Each chunk leaves the queue as it is passed on, so that it can be freed.
         chunks = chain((head.popleft() for _ in range(len(head))), chunks)
         if is_whole:
             return join_parts(self.path, chunks)
@@ -72,14 +76,15 @@ class CorpusFile:
 
 
 def _read_while_it_fits(chunks: Iterator[Corpus], file: TemplateFile, budget: int) -> tuple[deque[Corpus], bool]:
-    """The first chunks, and whether they are the whole corpus and fit."""
+    """Read chunks until they would not fit in the budget. Return them, and whether they are the whole corpus."""
     head: deque[Corpus] = deque()
     labels: Counter[Label] = Counter()
-    density, characters, n_rows = entries_per_character(file), 0, 0
+    density = entries_per_character(file)
+    characters = n_rows = 0
     for chunk in chunks:
         head.append(chunk)
         labels.update(count_labels(chunk.labels))
-        characters += sum(map(length_of, chunk.texts)) + 8 * len(chunk)
+        characters += sum(map(length_of, chunk.texts)) + _CHARACTERS_PER_ROW * len(chunk)
         n_rows += len(chunk)
         # Labels that are nearly all unique will be refused anyway.
         needed = in_memory_bytes(density, characters, n_rows, min(len(labels), n_rows // 10))

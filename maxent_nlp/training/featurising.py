@@ -1,67 +1,87 @@
-"""Features for the parts of a Dataset, with the one guard that keeps a held-out part from shaping its own features."""
+"""The stage that finds features. It has the one guard that keeps validation examples from shaping their features."""
 
 import operator
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
 
-from maxent_nlp.configuring.extractors import compile_for
 from maxent_nlp.data.dataset import Dataset
-from maxent_nlp.errors import TrainingError
 from maxent_nlp.features.extractor import Extractor
 from maxent_nlp.features.spec import FeatureSpec, Growth
 from maxent_nlp.store.protocol import Part, Shards
-from maxent_nlp.templates.schema import TemplateFile
-from maxent_nlp.training.problems.protocol import Job
-
-# A feature that a small batch holds once would never reach its `min_count`, however many batches held it.
-_SMALL_BATCH = 2_000
-_SMALL_BATCH_OF_A_NEW_LABEL = 100  # more would be learned by heart, and not by what sets them apart from old labels
+from maxent_nlp.training.splits import TrainValidationSplit
+from maxent_nlp.training.tasks.base import Task
 
 
-class Split(NamedTuple):
+class FeatureSplit(NamedTuple):
+    """The two sides of a split as feature matrices."""
+
     spec: FeatureSpec
     training: Shards
-    held_out: Shards
+    validation: Shards
+    is_dev: bool  # the final fit is on `training` alone
+    has_final_columns: bool = True  # `spec` is that of the final fit, which can then go on from a trial's weights
 
 
-class Featurised:
-    """All the parts are featurised once, together. Of several, the last has no say in a table's buckets."""
+class Features(NamedTuple):
+    """The feature matrices of a fit."""
 
-    def __init__(self, file: TemplateFile, parts: Sequence[Part], job: Job) -> None:
-        self._file, self._parts, self._store = file, parts, job.store
-        if job.base is None:
-            self._extractor, growth = self._compile(but=max(len(parts) - 1, 1)), None
-        else:
-            self._extractor, growth = _continuing(job, parts[0].head())
-        self.spec, self._shards = job.store.fit_transform(self._extractor, parts, growth)
-        self.shards: Shards = reduce(operator.add, self._shards)
+    spec: FeatureSpec
+    shards: Shards  # of all the examples of the final fit
+    split: FeatureSplit | None  # None if nothing is to be validated
 
-    def holding_out(self, number: int) -> Split:
-        """Priors count only the training shards they are given. What the features themselves measure is done here."""
-        extractor = (
-            self._compile(number) if self._file.is_automatic and number < len(self._parts) - 1 else self._extractor
-        )
+
+def featurise(task: Task, split: TrainValidationSplit) -> Features:
+    """Build the vocabulary, and turn the examples into sparse matrices."""
+    has_validation = len(split.validation) > 0
+    if split.is_dev:
+        parts = FeaturisedParts(task, [split.training])
+        feature_split = parts.with_dev(split.validation) if has_validation else None
+    else:
+        parts = FeaturisedParts(task, [split.training, split.validation])
+        wants_validation = task.needs_validation or task.job.options.estimate
+        feature_split = parts.holding_out(1) if has_validation and wants_validation else None
+    return Features(parts.spec, parts.shards, feature_split)
+
+
+class FeaturisedParts:
+    """The parts of a corpus, featurised once and together, so that any one of them can then be held out cheaply."""
+
+    def __init__(self, task: Task, parts: Sequence[Part]) -> None:
+        self._task, self._parts, self._store = task, parts, task.job.store
+        # The last of several parts is for validation, so a table's bucket edges are computed without it.
+        self._last = max(len(parts) - 1, 1)
+        self._extractor, growth = self._extractor_without(self._last)
+        self.spec, self._shards_by_part = self._store.fit_transform(self._extractor, parts, growth)
+        self.shards = _joined(self._shards_by_part)
+
+    def holding_out(self, number: int) -> FeatureSplit:
+        """Return the split that validates on this part.
+
+        Priors count only the shards that they are given, so the matrices can usually be shared. They are made again
+        if the features themselves measure the examples, as bucket edges and `freq(…)` do.
+        """
+        extractor = self._extractor
+        if self._task.file.is_automatic and number != self._last:
+            extractor, _ = self._extractor_without(number)
         if not extractor.counted_values and extractor.config.file == self._extractor.config.file:
-            others = [*self._shards[:number], *self._shards[number + 1 :]]
-            return Split(self.spec, reduce(operator.add, others), self._shards[number])
-        spec, shards = self._store.fit_transform(extractor, [*self._parts[:number], *self._parts[number + 1 :]])
-        return Split(spec, reduce(operator.add, shards), self._store.transform(spec, self._parts[number].head()))
+            training = _joined([shards for part, shards in enumerate(self._shards_by_part) if part != number])
+            return FeatureSplit(self.spec, training, self._shards_by_part[number], is_dev=False)
+        spec, training_by_part = self._store.fit_transform(extractor, self._parts_without(number))
+        validation = self._store.transform(spec, self._parts[number].head())
+        return FeatureSplit(spec, _joined(training_by_part), validation, is_dev=False, has_final_columns=False)
 
-    def with_dev(self, dev: Dataset) -> Split:
-        return Split(self.spec, self.shards, self._store.transform(self.spec, dev))
+    def with_dev(self, dev: Dataset) -> FeatureSplit:
+        """Return the split that trains on all the parts, and validates on further examples."""
+        return FeatureSplit(self.spec, self.shards, self._store.transform(self.spec, dev), is_dev=True)
 
-    def _compile(self, but: int) -> Extractor:
-        return compile_for(self._file, Dataset.join([part.head() for n, part in enumerate(self._parts) if n != but]))
+    def _parts_without(self, number: int) -> list[Part]:
+        return [*self._parts[:number], *self._parts[number + 1 :]]
+
+    def _extractor_without(self, number: int) -> tuple[Extractor, Growth | None]:
+        training = Dataset.join([part.head() for part in self._parts_without(number)])
+        return self._task.job.start.extractor(self._task.file, training)
 
 
-def _continuing(job: Job, data: Dataset) -> tuple[Extractor, Growth]:
-    assert job.base is not None
-    old = job.base.spec
-    extractor = Extractor(replace(old.config, labels=tuple(map(str, job.classes))), old.tokenize)
-    before, after = ([(b.template, b.condition, b.is_plain) for b in own] for own in (old.blocks, extractor.blocks))
-    if before != after:
-        raise TrainingError("The new labels change what the rules about y mean. Train on all the examples instead.")
-    is_small = len(data.targets) <= (_SMALL_BATCH if job.classes == job.base.classes else _SMALL_BATCH_OF_A_NEW_LABEL)
-    return extractor, Growth(old.vocabulary, keeps_rare=is_small)
+def _joined(shards_by_part: Sequence[Shards]) -> Shards:
+    return reduce(operator.add, shards_by_part)

@@ -1,11 +1,10 @@
-"""The pipeline with its examples and shards in files. Each stage leaves files from which a later run resumes."""
+"""Training with the examples and shards in files. Each stage leaves files from which a later run resumes."""
 
 import hashlib
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain
-from typing import Any
 
 from maxent_nlp import __version__
 from maxent_nlp.configuring.sources import templates_for
@@ -15,7 +14,6 @@ from maxent_nlp.runtime import kernels
 from maxent_nlp.runtime.memory import MB, allowed_bytes
 from maxent_nlp.store.cluster import Cluster, connect
 from maxent_nlp.store.disk import OnDisk
-from maxent_nlp.store.in_memory import InMemory
 from maxent_nlp.store.spill import spill
 from maxent_nlp.store.workspace import corpus_identity, has_saved_work, to_json, work_folder
 from maxent_nlp.templates import serialize
@@ -24,52 +22,53 @@ from maxent_nlp.training.budget import plan_for
 from maxent_nlp.training.checkpoint import Checkpoint
 from maxent_nlp.training.corpus_file import CorpusFile
 from maxent_nlp.training.options import Options
-from maxent_nlp.training.pipeline import Trained, fit, make_task
-from maxent_nlp.training.problems.protocol import Job
+from maxent_nlp.training.pipeline import Trained, fit
+from maxent_nlp.training.tasks import make_task
 
 
 def fit_from_disk(
     source: CorpusFile, chunks: Iterator[Corpus], file: TemplateFile | None, options: Options, tagging: bool | None
 ) -> Trained:
-    first, is_remote = next(chunks), source.scheduler is not None
+    """Train on a corpus that comes in chunks, on this machine or on the source's cluster."""
+    first = next(chunks)
     file = templates_for(file, Dataset.of(first, tagging=tagging))
+    is_remote = source.scheduler is not None
     kernels.expect(kernels.ALWAYS_COMPILED)
     with ExitStack() as stack:
         client = stack.enter_context(connect(source.scheduler)) if is_remote else None
         folder = stack.enter_context(work_folder(_identity(source, file, options)))
-        verb, where = (
-            "Resuming" if has_saved_work(folder) else "Training",
-            "on the cluster" if is_remote else "from disk",
-        )
-        source.note(f"{verb} {where} within {allowed_bytes() / MB:,.0f} MB, in {folder}")
+        verb = "Resuming" if has_saved_work(folder) else "Training"
+        place = "on the cluster" if is_remote else "from disk"
+        source.note(f"{verb} {place} within {allowed_bytes() / MB:,.0f} MB, in {folder}")
         data = spill(first, chain([first], chunks), folder)
         source.note(f"{first.name}: {len(data.weights):,} examples, {len(data.classes):,} labels ({first.description})")
 
-        task = make_task(data, file, Job(data.classes, options, InMemory()))
-        usual = options.choose_trainer(file, distributed=is_remote, sequences=task.has_sequences)
-        trainer, plan = plan_for(
-            file, options, usual, int(data.lengths.sum()), 2 if task.n_problems > 1 else len(data.classes)
-        )
-        if trainer != usual:
+        task = make_task(data, file, options)
+        usual_trainer = options.choose_trainer(file, distributed=is_remote, sequences=task.has_sequences)
+        labels_per_problem = 2 if task.n_problems > 1 else len(data.classes)
+        trainer, plan = plan_for(file, options, usual_trainer, int(data.lengths.sum()), labels_per_problem)
+        if trainer != usual_trainer:
             source.note(f"Training with {trainer}, which is slower but keeps nothing in memory for each example")
             options = replace(options, trainer=trainer, sequence_model="memm" if data.kind == "tagging" else None)
-        store = Cluster(client, folder, plan) if is_remote else OnDisk(folder, plan)
+
+        store = OnDisk(folder, plan) if client is None else Cluster(client, folder, plan)
         dev = source.read_dev(first, data.classes)
-        held = None if dev is None else Dataset.like(data, dev)
-        trained = fit(replace(data, plan=plan), file, options, held, store=store, run=Checkpoint(folder))
+        dev_data = None if dev is None else Dataset.like(data, dev)
+        trained = fit(replace(data, plan=plan), file, options, dev_data, store=store, run_trainer=Checkpoint(folder))
         source.note(f"{trained.model.spec.n_columns:,} features; the memory allowed has room for {plan.most_columns:,}")
         return trained
 
 
-def _identity(source: CorpusFile, file: TemplateFile, options: Options) -> list[Any] | None:
-    """All that the model depends on; None if the input cannot be recognised again."""
-    dev: Any = source.dev
-    if dev is None or isinstance(dev, Corpus | tuple):
-        dev = hashlib.sha256(to_json([[*side] for side in dev or ()])).hexdigest()
+def _identity(source: CorpusFile, file: TemplateFile, options: Options) -> list[object] | None:
+    """Return all that the model depends on, or None if the input could not be recognised again, as a pipe cannot."""
+    dev_identity: object
+    if source.dev is None or isinstance(source.dev, Corpus | tuple):
+        columns = [list(column) for column in source.dev or ()]
+        dev_identity = hashlib.sha256(to_json(columns)).hexdigest()
     else:
-        dev = corpus_identity(dev)
-    corpus = [*map(corpus_identity, source.paths)]
-    if None in corpus or dev is None:
+        dev_identity = corpus_identity(source.dev)
+    corpus_identities = [corpus_identity(path) for path in source.paths]
+    if None in corpus_identities or dev_identity is None:
         return None
     settings = serialize.to_data(file), repr(options), allowed_bytes(), source.scheduler is not None
-    return [__version__, corpus, dev, source.reading, *settings]
+    return [__version__, corpus_identities, dev_identity, source.reading, *settings]

@@ -1,4 +1,7 @@
-"""Splits that are stratified, keep copies and near-copies on one side, and do not depend on the examples' order."""
+"""The stage that splits the examples.
+
+A split is stratified, keeps copies and near-copies on one side, and does not depend on the order of the examples.
+"""
 
 from typing import NamedTuple
 
@@ -11,62 +14,103 @@ from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.store.protocol import Data, Part
 from maxent_nlp.text.examples import is_feature_row
+from maxent_nlp.training.tasks.base import Task
 
 MOST_HELD_OUT = 5_000
 _LEAST_TO_HALVE = 20  # examples
 
 
 class TrainValidationSplit(NamedTuple):
+    """The examples that weights are fitted to, and those that choose hyperparameters and give the estimate."""
+
     training: Part
-    held_out: Dataset  # it may be empty
-    groups: Ints  # of the held-out examples: copies share one
-    is_dev: bool  # then the held-out side is never trained on
+    validation: Dataset  # the user's dev examples, or a held-out part of the corpus; it may be empty
+    groups: Ints  # of the validation examples: copies share one
+    is_dev: bool  # dev examples are never trained on, while a held-out part joins the final fit
+
+    def with_more_training(self, examples: Dataset) -> "TrainValidationSplit":
+        """Return the split with these examples shuffled into its training side."""
+        return self._replace(training=hold_out(Dataset.join([self.training.head(), examples]), 0).training)
 
 
-def hold_out(data: Data, share: float, dev: Dataset | None = None) -> TrainValidationSplit:
-    """Hold out `dev`, or else about `share` of each label. Examples of weight 0 are on neither side."""
-    sketch = data.sketch()
-    if dev is not None:
-        dev, groups = _without_copies(dev, sketch)
-        return TrainValidationSplit(
-            data.split(_shuffled(data, sketch.fingerprints), np.zeros(0, int))[0], dev, groups, True
-        )
-    groups = sketch.groups() if share else sketch.fingerprints
-    order = _shuffled(data, sketch.fingerprints)
-    is_held = np.zeros(len(order), bool)
+def split_data(task: Task, dev: Dataset | None, may_hold_out: bool = True) -> TrainValidationSplit:
+    """Split a task's examples for validation, unless `dev` serves for that.
+
+    They are split even if nothing needs validating, so that asking for an estimate changes neither the order of the
+    rows nor a table's buckets, and so leaves the model as it is.
+    """
+    data = task.data
+    if dev is None:
+        holds_out = may_hold_out and not task.job.start.is_warm
+        return hold_out(data, task.held_out_share if holds_out else 0)
+    if len(dev.classes) > len(data.classes) and data.kind != "tagging":
+        raise CorpusError(f"The dev examples have the label {dev.classes[-1]!r}, which no training example has.")
+    signatures = data.sketch()
+    dev, groups = _without_copies(dev, signatures)
+    training, _ = data.split(_shuffled(data, signatures.fingerprints), np.zeros(0, int))
+    return TrainValidationSplit(training, dev, groups, is_dev=True)
+
+
+def hold_out(data: Data, share: float) -> TrainValidationSplit:
+    """Hold out about `share` of each label. Examples of weight 0 are on neither side."""
+    signatures = data.sketch()
+    groups = signatures.groups() if share else signatures.fingerprints
+    order = _shuffled(data, signatures.fingerprints)
+    is_held_out = np.zeros(len(order), bool)
     if share and len(order):
-        places = quantiles(groups[order], data.strata[order])
-        is_held = places > 1 - min(share, MOST_HELD_OUT / len(order))
-        if not is_held.any() and len(order) >= _LEAST_TO_HALVE:  # no label has more than two texts
-            is_held = places > 0.5
-        is_held &= not is_held.all()
-    return TrainValidationSplit(*data.split(order[~is_held], order[is_held]), groups[order[is_held]], False)
+        quantiles = stratified_quantiles(groups[order], data.strata[order])
+        is_held_out = quantiles > 1 - min(share, MOST_HELD_OUT / len(order))
+        if not is_held_out.any() and len(order) >= _LEAST_TO_HALVE:  # no label has more than two texts
+            is_held_out = quantiles > 0.5
+        if is_held_out.all():
+            is_held_out[:] = False
+    training, validation = data.split(order[~is_held_out], order[is_held_out])
+    return TrainValidationSplit(training, validation, groups[order[is_held_out]], is_dev=False)
 
 
 def split_into_folds(data: Dataset, n_folds: int) -> tuple[list[Dataset], Ints]:
-    """The folds, and the group of each of their examples, end to end."""
+    """Return the folds, and the group of copies of each of their examples, end to end."""
     if not isinstance(n_folds, int) or n_folds < 2:
         raise CorpusError(f"Cross-validation needs at least 2 folds, not {n_folds!r}.")
-    sketch = data.sketch()
-    order = _shuffled(data, sketch.fingerprints)
-    groups = sketch.groups()[order]
-    folds = (quantiles(groups, data.strata[order]) * min(n_folds, len(order) + 1)).astype(int)
+    signatures = data.sketch()
+    order = _shuffled(data, signatures.fingerprints)
+    groups = signatures.groups()[order]
+    folds = (stratified_quantiles(groups, data.strata[order]) * min(n_folds, len(order) + 1)).astype(int)
     if len(np.unique(folds)) < n_folds:
         raise CorpusError(f"There are too few distinct examples of each label to make {n_folds} folds.")
-    return [data.take(order[folds == n]) for n in range(n_folds)], groups[folds.argsort(kind="stable")]
+    return [data.take(order[folds == fold]) for fold in range(n_folds)], groups[folds.argsort(kind="stable")]
+
+
+def stratified_quantiles(groups: Ints, targets: Ints) -> Floats:
+    """Give each example a number in (0, 1) that is spread evenly within each label, and equal within a group."""
+    order = np.lexsort((targets, groups))
+    starts_group = np.diff(groups[order], prepend=-1) != 0
+    group_numbers = np.empty(len(groups), np.int64)
+    group_numbers[order] = np.cumsum(starts_group) - 1
+    group_labels = targets[order[starts_group]]  # a text whose copies have several labels goes with the first
+    groups_per_label = np.bincount(group_labels)
+    ranks = np.empty(len(group_labels))
+    ranks[np.argsort(group_labels, kind="stable")] = np.arange(len(group_labels))
+    ranks_within_label = ranks - offsets(groups_per_label)[group_labels]
+    return ((ranks_within_label + 0.5) / groups_per_label[group_labels])[group_numbers]
 
 
 def _shuffled(data: Data, fingerprints: Ints) -> Ints:
-    """The examples that count, in an order that is the same however the corpus was sorted."""
+    """Return the numbers of the examples that count, in an order that is the same however the corpus was sorted."""
     order = np.lexsort((data.strata, fingerprints))
     return order[(data.weights * data.lengths)[order] > 0]
 
 
 def _without_copies(dev: Dataset, training: MinHashSignatures) -> tuple[Dataset, Ints]:
-    """Less the texts that training has too. Rows of a table may be equal by chance, so they all stay."""
+    """Drop the dev texts that training has too, and return the others with their groups.
+
+    Rows of a table may be equal by chance, so they all stay.
+    """
     n_training = len(training.fingerprints)
     groups = MinHashSignatures.join([training, dev.sketch()]).groups()
-    is_copy = np.isin(groups[n_training:], groups[:n_training]) & ~np.array([*map(is_feature_row, dev.examples)], bool)
+    training_groups, dev_groups = groups[:n_training], groups[n_training:]
+    is_text = np.array([not is_feature_row(example) for example in dev.examples], bool)
+    is_copy = np.isin(dev_groups, training_groups) & is_text
     if len(dev) and is_copy.all():
         raise CorpusError("Every dev example is also a training example, or nearly. Give other examples, or no dev.")
     if is_copy.any():
@@ -74,17 +118,4 @@ def _without_copies(dev: Dataset, training: MinHashSignatures) -> tuple[Dataset,
             f"Left out {is_copy.sum():,} of {len(dev):,} dev examples: the training examples have them too, or nearly."
         )
     kept = np.flatnonzero(~is_copy & (dev.weights * dev.lengths > 0))
-    return dev.take(kept), groups[n_training:][kept]
-
-
-def quantiles(groups: Ints, targets: Ints) -> Floats:
-    """For each example, a number in (0, 1) that is spread evenly within each label and equal within a group."""
-    order = np.lexsort((targets, groups))
-    is_first = np.diff(groups[order], prepend=-1) != 0
-    numbers = np.empty(len(groups), np.int64)
-    numbers[order] = np.cumsum(is_first) - 1
-    labels = targets[order[is_first]]  # a text that has several labels goes with the first
-    sizes = np.bincount(labels)
-    ranks = np.empty(len(labels))
-    ranks[np.argsort(labels, kind="stable")] = np.arange(len(labels))
-    return ((ranks - offsets(sizes)[labels] + 0.5) / sizes[labels])[numbers]
+    return dev.take(kept), dev_groups[kept]

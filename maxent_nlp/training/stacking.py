@@ -1,110 +1,135 @@
-"""Adding an encoder to a problem: weights for its vectors, its share beside the templates, and when to ask it."""
+"""The stage that stacks a pretrained encoder on the templates.
 
+The encoder's head is fitted apart from the templates' weights. Validation examples then choose the share of each in
+the score, and the confidence above which a classifier does without the encoder.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.encoders.files import EncoderId
 from maxent_nlp.encoders.head import EncoderHead, confidence
 from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.runtime.memory import allowed_bytes, spare_bytes
-from maxent_nlp.store.protocol import Part, Shards, Store
+from maxent_nlp.store.protocol import Shards
 from maxent_nlp.store.shard import Shard
-from maxent_nlp.templates.schema import TemplateFile
-from maxent_nlp.training.problems.dense import Block, best_shares, fit_blocks
-from maxent_nlp.training.problems.protocol import Prediction, Problem
+from maxent_nlp.training.encoder_head import best_shares, fit_head
+from maxent_nlp.training.featurising import Features
+from maxent_nlp.training.problems.dense import PrincipalComponents
+from maxent_nlp.training.problems.protocol import ValidationScores
+from maxent_nlp.training.solving import Solution
+from maxent_nlp.training.splits import TrainValidationSplit
+from maxent_nlp.training.tasks.base import Task
 
-MOST_ROWS = 250_000  # that the vectors' weights are fitted on; more teach so few weights little
-_BYTES_PER_NUMBER = 12  # as it came, its copies on the way, and as float32
+MOST_ROWS = 250_000  # that the head is fitted to; more would teach so few weights little
+_BYTES_PER_NUMBER = 12  # of a vector: as it came, its copies on the way, and as float32
 _USUAL_SHARES = np.array([0.4, 0.8])  # of the templates and of the encoder, when each alone is calibrated
-_THRESHOLDS = 0.9, 0.95, 0.98
-_LEAST_ROWS_TO_SKIP = 300  # held out
-_MOST_CHANGED = 0.002  # the share of held-out answers that not asking may cost
+_CONFIDENCE_THRESHOLDS = 0.9, 0.95, 0.98
+_LEAST_ROWS_FOR_A_THRESHOLD = 300  # of validation
+_MOST_ACCURACY_LOST = 0.002  # by doing without the encoder above the threshold
 
 
-class Blend(NamedTuple):
-    vectors: EncoderHead
-    outside_bias: float
-    prediction: Prediction | None  # for the held-out rows, by weights that never saw them
-    asked: float  # the share of them
+def stack_encoder(
+    task: Task,
+    split: TrainValidationSplit,
+    features: Features,
+    solutions: Iterator[Solution],
+    omitted: Collection[int] = (),
+) -> Iterator[Solution]:
+    """Add an encoder's head to each solution, if the templates have embeddings. `omitted` numbers some to leave out."""
+    kept = [number for number in range(len(task.file.embeddings)) if number not in omitted]
+    if not kept:
+        return solutions
+    return map(Stacking(task, split, features, kept).stack, solutions)
 
 
-class Vectors:
-    """Those of the training side, or of as much of it as is needed, and then of the held-out side."""
+class Stacking:
+    """The encoder's vectors for a split, which serve all of the task's problems."""
 
-    def __init__(self, file: TemplateFile, training: Part, held_out: Dataset, is_dev: bool) -> None:
+    def __init__(self, task: Task, split: TrainValidationSplit, features: Features, kept: list[int]) -> None:
         from maxent_nlp.encoders.embeddings import Embedder
 
-        assert file.settings.encoder is not None
-        self._is_tagging = held_out.kind == "tagging"
-        embed = Embedder(EncoderId(file.settings.encoder), file.embeddings, self._is_tagging)
-        head = training.head().examples
-        width = sum(block.shape[1] for block in embed(head[:8]))
-        most = min(MOST_ROWS, spare_bytes(allowed_bytes()) // (2 * width * _BYTES_PER_NUMBER))
-        sample = training.first_rows(most)
-        self.n_training, self._encoder, self._is_dev = len(sample.targets), embed.encoder.id, is_dev
-        self._blocks = [Block(block, self.n_training) for block in embed([*sample.examples, *held_out.examples])]
+        assert task.file.settings.encoder is not None
+        self._task, self._features, self._is_dev = task, features, split.is_dev
+        self._is_tagging = task.data.kind == "tagging"
+        embed = Embedder(EncoderId(task.file.settings.encoder), task.file.embeddings, self._is_tagging)
+        self._encoder = embed.encoder.id
+        width = sum(vectors.shape[1] for vectors in embed(split.training.head().examples[:8]))
+        rows_that_fit = spare_bytes(allowed_bytes()) // (2 * width * _BYTES_PER_NUMBER)
+        training = split.training.first_rows(min(MOST_ROWS, rows_that_fit))
+        self._n_training = len(training.targets)
+        vectors = embed([*training.examples, *split.validation.examples])
+        self._embeddings = [PrincipalComponents(vectors[number], self._n_training) for number in kept]
 
-    def blend(
-        self,
-        store: Store,
-        shards: tuple[Shards, Shards],
-        problem: Problem,
-        weights: Floats | None,
-        without: int | None = None,
-    ) -> Blend:
-        """`shards` are the training and held-out ones. `weights` are the templates', calibrated, from the first alone.
+    def stack(self, solution: Solution) -> Solution:
+        """Return the solution with a head for the encoder, and with validation scores that include it."""
+        split, n_labels = self._features.split, solution.problem.n_labels
+        training_shards = self._task.labelled(split.training if split else self._features.shards, solution.number)
+        validation_shards = self._task.labelled(split.validation, solution.number) if split else []
+        training_targets = self._target_table(training_shards, n_labels)[: self._n_training]
+        validation_targets = self._target_table(validation_shards, n_labels)
+        targets = np.vstack([training_targets, validation_targets])
+        head = fit_head(self._embeddings, targets, self._n_training, trains_on_validation=not self._is_dev)
 
-        `without` numbers a block to leave out.
-        """
-        training, held = (_targets(store, own, problem.n_labels) for own in shards)
-        targets = np.vstack([training[: self.n_training], held])
-        blocks = [block for n, block in enumerate(self._blocks) if n != without]
-        fits, shares = fit_blocks(blocks, targets, self.n_training, self.n_training if self._is_dev else len(targets))
-        (own_share, share), sure, bias, prediction, asked = _USUAL_SHARES, 1.0, 0.0, None, 1.0
-        if weights is not None:
-            predict, added = (
-                problem.predictor(shards[1], with_scores=True),
-                np.tensordot(shares, [fit.held_out for fit in fits], 1),
-            )
-            alone = predict(weights, None).scores
-            assert alone is not None
-            own_share, share = best_shares([alone, added], held, _USUAL_SHARES).tolist()
-            bias = problem.balance(own_share * weights, lambda own: problem.predictor(shards[1])(own, share * added))
-            prediction = predict(problem.balanced(own_share * weights, bias), share * added)
+        (template_share, encoder_share), outside_bias = _USUAL_SHARES, 0.0
+        threshold, call_rate, stacked = 1.0, 1.0, None
+        if solution.validated is not None:
+            trial, problem = solution.validated
+            assert problem is not None
+            alone = problem.predictor(validation_shards, with_scores=True)(trial.calibrated_weights)
+            assert alone.scores is not None
+            shares = best_shares([alone.scores, head.validation_scores], validation_targets, _USUAL_SHARES)
+            template_share, encoder_share = shares.tolist()
+            weights = template_share * trial.calibrated_weights
+            added = encoder_share * head.validation_scores
+            outside_bias = problem.tune_outside_bias(weights, problem.predictor(validation_shards, added=added))
+            predict = problem.predictor(validation_shards, with_scores=True, added=added)
+            stacked = predict(problem.with_outside_bias(weights, outside_bias))
             if not self._is_tagging:
-                sure, prediction, asked = _with_threshold(predict(weights, None), prediction)
-        final = [fit.weights * np.float32(share * own) for fit, own in zip(fits, shares, strict=True)]
-        return Blend(
-            EncoderHead(self._encoder, final, np.full(problem.n_labels, own_share), sure), bias, prediction, asked
+                threshold, call_rate, stacked = _skip_when_confident(alone, stacked)
+
+        hyperparameters = solution.hyperparameters._replace(outside_bias=outside_bias)
+        if self._is_tagging:  # a tagger always runs the encoder, so the templates' share can go into their weights
+            hyperparameters = hyperparameters._replace(calibration=hyperparameters.calibration * template_share)
+        encoder_head = EncoderHead(
+            self._encoder, head.scaled_weights(encoder_share), np.full(n_labels, template_share), threshold
+        )
+        return replace(
+            solution,
+            hyperparameters=hyperparameters,
+            validation=stacked,
+            encoder_head=encoder_head,
+            encoder_call_rate=call_rate,
         )
 
-
-def vectors_for(file: TemplateFile, training: Part, held_out: Dataset, is_dev: bool) -> Vectors | None:
-    return Vectors(file, training, held_out, is_dev) if file.embeddings else None
-
-
-def _targets(store: Store, shards: Shards, n_labels: int) -> Floats:
-    return np.vstack([np.zeros((0, n_labels), np.float32), *store.map(partial(_target_table, n_labels), shards)])
+    def _target_table(self, shards: Shards, n_labels: int) -> Floats:
+        """Return each row's target as a distribution, times the row's weight."""
+        by_shard = self._task.job.store.map(partial(_shard_targets, n_labels), shards)
+        return np.vstack([np.zeros((0, n_labels), np.float32), *by_shard])
 
 
-def _target_table(n_labels: int, shard: Shard) -> Floats:
+def _shard_targets(n_labels: int, shard: Shard) -> Floats:
     return shard.add_targets(np.zeros((len(shard.targets), n_labels), np.float32), shard.weights)
 
 
-def _with_threshold(alone: Prediction, blended: Prediction) -> tuple[float, Prediction, float]:
-    """The least confidence past which the templates alone do about as well; what that predicts; and the share asked."""
-    assert alone.scores is not None and blended.scores is not None
-    sureness = confidence(alone.scores, multi_label=False)
-    losses = (
-        ((blended.guessed == alone.targets) * 1.0 - (alone.guessed == alone.targets))
-        * alone.weights
-        / alone.weights.sum()
-    )
-    enough = _THRESHOLDS if len(sureness) >= _LEAST_ROWS_TO_SKIP else ()
-    sure = next((own for own in enough if losses[sureness > own].sum() <= _MOST_CHANGED), 1.0)
-    is_asked = sureness <= sure
-    scores = np.where(is_asked[:, None], blended.scores, alone.scores)
-    return sure, blended._replace(guessed=scores.argmax(axis=1), scores=scores), float(is_asked.mean())
+def _skip_when_confident(alone: ValidationScores, stacked: ValidationScores) -> tuple[float, float, ValidationScores]:
+    """Find the lowest confidence above which the templates alone do about as well as with the encoder.
+
+    Return that threshold, the share of rows that still need the encoder, and the scores that result.
+    """
+    assert alone.scores is not None and stacked.scores is not None
+    confidences = confidence(alone.scores, multi_label=False)
+    gains = (stacked.predicted == alone.targets) * 1.0 - (alone.predicted == alone.targets)  # by the encoder
+    accuracy_gains = gains * alone.row_weights / alone.row_weights.sum()
+    threshold = 1.0
+    if len(confidences) >= _LEAST_ROWS_FOR_A_THRESHOLD:
+        for candidate in _CONFIDENCE_THRESHOLDS:
+            if accuracy_gains[confidences > candidate].sum() <= _MOST_ACCURACY_LOST:
+                threshold = candidate
+                break
+    needs_encoder = confidences <= threshold
+    scores = np.where(needs_encoder[:, None], stacked.scores, alone.scores)
+    return threshold, float(needs_encoder.mean()), stacked._replace(predicted=scores.argmax(axis=1), scores=scores)

@@ -1,7 +1,8 @@
-"""What a template's author wrote that training never met."""
+"""Finding the templates and lexicon entries that no training example matched."""
 
 from collections import Counter
 
+from maxent_nlp.codegen.operands import Operand
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.runtime.arrays import Floats
@@ -10,39 +11,54 @@ from maxent_nlp.templates.schema import OPINIONS
 from maxent_nlp.text.word_lists import built_in_lexicons
 
 
-def unused_knowledge(spec: FeatureSpec, support: Floats) -> TrainingReport:
-    """From the number of training rows that hold each column."""
+def unused_report(spec: FeatureSpec, support: Floats) -> TrainingReport:
+    """Report each rule's support, and what went unused. `support` has the training rows that hold each column."""
+    file = spec.config.file
     rows: Counter[str] = Counter()
     for block, columns in spec.spans():
         rows[block.template.name] += int(support[columns].sum())
-    templates = spec.config.file.templates
-    had_corpus = support.any() or not any(template.prior for template in templates)  # only priors can do without one
-    unseen = _unseen_entries(spec) if had_corpus else {}
+    dead_templates: list[str] = []
+    unseen_entries: dict[str, list[str]] = {}
+    had_corpus = support.any() or not any(template.prior for template in file.templates)  # priors need no corpus
+    if had_corpus:
+        dead_templates = [
+            template.name for template in file.templates if not template.built_in and not rows[template.name]
+        ]
+        unseen_entries = _unseen_entries(spec)
     return {
-        "rule_support": {template.name: rows[template.name] for template in templates if not template.is_family},
-        "dead_templates": [t.name for t in templates if not t.built_in and not rows[t.name] and had_corpus],
-        "unseen_entries": unseen,
-        "dead_lexicons": [name for name in unseen if len(unseen[name]) == len(spec.config.file.lexicons[name])],
+        "rule_support": {template.name: rows[template.name] for template in file.templates if not template.is_family},
+        "dead_templates": dead_templates,
+        "unseen_entries": unseen_entries,
+        "dead_lexicons": [name for name, entries in unseen_entries.items() if len(entries) == len(file.lexicons[name])],
     }
 
 
 def _unseen_entries(spec: FeatureSpec) -> dict[str, list[str]]:
-    """By lexicon, the author's own entries with a word that no example had. Known only where examples were read."""
-    file, operands = spec.config.file, spec.extractor.operands
-    met = spec.extractor.has_read_a_corpus and operands.literals.met()
+    """Return, by lexicon, the user's entries that hold a word which no example had.
+
+    That is known only in the process that read the examples.
+    """
+    operands = spec.extractor.operands
+    if not spec.extractor.has_read_a_corpus or not operands.literals.met():
+        return {}
     unseen: dict[str, list[str]] = {}
-    tests = {
-        (node.container.name, operand.name): operand
-        for template in file.templates
-        for node in template.nodes()
-        if met and isinstance(node, tree.In) and isinstance(node.container, tree.Lexicon)
-        for operand in [operands.comparable(node.item)]
-    }
-    if met and any(set(OPINIONS) <= template.lexicon_names() for template in file.templates):
-        tests |= {(name, "word"): operands.of(tree.Slice("word", None, None)) for name in OPINIONS}
-    for (name, _), operand in tests.items():
+    for (name, _), operand in _lexicon_tests(spec).items():
         if name not in unseen:
             built_in = set(built_in_lexicons().get(name, ()))
-            unseen[name] = [entry for entry in file.lexicons[name] if entry not in built_in]
+            unseen[name] = [entry for entry in spec.config.file.lexicons[name] if entry not in built_in]
         unseen[name] = operands.never_met(operand, unseen[name])
     return {name: entries for name, entries in unseen.items() if entries}
+
+
+def _lexicon_tests(spec: FeatureSpec) -> dict[tuple[str, str], Operand]:
+    """Return each operand that the templates look up in a lexicon, by the names of the lexicon and the operand."""
+    templates, operands = spec.config.file.templates, spec.extractor.operands
+    tests = {}
+    for template in templates:
+        for node in template.nodes():
+            if isinstance(node, tree.In) and isinstance(node.container, tree.Lexicon):
+                operand = operands.comparable(node.item)
+                tests[node.container.name, operand.name] = operand
+    if any(set(OPINIONS) <= template.lexicon_names() for template in templates):  # as `valence[i]` does
+        tests |= {(name, "word"): operands.of(tree.Slice("word", None, None)) for name in OPINIONS}
+    return tests

@@ -31,7 +31,7 @@ CHANGES = {
     "--unlabelled": ["pool.txt"],
     "--teacher": [ENCODER, "--unlabelled", "pool.txt"],
 }
-REFUSED = {("multi-label", name) for name in ("report", "diff", "constraints", "ablate", "suggest", "review")}
+REFUSED = {("multi-label", name) for name in ("constraints", "suggest")}
 REFUSED |= {("crf", "constraints"), ("memm", "constraints")}
 
 
@@ -206,7 +206,7 @@ def test_a_command_works_or_is_refused(task, command, capsys):
     assert main(["train", "corpus", "-t", "word[i] == 'goal'", "-o", "weak"]) == 0
     capsys.readouterr()
     status, printed = main(command.split()), capsys.readouterr()
-    if (task, command.split()[0]) in REFUSED and "--unlabelled" not in command:
+    if (task, command.split()[0]) in REFUSED:
         assert status == 2 and "label" in printed.err.splitlines()[-1]
     else:
         assert status == 0

@@ -104,7 +104,7 @@ def test_the_shares_sum_to_the_score(model):
 def test_a_second_run_encodes_nothing_and_a_sure_text_is_not_encoded(model, monkeypatch):
     from dataclasses import replace
 
-    monkeypatch.setattr(torch_backend.TorchBackend, "vectors", None)
+    monkeypatch.setattr(torch_backend.TorchBackend, "encode", None)
     Classifier(encoder=NAME).cross_validate(*zip(*KNOWN, strict=True), folds=2)
     gated = Classifier().adopt(
         replace(model.model_, encoder_head=replace(model.model_.encoder_head, confidence_threshold=0.4))
@@ -223,9 +223,9 @@ def test_what_cannot_use_an_encoder_says_so(model):
 
 
 def test_the_dense_gradient_equals_finite_differences():
-    from maxent_nlp.objective.dense import VectorObjective
+    from maxent_nlp.objective.dense import DenseObjective
 
     rng = np.random.default_rng(0)
-    objective, weights = VectorObjective(rng.normal(size=(9, 4)), rng.random((9, 3)), 0.7), rng.normal(size=12)
+    objective, weights = DenseObjective(rng.normal(size=(9, 4)), rng.random((9, 3)), 0.7), rng.normal(size=12)
     losses = [[objective.loss_gradient(weights + sign * step)[0] for sign in (1, -1)] for step in np.eye(12) / 1e5]
     assert_allclose(objective.loss_gradient(weights)[1], np.subtract(*np.transpose(losses)) / 2e-5, atol=1e-6)

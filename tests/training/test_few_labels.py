@@ -72,7 +72,7 @@ def test_rules_alone_learn_from_a_pool(run):
 
 def test_a_pool_that_hurts_is_not_used(monkeypatch):
     monkeypatch.setattr(
-        "maxent_nlp.training.semi_supervised.pool.pseudo_labels",
+        "maxent_nlp.training.semi_supervised.pseudo_labeller.self_train",
         lambda s, d, pool, f: (np.arange(len(pool)), np.zeros(len(pool), np.int32)),
     )
     with pytest.warns(MaxentWarning, match="so it is not used"):

@@ -42,7 +42,7 @@ def test_near_copies_share_a_group_and_other_texts_do_not(edit, script):
 def test_splits_are_stratified_and_keep_copies_together():
     texts, labels = random_texts(1100), [0] * 1000 + [1] * 100
     data = Dataset.of(texts + [text.upper() for text in texts], labels * 2)
-    held = hold_out(data, 0.2).held_out
+    held = hold_out(data, 0.2).validation
     assert held.label_counts().tolist() == [400, 40] and len({text.lower() for text in held.examples}) == 220
     for fold in split_into_folds(data, 4)[0]:
         assert fold.label_counts().tolist() == [500, 50] and len({text.lower() for text in fold.examples}) == 275

@@ -8,12 +8,11 @@ from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.runtime.sparse import Matrix
 from maxent_nlp.store.in_memory import InMemory
 from maxent_nlp.store.shard import Shard
-from maxent_nlp.training.calibration import best_factor
-from maxent_nlp.training.featurising import Featurised
+from maxent_nlp.training.featurising import FeaturisedParts
 from maxent_nlp.training.options import Options
 from maxent_nlp.training.problems import statistics
-from maxent_nlp.training.problems.flat import FlatProblem
-from maxent_nlp.training.problems.protocol import Job
+from maxent_nlp.training.tasks import make_task
+from maxent_nlp.training.tuning import best_calibration
 
 
 @pytest.mark.parametrize("dense_limit", [0, 10**6])
@@ -27,14 +26,14 @@ def test_evidence_is_the_smoothed_divergence(monkeypatch, dense_limit):
     rows = np.bincount(y).astype(float)
     smoothed = x.T @ np.eye(4)[y] + statistics._SMOOTHING * rows / 60
     expected = rel_entr(smoothed / smoothed.sum(axis=1, keepdims=True), rows / 60).sum(axis=1)
-    counts = statistics.pair_counts(InMemory(), shards, 30, 4)
+    counts = statistics.count_pairs(InMemory(), shards, 30, 4)
     np.testing.assert_allclose(statistics.evidence(counts, x.sum(axis=0), rows), expected, atol=1e-12)
 
 
 def _problem(templates, data, **options):
-    job = Job(data.classes, Options(**options), InMemory())
-    features = Featurised(Templates.of(templates).file, [data], job)
-    return FlatProblem(features.spec, features.shards, job)
+    task = make_task(data, Templates.of(templates).file, Options(**options))
+    parts = FeaturisedParts(task, [data])
+    return task.problem(parts.spec, parts.shards, 0)
 
 
 def _layout(templates, copies=200, **options):
@@ -54,7 +53,7 @@ def test_naive_bayes_weights_are_smoothed_log_ratios(is_remote):
     shards = [Shard(Matrix.from_scipy(csr_matrix(x[n])), y[n], weights[n]) for n in np.split(np.arange(60), 3)]
     counts = (x.T * weights) @ np.eye(4)[y]
     expected = np.log((counts + 1 / 4) / (np.outer(counts.sum(axis=1), rows / 60) + 1 / 4))
-    found = statistics.naive_bayes(statistics.pair_counts(store, shards, 30, 4, by_weight=True), 30, rows)
+    found = statistics.naive_bayes(statistics.count_pairs(store, shards, 30, 4, by_weight=True), 30, rows)
     np.testing.assert_allclose(found, expected - expected.mean(axis=1, keepdims=True), atol=1e-5)
 
 
@@ -94,9 +93,9 @@ def test_other_priors_stay_centred_on_zero(settings, options):
 
 
 @pytest.mark.parametrize("true_factor", [0.1, 1, 5])
-def test_calibration_finds_the_best_factor(true_factor):
+def test_calibration_finds_the_best_calibration(true_factor):
     rng = np.random.default_rng(0)
     logits = rng.normal(size=(20_000, 3)) * 2
     targets, scores = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1), logits / true_factor
     peer = minimize_scalar(lambda t: -log_softmax(scores * t, axis=1)[np.arange(20_000), targets].sum(), (0.05, 1))
-    assert best_factor(scores, targets, np.ones(20_000)) == pytest.approx(peer.x, rel=0.02)
+    assert best_calibration(scores, targets, np.ones(20_000)) == pytest.approx(peer.x, rel=0.02)

@@ -1,7 +1,7 @@
-"""Which (column, label) pairs get a weight when there is no room for all, and the statistics that go with them."""
+"""Choosing which (column, label) pairs of a classifier get a weight, within the memory that is allowed."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -9,81 +9,132 @@ from typing import NamedTuple
 
 import numpy as np
 
+from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.counts import PairCounts
 from maxent_nlp.runtime.arrays import Bools, Floats, Ints
+from maxent_nlp.runtime.memory import COLUMN_BYTES, allowed_bytes, spare_bytes
 from maxent_nlp.runtime.sparse import kept_entries, offsets
 from maxent_nlp.store.blocks import column_counts
-from maxent_nlp.store.protocol import Store
+from maxent_nlp.store.protocol import Shards, Store
 from maxent_nlp.store.shard import Shard
-from maxent_nlp.training.problems.statistics import evidence, pair_counts
+from maxent_nlp.trainers.registry import TRAINERS, default_pairs
+from maxent_nlp.training.budget import LISTED_BYTES, RESIDENT_BYTES_PER_ENTRY, require_room
+from maxent_nlp.training.problems.priors import family_columns
+from maxent_nlp.training.problems.protocol import Job
+from maxent_nlp.training.problems.statistics import Totals, count_pairs, evidence
 
+_MOST_WEIGHTS_FOR_ALL_PAIRS = 250_000_000  # a gigabyte; past this, the user must ask for all pairs
 _COUNTING_BYTES_PER_PAIR = 100
 _LEAST_PAIRS_AT_ONCE = 1_000_000
 _MOST_PAIRS_PER_ENTRY = 300  # past this, a pass spends its time on common columns' chance meetings with labels
 _LEAST_SURPRISE = 2.0  # nats; a count about two standard deviations above chance
 
 
-class Survey(NamedTuple):
+class PairSelection(NamedTuple):
+    """The pairs that get weights, with the statistics that were counted on the way."""
+
+    pairs: str  # 'all', those 'observed' in training, or those 'selected' as furthest above chance
+    cells: tuple[Ints, Ints] | None  # (cell_starts, cell_labels) of the pairs, unless all get weights
     support: Floats  # the rows that hold each column
-    evidence: Floats
-    cells: tuple[Ints, Ints] | None  # (cell_starts, cell_labels) of the pairs kept
-    is_thinned: bool  # some observed pairs were left out
-    pairs: PairCounts | None  # all of them, if they were counted at once
+    evidence: Floats  # by column
+    pair_counts: PairCounts | None  # of every observed pair, if they could be counted in one go
 
 
-def survey(
-    store: Store, shards: Sequence[Shard], label_rows: Floats, is_family: Bools, room: int, most_pairs: float | None
-) -> Survey:
-    """Count pairs within `room` bytes, and list up to `most_pairs` of them. Rules keep all of theirs."""
-    n_columns, n_labels = len(is_family), len(label_rows)
-    at_once = max(room // _COUNTING_BYTES_PER_PAIR, _LEAST_PAIRS_AT_ONCE)
-    bounds = np.full(n_columns, n_labels)  # on each column's pairs
-    share, thins = 1.0, False
-    if n_columns * n_labels > min(at_once, most_pairs or at_once):
-        counts = column_counts(store.map, shards, n_columns)
-        bounds = np.minimum(counts, n_labels)
-        if most_pairs is not None and most_pairs < math.inf:
-            share = most_pairs / max(bounds.sum(), 1)
-            thins = bool(share < 1 or (counts * bounds).sum() > _MOST_PAIRS_PER_ENTRY * counts.sum())
-    support, evidences, sizes, labels = [], [], [], []
-    for span, part in _stretches(store, shards, bounds, at_once):
-        width = span.stop - span.start
-        pairs = pair_counts(store, part, width, n_labels)
-        support.append(np.bincount(pairs.columns, pairs.counts, width).astype(float, copy=False))
-        evidences.append(evidence(pairs, support[-1], label_rows) if len(pairs.labels) else np.zeros(width))
-        if most_pairs is not None:
-            kept: Bools | slice = slice(None)
-            if thins:
-                most = int(share * bounds[span].sum())
-                kept = _telling(pairs, support[-1], label_rows, most) | ~is_family[span][pairs.columns]
-            sizes.append(np.bincount(pairs.columns[kept], minlength=width))
-            labels.append(pairs.labels[kept])
-    cells = (offsets(np.concatenate(sizes)), np.concatenate(labels)) if sizes else None
-    return Survey(
-        np.concatenate(support), np.concatenate(evidences), cells, thins, pairs if len(support) == 1 else None
-    )
+def choose_pairs(spec: FeatureSpec, shards: Shards, job: Job, totals: Totals, trainer_name: str) -> PairSelection:
+    """Choose all pairs if they fit in memory, else the observed ones, else a selection. The user may insist."""
+    trainer, options = TRAINERS[trainer_name], job.options
+    n_labels = len(totals.label_rows)
+    n_pairs = spec.n_columns * n_labels
+    other_bytes = spec.n_columns * COLUMN_BYTES + int(totals.label_rows.sum()) * trainer.row_bytes(n_labels)
+    if job.store.is_in_memory:
+        other_bytes += RESIDENT_BYTES_PER_ENTRY * totals.entries
+    spare = spare_bytes(allowed_bytes())
+    room = max(spare - other_bytes, spare // 8)
+    listed_bytes = trainer.weight_bytes + LISTED_BYTES
+
+    is_large = n_pairs > min(_MOST_WEIGHTS_FOR_ALL_PAIRS, room // trainer.weight_bytes)
+    listing_saves_memory = listed_bytes < n_labels * trainer.weight_bytes
+    usual_pairs = default_pairs(trainer_name, options.fixed_l2(spec.config.file))
+    pairs = options.pairs or ("observed" if is_large and listing_saves_memory else usual_pairs)
+    if pairs == "all":
+        require_room(n_pairs, trainer.weight_bytes, other_bytes, has_all_pairs=True)
+        return select_pairs(job.store, shards, totals.label_rows, family_columns(spec), room, None)
+    most_pairs = math.inf if options.pairs else room // listed_bytes
+    selection = select_pairs(job.store, shards, totals.label_rows, family_columns(spec), room, most_pairs)
+    require_room(len(selection.cells[1]) if selection.cells else 0, listed_bytes, other_bytes)
+    return selection
 
 
-def _stretches(
-    store: Store, shards: Sequence[Shard], bounds: Ints, at_once: int
-) -> Iterator[tuple[slice, Sequence[Shard]]]:
-    """Runs of columns with at most about `at_once` pairs, each with the shards cut down to it."""
-    if bounds.sum() <= at_once:
-        yield slice(0, len(bounds)), shards
+def select_pairs(
+    store: Store, shards: Shards, label_rows: Floats, is_family: Bools, room: int, most_pairs: float | None
+) -> PairSelection:
+    """Count the pairs within `room` bytes, and list up to `most_pairs` of them. Rules keep all of theirs.
+
+    With `most_pairs=None`, every pair gets a weight and none is listed.
+    """
+    n_labels = len(label_rows)
+    pairs_at_once = max(room // _COUNTING_BYTES_PER_PAIR, _LEAST_PAIRS_AT_ONCE)
+    pair_bounds, kept_share = _bound_pairs(store, shards, len(is_family), n_labels, pairs_at_once, most_pairs)
+    supports, evidences, cell_counts, cell_labels = [], [], [], []
+    for columns, cut_shards in _column_ranges(store, shards, pair_bounds, pairs_at_once):
+        width = columns.stop - columns.start
+        pairs = count_pairs(store, cut_shards, width, n_labels)
+        support = np.bincount(pairs.columns, pairs.counts, width).astype(float, copy=False)
+        supports.append(support)
+        evidences.append(evidence(pairs, support, label_rows) if len(pairs.labels) else np.zeros(width))
+        if most_pairs is None:
+            continue
+        is_kept: Bools | slice = slice(None)
+        if kept_share is not None:
+            most_here = int(kept_share * pair_bounds[columns].sum())
+            is_kept = _most_surprising(pairs, support, label_rows, most_here) | ~is_family[columns][pairs.columns]
+        cell_counts.append(np.bincount(pairs.columns[is_kept], minlength=width))
+        cell_labels.append(pairs.labels[is_kept])
+
+    kind, cells = "all", None
+    if most_pairs is not None:
+        kind = "observed" if kept_share is None else "selected"
+        cells = offsets(np.concatenate(cell_counts)), np.concatenate(cell_labels)
+    all_counts = pairs if len(supports) == 1 else None
+    return PairSelection(kind, cells, np.concatenate(supports), np.concatenate(evidences), all_counts)
+
+
+def _bound_pairs(
+    store: Store, shards: Shards, n_columns: int, n_labels: int, pairs_at_once: int, most_pairs: float | None
+) -> tuple[Ints, float | None]:
+    """Return a bound on each column's observed pairs, and the share of those that may be kept; None keeps all."""
+    if n_columns * n_labels <= min(pairs_at_once, most_pairs or pairs_at_once):
+        return np.full(n_columns, n_labels), None
+    support = column_counts(store.map, shards, n_columns)
+    bounds = np.minimum(support, n_labels)
+    if most_pairs is None or most_pairs == math.inf:
+        return bounds, None
+    share = most_pairs / max(bounds.sum(), 1)
+    is_slow = (support * bounds).sum() > _MOST_PAIRS_PER_ENTRY * support.sum()
+    return bounds, share if share < 1 or is_slow else None
+
+
+def _column_ranges(
+    store: Store, shards: Shards, pair_bounds: Ints, pairs_at_once: int
+) -> Iterator[tuple[slice, Shards]]:
+    """Yield ranges of columns with at most about `pairs_at_once` pairs, each with the shards cut down to it."""
+    n_columns = len(pair_bounds)
+    if pair_bounds.sum() <= pairs_at_once:
+        yield slice(0, n_columns), shards
         return
-    ends = np.cumsum(bounds)
-    cuts = sorted({0, len(bounds), *ends.searchsorted(np.arange(at_once, ends[-1], at_once)).tolist()})
-    for start, stop in pairwise(cuts):
-        yield slice(start, stop), store.derive(partial(_within, start, stop), shards)
+    ends = np.cumsum(pair_bounds)
+    cuts = ends.searchsorted(np.arange(pairs_at_once, ends[-1], pairs_at_once)).tolist()
+    for start, stop in pairwise(sorted({0, *cuts, n_columns})):
+        yield slice(start, stop), store.derive(partial(_cut_to_columns, start, stop), shards)
 
 
-def _within(start: int, stop: int, shard: Shard) -> Shard:
+def _cut_to_columns(start: int, stop: int, shard: Shard) -> Shard:
     part = kept_entries(shard.matrix, (shard.matrix.columns >= start) & (shard.matrix.columns < stop))
     return replace(shard, matrix=replace(part, columns=part.columns - start, n_columns=stop - start))
 
 
-def _telling(pairs: PairCounts, support: Floats, label_rows: Floats, most: int) -> Bools:
-    """The pairs, `most` at most, whose count c is furthest above the e of chance, by c·log(c/e) - (c - e)."""
+def _most_surprising(pairs: PairCounts, support: Floats, label_rows: Floats, most: int) -> Bools:
+    """Mark up to `most` pairs whose count c is furthest above the count e of chance, by c·log(c/e) - (c - e)."""
     expected = support[pairs.columns] * (label_rows / label_rows.sum())[pairs.labels]
     excess = pairs.counts - expected
     surprise = (pairs.counts * np.log(pairs.counts / expected) - excess) * (excess > 0)

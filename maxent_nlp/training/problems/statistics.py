@@ -17,43 +17,53 @@ _MOST_DENSE_COUNTS = 16_000_000
 
 
 class Totals(NamedTuple):
+    """Sums over the training rows."""
+
     label_rows: Floats  # the number of rows of each label
     label_weights: Floats
     featureless_rows: int  # those on which nothing fires but the bias
     has_negative_values: bool
-    entries: int
-    uneven_rows: int  # those whose weight is not 1
+    entries: int  # of the feature matrix
+    weighted_rows: int  # those whose weight is not 1
 
 
-def totals(store: Store, shards: Sequence[Shard], n_labels: int, has_bias: bool) -> Totals:
-    rows, weights, featureless, negative, entries, uneven = map(
-        sum, zip(*store.map(partial(_totals, n_labels, has_bias), shards), strict=True)
-    )
-    return Totals(np.asarray(rows), np.asarray(weights), int(featureless), bool(negative), int(entries), int(uneven))
-
-
-def _totals(n_labels: int, has_bias: bool, shard: Shard) -> Totals:
-    rows, weights = (np.bincount(shard.targets, by, n_labels).astype(float) for by in (None, shard.weights))
-    featureless = np.count_nonzero(np.diff(shard.matrix.starts) <= has_bias)
+def count_totals(store: Store, shards: Sequence[Shard], n_labels: int, has_bias: bool) -> Totals:
+    """Add up the totals of all the shards."""
+    by_shard = list(store.map(partial(_shard_totals, n_labels, has_bias), shards))
     return Totals(
-        rows,
-        weights,
-        int(featureless),
-        bool(shard.matrix.values.min(initial=0) < 0),
-        len(shard.matrix.columns),
-        int(np.count_nonzero(shard.weights != 1)),
+        label_rows=np.asarray(sum(totals.label_rows for totals in by_shard)),
+        label_weights=np.asarray(sum(totals.label_weights for totals in by_shard)),
+        featureless_rows=sum(totals.featureless_rows for totals in by_shard),
+        has_negative_values=any(totals.has_negative_values for totals in by_shard),
+        entries=sum(totals.entries for totals in by_shard),
+        weighted_rows=sum(totals.weighted_rows for totals in by_shard),
     )
 
 
-def pair_counts(
+def _shard_totals(n_labels: int, has_bias: bool, shard: Shard) -> Totals:
+    return Totals(
+        label_rows=np.bincount(shard.targets, minlength=n_labels).astype(float),
+        label_weights=np.bincount(shard.targets, shard.weights, n_labels).astype(float),
+        featureless_rows=int(np.count_nonzero(np.diff(shard.matrix.starts) <= has_bias)),
+        has_negative_values=bool(shard.matrix.values.min(initial=0) < 0),
+        entries=len(shard.matrix.columns),
+        weighted_rows=int(np.count_nonzero(shard.weights != 1)),
+    )
+
+
+def count_pairs(
     store: Store, shards: Sequence[Shard], n_columns: int, n_labels: int, by_weight: bool = False
 ) -> PairCounts:
-    """A row whose target is a distribution counts under its most probable label."""
+    """Count the rows that hold each (column, label) pair, or add up their weights.
+
+    A row whose target is a distribution counts under its most probable label.
+    """
     dtype = np.float64 if by_weight else np.int32
     if n_columns * n_labels <= _MOST_DENSE_COUNTS and not store.is_remote:
         table: Array = np.zeros(n_columns * n_labels, dtype)
         for shard in shards:
-            matrix, amounts = shard.matrix, shard.weights if by_weight else np.ones(len(shard.targets), dtype)
+            matrix = shard.matrix
+            amounts = shard.weights if by_weight else np.ones(len(shard.targets), dtype)
             _add_pairs(matrix.starts, matrix.columns, shard.targets, amounts, n_labels, table, work=len(matrix.columns))
         keys = (table > 0).nonzero()[0]
         return PairCounts.of_keys(keys, table[keys], n_labels)
@@ -62,21 +72,21 @@ def pair_counts(
         parts.append(part)
         # Merging only when the backlog matches the merged part keeps both time and memory near linear.
         if sum(len(keys) for keys, _ in parts[1:]) > len(parts[0][0]):
-            parts = [merged_counts(parts)]
-    return PairCounts.of_keys(*merged_counts(parts), n_labels)
+            parts = [merge_counts(parts)]
+    return PairCounts.of_keys(*merge_counts(parts), n_labels)
 
 
 def _shard_pairs(n_labels: int, by_weight: bool, shard: Shard) -> tuple[Ints, Array]:
     lengths = np.diff(shard.matrix.starts)
     keys = shard.matrix.columns.astype(np.int64) * n_labels + shard.targets.repeat(lengths)
     if by_weight:
-        return merged_counts([(keys, shard.weights.repeat(lengths))])
+        return merge_counts([(keys, shard.weights.repeat(lengths))])
     keys, counts = np.unique(keys, return_counts=True)
     return keys, counts.astype(np.int32)
 
 
-def merged_counts(parts: list[tuple[Ints, Array]]) -> tuple[Ints, Array]:
-    """The distinct keys in order, each with the sum of its counts."""
+def merge_counts(parts: list[tuple[Ints, Array]]) -> tuple[Ints, Array]:
+    """Return the distinct keys in order, each with the sum of its counts."""
     keys, counts = map(np.concatenate, zip(*parts, strict=True))
     order = keys.argsort(kind="stable")
     keys, counts = keys[order], counts[order]
@@ -92,22 +102,23 @@ def _add_pairs(starts: Ints, columns: Ints, targets: Ints, weights: Array, n_lab
 
 
 def evidence(pairs: PairCounts, support: Floats, label_rows: Floats) -> Floats:
-    """How much each column says about the label: KL(p(y | column) ‖ p(y)), smoothed.
+    """Return how much each column says about the label: KL(p(y | column) ‖ p(y)), smoothed.
 
     With two labels it is about the square of the naive Bayes log-count ratio; unlike that, it also serves many labels.
     """
     base_rates = (label_rows / label_rows.sum())[pairs.labels]
-    rest = _SMOOTHING / (support + _SMOOTHING)  # p(y | column) / p(y) for a label never seen with the column
-    ratios = (pairs.counts / (_SMOOTHING * base_rates) + 1) * rest[pairs.columns]
+    # This is p(y | column) / p(y) for a label that was never seen with the column.
+    unseen_ratios = _SMOOTHING / (support + _SMOOTHING)
+    ratios = (pairs.counts / (_SMOOTHING * base_rates) + 1) * unseen_ratios[pairs.columns]
     ratios *= np.log(ratios)
     ratios *= base_rates
     seen = np.bincount(pairs.columns, ratios, len(support))
-    unseen = (1 - np.bincount(pairs.columns, base_rates, len(support))) * rest * np.log(rest)
+    unseen = (1 - np.bincount(pairs.columns, base_rates, len(support))) * unseen_ratios * np.log(unseen_ratios)
     return np.maximum(seen + unseen, 0)
 
 
 def naive_bayes(pairs: PairCounts, n_columns: int, label_rows: Floats) -> Floats:
-    """By column and label: the log of a pair's count over its count by chance, centred over the labels.
+    """Return, by column and label, the log of a pair's count over its count by chance, centred over the labels.
 
     Both counts are smoothed alike for every label, so that a rare label is not blamed for the pairs that it lacks.
     """

@@ -1,7 +1,7 @@
-"""Pseudo-labels for a pool of texts, from a model of few labels or of rules alone.
+"""Pseudo-labels for a pool of texts by self-training, from a model of few labels or of rules alone.
 
-Each round fits dense vectors to the surest texts so far, and lets them label the rest. Two things stop the labels from
-drifting: each label gets an equal share of a round, and the first model keeps its vote in every round.
+Each round fits dense vectors to the texts with the widest margins so far, and lets them label the rest. Two things
+stop the labels from drifting: each label gets an equal share of a round, and the first model keeps its vote.
 """
 
 from collections.abc import Sequence
@@ -14,75 +14,87 @@ from maxent_nlp.features.topics import topic_vectors
 from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.examples import Example
-from maxent_nlp.training.problems.dense import Block, fit_blocks, solve
+from maxent_nlp.training.encoder_head import fit_head
+from maxent_nlp.training.problems.dense import DenseProblem, PrincipalComponents
 
 _ROUNDS = 0.1, 0.2, 0.35, 0.5, 0.7  # the share of the pool that each learns from
-_KEPT = 0.8  # the surest of the pool get a label in the end
-_L2, _LABELLED_WEIGHT = 4.0, 5.0
-_TOPICS, _COMPONENTS = 100, 128  # of the pool's own vectors; of each block of an encoder's
+_KEPT_SHARE = 0.8  # of the pool, which gets a label in the end
+_L2 = 4.0
+_LABELLED_WEIGHT = 5.0  # of a real example, where a pseudo-labelled one weighs 1
+_TOPICS = 100  # the width of the pool's own vectors
+_COMPONENTS = 128  # that are kept of each of an encoder's embeddings
 # The first model's vote, for two labels of eight examples each. An encoder deserves more trust than topics do.
-_VOTE, _VOTE_BESIDE_ENCODER = 3.0, 0.5
+_VOTE_BESIDE_TOPICS = 3.0
+_VOTE_BESIDE_ENCODER = 0.5
 _MOST_LABELS_COUNTED = 10
 
 
-def pseudo_labels(
+def self_train(
     first_scores: Floats, labelled: Dataset, pool: Sequence[Example], file: TemplateFile
 ) -> tuple[Ints, Ints]:
-    """The numbers of some texts of the pool, and their labels. `file` has the encoder, if there is one."""
+    """Return the numbers of some texts of the pool, and their labels.
+
+    `first_scores` are the first model's for the pool. `file` names the encoder, if there is one.
+    """
     n_labels, n_labelled = first_scores.shape[1], len(labelled)
-    known = (labelled.target_table() * labelled.weights[:, None]).astype(np.float32)
+    known_targets = (labelled.target_table() * labelled.weights[:, None]).astype(np.float32)
     examples = [*labelled.examples, *pool]
-    vectors = (
-        _encoder_vectors(file, examples, known)
-        if file.embeddings
-        else topic_vectors(examples, max(_TOPICS, 3 * n_labels))
-    )
+    if file.embeddings:
+        vectors, vote = _encoder_vectors(file, examples, known_targets), _VOTE_BESIDE_ENCODER
+    else:
+        vectors, vote = topic_vectors(examples, max(_TOPICS, 3 * n_labels)), _VOTE_BESIDE_TOPICS
     rows = np.hstack([vectors, np.ones((len(vectors), 1))], dtype=np.float32)
-    vote = (_VOTE_BESIDE_ENCODER if file.embeddings else _VOTE) * 2 / min(n_labels, _MOST_LABELS_COUNTED)
-    vote *= max(n_labelled / n_labels / 8, 1)
-    first = _standardised(first_scores)
+    vote = vote * 2 / min(n_labels, _MOST_LABELS_COUNTED) * max(n_labelled / n_labels / 8, 1)
+    first_scores = _standardised(first_scores)
 
-    def scores_after(chosen: Ints, labels: Ints) -> Floats:
-        targets = np.vstack([_LABELLED_WEIGHT * known, np.eye(n_labels, dtype=np.float32)[labels]])
-        weights = solve(rows[np.append(np.arange(n_labelled), n_labelled + chosen)], targets, _L2)
-        return _standardised(rows[n_labelled:] @ weights)
+    def scores_after_learning(chosen: Ints, labels: Ints) -> Floats:
+        """Fit the vectors to the real examples and these texts of the pool, and score the whole pool."""
+        targets = np.vstack([_LABELLED_WEIGHT * known_targets, np.eye(n_labels, dtype=np.float32)[labels]])
+        problem = DenseProblem(rows[np.append(np.arange(n_labelled), n_labelled + chosen)], targets)
+        return _standardised(problem.scores(problem.solve(_L2).weights, rows[n_labelled:]))
 
-    nothing = np.zeros(0, int)
-    scores = first + 2 * scores_after(nothing, nothing) if file.embeddings and n_labelled else first
+    scores = first_scores
+    if file.embeddings and n_labelled:  # an encoder learns enough from the real examples to guide the first round
+        no_texts = np.zeros(0, int)
+        scores = first_scores + 2 * scores_after_learning(no_texts, no_texts)
     for share in _ROUNDS:
-        labels, order = scores.argmax(axis=1), _surest_first(scores)
+        labels, order = scores.argmax(axis=1), _widest_margin_first(scores)
         quota = max(int(share * len(pool) / n_labels), 1)
         chosen = np.concatenate([order[labels[order] == label][:quota] for label in range(n_labels)])
-        scores = scores_after(chosen, labels[chosen]) + vote * first
-    kept = np.sort(_surest_first(scores)[: max(int(_KEPT * len(pool)), 1)])
+        scores = scores_after_learning(chosen, labels[chosen]) + vote * first_scores
+    n_kept = max(int(_KEPT_SHARE * len(pool)), 1)
+    kept = np.sort(_widest_margin_first(scores)[:n_kept])
     return kept, scores[kept].argmax(axis=1).astype(np.int32)
 
 
-def _encoder_vectors(file: TemplateFile, examples: Sequence[Example], known: Floats) -> Floats:
-    """The blocks' main components, each block scaled by how well it predicts the `known` first examples."""
+def _encoder_vectors(file: TemplateFile, examples: Sequence[Example], known_targets: Floats) -> Floats:
+    """Join the embeddings' main components, scaling each by how well it predicts the first, labelled examples."""
     from maxent_nlp.encoders.embeddings import Embedder
 
     assert file.settings.encoder is not None
-    blocks, n_known = Embedder(EncoderId(file.settings.encoder), file.embeddings, False)(examples), len(known)
-    shares = np.ones(len(blocks))
+    embeddings = Embedder(EncoderId(file.settings.encoder), file.embeddings, is_tagging=False)(examples)
+    n_known = len(known_targets)
+    shares = np.ones(len(embeddings))
     if n_known:
-        shares = fit_blocks([Block(block[:n_known], n_known) for block in blocks], known, n_known, n_known)[1] + 1e-6
+        known_embeddings = [PrincipalComponents(vectors[:n_known], n_known) for vectors in embeddings]
+        shares = fit_head(known_embeddings, known_targets, n_known).shares + 1e-6
     scales = np.sqrt(shares / shares.sum()).astype(np.float32)
-    return np.hstack(
-        [
-            Block(block, len(block)).rows[:, -1 - _COMPONENTS : -1] * scale
-            for block, scale in zip(blocks, scales, strict=True)
-        ]
-    )
+    main_components = slice(-1 - _COMPONENTS, -1)
+    parts = [
+        PrincipalComponents(vectors, len(vectors)).rows[:, main_components] * scale
+        for vectors, scale in zip(embeddings, scales, strict=True)
+    ]
+    return np.hstack(parts)
 
 
 def _standardised(scores: Floats) -> Floats:
-    """With no label favoured over the pool, and a spread of 1 within a row."""
+    """Shift and scale the scores, so that no label is favoured over the pool and a row's spread is about 1."""
     centred = scores - scores.mean(axis=0)
     centred -= centred.mean(axis=1, keepdims=True)
     return centred / (centred.std(axis=1).mean() or 1)
 
 
-def _surest_first(scores: Floats) -> Ints:
+def _widest_margin_first(scores: Floats) -> Ints:
+    """Order the rows by how far the best score leads the next. These scores are not probabilities."""
     second, best = np.partition(scores, -2, axis=1)[:, -2:].T
     return np.argsort(second - best, kind="stable")

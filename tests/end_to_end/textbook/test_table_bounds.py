@@ -10,7 +10,7 @@ from maxent_nlp.configuring.default_templates import default_templates
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.inspection.ablation import ablate
 from maxent_nlp.inspection.suggestion.suggesting import suggest
-from maxent_nlp.training import cross_validation
+from maxent_nlp.training import cross_validation, out_of_fold
 from maxent_nlp.training.splits import hold_out
 
 ROWS = [{"size": size} for size in np.random.default_rng(0).lognormal(size=200).tolist()]
@@ -67,16 +67,16 @@ def test_cross_validation_measures_each_fold_afresh(monkeypatch):
 
 @pytest.mark.parametrize("experiment", [ablate, suggest])
 def test_experiments_measure_each_fold_afresh(experiment, monkeypatch):
-    used, original = [], cross_validation.OutOfFold.predict
+    used, original = [], out_of_fold.OutOfFold.predict
 
     def watched(self, *arguments, **keywords):
         used.append(self)
         return original(self, *arguments, **keywords)
 
-    monkeypatch.setattr(cross_validation.OutOfFold, "predict", watched)
+    monkeypatch.setattr(out_of_fold.OutOfFold, "predict", watched)
     experiment(ROWS, TARGETS)
     examples = used[0].data.examples
-    for fold, (spec, _, _) in enumerate(used[0]._splits):
+    for fold, (spec, *_) in enumerate(used[0]._feature_splits):
         start, stop = used[0].fold_starts[fold : fold + 2]
         assert measures(spec.config.file) == expected(examples[:start] + examples[stop:])
 

@@ -1,0 +1,51 @@
+"""The last stage of a fit, which reports how it went and what to expect on new text."""
+
+from dataclasses import asdict
+
+import numpy as np
+
+from maxent_nlp.evaluation.estimates import Estimate
+from maxent_nlp.evaluation.measures import accuracy
+from maxent_nlp.model.files import Model
+from maxent_nlp.model.report import TrainingReport
+from maxent_nlp.training.solving import Result
+from maxent_nlp.training.splits import TrainValidationSplit
+from maxent_nlp.training.tasks.base import Task
+from maxent_nlp.training.unused_templates import unused_report
+
+
+def training_report(task: Task, split: TrainValidationSplit, model: Model, results: list[Result]) -> TrainingReport:
+    """Report on the examples, the trainer, the validation estimate, and the templates that went unused."""
+    report = task.report() | _convergence_report(results) | _validation_report(task, split, results)
+    if model.support is not None:
+        report |= unused_report(model.spec, model.support)
+    return report
+
+
+def _convergence_report(results: list[Result]) -> TrainingReport:
+    """Describe the fit that fared worst. Of several penalties and calibrations, give the median."""
+    worst = max(results, key=lambda result: (not result.fit.converged, len(result.fit.history)))
+    return worst.report | {
+        "l2": float(np.median([result.report["l2"] for result in results])),
+        "calibration": float(np.median([result.report["calibration"] for result in results])),
+        "iterations": len(worst.fit.history),
+        "converged": worst.fit.converged,
+        "stopped": worst.fit.stopped,
+    }
+
+
+def _validation_report(task: Task, split: TrainValidationSplit, results: list[Result]) -> TrainingReport:
+    by_problem = [result.predicted for result in results if result.predicted is not None]
+    if not by_problem:
+        return {"estimate": None, "held_out_accuracy": None, "held_out_examples": 0}
+    validation = split.validation
+    predicted = task.join_predictions(by_problem)
+    estimate = Estimate.of(validation, predicted, split.groups, split.training.head())
+    report = TrainingReport(
+        estimate=asdict(estimate),
+        held_out_accuracy=accuracy(validation, predicted).value,
+        held_out_examples=len(validation.targets),
+    )
+    if validation.kind == "multi-label":
+        report["held_out_micro_f1"] = estimate.value
+    return report

@@ -1,0 +1,84 @@
+"""The usual start of a fit, which knows only the templates and the training examples."""
+
+from collections import Counter
+
+import numpy as np
+
+from maxent_nlp.configuring.extractors import compile_for
+from maxent_nlp.corpus.types import Label
+from maxent_nlp.data.dataset import Dataset
+from maxent_nlp.features.extractor import Extractor
+from maxent_nlp.features.spec import FeatureSpec
+from maxent_nlp.model.counts import PairCounts
+from maxent_nlp.model.layouts import template_variances
+from maxent_nlp.model.report import TrainingReport
+from maxent_nlp.runtime.arrays import Floats
+from maxent_nlp.store.protocol import Shards, Store
+from maxent_nlp.templates.schema import TemplateFile
+from maxent_nlp.training.problems.pair_selection import choose_pairs
+from maxent_nlp.training.problems.priors import (
+    ChainPrior,
+    Counts,
+    FlatPrior,
+    layout_from_counts,
+    reaches_min_count,
+    usual_l2,
+)
+from maxent_nlp.training.problems.protocol import Hyperparameters, Job, Start
+from maxent_nlp.training.problems.statistics import Totals, count_pairs
+
+_OFTEN_FEATURELESS = 0.01  # of the rows
+
+
+class ColdStart(Start):
+    """A start with no older model. `Start` says what each method returns."""
+
+    is_warm = False
+    report = TrainingReport()
+
+    def extractor(self, file: TemplateFile, training: Dataset) -> tuple[Extractor, None]:
+        return compile_for(file, training), None
+
+    def label_counts(self, classes: list[Label]) -> int:
+        return 0
+
+    def known_words(self) -> tuple[Counter[str], frozenset[str]]:
+        return Counter(), frozenset()
+
+    def flat_prior(
+        self, spec: FeatureSpec, shards: Shards, job: Job, totals: Totals, trainer: str, label: int | None
+    ) -> FlatPrior:
+        file = spec.config.file
+        selection = choose_pairs(spec, shards, job, totals, trainer)
+        pair_counts = selection.pair_counts if selection.pairs == "all" else None
+        if selection.pairs == "all" and (pair_counts is None or totals.weighted_rows):
+            pair_counts = _count_pairs_within_labels(job.store, shards, spec.n_columns, totals)
+        counts = Counts(totals.label_rows, selection.support, pair_counts)
+        layout, scaling = layout_from_counts(spec, counts, selection.evidence, selection.cells, bool(job.options.l1))
+        fixed_l2 = job.options.fixed_l2(file)
+        return FlatPrior(
+            layout=layout,
+            scaling=scaling,
+            l2=usual_l2(file.settings, totals.label_rows) if fixed_l2 is None else fixed_l2,
+            pairs=selection.pairs,
+            label_rows=counts.label_rows,
+            support=counts.support,
+            pair_counts=counts.packed_pairs(),
+            bias_covers_featureless=bool(totals.featureless_rows > _OFTEN_FEATURELESS * totals.label_rows.sum()),
+        )
+
+    def chain_prior(self, spec: FeatureSpec, support: Floats, classes: list[Label]) -> ChainPrior:
+        return ChainPrior(template_variances(spec) * reaches_min_count(spec, support), support)
+
+    def calibrated(self, tuned: Hyperparameters) -> Hyperparameters:
+        return tuned
+
+
+COLD_START = ColdStart()
+
+
+def _count_pairs_within_labels(store: Store, shards: Shards, n_columns: int, totals: Totals) -> PairCounts:
+    """Count each row by its weight relative to the others of its label, so that class weights change nothing."""
+    pairs = count_pairs(store, shards, n_columns, len(totals.label_rows), by_weight=True)
+    rows_per_weight = totals.label_rows / np.maximum(totals.label_weights, 1e-300)
+    return pairs._replace(counts=pairs.counts * rows_per_weight[pairs.labels])
