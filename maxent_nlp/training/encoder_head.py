@@ -7,9 +7,9 @@ import numpy as np
 
 from maxent_nlp.objective.scores import log_softmax
 from maxent_nlp.runtime.arrays import Floats
-from maxent_nlp.trainers.monitor import Fit
 from maxent_nlp.training.problems.dense import DenseProblem, PrincipalComponents
 from maxent_nlp.training.splits import stratified_quantiles
+from maxent_nlp.training.tuning import tune
 
 _FEW_ROWS = 600  # so few are cross-validated, since their validation part would say little
 _FOLDS = 8
@@ -84,20 +84,14 @@ def _fit_embedding(
 ) -> _EmbeddingFit:
     training_rows, validation_rows = embedding.rows[:n_training], embedding.rows[n_training:]
     problem = DenseProblem(training_rows, targets[:n_training])
-    l2, fit = problem.default_l2, problem.solve(problem.default_l2)
-
-    def loss(fit: Fit) -> float:
-        s = problem.scores(fit.weights, validation_rows)
-        t = targets[n_training:]
-        return float(-(t * log_softmax(s * best_shares([s], t, np.ones(1)))).sum())
-
-    for _ in range(3 if n_training > _FEW_ROWS and len(validation_rows) else 0):
-        weaker = problem.solve(l2 / 4, fit)
-        if loss(weaker) >= loss(fit):
-            break
-        l2, fit = l2 / 4, weaker
+    has_few_rows = n_training <= _FEW_ROWS
+    if has_few_rows or not len(validation_rows):
+        l2, fit = problem.default_l2, problem.solve(problem.default_l2)
+    else:
+        trial = tune(problem, problem.predictor(validation_rows, targets[n_training:]))
+        l2, fit = trial.hyperparameters.l2, trial.fit
     unseen_scores = problem.scores(fit.weights, validation_rows).astype(float)
-    if n_training <= _FEW_ROWS:
+    if has_few_rows:
         unseen_scores = np.vstack([_out_of_fold_scores(training_rows, targets[:n_training]), unseen_scores])
     if trains_on_validation and len(validation_rows):
         fit = DenseProblem(embedding.rows, targets).solve(l2, fit)

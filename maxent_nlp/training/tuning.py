@@ -52,9 +52,10 @@ def tune(problem: Tunable, predict: Predict) -> Trial:
         strongest, weakest = trials[0], trials[-1]
         # The loss is flat under weak penalties, so their overconfidence is a surer sign that a stronger one will pay.
         is_overconfident = strongest.hyperparameters.calibration < _OVERCONFIDENT
+        stronger_may_pay = _gain(trials[1], strongest) > _PROMISING_GAIN or is_overconfident
         if _gain(trials[-2], weakest) > _PROMISING_GAIN:
             trials.append(_try_penalty(problem, predict, weakest.hyperparameters.l2 / _STEP, weakest.fit))
-        elif _gain(trials[1], strongest) > _PROMISING_GAIN or is_overconfident:
+        elif stronger_may_pay and strongest.hyperparameters.l2 < problem.strongest_l2:
             trials.insert(0, _try_penalty(problem, predict, strongest.hyperparameters.l2 * _STEP, strongest.fit))
         else:
             break

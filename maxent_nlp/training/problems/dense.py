@@ -41,21 +41,25 @@ class PrincipalComponents:
 class DenseProblem(Tunable):
     """Multinomial logistic regression on dense rows."""
 
-    default_l2 = _USUAL_L2
+    default_l2 = strongest_l2 = _USUAL_L2
     tunes_l2 = calibrates = True
 
     def __init__(self, rows: Floats, targets: Floats) -> None:
         """`targets` is (n_rows, n_labels): each row's distribution times its weight."""
         self._rows, self._targets = rows, targets
+        self._last_fit: Fit | None = None
 
     @property
     def can_run_concurrently(self) -> bool:
         return False  # matrix products use every core already
 
     def solve(self, l2: float, initial: Fit | None = None, is_rough: bool = False) -> Fit:
-        objective = DenseObjective(self._rows, self._targets, l2)
+        """Go on from `initial`, or else from this problem's last fit, since so few iterations do not converge."""
+        initial = initial or self._last_fit
         start = None if initial is None else Fit(initial.weights.astype(np.float32))
-        return train(objective, "lbfgs", max_iter=_MOST_ITERATIONS, tol=_TOLERANCE, start=start)
+        objective = DenseObjective(self._rows, self._targets, l2)
+        self._last_fit = train(objective, "lbfgs", max_iter=_MOST_ITERATIONS, tol=_TOLERANCE, start=start)
+        return self._last_fit
 
     def weight_table(self, weights: Floats) -> Floats:
         """Return a fit's weights by column and label."""

@@ -1,5 +1,6 @@
 """What the stages of a fit need of an optimisation problem, and what a problem needs of the fit's start."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -47,6 +48,7 @@ class Tunable(Protocol):
 
     default_l2: float  # the user's penalty, or else the usual one for such data
     tunes_l2: bool  # whether validation examples may choose another
+    strongest_l2: float = math.inf  # that they may choose
     calibrates: bool
 
     @property
