@@ -80,6 +80,12 @@ def test_a_pool_that_hurts_is_not_used(monkeypatch):
     assert model.training_["unlabelled"]["used"] == 0 and model.score(*corpus(300, 2)) > 0.9
 
 
+def test_only_the_ratios_of_example_weights_matter():
+    (texts, labels), pool = corpus(30, 1), corpus(300, 3)[0]
+    light, heavy = (Classifier().fit(texts, labels, [weight] * len(texts), unlabelled=pool) for weight in (1, 1000))
+    np.testing.assert_array_equal(light.predict_proba(pool), heavy.predict_proba(pool))
+
+
 def test_odd_pools_are_named(run):
     Path("empty.txt").write_text("\n\n")
     assert "the pool has no texts" in run("train few.tsv --unlabelled empty.txt", 2).err
