@@ -32,6 +32,8 @@ from maxent_nlp.training.options import Options, PoolOptions, refuse_teacher_wit
 from maxent_nlp.writing import SAME_COLUMNS
 
 if TYPE_CHECKING:
+    from distributed import Client
+
     from maxent_nlp.training.cross_validation import CrossValidation
 
 HeldModel = TypeVar("HeldModel", bound=Model | FeaturesOnly)
@@ -109,7 +111,7 @@ class Learner(Estimator[WeightedModel]):
         path: Paths,
         *,
         memory: int | str | None = None,
-        scheduler: object = None,
+        scheduler: "str | Client | None" = None,
         dev: PathLike | Labelled | None = None,
         **reading: object,
     ) -> Self:

@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from maxent_nlp.configuring.sources import templates_for
 from maxent_nlp.corpus import Corpus, read_corpus
@@ -22,6 +22,9 @@ from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.training.budget import LEAST_BUDGET, entries_per_character, in_memory_bytes
 from maxent_nlp.training.options import Options
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 _IN_MEMORY_SHARE = 0.7  # of the spare memory; the rest is for the weights
 _CHARACTERS_PER_ROW = 8  # what an example costs apart from its text, in characters
 
@@ -33,7 +36,7 @@ class CorpusFile:
     path: Paths
     reading: dict[str, Any]  # keywords for `read_corpus`
     dev: PathLike | Labelled | None = None
-    scheduler: object = None  # an address, or a Dask client
+    scheduler: "str | Client | None" = None  # a Dask scheduler's address, or a client of one
     note: Callable[[str], object] = lambda message: None  # receives the notes for the user
 
     @property

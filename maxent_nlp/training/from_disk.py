@@ -35,7 +35,7 @@ def fit_from_disk(
     is_remote = source.scheduler is not None
     kernels.expect(kernels.ALWAYS_COMPILED)
     with ExitStack() as stack:
-        client = stack.enter_context(connect(source.scheduler)) if is_remote else None
+        client = None if source.scheduler is None else stack.enter_context(connect(source.scheduler))
         folder = stack.enter_context(work_folder(_identity(source, file, options)))
         verb = "Resuming" if has_saved_work(folder) else "Training"
         place = "on the cluster" if is_remote else "from disk"

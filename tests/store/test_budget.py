@@ -59,9 +59,12 @@ def test_pairs_counted_in_stretches_and_thinned(monkeypatch):
     def listed(found):
         return set(zip(np.arange(60).repeat(np.diff(found.cells[0])).tolist(), found.cells[1].tolist(), strict=True))
 
-    whole = pair_selection.survey(*arguments, 1 << 30, np.inf)
+    whole = pair_selection.select_pairs(*arguments, 1 << 30, np.inf)
     monkeypatch.setattr(pair_selection, "_LEAST_PAIRS_AT_ONCE", 100)
-    stretched, thinned = pair_selection.survey(*arguments, 0, np.inf), pair_selection.survey(*arguments, 0, 120)
+    stretched, thinned = (
+        pair_selection.select_pairs(*arguments, 0, np.inf),
+        pair_selection.select_pairs(*arguments, 0, 120),
+    )
     observed = {(column, targets[row]) for row, column in zip(*x.nonzero(), strict=True)}
     assert listed(whole) == listed(stretched) == observed
     assert np.array_equal(stretched.evidence, whole.evidence) and np.array_equal(stretched.support, x.sum(axis=0))
@@ -90,7 +93,7 @@ from maxent_nlp import Classifier
 from maxent_nlp.data.batches import batch_bounds
 from maxent_nlp.training import checkpoint
 from maxent_nlp.training import budget
-from maxent_nlp.training import from_file
+from maxent_nlp.training import corpus_file
 
 batch_bounds.__defaults__ = (10_000, 1)
 budget._SHARD_ENTRIES = 5_000
