@@ -68,6 +68,6 @@ def _outcomes(model: ClassificationModel, parts: Iterable[Dataset]) -> tuple[Flo
     by_part = []
     for data in parts:
         scored = Scored.of(model, data)
-        by_part.append((scored.confidence, scored.guessed == data.targets, scored.is_answered))
+        by_part.append((scored.probabilities.max(axis=1), scored.guessed == data.targets, scored.is_answered))
     confidence, is_right, is_answered = (np.concatenate(arrays) for arrays in zip(*by_part, strict=True))
     return confidence, is_right, is_answered

@@ -31,7 +31,7 @@ class Scored(NamedTuple):
     """A classifier's best labels for some examples, and how much evidence each of them rests on."""
 
     guessed: Array  # in the form of the Dataset's targets
-    confidence: Floats  # the highest probability of any label
+    probabilities: Floats  # (n_examples, n_labels)
     statuses: list[Status]
     is_answered: Bools  # whether `predict` would give a label at all
 
@@ -42,9 +42,7 @@ class Scored(NamedTuple):
         statuses = evidence_statuses(data.examples, is_unknown)
         answerable = {status: is_answerable(model, status) for status in Status}
         is_answered = np.fromiter(map(answerable.get, statuses), bool, len(statuses))
-        best_labels = model.best(scores)
-        confidence = model.probabilities(scores).max(axis=1)
-        return Scored(best_labels, confidence, statuses, is_answered)
+        return Scored(model.best(scores), model.probabilities(scores), statuses, is_answered)
 
 
 def status_counts(statuses: Counter[Status]) -> dict[str, int]:

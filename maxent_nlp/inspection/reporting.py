@@ -16,6 +16,7 @@ from maxent_nlp.evaluation.coverage import Coverage, coverage_curve
 from maxent_nlp.evaluation.labels import MultiLabelEvaluation, calibration_error, reliability
 from maxent_nlp.evaluation.scoring import (
     AnyEvaluation,
+    Scored,
     evaluate_predictions,
     require_shared_labels,
     scoring_set,
@@ -28,7 +29,7 @@ from maxent_nlp.inspection.render import markup, terminal
 from maxent_nlp.inspection.summary import Summary, inspect
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import Model, ModelSource, model_of, reading_for
-from maxent_nlp.model.predictions import Status, evidence_statuses, is_answerable
+from maxent_nlp.model.predictions import Status
 from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
 from maxent_nlp.runtime.outputs import Output, OutputKind, PathLike, Stamp
 from maxent_nlp.runtime.sparse import offsets
@@ -200,15 +201,12 @@ def _predict(model: Model, data: Dataset) -> _Predictions:
     if not isinstance(model, ClassificationModel):
         tags, marginals = model.predict(data.examples), model.row_probabilities(data.examples)
         return _Predictions(tags, marginals[np.arange(len(tags)), tags], [], np.ones(len(tags), bool), marginals)
-    scores, is_unknown = model.scores(data.examples)
-    predicted, p = model.best(scores), model.probabilities(scores)
-    statuses = evidence_statuses(data.examples, is_unknown)
-    is_answered = np.array([is_answerable(model, status) for status in statuses], bool)
+    predicted, p, statuses, is_answered = Scored.of(model, data)
     if not model.multi_label:
         return _Predictions(predicted, p.max(axis=1), statuses, is_answered, p)
     for_unseen_labels = (0, 0), (0, len(data.classes) - len(model.classes))
-    set_probabilities = np.maximum(p, 1 - p).prod(axis=1)
-    return _Predictions(np.pad(predicted, for_unseen_labels), set_probabilities, statuses, is_answered, p)
+    predicted, p = np.pad(predicted, for_unseen_labels), np.pad(p, for_unseen_labels)
+    return _Predictions(predicted, np.maximum(p, 1 - p).prod(axis=1), statuses, is_answered, p)
 
 
 def _mistake(model: Model, data: Dataset, predictions: _Predictions, row: int) -> Mistake:
@@ -234,19 +232,18 @@ def _mistake(model: Model, data: Dataset, predictions: _Predictions, row: int) -
 def _multi_label_mistakes(
     model: Model, data: Dataset, predictions: _Predictions, wrong_rows: Ints, top: int
 ) -> list[Mistake]:
-    """List the texts with the most confident wrong yes or no. A label that the model lacks is none of its doing."""
-    n_labels = len(model.classes)
-    is_wrong = (predictions.predicted != data.target_table())[wrong_rows, :n_labels]
+    """List the texts with the most confident wrong yes or no. The model is certain of no for a label that it lacks."""
+    is_wrong = (predictions.predicted != data.target_table())[wrong_rows]
     p = predictions.probabilities[wrong_rows]
     wrong_confidence = np.maximum(p, 1 - p) * is_wrong
-    order = np.argsort(-wrong_confidence.max(axis=1), kind="stable")
-    order = order[is_wrong[order].any(axis=1)][:top]
+    order = np.argsort(-wrong_confidence.max(axis=1), kind="stable")[:top]
     rows = wrong_rows[order]
     answers = zip(row_answers(data, rows), row_answers(data, rows, predictions.predicted), strict=True)
     mistakes: list[Mistake] = []
     for row, by_label, (actual, predicted) in zip(rows.tolist(), wrong_confidence[order], answers, strict=True):
         label = int(by_label.argmax())
-        why = explain(model, data.examples[row], model.classes[label])
+        is_known = label < len(model.classes)
+        why = explain(model, data.examples[row], data.classes[label] if is_known else None)
         assert isinstance(why, Explanation)
         sign = 1 if predictions.predicted[row, label] else -1  # effects are to speak for the model's yes or no
         mistakes.append(
@@ -257,9 +254,9 @@ def _multi_label_mistakes(
                 actual=actual,
                 predicted=predicted,
                 confidence=float(by_label[label]),
-                effects=_word_effects(why, sign),
-                reasons=_main_reasons(why, sign),
-                disputed=model.classes[label],
+                effects=_word_effects(why, sign) if is_known else [],
+                reasons=_main_reasons(why, sign) if is_known else [],
+                disputed=data.classes[label],
             )
         )
     return mistakes

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from maxent_nlp import Classifier, MaxentError, read_corpus
+from maxent_nlp import Classifier, read_corpus
 from maxent_nlp.cli.main import main
 from maxent_nlp.estimators.tagger import Tagger
 from maxent_nlp.inspection import report
@@ -67,12 +67,6 @@ def test_the_command_on_a_tagger(corpora, tmp_path, capsys, monkeypatch):
     assert not (tmp_path / "pos.html").exists()
     assert main(["report", "pos.maxent", path]) == 0 and "<mark" in (tmp_path / "pos.html").read_text(encoding="utf-8")
     assert main(["report", "pos.maxent", path, "-o", "pos.maxent"]) == 2
-
-
-def test_a_multi_label_model_is_refused():
-    model = Classifier(["word[i]"], l2=1).fit(["a", "b"], [["x", "y"], ["y", "z"]])
-    with pytest.raises(MaxentError, match="multi-label"):
-        report(model, ["a"], [["x"]])
 
 
 def test_a_tagger_is_reported_on_the_column_it_was_trained_on(tmp_path, capsys):
