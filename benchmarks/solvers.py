@@ -116,7 +116,7 @@ def solver_rows(task, matrix, targets):
 def run(data_folder, n_examples=None):
     texts, labels = (column[:n_examples] for column in read(Path(data_folder) / "sst2" / "train.tsv"))
     targets = np.unique(labels, return_inverse=True)[1].astype(np.int32)
-    kernels.expect(kernels.ALWAYS_COMPILED)
+    kernels.expect_work(kernels.ALWAYS_COMPILED)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         rows = list(scaling_rows(texts, targets))

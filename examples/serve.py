@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from maxent_nlp import MaxentError, load
 
-MOST_BYTES = 1_000_000
+MAX_BYTES = 1_000_000
 
 
 def server_for(path, port):
@@ -20,8 +20,8 @@ def server_for(path, port):
 
         def do_POST(self):
             length = self.headers.get("Content-Length", "")
-            if not length.isdecimal() or int(length) > MOST_BYTES:
-                return self.reply(413, {"error": f"Send a Content-Length of at most {MOST_BYTES:,} bytes."})
+            if not length.isdecimal() or int(length) > MAX_BYTES:
+                return self.reply(413, {"error": f"Send a Content-Length of at most {MAX_BYTES:,} bytes."})
             try:
                 texts = json.loads(self.rfile.read(int(length)))
                 if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):

@@ -8,17 +8,16 @@ from typing import Any
 import numpy as np
 
 from maxent_nlp.corpus.types import Label
-from maxent_nlp.data.labels import check_trainable
-from maxent_nlp.data.python_inputs import as_labels, as_list, as_sentences, as_weights, sorted_classes
-from maxent_nlp.data.types import Labels, Weights
+from maxent_nlp.data.labels import check_trainable, sorted_classes
+from maxent_nlp.data.python_inputs import Labels, Weights, as_labels, as_list, as_sentences, as_weights
 from maxent_nlp.errors import CorpusError, TrainingError
 from maxent_nlp.estimators.classifier import Classifier
 from maxent_nlp.estimators.sklearn_protocol import not_fitted, takes_x_and_y
 from maxent_nlp.inspection.expectations import Expectations
-from maxent_nlp.objective.constraints import constraints
+from maxent_nlp.objective.constraints import measure_constraints
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.layout import WeightLayout
-from maxent_nlp.objective.scores import scores, softmax
+from maxent_nlp.objective.scores import compute_scores, softmax
 from maxent_nlp.runtime.arrays import Array, Floats
 from maxent_nlp.runtime.sparse import Matrix, offsets
 from maxent_nlp.store.shard import Shard
@@ -97,7 +96,7 @@ class FunctionClassifier:
         """Return the probabilities, with a row for each input and a column for each of `classes_`."""
         layout = self._layout(len(self.classes_))
         matrix = self._matrix(as_list(inputs, "The inputs"), self._classes)
-        return softmax(scores(matrix, layout, self.weights_))
+        return softmax(compute_scores(matrix, layout, self.weights_))
 
     @takes_x_and_y
     def predict(self, inputs: Iterable[object]) -> Array:
@@ -111,7 +110,7 @@ class FunctionClassifier:
         layout = self._layout(len(self.classes_))
         inputs = as_list(inputs, "The inputs")
         shard = self._shard(inputs, as_labels(labels, len(inputs)), self._classes, sample_weight)
-        measured = constraints(FlatObjective([shard], layout, l2=0.0), self.weights_.astype(np.float64))
+        measured = measure_constraints(FlatObjective([shard], layout, l2=0.0), self.weights_.astype(np.float64))
         return Expectations(**vars(measured), describe=lambda weight: (self.names[weight], tuple(self._classes)))
 
     def _layout(self, n_labels: int) -> WeightLayout:

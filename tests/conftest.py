@@ -31,7 +31,7 @@ def both_routes(request, monkeypatch):
         route = self.interpreted if is_interpreted and work < kernels.ALWAYS_COMPILED else self.compiled()
         return route(*arguments)
 
-    monkeypatch.setattr(kernels, "interprets", lambda work: is_interpreted)
+    monkeypatch.setattr(kernels, "should_interpret", lambda work: is_interpreted)
     monkeypatch.setattr(kernels.Kernel, "__call__", call)
 
 

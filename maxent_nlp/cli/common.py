@@ -12,10 +12,10 @@ from maxent_nlp.cli.console import note as note
 from maxent_nlp.corpus.schema import TASKS
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.inspection.render.terminal import table as table
-from maxent_nlp.model.files import Model, reading_for
+from maxent_nlp.model.files import Model, corpus_options_for
 from maxent_nlp.runtime.outputs import Output, OutputKind
 
-# The options that `add_reading` declares. Each is also a keyword of `read_corpus`.
+# The options that `add_reading_options` declares. Each is also a keyword of `read_corpus`.
 READING_OPTIONS = (
     "text",
     "label",
@@ -31,21 +31,21 @@ READING_OPTIONS = (
 _CONTROL_CHARACTERS = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029]")
 
 
-def add_json(parser: argparse.ArgumentParser) -> None:
+def add_json_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
-def add_templates(parser: argparse.ArgumentParser) -> None:
+def add_templates_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-t", "--templates", help="a template file, or a built-in name such as sentiment, topic or fast"
     )
 
 
-def add_encoder(parser: argparse.ArgumentParser) -> None:
+def add_encoder_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--encoder", metavar="NAME", help="add a pretrained encoder: auto, a hub model or a folder")
 
 
-def add_reading(parser: argparse.ArgumentParser, labelled: bool = True) -> None:
+def add_reading_options(parser: argparse.ArgumentParser, labelled: bool = True) -> None:
     """Add the options that say how to read a file. Those about labels are added only if the file is `labelled`."""
     group = parser.add_argument_group("reading (worked out from the file unless given)")
     group.add_argument(
@@ -87,18 +87,18 @@ def reading_options(arguments: argparse.Namespace, defaults: dict[str, Any]) -> 
     return defaults | given
 
 
-def reading_like(model: Model, arguments: argparse.Namespace) -> dict[str, Any]:
+def reading_options_for(model: Model, arguments: argparse.Namespace) -> dict[str, Any]:
     """Return keywords for `read_corpus` that read a file like the model's training corpus, unless overridden."""
-    defaults = reading_for(model)
+    defaults = corpus_options_for(model)
     is_tagger = model.kind == "tagging"
     if arguments.task and (arguments.task == "classify") != (defaults["task"] == "classify"):
         raise MaxentError(f"--task cannot be used to change what a {'tagger' if is_tagger else 'classifier'} does.")
     if not is_tagger:
-        refuse(arguments, "with a classifier; --label picks a table's column", "target")
+        refuse_options(arguments, "with a classifier; --label picks a table's column", "target")
     return reading_options(arguments, defaults)
 
 
-def add_output(parser: argparse.ArgumentParser, metavar: str, help: str) -> None:
+def add_output_options(parser: argparse.ArgumentParser, metavar: str, help: str) -> None:
     """Add -o and --force."""
     parser.add_argument("-o", "--output", metavar=metavar, help=help)
     parser.add_argument("--force", action="store_true", help="replace the output even if this command did not write it")
@@ -112,7 +112,7 @@ def checked_output(arguments: argparse.Namespace, path: str, kind: OutputKind, i
 
 
 @contextmanager
-def replacing(output: Output) -> Iterator[None]:
+def note_if_replaced(output: Output) -> Iterator[None]:
     """Tell the user if the `with` block, which writes `output`, replaced an earlier file."""
     existed = output.exists()
     yield
@@ -120,7 +120,7 @@ def replacing(output: Output) -> Iterator[None]:
         note(f"Replaced the earlier {output.path}")
 
 
-def refuse(arguments: argparse.Namespace, when: str, *options: str) -> None:
+def refuse_options(arguments: argparse.Namespace, when: str, *options: str) -> None:
     """Raise an error if any of these options was given. `when` ends the sentence "--option cannot be used …"."""
     for option in options:
         if getattr(arguments, option) is not None:

@@ -7,35 +7,35 @@ from pathlib import Path
 from maxent_nlp.cli import common
 from maxent_nlp.corpus import read_corpus
 from maxent_nlp.data.dataset import Dataset
-from maxent_nlp.evaluation.measures import accuracy, headline
-from maxent_nlp.evaluation.scoring import scoring_set
+from maxent_nlp.evaluation.measures import accuracy, main_measure
+from maxent_nlp.evaluation.scoring import evaluation_dataset
 from maxent_nlp.model.compression import DEFAULT_FEATURES, compress
-from maxent_nlp.model.files import Model, model_of, save_model
+from maxent_nlp.model.files import Model, resolve_model, save_model
 from maxent_nlp.runtime.container import COMPRESSED_MODEL
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model")
-    common.add_output(parser, "MODEL", "default: the model's name with .small.maxent")
+    common.add_output_options(parser, "MODEL", "default: the model's name with .small.maxent")
     parser.add_argument("--features", type=int, metavar="N", help=f"keep at most N; default: {DEFAULT_FEATURES}")
     parser.add_argument("--dev", metavar="FILE", help="report the accuracy on this file, before and after")
-    common.add_json(parser)
-    common.add_reading(parser)
+    common.add_json_option(parser)
+    common.add_reading_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    common.refuse(arguments, "with compress, which counts every example once", "weight")
+    common.refuse_options(arguments, "with compress, which counts every example once", "weight")
     if not arguments.dev:
-        common.refuse(arguments, "without --dev", *common.READING_OPTIONS)
+        common.refuse_options(arguments, "without --dev", *common.READING_OPTIONS)
     path = arguments.output or f"{Path(arguments.model).stem}.small.maxent"
     output = common.checked_output(arguments, path, COMPRESSED_MODEL, [arguments.model, arguments.dev])
-    original = model_of(arguments.model)
+    original = resolve_model(arguments.model)
     dev = None
     if arguments.dev:
-        corpus = read_corpus(arguments.dev, **common.reading_like(original, arguments))
-        dev = scoring_set(original, corpus)
+        corpus = read_corpus(arguments.dev, **common.reading_options_for(original, arguments))
+        dev = evaluation_dataset(original, corpus)
     compressed = compress(original, arguments.features)  # type: ignore[type-var]
-    with common.replacing(output):
+    with common.note_if_replaced(output):
         save_model(compressed, output)
     before = _size_and_scores(original, arguments.model, dev)
     after = _size_and_scores(compressed, path, dev)
@@ -55,6 +55,6 @@ def _size_and_scores(model: Model, path: str, dev: Dataset | None) -> dict[str, 
     figures: dict[str, float] = {"bytes": os.path.getsize(path), "features": model.spec.n_columns}
     if dev is not None:
         predicted = model.predict(dev.examples)
-        for score in headline(dev, predicted), accuracy(dev, predicted):
+        for score in main_measure(dev, predicted), accuracy(dev, predicted):
             figures[score.measure] = score.value
     return figures

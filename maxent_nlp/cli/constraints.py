@@ -9,7 +9,7 @@ from maxent_nlp.cli import common
 from maxent_nlp.corpus import read_corpus
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.estimators.loading import open_model
-from maxent_nlp.evaluation.scoring import scoring_set
+from maxent_nlp.evaluation.scoring import evaluation_dataset
 from maxent_nlp.inspection.expectations import expectations
 from maxent_nlp.model.classification import ClassificationModel
 
@@ -25,8 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model")
     parser.add_argument("file", help="a labelled corpus, usually the one trained on")
     parser.add_argument("--top", type=int, default=30, metavar="N", help="list the N widest gaps; 0 lists all")
-    common.add_json(parser)
-    common.add_reading(parser)
+    common.add_json_option(parser)
+    common.add_reading_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -35,8 +35,8 @@ def run(arguments: argparse.Namespace) -> None:
     model = open_model(arguments.model)
     if not isinstance(model, ClassificationModel):
         raise MaxentError(f"{arguments.model} is not a classifier with one label for each text.")
-    corpus = read_corpus(arguments.file, **common.reading_like(model, arguments))
-    result = expectations(model, scoring_set(model, corpus))
+    corpus = read_corpus(arguments.file, **common.reading_options_for(model, arguments))
+    result = expectations(model, evaluation_dataset(model, corpus))
     widest = result.widest(arguments.top or None)
     figures = {name: getattr(result, name) for name in _FIGURE_TITLES}
     if arguments.json:

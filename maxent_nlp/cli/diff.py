@@ -9,7 +9,7 @@ from maxent_nlp.estimators.loading import open_model
 from maxent_nlp.inspection.answers import shown_answer
 from maxent_nlp.inspection.difference import Change, comparable, diff
 
-_MOST_CHARACTERS = 100
+_MAX_CHARACTERS = 100
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,15 +17,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("new", help="another")
     parser.add_argument("corpus", help="labelled examples that neither was trained on")
     parser.add_argument("--top", type=int, default=20, metavar="N", help="the most to list of each kind; JSON has all")
-    common.add_json(parser)
-    common.add_reading(parser)
+    common.add_json_option(parser)
+    common.add_reading_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     if arguments.top < 0:
         raise MaxentError(f"--top must be 0 or more, not {arguments.top}.")
     old, new = comparable(open_model(arguments.old), open_model(arguments.new))
-    reading = common.reading_like(new, arguments)
+    reading = common.reading_options_for(new, arguments)
     reading["fields"] = [*reading["fields"], *old.spec.config.file.fields()]
     result = diff(old, new, read_corpus(arguments.corpus, **reading))
     if arguments.json:
@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
     print(
         f"{result.measure[0].upper()}{result.measure[1:]}: {result.old_value:.2%} before, {result.new_value:.2%} "
         f"after, on {result.total:,} {result.unit}.\n"
-        f"Change in points, with its 95% interval: {result.measure_gain.shown(100, 2)}"
+        f"Change in points, with its 95% interval: {result.measure_gain.to_text(100, 2)}"
     )
     _print_changes("Fixed", result.fixed, arguments.top)
     _print_changes("Broken", result.broken, arguments.top)
@@ -49,7 +49,7 @@ def _print_changes(title: str, changes: list[Change], top: int) -> None:
 
 
 def _table_row(change: Change) -> list[object]:
-    text = "".join(character if character.isprintable() else " " for character in change.text[:_MOST_CHARACTERS])
+    text = "".join(character if character.isprintable() else " " for character in change.text[:_MAX_CHARACTERS])
     if len(change.text) > len(text):
         text += "…"
     return [change.line or "", shown_answer(change.label), shown_answer(change.old), shown_answer(change.new), text]

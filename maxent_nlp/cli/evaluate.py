@@ -8,9 +8,9 @@ from maxent_nlp.corpus import Corpus, read_corpus, stream_corpus
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.errors import warn
 from maxent_nlp.estimators.loading import open_model
-from maxent_nlp.evaluation.coverage import Coverage, coverage
-from maxent_nlp.evaluation.labels import Evaluation, MultiLabelEvaluation, Scores
-from maxent_nlp.evaluation.scoring import AnyEvaluation, evaluate, needs_whole_corpus, scoring_set
+from maxent_nlp.evaluation.coverage import Coverage, measure_coverage
+from maxent_nlp.evaluation.labels import Evaluation, MultiLabelEvaluation, PrecisionRecall
+from maxent_nlp.evaluation.scoring import AnyEvaluation, evaluate, evaluation_dataset, needs_whole_corpus
 from maxent_nlp.evaluation.tags import TaggingEvaluation
 
 _MAX_LABELS_IN_MATRIX = 20
@@ -25,22 +25,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--precision", type=float, metavar="P", help="find the threshold at which answers are this often right"
     )
     parser.add_argument("--threshold", type=float, metavar="P", help="score only the answers that are this probable")
-    common.add_json(parser)
-    common.add_reading(parser)
+    common.add_json_option(parser)
+    common.add_reading_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    common.refuse(arguments, "with evaluate, which counts every example once", "weight")
+    common.refuse_options(arguments, "with evaluate, which counts every example once", "weight")
     model = open_model(arguments.model)
-    reading = common.reading_like(model, arguments)
+    reading = common.reading_options_for(model, arguments)
     chunks: Iterable[Corpus]
     if needs_whole_corpus(model):
         chunks = [read_corpus(arguments.file, **reading)]
     else:
         chunks = stream_corpus(arguments.file, **reading)
-    parts = (scoring_set(model, chunk) for chunk in _with_description(chunks))
+    parts = (evaluation_dataset(model, chunk) for chunk in _with_description(chunks))
     if arguments.precision is not None or arguments.threshold is not None:
-        _print_coverage(coverage(model, parts, arguments.precision, arguments.threshold), arguments)
+        _print_coverage(measure_coverage(model, parts, arguments.precision, arguments.threshold), arguments)
         return
     evaluation = evaluate(model, parts)
     unit = "tokens" if model.kind == "tagging" else "examples"
@@ -102,7 +102,9 @@ def _print_evaluation(evaluation: AnyEvaluation, unit: str) -> None:
         _print_tagging(evaluation)
 
 
-def _scores_table(title: str, scores_by_name: Mapping[Label, Scores] | Mapping[str, Scores], style: str) -> str:
+def _scores_table(
+    title: str, scores_by_name: Mapping[Label, PrecisionRecall] | Mapping[str, PrecisionRecall], style: str
+) -> str:
     rows: list[list[object]] = [[title, "precision", "recall", "F1", "support"]]
     for name, scores in scores_by_name.items():
         ratios = [format(ratio, style) for ratio in (scores.precision, scores.recall, scores.f1)]
@@ -110,7 +112,7 @@ def _scores_table(title: str, scores_by_name: Mapping[Label, Scores] | Mapping[s
     return common.table(rows)
 
 
-def _print_segmentation(evaluation: TaggingEvaluation, words: Scores) -> None:
+def _print_segmentation(evaluation: TaggingEvaluation, words: PrecisionRecall) -> None:
     print(f"Word F1: {words.f1:.2%} on {words.support:,} words")
     print(f"Precision: {words.precision:.2%}; recall: {words.recall:.2%}")
     recall = "there are none" if evaluation.unseen_span_recall is None else f"{evaluation.unseen_span_recall:.2%}"

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--against", metavar="LABEL", help="compare it with this label instead of the next best")
     parser.add_argument("--token", metavar="WORD", help="a tagger's token to explain: the word, or its position from 0")
     parser.add_argument("--top", type=int, metavar="N", help="lines to show; default: 12, or 5 for each token")
-    common.add_json(parser)
+    common.add_json_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

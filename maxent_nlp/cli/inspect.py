@@ -10,7 +10,7 @@ from maxent_nlp.inspection.summary import inspect
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model")
     parser.add_argument("--top", type=int, default=10, metavar="N", help="features for each label; default: 10")
-    common.add_json(parser)
+    common.add_json_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

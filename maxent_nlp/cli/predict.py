@@ -3,15 +3,16 @@
 import argparse
 
 from maxent_nlp.cli import common, predict_tags
+from maxent_nlp.corpus.formats import TABLES
 from maxent_nlp.corpus.reader import checked_inputs, open_input
-from maxent_nlp.corpus.schema import TABLES, Schema
+from maxent_nlp.corpus.schema import Schema
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.errors import MaxentError
-from maxent_nlp.estimators.loading import estimator_of, open_model
+from maxent_nlp.estimators.loading import estimator_for, open_model
 from maxent_nlp.model.classification import ClassificationModel
-from maxent_nlp.model.files import Model, input_reading_for
-from maxent_nlp.model.predictions import Prediction, Status, check_limits, predictions
+from maxent_nlp.model.files import Model, input_options_for
+from maxent_nlp.model.predictions import Prediction, Status, check_limits, predict_examples
 from maxent_nlp.writing import SAME_COLUMNS, table_suffix
 
 
@@ -20,11 +21,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", nargs="?", default="-", help="one text a line, or a table; default: standard input")
     parser.add_argument("--top", type=int, metavar="K", help="give the K most probable labels")
     parser.add_argument("--threshold", type=float, metavar="P", help="give no label that is less probable than P")
-    common.add_output(
+    common.add_output_options(
         parser, "TABLE", "write the input's rows with their predictions: .xlsx, .csv, .tsv, .jsonl or .parquet"
     )
-    common.add_json(parser)
-    common.add_reading(parser, labelled=False)
+    common.add_json_option(parser)
+    common.add_reading_options(parser, labelled=False)
     predict_tags.add_arguments(parser)
 
 
@@ -40,13 +41,15 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _print_labels(arguments: argparse.Namespace, model: ClassificationModel) -> None:
-    common.refuse(arguments, "with a classifier", "nbest")
+    common.refuse_options(arguments, "with a classifier", "nbest")
     if arguments.input != "text":
-        common.refuse(arguments, "with a classifier, except as --input text", "input")
+        common.refuse_options(arguments, "with a classifier, except as --input text", "input")
     label_names = {label: common.escaped(label) for label in model.classes}
     source, schema = _open_input(arguments, model)
     for part in checked_inputs(source, schema):
-        batch = predictions(model, part.texts, arguments.top, arguments.threshold, with_probabilities=arguments.json)
+        batch = predict_examples(
+            model, part.texts, arguments.top, arguments.threshold, with_probabilities=arguments.json
+        )
         if arguments.json:
             lines = [_json_line(prediction, model, arguments.top) for prediction in batch]
         else:
@@ -55,8 +58,8 @@ def _print_labels(arguments: argparse.Namespace, model: ClassificationModel) -> 
 
 
 def _print_tags(arguments: argparse.Namespace, model: Model) -> None:
-    common.refuse(arguments, "with a tagger", "top", "threshold")
-    tagger = estimator_of(model)
+    common.refuse_options(arguments, "with a tagger", "top", "threshold")
+    tagger = estimator_for(model)
     if arguments.nbest is not None:
         tagger.nbest([], arguments.nbest)  # refuses a bad number before waiting for input
     source, schema = _open_input(arguments, model)
@@ -65,7 +68,7 @@ def _print_tags(arguments: argparse.Namespace, model: Model) -> None:
 
 def _open_input(arguments: argparse.Namespace, model: Model) -> tuple[Source, Schema]:
     """Open the input, and say how a table is read unless the user chose its text column."""
-    reading = common.reading_options(arguments, input_reading_for(model))
+    reading = common.reading_options(arguments, input_options_for(model))
     keeps_all_columns = bool(arguments.output)
     source, schema = open_input(arguments.file, input=arguments.input, keeps_all_columns=keeps_all_columns, **reading)
     if schema.format in TABLES and arguments.text is None:
@@ -75,14 +78,14 @@ def _open_input(arguments: argparse.Namespace, model: Model) -> tuple[Source, Sc
 
 def _write_table(arguments: argparse.Namespace, model: Model) -> None:
     """Write the input's rows, with their predictions, to the file that -o names."""
-    common.refuse(arguments, "with -o", "nbest")
+    common.refuse_options(arguments, "with -o", "nbest")
     if arguments.json or arguments.input not in (None, "text"):
         raise MaxentError("-o writes a table, from texts or from a table. Leave out --json and --input, or use > FILE.")
     output = common.checked_output(arguments, arguments.output, SAME_COLUMNS, [arguments.file, arguments.model])
     table_suffix(output.path)  # refuses an unknown format before the input is read
     source, schema = _open_input(arguments, model)
-    with common.replacing(output):
-        n_rows = estimator_of(model).write_predictions(source, schema, output, arguments.top, arguments.threshold)
+    with common.note_if_replaced(output):
+        n_rows = estimator_for(model).write_predictions(source, schema, output, arguments.top, arguments.threshold)
     print(f"Saved {output.path}, from {n_rows:,} rows")
 
 

@@ -5,9 +5,10 @@ import sys
 from typing import Any
 
 from maxent_nlp.cli import common
+from maxent_nlp.corpus.formats import CONLL
 from maxent_nlp.corpus.reader import checked_inputs
-from maxent_nlp.corpus.reading.conll import conll_blocks
-from maxent_nlp.corpus.schema import CONLL, Schema
+from maxent_nlp.corpus.reading.conll import conll_sentences
+from maxent_nlp.corpus.schema import Schema
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.estimators.tagger import Tagger, prediction_of, spans_of
@@ -43,9 +44,9 @@ def print_predictions(arguments: argparse.Namespace, tagger: Tagger, source: Sou
 
 def _print_conll(tagger: Tagger, source: Source, schema: Schema) -> None:
     """Print a CoNLL file as it came, with the predicted tags put in."""
-    for blocks in conll_blocks(source, schema):
-        predicted = tagger.predict([block.example for block in blocks])
-        text = "".join(block.with_tags(tags) for block, tags in zip(blocks, predicted, strict=True))
+    for sentences in conll_sentences(source, schema):
+        predicted = tagger.predict([sentence.example for sentence in sentences])
+        text = "".join(sentence.with_tags(tags) for sentence, tags in zip(sentences, predicted, strict=True))
         sys.stdout.write(common.escaped(text, keep="\t\n") if sys.stdout.isatty() else text)
         sys.stdout.flush()
 

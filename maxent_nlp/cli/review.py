@@ -12,12 +12,14 @@ _SHOWN_COLUMNS = "line", "label", "suggested", "probability", "status", "words",
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     experiments.add_arguments(parser)
-    common.add_encoder(parser)
+    common.add_encoder_option(parser)
     parser.add_argument(
         "--unlabelled", metavar="FILE", help="list the texts of this file that are most worth labelling"
     )
     parser.add_argument("--top", type=int, default=50, metavar="N", help="rows to list; default: 50")
-    common.add_output(parser, "TABLE", "write a table to fill in and train on: .xlsx, .csv, .tsv, .jsonl or .parquet")
+    common.add_output_options(
+        parser, "TABLE", "write a table to fill in and train on: .xlsx, .csv, .tsv, .jsonl or .parquet"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -25,7 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
         common.checked_output(arguments, arguments.output, REVIEW, [*arguments.corpus, arguments.unlabelled])
         table_suffix(arguments.output)
     options = {name: getattr(arguments, name) for name in ("unlabelled", "top", "templates", "encoder")}
-    result = review(experiments.read(arguments), **options)
+    result = review(experiments.read_given_corpus(arguments), **options)
     if arguments.output:
         result.save(arguments.output, force=arguments.force)
     if arguments.json:

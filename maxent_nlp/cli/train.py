@@ -4,15 +4,15 @@ import argparse
 from pathlib import Path
 
 from maxent_nlp.cli import common
-from maxent_nlp.cli.summary import print_summary
-from maxent_nlp.configuring.sources import template_file, templates_for
+from maxent_nlp.cli.training_summary import print_training_summary
+from maxent_nlp.configuring.sources import as_template_file, templates_for
 from maxent_nlp.corpus import read_corpus
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.estimators.loading import open_model
 from maxent_nlp.model.files import save_model
 from maxent_nlp.runtime.container import MODEL
-from maxent_nlp.runtime.memory import limited_to
+from maxent_nlp.runtime.memory import memory_limit
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.trainers.registry import TRAINERS
 from maxent_nlp.training.continuing import continue_model
@@ -29,15 +29,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "corpus", nargs="*", help="one or more files, a folder, or - for standard input; none if rules have priors"
     )
-    common.add_output(parser, "MODEL", "default: the corpus's name with .maxent")
-    common.add_templates(parser)
-    common.add_encoder(parser)
+    common.add_output_options(parser, "MODEL", "default: the corpus's name with .maxent")
+    common.add_templates_option(parser)
+    common.add_encoder_option(parser)
     parser.add_argument("--dev", metavar="FILE", help="tune on this file, instead of on a held-out part")
     parser.add_argument("--cv", type=int, metavar="K", help="also report K-fold cross-validation")
     parser.add_argument("--from", dest="base", metavar="MODEL", help="continue this model with the corpus")
     parser.add_argument("--unlabelled", metavar="FILE", help="also learn from these texts, which need no labels")
     parser.add_argument("--teacher", metavar="ENCODER", help="let this encoder label them; the model will not need it")
-    common.add_json(parser)
+    common.add_json_option(parser)
     group = parser.add_argument_group("training")
     group.add_argument("--trainer", choices=[*TRAINERS], help="default: the fastest that can do the job")
     group.add_argument(
@@ -56,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=["crf", "memm"],
         help="a tagger's kind; default: the CRF, unless a template or the trainer needs the Markov model",
     )
-    common.add_reading(parser)
+    common.add_reading_options(parser)
     group = parser.add_argument_group("large corpora")
     group.add_argument("--memory", metavar="SIZE", help="such as 2G; default: what the machine or container allows")
     group.add_argument("--scheduler", metavar="ADDRESS", help="train on this Dask scheduler's workers")
@@ -66,14 +66,14 @@ def run(arguments: argparse.Namespace) -> None:
     if not arguments.corpus and arguments.templates is None:
         raise MaxentError("Give a corpus to train on, or -t with a template file whose rules have priors.")
     path = arguments.output or _default_output(arguments.corpus[0] if arguments.corpus else arguments.templates)
-    file = None if arguments.templates is None else template_file(arguments.templates)
+    file = None if arguments.templates is None else as_template_file(arguments.templates)
     inputs = [*arguments.corpus, arguments.dev, arguments.unlabelled, arguments.templates, arguments.base]
-    output = common.checked_output(arguments, path, MODEL, inputs + (file.paths() if file else []))
+    output = common.checked_output(arguments, path, MODEL, inputs + (file.input_paths() if file else []))
     options = Options(estimate=True, **{name: getattr(arguments, name) for name in _OPTIONS})
     if not arguments.base:  # --from refuses both by name
         refuse_teacher_without_pool(arguments.teacher, arguments.unlabelled)
     measured: dict[str, CrossValidation] = {}
-    with limited_to(arguments.memory):
+    with memory_limit(arguments.memory):
         if arguments.base:
             trained = _continue_model(arguments, options)
         elif not arguments.corpus:
@@ -82,14 +82,14 @@ def run(arguments: argparse.Namespace) -> None:
             trained, measured = _train_in_memory(arguments, file, options)
         else:
             trained = fit_file(_source(arguments, file), file, options)
-    with common.replacing(output):
+    with common.note_if_replaced(output):
         save_model(trained.model, output)
     summary = {"model": path, **trained.model.training, **measured}
-    print_summary(summary, arguments.json, arguments.class_weight is None)
+    print_training_summary(summary, arguments.json, arguments.class_weight is None)
 
 
 def _source(arguments: argparse.Namespace, file: TemplateFile | None) -> CorpusFile:
-    reading = common.reading_options(arguments, file.reading() if file else {})
+    reading = common.reading_options(arguments, file.corpus_options() if file else {})
     return CorpusFile(arguments.corpus, reading, arguments.dev, arguments.scheduler, common.note)
 
 
@@ -103,9 +103,9 @@ def _train_in_memory(
     arguments: argparse.Namespace, file: TemplateFile | None, options: Options
 ) -> tuple[Trained, dict[str, CrossValidation]]:
     """Train with a pool or with cross-validation, whose figures are returned under the key `cv`."""
-    common.refuse(arguments, "with --cv or --unlabelled, which work in memory", "scheduler")
+    common.refuse_options(arguments, "with --cv or --unlabelled, which work in memory", "scheduler")
     if arguments.unlabelled:
-        common.refuse(arguments, "with --unlabelled", "cv")
+        common.refuse_options(arguments, "with --unlabelled", "cv")
     source = _source(arguments, file)
     corpus = read_corpus(source.path, **source.reading)
     common.note(corpus.description)
@@ -118,12 +118,12 @@ def _train_in_memory(
 
 
 def _continue_model(arguments: argparse.Namespace, options: Options) -> Trained:
-    common.refuse(arguments, "with --from, which keeps the model's templates", "templates")
-    common.refuse(arguments, "with --from", "cv", "unlabelled", "teacher", "scheduler")
+    common.refuse_options(arguments, "with --from, which keeps the model's templates", "templates")
+    common.refuse_options(arguments, "with --from", "cv", "unlabelled", "teacher", "scheduler")
     if arguments.sequence_model:
         raise MaxentError("--model cannot be used with --from.")
     base = open_model(arguments.base)
-    source = CorpusFile(arguments.corpus, common.reading_like(base, arguments), arguments.dev)
+    source = CorpusFile(arguments.corpus, common.reading_options_for(base, arguments), arguments.dev)
     corpus = read_corpus(source.path, **source.reading)
     common.note(corpus.description)
     trained = continue_model(base, corpus, options, source.read_dev(corpus, base.classes))
@@ -133,13 +133,17 @@ def _continue_model(arguments: argparse.Namespace, options: Options) -> Trained:
 
 
 def _train_from_priors(arguments: argparse.Namespace, file: TemplateFile | None, options: Options) -> Trained:
-    common.refuse(arguments, "without a corpus", "cv", "class_weight", "scheduler")
+    common.refuse_options(arguments, "without a corpus", "cv", "class_weight", "scheduler")
     if not arguments.unlabelled:
-        common.refuse(arguments, "without a corpus", "dev")
-        common.refuse(arguments, "without a corpus", *common.READING_OPTIONS)
+        common.refuse_options(arguments, "without a corpus", "dev")
+        common.refuse_options(arguments, "without a corpus", *common.READING_OPTIONS)
     if file is None or not any(template.prior for template in file.templates):
         raise MaxentError(f"Give a corpus to train on: no rule in {arguments.templates} has a prior.")
-    dev = read_corpus(arguments.dev, **common.reading_options(arguments, file.reading())) if arguments.dev else None
+    dev = (
+        read_corpus(arguments.dev, **common.reading_options(arguments, file.corpus_options()))
+        if arguments.dev
+        else None
+    )
     return fit_dataset(Dataset.of([]), file, options, dev, _pool_options(arguments))
 
 

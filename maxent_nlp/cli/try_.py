@@ -18,13 +18,13 @@ _FILE_NAME = re.compile(r"\S+\.(?:[ct]sv|txt|jsonl?|conllu?|xlsx?|parquet|gz)", 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("template", help="an expression, a template file or a built-in name")
     parser.add_argument("input", help="a corpus (- for standard input) or, if there is no such file, a text")
-    common.add_templates(parser)
+    common.add_templates_option(parser)
     parser.add_argument("--top", type=int, default=10, metavar="N", help="matches to show; default: 10")
     input_kind = parser.add_mutually_exclusive_group()
     input_kind.add_argument("--literal", action="store_true", help="the input is a text, even if it names a file")
     input_kind.add_argument("--unlabelled", action="store_true", help="the input is a file of texts without labels")
-    common.add_json(parser)
-    common.add_reading(parser)
+    common.add_json_option(parser)
+    common.add_reading_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -41,7 +41,7 @@ def _read_input(arguments: argparse.Namespace, file: TemplateFile) -> TrialInput
         batches = stream_inputs(text_or_path, **common.reading_options(arguments, {"fields": file.fields()}))
         return [example for batch in batches for example in batch]
     if not arguments.literal and _names_a_file(text_or_path):
-        return read_corpus(text_or_path, **common.reading_options(arguments, file.reading()))
+        return read_corpus(text_or_path, **common.reading_options(arguments, file.corpus_options()))
     return as_example(text_or_path, reads_columns=bool(file.fields() or file.columns))
 
 

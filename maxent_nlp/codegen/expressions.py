@@ -20,7 +20,7 @@ from maxent_nlp.codegen.loops import (
     stream_of,
 )
 from maxent_nlp.codegen.operands import Frequencies, Literal, Operand, Operands
-from maxent_nlp.codegen.registers import Columns, has_spans
+from maxent_nlp.codegen.registers import Registers, has_spans
 from maxent_nlp.codegen.substrings import pattern_search, substring_search
 from maxent_nlp.engine import instructions as do
 from maxent_nlp.engine import space, steps
@@ -29,8 +29,8 @@ from maxent_nlp.engine.program import Code, Program
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import Template
 from maxent_nlp.text.normalize import fold
-from maxent_nlp.text.strings import Beyond, Derived, derive_scalar
-from maxent_nlp.text.values import SCOPES, SIGNS, TOKEN_VALUES, read_number
+from maxent_nlp.text.strings import StringFunction, TextEdge, number_per_string
+from maxent_nlp.text.values import SCOPES, SIGNED_SCOPES, TOKEN_VALUES, read_number
 
 _LITERAL_NODES = (tree.Text, tree.Edge, tree.Items, tree.Lexicon)
 _COMPARISONS = {
@@ -46,10 +46,10 @@ _NOT = Instruction(do.NOT)
 
 
 @dataclass(frozen=True)
-class Expressions:
+class ExpressionCompiler:
     """The compiler of one template's expressions. Compiling adds registers and constants to the program."""
 
-    columns: Columns
+    registers: Registers
     frequencies: Frequencies
     template: Template
     repeats: bool  # whether the code will run more than once for a text
@@ -59,16 +59,16 @@ class Expressions:
 
     @property
     def operands(self) -> Operands:
-        return self.columns.operands
+        return self.registers.operands
 
     @property
     def program(self) -> Program:
-        return self.columns.program
+        return self.registers.program
 
     def new_loop(self, slices: Sequence[tree.Slice]) -> Loop:
         return Loop(self.program, slices)
 
-    def inside(self, loop: Loop, *, elementwise: bool) -> "Expressions":
+    def inside(self, loop: Loop, *, elementwise: bool) -> "ExpressionCompiler":
         """Return a compiler for the body of a loop, where each of the loop's slices stands for its current element."""
         return replace(self, repeats=True, cursors={**self.cursors, **loop.cursors}, elementwise=elementwise)
 
@@ -82,8 +82,10 @@ class Expressions:
         if isinstance(node, tree.Slice):
             base, step = self.cursors[node.start, node.stop]
             return Instruction(operation, x=x, y=y, register=register, stream=stream, base=base, step=step)
-        base = base_variable(node.at, stream)
-        return Instruction(operation, x=x, y=y, register=register, stream=stream, base=base, offset=node.at.offset)
+        base = base_variable(node.position, stream)
+        return Instruction(
+            operation, x=x, y=y, register=register, stream=stream, base=base, offset=node.position.offset
+        )
 
     def compile_truth(self, node: tree.Node) -> Code:
         """Return code that gives 1 where the node holds, and 0 elsewhere."""
@@ -109,7 +111,9 @@ class Expressions:
                 return self._contains(value, entries)
             case tree.Compare("==", tree.Slice() as part, tree.Items() as items):
                 return self._equals_sequence(part, items)
-            case tree.Compare("==", tree.Token(name) as token, tree.Number(-1 | 0 | 1 as sign)) if name in SIGNS:
+            case tree.Compare("==", tree.Token(name) as token, tree.Number(-1 | 0 | 1 as sign)) if (
+                name in SIGNED_SCOPES
+            ):
                 return self._scope_equals(token, int(sign))
             case tree.Compare(operator, left, right):
                 return self._compare(operator, left, right)
@@ -136,44 +140,44 @@ class Expressions:
                 return self.compile_number(value)
             case tree.Call("bucket", (value, tree.Items(items))):
                 edges = _numbers_among(items)
-                first = self.program.constant(*edges)
+                first = self.program.add_constants(*edges)
                 return [*self.compile_number(value), Instruction(do.RANK, x=first, y=first + len(edges))]
             case tree.Token(name) | tree.Slice(name) if name in SCOPES and self.operands.kind_of(node) != "text":
                 read = do.READ if name == "clause" else do.READ_WHOLE
-                return [self.instruction_at(node, read, register=self.columns.scope(name))]
+                return [self.instruction_at(node, read, register=self.registers.scope(name))]
             case tree.Token() | tree.Slice() if self.operands.kind_of(node) != "text":
                 return self._user_attribute(node, _as_number, missing=math.nan)
         return self._apply_to_strings(self.operands.unnormalized(node), "number", read_number, missing=math.nan)
 
     def constant(self, number: float) -> Code:
         """Return code that gives this number."""
-        return [Instruction(do.CONSTANT, x=self.program.constant(number))]
+        return [Instruction(do.CONSTANT, x=self.program.add_constants(number))]
 
     def phrase_length(self, operand: Operand, container: tree.Node) -> Instruction:
         """Return an instruction that gives the length of the longest entry that begins at the operand, or 0."""
         key = operand.name, container
-        phrases = self.columns.phrase_set(key, lambda: self.operands.phrases(operand, container))
-        symbols = self.columns.symbols(operand, space.LITERALS)
+        phrases = self.registers.phrase_set(key, lambda: self.operands.phrases(operand, container))
+        symbols = self.registers.symbols(operand, space.LITERALS)
         return self.instruction_at(operand.location, do.PHRASE, register=symbols, x=phrases)
 
     # Values that are read from a register
 
     def _scope_equals(self, node: tree.Token | tree.Slice, value: int) -> Code:
-        return [self.instruction_at(node, do.IS, register=self.columns.scope(node.name), x=value)]
+        return [self.instruction_at(node, do.IS, register=self.registers.scope(node.name), x=value)]
 
     def _score(self, value: tree.Node, lexicon: str) -> Code:
         operand = self.operands.of(value)
         key = "scores", operand.name, lexicon
-        scores = self.columns.phrase_set(key, lambda: self.operands.score_phrases(operand, lexicon))
-        symbols = self.columns.symbols(operand, space.LITERALS)
+        scores = self.registers.phrase_set(key, lambda: self.operands.score_phrases(operand, lexicon))
+        symbols = self.registers.symbols(operand, space.LITERALS)
         return [self.instruction_at(operand.location, do.SCORE, register=symbols, x=scores)]
 
     def _string_length(self, value: tree.Node) -> Code:
         operand = self.operands.of(value)
         if not has_spans(operand):
             return self._apply_to_strings(operand, "len", len, missing=math.nan)
-        spans = self.columns.spans(operand)
-        return [self.instruction_at(operand.location, do.SPAN, register=spans, x=self.program.variables(2))]
+        spans = self.registers.spans(operand)
+        return [self.instruction_at(operand.location, do.SPAN, register=spans, x=self.program.new_variables(2))]
 
     def _frequency(self, value: tree.Node) -> Code:
         operand = self.operands.of(value)
@@ -185,17 +189,19 @@ class Expressions:
         if operand.normalized:
             pattern = fold(pattern)
         key = "matches", pattern
-        return self._read_derived(operand, key, lambda: Derived(operand.derived, pattern_search(pattern)))
+        return self._read_function_of(operand, key, lambda: StringFunction(operand.function, pattern_search(pattern)))
 
     def _contains(self, value: tree.Node, container: tree.Node) -> Code:
         operand = self.operands.comparable(value)
 
-        def derive() -> Derived:
+        def derive() -> StringFunction:
             entries = self.operands.entries(container)
             forms = operand.literal_forms([entry for entry in entries if isinstance(entry, str)])
-            return Derived(operand.derived, substring_search(forms[-len(entries) :]))  # only each entry's last form
+            return StringFunction(
+                operand.function, substring_search(forms[-len(entries) :])
+            )  # only each entry's last form
 
-        return self._read_derived(operand, ("contains", container), derive)
+        return self._read_function_of(operand, ("contains", container), derive)
 
     def _user_attribute(
         self, node: tree.Token | tree.Slice, convert: Callable[[object], float], missing: float
@@ -203,20 +209,22 @@ class Expressions:
         """Read an attribute that the user registered, as a truth or a number. Edges and None give `missing`."""
 
         def compute(values: Sequence[object]) -> list[float]:
-            return [missing if value is None or type(value) is Beyond else convert(value) for value in values]
+            return [missing if value is None or type(value) is TextEdge else convert(value) for value in values]
 
         operand = self.operands.of(node)
-        return self._read_derived(operand, convert, lambda: Derived(TOKEN_VALUES[node.name].derived, compute))
+        return self._read_function_of(
+            operand, convert, lambda: StringFunction(TOKEN_VALUES[node.name].function, compute)
+        )
 
     def _apply_to_strings(
         self, operand: Operand, key: Hashable, function: Callable[[str], float], missing: float
     ) -> Code:
         """Read a function of the operand's string. Where there is no string, the result is `missing`."""
-        return self._read_derived(operand, key, lambda: derive_scalar(operand.derived, function, missing))
+        return self._read_function_of(operand, key, lambda: number_per_string(operand.function, function, missing))
 
-    def _read_derived(self, operand: Operand, key: Hashable, derive: Callable[[], Derived]) -> Code:
+    def _read_function_of(self, operand: Operand, key: Hashable, derive: Callable[[], StringFunction]) -> Code:
         """Read a number that Python computes once for each distinct string. `key` identifies the computation."""
-        numbers = self.columns.numbers(operand, key, derive, self.template)
+        numbers = self.registers.numbers(operand, key, derive, self.template)
         return [self.instruction_at(operand.location, do.READ, register=numbers)]
 
     # Comparisons
@@ -235,7 +243,7 @@ class Expressions:
 
     def _compare_numbers(self, left: Code, operator: str, alternatives: Iterable[Code]) -> Code:
         """Test whether `left <operator> right` holds for any `right` among the alternatives."""
-        saved = self.program.variables(1)
+        saved = self.program.new_variables(1)
         tests = [[*right, Instruction(do.COMPARE, x=saved, y=_COMPARISONS[operator])] for right in alternatives]
         any_holds = join_with_jumps(do.WHEN, tests or [self.constant(False)])
         return [*left, Instruction(do.SAVE, x=saved), *any_holds]
@@ -243,10 +251,10 @@ class Expressions:
     def _compare_strings(self, left: tree.Node, operation: int, right: tree.Node) -> Code:
         """Test whether the right string is the SAME as the left one, or is WITHIN it. Both strings may vary."""
         first, second = self.operands.comparable(left), self.operands.comparable(right)
-        saved = self.program.variables(2)  # the start and the length of the first string
+        saved = self.program.new_variables(2)  # the start and the length of the first string
         return [
-            self.instruction_at(first.location, do.SPAN, register=self.columns.spans(first), x=saved),
-            self.instruction_at(second.location, operation, register=self.columns.spans(second), x=saved),
+            self.instruction_at(first.location, do.SPAN, register=self.registers.spans(first), x=saved),
+            self.instruction_at(second.location, operation, register=self.registers.spans(second), x=saved),
         ]
 
     def _is_in(self, item: tree.Node, container: tree.Node) -> Code:
@@ -266,7 +274,7 @@ class Expressions:
     def _is_among_literals(self, operand: Operand, container: tree.Node) -> Code:
         singles, longer = self.operands.phrases(operand, container)
         if 0 < len(singles) <= _MAX_TESTED_IN_TURN and not longer and not isinstance(container, tree.Lexicon):
-            register = self.columns.symbols(operand, space.LITERALS)
+            register = self.registers.symbols(operand, space.LITERALS)
             tests = [[self.instruction_at(operand.location, do.IS, register=register, x=symbol)] for symbol in singles]
             return join_with_jumps(do.WHEN, tests)
         return [self.phrase_length(operand, container)._replace(y=1)]  # with y, it tells only whether a phrase begins
@@ -276,7 +284,7 @@ class Expressions:
         loop = self.new_loop([part])
         operand = self.operands.of(part)
         expected = _split_into_tokens(operand, self.operands.entries(items))
-        register = self.columns.symbols(operand, space.LITERALS)
+        register = self.registers.symbols(operand, space.LITERALS)
         read_first = self.inside(loop, elementwise=True).instruction_at(part, do.IS, register=register)
         token_tests = []
         for offset, token in enumerate(expected):
@@ -297,7 +305,7 @@ class Expressions:
         loop = self.new_loop(slices)
         is_sum = self.operands.kind_of(body) == "number"
         is_quadratic = self.repeats and not is_short(slices[0])
-        reads_i = any(isinstance(node, tree.Token) and node.at.relative for node in tree.walk(body))
+        reads_i = any(isinstance(node, tree.Token) and node.position.relative for node in tree.walk(body))
         if is_quadratic and len(slices) == 1 and not is_sum and not reads_i:
             count = loop.total(self._running_totals(body, slices[0]))
             return [*count, _NOT, _NOT] if is_any else count  # `not not count` is 0 or 1
@@ -308,7 +316,7 @@ class Expressions:
         if is_any:
             leave_loop = Instruction(do.WHEN, x=1)
             return loop.repeat([*element, leave_loop], cost)
-        total = self.program.variables(1)
+        total = self.program.new_variables(1)
         add_up = loop.repeat([*element, Instruction(do.ADD, x=total)], cost)
         return [*self.constant(0), Instruction(do.SAVE, x=total), *add_up, Instruction(do.FETCH, x=total)]
 
@@ -318,9 +326,9 @@ class Expressions:
         The count over any slice is then one subtraction.
         """
         stream = stream_of(part.name)
-        at_i = Cursor(base=space.AT, step=space.ZERO)
+        at_i = Cursor(base=space.POSITION, step=space.ZERO)
         compiler = replace(self, cursors={(part.start, part.stop): at_i}, elementwise=True)
-        totals = self.program.step(steps.TOTALS, detail=stream)
+        totals = self.program.add_step(steps.TOTALS, detail=stream)
         accumulate = [*compiler.compile_truth(body), compiler.instruction_at(part, do.ACCUMULATE, register=totals)]
         self.prologue.extend(at_each_position(stream, accumulate))
         return totals

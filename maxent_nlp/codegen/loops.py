@@ -42,7 +42,7 @@ def anchor_of(roots: Iterable[tree.Node | None], tagging: bool) -> int:
 def base_variable(position: tree.Position, stream: int) -> int:
     """Return the variable that a position's offset is added to: i, the start of the text, or its end."""
     if position.relative:
-        return space.AT
+        return space.POSITION
     return stream + 1 if position.offset < 0 else stream
 
 
@@ -80,16 +80,16 @@ def at_each_position(stream: int, body: Code) -> Code:
     """Return code that runs the body with i at each position that the text has in the stream."""
     if not body:
         return []
-    return [Instruction(do.PLACES, stream=stream), *_repeat(body, counter=space.AT, cost=0)]
+    return [Instruction(do.PLACES, stream=stream), *_repeat(body, counter=space.POSITION, cost=0)]
 
 
 class Loop:
     """A loop that steps through several slices together, for as long as all of them are within the text."""
 
     def __init__(self, program: Program, slices: Sequence[tree.Slice]) -> None:
-        self._counter = program.variables(2)  # and its limit
+        self._counter = program.new_variables(2)  # and its limit
         self.cursors: dict[SliceBounds, Cursor] = {
-            (part.start, part.stop): Cursor(base=program.variables(1), step=self._counter) for part in slices
+            (part.start, part.stop): Cursor(base=program.new_variables(1), step=self._counter) for part in slices
         }
         stream = stream_of(slices[0].name)
         self._setup = [Instruction(do.BEGIN, step=self._counter)]

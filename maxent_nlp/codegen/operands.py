@@ -19,35 +19,35 @@ from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.jieba_engines import JIEBA_VALUES, dictionary_tags, dictionary_words
 from maxent_nlp.text.normalize import normalize_all, normalize_text
 from maxent_nlp.text.phrases import Phrases, PhraseSet, places_in_matches
-from maxent_nlp.text.repair import repaired
+from maxent_nlp.text.repair import repair_text
 from maxent_nlp.text.scopes import FIRST_OPENING, NEGATOR, ROLES, SET_PHRASE, gapped_parts
 from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.streams import Stream
-from maxent_nlp.text.strings import Beyond, Derived, derive_spans, derive_text, derive_together
+from maxent_nlp.text.strings import StringFunction, TextEdge, per_batch, per_batch_of_spans, per_string
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokenizer import Tokenizer
 from maxent_nlp.text.tokens import Annotator, Tokens
-from maxent_nlp.text.values import RAW, SCOPES, TOKEN_VALUES, WORD, Spellings
+from maxent_nlp.text.values import RAW, SCOPES, TOKEN_VALUES, WORD, LiteralForms
 
-Literal = str | Beyond  # a string in a template or a lexicon, or BOS or EOS
+Literal = str | TextEdge  # a string in a template or a lexicon, or BOS or EOS
 EntrySplitter = Callable[[Sequence[str]], dict[str, list[str]]]  # gives the tokens of each entry that is not one token
 Frequencies = Mapping[str, Mapping[str, int]]  # an operand's name → value → count in training
 
 ALL_WORDS = tree.Slice("word", None, None)
-_AS_GIVEN = Derived(None, list)
-_NORMAL_FORM = derive_together(RAW, normalize_all)
-_NORMAL_TEXT = derive_text(None, lambda text: normalize_text(repaired(text)))
+_AS_GIVEN = StringFunction(None, list)
+_NORMAL_FORM = per_batch(RAW, normalize_all)
+_NORMAL_TEXT = per_string(None, lambda text: normalize_text(repair_text(text)))
 
 
 @dataclass(frozen=True)
 class Operand:
-    """An expression with a string at each position: the `derived` value of the string that `stream` has there."""
+    """An expression with a string at each position: the `function` value of the string that `stream` has there."""
 
     name: str  # the expression without its position, such as suffix(word,3)
     stream: Callable[[Tokens], Stream]
     location: tree.Token | tree.Slice | None = None  # where it is read; None if each text has one value
-    derived: Derived = _AS_GIVEN
-    literal_forms: Spellings = list  # gives the value that each literal stands for here, and then any further values
+    function: StringFunction = _AS_GIVEN
+    literal_forms: LiteralForms = list  # gives the value that each literal stands for here, and then any further values
     split_entries: EntrySplitter | None = None  # is set if a literal of several tokens can match here
     normalized: bool = False
     source: str | None = None  # raw, word, shape or char, if the operand is one of those or an affix of it
@@ -98,12 +98,12 @@ class Operands:
         operand = self.of(node)
         if node != tree.Field("text"):
             return operand
-        return replace(operand, name="normal text", derived=_NORMAL_TEXT, literal_forms=normalize_all, normalized=True)
+        return replace(operand, name="normal text", function=_NORMAL_TEXT, literal_forms=normalize_all, normalized=True)
 
     def unnormalized(self, node: tree.Node) -> Operand:
         """Return the node's operand, but with `raw` in place of `word`."""
         operand = self.of(node)
-        return replace(operand, name="raw", derived=RAW, source="raw") if operand.derived is WORD else operand
+        return replace(operand, name="raw", function=RAW, source="raw") if operand.function is WORD else operand
 
     def entries(self, node: tree.Node) -> Sequence[Literal]:
         """Return the entries of a lexicon or a list, or a single literal as a list of one."""
@@ -113,7 +113,7 @@ class Operands:
             case tree.Items(items):
                 return [entry for item in items for entry in self.entries(item)]
             case tree.Edge(name):
-                return [Beyond[name]]
+                return [TextEdge[name]]
             case tree.Number(value, as_written):
                 return [as_written or f"{value:g}"]
             case tree.Text(text):
@@ -123,13 +123,13 @@ class Operands:
     def symbols(self, operand: Operand, entries: Sequence[Literal]) -> tuple[list[int], list[list[int]]]:
         """Return the symbols of the entries read as single tokens, and the phrases of those with several tokens."""
         strings = [entry for entry in entries if isinstance(entry, str)]
-        edges = [edge for edge in Beyond if edge in entries] if len(strings) < len(entries) else []
+        edges = [edge for edge in TextEdge if edge in entries] if len(strings) < len(entries) else []
         singles = self.literals.add([*edges, *operand.literal_forms(strings)])
         return singles, list(self._phrases_by_entry(operand, strings).values())
 
-    def never_met(self, operand: Operand, entries: Sequence[str]) -> list[str]:
+    def unseen_entries(self, operand: Operand, entries: Sequence[str]) -> list[str]:
         """Return the entries that cannot have matched so far, because one of their tokens was in no batch."""
-        seen_symbols = self.literals.met()
+        seen_symbols = self.literals.seen_symbols()
         symbols = self.literals.add(operand.literal_forms(entries))
         # An entry may have several forms. The first form of every entry comes first, then the second, and so on.
         seen_entries = {entries[n % len(entries)] for n, symbol in enumerate(symbols) if symbol in seen_symbols}
@@ -212,23 +212,23 @@ class Operands:
             )
         if name == "pos" and self.file.settings.pos == "jieba" and name not in self._token_columns:
             tags = functools.partial(dictionary_tags, user_dict=self.file.user_dict)
-            derived = self.shared(name, lambda: derive_together(_NORMAL_FORM, tags))
-            return Operand(name, _word_stream, location=node, derived=derived)
+            function = self.shared(name, lambda: per_batch(_NORMAL_FORM, tags))
+            return Operand(name, _word_stream, location=node, function=function)
         if name in self._token_columns or name in ("pos", *JIEBA_VALUES):
             return Operand(name, functools.partial(self._token_column_stream, name), location=node)
         if name not in TOKEN_VALUES:
             raise ModelError(f"The templates read '{name}[i]': register it first, with @maxent_nlp.attribute.")
 
         value = TOKEN_VALUES[name]
-        derived = value.derived
+        function = value.function
         if value.kind == "any":
-            derived = self.shared(("as text", name), lambda: Derived(value.derived, _as_strings))
+            function = self.shared(("as text", name), lambda: StringFunction(value.function, _as_strings))
         return Operand(
             name,
             _word_stream,
             location=node,
-            derived=derived,
-            literal_forms=value.spellings,
+            function=function,
+            literal_forms=value.literal_forms,
             split_entries=self._tokenizer.split_entries if name in ("word", "stem", "raw") else None,
             normalized=value.normalized,
             source=name if name in ("raw", "word", "shape") else None,
@@ -241,7 +241,7 @@ class Operands:
         return replace(
             inner,
             name=f"{function}({inner.name},{length})",
-            derived=self.shared((signed_length, inner.derived), lambda: derive_spans(inner.derived, cut)),
+            function=self.shared((signed_length, inner.function), lambda: per_batch_of_spans(inner.function, cut)),
             literal_forms=normalize_all if inner.normalized else list,
             split_entries=None,
             affixes=(*inner.affixes, signed_length),
@@ -256,8 +256,8 @@ class Operands:
         def stream(tokens: Tokens) -> Stream:
             if name not in tokens.columns:
                 source = inner.stream(tokens)
-                symbols = source.values(self.literals.of(inner.derived))
-                lengths = phrases.lengths(root, symbols, source.starts)
+                symbols = source.values(self.literals.symbol_function(inner.function))
+                lengths = phrases.match_lengths(root, symbols, source.starts)
                 tokens.columns[name] = Stream(source.starts, source.size, places_in_matches(lengths))
             return tokens.columns[name]
 
@@ -303,9 +303,9 @@ def _split_characters(entries: Sequence[str]) -> dict[str, list[str]]:
     return {entry: list(entry) for entry in entries if len(entry) != 1}
 
 
-def _as_strings(values: Sequence[object]) -> list[str | Beyond | None]:
+def _as_strings(values: Sequence[object]) -> list[str | TextEdge | None]:
     """Convert the values of a user's attribute to strings. Edges and None stay as they are."""
-    return [value if value is None or type(value) is Beyond else str(value) for value in values]
+    return [value if value is None or type(value) is TextEdge else str(value) for value in values]
 
 
 def _word_stream(tokens: Tokens) -> Stream:

@@ -11,11 +11,11 @@ from maxent_nlp.engine import space, steps
 from maxent_nlp.engine.program import Program
 from maxent_nlp.errors import TemplateError
 from maxent_nlp.runtime.arrays import Array
-from maxent_nlp.templates.messages import fault
+from maxent_nlp.templates.messages import fault_message
 from maxent_nlp.templates.schema import Template
 from maxent_nlp.text.phrases import PhraseSet
 from maxent_nlp.text.spans import Spans
-from maxent_nlp.text.strings import Beyond, Derived
+from maxent_nlp.text.strings import StringFunction, TextEdge
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokens import Tokens
 from maxent_nlp.text.values import SCOPES
@@ -23,7 +23,7 @@ from maxent_nlp.text.values import SCOPES
 Values = TypeVar("Values")
 
 
-class Columns:
+class Registers:
     """The registers of a new program. A register holds a value for each position of a batch.
 
     Asking for a register adds the step that fills it, but only the first time. So each register is filled once for a
@@ -38,33 +38,33 @@ class Columns:
         """Return the register of the operand's symbols. `index` is `space.VOCABULARY` or `space.LITERALS`."""
         program = self.program
 
-        def encoded(vocabulary: Symbols) -> Derived:
+        def encoded(vocabulary: Symbols) -> StringFunction:
             symbols = program.literals if index == space.LITERALS else vocabulary
-            return symbols.of(operand.derived)
+            return symbols.symbol_function(operand.function)
 
         def make() -> int:
             if has_spans(operand):
-                return program.step(steps.FIND, source=self.spans(operand), detail=index)
+                return program.add_step(steps.FIND, source=self.spans(operand), detail=index)
             return self._filled_by_python(operand, encoded)
 
-        return program.once((operand.name, operand.derived, index), make)
+        return program.memo((operand.name, operand.function, index), make)
 
-    def numbers(self, operand: Operand, key: Hashable, derive: Callable[[], Derived], template: Template) -> int:
+    def numbers(self, operand: Operand, key: Hashable, derive: Callable[[], StringFunction], template: Template) -> int:
         """Return the register of real numbers that Python computes for each distinct string of the operand.
 
         `key` identifies the computation, and `derive` makes it. If a search is too slow, the error names `template`.
         """
 
-        def derive_with_timeout_error() -> Derived:
-            derived = derive()
-            compute = functools.partial(_blaming_timeout_on, template, derived.compute)
-            return Derived(derived.source, compute, np.float64)
+        def with_timeout_error() -> StringFunction:
+            function = derive()
+            compute = functools.partial(_blaming_timeout_on, template, function.compute)
+            return StringFunction(function.source, compute, np.float64)
 
         def make() -> int:
-            derived = self.operands.shared((key, operand.derived), derive_with_timeout_error)
-            return self._filled_by_python(operand, lambda _: derived)
+            function = self.operands.shared((key, operand.function), with_timeout_error)
+            return self._filled_by_python(operand, lambda _: function)
 
-        return self.program.once((operand.name, operand.derived, key), make)
+        return self.program.memo((operand.name, operand.function, key), make)
 
     def spans(self, operand: Operand) -> int:
         """Return the first of the three registers that hold the operand's strings: code points, starts and stops."""
@@ -72,13 +72,13 @@ class Columns:
             return self._kernel_spans(operand.source, operand.affixes)
 
         def fill(tokens: Tokens, _: Symbols) -> Sequence[Array]:
-            values = operand.stream(tokens).values(operand.derived)[: -len(Beyond)].tolist()
+            values = operand.stream(tokens).values(operand.function)[: -len(TextEdge)].tolist()
             codes, starts, stops = Spans.of([value or "" for value in values])
             is_missing = [value is None for value in values]
             return codes, starts, np.where(is_missing, -1, stops)
 
-        key = operand.name, operand.derived, "spans"
-        return self.program.once(key, lambda: self.program.input(fill, size=space.SPANS))
+        key = operand.name, operand.function, "spans"
+        return self.program.memo(key, lambda: self.program.add_input(fill, size=space.SPANS))
 
     def scope(self, name: str) -> int:
         """Return the register of a scope, such as `negated`. One step fills the registers of all the scopes."""
@@ -87,33 +87,34 @@ class Columns:
         def make() -> int:
             roles = program.phrases.add(operands.shared("roles", operands.role_phrases))
             words = self.symbols(operands.of(ALL_WORDS), space.LITERALS)
-            return program.step(steps.SCOPES, source=words, detail=roles, size=space.REGISTER * len(SCOPES))
+            return program.add_step(steps.SCOPES, source=words, detail=roles, size=space.REGISTER * len(SCOPES))
 
-        return program.once("scopes", make) + space.REGISTER * list(SCOPES).index(name)
+        return program.memo("scopes", make) + space.REGISTER * list(SCOPES).index(name)
 
     def phrase_set(self, key: Hashable, make: Callable[[], PhraseSet]) -> int:
         """Add a set of phrases to the program, once for each key, and return its root node."""
-        return self.program.once(("phrases", key), lambda: self.program.phrases.add(make()))
+        return self.program.memo(("phrases", key), lambda: self.program.phrases.add(make()))
 
     def _kernel_spans(self, source: str | None, affixes: tuple[int, ...]) -> int:
         program = self.program
         if affixes:
             inner = self._kernel_spans(source, affixes[:-1])
-            return program.once(
-                (source, affixes), lambda: program.step(steps.AFFIX, source=inner, detail=affixes[-1], size=space.SPANS)
+            return program.memo(
+                (source, affixes),
+                lambda: program.add_step(steps.AFFIX, source=inner, detail=affixes[-1], size=space.SPANS),
             )
         if source == "shape":
-            return program.once(source, lambda: program.step(steps.SHAPE, source=space.RAW, size=space.SPANS))
+            return program.memo(source, lambda: program.add_step(steps.SHAPE, source=space.RAW, size=space.SPANS))
         if source == "word":
-            program.spells = True
+            program.needs_normal_form = True
             return space.WORD
         return space.RAW
 
-    def _filled_by_python(self, operand: Operand, derive: Callable[[Symbols], Derived]) -> int:
+    def _filled_by_python(self, operand: Operand, derive: Callable[[Symbols], StringFunction]) -> int:
         """Return a new register for the values that `derive` defines, given the vocabulary's symbols."""
         if operand.source == "char":
-            return self.program.by_character(derive)
-        return self.program.input(lambda tokens, vocabulary: [operand.stream(tokens).values(derive(vocabulary))])
+            return self.program.add_character_value(derive)
+        return self.program.add_input(lambda tokens, vocabulary: [operand.stream(tokens).values(derive(vocabulary))])
 
 
 def has_spans(operand: Operand) -> bool:
@@ -128,4 +129,4 @@ def _blaming_timeout_on(
         return compute(values)
     except TimeoutError:
         hint = "Avoid a repeat inside a repeat, such as (a+)+."
-        raise TemplateError(fault(template, None, "the regular expression takes too long", hint)) from None
+        raise TemplateError(fault_message(template, None, "the regular expression takes too long", hint)) from None

@@ -9,19 +9,19 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from maxent_nlp.codegen.expressions import Expressions
+from maxent_nlp.codegen.expressions import ExpressionCompiler
 from maxent_nlp.codegen.loops import anchor_of, at_each_position, is_short, join_with_jumps
 from maxent_nlp.engine import instructions as do
 from maxent_nlp.engine import space
 from maxent_nlp.engine.instructions import Instruction
-from maxent_nlp.engine.machine import MOST_ELEMENTS
+from maxent_nlp.engine.machine import MAX_ELEMENTS
 from maxent_nlp.engine.program import Code, Program
 from maxent_nlp.templates import tree
 from maxent_nlp.text.phrases import PhraseSet
-from maxent_nlp.text.strings import Beyond
+from maxent_nlp.text.strings import TextEdge
 
 MAX_COMBINATIONS = 50_000_000  # of one family: in one batch of texts, and distinct in all
-_COMBINATION_COST = MOST_ELEMENTS // MAX_COMBINATIONS  # so the engine's limit on loops enforces the limit above
+_COMBINATION_COST = MAX_ELEMENTS // MAX_COMBINATIONS  # so the engine's limit on loops enforces the limit above
 _AT_I = tree.Position(relative=True, offset=0)
 
 
@@ -69,7 +69,7 @@ def join_parts(parts: Sequence[RoutinePart], tagging: bool) -> Code:
     ]
 
 
-def with_condition(compiler: Expressions, condition: tree.Node | None, body: Code) -> Code:
+def with_condition(compiler: ExpressionCompiler, condition: tree.Node | None, body: Code) -> Code:
     """Return code that runs the body only where the condition holds."""
     if condition is None:
         return body
@@ -77,7 +77,7 @@ def with_condition(compiler: Expressions, condition: tree.Node | None, body: Cod
 
 
 def family_part(
-    compiler: Expressions, family: Family, condition: tree.Node | None, number: int, tagging: bool
+    compiler: ExpressionCompiler, family: Family, condition: tree.Node | None, number: int, tagging: bool
 ) -> RoutinePart:
     """Compile a family with its condition. Its items carry `number`."""
     body = with_condition(compiler, condition, family_items(compiler, family, number))
@@ -87,16 +87,16 @@ def family_part(
         # or if the condition only reads one register at i. That register is then the instruction's mask.
         mask = guard[0].register if guard else 0
         condition_code = guard[:-1]
-        if condition_code in ([], [Instruction(do.READ, register=mask, stream=item.stream, base=space.AT)]):
+        if condition_code in ([], [Instruction(do.READ, register=mask, stream=item.stream, base=space.POSITION)]):
             return RoutinePart(space.TEXTS, body=[item._replace(base=item.stream, mask=mask)], prologue=[])
     return RoutinePart(family.anchor, body, compiler.prologue)
 
 
 def family_items(
-    compiler: Expressions,
+    compiler: ExpressionCompiler,
     family: Family,
     number: int,
-    after_item: Callable[[list[Expressions]], Code] = lambda value_compilers: [],
+    after_item: Callable[[list[ExpressionCompiler]], Code] = lambda value_compilers: [],
 ) -> Code:
     """Return code that lists an item of family `number` for each combination of the values.
 
@@ -123,15 +123,15 @@ def family_items(
     return code
 
 
-def _ngram_items(compiler: Expressions, ngrams: tree.Ngrams, number: int) -> Instruction:
+def _ngram_items(compiler: ExpressionCompiler, ngrams: tree.Ngrams, number: int) -> Instruction:
     """Return the instruction that lists the n-grams which begin at i."""
     operand = compiler.operands.of(tree.Token(ngrams.name, _AT_I))
-    symbols = compiler.columns.symbols(operand, space.VOCABULARY)
+    symbols = compiler.registers.symbols(operand, space.VOCABULARY)
     instruction = compiler.instruction_at(operand.location, do.NGRAMS, register=symbols, x=number, y=ngrams.longest)
     return instruction._replace(shortest=ngrams.shortest)
 
 
-def _put_symbol(compiler: Expressions, value: tree.Node) -> Code:
+def _put_symbol(compiler: ExpressionCompiler, value: tree.Node) -> Code:
     """Return code that adds the symbol of a value to the item that is being built."""
     kind = compiler.operands.kind_of(value)
     if kind == "truth":  # the symbols of False and True follow those of the small numbers
@@ -139,11 +139,11 @@ def _put_symbol(compiler: Expressions, value: tree.Node) -> Code:
     if kind == "number":
         return [*compiler.compile_number(value), Instruction(do.PUT_NUMBER)]
     operand = compiler.operands.of(value)
-    symbols = compiler.columns.symbols(operand, space.VOCABULARY)
+    symbols = compiler.registers.symbols(operand, space.VOCABULARY)
     return [compiler.instruction_at(operand.location, do.PUT, register=symbols)]
 
 
-def rule_note(compiler: Expressions, tag: int) -> Code:
+def rule_note(compiler: ExpressionCompiler, tag: int) -> Code:
     """Return code that lists a note of the rule's amount: its real value, or else 1. An amount of 0 is left out."""
     template = compiler.template
     amount = compiler.compile_number(template.values[0]) if template.value == "real" else compiler.constant(1)
@@ -170,7 +170,7 @@ class RuleIndex:
             self._unindexed += join_with_jumps(do.UNLESS, [*tests, body])
             return
         # Prefer a test for a word. It holds less often than one for an edge, a sign or a truth, whose numbers are low.
-        key_test = min(indexable, key=lambda test: test[0].x < len(Beyond))
+        key_test = min(indexable, key=lambda test: test[0].x < len(TextEdge))
         other_tests = [test for test in tests if test is not key_test]
         code = join_with_jumps(do.UNLESS, [*other_tests, body])
         for read in key_test[::2]:

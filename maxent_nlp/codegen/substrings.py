@@ -28,7 +28,7 @@ def substring_search(entries: Sequence[str]) -> Search:
     def search(values: Sequence[object]) -> Bools:
         strings = [value if type(value) is str else "" for value in values]
         starts = offsets(np.fromiter(map(len, strings), np.int64, len(strings)))
-        match_lengths = phrases.lengths(root, code_points("".join(strings)), starts)
+        match_lengths = phrases.match_lengths(root, code_points("".join(strings)), starts)
         totals_by_string = np.diff(offsets(match_lengths)[starts])
         return totals_by_string > 0
 

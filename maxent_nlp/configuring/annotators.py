@@ -7,7 +7,7 @@ from dataclasses import replace
 from maxent_nlp.errors import ModelError, TemplateError
 from maxent_nlp.model.files import read_model
 from maxent_nlp.model.tagging import TaggingModel
-from maxent_nlp.templates.messages import listing
+from maxent_nlp.templates.messages import join_names
 from maxent_nlp.templates.schema import SEGMENTERS, Template, TemplateFile
 from maxent_nlp.templates.tree import Ngrams, Slice, Token
 from maxent_nlp.text.examples import Example
@@ -18,7 +18,7 @@ _SAMPLE_SENTENCES = 200
 _MAX_UNKNOWN_TAG_SHARE = 0.2  # of the sample's tokens
 
 
-def annotator_for(file: TemplateFile) -> TaggingModel | None:
+def load_pos_tagger(file: TemplateFile) -> TaggingModel | None:
     """Load the trained tagger that `pos:` names. Return None if it names jieba or nothing."""
     path = file.settings.pos
     if path is None or path == "jieba":
@@ -26,7 +26,7 @@ def annotator_for(file: TemplateFile) -> TaggingModel | None:
     return _load_tagger(path, advice="'pos:' takes 'jieba', or the path of a trained tagger.")
 
 
-def segmenter_for(file: TemplateFile) -> TaggingModel | None:
+def load_segmenter(file: TemplateFile) -> TaggingModel | None:
     """Load the trained model that `segmenter:` names. Return None if it names a built-in segmenter."""
     path = file.settings.segmenter
     if path in SEGMENTERS:
@@ -73,8 +73,8 @@ def with_compatible_pos_source(file: TemplateFile, examples: Sequence[Example]) 
         return replace(file, settings=replace(file.settings, pos=None))
     commonest = [tag for tag, _ in unknown_tags.most_common(5)]
     raise TemplateError(
-        f"'pos: {file.settings.pos}' gives tags such as {listing(commonest)}, which "
-        f"the corpus's pos column does not have ({listing(sorted(corpus_tags), most=8)}). "
+        f"'pos: {file.settings.pos}' gives tags such as {join_names(commonest)}, which "
+        f"the corpus's pos column does not have ({join_names(sorted(corpus_tags), limit=8)}). "
         "Name a tagger with the same tag set, or train without that column."
     )
 
@@ -90,5 +90,5 @@ def _sample_words_and_tags(examples: Sequence[Example]) -> tuple[list[list[str]]
 def _predict_tags(file: TemplateFile, sentences: list[list[str]]) -> Sequence[str]:
     """Return the tag that the file's source of `pos[i]` gives to each word, for all the sentences in one list."""
     tokens = Tokenizer("whitespace", {})(sentences)
-    annotator = annotator_for(file)
-    return annotator.annotate(tokens) if annotator else dictionary_tags(tokens.words.typed)
+    annotator = load_pos_tagger(file)
+    return annotator.annotate(tokens) if annotator else dictionary_tags(tokens.words.raw_strings)

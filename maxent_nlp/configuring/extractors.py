@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from maxent_nlp.configuring.annotators import annotator_for, reads_pos, segmenter_for, with_compatible_pos_source
+from maxent_nlp.configuring.annotators import load_pos_tagger, load_segmenter, reads_pos, with_compatible_pos_source
 from maxent_nlp.configuring.default_templates import refit_numeric_templates
 from maxent_nlp.configuring.polarity import label_roles
-from maxent_nlp.data.dataset import Dataset, Origin
+from maxent_nlp.data.dataset import CorpusOrigin, Dataset
 from maxent_nlp.data.python_inputs import column_names
 from maxent_nlp.features.extractor import Extractor, ExtractorConfig
 from maxent_nlp.templates.binding import bind, named_labels
@@ -20,7 +20,7 @@ _FEW_EXAMPLES = 1_000  # with fewer, most features occur only once, so presets d
 _OTHER_LABEL = "\ufdd0"  # a noncharacter that stands for every label that no rule names
 
 
-def compile_for(file: TemplateFile, data: Dataset, tokenize: Tokenizer | None = None) -> Extractor:
+def build_training_extractor(file: TemplateFile, data: Dataset, tokenize: Tokenizer | None = None) -> Extractor:
     """Build the extractor for training on `data`. A table's buckets and the labels' polarities are measured on it."""
     labels = tuple(map(str, data.classes))
     tagging = data.kind == "tagging"
@@ -37,7 +37,7 @@ def compile_for(file: TemplateFile, data: Dataset, tokenize: Tokenizer | None = 
     return _build_extractor(file, labels, data.examples, tagging, data.origin, roles, tokenize)
 
 
-def compile_unlabelled(
+def build_unlabelled_extractor(
     file: TemplateFile,
     examples: Sequence[Example],
     tagging: bool = False,
@@ -50,7 +50,9 @@ def compile_unlabelled(
     """
     if labels is None:
         labels = named_labels(file)
-    return _build_extractor(file, (*labels, _OTHER_LABEL), examples, tagging, Origin(), roles={}, tokenize=tokenize)
+    return _build_extractor(
+        file, (*labels, _OTHER_LABEL), examples, tagging, CorpusOrigin(), roles={}, tokenize=tokenize
+    )
 
 
 def _build_extractor(
@@ -58,7 +60,7 @@ def _build_extractor(
     labels: tuple[str, ...],
     examples: Sequence[Example],
     tagging: bool,
-    origin: Origin,
+    origin: CorpusOrigin,
     roles: dict[str, list[str]],
     tokenize: Tokenizer | None,
 ) -> Extractor:
@@ -83,7 +85,7 @@ def _build_extractor(
     )
     bound = with_compatible_pos_source(bound, examples)
     config = ExtractorConfig(
-        bound, labels, tagging, tuple(token_columns), annotator=annotator_for(bound), segmenter=segmenter_for(bound)
+        bound, labels, tagging, tuple(token_columns), annotator=load_pos_tagger(bound), segmenter=load_segmenter(bound)
     )
     return Extractor(config, tokenize)
 

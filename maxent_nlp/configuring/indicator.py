@@ -5,20 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from maxent_nlp.configuring.extractors import compile_unlabelled
+from maxent_nlp.configuring.extractors import build_unlabelled_extractor
 from maxent_nlp.corpus.labels import same_label
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.python_inputs import as_sentences, column_names
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.features.extractor import Extractor
-from maxent_nlp.features.spec import FeatureSpec, fit_transform
+from maxent_nlp.features.fitting import fit_transform
+from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.runtime.sparse import Matrix
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.binding import named_labels
-from maxent_nlp.templates.messages import fault
+from maxent_nlp.templates.messages import fault_message
 from maxent_nlp.templates.schema import Template, TemplateFile
 from maxent_nlp.text.examples import Example
-from maxent_nlp.text.strings import Beyond
+from maxent_nlp.text.strings import TextEdge
 from maxent_nlp.text.tokenizer import Tokenizer
 
 
@@ -51,7 +52,7 @@ class Indicator:
 
     def features(
         self, x: Example, y: Label | None = None, *, i: int | None = None, before: Sequence[Label] = ()
-    ) -> dict[tuple[str | Beyond, ...], float]:
+    ) -> dict[tuple[str | TextEdge, ...], float]:
         """Return each combination that a family yields, with its value. A rule that holds yields the empty one.
 
         The arguments mean the same as when the indicator is called.
@@ -87,7 +88,7 @@ class Indicator:
         return len(matrix.columns) > 0
 
     def _failure_message(self, text: str, cause: str) -> str:
-        return fault(self.template, None, cause, f"The tokens are {self._tokenize([text]).raw(0)}.")
+        return fault_message(self.template, None, cause, f"The tokens are {self._tokenize([text]).raw(0)}.")
 
     def _extract(self, x: Example, given_labels: list[str], tagging: bool) -> tuple[FeatureSpec, Matrix]:
         """Return the template's features in one example: a row for each token in tagging, or else a single row."""
@@ -108,7 +109,7 @@ class Indicator:
         for name in named_labels(file):
             if not any(_refers_to(name, label, file) for label in labels):
                 labels.append(name)
-        return compile_unlabelled(file, examples, tagging, labels, self._tokenize)
+        return build_unlabelled_extractor(file, examples, tagging, labels, self._tokenize)
 
 
 def _mask_allows(mask: np.ndarray, labels: tuple[str, ...], window: list[str | None]) -> bool:

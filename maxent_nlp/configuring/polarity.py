@@ -9,7 +9,7 @@ from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import warn
 from maxent_nlp.features.extractor import Extractor, ExtractorConfig
-from maxent_nlp.features.spec import fit_transform
+from maxent_nlp.features.fitting import fit_transform
 from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import Settings, Template, TemplateFile

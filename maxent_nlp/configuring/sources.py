@@ -7,7 +7,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Protocol, runtime_checkable
 
-from maxent_nlp.configuring.annotators import segmenter_for
+from maxent_nlp.configuring.annotators import load_segmenter
 from maxent_nlp.configuring.default_templates import default_templates, require_text, warn_of_unread_columns
 from maxent_nlp.configuring.indicator import Indicator
 from maxent_nlp.data.dataset import Dataset
@@ -30,7 +30,7 @@ class HasTemplateFile(Protocol):
 TemplateSource = HasTemplateFile | TemplateFile | str | os.PathLike[str] | Mapping[str, object] | Sequence[object]
 
 
-def template_file(source: TemplateSource) -> TemplateFile:
+def as_template_file(source: TemplateSource) -> TemplateFile:
     """Return the template file for a preset's name, a path, YAML text, a list of expressions, a dict or `Templates`."""
     if isinstance(source, TemplateFile):
         return source
@@ -46,24 +46,24 @@ def template_file(source: TemplateSource) -> TemplateFile:
         file = loader.load_templates(source)
     else:
         raise TemplateError(f"templates must be a name, a path, a list or a dict, not {type(source).__name__}.")
-    return tested(file)
+    return run_template_tests(file)
 
 
 def templates_for(source: TemplateSource | None, data: Dataset) -> TemplateFile:
     """Return the template file for `source`, checked against the examples. For None, choose one that suits them."""
     tagging = data.kind == "tagging"
-    file = default_templates(data.examples, data.classes, tagging) if source is None else template_file(source)
+    file = default_templates(data.examples, data.classes, tagging) if source is None else as_template_file(source)
     if not tagging:
         require_text(data.examples, file)
         warn_of_unread_columns(data.examples, file)
     return file
 
 
-def tested(file: TemplateFile) -> TemplateFile:
+def run_template_tests(file: TemplateFile) -> TemplateFile:
     """Run the templates' `fires_on` and `not_on` tests, and return the file. All failures are raised together."""
     with_tests = [template for template in file.templates if template.fires_on or template.not_on]
     if with_tests:
-        tokenize = tokenizer_for(file, segmenter_for(file))
+        tokenize = tokenizer_for(file, load_segmenter(file))
         failures = []
         for template in with_tests:
             failures += Indicator(file, template, tokenize).failed_tests()

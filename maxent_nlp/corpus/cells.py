@@ -119,11 +119,11 @@ def is_small_integer(cell: str) -> bool:
     return cell.isdecimal() and len(cell) <= 8
 
 
-def guarded(cell: str) -> str:
+def escape_formula(cell: str) -> str:
     """Put a ' before a text that a spreadsheet would run as a formula, or that looks as if it had been given one."""
     return f"'{cell}" if _FORMULA.match(cell) and not is_number(cell) else cell
 
 
 def unescape_formula(cell: str) -> str:
-    """Remove the ' that `guarded` put before a text."""
+    """Remove the ' that `escape_formula` put before a text."""
     return cell.removeprefix("'") if _FORMULA.match(cell) else cell

@@ -9,11 +9,11 @@ from maxent_nlp.corpus.types import Row
 # Limits for `mean_words`.
 PHRASE_WORDS = 1.5  # cells with fewer words than this are single tokens
 _REPEATED_PROSE_WORDS = 2.5  # cells that repeat need more to count as prose, since a label may have two words
-_MOST_NAME_WORDS = 3
+_MAX_NAME_WORDS = 3
 
 _SAMPLE_CELLS = 50
 _SAMPLE_CHARACTERS = 100  # from each cell
-_MOST_DATE_LENGTH = 35  # with a time and a time zone
+_MAX_DATE_LENGTH = 35  # with a time and a time zone
 
 _WORD = re.compile(r"[^\W\d_]\S*")
 _HAN_OR_KANA = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
@@ -28,12 +28,12 @@ def filled_cells(rows: Sequence[Row], column: int) -> list[str]:
 
 def is_name(cell: str) -> bool:
     """Tell whether a cell could be the name of a column."""
-    return _NAME.fullmatch(cell) is not None and not is_number(cell) and mean_words([cell]) <= _MOST_NAME_WORDS
+    return _NAME.fullmatch(cell) is not None and not is_number(cell) and mean_words([cell]) <= _MAX_NAME_WORDS
 
 
 def is_date(cell: str) -> bool:
     """Tell whether a cell is a date, with or without a time."""
-    return len(cell) <= _MOST_DATE_LENGTH and _DATE.match(cell) is not None and mean_words([cell]) < 2
+    return len(cell) <= _MAX_DATE_LENGTH and _DATE.match(cell) is not None and mean_words([cell]) < 2
 
 
 def mean_words(cells: Sequence[str]) -> float:

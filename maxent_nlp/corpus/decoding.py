@@ -22,8 +22,8 @@ MAX_LINE_LENGTH = 50_000_000  # characters; a whole JSON array may stand on one 
 _SAMPLE_BYTES = 2048
 # chardet rules out an encoding for one bad byte, and then scores the others under these. A few bytes score low anyway,
 # and so does Western text, which has no runs of high bytes.
-_LEAST_CONFIDENCE = 0.02
-_LEAST_CONFIDENCE_IN_A_WORD = 0.002
+_MIN_CONFIDENCE = 0.02
+_MIN_CONFIDENCE_IN_A_WORD = 0.002
 _WORD_BYTES = 20
 _MULTIBYTE = re.compile(rb"[\x80-\xff]{3}")
 _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950"}  # these also read what Windows writes
@@ -48,7 +48,7 @@ def is_pipe(path: PathLike) -> bool:
 
 def read_text(path: PathLike, encoding: str | None = None, name: str | None = None) -> str:
     """Return the whole file, with `\\n` line ends and no byte-order mark."""
-    return "".join(map(tidied, text_blocks(path, encoding, name=name)))
+    return "".join(map(normalize_line_ends, text_blocks(path, encoding, name=name)))
 
 
 def text_blocks(
@@ -74,7 +74,7 @@ def text_blocks(
         yield "".join(unfinished)
 
 
-def tidied(text: str) -> str:
+def normalize_line_ends(text: str) -> str:
     """Return the text with `\\n` line ends, and no byte-order mark where joining or pasting files leaves one."""
     if "\ufeff" in text:
         text = _BYTE_ORDER_MARK.sub("", text)
@@ -164,8 +164,8 @@ def _detect_encoding(block: bytes, is_last: bool, file_name: str, first_line: in
     detected = chardet.detect(
         sample, max_bytes=_SAMPLE_BYTES, include_encodings=ENCODINGS, no_match_encoding=None, compat_names=False
     )
-    least_confidence = _LEAST_CONFIDENCE if len(sample) > _WORD_BYTES else _LEAST_CONFIDENCE_IN_A_WORD
-    if detected["encoding"] and (detected["confidence"] >= least_confidence or not _MULTIBYTE.search(sample)):
+    min_confidence = _MIN_CONFIDENCE if len(sample) > _WORD_BYTES else _MIN_CONFIDENCE_IN_A_WORD
+    if detected["encoding"] and (detected["confidence"] >= min_confidence or not _MULTIBYTE.search(sample)):
         return detected["encoding"].removesuffix("hkscs")
     if detected["encoding"] is None and detected["confidence"]:
         kind = (detected["mime_type"] or "").rpartition("/")[2].removeprefix("x-")

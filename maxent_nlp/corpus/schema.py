@@ -4,11 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from maxent_nlp.corpus.formats import CONLL as CONLL  # TEMPORARY
-from maxent_nlp.corpus.formats import TABLES as TABLES  # TEMPORARY
-from maxent_nlp.corpus.formats import Format as Format  # TEMPORARY
-from maxent_nlp.corpus.options import Column
-from maxent_nlp.corpus.options import SavedSchema as SavedSchema  # TEMPORARY
+from maxent_nlp.corpus.formats import CONLL, TABLES, Format
+from maxent_nlp.corpus.options import Column, SavedSchema
 
 TASKS = "classify", "tag", "entities", "segment"  # the last two are tagging, read from other kinds of file
 NO_SEPARATOR = "\0"  # the separator of a CSV with one column; no text file holds it
@@ -51,7 +48,7 @@ class Schema:
     # How the file is cut into rows of cells.
     separator: str = "\t"
     is_quoted: bool = False  # by the rules of CSV, so that a cell may hold the separator or a line break
-    is_own_table: bool = False  # `predict` or `review` wrote it, and escaped the texts that look like formulas
+    is_output_table: bool = False  # `predict` or `review` wrote it, and escaped the texts that look like formulas
     sheet: str | None = None
     annotations: Annotations | None = None
     n_paths: int = 0  # how many of the last names are dotted paths into the other columns

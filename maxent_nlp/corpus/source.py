@@ -7,12 +7,12 @@ from functools import cached_property
 from itertools import count, islice
 from typing import Any, TypeVar
 
-from maxent_nlp.corpus.decoding import PathLike, is_pipe, source_name, text_blocks, tidied
+from maxent_nlp.corpus.decoding import PathLike, is_pipe, normalize_line_ends, source_name, text_blocks
 
 Loaded = TypeVar("Loaded")
 
 SAMPLE_SIZE = 1000  # the lines or rows from which a schema is guessed
-_MOST_SAMPLE_BLOCKS = 4
+_MAX_SAMPLE_BLOCKS = 4
 
 
 class Source:
@@ -28,7 +28,7 @@ class Source:
         self.suffix = os.path.splitext(self.name.lower().removesuffix(".gz"))[1]
         self.is_folder = path != "-" and os.path.isdir(path)
         is_live = eager and is_pipe(path)
-        self.n_sample_blocks = 1 if is_live else _MOST_SAMPLE_BLOCKS
+        self.n_sample_blocks = 1 if is_live else _MAX_SAMPLE_BLOCKS
         self._unread = text_blocks(path, encoding, is_live=is_live)
         self._peeked: list[str] = []
         self._is_peeking = False
@@ -54,7 +54,7 @@ class Source:
             if verbatim and "\n" in block:
                 text = block.removeprefix("\ufeff") if number == 1 else block
             else:
-                text = tidied(block)
+                text = normalize_line_ends(block)
             lines = text.removesuffix("\n").split("\n")  # str.splitlines would also break at U+2028 and the like
             yield range(number, number + len(lines)), lines
             number += len(lines)

@@ -14,7 +14,7 @@ _CHARACTERS_PER_COLUMN = 8
 _CHARACTERS_PER_TOKEN = 4
 
 
-def length_of(example: Example) -> int:
+def example_length(example: Example) -> int:
     """Estimate an example's length in characters. A supplied token, or a column of a table, counts as a few."""
     content = content_of(example)
     if not content and isinstance(example, dict):
@@ -29,7 +29,7 @@ def batch_bounds(examples: Sequence[Example], characters: int = BATCH_CHARACTERS
     """
     if len(examples) < 2:
         return [slice(0, len(examples))]
-    lengths = [len(example) if type(example) is str else length_of(example) for example in examples]
+    lengths = [len(example) if type(example) is str else example_length(example) for example in examples]
     ends = np.cumsum(np.array(lengths) + EXAMPLE_OVERHEAD)
     total = int(ends[-1])
     workers = max(1, min(workers, total // _MIN_CHARACTERS_PER_WORKER))

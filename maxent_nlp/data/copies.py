@@ -15,7 +15,7 @@ from maxent_nlp.data.batches import batch_bounds
 from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.runtime.kernels import INDEX, inlined, kernel
 from maxent_nlp.runtime.parallel import thread_map
-from maxent_nlp.runtime.unicode import code_points, compose, from_code_points
+from maxent_nlp.runtime.unicode import code_points, from_code_points, normalize_unicode
 from maxent_nlp.text.examples import Example, content_of
 
 _N_BINS = 32
@@ -114,7 +114,7 @@ def _letters_by_line(examples: Sequence[Example]) -> str:
     is_kept = ~_IS_IGNORED.take(codes)
     line_ends = np.cumsum([len(text) + 1 for text in texts], dtype=int) - 1
     is_kept[line_ends] = True
-    return compose("NFC", from_code_points(codes[is_kept]))
+    return normalize_unicode("NFC", from_code_points(codes[is_kept]))
 
 
 @inlined

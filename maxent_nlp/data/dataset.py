@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
-from maxent_nlp.corpus.schema import SavedSchema
+from maxent_nlp.corpus.options import SavedSchema
 from maxent_nlp.corpus.types import Corpus, Label
 from maxent_nlp.data.batches import batch_bounds
 from maxent_nlp.data.copies import MinHashSignatures
@@ -26,18 +26,18 @@ from maxent_nlp.data.python_inputs import (
 )
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
-from maxent_nlp.runtime.sparse import offsets, ranges
+from maxent_nlp.runtime.sparse import concatenate_ranges, offsets
 from maxent_nlp.text.examples import Example, content_of
 from maxent_nlp.text.span_tags import find_spans
 
-Kind = Literal["multiclass", "multi-label", "tagging"]
+TaskKind = Literal["multiclass", "multi-label", "tagging"]
 
 
 class HasClasses(Protocol):
     """A model or a dataset, seen as the task and the classes that further examples must match."""
 
     @property
-    def kind(self) -> Kind: ...
+    def kind(self) -> TaskKind: ...
     @property
     def classes(self) -> list[Label]: ...
     @property
@@ -45,14 +45,14 @@ class HasClasses(Protocol):
         """Whether a list of whole numbers is tokens, and not a row of a table."""
 
 
-class Origin(NamedTuple):
+class CorpusOrigin(NamedTuple):
     """What is known of the file that the examples came from."""
 
     name: str = "the training data"
     columns: Sequence[str] = ()  # the names that templates may read
     target: str | None = None  # the column that the labels came from
     file_columns: Sequence[str] = ()  # all the columns of a CoNLL file, in order
-    reading: SavedSchema = SavedSchema()  # how the file was read
+    saved_schema: SavedSchema = SavedSchema()  # how the file was read
 
 
 @dataclass(frozen=True)
@@ -67,12 +67,12 @@ class Dataset:
     # int32, the class of each row. A multi-label row has its rarest class, or len(classes) if it has no label.
     targets: Ints
     weights: Floats  # of each example
-    kind: Kind = "multiclass"
+    kind: TaskKind = "multiclass"
     row_starts: Ints | None = None  # in tagging, each example's first row, and then the number of rows
     # (n_rows, n_classes). Soft targets; or, for multi-label rows, whether the row has each class.
     distributions: Array | None = None
     lines: Sequence[int] = ()  # where each example is in its file
-    origin: Origin = field(default_factory=Origin)
+    origin: CorpusOrigin = field(default_factory=CorpusOrigin)
     has_given_classes: bool = False  # the caller named the classes, so some may have no example
 
     @staticmethod
@@ -179,12 +179,12 @@ class Dataset:
 
     def whole_words(self) -> set[str]:
         """Return the words that the tagged characters of a segmentation corpus make. Other corpora have none."""
-        if self.origin.reading.get("task") != "segment":
+        if self.origin.saved_schema.get("task") != "segment":
             return set()
         pairs = zip(map(content_of, self.examples), self.labels(), strict=True)
         return {"".join(characters[start:stop]) for characters, tags in pairs for start, stop, _ in find_spans(tags)}
 
-    def sketch(self) -> MinHashSignatures:
+    def minhash_signatures(self) -> MinHashSignatures:
         """Compute the signatures by which copies and near-copies among the examples are found."""
         return MinHashSignatures.of(self.examples)
 
@@ -209,7 +209,7 @@ class Dataset:
         row_starts = None
         rows = chosen
         if self.row_starts is not None:
-            row_starts, rows = ranges(self.row_starts[chosen], self.row_starts[chosen + 1])
+            row_starts, rows = concatenate_ranges(self.row_starts[chosen], self.row_starts[chosen + 1])
         indices = chosen.tolist()
         return replace(
             self,
@@ -262,12 +262,12 @@ def _from_corpus(corpus: Corpus, weights: Weights | None, tagging: bool | None, 
         weights = corpus.weights
     is_tagged = corpus.task != "classify"
     data = _from_examples(as_sentences(corpus.texts), corpus.labels, weights, is_tagged, classes)
-    origin = Origin(
-        name=corpus.name or Origin().name,
+    origin = CorpusOrigin(
+        name=corpus.name or CorpusOrigin().name,
         columns=corpus.columns,
         target=corpus.target,
         file_columns=corpus.file_columns,
-        reading=corpus.schema.to_saved(),
+        saved_schema=corpus.schema.to_saved(),
     )
     return replace(data, lines=corpus.lines, origin=origin)
 

@@ -9,10 +9,11 @@ import numpy as np
 
 from maxent_nlp.corpus.column_names import LABEL_NAMES
 from maxent_nlp.corpus.decoding import PathLike, source_name
+from maxent_nlp.corpus.formats import CONLL, Format
 from maxent_nlp.corpus.reader import checked_inputs, open_input
-from maxent_nlp.corpus.schema import CONLL, Format, Schema
+from maxent_nlp.corpus.schema import Schema
 from maxent_nlp.corpus.types import Corpus
-from maxent_nlp.data.batches import length_of
+from maxent_nlp.data.batches import example_length
 from maxent_nlp.data.copies import MinHashSignatures
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.python_inputs import as_sentences
@@ -32,14 +33,16 @@ class Pool(NamedTuple):
     n_read: int  # the number of texts that were not blank, whether kept or not
 
 
-def read_pool(source: Unlabelled, labelled: Sequence[Dataset], most: int, most_characters: int, **reading: Any) -> Pool:
+def read_pool(
+    source: Unlabelled, labelled: Sequence[Dataset], max_texts: int, max_characters: int, **reading: Any
+) -> Pool:
     """Read unlabelled texts, dropping blanks, repeats, and copies or near-copies of the `labelled` examples.
 
     If the texts pass either limit, a random sample of them is kept. The first of `labelled` shows what kind of
     examples to read. Any further keyword arguments are options for reading a file.
     """
     name = source_name(source) if isinstance(source, str | os.PathLike) else "unlabelled"
-    sample = _Sample(most, most_characters)
+    sample = _Sample(max_texts, max_characters)
     for batch in _read_batches(source, labelled[0], reading):
         sample.add([example for example in batch if _has_content(example)])
     if not sample.examples:
@@ -74,7 +77,7 @@ class _Sample:
         fingerprints = np.append(self._fingerprints, MinHashSignatures.of(batch).fingerprints)
         distinct, first_positions = np.unique(fingerprints, return_index=True)
         chosen = [candidates[n] for n in first_positions[: self._max_examples].tolist()]
-        ends = np.cumsum(list(map(length_of, chosen)))
+        ends = np.cumsum(list(map(example_length, chosen)))
         n_fitting = int(ends.searchsorted(self._max_characters))
         self.examples = chosen[: max(n_fitting, 1)]
         self._fingerprints = distinct[: len(self.examples)]
@@ -91,7 +94,7 @@ def _has_content(example: Example) -> bool:
 def _are_copies(examples: list[Example], labelled: Sequence[Dataset]) -> Bools:
     """Tell for each example whether it is a copy or a near-copy of a labelled one."""
     signatures = [MinHashSignatures.of(examples)]
-    signatures += [data.sketch() for data in labelled if len(data)]
+    signatures += [data.minhash_signatures() for data in labelled if len(data)]
     groups = MinHashSignatures.join(signatures).groups()
     return np.isin(groups[: len(examples)], groups[len(examples) :])
 
@@ -108,9 +111,9 @@ def _read_batches(source: Unlabelled, like: Dataset, reading: dict[str, Any]) ->
         return
     origin = like.origin
     if like.kind == "tagging":
-        task = origin.reading.get("task", "tag")
+        task = origin.saved_schema.get("task", "tag")
         reading |= {"task": task, "columns": origin.file_columns, "target": origin.target}
-    file, schema = open_input(source, known_labels=like.classes, remembered=origin.reading, **reading)
+    file, schema = open_input(source, known_labels=like.classes, remembered=origin.saved_schema, **reading)
     if _has_labels(schema) and schema.format not in CONLL:
         warn(f"{file.name}: the pool has labels, and they are ignored. To learn from them, name it as a corpus.")
     for part in checked_inputs(file, schema):

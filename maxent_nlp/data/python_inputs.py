@@ -12,8 +12,6 @@ import numpy as np
 
 from maxent_nlp.corpus.content import mean_words
 from maxent_nlp.corpus.types import MAX_TEXT_LENGTH, Corpus, Label
-from maxent_nlp.data.labels import class_array as class_array  # TEMPORARY
-from maxent_nlp.data.labels import sorted_classes as sorted_classes  # TEMPORARY
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.text.examples import Example

@@ -23,10 +23,10 @@ class VectorCache:
         size = os.environ.get("MAXENT_NLP_CACHE_MB", str(_USUAL_MB))
         if not size.isdecimal():
             raise MaxentError(f"MAXENT_NLP_CACHE_MB must be a whole number, or 0 for no cache; not {size!r}.")
-        self._most_bytes = int(size) << 20
+        self._max_bytes = int(size) << 20
         self._lock = threading.Lock()
         try:
-            self._database = _connect(_private_file() if self._most_bytes else ":memory:")
+            self._database = _connect(_private_file() if self._max_bytes else ":memory:")
         except (OSError, sqlite3.Error):
             self._database = _connect("")  # SQLite's own temporary file
 
@@ -41,12 +41,12 @@ class VectorCache:
 
     def put(self, vectors: Mapping[bytes, Floats]) -> None:
         """Keep these vectors. A database that cannot be written is no error, since it only saves time."""
-        if not self._most_bytes:
+        if not self._max_bytes:
             return
         with self._lock, suppress(sqlite3.Error), self._database as database:
             rows = ((key, vector.tobytes()) for key, vector in vectors.items())
             database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
-            while self._used_bytes() > self._most_bytes:
+            while self._used_bytes() > self._max_bytes:
                 database.execute(
                     "DELETE FROM vectors WHERE rowid IN (SELECT rowid FROM vectors ORDER BY rowid LIMIT 64)"
                 )

@@ -12,7 +12,7 @@ from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import Template
 from maxent_nlp.text.examples import Example, content_of
-from maxent_nlp.text.repair import needs_repair, repaired
+from maxent_nlp.text.repair import needs_repair, repair_text
 from maxent_nlp.text.splitting import FIRST_UNSPACED
 from maxent_nlp.text.tokenizer import Tokenizer
 
@@ -75,7 +75,7 @@ class Embedder:
 
     def _requests_for_texts(self, contents: list[str | Sequence[str]]) -> list[Request]:
         texts = [content if isinstance(content, str) else _request_for_tokens(content).text for content in contents]
-        texts = [repaired(text) if needs_repair(text) else text for text in texts]
+        texts = [repair_text(text) if needs_repair(text) else text for text in texts]
         if not self._positions:
             return [Request(text, ()) for text in texts]
         tokens = self._tokenize(texts)
@@ -90,7 +90,7 @@ class Embedder:
 def _parse_call(value: tree.Node) -> _Call:
     match value:
         case tree.Call("embedding", (subject, tree.Number(depth))) if 0 < depth <= 1:
-            return _Call(subject.at.offset if isinstance(subject, tree.Token) else None, depth)
+            return _Call(subject.position.offset if isinstance(subject, tree.Token) else None, depth)
     raise ValueError(f"not an embedding: {value}")
 
 

@@ -13,7 +13,7 @@ from maxent_nlp.runtime import progress
 from maxent_nlp.runtime.arrays import Floats
 
 _CHARACTERS_AT_ONCE = 400_000  # what an interrupted run can lose
-_FEWEST_CACHED = 8  # a server's single texts are not written to disk
+_MIN_CACHED = 8  # a server's single texts are not written to disk
 
 
 class Encoded(NamedTuple):
@@ -41,7 +41,7 @@ class Encoder:
             missing = {key: request for key, request in zip(keys, requests, strict=True) if key not in vectors}
             for new_vectors in self._encode_in_rounds(missing, views):
                 vectors |= new_vectors
-                if len(requests) >= _FEWEST_CACHED:
+                if len(requests) >= _MIN_CACHED:
                     self._cache.put(new_vectors)
         return [
             self._unpack(vectors[key], len(request.spans), views) for key, request in zip(keys, requests, strict=True)

@@ -10,7 +10,7 @@ from maxent_nlp.encoders.files import EncoderId
 from maxent_nlp.errors import ModelError
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.runtime.arrays import Bools, Floats
-from maxent_nlp.runtime.stored import checked, require
+from maxent_nlp.runtime.saved_arrays import checked_array, require
 from maxent_nlp.text.examples import Example
 
 
@@ -38,7 +38,7 @@ class EncoderHead:
         """Tell, for each text, whether the templates alone leave too much doubt."""
         return confidence(template_scores, multi_label) <= self.confidence_threshold
 
-    def block_scores(self, spec: FeatureSpec, examples: Sequence[Example]) -> list[Floats]:
+    def embedding_scores(self, spec: FeatureSpec, examples: Sequence[Example]) -> list[Floats]:
         """Encode the examples, and return what each embedding template adds to their scores: (n_rows, n_labels)."""
         from maxent_nlp.encoders.embeddings import Embedder
 
@@ -68,8 +68,8 @@ class EncoderHead:
             return None
         name, revision, fingerprint = data["encoder"]
         require(type(name) is type(fingerprint) is str and isinstance(revision, str | None), "encoder")
-        weights = [checked(table, (np.float32,)).reshape(-1, n_labels) for table in data["weights"]]
-        template_share = checked(data["template_share"], (np.float64,), n_labels)
+        weights = [checked_array(table, (np.float32,)).reshape(-1, n_labels) for table in data["weights"]]
+        template_share = checked_array(data["template_share"], (np.float64,), n_labels)
         return EncoderHead(EncoderId(name, revision, fingerprint), weights, template_share, float(data["sure"]))
 
 

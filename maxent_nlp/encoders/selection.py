@@ -5,14 +5,14 @@ from dataclasses import replace
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import TemplateError
 from maxent_nlp.templates import tree
-from maxent_nlp.templates.messages import fault, raise_together
+from maxent_nlp.templates.messages import fault_message, raise_together
 from maxent_nlp.templates.schema import Template, TemplateFile
 from maxent_nlp.text.examples import content_of, is_feature_row
 
 ENGLISH = "intfloat/e5-small-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 MULTILINGUAL_TAGGING = "google-bert/bert-base-multilingual-cased"
-_MOST_NON_ASCII = 0.02  # of the letters of English
+_MAX_NON_ASCII = 0.02  # of the letters of English
 
 _TEXT_EMBEDDINGS = ["embedding(text)", "embedding(text, 0.67)", "embedding(text, 0.33)", "embedding(word[0])"]
 _TOKEN_EMBEDDINGS = ["embedding(word[i], 0.42), embedding(word[i], 0.75)"]
@@ -28,7 +28,9 @@ def with_encoder(file: TemplateFile, data: Dataset, encoder: str | None) -> Temp
     name = encoder or file.settings.encoder
     if name is None:
         hint = "Add a line such as `encoder: auto`, or give --encoder."
-        raise_together([fault(template, None, "embedding(…) needs an encoder", hint) for template in file.embeddings])
+        raise_together(
+            [fault_message(template, None, "embedding(…) needs an encoder", hint) for template in file.embeddings]
+        )
         return file
     if not len(data) or all(map(is_feature_row, data.examples[:100])):
         raise TemplateError("An encoder needs labelled texts to learn from, and there are none.")
@@ -51,16 +53,16 @@ def _encoder_for(data: Dataset) -> str:
     """Return the name of the encoder that suits the language of the first examples."""
     openings = "".join("".join(content_of(example))[:200] for example in data.examples[:1000])
     letters = [character for character in openings if character.isalpha()]
-    if sum(not letter.isascii() for letter in letters) <= _MOST_NON_ASCII * len(letters):
+    if sum(not letter.isascii() for letter in letters) <= _MAX_NON_ASCII * len(letters):
         return ENGLISH
     return MULTILINGUAL_TAGGING if data.kind == "tagging" else MULTILINGUAL
 
 
 def _check_positions(template: Template, is_tagging: bool) -> None:
-    if all(node.at.relative == is_tagging for node in template.nodes() if isinstance(node, tree.Token)):
+    if all(node.position.relative == is_tagging for node in template.nodes() if isinstance(node, tree.Token)):
         return
     if is_tagging:
         cause = "in embedding(…), a tagger reads word[i], or a word near it"
     else:
         cause = "in embedding(…), a classifier reads a fixed position, such as word[0]"
-    raise TemplateError(fault(template, None, cause, ""))
+    raise TemplateError(fault_message(template, None, cause, ""))

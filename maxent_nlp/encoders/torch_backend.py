@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 Span = tuple[int, int]
 
-MOST_WINDOWS = 8  # of a text that is classified. A longer one is read by its beginning and its end
+MAX_WINDOWS = 8  # of a text that is classified. A longer one is read by its beginning and its end
 _LONGEST_WINDOW = 512
 _PIECES_AT_ONCE = 2_048
 _E5 = re.compile(r"(?<![a-z])e5-(?:small|base|large)(?!-instruct)")  # these expect a prompt that their files lack
@@ -142,9 +142,9 @@ class TorchBackend:
             _Window(request, max(start - margin, 0), min(stop + margin, n_pieces), (start, stop))
             for start, stop in pairwise(cuts)
         ]
-        if is_tagging or n_windows <= MOST_WINDOWS:
+        if is_tagging or n_windows <= MAX_WINDOWS:
             return windows
-        return windows[: MOST_WINDOWS // 2] + windows[-MOST_WINDOWS // 2 :]
+        return windows[: MAX_WINDOWS // 2] + windows[-MAX_WINDOWS // 2 :]
 
     def _run_network(self, rows: list[list[int]], views: Views) -> tuple[Floats, Floats]:
         """Return the vectors of whole windows, (n_rows, ·), and those of their pieces, (n_rows, n_pieces, ·)."""

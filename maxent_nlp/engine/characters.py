@@ -9,7 +9,7 @@ import numpy as np
 from maxent_nlp.engine.space import N_EDGES
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.runtime.kernels import INDEX, kernel
-from maxent_nlp.text.strings import Derived, Strings
+from maxent_nlp.text.strings import StringFunction, StringTable
 
 _BOS_ROW, _EOS_ROW = range(N_EDGES)
 
@@ -21,11 +21,11 @@ class CharacterTable:
     those of BOS and EOS, so rows[code] is 0 only for a character that has not been added.
     """
 
-    def __init__(self, derived_values: Sequence[Derived]) -> None:
-        self._derived_values = derived_values
+    def __init__(self, functions: Sequence[StringFunction]) -> None:
+        self._functions = functions
         self._lock = threading.Lock()
-        self.rows = np.zeros(sys.maxunicode + 1 if derived_values else 1, np.int32)
-        self.values = np.zeros((0, len(derived_values)), np.int64)
+        self.rows = np.zeros(sys.maxunicode + 1 if functions else 1, np.int32)
+        self.values = np.zeros((0, len(functions)), np.int64)
 
     def add(self, codes: Ints) -> None:
         """Add the characters with these code points, unless the table has them. This replaces `values`."""
@@ -39,10 +39,10 @@ class CharacterTable:
 
     def _compute(self, characters: list[str]) -> Ints:
         """Return rows for BOS, EOS and these characters."""
-        strings = Strings(characters)
-        rows = np.empty((N_EDGES + len(characters), len(self._derived_values)), np.int64)
-        for number, derived in enumerate(self._derived_values):
-            rows[:, number] = strings.array(derived)[: len(rows)].view(np.int64)
+        strings = StringTable(characters)
+        rows = np.empty((N_EDGES + len(characters), len(self._functions)), np.int64)
+        for number, function in enumerate(self._functions):
+            rows[:, number] = strings.array(function)[: len(rows)].view(np.int64)
         return rows
 
 

@@ -15,11 +15,11 @@ import numpy as np
 from maxent_nlp.engine import instructions as op
 from maxent_nlp.engine import steps
 from maxent_nlp.engine.instructions import ABOVE, BELOW, EQUAL, Instruction
-from maxent_nlp.engine.space import AT, CHARS, RAW, REGISTER, STOP, TEXTS, VOCABULARY, WORD, WORDS, ZERO
+from maxent_nlp.engine.space import CHARS, POSITION, RAW, REGISTER, STOP, TEXTS, VOCABULARY, WORD, WORDS, ZERO
 from maxent_nlp.engine.steps import Step
 from maxent_nlp.runtime.trie import SYMBOL_BITS
 from maxent_nlp.text.phrases import Phrases
-from maxent_nlp.text.strings import Beyond
+from maxent_nlp.text.strings import TextEdge
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.values import SCOPES
 
@@ -44,7 +44,7 @@ class Disassembler:
         self._phrase_keys, _, _, self._phrase_lengths, self._phrase_values = copy(phrases).tables
         self._scope_registers: set[int] = set()  # these hold plain numbers, where others hold symbols
         self._n_named: Counter[str] = Counter()
-        self._names = {RAW: "raw", WORD: "word", AT: "i"}
+        self._names = {RAW: "raw", WORD: "word", POSITION: "i"}
         for stream, name in _STREAMS.items():
             self._names[stream] = f"{name}.start"
             self._names[stream + STOP] = f"{name}.stop"
@@ -120,7 +120,7 @@ class Disassembler:
             condition = ", if value is not 0" if y else ""
             return f"tag {x}{position}{condition}"
         if instruction.operation == op.NGRAMS:
-            onwards = "" if instruction.base == AT else ":"
+            onwards = "" if instruction.base == POSITION else ":"
             mask = f" where {self._names[instruction.mask]}" if instruction.mask else ""
             source = f"{self._names[instruction.register]}[{self._position(instruction)}{onwards}]"
             return f"{source}{mask}, items of {instruction.shortest} to {y} in family {x}"
@@ -215,7 +215,7 @@ class Disassembler:
 
     def _phrase(self, symbols: Sequence[int]) -> str:
         literals = [self._literals[symbol] for symbol in symbols]
-        return " ".join(literal.name if isinstance(literal, Beyond) else repr(literal) for literal in literals)
+        return " ".join(literal.name if isinstance(literal, TextEdge) else repr(literal) for literal in literals)
 
     def _phrase_set(self, root: int, with_scores: bool = False) -> str:
         """Show the first few phrases of a set."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from maxent_nlp.engine.walking import ONCE
 from maxent_nlp.runtime.arrays import Array, Ints
-from maxent_nlp.runtime.trie import SYMBOL_BITS, Trie, joined
+from maxent_nlp.runtime.trie import SYMBOL_BITS, Trie, join_tries
 
 NO_FIRST_NODES = np.zeros(0, np.int32)
 # A table of first nodes is made only if it is smaller than both of these.
@@ -43,7 +43,7 @@ class Forest(NamedTuple):
         """Join the rules and the families. `n_symbols` is the number of symbols in the vocabulary."""
         order = sorted(range(len(branches)), key=lambda family: branches[family].mode == ONCE)
         ordered = [branches[family] for family in order]
-        trie, ordered_roots = joined([branch.keys for branch in ordered], len(rule_columns))
+        trie, ordered_roots = join_tries([branch.keys for branch in ordered], len(rule_columns))
         roots = ordered_roots[np.argsort(np.array(order, int))]
         first_nodes = NO_FIRST_NODES
         if 0 < len(branches) * n_symbols < min(_MAX_FIRST_NODES_PER_NODE * trie.size, _MAX_FIRST_NODES):

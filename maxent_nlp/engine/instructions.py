@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from maxent_nlp.engine.records import BOS_POSITION, EOS_POSITION, IS_NOTE, IS_UNNAMED, RECORD_SIZE, write_record
 from maxent_nlp.engine.space import (
-    AT,
     CHAR_STARTS,
     CHARS,
     ENTRY,
@@ -19,6 +18,7 @@ from maxent_nlp.engine.space import (
     LOOP_COST,
     LOOP_LIMIT,
     N_UNNAMED,
+    POSITION,
     RECORDS,
     ROW_STARTS,
     SPAN_STARTS,
@@ -33,7 +33,7 @@ from maxent_nlp.engine.tables import Bytecode, PhraseTrie
 from maxent_nlp.engine.tuple_kernels import tuple_kernel
 from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.kernels import INDEX, inlined
-from maxent_nlp.runtime.trie_kernels import longest_from
+from maxent_nlp.runtime.trie_kernels import longest_match
 from maxent_nlp.text.symbols import NO_SYMBOL
 
 # `execute` tests ranges of these numbers, so their order matters.
@@ -162,7 +162,7 @@ def execute(bytecode: Bytecode, phrases: PhraseTrie, space: Ints, reals: Floats,
                     mask = code[pc + _MASK] & INDEX
                     n_too_short = code[pc + _SHORTEST] - 1
                     n_items = n_left - n_too_short
-                    if code[pc + _BASE] == AT:
+                    if code[pc + _BASE] == POSITION:
                         n_items = min(n_items, 1)
                     if front + RECORD_SIZE * n_items + _MARGIN > 2 * back:
                         return False
@@ -193,7 +193,7 @@ def execute(bytecode: Bytecode, phrases: PhraseTrie, space: Ints, reals: Floats,
                         cell = back - 1
                         n_left = 1
                     stop = cell + (n_left if is_inside else 1)
-                    node = longest_from(keys, slots, shift, phrase_lengths, x, space, cell, stop)
+                    node = longest_match(keys, slots, shift, phrase_lengths, x, space, cell, stop)
                     if operation == SWITCH:
                         next_pc += phrase_values[node] * _WIDTH
                     if operation == SCORE:
@@ -235,7 +235,7 @@ def execute(bytecode: Bytecode, phrases: PhraseTrie, space: Ints, reals: Floats,
                         outer_elements *= length
             elif operation == PLACES:
                 stream = code[pc + _STREAM] & INDEX
-                space[AT], space[AT + STOP] = space[stream], space[stream + STOP]
+                space[POSITION], space[POSITION + STOP] = space[stream], space[stream + STOP]
             elif operation == ROW:
                 row += 1
                 space[row & INDEX] = n_features
@@ -279,7 +279,7 @@ def execute(bytecode: Bytecode, phrases: PhraseTrie, space: Ints, reals: Floats,
                 elif operation == SLICE:
                     stream = code[pc + _STREAM] & INDEX
                     start = space[base] + code[pc + _OFFSET]
-                    if base != AT:  # a slice that moves with i keeps its start, so that it lines up with others
+                    if base != POSITION:  # a slice that moves with i keeps its start, so that it lines up with others
                         start = max(start, space[stream])
                     stop = min(space[x & INDEX] + y, space[stream + STOP])
                     space[register] = start

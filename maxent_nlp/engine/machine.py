@@ -42,11 +42,11 @@ from maxent_nlp.errors import CorpusError
 from maxent_nlp.runtime import kernels
 from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.runtime.sparse import Matrix
-from maxent_nlp.text.characters import FORMS, KINDS
+from maxent_nlp.text.characters import KINDS, NORMAL_FORMS
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokens import Tokens
 
-MOST_ELEMENTS = 500_000_000  # the most that one routine's costly loops may cost in a batch
+MAX_ELEMENTS = 500_000_000  # the most that one routine's costly loops may cost in a batch
 _NO_FOREST = Forest.of(np.zeros(0, np.int32), [])
 _GROWTH = 1.5  # of a space that is too small
 _CELL_BITS = 8 * CELL_BYTES
@@ -102,7 +102,7 @@ class Machine:
 
     def shared_arrays(self) -> tables.PlainSharedArrays:
         """Return the fields of a `SharedArrays`. Ask again after adding characters."""
-        return self._tables, KINDS, FORMS, self.characters.rows, self.characters.values
+        return self._tables, KINDS, NORMAL_FORMS, self.characters.rows, self.characters.values
 
     def symbols_of(self, symbol_set: int) -> Symbols:
         """Return the symbols that VOCABULARY or LITERALS stands for."""
@@ -140,7 +140,7 @@ class Batch:
         # Training never repays compiling the composites, so its calls must not count as small ones.
         self._work = work if machine.is_indexed else max(work, kernels.SMALL_WORK)
         self._put_inputs(tokens)
-        kernels.interprets(work)
+        kernels.should_interpret(work)
         self._take_steps(0, len(program.steps))
         self._end_of_columns = self._space[FREE]
         self._refuse_costly_loops()
@@ -168,20 +168,20 @@ class Batch:
         program, words = self._machine.program, tokens.words
         self._put(RAW, *words.raw)
         self._put(TEXT_STARTS, words.starts)
-        if program.spells:
-            self._put(WORD, *words.spelling.words)
-            self._put(CHAR_STARTS, words.spelling.text_starts)
+        if program.needs_normal_form:
+            self._put(WORD, *words.normalized.words)
+            self._put(CHAR_STARTS, words.normalized.text_starts)
         for register, fill in program.inputs.items():
             self._put(register, *fill(tokens, self._machine.symbols))
 
     def _refuse_costly_loops(self) -> None:
         """Count what each costly routine would cost, by a run with its loops cut short. Raise if it is too much."""
-        for entry, make_error in self._machine.program.costly:
+        for entry, make_error in self._machine.program.costly_routines:
             self.run(entry, loop_limit=1)
             cost = self._space.view(np.float64)[LOOP_COST]
-            if cost > MOST_ELEMENTS:
+            if cost > MAX_ELEMENTS:
                 raise make_error()
-            kernels.interprets(_WORK_PER_ELEMENT * int(cost))
+            kernels.should_interpret(_WORK_PER_ELEMENT * int(cost))
 
     def _take_steps(self, first: int, stop: int) -> None:
         """Take the steps first:stop, and give them more room or Python's help whenever they ask."""

@@ -26,10 +26,10 @@ from maxent_nlp.engine.steps import BY_CHARACTER, advance, count_steps, step_at
 from maxent_nlp.engine.tables import PlainSharedArrays, SharedArrays
 from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.runtime.kernels import composite
-from maxent_nlp.text.characters import survey
+from maxent_nlp.text.characters import union_of_kinds
+from maxent_nlp.text.normalized_tokens import room_for_normal_forms, write_normal_forms
 from maxent_nlp.text.repair import find_repair_candidates
-from maxent_nlp.text.spelling import room_to_spell, spell_tokens
-from maxent_nlp.text.splitting import lay_out, split_text
+from maxent_nlp.text.splitting import locate_joined_tokens, split_text
 
 MAX_CODES = 4096  # a longer example goes in a batch
 FREE_CELLS = 48 * MAX_CODES  # the room to give a space for one example
@@ -77,13 +77,13 @@ def find_features(
     # Split it.
     starts = allocate(space, space, RAW + SPAN_STARTS, n_codes + 2)  # the search for repairs uses it too
     stops = allocate(space, space, RAW + SPAN_STOPS, n_codes)
-    if survey(codes, shared.kinds) & splitting.troubling_kinds:
+    if union_of_kinds(codes, shared.kinds) & splitting.troubling_kinds:
         return NEEDS_PREPARING
     if splitting.repairs and find_repair_candidates(codes, shared.kinds, starts):
         return NEEDS_PREPARING
     if splitting.mode == SUPPLIED:
         n_tokens = len(splitting.spans)
-        lay_out(codes, splitting.spans, starts, stops)
+        locate_joined_tokens(codes, splitting.spans, starts, stops)
     else:
         n_tokens = split_text(codes, shared.kinds, splitting.mode, splitting.marks, splitting.spans, starts, stops)
     if n_tokens == 0:
@@ -94,13 +94,13 @@ def find_features(
     text_starts[0], text_starts[1] = 0, n_tokens
 
     # Normalise the tokens. The three empty arrays say that Python has given no normal forms.
-    word_codes = allocate(space32, space, WORD, room_to_spell(n_codes))
+    word_codes = allocate(space32, space, WORD, room_for_normal_forms(n_codes))
     word_starts = allocate(space, space, WORD + SPAN_STARTS, n_tokens)
     word_stops = allocate(space, space, WORD + SPAN_STOPS, n_tokens)
     sizes = allocate(space, space, SCRATCH, n_tokens)
     char_starts = allocate(space, space, CHAR_STARTS, 2)
     left_to_python = allocate(space, space, SCRATCH, n_tokens)
-    n_left_to_python = spell_tokens(
+    n_left_to_python = write_normal_forms(
         codes, starts[:n_tokens], stops[:n_tokens], text_starts, shared.kinds, shared.forms,
         codes[:0], starts[:0], stops[:0],
         word_codes, word_starts, word_stops, sizes, char_starts, left_to_python,

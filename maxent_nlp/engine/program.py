@@ -10,7 +10,7 @@ from maxent_nlp.engine.steps import BY_CHARACTER, Step
 from maxent_nlp.runtime.arrays import Array
 from maxent_nlp.runtime.memo import Memo
 from maxent_nlp.text.phrases import Phrases
-from maxent_nlp.text.strings import Derived
+from maxent_nlp.text.strings import StringFunction
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokens import Tokens
 
@@ -19,7 +19,7 @@ Code = list[Instruction]
 Input = Callable[[Tokens, Symbols], Sequence[Array]]
 
 
-class Costly(NamedTuple):
+class CostlyRoutine(NamedTuple):
     """A routine whose loops may take more than linear time, so that they are counted before anything is run."""
 
     entry: int
@@ -37,58 +37,58 @@ class Program:
         self.phrases = Phrases()
         self.inputs: dict[int, Input] = {}  # by register. Python fills these before the first step
         self.steps: list[Step] = []
-        self.character_values: list[Callable[[Symbols], Derived]] = []  # what the `CharacterTable` is to hold
+        self.character_values: list[Callable[[Symbols], StringFunction]] = []  # what the `CharacterTable` is to hold
         self.code: Code = []  # all routines, end to end. A routine's entry is the address of its first instruction
         self.constants: list[float] = []
         self.main = 0  # the entry of the routine that finds every feature
-        self.costly: list[Costly] = []
+        self.costly_routines: list[CostlyRoutine] = []
         self.n_variables = N_FIXED
-        self.spells = False  # whether it reads the tokens' normal forms, or their characters
+        self.needs_normal_form = False  # whether it reads the tokens' normal forms, or their characters
         self.n_symbols: Counter[int] = Counter()  # by stream, about how many symbols the items of one position have
-        self.once = Memo()  # the registers and phrase sets made so far, so that templates share them
+        self.memo = Memo()  # the registers and phrase sets made so far, so that templates share them
 
     def __str__(self) -> str:
         from maxent_nlp.engine.disassembly import Disassembler  # only a person reads this, so commands do not load it
 
         disassembler = Disassembler(self.literals, self.phrases, self.constants)
         sections = [
-            disassembler.list_inputs(self.inputs, self.spells),
+            disassembler.list_inputs(self.inputs, self.needs_normal_form),
             disassembler.list_steps(self.steps),
-            *disassembler.list_routines(self.code, self.main, {routine.entry for routine in self.costly}),
+            *disassembler.list_routines(self.code, self.main, {routine.entry for routine in self.costly_routines}),
         ]
         return "\n".join(line for section in sections for line in section)
 
-    def variables(self, size: int) -> int:
+    def new_variables(self, size: int) -> int:
         """Reserve `size` new variables, and return the first."""
         self.n_variables += size
         return self.n_variables - size
 
-    def step(self, kind: int, source: int = 0, detail: int = 0, size: int = REGISTER) -> int:
+    def add_step(self, kind: int, source: int = 0, detail: int = 0, size: int = REGISTER) -> int:
         """Add a step whose target is `size` new variables, and return the target."""
-        target = self.variables(size)
+        target = self.new_variables(size)
         self.steps.append(Step(kind, target, source, detail))
         return target
 
-    def input(self, fill: Input, size: int = REGISTER) -> int:
+    def add_input(self, fill: Input, size: int = REGISTER) -> int:
         """Add an input that Python computes with `fill`, and return its first register."""
-        register = self.variables(size)
+        register = self.new_variables(size)
         self.inputs[register] = fill
         return register
 
-    def by_character(self, value: Callable[[Symbols], Derived]) -> int:
+    def add_character_value(self, value: Callable[[Symbols], StringFunction]) -> int:
         """Add a column with a value that Python computes once for each distinct character, and return its register."""
         self.character_values.append(value)
-        self.spells = True
-        return self.step(BY_CHARACTER, detail=len(self.character_values) - 1)
+        self.needs_normal_form = True
+        return self.add_step(BY_CHARACTER, detail=len(self.character_values) - 1)
 
-    def constant(self, *numbers: float) -> int:
+    def add_constants(self, *numbers: float) -> int:
         """Add these constants, and return the position of the first."""
         self.constants += numbers
         return len(self.constants) - len(numbers)
 
-    def routine(self, code: Code) -> int:
+    def add_routine(self, code: Code) -> int:
         """Add a routine, and return its entry."""
         entry = len(self.code)
-        self.spells |= any(instruction.stream == CHARS for instruction in code)
+        self.needs_normal_form |= any(instruction.stream == CHARS for instruction in code)
         self.code += [*code, Instruction(END)]
         return entry

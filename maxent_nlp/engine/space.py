@@ -42,7 +42,7 @@ LOOP_COST = 5  # a real number: what the last routine's costly loops would cost 
 N_UNNAMED = 6  # how many numbers the last routine listed that have no symbol yet
 
 # Its pairs of variables. A stream is known by the pair that says where the current text starts and stops in it.
-AT = 7  # the position i, and where its loop stops
+POSITION = 7  # the position i, and where its loop stops
 WORDS = 9
 CHARS = 11
 TEXTS = 13

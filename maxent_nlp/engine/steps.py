@@ -54,10 +54,10 @@ from maxent_nlp.engine.tables import (
 from maxent_nlp.engine.walking import SCRATCH_SIZE, Progress, WalkedTrie, WalkOutput, merge_repeats, walk
 from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.kernels import composite, inlined, inlined_slice
-from maxent_nlp.runtime.trie_kernels import longest_entries
-from maxent_nlp.text.scopes import scan
+from maxent_nlp.runtime.trie_kernels import longest_matches
+from maxent_nlp.text.scopes import write_scopes
+from maxent_nlp.text.shapes import shape_tokens
 from maxent_nlp.text.spans import cut_affixes
-from maxent_nlp.text.spelling import shape_tokens
 from maxent_nlp.text.string_index import find_strings
 
 # The kinds of step. The comments name the fields of a `Step` that each uses.
@@ -160,11 +160,11 @@ def advance(first: int, stop: int, space: Ints, value_space: Floats, shared_arra
         elif kind == SCOPES:
             lengths = allocate(space, space, SCRATCH, column_size)
             roles = allocate(space, space, SCRATCH, column_size)
-            longest_entries(
+            longest_matches(
                 phrases.keys, phrases.slots, phrases.shift, phrases.lengths, phrases.values, detail,
                 column(space, space, source), text_starts, lengths, roles,
             )  # fmt: skip
-            scan(
+            write_scopes(
                 text_starts, raw.codes, raw.starts, raw.stops, shared.kinds, lengths, roles,
                 allocate(reals, space, target + _CLAUSE, column_size),
                 allocate(space, space, target + _NEGATED, column_size),

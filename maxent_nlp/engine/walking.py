@@ -12,7 +12,7 @@ from maxent_nlp.runtime.arrays import Array, Floats, Ints
 from maxent_nlp.runtime.kernels import INDEX, inlined, kernel
 from maxent_nlp.runtime.prefetching import prefetch
 from maxent_nlp.runtime.trie import SYMBOL_BITS
-from maxent_nlp.runtime.trie_kernels import home, slot_of
+from maxent_nlp.runtime.trie_kernels import find_slot, home_slot
 
 # Modes, which say what a feature's value in a row is: 1, its total in the row, or 1 + log(total).
 ONCE, SUMMED, LOGGED = range(3)
@@ -146,7 +146,7 @@ def _find_children(trie: WalkedTrie, space: Ints, scratch: Ints, n_walking: int,
     keys, slots, shift, _, _, per_node = trie
     for k in range(n_walking):
         scratch[_SYMBOL + k] = symbol = space[scratch[_CELL + k] + depth & INDEX]
-        scratch[_CHILD + k] = slot = home(scratch[_PARENT + k], symbol, shift)  # a slot, until the next loop
+        scratch[_CHILD + k] = slot = home_slot(scratch[_PARENT + k], symbol, shift)  # a slot, until the next loop
         prefetch(slots, slot)
     for k in range(n_walking):
         scratch[_CHILD + k] = node = slots[scratch[_CHILD + k] & INDEX]
@@ -160,7 +160,7 @@ def _find_children(trie: WalkedTrie, space: Ints, scratch: Ints, n_walking: int,
         n_collided += (node != 0) & (keys[node] != key)
     for n in range(n_collided):
         k = scratch[_COLLIDED + n] & INDEX
-        scratch[_CHILD + k] = slots[slot_of(keys, slots, shift, scratch[_PARENT + k], scratch[_SYMBOL + k])]
+        scratch[_CHILD + k] = slots[find_slot(keys, slots, shift, scratch[_PARENT + k], scratch[_SYMBOL + k])]
 
 
 @inlined
@@ -208,7 +208,7 @@ def _add_missing_nodes(
             symbol = space[cell + depth & INDEX]
             if symbol < 0:
                 break
-            slot = slot_of(keys, slots, shift, node, symbol)
+            slot = find_slot(keys, slots, shift, node, symbol)
             if slots[slot] == 0:
                 slots[slot] = n_nodes
                 keys[n_nodes] = node * _PARENT_FACTOR + symbol

@@ -5,26 +5,27 @@ from collections.abc import Iterable
 from copy import copy
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
 
-from maxent_nlp.configuring.sources import TemplateSource, template_file, templates_for
+from maxent_nlp.configuring.sources import TemplateSource, as_template_file, templates_for
 from maxent_nlp.corpus.decoding import Paths
+from maxent_nlp.corpus.formats import CONLL
 from maxent_nlp.corpus.reader import checked_inputs, open_input
-from maxent_nlp.corpus.schema import CONLL, Schema
+from maxent_nlp.corpus.schema import Schema
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.types import Corpus
 from maxent_nlp.data.dataset import Dataset
+from maxent_nlp.data.labels import class_array
 from maxent_nlp.data.pool import Unlabelled
-from maxent_nlp.data.python_inputs import as_examples, class_array
-from maxent_nlp.data.types import Labelled, Labels, Texts, Weights, labelled
+from maxent_nlp.data.python_inputs import Labelled, Labels, Texts, Weights, as_examples, labelled
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.estimators.sklearn_protocol import SklearnProtocol, not_fitted
-from maxent_nlp.estimators.table_output import Results, write_results
+from maxent_nlp.estimators.table_output import ResultColumns, write_results
 from maxent_nlp.model.classification import ClassificationModel
-from maxent_nlp.model.files import FeaturesOnly, Model, input_reading_for, model_from_data, save_model
+from maxent_nlp.model.files import FeaturesOnly, Model, input_options_for, model_from_data, save_model
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.runtime import container, kernels
 from maxent_nlp.runtime.arrays import Array
-from maxent_nlp.runtime.memory import limited_to
+from maxent_nlp.runtime.memory import memory_limit
 from maxent_nlp.runtime.outputs import Output, PathLike
 from maxent_nlp.text.examples import Example
 from maxent_nlp.trainers.monitor import Record
@@ -115,16 +116,16 @@ class Learner(Estimator[WeightedModel]):
         dev: PathLike | Labelled | None = None,
         **reading: object,
     ) -> Self:
-        """Fit on a corpus that may be larger than memory. `reading` goes to `read_corpus`.
+        """Fit on a corpus that may be larger than memory. `corpus_options` goes to `read_corpus`.
 
         `memory` is bytes or text such as '2G'; `scheduler` is an address or a Dask client.
         """
         from maxent_nlp.training.corpus_file import CorpusFile
         from maxent_nlp.training.entry_points import fit_file
 
-        file = None if self.templates is None else template_file(self.templates)
-        source = CorpusFile(path, (file.reading() if file else {}) | reading, dev, scheduler)
-        with limited_to(memory):
+        file = None if self.templates is None else as_template_file(self.templates)
+        source = CorpusFile(path, (file.corpus_options() if file else {}) | reading, dev, scheduler)
+        with memory_limit(memory):
             return self.adopt(*fit_file(source, file, self._options(), tagging=self._is_tagger))
 
     def update(
@@ -154,9 +155,9 @@ class Learner(Estimator[WeightedModel]):
         """Write the rows of a table, or the lines of a file, with their predictions. Return how many were read.
 
         `output` ends in .xlsx, .csv, .tsv, .jsonl or .parquet. An entity tagger writes a row for each entity.
-        `reading` may name `text`, `sheet`, `separator` and `encoding`, as for `read_corpus`.
+        `corpus_options` may name `text`, `sheet`, `separator` and `encoding`, as for `read_corpus`.
         """
-        source, schema = open_input(path, keeps_all_columns=True, **input_reading_for(self.model_) | reading)
+        source, schema = open_input(path, keeps_all_columns=True, **input_options_for(self.model_) | reading)
         return self.write_predictions(source, schema, Output(output, SAME_COLUMNS, force, [path]), top, threshold)
 
     def write_predictions(
@@ -204,7 +205,7 @@ class Learner(Estimator[WeightedModel]):
     def predict_proba(self, texts: Any) -> Any:
         raise NotImplementedError
 
-    def _results(self, part: Corpus, top: int | None, threshold: float | None) -> Results:
+    def _results(self, part: Corpus, top: int | None, threshold: float | None) -> ResultColumns:
         raise NotImplementedError
 
     def _options(self, unlabelled: Unlabelled | None = None) -> Options:
@@ -234,9 +235,9 @@ class Learner(Estimator[WeightedModel]):
 
     def _like_model(self, texts: Texts, labels: Labels | None, weights: Weights | None = None) -> Dataset:
         """Return examples to score the model on, numbered by its classes."""
-        from maxent_nlp.evaluation.scoring import scoring_set
+        from maxent_nlp.evaluation.scoring import evaluation_dataset
 
-        return scoring_set(self.model_, labelled(texts, labels, weights))
+        return evaluation_dataset(self.model_, labelled(texts, labels, weights))
 
     def _accuracy(self, data: Dataset) -> float:
         from maxent_nlp.evaluation.measures import accuracy

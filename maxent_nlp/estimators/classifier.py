@@ -9,18 +9,18 @@ from maxent_nlp.configuring.default_templates import require_text
 from maxent_nlp.configuring.sources import TemplateSource
 from maxent_nlp.corpus.types import Corpus, Label
 from maxent_nlp.data.dataset import Dataset
+from maxent_nlp.data.labels import sorted_classes
 from maxent_nlp.data.pool import Unlabelled
-from maxent_nlp.data.python_inputs import as_examples, as_labels, as_list, sorted_classes
-from maxent_nlp.data.types import Labelled, Labels, Texts, Weights
+from maxent_nlp.data.python_inputs import Labelled, Labels, Texts, Weights, as_examples, as_labels, as_list
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.estimators.base import Learner
 from maxent_nlp.estimators.sklearn_protocol import takes_x_and_y
-from maxent_nlp.estimators.table_output import Results
-from maxent_nlp.evaluation.coverage import Coverage, coverage
-from maxent_nlp.evaluation.scoring import AnyEvaluation, evaluate, scoring_set
+from maxent_nlp.estimators.table_output import ResultColumns
+from maxent_nlp.evaluation.coverage import Coverage, measure_coverage
+from maxent_nlp.evaluation.scoring import AnyEvaluation, evaluate, evaluation_dataset
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.fast_path import read_best_label
-from maxent_nlp.model.predictions import Prediction, chosen_labels, predictions, ranked
+from maxent_nlp.model.predictions import Prediction, chosen_labels, predict_examples, rank_labels
 from maxent_nlp.runtime.arrays import Bools, Floats
 from maxent_nlp.text.examples import Example
 from maxent_nlp.writing.table import AddedColumn
@@ -132,12 +132,14 @@ class Classifier(Learner[ClassificationModel]):
 
         `top` and `threshold` limit the labels that are given. A lone string gives a lone Prediction.
         """
-        answers = predictions(self.model_, self._examples([texts] if isinstance(texts, str) else texts), top, threshold)
+        answers = predict_examples(
+            self.model_, self._examples([texts] if isinstance(texts, str) else texts), top, threshold
+        )
         return answers[0] if isinstance(texts, str) else answers
 
     def predict_top(self, texts: Texts, k: int = 3, *, threshold: float = 0.0) -> list[Any]:
         """Return, for each text, up to k (label, probability) pairs that reach `threshold`, the most probable first."""
-        rankings = ranked(self.model_, np.atleast_2d(self._scores(texts)), k, threshold)
+        rankings = rank_labels(self.model_, np.atleast_2d(self._scores(texts)), k, threshold)
         return rankings[0] if isinstance(texts, str) else rankings
 
     @takes_x_and_y
@@ -168,7 +170,7 @@ class Classifier(Learner[ClassificationModel]):
 
     def evaluate_parts(self, parts: Iterable[Labelled]) -> AnyEvaluation:
         """Do as `evaluate` does over Corpus chunks or (texts, labels) pairs, one in memory at a time."""
-        return evaluate(self.model_, (self._checked(scoring_set(self.model_, part)) for part in parts))
+        return evaluate(self.model_, (self._checked(evaluation_dataset(self.model_, part)) for part in parts))
 
     def coverage(
         self,
@@ -179,7 +181,7 @@ class Classifier(Learner[ClassificationModel]):
         threshold: float | None = None,
     ) -> Coverage:
         """Return the share of texts answered at `threshold`, or at the lowest one whose answers reach `precision`."""
-        return coverage(self.model_, [self._checked(self._like_model(texts, labels))], precision, threshold)
+        return measure_coverage(self.model_, [self._checked(self._like_model(texts, labels))], precision, threshold)
 
     @takes_x_and_y
     def score(self, texts: Texts, labels: Labels | None = None, sample_weight: Weights | None = None) -> float:
@@ -207,24 +209,24 @@ class Classifier(Learner[ClassificationModel]):
         tags.target_tags.required = True
         return tags
 
-    def _results(self, part: Corpus, top: int | None, threshold: float | None) -> Results:
+    def _results(self, part: Corpus, top: int | None, threshold: float | None) -> ResultColumns:
         """Return the columns that a table of predictions adds to this part of its input."""
         model = self.model_
-        answers = predictions(model, self._examples(part), top, threshold, with_probabilities=False)
+        answers = predict_examples(model, self._examples(part), top, threshold, with_probabilities=False)
         if model.multi_label:
             columns = _list_columns(answers)
         else:
             columns = _rank_columns(answers, n_ranks=min(top or 1, len(model.classes)))
         columns["status"] = AddedColumn([str(answer.status) for answer in answers])
-        return Results(columns)
+        return ResultColumns(columns)
 
     def _labels_above(self, texts: Texts, threshold: float | None) -> Sequence[Label | list[Label] | None]:
         """Return what reaches the threshold for each text. Only several labels per text have a default threshold."""
         model = self.model_
         if threshold is None:
-            return chosen_labels(model, ranked(model, np.atleast_2d(self._scores(texts))))
+            return chosen_labels(model, rank_labels(model, np.atleast_2d(self._scores(texts))))
         examples = self._examples([texts] if isinstance(texts, str) else texts)
-        return [answer.label for answer in predictions(model, examples, None, threshold, with_probabilities=False)]
+        return [answer.label for answer in predict_examples(model, examples, None, threshold, with_probabilities=False)]
 
     def _scores(self, texts: Texts) -> Floats:
         """Return a row of scores for each text, or the lone row of a lone string."""

@@ -8,7 +8,7 @@ from maxent_nlp.estimators.tagger import Tagger
 from maxent_nlp.estimators.templates import Templates
 from maxent_nlp.estimators.vectorizer import TemplateVectorizer
 from maxent_nlp.model.classification import ClassificationModel
-from maxent_nlp.model.files import FeaturesOnly, Model, model_of, read_model
+from maxent_nlp.model.files import FeaturesOnly, Model, read_model, resolve_model
 from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.runtime.outputs import PathLike
 
@@ -22,15 +22,15 @@ def load(path: PathLike) -> Any:
     """
     if _is_built_in(path):
         return Classifier(_BUILT_IN_MODEL).fit()
-    return estimator_of(read_model(path))
+    return estimator_for(read_model(path))
 
 
 def open_model(path: PathLike) -> Model:
     """Return the model of a classifier or a tagger, with no estimator around it. `path` is as for `load`."""
-    return model_of(load(path) if _is_built_in(path) else path)
+    return resolve_model(load(path) if _is_built_in(path) else path)
 
 
-def estimator_of(model: Model | FeaturesOnly) -> Any:
+def estimator_for(model: Model | FeaturesOnly) -> Any:
     """Return a fitted Classifier, Tagger or TemplateVectorizer that holds this model."""
     templates = Templates(model.spec.config.file)
     if isinstance(model, TaggingModel):

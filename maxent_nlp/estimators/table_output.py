@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from maxent_nlp.corpus.types import Cells, Corpus
 from maxent_nlp.runtime import progress
-from maxent_nlp.runtime.memory import collector_at_rest
+from maxent_nlp.runtime.memory import garbage_collection_paused
 from maxent_nlp.runtime.outputs import Output
 from maxent_nlp.writing import write_table
 from maxent_nlp.writing.table import AddedColumn, Table, unused_name
@@ -14,21 +14,23 @@ from maxent_nlp.writing.table import AddedColumn, Table, unused_name
 _DECIMALS = 4  # of a probability
 
 
-class Results(NamedTuple):
+class ResultColumns(NamedTuple):
     """The columns of predictions to add to one part of the input."""
 
     columns: Mapping[str, AddedColumn]
-    owners: Sequence[int] | None = None  # if there is a row for each span: the index of its example in the part
+    example_indices: Sequence[int] | None = (
+        None  # if there is a row for each span: the index of its example in the part
+    )
 
 
-def write_results(parts: Iterable[Corpus], results_of: Callable[[Corpus], Results], output: Output) -> int:
+def write_results(parts: Iterable[Corpus], results_of: Callable[[Corpus], ResultColumns], output: Output) -> int:
     """Write each part with the columns that `results_of` gives for it, and return the number of examples."""
     n_examples = 0
 
     def tables() -> Generator[Table, None, None]:
         nonlocal n_examples
         for part in parts:
-            with collector_at_rest():  # garbage collection stays off until the caller has written the table
+            with garbage_collection_paused():  # garbage collection stays off until the caller has written the table
                 yield _joined(part, results_of(part))
             n_examples += len(part)
             advance(len(part))
@@ -41,17 +43,17 @@ def write_results(parts: Iterable[Corpus], results_of: Callable[[Corpus], Result
     return n_examples
 
 
-def _joined(part: Corpus, results: Results) -> Table:
+def _joined(part: Corpus, results: ResultColumns) -> Table:
     """Return a table of the input's cells and the predictions. An added column is renamed if its name is taken."""
     cells = part.cells or Cells(["text"], [[text] for text in part.texts])
     added = {
         name: column._replace(values=_rounded(column.values)) if column.type is float else column
         for name, column in results.columns.items()
     }
-    if results.owners is not None:  # a row for each span, whose own text takes the name `text`
+    if results.example_indices is not None:  # a row for each span, whose own text takes the name `text`
         names = ["sentence" if name == "text" else name for name in cells.names]
-        cells = Cells(names, [cells.rows[n] for n in results.owners], is_typed=cells.is_typed)
-        added = {"line": AddedColumn([part.lines[n] for n in results.owners], int)} | added
+        cells = Cells(names, [cells.rows[n] for n in results.example_indices], is_typed=cells.is_typed)
+        added = {"line": AddedColumn([part.lines[n] for n in results.example_indices], int)} | added
     return Table(cells, {unused_name(name, cells.names): column for name, column in added.items()})
 
 

@@ -10,12 +10,11 @@ import numpy as np
 from maxent_nlp.configuring.sources import TemplateSource
 from maxent_nlp.corpus.types import Corpus, Label
 from maxent_nlp.data.pool import Unlabelled
-from maxent_nlp.data.python_inputs import as_list, as_sentences
-from maxent_nlp.data.types import Labelled, Labels, Weights
+from maxent_nlp.data.python_inputs import Labelled, Labels, Weights, as_list, as_sentences
 from maxent_nlp.errors import CorpusError, ModelError, did_you_mean
 from maxent_nlp.estimators.base import Learner
 from maxent_nlp.estimators.sklearn_protocol import takes_x_and_y
-from maxent_nlp.estimators.table_output import Results
+from maxent_nlp.estimators.table_output import ResultColumns
 from maxent_nlp.evaluation.scoring import evaluate
 from maxent_nlp.evaluation.tags import TaggingEvaluation
 from maxent_nlp.model.predictions import Prediction, Status
@@ -233,7 +232,7 @@ class Tagger(Learner[TaggingModel]):
 
         return cast("TaggingExplanation", explain(self, text, against=against, token=token))
 
-    def _results(self, part: Corpus, top: int | None, threshold: float | None) -> Results:
+    def _results(self, part: Corpus, top: int | None, threshold: float | None) -> ResultColumns:
         """Return the columns that a table of predictions adds to this part of its input."""
         if top is not None or threshold is not None:
             raise ModelError("top and threshold cannot be used with a tagger.")
@@ -279,14 +278,14 @@ def _by_sentence(by_token: ByToken, tokens: Tokens) -> list[ByToken]:
     return [by_token[start:stop] for start, stop in pairwise(tokens.words.starts.tolist())]
 
 
-def _word_results(sentences: Sequence[list[str]]) -> Results:
+def _word_results(sentences: Sequence[list[str]]) -> ResultColumns:
     """Return a row for each text, with its words joined by spaces."""
     lines = [" ".join(words) for words in sentences]
     statuses = [(Status.OK if line else Status.EMPTY).value for line in lines]
-    return Results({"predicted": AddedColumn([line or None for line in lines]), "status": AddedColumn(statuses)})
+    return ResultColumns({"predicted": AddedColumn([line or None for line in lines]), "status": AddedColumn(statuses)})
 
 
-def _span_results(sentences: Sequence[list[Span]]) -> Results:
+def _span_results(sentences: Sequence[list[Span]]) -> ResultColumns:
     """Return a row for each span, with a column for each of its fields."""
     spans = [span for sentence in sentences for span in sentence]
     sentence_numbers = [n for n, sentence in enumerate(sentences) for _ in sentence]
@@ -295,10 +294,10 @@ def _span_results(sentences: Sequence[list[Span]]) -> Results:
         for field, (name, field_type) in enumerate(Span.__annotations__.items())
     }
     columns["status"] = AddedColumn([Status.OK.value] * len(spans))
-    return Results(columns, sentence_numbers)
+    return ResultColumns(columns, sentence_numbers)
 
 
-def _tag_results(sentences: Sequence[list[TaggedToken]]) -> Results:
+def _tag_results(sentences: Sequence[list[TaggedToken]]) -> ResultColumns:
     """Return a row for each sentence, with its tokens written as word/tag."""
     lines = [" ".join(f"{token.text}/{token.tag}" for token in tokens) for tokens in sentences]
     answers = [prediction_of(tokens) for tokens in sentences]
@@ -307,7 +306,7 @@ def _tag_results(sentences: Sequence[list[TaggedToken]]) -> Results:
         "probability": AddedColumn([answer.probability for answer in answers], float),
         "status": AddedColumn([answer.status.value for answer in answers]),
     }
-    return Results(columns)
+    return ResultColumns(columns)
 
 
 def _fixed_numbers(fixed: Sequence[FixedTags], tokens: Tokens, classes: Sequence[Label]) -> Ints:

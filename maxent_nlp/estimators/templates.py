@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import overload
 
-from maxent_nlp.configuring.annotators import segmenter_for
+from maxent_nlp.configuring.annotators import load_segmenter
 from maxent_nlp.configuring.indicator import Indicator
-from maxent_nlp.configuring.sources import TemplateSource, template_file, tested
+from maxent_nlp.configuring.sources import TemplateSource, as_template_file, run_template_tests
 from maxent_nlp.data.python_inputs import as_sentences
 from maxent_nlp.features.extractor import tokenizer_for
 from maxent_nlp.templates.schema import TemplateFile
@@ -26,19 +26,19 @@ class Templates(Sequence[Indicator]):
         """Parse a YAML document, or bare expressions with one on each line."""
         from maxent_nlp.templates.loader import parse_templates
 
-        return Templates(tested(parse_templates(text)))
+        return Templates(run_template_tests(parse_templates(text)))
 
     @staticmethod
     def load(source: str | os.PathLike[str]) -> "Templates":
         """Load built-in templates by their name, or a YAML or CRF++ file by its path."""
         from maxent_nlp.templates.loader import load_templates
 
-        return Templates(tested(load_templates(source)))
+        return Templates(run_template_tests(load_templates(source)))
 
     @staticmethod
     def of(source: TemplateSource) -> "Templates":
         """Make Templates from anything that an estimator's `templates` argument accepts."""
-        return source if isinstance(source, Templates) else Templates(template_file(source))
+        return source if isinstance(source, Templates) else Templates(as_template_file(source))
 
     def __len__(self) -> int:
         return len(self.file.templates)
@@ -65,7 +65,7 @@ class Templates(Sequence[Indicator]):
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
-        return tokenizer_for(self.file, segmenter_for(self.file))
+        return tokenizer_for(self.file, load_segmenter(self.file))
 
     def tokens(self, text: Example) -> list[str]:
         """Split a text into tokens as these templates do. The tokens are returned as typed, not normalised."""

@@ -6,17 +6,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from maxent_nlp.configuring.default_templates import default_templates
-from maxent_nlp.configuring.extractors import compile_unlabelled
-from maxent_nlp.configuring.sources import TemplateSource, template_file
+from maxent_nlp.configuring.extractors import build_unlabelled_extractor
+from maxent_nlp.configuring.sources import TemplateSource, as_template_file
 from maxent_nlp.data.batches import batch_bounds
-from maxent_nlp.data.python_inputs import as_examples
-from maxent_nlp.data.types import Texts
+from maxent_nlp.data.python_inputs import Texts, as_examples
 from maxent_nlp.encoders.selection import refuse_embeddings
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.estimators.base import Estimator
 from maxent_nlp.estimators.sklearn_protocol import takes_x_and_y
+from maxent_nlp.features.fitting import fit_transform
 from maxent_nlp.features.names import column_name
-from maxent_nlp.features.spec import fit_transform
 from maxent_nlp.model.files import FeaturesOnly
 from maxent_nlp.runtime.arrays import Array
 from maxent_nlp.runtime.parallel import thread_map
@@ -74,11 +73,11 @@ class TemplateVectorizer(Estimator[FeaturesOnly]):
         examples = as_examples(texts, self.templates is not None)
         if not examples:
             raise CorpusError("There are no examples to find features in.")
-        file = default_templates(examples) if self.templates is None else template_file(self.templates)
+        file = default_templates(examples) if self.templates is None else as_template_file(self.templates)
         refuse_embeddings(file, "TemplateVectorizer")
         settings = replace(file.settings, bias=False, polarity=False)
         file = replace(file, labels={}, settings=settings)
-        extractor = compile_unlabelled(file, examples)
+        extractor = build_unlabelled_extractor(file, examples)
         spec, matrices = fit_transform(extractor, [examples[bounds] for bounds in batch_bounds(examples)])
         self._model = FeaturesOnly(spec)
         return matrices

@@ -7,7 +7,7 @@ import numpy as np
 
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import MaxentError
-from maxent_nlp.evaluation.scoring import Scored
+from maxent_nlp.evaluation.scoring import ScoredExamples
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import Model
 from maxent_nlp.model.predictions import check_limits
@@ -40,7 +40,9 @@ def coverage_curve(confidence: Floats, is_right: Bools, is_answered: Bools) -> l
     ]
 
 
-def coverage(model: Model, parts: Iterable[Dataset], precision: float | None, threshold: float | None) -> Coverage:
+def measure_coverage(
+    model: Model, parts: Iterable[Dataset], precision: float | None, threshold: float | None
+) -> Coverage:
     """Return the coverage at `threshold`, or at the lowest threshold whose answers reach `precision`.
 
     If no threshold reaches `precision`, return the one that comes nearest.
@@ -67,7 +69,7 @@ def _outcomes(model: ClassificationModel, parts: Iterable[Dataset]) -> tuple[Flo
     """Return each text's confidence, whether its best label is right, and whether it would be answered at all."""
     by_part = []
     for data in parts:
-        scored = Scored.of(model, data)
-        by_part.append((scored.probabilities.max(axis=1), scored.guessed == data.targets, scored.is_answered))
+        scored = ScoredExamples.of(model, data)
+        by_part.append((scored.probabilities.max(axis=1), scored.predicted == data.targets, scored.is_answered))
     confidence, is_right, is_answered = (np.concatenate(arrays) for arrays in zip(*by_part, strict=True))
     return confidence, is_right, is_answered

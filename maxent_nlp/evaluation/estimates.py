@@ -9,8 +9,8 @@ import numpy as np
 
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.dataset import Dataset
-from maxent_nlp.evaluation.labels import Scores
-from maxent_nlp.evaluation.measures import headline
+from maxent_nlp.evaluation.labels import PrecisionRecall
+from maxent_nlp.evaluation.measures import main_measure
 from maxent_nlp.evaluation.scoring import AnyEvaluation, evaluate_predictions
 from maxent_nlp.evaluation.tags import TaggingEvaluation
 from maxent_nlp.runtime.arrays import Array, Ints
@@ -33,22 +33,22 @@ class Estimate:
     worst_support: int  # how often the worst label occurs in the held-out examples
 
     @staticmethod
-    def of(held: Dataset, guessed: Array, groups: Ints, training: Dataset) -> "Estimate":
+    def of(held_out: Dataset, predicted: Array, groups: Ints, training: Dataset) -> "Estimate":
         """Measure the predictions for the held-out examples.
 
         Examples with the same number in `groups` count as one observation. `training`, or a sample, gives the baseline.
         """
-        ratio = headline(held, guessed)
+        ratio = main_measure(held_out, predicted)
         low, high = ratio.interval(groups)
-        baseline_method, baseline_predictions = _baseline(training, held)
-        worst_label, worst_recall, worst_support = _worst_label(evaluate_predictions(held, guessed))
+        baseline_method, baseline_predictions = _baseline(training, held_out)
+        worst_label, worst_recall, worst_support = _worst_label(evaluate_predictions(held_out, predicted))
         return Estimate(
             measure=ratio.measure,
             value=ratio.value,
             low=low,
             high=high,
-            examples=len(held),
-            baseline=headline(held, baseline_predictions).value,
+            examples=len(held_out),
+            baseline=main_measure(held_out, baseline_predictions).value,
             baseline_method=baseline_method,
             worst_label=worst_label,
             worst_recall=worst_recall,
@@ -58,7 +58,7 @@ class Estimate:
 
 def _worst_label(evaluation: AnyEvaluation) -> tuple[Label | None, float, int]:
     """Return the label or span type with the least recall, its recall and its support. A tie goes to the commonest."""
-    by_label: Iterable[tuple[Label, Scores]]
+    by_label: Iterable[tuple[Label, PrecisionRecall]]
     if isinstance(evaluation, TaggingEvaluation) and evaluation.spans:
         by_label = evaluation.per_span_type.items()
     else:

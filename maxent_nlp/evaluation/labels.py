@@ -14,7 +14,7 @@ LabelSet = frozenset[Label]
 
 
 @dataclass(frozen=True)
-class Scores:
+class PrecisionRecall:
     """Precision, recall and F1 for one label or type of span, or for all of them together."""
 
     precision: float
@@ -23,9 +23,9 @@ class Scores:
     support: int  # the number of true occurrences
 
     @staticmethod
-    def of(correct: int, predicted: int, actual: int) -> "Scores":
+    def of(correct: int, predicted: int, actual: int) -> "PrecisionRecall":
         """Compute the ratios from three counts. A ratio whose denominator is 0 is 0."""
-        return Scores(
+        return PrecisionRecall(
             precision=correct / (predicted or 1),
             recall=correct / (actual or 1),
             f1=2 * correct / ((predicted + actual) or 1),
@@ -40,7 +40,7 @@ class Evaluation:
     examples: int
     accuracy: float
     macro_f1: float  # the mean over the labels that occur or are predicted
-    per_label: dict[Label, Scores]
+    per_label: dict[Label, PrecisionRecall]
     confusion: dict[Label, dict[Label, int]]  # true label → predicted label → count, zeros left out
     unseen_labels: dict[Label, int] = field(default_factory=dict)  # these were not in training, so count as wrong
     statuses: dict[str, int] = field(default_factory=dict, kw_only=True)  # how many of the texts have each status
@@ -56,7 +56,9 @@ class Evaluation:
         known = set(classes)
         unseen = {label: count for label, count in actual.items() if label not in known}
         labels = [label for label in [*classes, *unseen] if actual[label] or predicted[label]]
-        per_label = {label: Scores.of(pairs[label, label], predicted[label], actual[label]) for label in labels}
+        per_label = {
+            label: PrecisionRecall.of(pairs[label, label], predicted[label], actual[label]) for label in labels
+        }
         n_correct = sum(pairs[label, label] for label in labels)
         return Evaluation(
             examples=pairs.total(),
@@ -80,7 +82,7 @@ class MultiLabelEvaluation:
     accuracy: float  # the share of examples whose whole set of labels is right
     micro_f1: float
     macro_f1: float  # the mean over the labels that occur or are predicted
-    per_label: dict[Label, Scores]
+    per_label: dict[Label, PrecisionRecall]
     unseen_labels: dict[Label, int] = field(default_factory=dict)  # these were not in training, so count as missed
     statuses: dict[str, int] = field(default_factory=dict, kw_only=True)  # how many of the texts have each status
 
@@ -99,11 +101,11 @@ class MultiLabelEvaluation:
                 n_exact += count
         unseen = {label: actual[label] for label in sorted(actual.keys() - set(classes), key=str)}
         labels = [label for label in [*classes, *unseen] if actual[label] or predicted[label]]
-        per_label = {label: Scores.of(correct[label], predicted[label], actual[label]) for label in labels}
+        per_label = {label: PrecisionRecall.of(correct[label], predicted[label], actual[label]) for label in labels}
         return MultiLabelEvaluation(
             examples=pairs.total(),
             accuracy=n_exact / (pairs.total() or 1),
-            micro_f1=Scores.of(correct.total(), predicted.total(), actual.total()).f1,
+            micro_f1=PrecisionRecall.of(correct.total(), predicted.total(), actual.total()).f1,
             macro_f1=_macro_f1(per_label.values()),
             per_label=per_label,
             unseen_labels=unseen,
@@ -114,7 +116,7 @@ class MultiLabelEvaluation:
         return asdict(self)
 
 
-def _macro_f1(per_label: Collection[Scores]) -> float:
+def _macro_f1(per_label: Collection[PrecisionRecall]) -> float:
     return sum(metrics.f1 for metrics in per_label) / (len(per_label) or 1)
 
 

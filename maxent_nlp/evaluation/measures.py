@@ -39,7 +39,7 @@ class Interval:
         margin = float(_Z * np.sqrt(variance_of_sum) / weights.sum())
         return Interval(mean, mean - margin, mean + margin)
 
-    def shown(self, scale: float, digits: int) -> str:
+    def to_text(self, scale: float, digits: int) -> str:
         """Return a text such as "+1.20 [-0.30, +2.70]", with each number times `scale`."""
         mean, low, high = (f"{scale * value:+.{digits}f}" for value in (self.mean, self.low, self.high))
         return f"{mean} [{low}, {high}]"
@@ -79,24 +79,24 @@ class Ratio(NamedTuple):
         return Interval.of(self.influences() - other.influences(), groups, np.ones(len(groups)))
 
 
-def headline(data: Dataset, guessed: Array) -> Ratio:
+def main_measure(data: Dataset, predicted: Array) -> Ratio:
     """Return the main measure for the data's task.
 
     That is F1 where most rows are empty, since accuracy would reward finding nothing. Otherwise it is accuracy.
     """
     if data.kind == "multi-label":
-        return _micro_f1(data, guessed)
+        return _micro_f1(data, predicted)
     if data.kind == "tagging" and marks_spans(data.classes):
-        return _span_f1(data, guessed)
-    return accuracy(data, guessed)
+        return _span_f1(data, predicted)
+    return accuracy(data, predicted)
 
 
-def accuracy(data: Dataset, guessed: Array) -> Ratio:
+def accuracy(data: Dataset, predicted: Array) -> Ratio:
     """Return the share of rows that are right. With several labels for a text, all of them must be right."""
     if data.kind == "multi-label":
-        is_right = (_pad_unseen_labels(guessed, data) == data.target_table()).all(axis=1)
+        is_right = (_pad_unseen_labels(predicted, data) == data.target_table()).all(axis=1)
     else:
-        is_right = guessed == data.targets
+        is_right = predicted == data.targets
     return row_mean(data, is_right, "accuracy")
 
 

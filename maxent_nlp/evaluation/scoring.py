@@ -10,7 +10,7 @@ import numpy as np
 from maxent_nlp.configuring.polarity import with_polar_labels
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.dataset import Dataset
-from maxent_nlp.data.types import Labelled
+from maxent_nlp.data.python_inputs import Labelled
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.evaluation.labels import Evaluation, MultiLabelEvaluation
 from maxent_nlp.evaluation.tags import TaggingEvaluation, evaluate_tags, with_unseen_spans
@@ -19,7 +19,7 @@ from maxent_nlp.model.files import Model
 from maxent_nlp.model.predictions import Status, evidence_statuses, is_answerable
 from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.runtime.arrays import Array, Bools, Floats
-from maxent_nlp.templates.messages import listing
+from maxent_nlp.templates.messages import join_names
 from maxent_nlp.text.examples import content_of
 
 AnyEvaluation = Evaluation | MultiLabelEvaluation  # a TaggingEvaluation is an Evaluation
@@ -27,22 +27,22 @@ AnyEvaluation = Evaluation | MultiLabelEvaluation  # a TaggingEvaluation is an E
 _LABELS_IN_MESSAGE = 5
 
 
-class Scored(NamedTuple):
+class ScoredExamples(NamedTuple):
     """A classifier's best labels for some examples, and how much evidence each of them rests on."""
 
-    guessed: Array  # in the form of the Dataset's targets
+    predicted: Array  # in the form of the Dataset's targets
     probabilities: Floats  # (n_examples, n_labels)
     statuses: list[Status]
     is_answered: Bools  # whether `predict` would give a label at all
 
     @staticmethod
-    def of(model: ClassificationModel, data: Dataset) -> "Scored":
+    def of(model: ClassificationModel, data: Dataset) -> "ScoredExamples":
         """Score the examples once."""
         scores, is_unknown = model.scores(data.examples)
         statuses = evidence_statuses(data.examples, is_unknown)
         answerable = {status: is_answerable(model, status) for status in Status}
         is_answered = np.fromiter(map(answerable.get, statuses), bool, len(statuses))
-        return Scored(model.best(scores), model.probabilities(scores), statuses, is_answered)
+        return ScoredExamples(model.predict_from_scores(scores), model.probabilities(scores), statuses, is_answered)
 
 
 def status_counts(statuses: Counter[Status]) -> dict[str, int]:
@@ -50,7 +50,7 @@ def status_counts(statuses: Counter[Status]) -> dict[str, int]:
     return {status.value: statuses[status] for status in Status if statuses[status]}
 
 
-def scoring_set(model: Model, labelled: Labelled) -> Dataset:
+def evaluation_dataset(model: Model, labelled: Labelled) -> Dataset:
     """Return the examples as a Dataset whose labels are numbered like the model's.
 
     A model of sentiment rules alone has never seen the examples' labels, such as 1 to 5 stars. So those are read as
@@ -95,17 +95,17 @@ def _evaluate_classifier(model: ClassificationModel, parts: Iterable[Dataset]) -
     pairs: Counter[tuple[Any, Any]] = Counter()  # (true, predicted): two labels, or two sets of labels
     statuses: Counter[Status] = Counter()
     for data in parts:
-        scored = Scored.of(model, data)
-        pairs.update(zip(data.labels(), data.labels(scored.guessed), strict=True))
+        scored = ScoredExamples.of(model, data)
+        pairs.update(zip(data.labels(), data.labels(scored.predicted), strict=True))
         statuses.update(scored.statuses)
     evaluation_type = MultiLabelEvaluation if model.multi_label else Evaluation
     return replace(evaluation_type.of(pairs, model.classes), statuses=status_counts(statuses))
 
 
-def evaluate_predictions(data: Dataset, guessed: Array, known_words: Container[str] = ()) -> AnyEvaluation:
+def evaluate_predictions(data: Dataset, predicted: Array, known_words: Container[str] = ()) -> AnyEvaluation:
     """Evaluate predictions that have the form of the data's targets. `known_words` are a tagger's training tokens."""
     true_labels = data.labels()
-    predicted_labels = data.labels(guessed)
+    predicted_labels = data.labels(predicted)
     if data.kind == "tagging":
         return evaluate_tags(map(content_of, data.examples), true_labels, predicted_labels, data.classes, known_words)
     evaluation_type = MultiLabelEvaluation if data.kind == "multi-label" else Evaluation
@@ -117,6 +117,6 @@ def require_shared_labels(data: Dataset, classes: Sequence[Label]) -> None:
     if not len(data.targets):
         raise CorpusError("There are no labelled examples.")
     if not data.label_counts()[: len(classes)].any():
-        corpus_labels = listing([str(label) for label in data.classes[len(classes) :]], _LABELS_IN_MESSAGE)
-        model_labels = listing([str(label) for label in classes], _LABELS_IN_MESSAGE)
+        corpus_labels = join_names([str(label) for label in data.classes[len(classes) :]], _LABELS_IN_MESSAGE)
+        model_labels = join_names([str(label) for label in classes], _LABELS_IN_MESSAGE)
         raise CorpusError(f"None of the corpus's labels ({corpus_labels}) is one of the model's ({model_labels}).")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from maxent_nlp.corpus.types import Label
-from maxent_nlp.evaluation.labels import Evaluation, Scores
+from maxent_nlp.evaluation.labels import Evaluation, PrecisionRecall
 from maxent_nlp.text.span_tags import find_spans, marks_spans
 
 TagSequences = Sequence[Sequence[Label]]  # a list of tags for each sentence
@@ -20,8 +20,8 @@ class TaggingEvaluation(Evaluation):
     sentence_accuracy: float = 0.0  # the share of sentences with every tag right
     unseen_words: int = 0  # the number of tokens that training never showed, as typed
     unseen_word_accuracy: float | None = None
-    spans: Scores | None = None  # None unless the tags mark spans
-    per_span_type: dict[str, Scores] = field(default_factory=dict)
+    spans: PrecisionRecall | None = None  # None unless the tags mark spans
+    per_span_type: dict[str, PrecisionRecall] = field(default_factory=dict)
     unseen_span_recall: float | None = None  # a segmenter's recall of the words that training never showed
     unseen_spans: int = 0  # the number of those words
 
@@ -46,7 +46,7 @@ def evaluate_tags(
     n_right_sentences = sum(
         list(true_tags) == list(predicted_tags) for true_tags, predicted_tags in zip(actual, predicted, strict=True)
     )
-    spans, per_span_type = span_scores(actual, predicted) if marks_spans(classes) else (None, {})
+    spans, per_span_type = evaluate_spans(actual, predicted) if marks_spans(classes) else (None, {})
     by_token = Evaluation.of(Counter(pairs), classes)
     return TaggingEvaluation(
         **vars(by_token),
@@ -77,7 +77,7 @@ def with_unseen_spans(
     return replace(evaluation, unseen_span_recall=_share(is_recalled), unseen_spans=len(is_recalled))
 
 
-def span_scores(actual: TagSequences, predicted: TagSequences) -> tuple[Scores, dict[str, Scores]]:
+def evaluate_spans(actual: TagSequences, predicted: TagSequences) -> tuple[PrecisionRecall, dict[str, PrecisionRecall]]:
     """Return precision, recall and F1 over all spans, and for each type of span.
 
     A span is correct if its type and both its ends are.
@@ -92,8 +92,8 @@ def span_scores(actual: TagSequences, predicted: TagSequences) -> tuple[Scores, 
         n_predicted.update(kind for _, _, kind in predicted_spans)
         n_actual.update(kind for _, _, kind in true_spans)
     kinds = sorted(n_predicted + n_actual)
-    by_type = {kind: Scores.of(n_correct[kind], n_predicted[kind], n_actual[kind]) for kind in kinds}
-    return Scores.of(n_correct.total(), n_predicted.total(), n_actual.total()), by_type
+    by_type = {kind: PrecisionRecall.of(n_correct[kind], n_predicted[kind], n_actual[kind]) for kind in kinds}
+    return PrecisionRecall.of(n_correct.total(), n_predicted.total(), n_actual.total()), by_type
 
 
 def _share(flags: list[bool]) -> float | None:

@@ -31,7 +31,7 @@ class Entries(NamedTuple):
     values: Floats | None  # None: all are 1
 
 
-def looked_up(records: Records, forest: Forest, dtype: type) -> Entries:
+def look_up_records(records: Records, forest: Forest, dtype: type) -> Entries:
     """Return the columns that the records have in the forest, as the step LOOK_UP of a program does."""
     trie = forest.trie
     walked = WalkedTrie(trie.keys, trie.slots, trie.shift, forest.roots, forest.first_nodes, forest.columns)
@@ -48,7 +48,7 @@ def looked_up(records: Records, forest: Forest, dtype: type) -> Entries:
     )
 
 
-def counted(
+def count_records(
     records: Records, trie: Trie, support: Ints, family: int, longest: int, mode: int, max_nodes: int
 ) -> tuple[Entries, Ints]:
     """Add one family's items to its trie. Return their nodes, and `support` with these rows counted in.

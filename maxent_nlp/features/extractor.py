@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.codegen.expressions import Expressions
+from maxent_nlp.codegen.expressions import ExpressionCompiler
 from maxent_nlp.codegen.loops import anchor_of, join_with_jumps
 from maxent_nlp.codegen.operands import Frequencies, Operand, Operands, word_literals
-from maxent_nlp.codegen.registers import Columns
+from maxent_nlp.codegen.registers import Registers
 from maxent_nlp.codegen.routines import (
     MAX_COMBINATIONS,
     Family,
@@ -23,17 +23,17 @@ from maxent_nlp.codegen.routines import (
 )
 from maxent_nlp.engine import space
 from maxent_nlp.engine.instructions import UNLESS
-from maxent_nlp.engine.machine import MOST_ELEMENTS
-from maxent_nlp.engine.program import Code, Costly, Program
+from maxent_nlp.engine.machine import MAX_ELEMENTS
+from maxent_nlp.engine.program import Code, CostlyRoutine, Program
 from maxent_nlp.engine.walking import LOGGED, ONCE, SUMMED
 from maxent_nlp.errors import TemplateError
 from maxent_nlp.runtime.arrays import Bools
 from maxent_nlp.templates import tree
-from maxent_nlp.templates.messages import fault
+from maxent_nlp.templates.messages import fault_message
 from maxent_nlp.templates.schema import Template, TemplateFile
 from maxent_nlp.templates.variants import split_by_label
 from maxent_nlp.text.examples import Example
-from maxent_nlp.text.strings import Beyond
+from maxent_nlp.text.strings import TextEdge
 from maxent_nlp.text.tokenizer import Tokenizer
 from maxent_nlp.text.tokens import Annotator, Tokens
 
@@ -78,9 +78,9 @@ class FeatureBlock:
     def too_large_error(self) -> TemplateError:
         cause = (
             f"this is past the limit of {MAX_COMBINATIONS:,} features in a family, "
-            f"or of {MOST_ELEMENTS:,} slice elements tested at once"
+            f"or of {MAX_ELEMENTS:,} slice elements tested at once"
         )
-        return TemplateError(fault(self.template, None, cause, "Use shorter slices, or fewer of them."))
+        return TemplateError(fault_message(self.template, None, cause, "Use shorter slices, or fewer of them."))
 
 
 class Routines(NamedTuple):
@@ -110,19 +110,21 @@ class Extractor:
     def __reduce__(self) -> tuple[type["Extractor"], tuple[ExtractorConfig]]:
         return Extractor, (self.config,)
 
-    def expressions(self, registers: Columns, block: FeatureBlock) -> Expressions:
+    def compiler_for(self, registers: Registers, block: FeatureBlock) -> ExpressionCompiler:
         """Return a compiler for a block's expressions, which adds to the program of `registers`."""
-        return Expressions(registers, self.config.frequencies, block.template, repeats=block.anchor != space.TEXTS)
+        return ExpressionCompiler(
+            registers, self.config.frequencies, block.template, repeats=block.anchor != space.TEXTS
+        )
 
     @cached_property
-    def counted_values(self) -> list[tree.Node]:
+    def freq_arguments(self) -> list[tree.Node]:
         """Return the argument of every freq(…) in the templates."""
         nodes = [node for template in self.config.file.templates for node in template.nodes()]
         return [node.arguments[0] for node in nodes if isinstance(node, tree.Call) and node.name == "freq"]
 
     def with_frequencies(self, batches: Iterable[Sequence[Example]]) -> "Extractor":
         """Return an extractor whose freq(…) counts these examples too. They are not read if no template calls it."""
-        operands = {operand.name: operand for operand in map(self.operands.of, self.counted_values)}
+        operands = {operand.name: operand for operand in map(self.operands.of, self.freq_arguments)}
         if not operands:
             return self
         counts = {name: Counter(self.config.frequencies.get(name, {})) for name in operands}
@@ -133,7 +135,7 @@ class Extractor:
         return Extractor(replace(self.config, frequencies=frequencies), self.tokenize)
 
     def _compile(self) -> Routines:
-        registers = Columns(self.operands)
+        registers = Registers(self.operands)
         program = registers.program
         family_parts = self._compile_families(registers)
         rule_parts = self._compile_rules(registers)
@@ -142,21 +144,23 @@ class Extractor:
         program.main = self._add_routine(program, family_parts + rule_parts)
         return Routines(program, families, rules)
 
-    def _compile_families(self, registers: Columns) -> list[RoutinePart]:
+    def _compile_families(self, registers: Registers) -> list[RoutinePart]:
         parts = []
         for number, (block, family) in enumerate(zip(self.family_blocks, self.families, strict=True)):
-            part = family_part(self.expressions(registers, block), family, block.condition, number, self.config.tagging)
+            part = family_part(
+                self.compiler_for(registers, block), family, block.condition, number, self.config.tagging
+            )
             self._limit_if_costly(registers.program, block, part)
             registers.program.n_symbols[block.anchor] += family.longest
             parts.append(part)
         return parts
 
-    def _compile_rules(self, registers: Columns) -> list[RoutinePart]:
+    def _compile_rules(self, registers: Registers) -> list[RoutinePart]:
         """Return a part with the prologues of all the rules, and then a part for the rules of each anchor."""
         indexes: dict[int, RuleIndex] = defaultdict(lambda: RuleIndex(registers.program))
         prologue: Code = []
         for tag, block in enumerate(self.rule_blocks, 1):
-            compiler = self.expressions(registers, block)
+            compiler = self.compiler_for(registers, block)
             tests = [compiler.compile_truth(conjunct) for conjunct in _conjuncts(block.condition)]
             note = rule_note(compiler, tag)
             rule_alone = join_with_jumps(UNLESS, [*sorted(tests, key=len), note])
@@ -169,10 +173,10 @@ class Extractor:
     def _limit_if_costly(self, program: Program, block: FeatureBlock, part: RoutinePart) -> None:
         """Have the engine measure a costly part before each batch, and refuse the batch if the part is too slow."""
         if part.is_costly:
-            program.costly.append(Costly(self._add_routine(program, [part]), block.too_large_error))
+            program.costly_routines.append(CostlyRoutine(self._add_routine(program, [part]), block.too_large_error))
 
     def _add_routine(self, program: Program, parts: Sequence[RoutinePart]) -> int:
-        return program.routine(join_parts(parts, self.config.tagging))
+        return program.add_routine(join_parts(parts, self.config.tagging))
 
 
 def tokenizer_for(file: TemplateFile, segmenter: Annotator | None) -> Tokenizer:
@@ -214,8 +218,8 @@ def _conjuncts(condition: tree.Node | None) -> Sequence[tree.Node]:
 def _count_values(operand: Operand, tokens: Tokens, counts: Counter[str]) -> None:
     """Add to `counts` how often the operand has each value in a batch."""
     table, ids = operand.stream(tokens).distinct()
-    distinct_ids, id_counts = np.unique(ids[: -len(Beyond)], return_counts=True)
-    values = table.array(operand.derived)[distinct_ids]
+    distinct_ids, id_counts = np.unique(ids[: -len(TextEdge)], return_counts=True)
+    values = table.array(operand.function)[distinct_ids]
     for value, count in zip(values.tolist(), id_counts.tolist(), strict=True):
         if value is not None:
             counts[value] += count

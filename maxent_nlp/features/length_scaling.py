@@ -28,24 +28,24 @@ def _group_of(block: FeatureBlock) -> int:
     return CHARACTERS if block.anchor == space.CHARS else WORDS
 
 
-class Scaling(NamedTuple):
+class LengthScaling(NamedTuple):
     """A transform that divides each value by the length of its group in its row: √(Σ length weight · value²)."""
 
     groups: Ints  # by column
     length_weights: Floats  # float32, by column
-    least: Floats  # by group. Without this floor, one known word would be scaled up to a whole text
+    min_squared_lengths: Floats  # by group. Without this floor, one known word would be scaled up to a whole text
 
     @staticmethod
-    def of(spec: FeatureSpec, variances: Floats, support: Floats, n_rows: float) -> "Scaling":
+    def of(spec: FeatureSpec, variances: Floats, support: Floats, n_rows: float) -> "LengthScaling":
         """Return the scaling for columns with these prior variances, of which each is in `support` of `n_rows` rows.
 
         Words and characters each make up half of an example's squared length, as the prior measures it.
         """
         length_weights = (_N_SCALED_GROUPS * variances).astype(np.float32)
         groups = scaling_groups(spec)
-        without_floor = Scaling(groups, length_weights, np.zeros(_N_SCALED_GROUPS))
+        without_floor = LengthScaling(groups, length_weights, np.zeros(_N_SCALED_GROUPS))
         mean_squares = without_floor.mean_squares(support / max(n_rows, 1))
-        return Scaling(groups, length_weights, _MIN_LENGTH_SHARE * mean_squares)
+        return LengthScaling(groups, length_weights, _MIN_LENGTH_SHARE * mean_squares)
 
     def mean_squares(self, rates: Floats) -> Floats:
         """Return the mean squared length of WORDS and of CHARACTERS, if each column is 1 in this share of the rows."""

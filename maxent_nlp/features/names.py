@@ -7,7 +7,7 @@ from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.render import quote, to_source
 from maxent_nlp.templates.schema import Template
-from maxent_nlp.text.strings import Beyond
+from maxent_nlp.text.strings import TextEdge
 
 _ANY_TAG = -1
 
@@ -32,7 +32,7 @@ def column_name(spec: FeatureSpec, column: int, previous: int = _ANY_TAG, before
 
 
 def _family_column_name(
-    spec: FeatureSpec, template: Template, values: Sequence[str | Beyond], tags: tuple[int, int, int]
+    spec: FeatureSpec, template: Template, values: Sequence[str | TextEdge], tags: tuple[int, int, int]
 ) -> str:
     """Name one combination of a family's values. `tags` has the numbers of y, y[i-1] and y[i-2]."""
     is_named = template.name != template.source
@@ -61,13 +61,13 @@ def _format_tag(node: tree.Label, tag: int, labels: Sequence[str]) -> str:
     return f"{to_source(node)}={value}"
 
 
-def _format_ngram(node: tree.Ngrams, values: Sequence[str | Beyond]) -> str:
+def _format_ngram(node: tree.Ngrams, values: Sequence[str | TextEdge]) -> str:
     if node.name == "char":
         return quote("".join(map(str, values)))
     return f"[{', '.join(map(_format_literal, values))}]"
 
 
-def _format_value(spec: FeatureSpec, node: tree.Node, value: str | Beyond) -> str:
+def _format_value(spec: FeatureSpec, node: tree.Node, value: str | TextEdge) -> str:
     """Return `expression=value`. Truths and numbers get no quotes."""
     source = to_source(node)
     if not isinstance(node, tree.Token | tree.Slice | tree.Field | tree.Call):
@@ -76,5 +76,5 @@ def _format_value(spec: FeatureSpec, node: tree.Node, value: str | Beyond) -> st
     return f"{source}={value if is_unquoted else _format_literal(value)}"
 
 
-def _format_literal(value: str | Beyond) -> str:
-    return value.name if isinstance(value, Beyond) else quote(value)
+def _format_literal(value: str | TextEdge) -> str:
+    return value.name if isinstance(value, TextEdge) else quote(value)

@@ -10,7 +10,7 @@ from maxent_nlp.features.extractor import Extractor, ExtractorConfig
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.features.vocabulary import N_EDGE_SYMBOLS, Vocabulary
 from maxent_nlp.runtime.arrays import Bools, Ints
-from maxent_nlp.runtime.stored import checked, require, strings
+from maxent_nlp.runtime.saved_arrays import checked_array, checked_strings, require
 from maxent_nlp.runtime.trie import SYMBOL_BITS, SYMBOL_MASK
 from maxent_nlp.templates import serialize, tree
 from maxent_nlp.templates.limits import MAX_NGRAM, MAX_OFFSET
@@ -44,12 +44,12 @@ def spec_from_data(data: dict[str, Any], annotator: Annotator | None, segmenter:
     """
     config = ExtractorConfig(
         file=serialize.from_data(data["templates"]),
-        labels=tuple(strings(data["labels"])),
+        labels=tuple(checked_strings(data["labels"])),
         tagging=bool(data["tagging"]),
-        token_columns=tuple(strings(data["token_columns"])),
+        token_columns=tuple(checked_strings(data["token_columns"])),
         annotator=annotator,
         frequencies={
-            name: dict(zip(strings(values), map(int, counts), strict=True))
+            name: dict(zip(checked_strings(values), map(int, counts), strict=True))
             for name, values, counts in data["frequencies"]
         },
         segmenter=segmenter,
@@ -65,13 +65,13 @@ def spec_from_data(data: dict[str, Any], annotator: Annotator | None, segmenter:
 
 
 def _vocabulary_from_data(data: dict[str, Any]) -> Vocabulary:
-    vocabulary = Vocabulary(strings(data["strings"]), keys=[], is_column=[])
+    vocabulary = Vocabulary(checked_strings(data["strings"]), keys=[], is_column=[])
     for parents, symbols, is_column in data["families"]:
-        n_nodes = len(checked(parents, (np.int32,), below=len(parents)))
+        n_nodes = len(checked_array(parents, (np.int32,), below=len(parents)))
         require(n_nodes > 0 and (parents[1:] < np.arange(1, n_nodes)).all(), "trie")  # parents precede their children
-        checked(symbols, (np.int32,), n_nodes, below=N_EDGE_SYMBOLS + len(vocabulary.strings))
+        checked_array(symbols, (np.int32,), n_nodes, below=N_EDGE_SYMBOLS + len(vocabulary.strings))
         vocabulary.keys.append(parents.astype(np.int64) << SYMBOL_BITS | symbols)
-        vocabulary.is_column.append(checked(is_column, (np.bool_,), n_nodes))
+        vocabulary.is_column.append(checked_array(is_column, (np.bool_,), n_nodes))
     return vocabulary
 
 

@@ -1,110 +1,144 @@
-"""Fitting a FeatureSpec to examples in memory. The same pass over the examples gives their feature matrices."""
+"""Templates, lexicons and vocabulary, frozen together: examples go in, and a sparse matrix comes out."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from typing import NamedTuple
+from copy import copy
+from functools import cached_property
 
 import numpy as np
 
+from maxent_nlp.engine.forest import Branch, Forest
 from maxent_nlp.engine.machine import Machine
-from maxent_nlp.features.entries import Entries
-from maxent_nlp.features.extractor import Extractor
-from maxent_nlp.features.frozen_spec import FeatureSpec
-from maxent_nlp.features.vocabulary import Vocabulary, VocabularyBuilder
-from maxent_nlp.runtime import progress
-from maxent_nlp.runtime.arrays import Ints
-from maxent_nlp.runtime.memory import release_freed
-from maxent_nlp.runtime.parallel import Relay, thread_map
-from maxent_nlp.runtime.sparse import Matrix
-from maxent_nlp.text.examples import Example
+from maxent_nlp.features.entries import Entries, assemble
+from maxent_nlp.features.extractor import Extractor, ExtractorConfig, FeatureBlock
+from maxent_nlp.features.vocabulary import N_EDGE_SYMBOLS, Vocabulary
+from maxent_nlp.runtime import kernels
+from maxent_nlp.runtime.arrays import Bools, Ints
+from maxent_nlp.runtime.sparse import Matrix, offsets
+from maxent_nlp.runtime.trie import sequence_of_node
+from maxent_nlp.runtime.unicode import code_points
+from maxent_nlp.text.strings import TextEdge
+from maxent_nlp.text.symbols import Symbols
+from maxent_nlp.text.tokens import Tokens
 
-_FEW_BATCHES = 16  # with no more than this, handing freed memory back to the system is not worth its time
-
-
-class Growth(NamedTuple):
-    """An existing vocabulary that a fit is to add to."""
-
-    vocabulary: Vocabulary
-    keeps_rare: bool  # whether every new feature is kept, whatever `min_count` says
+_machine_lock = threading.Lock()
 
 
-class _BatchEntries(NamedTuple):
-    """The features of one batch, before the columns are known."""
+class FeatureSpec:
+    """An extractor with its vocabulary, which together give each column of the feature matrix its meaning.
 
-    families: list[Entries]  # their ids are nodes of the builder's tries
-    rules: Entries
+    Block b of `blocks` has the columns block_starts[b]:block_starts[b+1]. Plain blocks come first.
+    """
 
+    def __init__(self, extractor: Extractor, vocabulary: Vocabulary) -> None:
+        self.extractor = extractor
+        self.vocabulary = vocabulary
+        self.config = extractor.config
+        self.blocks = extractor.blocks
+        self.tokenize = extractor.tokenize
+        self._machine: Machine | None = None
 
-def fit_transform(
-    extractor: Extractor, batches: Sequence[Sequence[Example]], growth: Growth | None = None
-) -> tuple[FeatureSpec, list[Matrix]]:
-    """Return the spec of these examples, and a matrix for each batch."""
-    extractor = extractor.with_frequencies(batches)
-    extractor.has_read_a_corpus = True
-    builder, min_counts = _start_vocabulary(extractor, growth)
-    is_large = len(batches) > _FEW_BATCHES
+        is_family = np.array([block.family is not None for block in self.blocks], bool)
+        sizes = np.ones(len(self.blocks), np.int64)
+        sizes[is_family] = [np.count_nonzero(is_column) for is_column in vocabulary.is_column]
+        self.block_starts = offsets(sizes)
+        self.n_columns = int(self.block_starts[-1])
+        first_columns = self.block_starts[:-1]
+        self.rule_columns = first_columns[~is_family].astype(np.int32)
+        self.node_columns = [  # by family and trie node; -1 for a node that is only a prefix
+            np.where(is_column, np.cumsum(is_column) + (start - 1), -1).astype(np.int32)
+            for is_column, start in zip(vocabulary.is_column, first_columns[is_family], strict=True)
+        ]
 
-    entries = _count_batches(extractor, builder, batches)
-    for trie in builder.tries:
-        trie.release_slots()
-    release_freed(is_large)
+    def __reduce__(self) -> tuple[type["FeatureSpec"], tuple[Extractor, Vocabulary]]:
+        return FeatureSpec, (self.extractor, self.vocabulary)
 
-    spec, columns_by_node = _freeze(extractor, builder, min_counts)
-    builder.tries.clear()
-    builder.supports.clear()
-    release_freed(is_large)
+    @cached_property
+    def symbols(self) -> Symbols:
+        return Symbols(self.vocabulary.strings)
 
-    matrices = list(thread_map(partial(_to_matrix, spec, columns_by_node), entries))
-    release_freed(is_large)
-    return spec, matrices
+    @property
+    def machine(self) -> Machine:
+        """Return the machine that runs the extractor's program over this vocabulary.
 
+        It is made again once kernels are compiled, because they can then look up the symbols themselves.
+        """
+        with _machine_lock:
+            if self._machine is None:
+                self._machine = self._new_machine(indexed=not kernels.should_interpret(0))
+            elif not self._machine.is_indexed and not kernels.should_interpret(0):
+                self._machine = self._new_machine(indexed=True)
+            return self._machine
 
-def _start_vocabulary(extractor: Extractor, growth: Growth | None) -> tuple[VocabularyBuilder, list[int]]:
-    """Return the builder to count into, and for each family the support that a feature needs to become a column."""
-    min_counts = [block.template.min_count for block in extractor.family_blocks]
-    if growth is None:
-        return VocabularyBuilder(len(extractor.families)), min_counts
-    min_counts = [1 if growth.keeps_rare else max(count, 1) for count in min_counts]
-    # Every old column starts with enough support. So it stays, and every old trie node keeps its number.
-    supports = [is_column * count for is_column, count in zip(growth.vocabulary.is_column, min_counts, strict=True)]
-    return VocabularyBuilder.of(growth.vocabulary, supports), min_counts
+    def _new_machine(self, indexed: bool) -> Machine:
+        program = self.extractor.routines.program
+        machine = Machine(program, self.symbols, self.forest(), indexed)
+        if indexed and program.character_values:
+            # Register the known characters now, or each text with a new one would wait for Python.
+            characters = "".join(string for string in self.vocabulary.strings if len(string) == 1)
+            machine.characters.add(code_points(characters))
+        return machine
 
+    def forest(self) -> Forest:
+        """Build the tables in which the engine looks up the column of each item and rule."""
+        family_modes = [block.mode for block in self.extractor.family_blocks]
+        branches = list(map(Branch, self.vocabulary.keys, self.node_columns, family_modes))
+        rule_modes = [block.mode for block in self.extractor.rule_blocks]
+        return Forest.of(self.rule_columns, rule_modes, branches, N_EDGE_SYMBOLS + len(self.vocabulary.strings))
 
-def _count_batches(
-    extractor: Extractor, builder: VocabularyBuilder, batches: Sequence[Sequence[Example]]
-) -> list[_BatchEntries]:
-    """Count the batches into the builder on several threads, and return the entries of each."""
-    machine = Machine(extractor.routines.program, builder.symbols)
+    def transform(self, tokens: Tokens) -> Matrix:
+        """Return the feature matrix of a batch. Features that the vocabulary lacks are left out."""
+        return self.machine.matrix(tokens, self.extractor.dtype, self.n_columns)
 
-    def stages(batch: Sequence[Example]) -> Iterator[Callable[[], Entries]]:
-        return builder.stages(extractor, machine, extractor.tokenize(batch))
+    def assemble(self, families: Sequence[Entries], rules: Entries) -> Matrix:
+        """Join a batch's entries into a matrix. Ids are columns in `families`, and rule numbers in `rules`."""
+        rules_by_column = Entries(rules.starts, self.rule_columns.take(rules.ids), rules.values)
+        return assemble([*families, rules_by_column], self.n_columns)
 
-    # A family numbers its features in the order of the batches, but two batches can be at different families.
-    relay = Relay()
-    results = thread_map(lambda n: relay.run(n, partial(stages, batches[n])), range(len(batches)))
-    entries = []
-    with progress.bar("Finding features", sum(map(len, batches)), "texts") as advance:
-        for batch, (*families, rules) in zip(batches, results, strict=True):
-            entries.append(_BatchEntries(families, rules))
-            advance(len(batch))
-    return entries
+    def block_columns(self) -> Iterator[tuple[FeatureBlock, slice]]:
+        """Yield each block with its columns."""
+        starts = self.block_starts.tolist()
+        return zip(self.blocks, map(slice, starts, starts[1:]), strict=True)
 
+    def columns_where(self, test: Callable[[FeatureBlock], object]) -> Bools:
+        """Tell, for each column, whether its block passes the test."""
+        return np.array([bool(test(block)) for block in self.blocks], bool).repeat(np.diff(self.block_starts))
 
-def _freeze(extractor: Extractor, builder: VocabularyBuilder, min_counts: list[int]) -> tuple[FeatureSpec, list[Ints]]:
-    """Return the spec, and for each family the column of each node of the builder's trie, or -1 if it has none."""
-    vocabulary, kept_nodes = builder.freeze(min_counts)
-    spec = FeatureSpec(extractor, vocabulary)
-    columns_by_node = [np.full(trie.size, -1, np.int32) for trie in builder.tries]
-    for columns, nodes, kept_columns in zip(columns_by_node, kept_nodes, spec.node_columns, strict=True):
-        columns[nodes] = kept_columns
-    return spec, columns_by_node
+    def block_of(self, column: int) -> FeatureBlock:
+        return self.blocks[self._block_number(column)]
 
+    def values_of(self, column: int) -> tuple[str | TextEdge, ...]:
+        """Return the combination of values that a family's column stands for. A rule's column has none."""
+        block_number = self._block_number(column)
+        family = self.blocks[block_number].family
+        if family is None:
+            return ()
+        family_number = self.extractor.families.index(family)
+        node = self._column_nodes[family_number][column - self.block_starts[block_number]]
+        symbols = sequence_of_node(self.vocabulary.keys[family_number], node)
+        strings = self.vocabulary.strings
+        return tuple(TextEdge(s) if s < N_EDGE_SYMBOLS else strings[s - N_EDGE_SYMBOLS] for s in symbols)
 
-def _to_matrix(spec: FeatureSpec, columns_by_node: list[Ints], batch: _BatchEntries) -> Matrix:
-    """Return the matrix of a batch. This empties `batch.families`, so that their memory is freed early."""
-    families = [
-        entries._replace(ids=columns.take(entries.ids))
-        for entries, columns in zip(batch.families, columns_by_node, strict=True)
-    ]
-    batch.families.clear()
-    return spec.assemble(families, batch.rules)
+    def with_blocks(self, blocks: list[FeatureBlock], config: ExtractorConfig | None = None) -> "FeatureSpec":
+        """Return a view of the same columns with other priors. It is for training, and not for finding features."""
+        view = copy(self)
+        view.blocks = blocks
+        view.config = config or self.config
+        return view
+
+    def column_numbers_in(self, grown: "FeatureSpec") -> Ints:
+        """Return the number that each column has in a spec whose vocabulary grew from this one's."""
+        numbers = np.zeros(self.n_columns, np.int64)
+        numbers[self.rule_columns] = grown.rule_columns
+        for before, after in zip(self.node_columns, grown.node_columns, strict=True):
+            was_column = before >= 0
+            numbers[before[was_column]] = after[: len(before)][was_column]  # old nodes have kept their numbers
+        return numbers
+
+    def _block_number(self, column: int) -> int:
+        return int(self.block_starts.searchsorted(column, "right")) - 1
+
+    @cached_property
+    def _column_nodes(self) -> list[Ints]:
+        """Return, for each family, the trie node of each of its columns."""
+        return [is_column.nonzero()[0] for is_column in self.vocabulary.is_column]

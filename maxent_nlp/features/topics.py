@@ -8,7 +8,7 @@ import numpy as np
 
 from maxent_nlp.data.batches import batch_bounds
 from maxent_nlp.features.extractor import Extractor, ExtractorConfig
-from maxent_nlp.features.spec import fit_transform
+from maxent_nlp.features.fitting import fit_transform
 from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.runtime.sparse import Matrix
 from maxent_nlp.templates.schema import TemplateFile

@@ -12,17 +12,18 @@ import numpy as np
 
 from maxent_nlp.codegen.routines import MAX_COMBINATIONS
 from maxent_nlp.engine.forest import Forest
-from maxent_nlp.engine.machine import Batch, Machine, Records
-from maxent_nlp.features.entries import Entries, counted, looked_up
+from maxent_nlp.engine.machine import Batch, Machine
+from maxent_nlp.engine.records import Records
+from maxent_nlp.features.entries import Entries, count_records, look_up_records
 from maxent_nlp.features.extractor import Extractor, FeatureBlock
 from maxent_nlp.runtime.arrays import Bools, Ints
 from maxent_nlp.runtime.trie import SYMBOL_BITS, SYMBOL_MASK, Trie
 from maxent_nlp.text.examples import Example
-from maxent_nlp.text.strings import Beyond
+from maxent_nlp.text.strings import TextEdge
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokens import Tokens
 
-N_EDGE_SYMBOLS = len(Beyond)  # BOS and EOS are the first symbols, and strings follow
+N_EDGE_SYMBOLS = len(TextEdge)  # BOS and EOS are the first symbols, and strings follow
 
 
 class Vocabulary(NamedTuple):
@@ -62,7 +63,7 @@ class VocabularyBuilder:
         """Return the number of nodes in all the tries."""
         return sum(trie.size for trie in self.tries)
 
-    def least_support(self, max_combinations: int) -> int:
+    def support_threshold(self, max_combinations: int) -> int:
         """Return the lowest support that no more than `max_combinations` combinations reach."""
         supports = np.concatenate([np.zeros(1, np.int32), *self.supports])
         supports = supports[supports > 0]
@@ -73,7 +74,7 @@ class VocabularyBuilder:
 
     def pruned(self, max_combinations: int) -> "VocabularyBuilder":
         """Return a builder with only the commonest combinations, `max_combinations` or fewer, and their prefixes."""
-        vocabulary, kept_nodes = self.freeze([self.least_support(max_combinations)] * len(self.tries))
+        vocabulary, kept_nodes = self.freeze([self.support_threshold(max_combinations)] * len(self.tries))
         supports = [support[nodes] for support, nodes in zip(self.supports, kept_nodes, strict=True)]
         return VocabularyBuilder.of(vocabulary, supports)
 
@@ -99,7 +100,7 @@ class VocabularyBuilder:
         assert block.family is not None
         trie, support = self.tries[number], self.supports[number]
         try:
-            entries, support = counted(
+            entries, support = count_records(
                 records, trie, support, number, block.family.longest, block.mode, MAX_COMBINATIONS
             )
         except OverflowError:
@@ -111,7 +112,7 @@ class VocabularyBuilder:
         """Add the counts of examples that come after these."""
         merged_symbols = np.array(self.symbols.add(later.symbols.values()), np.int64)  # by symbol of `later`
         for n, (later_trie, later_support) in enumerate(zip(later.tries, later.supports, strict=True)):
-            nodes = self.tries[n].absorb(later_trie.parents, merged_symbols[later_trie.symbols])
+            nodes = self.tries[n].add_nodes(later_trie.parents, merged_symbols[later_trie.symbols])
             self.supports[n] = np.pad(self.supports[n], (0, len(self.tries[n].keys) - len(self.supports[n])))
             self.supports[n][nodes] += later_support[: later_trie.size]
 
@@ -166,4 +167,4 @@ def _with_ancestors(is_chosen: Bools, parents: Ints) -> Bools:
 def _rule_entries(extractor: Extractor, records: Records) -> Entries:
     """Return the entries of the rules that fired. Their ids are the rules' numbers."""
     modes = [block.mode for block in extractor.rule_blocks]
-    return looked_up(records, Forest.of(np.arange(len(modes)), modes), extractor.dtype)
+    return look_up_records(records, Forest.of(np.arange(len(modes)), modes), extractor.dtype)

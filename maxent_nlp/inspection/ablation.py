@@ -8,17 +8,17 @@ import numpy as np
 
 from maxent_nlp.configuring.sources import TemplateSource, templates_for
 from maxent_nlp.data.dataset import Dataset
-from maxent_nlp.data.types import Labels, Texts
+from maxent_nlp.data.python_inputs import Labels, Texts
 from maxent_nlp.encoders.selection import with_encoder
 from maxent_nlp.errors import TemplateError, TrainingError, did_you_mean
-from maxent_nlp.evaluation.measures import Interval, Ratio, accuracy, headline, row_mean
+from maxent_nlp.evaluation.measures import Interval, Ratio, accuracy, main_measure, row_mean
 from maxent_nlp.runtime import progress
 from maxent_nlp.runtime.sparse import offsets
-from maxent_nlp.templates.messages import listing
+from maxent_nlp.templates.messages import join_names
 from maxent_nlp.training.out_of_fold import Omission, OutOfFold, omissions
 
 _ENOUGH_ROWS = 20_000  # no further fold is fitted once this many are held out
-_MOST_FOLDS = 100
+_MAX_FOLDS = 100
 
 
 @dataclass(frozen=True)
@@ -71,8 +71,8 @@ def ablate(
     encoder: str | None = None,
 ) -> Ablation:
     """Cross-validate without each template in turn, or without each of those named in `only`."""
-    if not (isinstance(folds, int) and 2 <= folds <= _MOST_FOLDS):
-        raise TrainingError(f"folds must be a whole number from 2 to {_MOST_FOLDS}, not {folds!r}.")
+    if not (isinstance(folds, int) and 2 <= folds <= _MAX_FOLDS):
+        raise TrainingError(f"folds must be a whole number from 2 to {_MAX_FOLDS}, not {folds!r}.")
     data = Dataset.of(texts, labels)
     file = with_encoder(templates_for(templates, data), data, encoder)
     wanted = [only] if isinstance(only, str) else list(only)
@@ -88,7 +88,7 @@ def ablate(
         result = experiment.predict(n_fitted, without)
         log_likelihoods = result.of_answers(result.given_answers).sum(axis=1)
         return _Measures(
-            headline(held_out, result.predicted),
+            main_measure(held_out, result.predicted),
             accuracy(held_out, result.predicted),
             row_mean(held_out, log_likelihoods),
         )
@@ -116,5 +116,5 @@ def ablate(
 def _check_names(wanted: list[str], known: list[str]) -> None:
     for name in wanted:
         if name not in known:
-            hint = did_you_mean(name, known) or f" The templates are: {listing(known)}."
+            hint = did_you_mean(name, known) or f" The templates are: {join_names(known)}."
             raise TemplateError(f"There is no template named '{name}'.{hint}")

@@ -7,12 +7,12 @@ import numpy as np
 
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.labels import as_classes
-from maxent_nlp.data.types import Labels, Texts, labelled
+from maxent_nlp.data.python_inputs import Labels, Texts, labelled
 from maxent_nlp.errors import ModelError
-from maxent_nlp.evaluation.measures import Interval, accuracy, headline
-from maxent_nlp.evaluation.scoring import require_shared_labels, scoring_set
+from maxent_nlp.evaluation.measures import Interval, accuracy, main_measure
+from maxent_nlp.evaluation.scoring import evaluation_dataset, require_shared_labels
 from maxent_nlp.inspection.answers import Answer, are_right, row_answers
-from maxent_nlp.model.files import Model, ModelSource, model_of
+from maxent_nlp.model.files import Model, ModelSource, resolve_model
 from maxent_nlp.runtime.arrays import Array, Bools
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.text.examples import Example, content_of
@@ -57,7 +57,7 @@ class Difference:
 
 def comparable(old: ModelSource, new: ModelSource) -> tuple[Model, Model]:
     """Return the two models, or raise if they are for different tasks."""
-    models = model_of(old), model_of(new)
+    models = resolve_model(old), resolve_model(new)
     kinds = {model.kind for model in models}
     if kinds == {"multiclass", "multi-label"}:
         raise ModelError("One model gives each text one label and the other several, so they cannot be compared.")
@@ -69,7 +69,7 @@ def comparable(old: ModelSource, new: ModelSource) -> tuple[Model, Model]:
 def diff(old: ModelSource, new: ModelSource, texts: Texts, labels: Labels | None = None) -> Difference:
     """Compare two models on texts and labels, or on a Corpus. With several labels per text, all must be right."""
     old, new = comparable(old, new)
-    data = scoring_set(new, labelled(texts, labels))
+    data = evaluation_dataset(new, labelled(texts, labels))
     require_shared_labels(data, new.classes)
     # The new model's spelling of a label is used throughout, so that 1 and '+1' agree.
     all_classes = list(dict.fromkeys([*data.classes, *as_classes(old.classes, data.classes)]))
@@ -78,9 +78,9 @@ def diff(old: ModelSource, new: ModelSource, texts: Texts, labels: Labels | None
     was_right, is_right = are_right(data, before), are_right(data, after)
     has_changed = (before != after).reshape(len(before), -1).any(axis=1)
 
-    groups = data.sketch().groups()
+    groups = data.minhash_signatures().groups()
     old_accuracy, new_accuracy = accuracy(data, before), accuracy(data, after)
-    old_leading, new_leading = headline(data, before), headline(data, after)
+    old_leading, new_leading = main_measure(data, before), main_measure(data, after)
     return Difference(
         unit="tokens" if data.kind == "tagging" else "texts",
         total=len(data.targets),

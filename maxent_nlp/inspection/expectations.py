@@ -12,7 +12,7 @@ from maxent_nlp.encoders.selection import refuse_embeddings
 from maxent_nlp.errors import CorpusError, ModelError
 from maxent_nlp.features.names import column_name
 from maxent_nlp.model.classification import ClassificationModel
-from maxent_nlp.objective.constraints import Constraints, constraints
+from maxent_nlp.objective.constraints import Constraints, measure_constraints
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.store.shard import Shard
 
@@ -73,7 +73,7 @@ def expectations(model: ClassificationModel, data: Dataset) -> Expectations:
         raise CorpusError(f"An example has the label {data.classes[-1]!r}. The model's labels are {model.classes}.")
     shards = [Shard.of(batch, model.matrix(model.spec.tokenize(batch.examples))) for batch in data.batches()]
     objective = FlatObjective(shards, model.layout, l2=0.0)
-    figures = constraints(objective, model.weights.astype(np.float64))
+    figures = measure_constraints(objective, model.weights.astype(np.float64))
     return Expectations(**vars(figures), describe=_weight_describer(model))
 
 

@@ -14,14 +14,14 @@ from maxent_nlp.errors import MaxentError, did_you_mean
 from maxent_nlp.features.names import column_name
 from maxent_nlp.inspection.contributions import Contribution, Explanation, Reason, TaggingExplanation, Word
 from maxent_nlp.matching.matcher import Matcher
-from maxent_nlp.matching.original_text import Span, TypedText, merged
+from maxent_nlp.matching.original_text import OriginalText, Span, merge_spans
 from maxent_nlp.model.classification import ClassificationModel
-from maxent_nlp.model.files import ModelSource, model_of
+from maxent_nlp.model.files import ModelSource, resolve_model
 from maxent_nlp.model.predictions import evidence_statuses
 from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.templates import tree
-from maxent_nlp.templates.messages import listing
+from maxent_nlp.templates.messages import join_names
 from maxent_nlp.templates.schema import Template
 from maxent_nlp.text.examples import Example
 from maxent_nlp.text.normalize import normalize_text
@@ -42,7 +42,7 @@ def explain(
     It weighs `label`, by default the best, against the label `against`, by default the best other one.
     For a tagger, `token` picks a position from 0, or every occurrence of a word.
     """
-    model = model_of(estimator)
+    model = resolve_model(estimator)
     (example,) = as_sentences([text])
     label_index = _label_index(model.classes, label)
     rival_index = _label_index(model.classes, against)
@@ -62,7 +62,7 @@ def _label_index(classes: list[Label], label: Label | None) -> int | None:
     (model_label,) = as_classes([label], classes)
     if model_label not in classes:
         names = [str(name) for name in classes]
-        hint = did_you_mean(str(label), names) or f" Its labels are: {listing(names)}."
+        hint = did_you_mean(str(label), names) or f" Its labels are: {join_names(names)}."
         raise MaxentError(f"The model has no label {label!r}.{hint}")
     return classes.index(model_label)
 
@@ -78,15 +78,17 @@ def _explain_label(model: ClassificationModel, example: Example, label: int | No
         label = _best_label(scores, excluding=rival)
     if rival in (None, label) and not model.multi_label:
         rival = _best_label(scores, excluding=label)
-    builder = _ExplanationBuilder(matcher.typed, model.classes, label, rival)
+    builder = _ExplanationBuilder(matcher.original, model.classes, label, rival)
 
-    _, base_rate_rows = model.uninformed(tokens, matrix)
+    _, base_rate_rows = model.find_unknown_rows(tokens, matrix)
     uses_base_rates = len(base_rate_rows) > 0
     template_scores, _ = model.template_scores([example])
     template_share = np.ones(1)  # the factor on the templates' scores, which changes if the encoder is run
     if head and len(model.rows_to_encode([example], template_scores)):
         template_share = head.template_share
-        for template, block_scores in zip(spec.config.file.embeddings, head.block_scores(spec, [example]), strict=True):
+        for template, block_scores in zip(
+            spec.config.file.embeddings, head.embedding_scores(spec, [example]), strict=True
+        ):
             builder.add(template.name, 1.0, block_scores[0], [])
 
     if uses_base_rates:
@@ -98,7 +100,7 @@ def _explain_label(model: ClassificationModel, example: Example, label: int | No
         for column, value, by_label in zip(columns, matrix.values.tolist(), weights, strict=True):
             template = spec.block_of(column).template
             builder.add(column_name(spec, column), value, template_share * by_label, occurrences[0, column], template)
-    explanation = builder.build(matcher.typed.text, scores, model.probabilities(scores))
+    explanation = builder.build(matcher.original.text, scores, model.probabilities(scores))
     return replace(explanation, words=builder.words(), base_rates=uses_base_rates and not head, status=status)
 
 
@@ -119,7 +121,7 @@ def _explain_tags(
     matrix = model.matrix(tokens)
     matcher = Matcher(spec, tokens)
     lattice = model.lattice(tokens)
-    text, words = matcher.typed.text, tokens.raw(0)
+    text, words = matcher.original.text, tokens.raw(0)
     positions = _token_positions(words, token)
     if not positions:
         return TaggingExplanation(text, [], [])
@@ -127,7 +129,7 @@ def _explain_tags(
     marginals = lattice.marginals()
     occurrences = _find_occurrences(matcher, matrix.columns.tolist())
     scores = model.local_scores(tokens, best_tags)
-    embedding_scores = model.vector_scores(tokens)
+    embedding_scores = model.encoder_scores(tokens)
     start_tag = len(model.classes)  # stands for the positions before the sentence
     padded_tags = [start_tag, start_tag, *best_tags.tolist()]
 
@@ -136,7 +138,7 @@ def _explain_tags(
         before_previous, previous, predicted = padded_tags[position : position + 3]
         tag = predicted if chosen_tag is None else chosen_tag
         rival = _rival_tag(tag, predicted, chosen_rival, marginals[position])
-        builder = _ExplanationBuilder(matcher.typed, model.classes, tag, rival)
+        builder = _ExplanationBuilder(matcher.original, model.classes, tag, rival)
         row = matrix.take(np.array([position]))
         weights = model.column_weights(row.columns, previous, before_previous)
         for column, value, by_tag in zip(row.columns.tolist(), row.values.tolist(), weights, strict=True):
@@ -145,7 +147,7 @@ def _explain_tags(
                 builder.add(name, value, by_tag, occurrences[position, column])
         for template, block_scores in zip(spec.config.file.embeddings, embedding_scores, strict=True):
             builder.add(template.name, 1.0, block_scores[position], [])
-        start, end = matcher.typed.token_spans[position]
+        start, end = matcher.original.token_spans[position]
         explanation = builder.build(text[start:end], scores[position], marginals[position])
         explanations.append(replace(explanation, span=(start, end)))
     tagged = [(word, model.classes[tag]) for word, tag in zip(words, best_tags, strict=True)]
@@ -163,7 +165,7 @@ def _token_positions(words: list[str], token: int | str | None) -> list[int]:
         positions = [n for n in range(len(words)) if token in (n, n - len(words))]  # it may count from the end
     if not positions:
         raise MaxentError(
-            f"There is no token {token!r}. The tokens, from 0, are: {listing(words, _MAX_TOKENS_LISTED)}."
+            f"There is no token {token!r}. The tokens, from 0, are: {join_names(words, _MAX_TOKENS_LISTED)}."
         )
     return positions
 
@@ -203,7 +205,7 @@ def _is_named_preset_family(template: Template) -> bool:
 class _ExplanationBuilder:
     """A collector of contributions, which shares each one's effect among the words that it covers."""
 
-    def __init__(self, typed: TypedText, classes: list[Label], label: int, rival: int | None) -> None:
+    def __init__(self, typed: OriginalText, classes: list[Label], label: int, rival: int | None) -> None:
         self._typed = typed
         self._classes = classes
         self._label = label
@@ -229,7 +231,7 @@ class _ExplanationBuilder:
         for position, share in token_shares.items():
             self._token_effects[position] += effect * share
 
-        spans = merged(all_spans)
+        spans = merge_spans(all_spans)
         matched = tuple(self._typed.text[start:end] for start, end in spans)
         of_characters = _is_character_ngrams(template)
         self._contributions.append(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from maxent_nlp.codegen.registers import Columns
+from maxent_nlp.codegen.registers import Registers
 from maxent_nlp.engine import space
 from maxent_nlp.features.extractor import FeatureBlock
 from maxent_nlp.inspection.render.terminal import shortened
@@ -14,7 +14,7 @@ from maxent_nlp.matching.probing import probe
 from maxent_nlp.runtime.arrays import Bools, Floats, Ints
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.render import quote, to_source
-from maxent_nlp.text.strings import Beyond
+from maxent_nlp.text.strings import TextEdge
 
 _MAX_ENTRIES_SHOWN = 4  # of a lexicon
 _Readings = dict[tree.Node, tuple[float, int]]  # at one place: each node's value, and the position that it reads
@@ -68,7 +68,7 @@ def _as_truth(node: tree.Node) -> tree.Node:
 def _probe_nodes(matcher: Matcher, block: FeatureBlock, nodes: list[tree.Node]) -> dict[tree.Node, tuple[Floats, Ints]]:
     """Return each node's value, and the position that it reads, at every place of the text."""
     extractor = matcher.spec.extractor
-    expressions = extractor.expressions(Columns(extractor.operands), block)
+    expressions = extractor.compiler_for(Registers(extractor.operands), block)
     return dict(zip(nodes, probe(expressions, nodes, block.anchor, matcher.tokens), strict=True))
 
 
@@ -138,11 +138,11 @@ def _format_value(matcher: Matcher, node: tree.Token | tree.Field, number: float
     if kind == "number":
         return f"{number:g}"
     operand = operands.of(node)
-    value = operand.stream(matcher.tokens).values(operand.derived)[position]
-    return value.name if isinstance(value, Beyond) else quote(shortened(str(value)))
+    value = operand.stream(matcher.tokens).values(operand.function)[position]
+    return value.name if isinstance(value, TextEdge) else quote(shortened(str(value)))
 
 
 def _original_text(matcher: Matcher, unit: str, first: int, length: int) -> str:
     """Return a run of characters (`unit` is "char") or of tokens ("word"), as the user typed it."""
-    starts, ends = matcher.typed.char_edges if unit == "char" else matcher.typed.token_edges
-    return matcher.typed.text[starts[first] : ends[first + length - 1]] if length else ""
+    starts, ends = matcher.original.char_edges if unit == "char" else matcher.original.token_edges
+    return matcher.original.text[starts[first] : ends[first + length - 1]] if length else ""

@@ -11,24 +11,24 @@ import numpy as np
 from maxent_nlp.corpus import read_corpus
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.dataset import Dataset
-from maxent_nlp.data.types import Labels, Texts, labelled
+from maxent_nlp.data.python_inputs import Labels, Texts, labelled
 from maxent_nlp.evaluation.coverage import Coverage, coverage_curve
 from maxent_nlp.evaluation.labels import MultiLabelEvaluation, calibration_error, reliability
 from maxent_nlp.evaluation.scoring import (
     AnyEvaluation,
-    Scored,
+    ScoredExamples,
     evaluate_predictions,
+    evaluation_dataset,
     require_shared_labels,
-    scoring_set,
     status_counts,
 )
 from maxent_nlp.inspection.answers import Answer, are_right, row_answers, shown_answer
 from maxent_nlp.inspection.contributions import Explanation
 from maxent_nlp.inspection.explanation import explain
 from maxent_nlp.inspection.render import markup, terminal
-from maxent_nlp.inspection.summary import Summary, inspect
+from maxent_nlp.inspection.summary import ModelSummary, inspect
 from maxent_nlp.model.classification import ClassificationModel
-from maxent_nlp.model.files import Model, ModelSource, model_of, reading_for
+from maxent_nlp.model.files import Model, ModelSource, corpus_options_for, resolve_model
 from maxent_nlp.model.predictions import Status
 from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
 from maxent_nlp.runtime.outputs import Output, OutputKind, PathLike, Stamp
@@ -83,7 +83,7 @@ class Report(terminal.Printable):
     calibration_error: float
     calibration: list[Bin]  # of equal width, by the probability of the predicted label, or set of labels
     mistakes: list[Mistake]
-    model: Summary
+    model: ModelSummary
     coverage: list[Coverage]  # at thresholds from high to low; none if a text may have several labels
 
     @property
@@ -122,10 +122,10 @@ class Report(terminal.Printable):
             )
         return rows
 
-    def commonest_labels(self, most: int) -> list[Label]:
+    def commonest_labels(self, limit: int) -> list[Label]:
         """Return up to this many of the commonest labels, in their usual order."""
         per_label = self.evaluation.per_label
-        commonest = set(sorted(per_label, key=lambda label: -per_label[label].support)[:most])
+        commonest = set(sorted(per_label, key=lambda label: -per_label[label].support)[:limit])
         return [label for label in per_label if label in commonest]
 
     def render(self, colour: bool = False) -> str:
@@ -139,7 +139,7 @@ class Report(terminal.Printable):
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the page. Any file but an unedited report is replaced only with `force`."""
-        Output(path, REPORT, force).write(_STAMP.on(self.to_html().encode("utf-8", "replace")))
+        Output(path, REPORT, force).write(_STAMP.append_to(self.to_html().encode("utf-8", "replace")))
 
     def _repr_html_(self) -> str:
         page = html.escape(self.to_html())
@@ -166,10 +166,10 @@ def report(
 ) -> Report:
     """Report on a Corpus, a path, or examples and labels, and list the `top` most confident mistakes."""
     terminal.check_top(top)
-    model = model_of(estimator)
+    model = resolve_model(estimator)
     if isinstance(corpus, str | os.PathLike):
-        corpus = read_corpus(corpus, **reading_for(model))
-    data = scoring_set(model, labelled(corpus, labels))
+        corpus = read_corpus(corpus, **corpus_options_for(model))
+    data = evaluation_dataset(model, labelled(corpus, labels))
     require_shared_labels(data, model.classes)
     predictions = _predict(model, data)
     evaluation = evaluate_predictions(data, predictions.predicted, getattr(model, "words", ()))
@@ -201,7 +201,7 @@ def _predict(model: Model, data: Dataset) -> _Predictions:
     if not isinstance(model, ClassificationModel):
         tags, marginals = model.predict(data.examples), model.row_probabilities(data.examples)
         return _Predictions(tags, marginals[np.arange(len(tags)), tags], [], np.ones(len(tags), bool), marginals)
-    predicted, p, statuses, is_answered = Scored.of(model, data)
+    predicted, p, statuses, is_answered = ScoredExamples.of(model, data)
     if not model.multi_label:
         return _Predictions(predicted, p.max(axis=1), statuses, is_answered, p)
     for_unseen_labels = (0, 0), (0, len(data.classes) - len(model.classes))

@@ -12,7 +12,7 @@ from maxent_nlp.corpus.cells import to_cell
 from maxent_nlp.corpus.types import Cells, Label
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.pool import Unlabelled, read_pool
-from maxent_nlp.data.types import Labels, Texts
+from maxent_nlp.data.python_inputs import Labels, Texts
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.features.topics import tf_idf
 from maxent_nlp.inspection.contributions import Explanation
@@ -38,8 +38,8 @@ if TYPE_CHECKING:
 # Any such table may hold a person's work, so none is replaced unasked.
 REVIEW = OutputKind("empty", lambda file: False)
 
-MOST_ROWS = 10_000
-MOST_TEXTS, MOST_CHARACTERS = 200_000, 40_000_000  # of a pool that are chosen among
+MAX_ROWS = 10_000
+MAX_TEXTS, MAX_CHARACTERS = 200_000, 40_000_000  # of a pool that are chosen among
 _FOLDS = 5
 # A label that is this much less probable than another is doubtful, and its example hardly counts in a second pass.
 _DOUBTFUL_RATIO = 0.1
@@ -79,8 +79,8 @@ def review(
     encoder: str | None = None,
 ) -> Review:
     """List the `top` rows whose label is most likely wrong or, given `unlabelled`, the texts most worth labelling."""
-    if not (isinstance(top, int) and 1 <= top <= MOST_ROWS):
-        raise MaxentError(f"top must be a whole number from 1 to {MOST_ROWS:,}, not {top!r}.")
+    if not (isinstance(top, int) and 1 <= top <= MAX_ROWS):
+        raise MaxentError(f"top must be a whole number from 1 to {MAX_ROWS:,}, not {top!r}.")
     data = Dataset.of(texts, labels)
     if any(map(is_feature_row, data.examples[:1])):
         raise MaxentError("review works on texts, and these examples have only columns.")
@@ -161,7 +161,7 @@ def _texts_to_label(
     data: Dataset, file: TemplateFile, top: int, encoder: str | None, unlabelled: Unlabelled
 ) -> list[Row]:
     """List texts of the pool that the model is in doubt about, and that are unlike each other."""
-    pool = read_pool(unlabelled, [data], MOST_TEXTS, MOST_CHARACTERS, fields=file.fields()).examples
+    pool = read_pool(unlabelled, [data], MAX_TEXTS, MAX_CHARACTERS, fields=file.fields()).examples
     model = fit(data, file, Options(encoder=encoder)).model
     if isinstance(model, TaggingModel):
         pool = [sentence for sentence in model.with_tokens(pool) if content_of(sentence)]
@@ -173,7 +173,7 @@ def _texts_to_label(
     examples = [pool[number] for number in chosen]
     if isinstance(model, ClassificationModel):
         scores, is_unknown = model.scores(examples)
-        answers = data.labels(model.best(scores))
+        answers = data.labels(model.predict_from_scores(scores))
     else:
         is_unknown = np.zeros(len(examples), bool)
         answers = replace(data, row_starts=_token_starts(examples)).labels(model.predict(examples))

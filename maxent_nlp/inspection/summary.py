@@ -11,7 +11,7 @@ from maxent_nlp.features.extractor import BIAS
 from maxent_nlp.features.names import column_name
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.inspection.render import terminal
-from maxent_nlp.model.files import Model, ModelSource, model_of
+from maxent_nlp.model.files import Model, ModelSource, resolve_model
 from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.runtime.arrays import Bools, Floats, Ints
 
@@ -37,7 +37,7 @@ class RuleSummary:
 
 
 @dataclass(frozen=True, repr=False)
-class Summary(terminal.Printable):
+class ModelSummary(terminal.Printable):
     """The result of `inspect`."""
 
     kind: str
@@ -105,13 +105,13 @@ class _LabelCells(NamedTuple):
     weights: Floats
 
 
-def inspect(estimator: ModelSource, top: int = 10) -> Summary:
+def inspect(estimator: ModelSource, top: int = 10) -> ModelSummary:
     """Summarise a model: the `top` largest weights for each label, every rule, and what training never used.
 
     No corpus is needed.
     """
     terminal.check_top(top)
-    model = model_of(estimator)
+    model = resolve_model(estimator)
     spec, training = model.spec, model.training
     rules = {template.name: template for template in spec.config.file.templates if not template.is_family}
     is_bias = spec.columns_where(lambda block: block.template is BIAS)
@@ -124,7 +124,7 @@ def inspect(estimator: ModelSource, top: int = 10) -> Summary:
             template = spec.block_of(cells.columns[cell]).template
             rule_weights[template.name][label] = float(cells.weights[cell])
     support = training.get("rule_support", {})
-    return Summary(
+    return ModelSummary(
         kind=_KIND_NAMES[model.kind],
         n_features=spec.n_columns,
         n_weights=len(model.weights),
@@ -138,7 +138,7 @@ def inspect(estimator: ModelSource, top: int = 10) -> Summary:
 
 def _family_sizes(spec: FeatureSpec) -> dict[str, int]:
     sizes = {template.name: 0 for template in spec.config.file.templates if template.is_family}
-    for block, columns in spec.spans():
+    for block, columns in spec.block_columns():
         if block.template.is_family:
             sizes[block.template.name] += columns.stop - columns.start
     return sizes

@@ -6,18 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from maxent_nlp.configuring.annotators import segmenter_for
-from maxent_nlp.configuring.extractors import compile_for, compile_unlabelled
-from maxent_nlp.configuring.sources import TemplateSource, template_file
+from maxent_nlp.configuring.annotators import load_segmenter
+from maxent_nlp.configuring.extractors import build_training_extractor, build_unlabelled_extractor
+from maxent_nlp.configuring.sources import TemplateSource, as_template_file
 from maxent_nlp.corpus import Corpus, read_corpus
 from maxent_nlp.data.dataset import Dataset
-from maxent_nlp.data.python_inputs import as_examples
-from maxent_nlp.data.types import Labels, Texts
+from maxent_nlp.data.python_inputs import Labels, Texts, as_examples
 from maxent_nlp.encoders.selection import refuse_embeddings
 from maxent_nlp.errors import CorpusError, TemplateError
 from maxent_nlp.features.extractor import Extractor, tokenizer_for
+from maxent_nlp.features.fitting import fit_transform
 from maxent_nlp.features.names import column_name
-from maxent_nlp.features.spec import fit_transform
 from maxent_nlp.inspection.misses import closest_misses
 from maxent_nlp.inspection.render.terminal import check_top
 from maxent_nlp.inspection.trial_corpus import try_on_corpus
@@ -25,7 +24,7 @@ from maxent_nlp.inspection.trial_results import CorpusTrial, Firing, TemplateOnT
 from maxent_nlp.matching.matcher import Matcher
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.templates import tree
-from maxent_nlp.templates.schema import Origin, Template, TemplateFile
+from maxent_nlp.templates.schema import SourceLocation, Template, TemplateFile
 from maxent_nlp.text.examples import Example
 from maxent_nlp.text.tokenizer import Tokenizer
 
@@ -78,18 +77,18 @@ class TemplateTester:
             examples = as_examples([data])
             return _try_on_text(_unlabelled_extractor(self.file, examples, self._tokenizer()), examples)
         if isinstance(data, os.PathLike):
-            data = read_corpus(data, **self.file.reading())
+            data = read_corpus(data, **self.file.corpus_options())
         dataset = _as_dataset(data, labels)
         if not len(dataset):
             raise CorpusError("There are no examples to try the template on.")
         if dataset.classes:
-            extractor = compile_for(self.file, dataset, self._tokenizer())
+            extractor = build_training_extractor(self.file, dataset, self._tokenizer())
         else:
             extractor = _unlabelled_extractor(self.file, dataset.examples, self._tokenizer())
         return try_on_corpus(extractor, dataset, top)
 
     def _tokenizer(self) -> Tokenizer:
-        return tokenizer_for(self._full_file, segmenter_for(self._full_file))
+        return tokenizer_for(self._full_file, load_segmenter(self._full_file))
 
 
 def _load(template: TemplateSource) -> TemplateFile:
@@ -99,7 +98,7 @@ def _load(template: TemplateSource) -> TemplateFile:
     is_name = isinstance(template, str) and template.isidentifier()
     if is_name and template not in built_in_names() and not os.path.exists(str(template)):
         return parse_templates(str(template))
-    return template_file(template)
+    return as_template_file(template)
 
 
 def _add_expression(expression: TemplateSource, base: TemplateSource) -> tuple[TemplateFile, list[Template]]:
@@ -108,14 +107,14 @@ def _add_expression(expression: TemplateSource, base: TemplateSource) -> tuple[T
 
     if not isinstance(expression, str) or os.path.exists(expression):
         raise TemplateError("Only an expression can borrow another file's lexicons. In a file, write 'extends:'.")
-    file = template_file(base)
+    file = as_template_file(base)
     document: dict[str, object] = {}
     if file.lexicons:  # checking an expression needs only their names
         document["lexicons"] = {name: ["entry"] for name in file.lexicons}
     if file.columns:
         document["columns"] = list(file.columns)
     document["features"] = [expression]
-    added = [replace(template, origin=Origin()) for template in from_mapping(document).templates]
+    added = [replace(template, origin=SourceLocation()) for template in from_mapping(document).templates]
     return replace(file, templates=(*file.templates, *added)), added
 
 
@@ -131,7 +130,7 @@ def _unlabelled_extractor(file: TemplateFile, examples: Sequence[Example], token
     """Compile templates for examples with no labels. They count as a tagger's if one reads an earlier tag."""
     nodes = (node for template in file.templates for node in template.nodes())
     reads_earlier_tag = any(isinstance(node, tree.Label) and node.back for node in nodes)
-    return compile_unlabelled(file, examples, tagging=reads_earlier_tag, tokenize=tokenizer)
+    return build_unlabelled_extractor(file, examples, tagging=reads_earlier_tag, tokenize=tokenizer)
 
 
 def _try_on_text(extractor: Extractor, examples: list[Example]) -> TextTrial:
@@ -139,12 +138,12 @@ def _try_on_text(extractor: Extractor, examples: list[Example]) -> TextTrial:
     spec, (matrix,) = fit_transform(extractor, [examples])
     matcher = Matcher(spec, spec.tokenize(examples))
     results = [_template_on_text(template, matcher, matrix.columns) for template in spec.config.file.templates]
-    return TextTrial(matcher.typed.text, matcher.tokens.raw(0), results)
+    return TextTrial(matcher.original.text, matcher.tokens.raw(0), results)
 
 
 def _template_on_text(template: Template, matcher: Matcher, firing_columns: Ints) -> TemplateOnText:
     """Return where the template fires in the matcher's text or, if it does not, where it came closest."""
-    spec, text = matcher.spec, matcher.typed.text
+    spec, text = matcher.spec, matcher.original.text
     in_template = spec.columns_where(lambda block: block.template is template)
     columns = firing_columns[in_template[firing_columns]].tolist()
     firings = [

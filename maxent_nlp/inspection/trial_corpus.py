@@ -8,11 +8,11 @@ from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.batches import batch_bounds
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.features.extractor import Extractor
+from maxent_nlp.features.fitting import fit_transform
 from maxent_nlp.features.names import column_name
-from maxent_nlp.features.spec import fit_transform
 from maxent_nlp.inspection.trial_results import CorpusTrial, LabelSplit, MatchingLine, TemplateOnCorpus
 from maxent_nlp.matching.matcher import Matcher
-from maxent_nlp.matching.original_text import merged
+from maxent_nlp.matching.original_text import merge_spans
 from maxent_nlp.objective.chain.layout import earlier_tags
 from maxent_nlp.runtime.arrays import Bools
 from maxent_nlp.runtime.sparse import Matrix, offsets
@@ -78,7 +78,7 @@ class _FeaturisedCorpus:
             return is_allowed
         n_labels = len(self._spec.config.labels)
         previous, before_previous = earlier_tags(self._data.targets, self._row_starts, n_labels)
-        for block, columns in self._spec.spans():
+        for block, columns in self._spec.block_columns():
             if block.mask is not None:
                 # Indexed by (y[i-2], y[i-1]). The extra tag stands for the positions before the sentence.
                 allows = np.broadcast_to(block.mask.any(axis=2), (n_labels + 1, n_labels + 1))
@@ -117,8 +117,8 @@ class _FeaturisedCorpus:
             example=example,
             line=self._data.lines[example] if self._data.lines else None,
             label=self._row_labels[row] if self._row_labels else None,
-            text=matcher.typed.text,
-            spans=merged(span for match in matches for span in match.spans),
+            text=matcher.original.text,
+            spans=merge_spans(span for match in matches for span in match.spans),
         )
 
 

@@ -7,7 +7,7 @@ from maxent_nlp.corpus.types import Label
 from maxent_nlp.inspection.misses import Miss
 from maxent_nlp.inspection.render import terminal
 from maxent_nlp.inspection.render.terminal import one_line
-from maxent_nlp.matching.original_text import Span, merged
+from maxent_nlp.matching.original_text import Span, merge_spans
 
 _MAX_LABELS_SHOWN = 12
 # The characters shown before and after the first match, when there is only one text to show.
@@ -56,7 +56,7 @@ class TextTrial(terminal.Printable):
 
     def _firing_lines(self, result: TemplateOnText, colour: bool, top: int) -> list[str]:
         count = len(result.firings)
-        spans = merged(span for firing in result.firings for span in firing.spans)
+        spans = merge_spans(span for firing in result.firings for span in firing.spans)
         marked_text = terminal.in_context(self.text, spans, colour, before=_CONTEXT_BEFORE, after=_CONTEXT_AFTER)
         lines = [f"fires {_counted(count, 'time')}: {marked_text}"]
         # The firings are listed only if that says more: there are several matches, or features with names of their own.

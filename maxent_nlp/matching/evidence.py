@@ -3,9 +3,9 @@
 from dataclasses import replace
 from functools import partial
 
-from maxent_nlp.codegen.expressions import Expressions
+from maxent_nlp.codegen.expressions import ExpressionCompiler
 from maxent_nlp.codegen.loops import join_with_jumps, slices_of
-from maxent_nlp.codegen.registers import Columns
+from maxent_nlp.codegen.registers import Registers
 from maxent_nlp.codegen.routines import Family, RoutinePart, family_items, join_parts, with_condition
 from maxent_nlp.engine import instructions as do
 from maxent_nlp.engine import space
@@ -13,7 +13,7 @@ from maxent_nlp.engine.instructions import Instruction
 from maxent_nlp.engine.program import Code
 from maxent_nlp.features.extractor import Extractor, FeatureBlock
 from maxent_nlp.templates import tree
-from maxent_nlp.templates.schema import OPINIONS
+from maxent_nlp.templates.schema import OPINION_LEXICONS
 
 # The tags of notes. The notes of a feature's evidence come first, and then one that ends the occurrence.
 OCCURRENCE = 0  # its position is where i stood
@@ -28,16 +28,16 @@ class EvidenceProgram:
     """A program with a routine for each block of an extractor. Every item that a routine lists is of family 0."""
 
     def __init__(self, extractor: Extractor) -> None:
-        registers = Columns(extractor.operands)
+        registers = Registers(extractor.operands)
         self.program = registers.program
         self.searches: list[tree.Call] = []  # the calls of contains(…) and matches(…) on the whole text
         self.entry_points = {
-            block: self._add_routine(extractor.expressions(registers, block), block) for block in extractor.blocks
+            block: self._add_routine(extractor.compiler_for(registers, block), block) for block in extractor.blocks
         }
 
-    def _add_routine(self, compiler: Expressions, block: FeatureBlock) -> int:
+    def _add_routine(self, compiler: ExpressionCompiler, block: FeatureBlock) -> int:
         """Add the routine of a block to the program, and return its entry point."""
-        end_occurrence = Instruction(do.NOTE, x=OCCURRENCE, stream=block.anchor, base=space.AT)
+        end_occurrence = Instruction(do.NOTE, x=OCCURRENCE, stream=block.anchor, base=space.POSITION)
         of_condition = self._deciding_evidence(compiler, block.condition, outcome=True) if block.condition else []
         if block.family:
             after_item = partial(self._item_evidence, block.family, of_condition, end_occurrence)
@@ -49,10 +49,10 @@ class EvidenceProgram:
         else:
             body = [*of_condition, end_occurrence]
         part = RoutinePart(block.anchor, with_condition(compiler, block.condition, body), compiler.prologue)
-        return self.program.routine(_limit_evidence_loops(join_parts([part], tagging=False)))
+        return self.program.add_routine(_limit_evidence_loops(join_parts([part], tagging=False)))
 
     def _item_evidence(
-        self, family: Family, of_condition: Code, end_occurrence: Instruction, value_compilers: list[Expressions]
+        self, family: Family, of_condition: Code, end_occurrence: Instruction, value_compilers: list[ExpressionCompiler]
     ) -> Code:
         """Return the code that follows each item of a family."""
         if isinstance(family.values[0], tree.Ngrams):  # the matcher finds an n-gram from its position and its length
@@ -62,7 +62,7 @@ class EvidenceProgram:
             code += _note_run(compiler, slices[0]) if slices else self._evidence(compiler, value)
         return [*code, end_occurrence]
 
-    def _deciding_evidence(self, compiler: Expressions, node: tree.Node, outcome: bool) -> Code:
+    def _deciding_evidence(self, compiler: ExpressionCompiler, node: tree.Node, outcome: bool) -> Code:
         """Return code that notes the evidence of the true tests in a condition, where the condition has `outcome`."""
         if isinstance(node, tree.Not):
             return self._deciding_evidence(compiler, node.part, not outcome)
@@ -76,7 +76,7 @@ class EvidenceProgram:
             return []
         return join_with_jumps(do.UNLESS if outcome else do.WHEN, [compiler.compile_truth(node), code])
 
-    def _evidence(self, compiler: Expressions, node: tree.Node) -> Code:
+    def _evidence(self, compiler: ExpressionCompiler, node: tree.Node) -> Code:
         """Return code that notes the parts of the text which an expression reads."""
         match node:
             case tree.Call("sum", (body,)):
@@ -113,17 +113,17 @@ class EvidenceProgram:
         return [instruction for child in tree.children(node) for instruction in self._evidence(compiler, child)]
 
 
-def _note_run(compiler: Expressions, node: tree.Token | tree.Slice, length: Code | None = None) -> Code:
+def _note_run(compiler: ExpressionCompiler, node: tree.Token | tree.Slice, length: Code | None = None) -> Code:
     """Return code that notes a run of positions from the node's on: one, or as many as the code `length` gives."""
     tag = CHARACTER_RUN if node.name == "char" else WORD_RUN
     note_unless_empty = compiler.instruction_at(node, do.NOTE, x=tag, y=1)
     return [*(length or compiler.constant(1)), note_unless_empty]
 
 
-def _note_opinion(compiler: Expressions, node: tree.Token | tree.Slice) -> Code:
+def _note_opinion(compiler: ExpressionCompiler, node: tree.Token | tree.Slice) -> Code:
     """Return code that notes the token of a `valence`, and the whole of any opinion phrase that begins there."""
     word = compiler.operands.of(replace(node, name="word"))
-    lengths = [compiler.phrase_length(word, tree.Lexicon(name)) for name in OPINIONS]
+    lengths = [compiler.phrase_length(word, tree.Lexicon(name)) for name in OPINION_LEXICONS]
     code = _note_run(compiler, node)
     for length in lengths:
         code += _note_run(compiler, node, length=[length])

@@ -9,12 +9,13 @@ import numpy as np
 
 from maxent_nlp.engine import space
 from maxent_nlp.engine.forest import Forest
-from maxent_nlp.engine.machine import Batch, Machine, Records
-from maxent_nlp.features.entries import looked_up
+from maxent_nlp.engine.machine import Batch, Machine
+from maxent_nlp.engine.records import Records
+from maxent_nlp.features.entries import look_up_records
 from maxent_nlp.features.extractor import FeatureBlock
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.matching.evidence import CHARACTER_RUN, FIRST_SEARCH, OCCURRENCE, EvidenceProgram
-from maxent_nlp.matching.original_text import Span, TypedText, merged
+from maxent_nlp.matching.original_text import OriginalText, Span, merge_spans
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.templates import tree
 from maxent_nlp.text.tokens import Tokens
@@ -39,7 +40,7 @@ class Matcher:
     def __init__(self, spec: FeatureSpec, tokens: Tokens) -> None:
         self.spec = spec
         self.tokens = tokens
-        self.typed = TypedText(tokens)
+        self.original = OriginalText(tokens)
         if spec not in _compiled_by_spec:
             evidence = EvidenceProgram(spec.extractor)
             _compiled_by_spec[spec] = evidence, Machine(evidence.program, spec.symbols), spec.forest()
@@ -67,7 +68,7 @@ class Matcher:
         return Match(position if self.spec.config.tagging else 0, column, spans)
 
     def _run_routine(self, block: FeatureBlock) -> Records:
-        stream_lengths = {space.WORDS: self.tokens.words.size, space.CHARS: len(self.typed.text)}
+        stream_lengths = {space.WORDS: self.tokens.words.size, space.CHARS: len(self.original.text)}
         n_positions = max(stream_lengths.get(block.anchor, 1), 1)
         max_loop_length = _MAX_ELEMENTS // n_positions + 1
         return self._batch.run(self._evidence.entry_points[block], max_loop_length)
@@ -82,7 +83,7 @@ class Matcher:
                 if not spans and block.condition is not None and block.anchor != space.TEXTS:
                     # The condition says only what is absent, so point at i itself.
                     spans = self._spans_of_run(position, 1, of_characters=block.anchor == space.CHARS)
-                yield position, merged(spans)
+                yield position, merge_spans(spans)
                 spans = []
             elif tag < FIRST_SEARCH:
                 spans += self._spans_of_run(position, int(length), of_characters=tag == CHARACTER_RUN)
@@ -100,7 +101,7 @@ class Matcher:
         # The items claim to be of family 0, so put their real family's root first.
         family_number = self.spec.extractor.family_blocks.index(block)
         forest = self._forest._replace(roots=self._forest.roots[family_number:])
-        starts, columns, _ = looked_up(items, forest, np.float32)
+        starts, columns, _ = look_up_records(items, forest, np.float32)
 
         ends_occurrence = (n_symbols == 0) & (tags == OCCURRENCE)
         occurrence_by_item = np.cumsum(ends_occurrence)[is_item]  # counts the occurrences that ended before it
@@ -115,11 +116,15 @@ class Matcher:
     def _spans_of_search(self, search: tree.Call) -> Iterable[Span]:
         """Repeat a call of matches(text, …) or contains(text, …), to learn where it matched."""
         entries = [str(entry) for entry in self.spec.extractor.operands.entries(search.arguments[1])]
-        return self.typed.pattern_matches(entries[0]) if search.name == "matches" else self.typed.occurrences(entries)
+        return (
+            self.original.pattern_matches(entries[0])
+            if search.name == "matches"
+            else self.original.occurrences(entries)
+        )
 
     def _spans_of_run(self, first: int, length: int, of_characters: bool) -> list[Span]:
         """Return the one span of a run of tokens or characters, or no span if the run goes beyond the text's edges."""
-        starts, ends = self.typed.char_edges if of_characters else self.typed.token_edges
+        starts, ends = self.original.char_edges if of_characters else self.original.token_edges
         if not 0 <= first <= len(starts) - length:
             return []
         return [(int(starts[first]), int(ends[first + length - 1]))]

@@ -14,7 +14,7 @@ Span = tuple[int, int]  # start and end, in characters
 _MAX_COMBINING_MARKS = 32  # on one character; a longer run is cut, to keep the time linear
 
 
-class TypedText:
+class OriginalText:
     """The text of the first example in `tokens`, as it was before normalising."""
 
     def __init__(self, tokens: Tokens) -> None:
@@ -35,7 +35,7 @@ class TypedText:
         """
         spans: list[Span] = []
         previous_end = 0
-        packed_sizes = self._tokens.words.spelling.sizes.tolist()
+        packed_sizes = self._tokens.words.normalized.packed_lengths.tolist()
         for (start, end), packed_size in zip(self.token_spans, packed_sizes, strict=False):
             n_characters, follows_space = divmod(packed_size, 2)
             if follows_space:
@@ -87,7 +87,7 @@ class TypedText:
         return origins
 
 
-def merged(spans: Iterable[Span]) -> tuple[Span, ...]:
+def merge_spans(spans: Iterable[Span]) -> tuple[Span, ...]:
     """Sort the spans, join those that overlap, and leave out empty ones."""
     result: list[Span] = []
     for start, end in sorted(spans):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from maxent_nlp.codegen.expressions import Expressions
+from maxent_nlp.codegen.expressions import ExpressionCompiler
 from maxent_nlp.codegen.routines import RoutinePart, join_parts
 from maxent_nlp.engine.instructions import NOTE
 from maxent_nlp.engine.machine import Batch, Machine
@@ -14,7 +14,7 @@ from maxent_nlp.text.tokens import Tokens
 
 
 def probe(
-    compiler: Expressions, nodes: Sequence[tree.Node], anchor: int, tokens: Tokens
+    compiler: ExpressionCompiler, nodes: Sequence[tree.Node], anchor: int, tokens: Tokens
 ) -> Iterator[tuple[Floats, Ints]]:
     """Yield two arrays for each node: its value with i at every position of `anchor`, and the position that it reads.
 
@@ -24,13 +24,13 @@ def probe(
     program = compiler.program
     bodies = [_note_value(compiler, node) for node in nodes]
     parts = [RoutinePart(anchor, body, compiler.prologue) for body in bodies]
-    entry_points = [program.routine(join_parts([part], tagging=False)) for part in parts]
+    entry_points = [program.add_routine(join_parts([part], tagging=False)) for part in parts]
     batch = Batch(Machine(program, Symbols()), tokens)
     notes = (batch.run(entry_point).notes() for entry_point in entry_points)
     return ((values, positions) for _, values, positions in notes)
 
 
-def _note_value(compiler: Expressions, node: tree.Node) -> Code:
+def _note_value(compiler: ExpressionCompiler, node: tree.Node) -> Code:
     """Return code that lists a note of the node's value and position."""
     if isinstance(node, tree.Slice):
         loop = compiler.new_loop([node])

@@ -12,9 +12,9 @@ from maxent_nlp.errors import TrainingError
 from maxent_nlp.features.extractor import FeatureBlock
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.layouts import LayoutBuilder
-from maxent_nlp.objective.chain.layout import Cells, ChainLayout, earlier_tags, slot_keys, slot_parts
+from maxent_nlp.objective.chain.layout import ChainCells, ChainLayout, earlier_tags, slot_keys, slot_parts
 from maxent_nlp.runtime.arrays import Bools, Floats, Ints
-from maxent_nlp.runtime.sparse import kept_entries
+from maxent_nlp.runtime.sparse import filter_entries
 from maxent_nlp.store.shard import Shard
 from maxent_nlp.templates import tree
 
@@ -29,7 +29,7 @@ def constant_columns(spec: FeatureSpec) -> Ints:
     """Return the columns that are 1 at every token."""
     constant = [
         columns.start
-        for block, columns in spec.spans()
+        for block, columns in spec.block_columns()
         if block.family is None and block.condition is None and block.template.value != "real"
     ]
     return np.array(constant, np.int64)
@@ -46,7 +46,7 @@ def tagger_layout(
     builder = LayoutBuilder(spec, variances, observed_pairs)
     keys = [np.zeros(0, np.int64)]
     first_weights: dict[int, int] = {}  # the blocks of one rule share its weights
-    for block, columns in spec.spans():
+    for block, columns in spec.block_columns():
         if block.is_plain:
             continue
         template = block.template
@@ -68,17 +68,19 @@ def tagger_layout(
     return ChainLayout(builder.layout(), np.concatenate(keys), spec.n_columns, constant_columns(spec))
 
 
-def cells_in(shard: Shard, columns: slice, n_labels: int) -> Cells:
+def cells_in(shard: Shard, columns: slice, n_labels: int) -> ChainCells:
     """Return every occurrence of these columns, with its token's tag and the two before. `weights` is left empty."""
-    assert shard.sequences is not None
+    assert shard.sentence_starts is not None
     is_wanted = (shard.matrix.columns >= columns.start) & (shard.matrix.columns < columns.stop)
-    matrix = kept_entries(shard.matrix, is_wanted)
+    matrix = filter_entries(shard.matrix, is_wanted)
     rows = matrix.entry_rows()
-    previous, before_previous = earlier_tags(shard.targets, shard.sequences, n_labels)
-    return Cells(matrix.columns, previous[rows], before_previous[rows], labels=shard.targets[rows], weights=rows[:0])
+    previous, before_previous = earlier_tags(shard.targets, shard.sentence_starts, n_labels)
+    return ChainCells(
+        matrix.columns, previous[rows], before_previous[rows], labels=shard.targets[rows], weights=rows[:0]
+    )
 
 
-def cell_keys(history: tuple[int, ...], cells: Cells, n_labels: int) -> Ints:
+def cell_keys(history: tuple[int, ...], cells: ChainCells, n_labels: int) -> Ints:
     """Return slot key · n_labels + label for each distinct cell. Only the earlier tags in `history` tell them apart."""
     previous = cells.previous if 1 in history else ANY_TAG
     before_previous = cells.before_previous if 2 in history else ANY_TAG

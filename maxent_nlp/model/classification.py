@@ -9,31 +9,31 @@ import numpy as np
 
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.batches import batch_bounds
-from maxent_nlp.data.dataset import Kind
-from maxent_nlp.data.python_inputs import class_array
+from maxent_nlp.data.dataset import TaskKind
+from maxent_nlp.data.labels import class_array
 from maxent_nlp.encoders.head import EncoderHead
-from maxent_nlp.features.length_scaling import Scaling, scaling_groups
+from maxent_nlp.features.length_scaling import LengthScaling, scaling_groups
 from maxent_nlp.features.serialize import spec_to_data
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.counts import PackedCounts
 from maxent_nlp.model.fast_path import FastPath, cached_when_compiled, read_scores
 from maxent_nlp.model.layouts import layout_from_data, layout_to_data
 from maxent_nlp.model.report import TrainingReport
-from maxent_nlp.model.tagging import spec_with_annotator
+from maxent_nlp.model.tagging import spec_with_taggers
 from maxent_nlp.objective.layout import WeightLayout
-from maxent_nlp.objective.scores import log_softmax, scores, softmax
+from maxent_nlp.objective.scores import compute_scores, log_softmax, softmax
 from maxent_nlp.runtime import kernels
 from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
 from maxent_nlp.runtime.parallel import cores, thread_map
-from maxent_nlp.runtime.sparse import Matrix
-from maxent_nlp.runtime.stored import (
-    checked,
+from maxent_nlp.runtime.saved_arrays import (
+    checked_array,
     counts_from_bytes,
     counts_to_bytes,
     from_codes,
     require,
     to_codes,
 )
+from maxent_nlp.runtime.sparse import Matrix
 from maxent_nlp.text.examples import Example, content_of
 from maxent_nlp.text.tokens import Tokens
 
@@ -49,7 +49,7 @@ class ClassificationModel:
     weights: Floats  # calibration is already in them
     classes: list[Label]  # as the caller gave them; spec.config.labels has them as text
     base_rates: Floats  # each label's share of the training examples
-    scaling: Scaling | None = None
+    scaling: LengthScaling | None = None
     # Whether training often saw examples on which nothing fires, so that the bias has learned what that means.
     bias_covers_featureless: bool = False
     training: TrainingReport = field(default_factory=lambda: TrainingReport())
@@ -60,7 +60,7 @@ class ClassificationModel:
     encoder_head: EncoderHead | None = None
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> TaskKind:
         return "multi-label" if self.multi_label else "multiclass"
 
     @property
@@ -97,7 +97,7 @@ class ClassificationModel:
             return result, is_unknown
         rows = self.rows_to_encode(examples, result)
         if len(rows):
-            block_scores = self.encoder_head.block_scores(self.spec, [examples[row] for row in rows.tolist()])
+            block_scores = self.encoder_head.embedding_scores(self.spec, [examples[row] for row in rows.tolist()])
             result[rows] = self.encoder_head.template_share * result[rows] + sum(block_scores)
             is_unknown[rows] = False
         return result, is_unknown
@@ -110,7 +110,7 @@ class ClassificationModel:
         return np.array([row for row in rows if "".join(content_of(examples[row])).strip()], int)
 
     def template_scores(self, examples: Sequence[Example]) -> tuple[Floats, Bools]:
-        """Return what `scores` does, from the templates alone and without the encoder."""
+        """Return what `compute_scores` does, from the templates alone and without the encoder."""
         if len(examples) == 1 and type(examples[0]) is str and (fast_path := self.fast_path):
             row = fast_path.score(examples[0], read_scores)
             if row is not None:
@@ -130,8 +130,8 @@ class ClassificationModel:
     def _score_batch(self, examples: Sequence[Example]) -> tuple[Floats, Bools]:
         tokens = self.spec.tokenize(examples)
         matrix = self.matrix(tokens)
-        result = scores(matrix, self.layout, self.weights)
-        is_unknown, base_rate_rows = self.uninformed(tokens, matrix)
+        result = compute_scores(matrix, self.layout, self.weights)
+        is_unknown, base_rate_rows = self.find_unknown_rows(tokens, matrix)
         if len(base_rate_rows):
             result[base_rate_rows] = self._base_rate_scores()
         return result, is_unknown
@@ -146,9 +146,9 @@ class ClassificationModel:
 
         With several labels per text, return whether each label is at least as likely as not.
         """
-        return self.best(self.scores(examples)[0])
+        return self.predict_from_scores(self.scores(examples)[0])
 
-    def best(self, scores: Floats) -> Array:
+    def predict_from_scores(self, scores: Floats) -> Array:
         """Return what `predict` does, from the scores."""
         return scores >= 0 if self.multi_label else scores.argmax(axis=1)
 
@@ -164,7 +164,7 @@ class ClassificationModel:
         """Turn scores into the logarithms of `probabilities`."""
         return -np.logaddexp(0, -scores) if self.multi_label else log_softmax(scores)
 
-    def uninformed(self, tokens: Tokens, matrix: Matrix) -> tuple[Bools, Ints]:
+    def find_unknown_rows(self, tokens: Tokens, matrix: Matrix) -> tuple[Bools, Ints]:
         """Return whether each row is empty or has no known feature, and the rows that are scored by the base rates."""
         is_unknown = np.empty(len(tokens), np.bool_)
         has_bias = self.spec.config.file.settings.bias
@@ -191,7 +191,7 @@ class ClassificationModel:
             "classes": self.classes,
             "base_rates": self.base_rates,
             "masses": length_weights,
-            "least_lengths": self.scaling.least if self.scaling else None,
+            "least_lengths": self.scaling.min_squared_lengths if self.scaling else None,
             "knows_silence": self.bias_covers_featureless,
             "training": self.training,
             "support": None if self.support is None else counts_to_bytes(self.support),
@@ -204,24 +204,24 @@ class ClassificationModel:
     @staticmethod
     def from_data(data: dict[str, Any]) -> "ClassificationModel":
         """Rebuild a model from what `to_data` gave, and check that its parts fit together."""
-        spec = spec_with_annotator(data["spec"])
+        spec = spec_with_taggers(data["spec"])
         classes = list(data["classes"])
         require(classes and tuple(map(str, classes)) == spec.config.labels and not spec.config.tagging, "labels")
         require({*map(type, classes)} <= {str, int, float, bool} and len(set(classes)) == len(classes), "labels")
         layout = layout_from_data(data["layout"], spec.n_columns, len(classes))
-        base_rates = checked(data["base_rates"], (np.float64,), len(classes))
+        base_rates = checked_array(data["base_rates"], (np.float64,), len(classes))
         multi_label = bool(data.get("multi_label"))
         require(base_rates.min() > 0 and (base_rates.max() < 1 or not multi_label), "base rates")
         scaling = None
         if data["masses"] is not None:
-            length_weights = checked(from_codes(data["masses"]), (np.float32,), spec.n_columns)
-            least_lengths = checked(data.get("least_lengths", np.zeros(2)), (np.float64,), 2)
-            scaling = Scaling(scaling_groups(spec), length_weights, least_lengths)
+            length_weights = checked_array(from_codes(data["masses"]), (np.float32,), spec.n_columns)
+            min_squared_lengths = checked_array(data.get("least_lengths", np.zeros(2)), (np.float64,), 2)
+            scaling = LengthScaling(scaling_groups(spec), length_weights, min_squared_lengths)
         support, counts = data.get("support"), data.get("counts")
         return ClassificationModel(
             spec=spec,
             layout=layout,
-            weights=checked(from_codes(data["weights"]), (np.float32, np.float64), layout.n_weights),
+            weights=checked_array(from_codes(data["weights"]), (np.float32, np.float64), layout.n_weights),
             classes=classes,
             base_rates=base_rates,
             scaling=scaling,

@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from maxent_nlp.errors import ModelError
-from maxent_nlp.features.length_scaling import Scaling
+from maxent_nlp.features.length_scaling import LengthScaling
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.features.vocabulary import VocabularyBuilder
 from maxent_nlp.model.chain_layouts import ANY_TAG, constant_columns
@@ -15,7 +15,7 @@ from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.objective.chain.layout import ChainLayout, slot_keys
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.runtime.arrays import Bools, Floats, Ints
-from maxent_nlp.runtime.sparse import ranges
+from maxent_nlp.runtime.sparse import concatenate_ranges
 
 DEFAULT_FEATURES = 100_000
 _STEPS_PER_TYPICAL_WEIGHT = 8
@@ -53,7 +53,7 @@ def compress(model: Compressible, features: int | None = None) -> Compressible:
     kept_support = support[is_kept]
 
     if not model.compressed:
-        for block, columns in spec.spans():  # a family's weights share a scale, which may be far from another's
+        for block, columns in spec.block_columns():  # a family's weights share a scale, which may be far from another's
             if block.family and columns.start < columns.stop <= len(kept_direct):
                 _round_weights(weights, layout, columns, kept_support)
 
@@ -100,7 +100,7 @@ def _pruned_layout(old: WeightLayout, columns: Ints) -> tuple[WeightLayout, Ints
     """Return the layout of these columns, and the old index of each of its weights."""
     dense_columns = columns[columns < old.n_dense]
     listed_columns = columns[columns >= old.n_dense] - old.n_dense
-    cell_starts, cells = ranges(old.cell_starts[listed_columns], old.cell_starts[listed_columns + 1])
+    cell_starts, cells = concatenate_ranges(old.cell_starts[listed_columns], old.cell_starts[listed_columns + 1])
     listed_weights, cell_weights = np.unique(old.cell_weights[cells], return_inverse=True)
     layout = WeightLayout(
         n_labels=old.n_labels,
@@ -126,11 +126,11 @@ def _round_weights(weights: Floats, layout: WeightLayout, columns: slice, suppor
     weights[indices] = np.round(family_weights / step) * step + 0.0  # adding 0.0 turns -0.0 into 0.0
 
 
-def _pruned_scaling(scaling: Scaling, support: Floats, is_kept: Bools) -> Scaling:
+def _pruned_scaling(scaling: LengthScaling, support: Floats, is_kept: Bools) -> LengthScaling:
     """Return the scaling of the kept columns. They make up for the others, so an average text keeps its length."""
     kept_squares = np.maximum(scaling.mean_squares(support * is_kept), _TINY)
     factors = np.append(scaling.mean_squares(support) / kept_squares, 1)  # by group; that of rules is -1, the last
     length_weights = (scaling.length_weights * factors[scaling.groups])[is_kept]
     levels = np.round(np.log2(np.maximum(length_weights, _TINY)) * _LENGTH_WEIGHTS_PER_DOUBLING)
     rounded = np.exp2(levels / _LENGTH_WEIGHTS_PER_DOUBLING).astype(np.float32)
-    return Scaling(scaling.groups[is_kept], rounded, scaling.least)
+    return LengthScaling(scaling.groups[is_kept], rounded, scaling.min_squared_lengths)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from maxent_nlp.runtime.arrays import Array, Floats, Ints
-from maxent_nlp.runtime.stored import checked, counts_from_bytes, counts_to_bytes
+from maxent_nlp.runtime.saved_arrays import checked_array, counts_from_bytes, counts_to_bytes
 
 
 class PairCounts(NamedTuple):
@@ -49,9 +49,9 @@ class PackedCounts(NamedTuple):
     def from_data(data: Sequence[object], n_columns: int, n_labels: int) -> "PackedCounts":
         """Rebuild the counts from their two saved arrays, and check the sizes of those."""
         n_bytes = (n_columns * n_labels + 7) // 8
-        bits = checked(data[0], (np.uint8,), n_bytes)
+        bits = checked_array(data[0], (np.uint8,), n_bytes)
         n_seen = int(np.bitwise_count(bits).sum())
-        return PackedCounts(bits, checked(data[1], (np.uint8,), n_seen))
+        return PackedCounts(bits, checked_array(data[1], (np.uint8,), n_seen))
 
     def unpacked(self, n_columns: int, n_labels: int) -> PairCounts:
         keys = np.unpackbits(self.bits, count=n_columns * n_labels).view(bool).nonzero()[0]

@@ -26,19 +26,19 @@ from maxent_nlp.engine.one_example import (
 )
 from maxent_nlp.engine.space import CELL_BYTES, COLUMNS, FREE, LIMIT, ROW_STARTS, VALUES, batch_characters, column, put
 from maxent_nlp.engine.tables import PlainSharedArrays
-from maxent_nlp.features.length_scaling import Scaling, scale_rows
+from maxent_nlp.features.length_scaling import LengthScaling, scale_rows
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.scores import gather
 from maxent_nlp.runtime.arrays import Floats, Ints
-from maxent_nlp.runtime.kernels import composite, fuses
+from maxent_nlp.runtime.kernels import composite, should_compile_composite
 from maxent_nlp.text.characters import register_characters
 from maxent_nlp.text.splitting import NO_MARKS, NO_PROTECTED_SPANS, joined_tokens
 from maxent_nlp.text.tokens import Tokens
 
 Owner = TypeVar("Owner")
 Result = TypeVar("Result")
-_NO_SCALING = Scaling(np.zeros(0, np.int8), np.zeros(0, np.float32), np.zeros(2))
+_NO_SCALING = LengthScaling(np.zeros(0, np.int8), np.zeros(0, np.float32), np.zeros(2))
 _MAX_TOKENS = 512  # a longer sentence goes in a batch
 _CODE_BYTES = 4  # of one code point
 _MAX_BYTES = MAX_CODES * _CODE_BYTES
@@ -51,7 +51,7 @@ class cached_when_compiled(Generic[Owner, Result]):
         self._make = make
 
     def __get__(self, owner: Owner | None, _: type) -> Result | None:
-        if owner is None or not fuses(0):
+        if owner is None or not should_compile_composite(0):
             return None
         return vars(owner).setdefault(self._make.__name__, self._make(owner))
 
@@ -60,9 +60,9 @@ class _Parameters(NamedTuple):
     """What turns a row of features into scores."""
 
     n_bias_columns: int  # 0 or 1
-    groups: Ints  # the fields of a `Scaling`; empty if there is none
+    groups: Ints  # the fields of a `LengthScaling`; empty if there is none
     length_weights: Floats
-    least_lengths: Floats
+    min_squared_lengths: Floats
     cell_starts: Ints  # the listed cells of the `WeightLayout`
     cell_labels: Ints
     cell_weights: Ints
@@ -86,7 +86,7 @@ class Buffers:
 class FastPath:
     """A model that is set up to score one example in a call. Threads may share it: each call has buffers to itself."""
 
-    def __init__(self, spec: FeatureSpec, layout: WeightLayout, weights: Floats, scaling: Scaling | None) -> None:
+    def __init__(self, spec: FeatureSpec, layout: WeightLayout, weights: Floats, scaling: LengthScaling | None) -> None:
         self._machine = machine = spec.machine
         self._tokenize = tokenize = spec.tokenize
         self.has_inputs = bool(machine.program.inputs)  # whether Python must compute some columns from the tokens
@@ -95,7 +95,13 @@ class FastPath:
         self._idle_buffers: list[Buffers] = []
         # These three are plain tuples, because numba is slow to find the type of a named one. `_score` names them.
         self._shared_arrays = machine.shared_arrays()
-        self._text_splitting = tokenize.mode, tokenize.troubling_kinds, tokenize.repairs, NO_MARKS, NO_PROTECTED_SPANS
+        self._text_splitting = (
+            tokenize.mode,
+            tokenize.kinds_needing_preparation,
+            tokenize.repairs,
+            NO_MARKS,
+            NO_PROTECTED_SPANS,
+        )
         self._parameters = (
             int(spec.config.file.settings.bias),
             *(scaling or _NO_SCALING),
@@ -107,10 +113,10 @@ class FastPath:
 
     @staticmethod
     def of(
-        spec: FeatureSpec, layout: WeightLayout, weights: Floats, scaling: Scaling | None = None
+        spec: FeatureSpec, layout: WeightLayout, weights: Floats, scaling: LengthScaling | None = None
     ) -> "FastPath | None":
         """Return a model's fast path, or None if its templates have real values or loops that must be counted first."""
-        if spec.extractor.dtype is not np.float32 or spec.extractor.routines.program.costly:
+        if spec.extractor.dtype is not np.float32 or spec.extractor.routines.program.costly_routines:
             return None
         return FastPath(spec, layout, weights, scaling)
 
@@ -148,7 +154,7 @@ class FastPath:
         outcome = self._score_codes(codes, first_free, self._text_splitting, buffers)
         if outcome != NEEDS_PREPARING:
             return outcome
-        prepared_codes, marks, protected_spans, _ = self._tokenize.prepared([text])
+        prepared_codes, marks, protected_spans, _ = self._tokenize.prepare([text])
         splitting = self._tokenize.mode, 0, False, marks, protected_spans  # with nothing more to check
         return self._score_codes(prepared_codes.tobytes(), first_free, splitting, buffers)
 
@@ -214,7 +220,7 @@ def _score(
     if len(columns) <= model.n_bias_columns:  # it has no known feature
         return NEEDS_A_BATCH
     if len(model.groups):
-        scale_rows(starts, columns, values, model.groups, model.length_weights, model.least_lengths, values)
+        scale_rows(starts, columns, values, model.groups, model.length_weights, model.min_squared_lengths, values)
     n_labels = scores.shape[1]
     for row in range(len(starts) - 1):
         for label in range(n_labels):

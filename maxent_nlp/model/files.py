@@ -9,7 +9,7 @@ from maxent_nlp.features.serialize import spec_to_data
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.report import TrainingReport
-from maxent_nlp.model.tagging import TaggingModel, spec_with_annotator
+from maxent_nlp.model.tagging import TaggingModel, spec_with_taggers
 from maxent_nlp.runtime import container
 from maxent_nlp.runtime.outputs import Output, PathLike
 from maxent_nlp.text.span_tags import marks_spans
@@ -28,7 +28,7 @@ class FeaturesOnly:
 
     @staticmethod
     def from_data(data: dict[str, Any]) -> "FeaturesOnly":
-        return FeaturesOnly(spec_with_annotator(data["spec"]))
+        return FeaturesOnly(spec_with_taggers(data["spec"]))
 
 
 Model = ClassificationModel | TaggingModel
@@ -77,7 +77,7 @@ def model_from_data(data: dict[str, Any], name: str) -> Model | FeaturesOnly:
         raise ModelError(f"{name} is malformed ({type(error).__name__}: {error}).") from None
 
 
-def model_of(source: ModelSource) -> Model:
+def resolve_model(source: ModelSource) -> Model:
     """Return the model of an estimator or a file, or a model as it is. Refuse anything that has no weights."""
     name = "This"
     model: object = source
@@ -92,12 +92,12 @@ def model_of(source: ModelSource) -> Model:
     return model
 
 
-def reading_for(model: Model) -> dict[str, Any]:
+def corpus_options_for(model: Model) -> dict[str, Any]:
     """Return the keywords with which `read_corpus` reads a file as this model's own corpus was read."""
     file = model.spec.config.file
     training = model.training
     remembered = training.get("reading", {})
-    reading = file.reading() | {"task": "classify", "known_labels": model.classes, "remembered": remembered}
+    reading = file.corpus_options() | {"task": "classify", "known_labels": model.classes, "remembered": remembered}
     if model.kind == "tagging":
         columns = training.get("file_columns") or file.columns
         task = remembered.get("task", "tag") if marks_spans(model.classes) else "tag"
@@ -107,7 +107,7 @@ def reading_for(model: Model) -> dict[str, Any]:
     return reading
 
 
-def input_reading_for(model: Model) -> dict[str, Any]:
-    """Return the keywords of `reading_for` that apply to a file with no labels."""
+def input_options_for(model: Model) -> dict[str, Any]:
+    """Return the keywords of `corpus_options_for` that apply to a file with no labels."""
     unused = ("fields", "known_labels") if model.kind == "tagging" else ("columns", "target")
-    return {name: value for name, value in reading_for(model).items() if name not in unused}
+    return {name: value for name, value in corpus_options_for(model).items() if name not in unused}

@@ -11,8 +11,8 @@ from maxent_nlp.features.extractor import BIAS, FeatureBlock
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.runtime.arrays import Array, Floats, Ints
+from maxent_nlp.runtime.saved_arrays import checked_array, require
 from maxent_nlp.runtime.sparse import offsets
-from maxent_nlp.runtime.stored import checked, require
 from maxent_nlp.templates.schema import Template
 
 # A rule that a person wrote must not be outweighed by the many n-grams, so it gets a wider prior beside them.
@@ -82,15 +82,17 @@ class LayoutBuilder:
         )
 
 
-def classifier_layout(spec: FeatureSpec, variances: Floats, observed: tuple[Ints, Ints] | None = None) -> WeightLayout:
+def classifier_layout(
+    spec: FeatureSpec, variances: Floats, observed_pairs: tuple[Ints, Ints] | None = None
+) -> WeightLayout:
     """Lay out a classifier's weights, given the prior variance of each column.
 
     A column whose template names y gets one weight, which the labels that pass its test share.
     """
     n_labels = len(spec.config.labels)
-    builder = LayoutBuilder(spec, variances, observed)
+    builder = LayoutBuilder(spec, variances, observed_pairs)
     first_weights: dict[int, int] = {}  # the blocks of one template share its weights
-    for block, columns in spec.spans():
+    for block, columns in spec.block_columns():
         if block.is_plain:
             continue
         n_columns = columns.stop - columns.start
@@ -123,11 +125,11 @@ def layout_to_data(layout: WeightLayout) -> dict[str, int | Array]:
 def layout_from_data(data: dict[str, Any], n_columns: int, n_labels: int) -> WeightLayout:
     """Rebuild a layout, and check its indices. Every weight gets the variance 1."""
     n_dense = data["n_dense"]
-    signs = checked(data["signs"], (np.int8,))
+    signs = checked_array(data["signs"], (np.int8,))
     require(type(n_dense) is int and 0 <= n_dense <= n_columns, "layout")
-    labels = checked(data["cell_labels"], (np.int32,), below=n_labels)
-    weights = checked(data["cell_weights"], (np.int32,), len(labels), below=len(signs))
-    starts = checked(data["cell_starts"], (np.int64,), n_columns - n_dense + 1, below=len(labels) + 1)
+    labels = checked_array(data["cell_labels"], (np.int32,), below=n_labels)
+    weights = checked_array(data["cell_weights"], (np.int32,), len(labels), below=len(signs))
+    starts = checked_array(data["cell_starts"], (np.int64,), n_columns - n_dense + 1, below=len(labels) + 1)
     require(starts[0] == 0 and (np.diff(starts) >= 0).all(), "cells")
     return WeightLayout(
         n_labels=n_labels,

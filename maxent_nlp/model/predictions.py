@@ -40,7 +40,7 @@ class Prediction(NamedTuple):
     top: Ranking  # the labels that are given, the most probable first
 
 
-def predictions(
+def predict_examples(
     model: ClassificationModel,
     examples: Sequence[Example],
     top: int | None = None,
@@ -104,7 +104,7 @@ def check_limits(top: object, threshold: object) -> None:
         raise MaxentError(f"The threshold is a probability, from 0 to 1, not {threshold!r}.")
 
 
-def ranked(
+def rank_labels(
     model: ClassificationModel, scores: Floats, top: int | None = None, threshold: float | None = None
 ) -> list[Ranking]:
     """Return, for each row, up to `top` labels with their probabilities, none under `threshold`.

@@ -2,7 +2,7 @@
 
 from typing import Any, TypedDict
 
-from maxent_nlp.corpus.schema import SavedSchema
+from maxent_nlp.corpus.options import SavedSchema
 
 
 class TrainingReport(TypedDict, total=False):

@@ -11,7 +11,7 @@ import numpy as np
 
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.batches import BATCH_CHARACTERS, batch_bounds
-from maxent_nlp.data.dataset import Kind
+from maxent_nlp.data.dataset import TaskKind
 from maxent_nlp.encoders.head import EncoderHead
 from maxent_nlp.features.serialize import spec_from_data, spec_to_data
 from maxent_nlp.features.spec import FeatureSpec
@@ -20,28 +20,28 @@ from maxent_nlp.model.fast_path import FastPath, cached_when_compiled
 from maxent_nlp.model.layouts import layout_from_data, layout_to_data
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.model.splitter import Splitter, is_character_level
-from maxent_nlp.objective.chain.decoding import Chain, Lattice
+from maxent_nlp.objective.chain.decoding import ChainDecoder, Lattice
 from maxent_nlp.objective.chain.layout import ChainLayout
-from maxent_nlp.objective.scores import scores
+from maxent_nlp.objective.scores import compute_scores
 from maxent_nlp.runtime import container, kernels
 from maxent_nlp.runtime.arrays import Bools, Floats, Ints
 from maxent_nlp.runtime.parallel import cores, thread_map
-from maxent_nlp.runtime.sparse import Matrix
-from maxent_nlp.runtime.stored import (
-    checked,
+from maxent_nlp.runtime.saved_arrays import (
+    checked_array,
+    checked_strings,
     counts_from_bytes,
     counts_to_bytes,
     from_codes,
     require,
-    strings,
     to_codes,
 )
+from maxent_nlp.runtime.sparse import Matrix
 from maxent_nlp.text.examples import Example, content_of
 from maxent_nlp.text.span_tags import marks_words, parse_tag
 from maxent_nlp.text.tokens import Tokens
 
 Result = TypeVar("Result")
-MOST_SECOND_ORDER_LABELS = 100  # decoding with y[i-2] takes labels³ steps a token
+MAX_SECOND_ORDER_LABELS = 100  # decoding with y[i-2] takes labels³ steps a token
 _BATCH_STATES = 4_000_000  # tokens times states, roughly, in a lattice
 
 
@@ -63,7 +63,7 @@ class TaggingModel:
     encoder_head: EncoderHead | None = None
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> TaskKind:
         return "tagging"
 
     @property
@@ -77,9 +77,9 @@ class TaggingModel:
         return TaggingModel.from_data, (container.unpack(packed, "A tagger"),)
 
     @cached_property
-    def chain(self) -> Chain:
+    def chain(self) -> ChainDecoder:
         """Return the weights in the form that decoding needs."""
-        return Chain(self.layout, self.weights, self.is_markov, self.allowed)
+        return ChainDecoder(self.layout, self.weights, self.is_markov, self.allowed)
 
     @cached_property
     def _splitter(self) -> Splitter:
@@ -108,12 +108,12 @@ class TaggingModel:
         if fixed is not None:
             is_other_tag = fixed[:, None] != np.arange(len(self.classes))
             barred = np.where(fixed[:, None] >= 0, is_other_tag, False if barred is None else barred)
-        return Lattice(self.chain, self.matrix(tokens), tokens.words.starts, barred, self.vector_scores(tokens))
+        return Lattice(self.chain, self.matrix(tokens), tokens.words.starts, barred, self.encoder_scores(tokens))
 
     @cached_when_compiled
     def fast_path(self) -> FastPath | None:
         """Return what scores one sentence in one call, if the model and its templates allow that."""
-        if not self.chain.is_plain or self.encoder_head is not None:
+        if not self.chain.has_fixed_transitions or self.encoder_head is not None:
             return None
         return FastPath.of(self.spec, self.layout.emissions, self.weights)
 
@@ -131,14 +131,14 @@ class TaggingModel:
             words = tokens.raw(0)
         elif fast_path.has_inputs:
             tokens = self.tokens([example])
-        tags = fast_path.score(words, lambda buffers: self.chain.best_of_one(buffers.scores[: len(words)]), tokens)
+        tags = fast_path.score(words, lambda buffers: self.chain.decode_sentence(buffers.scores[: len(words)]), tokens)
         return None if tags is None else [*map(self.classes.__getitem__, tags.tolist())]
 
-    def vector_scores(self, tokens: Tokens) -> list[Floats]:
+    def encoder_scores(self, tokens: Tokens) -> list[Floats]:
         """Return, for each embedding template, what the encoder adds to each token's scores."""
         if self.encoder_head is None:
             return []
-        return self.encoder_head.block_scores(self.spec, _typed_sentences(tokens))
+        return self.encoder_head.embedding_scores(self.spec, _typed_sentences(tokens))
 
     @cached_property
     def _continues_word(self) -> Bools | None:
@@ -152,7 +152,7 @@ class TaggingModel:
         batch_size = min(BATCH_CHARACTERS // 2, _BATCH_STATES // self.chain.n_states)
         batches = batch_bounds(examples, batch_size, cores())
         if len(batches) > 1:
-            kernels.expect(kernels.ALWAYS_COMPILED)
+            kernels.expect_work(kernels.ALWAYS_COMPILED)
         results = thread_map(lambda bounds: read(self.tokens(examples[bounds]), bounds), batches)
         return [result for batch in results for result in batch]
 
@@ -208,8 +208,8 @@ class TaggingModel:
 
     def local_scores(self, tokens: Tokens, tags: Ints) -> Floats:
         """Return each label's score at each token, given that earlier tokens have these tags: (n_tokens, n_labels)."""
-        slots = self.layout.expand(self.matrix(tokens), np.asarray(tags, np.int64), tokens.words.starts)
-        return sum(self.vector_scores(tokens), scores(slots, self.layout.flat, self.weights))
+        slots = self.layout.matrix_over_slots(self.matrix(tokens), np.asarray(tags, np.int64), tokens.words.starts)
+        return sum(self.encoder_scores(tokens), compute_scores(slots, self.layout.flat, self.weights))
 
     def column_weights(self, columns: Ints, previous: int, before_previous: int) -> Floats:
         """Return what a value of 1 in each column adds to each label's score after these tags.
@@ -271,7 +271,7 @@ class TaggingModel:
     @staticmethod
     def from_data(data: dict[str, Any]) -> "TaggingModel":
         """Rebuild a model from what `to_data` gave, and check that its parts fit together."""
-        spec = spec_with_annotator(data["spec"])
+        spec = spec_with_taggers(data["spec"])
         classes = list(data["classes"])
         require(classes and tuple(map(str, classes)) == spec.config.labels and spec.config.tagging, "labels")
         n_labels = len(classes)
@@ -282,35 +282,35 @@ class TaggingModel:
         support = data.get("support")
 
         keys_per_column = (n_labels + 2) ** 2  # each of the two earlier tags is a label, BOS or any tag
-        checked(keys, (np.int64,), below=spec.n_columns * keys_per_column)
+        checked_array(keys, (np.int64,), below=spec.n_columns * keys_per_column)
         require(type(n_plain) is int and n_plain <= spec.n_columns, "slots")
         require((np.diff(keys, prepend=n_plain * keys_per_column - 1) > 0).all(), "slots")
         flat = layout_from_data(data["layout"], n_plain + len(keys), n_labels)
         layout = ChainLayout(flat, keys, spec.n_columns, constant_columns(spec))
-        require(flat.n_dense <= n_plain and (layout.order == 1 or n_labels <= MOST_SECOND_ORDER_LABELS), "slots")
+        require(flat.n_dense <= n_plain and (layout.order == 1 or n_labels <= MAX_SECOND_ORDER_LABELS), "slots")
 
         n_bytes = (flat.n_weights + 7) // 8
-        is_set = np.unpackbits(checked(packed_is_set, (np.uint8,), n_bytes), count=flat.n_weights)
-        weights = np.zeros(flat.n_weights, checked(set_weights, (np.float32, np.float64)).dtype)
+        is_set = np.unpackbits(checked_array(packed_is_set, (np.uint8,), n_bytes), count=flat.n_weights)
+        weights = np.zeros(flat.n_weights, checked_array(set_weights, (np.float32, np.float64)).dtype)
         weights[is_set.view(bool)] = set_weights
-        require((checked(word_counts, (np.int64,), len(words)) > 0).all(), "word counts")
+        require((checked_array(word_counts, (np.int64,), len(words)) > 0).all(), "word counts")
         return TaggingModel(
             spec=spec,
             layout=layout,
             weights=weights,
             classes=classes,
             is_markov=bool(data["is_markov"]),
-            allowed=checked(data["allowed"], (np.bool_,), (n_labels + 1) ** 2).reshape(n_labels + 1, -1),
-            words=dict(zip(strings(words), word_counts.tolist(), strict=True)),
+            allowed=checked_array(data["allowed"], (np.bool_,), (n_labels + 1) ** 2).reshape(n_labels + 1, -1),
+            words=dict(zip(checked_strings(words), word_counts.tolist(), strict=True)),
             training=cast(TrainingReport, dict(data["training"])),
             support=None if support is None else counts_from_bytes(support, spec.n_columns),
             compressed=bool(data.get("compressed")),
-            whole_words=frozenset(strings(data.get("whole_words", []))),
+            whole_words=frozenset(checked_strings(data.get("whole_words", []))),
             encoder_head=EncoderHead.from_data(data.get("vectors"), spec),
         )
 
 
-def spec_with_annotator(data: dict[str, Any]) -> FeatureSpec:
+def spec_with_taggers(data: dict[str, Any]) -> FeatureSpec:
     """Rebuild a stored spec. It may hold a whole tagger as its source of `pos[i]`, and another as its segmenter."""
     annotator, segmenter = (data.get(key) and TaggingModel.from_data(data[key]) for key in ("annotator", "segmenter"))
     require(segmenter is None or segmenter.cuts_words, "segmenter")

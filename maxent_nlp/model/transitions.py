@@ -15,18 +15,18 @@ from maxent_nlp.text.span_tags import marks_spans, parse_tag
 _MAX_VIOLATION_RATE = 0.05  # per span; more means another convention, such as IOB1, and not a few mistakes
 
 
-def count_steps(n_labels: int, shard: Shard) -> Ints:
+def count_transitions(n_labels: int, shard: Shard) -> Ints:
     """Count how often each transition occurs in a shard."""
-    assert shard.sequences is not None
+    assert shard.sentence_starts is not None
     counts = np.zeros((n_labels + 1, n_labels + 1), np.int64)
-    previous, _ = earlier_tags(shard.targets, shard.sequences, n_labels)
+    previous, _ = earlier_tags(shard.targets, shard.sentence_starts, n_labels)
     np.add.at(counts, (previous, shard.targets), 1)
-    final_tags = shard.targets[shard.sequences[1:] - 1]
+    final_tags = shard.targets[shard.sentence_starts[1:] - 1]
     np.add.at(counts, (final_tags, -1), 1)
     return counts
 
 
-def allowed_steps(labels: Sequence[str], counts: Ints) -> Bools:
+def allowed_transitions(labels: Sequence[str], counts: Ints) -> Bools:
     """Return the transitions that the tagging scheme allows, if the counted ones keep to it. Otherwise allow all."""
     n_labels = len(labels)
     everything = np.ones((n_labels + 1, n_labels + 1), bool)

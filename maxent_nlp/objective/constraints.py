@@ -9,7 +9,7 @@ from maxent_nlp.errors import CorpusError
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.penalty import dot
-from maxent_nlp.objective.scores import log_softmax, scores
+from maxent_nlp.objective.scores import compute_scores, log_softmax
 from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.store.shard import Shard
 
@@ -28,7 +28,7 @@ class Constraints:
     total_weight: float
 
 
-def constraints(objective: FlatObjective, weights: Floats) -> Constraints:
+def measure_constraints(objective: FlatObjective, weights: Floats) -> Constraints:
     """Measure the expectations of the data and of the model with these weights. The penalty plays no part."""
     total, empirical = objective.empirical_counts()
     if total <= 0:
@@ -45,5 +45,5 @@ def constraints(objective: FlatObjective, weights: Floats) -> Constraints:
 
 
 def _summed_entropy(layout: WeightLayout, weights: Floats, shard: Shard) -> float:
-    log_p = log_softmax(scores(shard.matrix, layout, weights))
+    log_p = log_softmax(compute_scores(shard.matrix, layout, weights))
     return -dot(shard.weights, (np.exp(log_p) * log_p).sum(axis=1))

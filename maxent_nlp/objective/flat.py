@@ -9,12 +9,12 @@ import numpy as np
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.penalty import Penalty, dot
 from maxent_nlp.objective.preconditioner import Preconditioner
-from maxent_nlp.objective.scores import add_features, log_softmax, scores, softmax
+from maxent_nlp.objective.scores import add_features, compute_scores, log_softmax, softmax
 from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.runtime.parallel import Map, thread_map
 from maxent_nlp.runtime.sparse import Matrix
-from maxent_nlp.store.blocks import by_block
 from maxent_nlp.store.shard import Shard
+from maxent_nlp.store.shard_groups import map_shard_groups
 
 # What a shard adds to a sum: a number, and a matrix with the amount, (n_rows, n_labels), of each row's features.
 Term = tuple[float, Matrix, Floats]
@@ -60,7 +60,7 @@ class FlatObjective:
 
     def _sum(self, term: Callable[..., Term], *arguments: Floats) -> tuple[float, Floats]:
         """Sum `term(layout, shard, *arguments)` over the shards, giving a number and a vector, (n_weights,)."""
-        block_sums = iter(by_block(partial(_block_sum, term, self.layout, arguments), self.map, self.shards))
+        block_sums = iter(map_shard_groups(partial(_block_sum, term, self.layout, arguments), self.map, self.shards))
         total, vector = next(block_sums)
         for number, part in block_sums:
             total += number
@@ -70,7 +70,7 @@ class FlatObjective:
 
 def posterior(layout: WeightLayout, shard: Shard, weights: Floats) -> tuple[float, Floats]:
     """Return a shard's negative log-likelihood, and weight · p(y | x) for each row and label."""
-    log_p = log_softmax(scores(shard.matrix, layout, weights))
+    log_p = log_softmax(compute_scores(shard.matrix, layout, weights))
     loss = -dot(shard.weights, shard.at_targets(log_p))
     return loss, np.exp(log_p) * shard.weights[:, None]
 
@@ -121,8 +121,8 @@ def _observed(layout: WeightLayout, shard: Shard) -> Term:
 
 def _curvature(layout: WeightLayout, shard: Shard, weights: Floats, vector: Floats) -> Term:
     """Return the term of H · vector. In score space, a row's Hessian is diag(p) - ppᵀ."""
-    p = softmax(scores(shard.matrix, layout, weights))
-    change = scores(shard.matrix, layout, vector)
+    p = softmax(compute_scores(shard.matrix, layout, weights))
+    change = compute_scores(shard.matrix, layout, vector)
     change -= (p * change).sum(axis=1, keepdims=True)
     return 0.0, shard.matrix, p * change * shard.weights[:, None]
 

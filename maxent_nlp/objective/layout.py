@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from maxent_nlp.runtime.arrays import Floats, Ints
-from maxent_nlp.runtime.sparse import ranges
+from maxent_nlp.runtime.sparse import concatenate_ranges
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class WeightLayout:
         dense_labels = np.tile(np.arange(self.n_labels), len(dense))
         dense_weights = columns[dense_positions].astype(np.int64) * self.n_labels + dense_labels
         listed_columns = columns[listed] - self.n_dense
-        starts, cells = ranges(self.cell_starts[listed_columns], self.cell_starts[listed_columns + 1])
+        starts, cells = concatenate_ranges(self.cell_starts[listed_columns], self.cell_starts[listed_columns + 1])
         return (
             np.concatenate([dense_positions, listed.repeat(np.diff(starts))]),
             np.concatenate([dense_labels, self.cell_labels[cells]]),

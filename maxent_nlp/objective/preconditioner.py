@@ -9,8 +9,8 @@ import numpy as np
 from maxent_nlp.objective.penalty import Penalty
 from maxent_nlp.runtime.arrays import Bools, Floats, Ints
 from maxent_nlp.runtime.parallel import Map
-from maxent_nlp.store.blocks import column_counts
 from maxent_nlp.store.shard import Shard
+from maxent_nlp.store.shard_groups import column_counts
 
 _TYPICAL_VARIANCE = 0.01  # stands for p(1 - p) near the optimum
 _EXTRA_COLUMNS = 32  # how many columns are decorrelated besides those over half as common as the commonest

@@ -14,7 +14,7 @@ from maxent_nlp.runtime.sparse import Matrix
 _PREFETCH_DISTANCE = 24  # entries
 
 
-def scores(matrix: Matrix, layout: WeightLayout, weights: Floats) -> Floats:
+def compute_scores(matrix: Matrix, layout: WeightLayout, weights: Floats) -> Floats:
     """Return w·f(x, y) for every row and label: float64, (n_rows, n_labels)."""
     out = np.zeros((len(matrix.starts) - 1, layout.n_labels))
     gather(*sparse_arrays(matrix, layout), *layout.split(weights), out, work=len(matrix.columns) * layout.n_labels)

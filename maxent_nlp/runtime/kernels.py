@@ -51,7 +51,7 @@ _registered: set[Callable[..., Any]] = set()  # the inlined functions that numba
 _lock = threading.RLock()
 
 
-def expect(work: int) -> None:
+def expect_work(work: int) -> None:
     """Announce a job of about `work` steps, so that a large one does not begin in the interpreter."""
     global _steps_left
     if work > _steps_left:
@@ -61,7 +61,7 @@ def expect(work: int) -> None:
 def expect_examples(n_examples: int) -> None:
     """Announce a job whose size is known only in examples, so that a large one does not begin in the interpreter."""
     if n_examples > _MAX_INTERPRETED_EXAMPLES:
-        expect(ALWAYS_COMPILED)
+        expect_work(ALWAYS_COMPILED)
 
 
 def expect_small_calls() -> None:
@@ -70,14 +70,14 @@ def expect_small_calls() -> None:
     _small_calls_left = _steps_left = 0
 
 
-def fuses(work: int) -> bool:
+def should_compile_composite(work: int) -> bool:
     """Tell whether a composite with this much work should run compiled. If the call is small, count it."""
     global _small_calls_left
     _small_calls_left -= work < SMALL_WORK
     return work < SMALL_WORK and _small_calls_left < 0 and _steps_left <= 0
 
 
-def interprets(work: int) -> bool:
+def should_interpret(work: int) -> bool:
     """Tell whether this much work should run in the interpreter, and charge it to the interpreter's budget."""
     global _steps_left
     _steps_left -= work + _STEPS_PER_CALL
@@ -118,7 +118,7 @@ class Kernel:
             return self._call_after_cache_failure(arguments)
 
     def _runs_in_python(self, work: int) -> bool:
-        return interprets(work)
+        return should_interpret(work)
 
     def _call_after_cache_failure(self, arguments: tuple[Any, ...]) -> Any:
         """Compile into an emptied cache, which repairs a damaged one, and call. If that fails too, use no cache."""
@@ -163,7 +163,7 @@ class Composite(Kernel):
     """A function that only slices arrays and calls kernels. It is compiled only for many small calls."""
 
     def _runs_in_python(self, work: int) -> bool:
-        return not fuses(work)
+        return not should_compile_composite(work)
 
     def interpreted(self, *arguments: Any) -> Any:
         """Run the function as plain Python. Arrays stay arrays, since each kernel that it calls chooses a route."""

@@ -24,12 +24,12 @@ _budget: ContextVar[int | None] = ContextVar("memory_budget", default=None)
 
 
 def allowed_bytes() -> int:
-    """Return the budget set by `limited_to`, or else what the machine, the container and the process allow."""
+    """Return the budget set by `memory_limit`, or else what the machine, the container and the process allow."""
     return _budget.get() or _system_limit()
 
 
 @contextlib.contextmanager
-def limited_to(size: int | str | None) -> Iterator[None]:
+def memory_limit(size: int | str | None) -> Iterator[None]:
     """Set the memory budget inside a `with` block, in bytes or as text such as '2G'. None leaves it as it is."""
     budget = _budget.get() if size is None else min(parse_size(size), _system_limit())
     token = _budget.set(budget)
@@ -75,7 +75,7 @@ def is_surely_small(paths: Iterable[PathLike]) -> bool:
 
 
 @contextlib.contextmanager
-def collector_at_rest() -> Iterator[None]:
+def garbage_collection_paused() -> Iterator[None]:
     """Turn off Python's cyclic garbage collector inside a `with` block.
 
     Use it where a list is made for each row or token. There the collector would take as long as the work itself.
@@ -89,7 +89,7 @@ def collector_at_rest() -> Iterator[None]:
             gc.enable()
 
 
-def release_freed(is_worth_it: bool = True) -> None:
+def return_memory_to_os(is_worth_it: bool = True) -> None:
     """Ask glibc to return freed memory to the operating system. With another C library this does nothing.
 
     Otherwise the peak memory of one stage of training would stay resident all through the next. This takes a little

@@ -30,15 +30,15 @@ class Stamp:
 
     line: bytes  # a comment in the file's language, with a place for eight hexadecimal digits
 
-    def on(self, content: bytes) -> bytes:
+    def append_to(self, content: bytes) -> bytes:
         """Return the content followed by its stamp."""
         return content + self.line % zlib.crc32(content)
 
     def is_intact(self, file: BinaryIO) -> bool:
         """Tell whether a file is as it was stamped."""
         content = file.read(_MAX_STAMPED_BYTES)
-        stamp_length = len(self.on(b""))
-        return content == self.on(content[:-stamp_length])
+        stamp_length = len(self.append_to(b""))
+        return content == self.append_to(content[:-stamp_length])
 
 
 @dataclass(frozen=True)

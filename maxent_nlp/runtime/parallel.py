@@ -56,16 +56,18 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
             yield pending.popleft().result()
 
 
-def both(first: Callable[[], Result], second: Callable[[], OtherResult], at_once: bool) -> tuple[Result, OtherResult]:
-    """Call two functions and return their results. With `at_once` they run on two threads, and otherwise in turn."""
-    if not at_once:
+def run_both(
+    first: Callable[[], Result], second: Callable[[], OtherResult], concurrently: bool
+) -> tuple[Result, OtherResult]:
+    """Call two functions, on two threads if `concurrently` and otherwise in turn, and return their results."""
+    if not concurrently:
         return first(), second()
     jobs: list[Callable[[], Any]] = [first, second]
     first_result, second_result = thread_map(lambda job: job(), jobs)
     return first_result, second_result
 
 
-class Relay:
+class OrderedStages:
     """An assembly line for the jobs of a `thread_map`, when their stages change shared state.
 
     Jobs are numbered from 0, and all have the same stages. A job enters a stage only after the job before it has

@@ -35,7 +35,7 @@ class Matrix:
 
     def take(self, rows: Ints) -> "Matrix":
         """Return a matrix of these rows, in this order."""
-        starts, entries = ranges(self.starts[rows], self.starts[rows + 1])
+        starts, entries = concatenate_ranges(self.starts[rows], self.starts[rows + 1])
         return Matrix(starts, self.columns[entries], self.values[entries], self.n_columns)
 
     def to_scipy(self) -> "csr_matrix":
@@ -73,7 +73,7 @@ def offsets(lengths: Ints) -> Ints:
     return result
 
 
-def ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
+def concatenate_ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
     """Concatenate the ranges starts[k]:stops[k]. Return the `offsets` of the ranges, and then the indices.
 
     For example, the ranges 5:7 and 2:5 give [0, 2, 5] and [5, 6, 2, 3, 4].
@@ -84,6 +84,6 @@ def ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
     return new_starts, indices
 
 
-def kept_entries(matrix: Matrix, kept: Bools) -> Matrix:
+def filter_entries(matrix: Matrix, kept: Bools) -> Matrix:
     """Return the matrix with only the stored entries that `kept` marks. Its shape stays the same."""
     return Matrix(offsets(kept)[matrix.starts], matrix.columns[kept], matrix.values[kept], matrix.n_columns)

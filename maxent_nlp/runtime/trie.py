@@ -9,7 +9,7 @@ import numpy as np
 
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.runtime.sparse import offsets
-from maxent_nlp.runtime.trie_kernels import HASH_BITS, home, insert_nodes
+from maxent_nlp.runtime.trie_kernels import HASH_BITS, home_slot, insert_nodes
 
 SYMBOL_BITS = 31
 SYMBOL_MASK = (1 << SYMBOL_BITS) - 1
@@ -43,7 +43,7 @@ class Trie:
 
         # Each node is packed with its home slot, so that one sort puts the nodes in order of home slot.
         rank = np.arange(1, self.size)
-        by_home = home(keys[1:] >> SYMBOL_BITS, keys[1:] & SYMBOL_MASK, self.shift) << SYMBOL_BITS | rank
+        by_home = home_slot(keys[1:] >> SYMBOL_BITS, keys[1:] & SYMBOL_MASK, self.shift) << SYMBOL_BITS | rank
         by_home.sort()
         # In that order, a node lands on its home or just after the node before it: slot[k] = max(home[k],
         # slot[k - 1] + 1). So slot[k] - k is the running maximum of home[k] - k.
@@ -66,7 +66,7 @@ class Trie:
         """The last symbol of each node."""
         return self.keys[: self.size] & SYMBOL_MASK
 
-    def absorb(self, parents: Ints, symbols: Ints) -> Ints:
+    def add_nodes(self, parents: Ints, symbols: Ints) -> Ints:
         """Add the nodes of another trie, and return the number that each of them has in this one."""
         max_size = self.size + len(parents)
         if max_size > len(self.keys):
@@ -92,7 +92,7 @@ class Trie:
         return Trie(keys), last_nodes
 
 
-def sequence(keys: Ints, node: int) -> list[int]:
+def sequence_of_node(keys: Ints, node: int) -> list[int]:
     """Return the symbols that lead from the root to a node, given the trie's keys."""
     symbols = []
     while node:
@@ -101,7 +101,7 @@ def sequence(keys: Ints, node: int) -> list[int]:
     return symbols[::-1]
 
 
-def joined(keys: Sequence[Ints], n_spare: int = 0) -> tuple[Trie, Ints]:
+def join_tries(keys: Sequence[Ints], n_spare: int = 0) -> tuple[Trie, Ints]:
     """Join several tries, given by their keys. Return the new trie, and the node that each one's root has become.
 
     They follow node 0 and `n_spare` further nodes, which nothing leads to.

@@ -15,16 +15,16 @@ _KEYS_PER_PARENT = 1 << 31  # a key is parent << trie.SYMBOL_BITS | symbol
 
 
 @inlined
-def home(parent: IntOrInts, symbol: IntOrInts, shift: int) -> IntOrInts:
+def home_slot(parent: IntOrInts, symbol: IntOrInts, shift: int) -> IntOrInts:
     """Return the slot at which the search for this child of `parent` begins."""
     return ((parent * _PARENT_MULTIPLIER + symbol * _SYMBOL_MULTIPLIER) & _HASH_MASK) >> shift
 
 
 @inlined
-def slot_of(keys: Ints, slots: Ints, shift: int, parent: int, symbol: int) -> int:
+def find_slot(keys: Ints, slots: Ints, shift: int, parent: int, symbol: int) -> int:
     """Return the slot that holds this child of `parent`, or the empty slot where it would go."""
     key = parent * _KEYS_PER_PARENT + symbol
-    slot = home(parent, symbol, shift) & INDEX
+    slot = home_slot(parent, symbol, shift) & INDEX
     while slots[slot] != 0 and keys[slots[slot] & INDEX] != key:
         slot += 1
     return slot
@@ -35,7 +35,7 @@ def insert_nodes(keys: Ints, slots: Ints, shift: int, size: int, parents: Ints, 
     """Insert the nodes of another trie, and return the new size. `nodes` receives the number that each has here."""
     for other in range(1, len(parents)):
         parent = nodes[parents[other]]
-        slot = slot_of(keys, slots, shift, parent, symbols[other])
+        slot = find_slot(keys, slots, shift, parent, symbols[other])
         if slots[slot] == 0:
             slots[slot] = size
             keys[size] = parent * _KEYS_PER_PARENT + symbols[other]
@@ -45,7 +45,7 @@ def insert_nodes(keys: Ints, slots: Ints, shift: int, size: int, parents: Ints, 
 
 
 @inlined
-def longest_from(
+def longest_match(
     keys: Ints, slots: Ints, shift: int, lengths: Ints, node: int, symbols: Ints, position: int, stop: int
 ) -> int:
     """Return the node of the longest entry under `node` that symbols[position:stop] begins with, or 0 for none.
@@ -54,14 +54,14 @@ def longest_from(
     """
     longest = 0
     while position < stop and symbols[position & INDEX] >= 0 and node != 0:
-        node = slots[slot_of(keys, slots, shift, node, symbols[position & INDEX])] & INDEX
+        node = slots[find_slot(keys, slots, shift, node, symbols[position & INDEX])] & INDEX
         longest = node if lengths[node] != 0 else longest
         position += 1
     return longest
 
 
 @kernel
-def longest_entries(
+def longest_matches(
     keys: Ints, slots: Ints, shift: int, lengths: Ints, values: Ints, root: int, symbols: Ints, starts: Ints,
     match_lengths: Ints, match_values: Ints,
 ) -> None:  # fmt: skip
@@ -71,5 +71,5 @@ def longest_entries(
     """
     for text in range(len(starts) - 1):
         for position in range(starts[text] & INDEX, starts[text + 1]):
-            node = longest_from(keys, slots, shift, lengths, root, symbols, position, starts[text + 1])
+            node = longest_match(keys, slots, shift, lengths, root, symbols, position, starts[text + 1])
             match_lengths[position], match_values[position] = lengths[node], values[node]

@@ -23,7 +23,7 @@ def from_code_points(codes: Ints) -> str:
     return codecs.utf_32_le_decode(codes.data, "surrogatepass", True)[0]
 
 
-def compose(form: Literal["NFC", "NFKC"], text: str) -> str:
+def normalize_unicode(form: Literal["NFC", "NFKC"], text: str) -> str:
     """Return a text in one of Unicode's composed normal forms, in linear time.
 
     unicodedata sorts a run of combining marks in quadratic time, so a long text is given to it in pieces.

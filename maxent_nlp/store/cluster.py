@@ -21,7 +21,7 @@ from maxent_nlp.errors import TrainingError
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.runtime import progress
 from maxent_nlp.store.parts import PartStore, featurise_part
-from maxent_nlp.store.plan import Plan
+from maxent_nlp.store.plan import MemoryPlan
 from maxent_nlp.store.shard import Shard
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class ShardGroup:
 class RemoteShards:
     """Shards on a cluster. They stand in for `Shards`, but can be read only through `map_groups` or the store."""
 
-    cluster: "Cluster"
+    cluster: "ClusterStore"
     groups: "list[Future[ShardGroup]]"
 
     def __add__(self, later: "RemoteShards") -> "RemoteShards":
@@ -62,12 +62,12 @@ class RemoteShards:
         return self.cluster.results(futures)
 
 
-class Cluster(PartStore):
+class ClusterStore(PartStore):
     """A `Store` whose shards are made and kept on Dask workers. Its methods take and return `RemoteShards`."""
 
     is_remote = True
 
-    def __init__(self, client: Any, folder: Path, plan: Plan) -> None:
+    def __init__(self, client: Any, folder: Path, plan: MemoryPlan) -> None:
         super().__init__(folder, plan)
         self._client: Client = client
         self._uploaded_parts: dict[Path, Future[bytes]] = {}

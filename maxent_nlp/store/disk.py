@@ -23,7 +23,7 @@ from maxent_nlp.store.packing import PackedShard
 from maxent_nlp.store.parts import PartStore, featurise_part
 from maxent_nlp.store.protocol import Shards
 from maxent_nlp.store.shard import Shard
-from maxent_nlp.store.workspace import write, write_json
+from maxent_nlp.store.workspace import write_atomically, write_json
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -31,12 +31,12 @@ Result = TypeVar("Result")
 _SHARDS_PER_TASK = 4  # this many shards take as much memory as the work on one part
 
 
-class OnDisk(PartStore):
+class DiskStore(PartStore):
     """A `Store` that keeps each shard in a file, and holds only as many in memory as its plan allows."""
 
     def map(self, function: Callable[[Shard], Result], shards: Shards) -> Iterable[Result]:
         """Return the function's result for each shard, in order. Each thread reads the shard that it works on."""
-        max_at_once = self._plan.most_tasks * _SHARDS_PER_TASK
+        max_at_once = self._plan.max_tasks * _SHARDS_PER_TASK
         return _bounded_map(lambda n: function(shards[n]), range(len(shards)), max_at_once)
 
     def derive(self, function: Callable[[Shard], Shard], shards: Shards) -> Shards:
@@ -44,7 +44,7 @@ class OnDisk(PartStore):
         return _DerivedShards(function, shards, self._folder / f"values-{os.urandom(6).hex()}")
 
     def map_parts(self, function: Callable[[bytes], Result], paths: Sequence[Path]) -> Iterable[Result]:
-        return _bounded_map(lambda path: function(path.read_bytes()), paths, self._plan.most_tasks)
+        return _bounded_map(lambda path: function(path.read_bytes()), paths, self._plan.max_tasks)
 
     def make_shards(self, spec: FeatureSpec, paths: Sequence[Path], spec_name: str) -> "DiskShards":
         # Work on a copy of the spec. The new words that it sees are then dropped with it, so that the model is the
@@ -53,7 +53,7 @@ class OnDisk(PartStore):
         write_shards = partial(_write_shards_of_part, spec, spec_name)
         shard_paths: list[Path] = []
         with progress.bar("Finding features", len(paths), "parts") as advance:
-            for written in _bounded_map(write_shards, paths, self._plan.most_tasks):
+            for written in _bounded_map(write_shards, paths, self._plan.max_tasks):
                 shard_paths += written
                 advance(1)
         return DiskShards(shard_paths, spec.n_columns)
@@ -102,7 +102,7 @@ class _DerivedShards(Sequence[Shard]):
         shard = self._function(original)
         has_only_new_values = all(map(operator.is_, _arrays_besides_values(shard), _arrays_besides_values(original)))
         if has_only_new_values:
-            write(cached_values, lambda file: np.save(file, shard.matrix.values))
+            write_atomically(cached_values, lambda file: np.save(file, shard.matrix.values))
         return shard
 
 
@@ -127,7 +127,7 @@ def _write_shards_of_part(spec: FeatureSpec, spec_name: str, part: Path) -> list
         names = []
         for number, shard in enumerate(featurise_part(spec, part.read_bytes())):
             name = f"{index.name}.{number}"
-            write(part.with_name(name), partial(_write_shard, shard))
+            write_atomically(part.with_name(name), partial(_write_shard, shard))
             names.append(name)
         write_json(index, names)
     return [part.with_name(name) for name in json.loads(index.read_bytes())]
@@ -139,7 +139,7 @@ def _write_shard(shard: Shard, file: BinaryIO) -> None:
     matrix = stripped.matrix
     for array in matrix.starts, matrix.columns, matrix.values, positions, shard.targets, shard.weights:
         np.save(file, array)
-    optional_arrays = shard.sequences, shard.distributions
+    optional_arrays = shard.sentence_starts, shard.distributions
     np.save(file, np.array([optional is not None for optional in optional_arrays]))
     for optional in optional_arrays:
         if optional is not None:

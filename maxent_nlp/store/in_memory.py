@@ -5,7 +5,8 @@ from typing import TypeVar
 
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.features.extractor import Extractor
-from maxent_nlp.features.spec import FeatureSpec, Growth, fit_transform
+from maxent_nlp.features.fitting import VocabularyGrowth, fit_transform
+from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.runtime.parallel import thread_map
 from maxent_nlp.store.packing import PackedShard, PackedShards
 from maxent_nlp.store.protocol import Shards
@@ -14,14 +15,14 @@ from maxent_nlp.store.shard import Shard
 Result = TypeVar("Result")
 
 
-class InMemory:
+class MemoryStore:
     """A `Store` that keeps its shards in lists, and works on them with threads."""
 
     is_remote = False
     is_in_memory = True
 
     def fit_transform(
-        self, extractor: Extractor, example_sets: Sequence[Dataset], growth: Growth | None = None
+        self, extractor: Extractor, example_sets: Sequence[Dataset], growth: VocabularyGrowth | None = None
     ) -> tuple[FeatureSpec, list[Shards]]:
         """Build the vocabulary of all the sets of examples. Return its spec, and the shards of each set."""
         # The first set gets a shard even if it is empty, as it is for a model of priors alone.

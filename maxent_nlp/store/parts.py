@@ -16,12 +16,13 @@ import numpy as np
 
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.features.extractor import Extractor, ExtractorConfig
+from maxent_nlp.features.fitting import VocabularyGrowth
 from maxent_nlp.features.serialize import spec_from_data, spec_to_data
-from maxent_nlp.features.spec import FeatureSpec, Growth
+from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.features.vocabulary import VocabularyBuilder
 from maxent_nlp.runtime import container, kernels, progress
-from maxent_nlp.runtime.memory import release_freed
-from maxent_nlp.store.plan import MAX_BATCHES_PER_PART, Plan
+from maxent_nlp.runtime.memory import return_memory_to_os
+from maxent_nlp.store.plan import MAX_BATCHES_PER_PART, MemoryPlan
 from maxent_nlp.store.protocol import Shards
 from maxent_nlp.store.shard import Shard
 from maxent_nlp.store.workspace import to_json, write_bytes, write_json
@@ -86,7 +87,7 @@ class PartStore:
     is_remote = False
     is_in_memory = False
 
-    def __init__(self, folder: Path, plan: Plan) -> None:
+    def __init__(self, folder: Path, plan: MemoryPlan) -> None:
         self._folder = folder
         self._plan = plan
         self._file_numbers = itertools.count()
@@ -100,7 +101,7 @@ class PartStore:
         raise NotImplementedError
 
     def fit_transform(
-        self, extractor: Extractor, example_sets: Sequence[PartFiles | Dataset], growth: Growth | None = None
+        self, extractor: Extractor, example_sets: Sequence[PartFiles | Dataset], growth: VocabularyGrowth | None = None
     ) -> tuple[FeatureSpec, list[Shards]]:
         """Build the vocabulary of all the sets of examples. Return its spec, and the shards of each set."""
         assert growth is None, "a model is continued in memory"
@@ -110,7 +111,7 @@ class PartStore:
         if not spec_file.exists():
             all_paths = list(itertools.chain.from_iterable(paths_by_set))
             write_bytes(spec_file, container.pack(spec_to_data(self._build_spec(extractor, all_paths))))
-        release_freed()
+        return_memory_to_os()
         spec = spec_from_data(container.read(spec_file), extractor.config.annotator, extractor.config.segmenter)
         return spec, [self.make_shards(spec, paths, spec_name) for paths in paths_by_set]
 
@@ -140,11 +141,11 @@ class PartStore:
         with progress.bar("Counting features", len(paths), "parts") as advance:
             for part_counts in self.map_parts(partial(count_part, extractor.config), paths):
                 builder.merge(part_counts)
-                if builder.size > plan.most_nodes:
-                    builder = builder.pruned(plan.most_nodes // 2)
-                    release_freed()
+                if builder.size > plan.max_nodes:
+                    builder = builder.pruned(plan.max_nodes // 2)
+                    return_memory_to_os()
                 advance(1)
-        min_count_that_fits = builder.least_support(plan.most_columns)
+        min_count_that_fits = builder.support_threshold(plan.max_columns)
         min_counts = [max(block.template.min_count, min_count_that_fits) for block in extractor.family_blocks]
         vocabulary = builder.freeze(min_counts)[0]
         return FeatureSpec(extractor, vocabulary)
@@ -152,7 +153,7 @@ class PartStore:
 
 def count_part(config: ExtractorConfig, content: bytes) -> VocabularyBuilder:
     """Count the features of one part, given the content of its file."""
-    kernels.expect(kernels.ALWAYS_COMPILED)
+    kernels.expect_work(kernels.ALWAYS_COMPILED)
     extractor = Extractor(config)  # a new one, since a shared tokenizer would keep every part's symbols alive
     builder = VocabularyBuilder(len(extractor.families))
     builder.count(extractor, (batch.examples for batch in _read_part(content)))
@@ -161,7 +162,7 @@ def count_part(config: ExtractorConfig, content: bytes) -> VocabularyBuilder:
 
 def featurise_part(spec: FeatureSpec, content: bytes) -> Iterable[Shard]:
     """Return a shard for each batch of one part, given the content of its file."""
-    kernels.expect(kernels.ALWAYS_COMPILED)
+    kernels.expect_work(kernels.ALWAYS_COMPILED)
     return (Shard.of(batch, spec.transform(spec.tokenize(batch.examples))) for batch in _read_part(content))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
-from maxent_nlp.data.batches import EXAMPLE_OVERHEAD, length_of
+from maxent_nlp.data.batches import EXAMPLE_OVERHEAD, example_length
 from maxent_nlp.text.examples import Example
 
 Item = TypeVar("Item")
@@ -13,14 +13,14 @@ _MIN_PARTS = 8  # so that a corpus of moderate size still keeps several workers 
 
 
 @dataclass(frozen=True)
-class Plan:
+class MemoryPlan:
     """The limits on how much may be in memory at once. Nothing that shapes the model depends on the number of cores."""
 
     shard_characters: int  # a shard ends when it reaches this many characters,
     shard_rows: int  # or this many examples
-    most_nodes: int  # trie nodes in the VocabularyBuilder, while features are counted
-    most_columns: int  # columns in the finished vocabulary
-    most_tasks: int  # parts being worked on at once
+    max_nodes: int  # trie nodes in the VocabularyBuilder, while features are counted
+    max_columns: int  # columns in the finished vocabulary
+    max_tasks: int  # parts being worked on at once
 
     def batches(self, items: Iterable[Item], example_of: Callable[[Item], Example]) -> Iterator[list[Item]]:
         """Cut a stream of items into batches, each of which will be a shard. `example_of` gives an item's example."""
@@ -28,7 +28,7 @@ class Plan:
         characters = 0
         for item in items:
             batch.append(item)
-            characters += length_of(example_of(item)) + EXAMPLE_OVERHEAD
+            characters += example_length(example_of(item)) + EXAMPLE_OVERHEAD
             if characters >= self.shard_characters or len(batch) >= self.shard_rows:
                 yield batch
                 batch = []

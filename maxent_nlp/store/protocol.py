@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol, TypeVar
 
 from maxent_nlp.data.copies import MinHashSignatures
-from maxent_nlp.data.dataset import Dataset, HasClasses, Origin
+from maxent_nlp.data.dataset import CorpusOrigin, Dataset, HasClasses
 from maxent_nlp.features.extractor import Extractor
-from maxent_nlp.features.spec import FeatureSpec, Growth
+from maxent_nlp.features.fitting import VocabularyGrowth
+from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.store.shard import Shard
 
@@ -15,7 +16,7 @@ Result = TypeVar("Result")
 Shards = Sequence[Shard]  # `+` joins two of these that came from one call of `Store.fit_transform`
 
 
-class Part(Protocol):
+class ExampleSet(Protocol):
     """Some examples in the order in which they are trained on: a `Dataset` in memory, or `PartFiles` on disk."""
 
     def head(self) -> Dataset:
@@ -25,7 +26,7 @@ class Part(Protocol):
         """Return the examples that begin within the first `n_rows` rows."""
 
 
-class Data(HasClasses, Protocol):
+class TrainingData(HasClasses, Protocol):
     """A whole corpus before it is split: a `Dataset`, or a `SpilledDataset` if it is too large for memory.
 
     The latter keeps only a few numbers for each example in memory. `Dataset` describes each of these members.
@@ -38,7 +39,7 @@ class Data(HasClasses, Protocol):
     @property
     def lengths(self) -> Ints: ...
     @property
-    def origin(self) -> Origin: ...
+    def origin(self) -> CorpusOrigin: ...
     @property
     def has_given_classes(self) -> bool: ...
     def head(self) -> Dataset: ...
@@ -47,9 +48,9 @@ class Data(HasClasses, Protocol):
     def word_counts(self) -> Counter[str]: ...
     def whole_words(self) -> set[str]: ...
 
-    def sketch(self) -> MinHashSignatures: ...
-    def with_weights(self, weights: Floats) -> "Data": ...
-    def split(self, training: Ints, held_out: Ints) -> tuple[Part, Dataset]: ...
+    def minhash_signatures(self) -> MinHashSignatures: ...
+    def with_weights(self, weights: Floats) -> "TrainingData": ...
+    def split(self, training: Ints, held_out: Ints) -> tuple[ExampleSet, Dataset]: ...
 
 
 class Store(Protocol):
@@ -62,7 +63,7 @@ class Store(Protocol):
     is_in_memory: bool
 
     def fit_transform(
-        self, extractor: Extractor, example_sets: Sequence[Any], growth: Growth | None = None
+        self, extractor: Extractor, example_sets: Sequence[Any], growth: VocabularyGrowth | None = None
     ) -> tuple[FeatureSpec, list[Shards]]:
         """Build the vocabulary of all the sets of examples. Return its spec, and the shards of each set.
 

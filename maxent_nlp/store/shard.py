@@ -16,7 +16,7 @@ class Shard:
     matrix: Matrix  # one row per example, or per token when tagging
     targets: Ints  # int32 label of each row
     weights: Floats  # float64 weight of each row; 0 leaves the row out, which is how a split holds it out
-    sequences: Ints | None = None  # in tagging, each sentence's first row, and then the number of rows
+    sentence_starts: Ints | None = None  # in tagging, each sentence's first row, and then the number of rows
     distributions: Floats | None = None  # (n_rows, n_labels), as in a Dataset; float64 by the time a trainer sees it
 
     @staticmethod
@@ -25,7 +25,7 @@ class Shard:
         return Shard(matrix, data.targets, data.row_weights, data.row_starts, data.distributions)
 
     @staticmethod
-    def soft(matrix: Matrix, distributions: Floats, weights: Floats) -> "Shard":
+    def from_distributions(matrix: Matrix, distributions: Floats, weights: Floats) -> "Shard":
         """Return a shard whose targets are distributions over the labels."""
         likeliest = distributions.argmax(axis=1).astype(np.int32)
         return Shard(matrix, likeliest, weights, distributions=distributions)

@@ -18,15 +18,15 @@ from typing import Any
 import numpy as np
 
 from maxent_nlp.corpus.types import Corpus, Label
-from maxent_nlp.data.batches import length_of
+from maxent_nlp.data.batches import example_length
 from maxent_nlp.data.copies import MinHashSignatures
-from maxent_nlp.data.dataset import Dataset, Kind, Origin
+from maxent_nlp.data.dataset import CorpusOrigin, Dataset, TaskKind
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.runtime import progress
 from maxent_nlp.runtime.arrays import Array, Floats, Ints
 from maxent_nlp.store.parts import PartFiles
-from maxent_nlp.store.plan import Plan
-from maxent_nlp.store.workspace import to_json, write, write_json
+from maxent_nlp.store.plan import MemoryPlan
+from maxent_nlp.store.workspace import to_json, write_atomically, write_json
 
 # One example as JSON: its fingerprint, its label or labels, its index in the corpus, and the example itself.
 _Record = Sequence[Any]
@@ -54,11 +54,11 @@ class SpilledDataset:
     weights: Floats
     strata: Ints
     lengths: Ints
-    plan: Plan | None = None  # it must be set before `split`
+    plan: MemoryPlan | None = None  # it must be set before `split`
     has_given_classes: bool = False
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> TaskKind:
         return self.first_chunk.kind
 
     @property
@@ -66,7 +66,7 @@ class SpilledDataset:
         return self.first_chunk.classes
 
     @property
-    def origin(self) -> Origin:
+    def origin(self) -> CorpusOrigin:
         return self.first_chunk.origin
 
     @property
@@ -91,7 +91,7 @@ class SpilledDataset:
         _, whole_words = json.loads((self.folder / _WORDS_FILE).read_bytes())
         return set(whole_words)
 
-    def sketch(self) -> MinHashSignatures:
+    def minhash_signatures(self) -> MinHashSignatures:
         """Load the signatures by which copies and near-copies among the examples are found."""
         with np.load(self.folder / _ARRAYS_FILE) as arrays:
             return MinHashSignatures(arrays["fingerprints"], arrays["minima"])
@@ -173,7 +173,7 @@ class _CorpusSummary:
 
     def add(self, data: Dataset, signatures: MinHashSignatures) -> None:
         self.n_examples += len(data)
-        self.n_characters += sum(map(length_of, data.examples))
+        self.n_characters += sum(map(example_length, data.examples))
         for label, count in zip(data.classes, data.label_counts().tolist(), strict=True):
             self.label_counts[label] += count
         if data.kind == "tagging":
@@ -190,7 +190,7 @@ class _CorpusSummary:
         arrays: dict[str, Any] = {name: np.concatenate(chunks) for name, chunks in self._arrays.items()}
         _, strata = np.unique(arrays["strata"], return_inverse=True)
         arrays["strata"] = strata.astype(np.int32)
-        write(folder / _ARRAYS_FILE, lambda file: np.savez(file, **arrays))
+        write_atomically(folder / _ARRAYS_FILE, lambda file: np.savez(file, **arrays))
         write_json(folder / _WORDS_FILE, [self._word_counts, sorted(self._whole_words)])
 
 
@@ -208,7 +208,7 @@ def _write_buckets(chunks: Iterable[Corpus], folder: Path) -> tuple[dict[Label, 
     buckets = folder / _BUCKETS_FOLDER
     _make_empty_folder(buckets)
     summary = _CorpusSummary()
-    kinds: set[Kind] = set()
+    kinds: set[TaskKind] = set()
     with progress.bar("Reading", None, "texts") as advance:
         for chunk in chunks:
             # The weights bypass the checks of a whole dataset, since those of one chunk may all be 0.
@@ -217,7 +217,7 @@ def _write_buckets(chunks: Iterable[Corpus], folder: Path) -> tuple[dict[Label, 
             kinds.add(data.kind)
             if len(kinds) > 1:
                 raise CorpusError(f"{chunk.name}: only some texts have several labels. Give --label-separator.")
-            signatures = data.sketch()
+            signatures = data.minhash_signatures()
             indices = range(summary.n_examples, summary.n_examples + len(data))
             records = zip(signatures.fingerprints.tolist(), chunk.labels, indices, data.examples, strict=True)
             _append_to_buckets(records, buckets, depth=1)

@@ -31,7 +31,7 @@ def to_json(data: object) -> bytes:
     return json.dumps(data, ensure_ascii=False, default=str).encode(errors="surrogatepass")
 
 
-def write(path: Path, fill: Callable[[BinaryIO], object]) -> None:
+def write_atomically(path: Path, fill: Callable[[BinaryIO], object]) -> None:
     """Have `fill` write a temporary file, and rename that. So a file that exists is complete, even after a kill."""
     unfinished = path.with_name(path.name + ".tmp")
     with open(unfinished, "wb") as file:
@@ -41,7 +41,7 @@ def write(path: Path, fill: Callable[[BinaryIO], object]) -> None:
 
 def write_bytes(path: Path, content: bytes) -> None:
     """Write bytes to a file, atomically."""
-    write(path, lambda file: file.write(content))
+    write_atomically(path, lambda file: file.write(content))
 
 
 def write_json(path: Path, data: object) -> None:

@@ -10,7 +10,7 @@ from maxent_nlp.corpus.column_names import CONLLU_COLUMNS
 from maxent_nlp.corpus.labels import same_label
 from maxent_nlp.errors import TemplateError, did_you_mean
 from maxent_nlp.templates import tree
-from maxent_nlp.templates.messages import ExpressionError, listing, raise_together
+from maxent_nlp.templates.messages import ExpressionError, join_names, raise_together
 from maxent_nlp.templates.render import quote, yaml_quote
 from maxent_nlp.templates.schema import Template, TemplateFile
 from maxent_nlp.templates.tree import Compare, Edge, Field, In, Items, Label, Ngrams, Node, Slice, Text, Token
@@ -159,7 +159,7 @@ class _Binder:
         if name in self.computed_values or name in self.token_columns or name in self.file.columns:
             raise _UnavailableError(node.span, f"'{name}' needs a position", f"Write {name}[i].")
         hint = did_you_mean(name, [*self.fields, "text", "words", *self.file.lexicons])
-        hint += f" Its columns are: {listing(list(self.fields))}. To mean the word itself, write {quote(name)}."
+        hint += f" Its columns are: {join_names(list(self.fields))}. To mean the word itself, write {quote(name)}."
         raise _UnavailableError(node.span, f"the corpus has no column '{name}'", hint)
 
     def resolve_token_value(self, node: Token | Slice | Ngrams) -> str:
@@ -192,7 +192,7 @@ class _Binder:
             raise _UnavailableError(node.span, "the corpus has no part-of-speech column", hint)
         if name not in self.computed_values:
             present = list(self.token_columns)
-            hint = f"{did_you_mean(name, present)} Its token columns are: {listing(present)}."
+            hint = f"{did_you_mean(name, present)} Its token columns are: {join_names(present)}."
             raise _UnavailableError(node.span, f"the corpus has no token column '{name}'", hint)
         return name
 
@@ -235,7 +235,7 @@ def _label_alias(file: TemplateFile, name: str) -> str | None:
 
 
 def _unknown_label_hint(name: str, labels: list[str]) -> str:
-    hint = f"{did_you_mean(name, labels)} Its labels are: {listing(labels)}."
+    hint = f"{did_you_mean(name, labels)} Its labels are: {join_names(labels)}."
     if labels:
         key, example = (text if text.lstrip("+-").isalnum() else yaml_quote(text) for text in (name, labels[0]))
         hint += f" If '{name}' stands for one of them, add a line such as\n    labels: {{{key}: {example}}}"

@@ -12,7 +12,7 @@ from maxent_nlp.errors import did_you_mean
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.functions import check_call
 from maxent_nlp.templates.kinds import LITERALS, Checked, as_number, as_text, fixed_length, require_kind
-from maxent_nlp.templates.messages import ExpressionError, listing
+from maxent_nlp.templates.messages import ExpressionError, join_names
 from maxent_nlp.templates.parser import Name
 from maxent_nlp.templates.tree import Call, Edge, Field, Items, Label, Node, Number, Slice, Span, Text, Token, Truth
 
@@ -88,7 +88,7 @@ class Checker:
         """Return the lexicon that a bare name refers to."""
         if node.name not in self.lexicons:
             known = sorted(self.lexicons)
-            hint = f"{did_you_mean(node.name, known)} The lexicons are: {listing(known)}."
+            hint = f"{did_you_mean(node.name, known)} The lexicons are: {join_names(known)}."
             raise ExpressionError(node.span, f"unknown lexicon '{node.name}'", hint)
         return tree.Lexicon(node.name, span=node.span)
 
@@ -99,7 +99,7 @@ class Checker:
         if re.fullmatch("col(0|[1-9][0-9]{0,2})", name):
             return "text"
         known = list(self.token_kinds)
-        hint = f"{did_you_mean(name, known)} Token values: {listing(known)}. Name a file's own under 'columns:'."
+        hint = f"{did_you_mean(name, known)} Token values: {join_names(known)}. Name a file's own under 'columns:'."
         raise ExpressionError(span, f"unknown token value '{name}'", hint)
 
     def _require_single(self, value: Checked) -> None:
@@ -126,8 +126,8 @@ class Checker:
 
     def _check_indexed(self, node: Token | Slice) -> Checked:
         if node.name == "y":
-            if isinstance(node, Token) and node.at.relative and -2 <= node.at.offset <= 0:
-                return Checked(Label(back=-node.at.offset, span=node.span), "text")
+            if isinstance(node, Token) and node.position.relative and -2 <= node.position.offset <= 0:
+                return Checked(Label(back=-node.position.offset, span=node.span), "text")
             raise ExpressionError(node.span, "a feature cannot see this tag", "It can see y, y[i-1] and y[i-2].")
         length = fixed_length(node) if isinstance(node, Slice) else None
         if length is not None and length <= 0:

@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 from maxent_nlp.errors import did_you_mean
 from maxent_nlp.templates.kinds import LITERALS, Checked, as_number, as_text, require_kind, slice_extent
 from maxent_nlp.templates.limits import MAX_NGRAM, MAX_OFFSET, MAX_REGEX_REPEATS
-from maxent_nlp.templates.messages import ExpressionError, listing
+from maxent_nlp.templates.messages import ExpressionError, join_names
 from maxent_nlp.templates.parser import Name
 from maxent_nlp.templates.tree import Call, Items, Ngrams, Node, Number, Slice, Span, Text, Token, walk
 
@@ -102,7 +102,7 @@ def check_ngrams(checker: ArgumentChecker, call: Call) -> Ngrams:
 def _check_signature(call: Call) -> _Signature:
     """Check that the function exists and is given the right number of arguments, and return its signature."""
     if call.name not in _SIGNATURES:
-        hint = f"{did_you_mean(call.name, _SIGNATURES)} The functions are: {listing(list(_SIGNATURES))}."
+        hint = f"{did_you_mean(call.name, _SIGNATURES)} The functions are: {join_names(list(_SIGNATURES))}."
         hint += " A token value takes square brackets, as in word[i]."
         name_span = call.span[0], call.span[0] + len(call.name)
         raise ExpressionError(name_span, f"unknown function '{call.name}'", hint)

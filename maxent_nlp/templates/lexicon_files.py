@@ -10,15 +10,16 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from maxent_nlp.corpus.column_names import column_index
+from maxent_nlp.corpus.formats import Format
 from maxent_nlp.corpus.reading.tables import table_rows
-from maxent_nlp.corpus.schema import Format, Schema
+from maxent_nlp.corpus.schema import Schema
 from maxent_nlp.corpus.sniffing.formats import SUFFIXES
 from maxent_nlp.corpus.sniffing.sheets import choose_sheet
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.types import excerpt
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.templates import reading
-from maxent_nlp.templates.messages import listing
+from maxent_nlp.templates.messages import join_names
 from maxent_nlp.text.values import read_number
 
 Entries = dict[str, float | None]  # a word or phrase → its score, if it has one
@@ -181,7 +182,7 @@ def _filter_rows(rows: _Rows, column: int, values: Sequence[str], description: s
     kept = [row for row in rows if row[column] in values or (numbers and read_number(row[column]) in numbers)]
     if not kept:
         present = list(dict.fromkeys(excerpt(row[column]) for row in rows))
-        raise CorpusError(f"{description} has no row with {' or '.join(values)}. It holds: {listing(present)}")
+        raise CorpusError(f"{description} has no row with {' or '.join(values)}. It holds: {join_names(present)}")
     return kept
 
 

@@ -17,7 +17,7 @@ from maxent_nlp.templates.document import Document, YamlNode, read_data, read_ya
 from maxent_nlp.templates.feature_list import read_feature
 from maxent_nlp.templates.lexicons import edit_lexicons
 from maxent_nlp.templates.limits import MAX_EXTENDS_DEPTH, MAX_FILE_LENGTH
-from maxent_nlp.templates.messages import ExpressionError, listing, raise_together
+from maxent_nlp.templates.messages import ExpressionError, join_names, raise_together
 from maxent_nlp.templates.schema import SEGMENTERS, Settings, Template, TemplateFile
 from maxent_nlp.templates.tokenizer import without_comment
 from maxent_nlp.text.values import token_value_kinds
@@ -78,7 +78,7 @@ def _built_in_hint(name: str) -> str:
     """Return a hint that lists the presets, unless a file of this name exists."""
     if os.path.exists(name):
         return ""
-    return f"{did_you_mean(name, built_in_names())} The built-in templates are: {listing(built_in_names())}.".strip()
+    return f"{did_you_mean(name, built_in_names())} The built-in templates are: {join_names(built_in_names())}.".strip()
 
 
 @dataclass
@@ -171,7 +171,9 @@ class _Builder:
             if name in self.templates:
                 del self.templates[name]
             elif name is not None:
-                hint = f"{did_you_mean(name, self.templates)} The inherited ones are: {listing(list(self.templates))}."
+                hint = (
+                    f"{did_you_mean(name, self.templates)} The inherited ones are: {join_names(list(self.templates))}."
+                )
                 document.report(node, f"there is no feature '{name}' to drop", hint)
 
     def add_features(self, document: Document, section: YamlNode, built_in: bool) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from maxent_nlp.errors import TemplateError
 from maxent_nlp.templates.limits import MAX_FAULTS_SHOWN
-from maxent_nlp.templates.schema import Origin, Template
+from maxent_nlp.templates.schema import SourceLocation, Template
 from maxent_nlp.templates.tree import NO_SPAN, Node, Span
 
 _CONTEXT_LENGTH = 70  # characters shown on each side of a fault
@@ -22,10 +22,10 @@ class ExpressionError(TemplateError):
 
     def message_in(self, template: Template) -> str:
         """Return the full message, given the template whose expression is at fault."""
-        return fault(template, Node(span=self.span), self.cause, self.hint)
+        return fault_message(template, Node(span=self.span), self.cause, self.hint)
 
 
-def fault(template: Template, node: Node | None, cause: str, hint: str = "") -> str:
+def fault_message(template: Template, node: Node | None, cause: str, hint: str = "") -> str:
     """Return the message for a fault at `node`. With no node, it points at the whole template."""
     whole_template = 0, len(template.source)
     span = whole_template if node is None or node.span == NO_SPAN else node.span
@@ -34,7 +34,7 @@ def fault(template: Template, node: Node | None, cause: str, hint: str = "") -> 
     return point_at(template.origin, template.source, span, cause, hint)
 
 
-def point_at(origin: Origin, text: str, span: Span, cause: str, hint: str = "") -> str:
+def point_at(origin: SourceLocation, text: str, span: Span, cause: str, hint: str = "") -> str:
     """Return the message for a fault at a span of `text`, which begins at `origin` in its file."""
     line_start = text.rfind("\n", 0, span[0]) + 1
     line = text[line_start:].partition("\n")[0]
@@ -72,10 +72,10 @@ def raise_together(faults: Sequence[str]) -> None:
         raise TemplateError("\n\n".join(shown))
 
 
-def listing(names: Sequence[str], most: int = 30) -> str:
+def join_names(names: Sequence[str], limit: int = 30) -> str:
     """Join names with commas for a message. A long list is cut short, and its length is given."""
-    joined = ", ".join(names[:most]) or "none"
-    return f"{joined}, … ({len(names)} in all)" if len(names) > most else joined
+    joined = ", ".join(names[:limit]) or "none"
+    return f"{joined}, … ({len(names)} in all)" if len(names) > limit else joined
 
 
 def display_width(text: str) -> int:

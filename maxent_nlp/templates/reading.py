@@ -10,11 +10,11 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast, get_args, get_origin
 
-from maxent_nlp.corpus.decoding import text_blocks, tidied
+from maxent_nlp.corpus.decoding import normalize_line_ends, text_blocks
 from maxent_nlp.errors import CorpusError, did_you_mean
 from maxent_nlp.templates.document import Document, YamlNode
 from maxent_nlp.templates.limits import MAX_FILE_LENGTH, MAX_NUMBER
-from maxent_nlp.templates.messages import listing
+from maxent_nlp.templates.messages import join_names
 
 Content = TypeVar("Content")
 
@@ -49,7 +49,7 @@ def pairs(
         if key in seen:
             document.report(key_node, f"duplicate key '{key}'", f"It first appears on line {seen[key].line + 1}.")
         elif known_keys is not None and key not in known_keys:
-            hint = f"{did_you_mean(key.lower(), known_keys)} The keys here are: {listing(list(known_keys))}."
+            hint = f"{did_you_mean(key.lower(), known_keys)} The keys here are: {join_names(list(known_keys))}."
             document.report(key_node, f"unknown key '{key}'", hint)
         else:
             seen[key] = key_node
@@ -186,7 +186,7 @@ def read_file(path: Path) -> str:
     blocks = []
     length = 0
     for block in text_blocks(path):
-        blocks.append(tidied(block))
+        blocks.append(normalize_line_ends(block))
         length += len(block)
         if length > MAX_FILE_LENGTH:
             raise CorpusError(f"{path} is longer than the limit of {MAX_FILE_LENGTH:,} characters")

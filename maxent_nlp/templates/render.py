@@ -31,10 +31,10 @@ def _single_quoted(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def _nested(node: Node, least_precedence: int) -> str:
+def _nested(node: Node, min_precedence: int) -> str:
     """Return the node's source, in parentheses if it binds less tightly than its place requires."""
     source, precedence = _render(node)
-    return source if precedence >= least_precedence else f"({source})"
+    return source if precedence >= min_precedence else f"({source})"
 
 
 def _render(node: Node) -> tuple[str, int]:

@@ -1,6 +1,6 @@
 """What a loaded template file holds, after `extends`, `drop` and lexicon edits.
 
-The field names of `Origin`, `Template` and `Settings` are keys in model files (see `serialize`).
+The field names of `SourceLocation`, `Template` and `Settings` are keys in model files (see `serialize`).
 """
 
 from collections.abc import Iterator, Mapping
@@ -11,11 +11,11 @@ from typing import Any, Literal
 from maxent_nlp.templates.tree import Field, Lexicon, Node, Slice, Token, walk
 
 SEGMENTERS = "rjieba", "jieba", "hanzi", "char", "whitespace"
-OPINIONS = "positive_words", "negative_words"  # the lexicons from which a token's `valence` is computed
+OPINION_LEXICONS = "positive_words", "negative_words"  # the lexicons from which a token's `valence` is computed
 
 
 @dataclass(frozen=True)
-class Origin:
+class SourceLocation:
     """The place in a file of an expression's first character. Lines and columns count from 1."""
 
     file: str = "<template>"
@@ -43,7 +43,7 @@ class Template:
     sign: Literal["positive", "negative"] | None = None  # the side of zero on which the weight must stay
     fires_on: tuple[str, ...] = ()  # texts on which the condition must hold
     not_on: tuple[str, ...] = ()  # texts on which it must not hold
-    origin: Origin = field(default=Origin(), compare=False)
+    origin: SourceLocation = field(default=SourceLocation(), compare=False)
     built_in: bool = False  # comes from a preset
 
     @property
@@ -58,7 +58,7 @@ class Template:
         """Return the names of the lexicons whose entries the template looks for."""
         names = {node.name for node in self.nodes() if isinstance(node, Lexicon)}
         if any(isinstance(node, Token | Slice) and node.name == "valence" for node in self.nodes()):
-            names.update(OPINIONS)
+            names.update(OPINION_LEXICONS)
         return names
 
     @cached_property
@@ -103,11 +103,11 @@ class TemplateFile:
         """Return the columns of an example, other than its text, that the templates read."""
         return list(self._fields)
 
-    def paths(self) -> list[str | None]:
+    def input_paths(self) -> list[str | None]:
         """Return the paths of all files that these templates depend on. Some items may be None or built-in names."""
         return [*self.sources, self.settings.pos, self.settings.segmenter, self.settings.encoder]
 
-    def reading(self) -> dict[str, Any]:
+    def corpus_options(self) -> dict[str, Any]:
         """Return the keyword arguments that `read_corpus` needs to read a corpus for these templates."""
         return {"fields": self.fields(), "columns": self.columns, "target": self.settings.target}
 

@@ -33,17 +33,17 @@ EMOJI = 1 << 14
 MARKUP = 1 << 15  # may begin an entity, a tag, an address, an emoticon, mojibake or a joined emoji
 HAN = 1 << 16  # a Chinese character, which has none of the bits above
 _REGISTERED = 1 << 17  # makes the kind of every registered character differ from 0
-UNREGISTERED = 1 << 18  # never in KINDS: `survey` reports it for a character whose kind is still 0
+UNREGISTERED = 1 << 18  # never in KINDS: `union_of_kinds` reports it for a character whose kind is still 0
 
 LOWER_CASE_BIT = 32  # `code | LOWER_CASE_BIT` is the lower case of a LATIN letter
-FORM_BITS = 21  # the bits that one code point takes in `FORMS`
-LONGEST_FORM = 3  # the code points that fit in one entry of `FORMS`
+FORM_BITS = 21  # the bits that one code point takes in `NORMAL_FORMS`
+LONGEST_FORM = 3  # the code points that fit in one entry of `NORMAL_FORMS`
 
 _N_CODE_POINTS = 0x110000
 KINDS = np.zeros(_N_CODE_POINTS, np.int32)
 # The character's normal form: its code points, each plus 1, packed from the lowest bits up.
 # The entry is 0 if the form is empty, is too long, or depends on the neighbouring characters.
-FORMS = np.zeros(_N_CODE_POINTS, np.int64)
+NORMAL_FORMS = np.zeros(_N_CODE_POINTS, np.int64)
 # The one character that jieba is shown in its place. That is a comma for any character that jieba cannot take.
 FOLDED = np.zeros(_N_CODE_POINTS, np.int32)
 
@@ -61,7 +61,7 @@ def register_characters(text: str) -> tuple[Ints, bool]:
     codes = code_points(text)
     if text.isascii():
         return codes, False
-    text_kinds = survey(codes, KINDS, work=2 * len(codes))
+    text_kinds = union_of_kinds(codes, KINDS, work=2 * len(codes))
     if text_kinds & UNREGISTERED:
         new_codes = codes[KINDS.take(codes) == 0]
         for code in set(new_codes.tolist()):
@@ -70,7 +70,7 @@ def register_characters(text: str) -> tuple[Ints, bool]:
 
 
 @kernel
-def survey(codes: Ints, kinds: Ints) -> int:
+def union_of_kinds(codes: Ints, kinds: Ints) -> int:
     """Return the union of the characters' kinds. It includes UNREGISTERED if one is not yet in the tables."""
     union = 0
     for code in codes:
@@ -86,7 +86,7 @@ def _register(code: int) -> int:
     form = normalize_text(character)
     needs_context = character == "著" if is_chinese else _depends_on_neighbours(character)
     if len(form) <= LONGEST_FORM and not needs_context:
-        FORMS[code] = sum((ord(part) + 1) << (FORM_BITS * n) for n, part in enumerate(form))
+        NORMAL_FORMS[code] = sum((ord(part) + 1) << (FORM_BITS * n) for n, part in enumerate(form))
     is_unfit_for_jieba = code == 0 or code in _SURROGATES or character.isspace()
     FOLDED[code] = ord("," if is_unfit_for_jieba else fold(character))
     kind = _REGISTERED | (HAN if is_chinese else _kind(character, form))

@@ -30,7 +30,7 @@ _FUNCTION_WORD_LEXICONS = "stop_words", "negation_bridges", "negation_stops", "o
 _UNAMBIGUOUS_OPINIONS = "好差坏慢贵脏烂"  # other opinions of one character also end names and nouns, as 省 does
 _LONGEST_FUSED_WORD = 8
 _LONGEST_SHORT_WORD = 2
-_MOST_CACHED_WORDS = 400_000  # past this, the cache is emptied
+_MAX_CACHED_WORDS = 400_000  # past this, the cache is emptied
 _BOUNDARY, _INSIDE_WORD, _INSIDE_UNKNOWN_WORD = map(chr, (BOUNDARY, INSIDE_WORD, INSIDE_UNKNOWN_WORD))
 
 
@@ -102,7 +102,7 @@ class _WordMarks(dict[str, str]):
         self._opinions = opinions
 
     def __missing__(self, word: str) -> str:
-        if len(self) > _MOST_CACHED_WORDS:
+        if len(self) > _MAX_CACHED_WORDS:
             self.clear()
         inside = _INSIDE_WORD if self._has_word(word) else _INSIDE_UNKNOWN_WORD
         marks = _BOUNDARY.ljust(len(word), inside)

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from itertools import filterfalse, product
 from typing import TYPE_CHECKING
 
-from maxent_nlp.runtime.unicode import compose
+from maxent_nlp.runtime.unicode import normalize_unicode
 from maxent_nlp.text.word_lists import known_english
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ _INVISIBLE = re.compile("\u200d[♀♂]|[\xad\u200b-\u200f\u2060\ufe0e\ufe0f\ufe
 _STRETCH = re.compile(r"([a-z])\1\1+")  # one letter three times or more
 _STRETCHED_WORD = re.compile(r"(?<![a-z])[a-z]*?([a-z])\1\1[a-z]*")
 _NOT_STRETCHED = re.compile("[ivxlc]+|ieee")  # words that really have a letter three times, such as Roman numerals
-_MOST_STRETCHES = 4  # that are tried both ways in one word; each doubles the number of candidates
+_MAX_STRETCHES = 4  # that are tried both ways in one word; each doubles the number of candidates
 _FEW_TEXTS = 100
 
 
@@ -97,7 +97,7 @@ def normalize_text(text: str) -> str:
     if text.isascii():
         return unstretch(text.lower())
     visible = _INVISIBLE.sub("", text).replace("´", "'")  # NFKC would turn ´ into a space and an accent
-    lowered = compose("NFKC", visible).lower()
+    lowered = normalize_unicode("NFKC", visible).lower()
     return unstretch(simplify_zhe(lowered)).translate(_FOLDING)
 
 
@@ -114,7 +114,7 @@ def _unstretch_word(word: str) -> str:
     if len(parts) == 1 or len(set(word)) == 1 or _NOT_STRETCHED.fullmatch(word):
         return word
     choices = [[part] for part in parts]
-    for letter_choices in choices[1 : 2 * _MOST_STRETCHES : 2]:
+    for letter_choices in choices[1 : 2 * _MAX_STRETCHES : 2]:
         letter_choices.append(2 * letter_choices[0])
     candidates = ["".join(chosen) for chosen in product(*choices)]
     known = [candidate for candidate in candidates if candidate in known_english()]

@@ -9,11 +9,11 @@ import numpy as np
 
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.runtime.kernels import kernel
-from maxent_nlp.runtime.trie import SYMBOL_BITS, joined
-from maxent_nlp.runtime.trie_kernels import longest_entries
-from maxent_nlp.text.strings import Strings
+from maxent_nlp.runtime.trie import SYMBOL_BITS, join_tries
+from maxent_nlp.runtime.trie_kernels import longest_matches
+from maxent_nlp.text.strings import StringTable
 
-_PLACES = Strings(["O", "S", "B", "I", "E"])
+_PLACES = StringTable(["O", "S", "B", "I", "E"])
 _BOS, _EOS, _OUTSIDE, _SINGLE, _BEGIN, _INSIDE, _END = range(7)  # the ids in that table
 _ROOT_KEY = -1
 
@@ -57,19 +57,19 @@ class Phrases:
 
     @cached_property
     def tables(self) -> tuple[Ints, Ints, int, Ints, Ints]:
-        """Return the first arguments of `longest_entries`: the trie, and each node's phrase length and value."""
-        trie = joined(self._keys)[0]
+        """Return the first arguments of `longest_matches`: the trie, and each node's phrase length and value."""
+        trie = join_tries(self._keys)[0]
         return trie.keys, trie.slots, trie.shift, np.concatenate(self._lengths), np.concatenate(self._values)
 
-    def lengths(self, root: int, symbols: Ints, text_starts: Ints) -> Ints:
+    def match_lengths(self, root: int, symbols: Ints, text_starts: Ints) -> Ints:
         """Return the length of the longest phrase that begins at each position, or 0. No phrase spans two texts."""
         lengths, values = np.zeros((2, len(symbols)), np.int64)
         symbols = symbols.astype(np.int64)
-        longest_entries(*self.tables, root, symbols, text_starts, lengths, values, work=8 * len(symbols))
+        longest_matches(*self.tables, root, symbols, text_starts, lengths, values, work=8 * len(symbols))
         return lengths
 
 
-def places_in_matches(match_lengths: Ints) -> tuple[Strings, Ints]:
+def places_in_matches(match_lengths: Ints) -> tuple[StringTable, Ints]:
     """Return each token's place in the phrase that covers it, as a table of strings and an id for each token.
 
     The place is B, I or E in a phrase of several tokens, S in a phrase of one, and O outside. The leftmost phrase wins.

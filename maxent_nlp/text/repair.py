@@ -48,15 +48,15 @@ _BROKEN_APOSTROPHE_HINT = re.compile(
 _ESCAPED_BREAK = r"(?:\\r)?\\n(?=[A-Z\s\\]|$)|(?<=[.!?,\s])\\n"  # a line break typed as backslash and n
 _INVISIBLE = "[\xad\u200b\u200e\u200f\u2060\ufeff]+|(?<=[A-Za-z])[\u200c\u200d]+"
 _LONGEST_MEAN_WORD = 3.0  # characters. In unsegmented Chinese, whole clauses stand between the spaces
-_LEAST_SPACED_SHARE = 0.8  # of the runs of Chinese characters in segmented text, more than this end at a space
+_MIN_SPACED_SHARE = 0.8  # of the runs of Chinese characters in segmented text, more than this end at a space
 _SEGMENTED_SPACE_LENGTH = 3  # a segmenter turns one space of the original text into three
-_LEAST_KNOWN_PART = 4  # letters of a known word at the start of a hashtag, so that `bad` is not found in #badminton
+_MIN_KNOWN_PART = 4  # letters of a known word at the start of a hashtag, so that `bad` is not found in #badminton
 _ZHE, _DOT, _NEWLINE, _BACKTICK, _N, _T, _W = map(ord, "著.\n`ntw")
 
 _compiled = functools.cache(re.compile)  # patterns are compiled on first use, since most commands need few of them
 
 
-def repaired(text: str) -> str:
+def repair_text(text: str) -> str:
     """Return the text after every step of repair."""
     for is_needed, pattern, replace in _STEPS:
         if is_needed(text):
@@ -124,7 +124,7 @@ def _separate_known_words(letters: str) -> str:
     if len(word) in splits and any(len(part) > 2 for part in splits[len(word)]):  # two-letter words fit by chance
         return " ".join(splits[len(word)])
     for stop in reversed(splits):
-        if 0 < stop < len(word) - 2 and len(splits[stop][-1]) >= _LEAST_KNOWN_PART:
+        if 0 < stop < len(word) - 2 and len(splits[stop][-1]) >= _MIN_KNOWN_PART:
             return " ".join([*splits[stop], word[stop:]])
     return letters
 
@@ -152,7 +152,7 @@ def _is_segmented(text: str) -> bool:
     if not re.search(f"{HAN_CLASS}[ \u3000]+(?:{HAN_CLASS}|[，。！？])", text):
         return False
     n_spaced_runs = len(re.findall(f"{HAN_CLASS}(?=[ \u3000]|$)", text))
-    return n_spaced_runs > _LEAST_SPACED_SHARE * len(runs)
+    return n_spaced_runs > _MIN_SPACED_SHARE * len(runs)
 
 
 def _restore_gap(gap: re.Match[str]) -> str:

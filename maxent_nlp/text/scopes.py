@@ -48,10 +48,10 @@ ROLES = {
 # A set phrase may have a gap: `cannot … enough`. Closing part n then has the further role bit FIRST_CLOSING + n,
 # and the opening parts that it closes have the bit FIRST_OPENING + n.
 GAP = "…"
-MOST_CLOSINGS = 24
+MAX_CLOSINGS = 24
 FIRST_OPENING = 10
-FIRST_CLOSING = FIRST_OPENING + MOST_CLOSINGS
-_CLOSINGS_MASK = (1 << MOST_CLOSINGS) - 1
+FIRST_CLOSING = FIRST_OPENING + MAX_CLOSINGS
+_CLOSINGS_MASK = (1 << MAX_CLOSINGS) - 1
 _LONGEST_GAP = 8  # tokens
 
 # How many words a negator reaches, not counting bridges and degree words.
@@ -68,8 +68,8 @@ def gapped_parts(set_phrases: Sequence[str]) -> list[tuple[Sequence[str], int]]:
         if gap and opening.strip() and closing.strip():
             openings_by_closing[closing.strip()].append(opening.strip())
     n_closings = len(openings_by_closing)
-    if n_closings > MOST_CLOSINGS:
-        raise TemplateError(f"'set_phrases' has {n_closings} endings after '{GAP}'; the limit is {MOST_CLOSINGS}.")
+    if n_closings > MAX_CLOSINGS:
+        raise TemplateError(f"'set_phrases' has {n_closings} endings after '{GAP}'; the limit is {MAX_CLOSINGS}.")
     parts: list[tuple[Sequence[str], int]] = []
     for n, (closing, openings) in enumerate(openings_by_closing.items()):
         parts.append((openings, 1 << (FIRST_OPENING + n)))
@@ -78,7 +78,7 @@ def gapped_parts(set_phrases: Sequence[str]) -> list[tuple[Sequence[str], int]]:
 
 
 @kernel
-def scan(
+def write_scopes(
     text_starts: Ints, codes: Ints, starts: Ints, stops: Ints, kinds: Ints, entry_lengths: Ints, entry_roles: Ints,
     clauses: Floats, negated: Ints, after_contrast: Ints, valences: Ints, degrees: Ints,
 ) -> None:  # fmt: skip

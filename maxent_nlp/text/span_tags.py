@@ -38,7 +38,7 @@ def has_prefixes(tags: Iterable[object]) -> bool:
     return any(span_type for _, span_type in filter(None, map(parse_tag, tags)))
 
 
-def finds_entities(labels: Sequence[object]) -> bool:
+def marks_entities(labels: Sequence[object]) -> bool:
     """Tell whether these labels mark spans that leave some tokens outside, as entities do: one of them is O."""
     return marks_spans(labels) and not marks_words(labels)
 

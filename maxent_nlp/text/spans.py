@@ -8,7 +8,7 @@ import numpy as np
 
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.runtime.kernels import kernel
-from maxent_nlp.runtime.sparse import offsets, ranges
+from maxent_nlp.runtime.sparse import concatenate_ranges, offsets
 from maxent_nlp.runtime.unicode import code_points, from_code_points
 
 _MISSING = -1
@@ -33,7 +33,7 @@ class Spans(NamedTuple):
 
     def strings(self) -> list[str]:
         """Return the spans as Python strings. If any may be missing, use `values`."""
-        bounds, positions = ranges(self.starts, self.stops)
+        bounds, positions = concatenate_ranges(self.starts, self.stops)
         text = from_code_points(self.codes.take(positions))
         return [text[start:stop] for start, stop in pairwise(bounds.tolist())]
 

@@ -89,7 +89,7 @@ def joined_tokens(tokens: Sequence[str]) -> str:
 
 
 @kernel
-def lay_out(codes: Ints, lengths: Ints, starts: Ints, stops: Ints) -> None:
+def locate_joined_tokens(codes: Ints, lengths: Ints, starts: Ints, stops: Ints) -> None:
     """Write the start and stop of each token in the result of `joined_tokens`, given the tokens' lengths.
 
     The space before a token of a script without spaces is changed to code 0, which does not count as a space.

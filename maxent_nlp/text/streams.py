@@ -8,9 +8,9 @@ import numpy as np
 
 from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.runtime.unicode import from_code_points
+from maxent_nlp.text.normalized_tokens import NormalizedTokens, normalize_tokens
 from maxent_nlp.text.spans import Spans
-from maxent_nlp.text.spelling import NormalizedTokens, normalize_tokens
-from maxent_nlp.text.strings import Beyond, Derived, Strings
+from maxent_nlp.text.strings import StringFunction, StringTable, TextEdge
 from maxent_nlp.text.symbols import Symbols
 
 _FEW_WORDS = 200  # up to this many, a dictionary is faster than a kernel
@@ -22,7 +22,7 @@ class Stream:
     Text t has the positions `starts[t]:starts[t + 1]`.
     """
 
-    def __init__(self, starts: Ints, size: int, distinct: tuple[Strings, Ints] | None) -> None:
+    def __init__(self, starts: Ints, size: int, distinct: tuple[StringTable, Ints] | None) -> None:
         self.starts = starts
         self.size = size
         self._distinct = distinct
@@ -30,18 +30,18 @@ class Stream:
     @staticmethod
     def of(strings: Sequence[str], starts: Ints) -> "Stream":
         """Make a stream from Python strings."""
-        n_edges = len(Beyond)
+        n_edges = len(TextEdge)
         id_of: dict[str, int] = defaultdict(count(n_edges).__next__)  # a new string gets the next id
         ids_then_edges = chain(map(id_of.__getitem__, strings), range(n_edges))
         ids = np.fromiter(ids_then_edges, np.int32, len(strings) + n_edges)
-        return Stream(starts, len(strings), (Strings(list(id_of)), ids))
+        return Stream(starts, len(strings), (StringTable(list(id_of)), ids))
 
-    def distinct(self) -> tuple[Strings, Ints]:
+    def distinct(self) -> tuple[StringTable, Ints]:
         """Return a table that holds the distinct strings, and the id in that table of the string at each position."""
         assert self._distinct
         return self._distinct
 
-    def values(self, function: Derived) -> Array:
+    def values(self, function: StringFunction) -> Array:
         """Return the function's value at each position, including BOS and EOS."""
         table, ids = self.distinct()
         return table.array(function).take(ids)
@@ -59,12 +59,12 @@ class DistinctWords:
 
     def __init__(self) -> None:
         self._symbols = Symbols(growing=True)
-        self.table = Strings()
+        self.table = StringTable()
 
-    def add(self, words: Spans, strings: list[str] | None) -> tuple[Strings, Ints]:
+    def add(self, words: Spans, strings: list[str] | None) -> tuple[StringTable, Ints]:
         """Add a batch's tokens, and return what `Stream.distinct` does. `strings` has the same tokens, if at hand."""
         if strings is not None and len(strings) <= _FEW_WORDS:
-            ids = np.array(self._symbols.add([*strings, *Beyond]))
+            ids = np.array(self._symbols.add([*strings, *TextEdge]))
         else:
             ids = self._symbols.encode_spans(words)
         with self.table.lock:
@@ -84,20 +84,20 @@ class Words(Stream):
         self._strings = strings
         self._normalized: NormalizedTokens | None = None
 
-    def distinct(self) -> tuple[Strings, Ints]:
+    def distinct(self) -> tuple[StringTable, Ints]:
         if self._distinct is None:
             self._distinct = self._distinct_words.add(self.raw, self._strings)
         return self._distinct
 
     @property
-    def spelling(self) -> NormalizedTokens:
+    def normalized(self) -> NormalizedTokens:
         """Return the tokens in their normal form, which is computed on first use."""
         if self._normalized is None:
             self._normalized = normalize_tokens(self.raw, self.starts)
         return self._normalized
 
     @property
-    def typed(self) -> list[str]:
+    def raw_strings(self) -> list[str]:
         """Return the raw tokens as Python strings, which are made on first use."""
         if self._strings is None:
             self._strings = self.raw.strings()
@@ -105,5 +105,5 @@ class Words(Stream):
 
     def characters(self) -> Stream:
         """Return the stream of the normalised texts' characters."""
-        words, _, text_starts = self.spelling
+        words, _, text_starts = self.normalized
         return Stream.of(from_code_points(words.codes[: text_starts[-1]]), text_starts)

@@ -22,7 +22,7 @@ _LARGEST_ASCII_DIGIT = 128
 _LONGEST_EXACT = 7  # no two ASCII strings up to this length have the same hash, since 131⁷ < 2⁵⁴
 _SCRAMBLE_HIGH, _SCRAMBLE_LOW = 1640531527, 1779033703  # large odd multipliers that spread bits
 
-_LEAST_CAPACITY = 4096  # strings
+_MIN_CAPACITY = 4096  # strings
 _SPARE_CODES_PER_STRING = 8
 _PREFETCH_DISTANCE = 8  # strings
 
@@ -36,7 +36,7 @@ class StringIndex:
 
     def _reset(self, n_strings: int, n_codes: int) -> None:
         """Empty the table, and make room for at least this many strings and code points."""
-        n_slots = 1 << (2 * max(n_strings, _LEAST_CAPACITY)).bit_length()
+        n_slots = 1 << (2 * max(n_strings, _MIN_CAPACITY)).bit_length()
         capacity = n_slots // 2
         self._slots = np.zeros(n_slots, np.int32)  # a string's number, or 0 if the slot is empty
         self._keys = np.zeros(capacity, np.int64)  # by number

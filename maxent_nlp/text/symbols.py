@@ -11,29 +11,29 @@ from maxent_nlp.runtime import kernels
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.string_index import FIRST_NUMBER, StringIndex
-from maxent_nlp.text.strings import Beyond, Derived
+from maxent_nlp.text.strings import StringFunction, TextEdge
 
 NO_SYMBOL = -1
-Value = str | Beyond | None  # None is a missing value
+Value = str | TextEdge | None  # None is a missing value
 
 
 class Symbols:
     """A numbering of strings, in which BOS is 0, EOS is 1 and the strings follow. Threads may share it.
 
     An unknown string gets a new symbol if `growing`, and otherwise NO_SYMBOL, as a missing value always does.
-    With `recording`, it remembers which symbols it has found, for `met`.
+    With `recording`, it remembers which symbols it has found, for `seen_symbols`.
 
     The numbering is kept twice: in a dictionary for Python, and in a `StringIndex` for kernels. The index may lack the
     newest strings, and catches up when it is next searched.
     """
 
     def __init__(self, strings: Iterable[str] = (), growing: bool = False, recording: bool = False) -> None:
-        self._symbols: dict[Value, int] = dict(zip([None, Beyond.BOS, Beyond.EOS, *strings], count(NO_SYMBOL)))
+        self._symbols: dict[Value, int] = dict(zip([None, TextEdge.BOS, TextEdge.EOS, *strings], count(NO_SYMBOL)))
         self._index: StringIndex | None = None
         self._growing = growing
         self._recording = recording
         self._is_seen = np.zeros(0, np.bool_)  # by symbol + 1, so that NO_SYMBOL has a flag too
-        self._symbol_functions: dict[Derived, Derived] = {}
+        self._symbol_functions: dict[StringFunction, StringFunction] = {}
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[type["Symbols"], tuple[list[str], bool]]:
@@ -64,8 +64,8 @@ class Symbols:
 
     def encode_spans(self, spans: Spans) -> Ints:
         """Return each span's symbol, followed by those of BOS and EOS."""
-        if kernels.interprets(10 * len(spans.starts)):  # without numba, the dictionary is faster than the index
-            return np.array(self.encode([*spans.values(), *Beyond]), np.int64)
+        if kernels.should_interpret(10 * len(spans.starts)):  # without numba, the dictionary is faster than the index
+            return np.array(self.encode([*spans.values(), *TextEdge]), np.int64)
         if self._growing:
             return self._add_spans(spans)
         symbols = self._searchable_index().find(spans)
@@ -73,11 +73,11 @@ class Symbols:
             self._record(symbols)
         return symbols
 
-    def of(self, source: Derived) -> Derived:
+    def symbol_function(self, source: StringFunction) -> StringFunction:
         """Return the function that gives the symbol of each of the source's values. It is made once for each source."""
         function = self._symbol_functions.get(source)
         if function is None:
-            function = self._symbol_functions.setdefault(source, Derived(source, self.encode, np.int64))
+            function = self._symbol_functions.setdefault(source, StringFunction(source, self.encode, np.int64))
         return function
 
     def tables(self) -> tuple[Ints, Ints, Ints, Ints]:
@@ -87,7 +87,7 @@ class Symbols:
             index = StringIndex(Spans.of(self.values(FIRST_NUMBER)))
         return index.tables()
 
-    def met(self) -> set[int]:
+    def seen_symbols(self) -> set[int]:
         """Return the symbols that `encode` and `encode_spans` have found so far. It needs `recording`."""
         return set(self._is_seen[1:].nonzero()[0].tolist())
 

@@ -1,6 +1,6 @@
 """Turning examples into `Tokens`, with no Python object for each token.
 
-The texts of a batch are joined into one. `Tokenizer.prepared` repairs it, and finds its protected spans (such as URLs)
+The texts of a batch are joined into one. `Tokenizer.prepare` repairs it, and finds its protected spans (such as URLs)
 and its Chinese word boundaries. One call of a kernel then splits it. Supplied tokens are never split again.
 """
 
@@ -13,13 +13,13 @@ from typing import TypeGuard
 import numpy as np
 
 from maxent_nlp.runtime.arrays import Array, Ints
-from maxent_nlp.runtime.sparse import ranges
+from maxent_nlp.runtime.sparse import concatenate_ranges
 from maxent_nlp.text.characters import HAN, UNREGISTERED, register_characters
 from maxent_nlp.text.chinese import Segmenter
 from maxent_nlp.text.examples import Example, content_of, is_feature_row, with_feature_tokens
 from maxent_nlp.text.jieba_engines import mixed_script_words
 from maxent_nlp.text.normalize import fold, han_runs
-from maxent_nlp.text.repair import Span, repair_candidates, repaired
+from maxent_nlp.text.repair import Span, repair_candidates, repair_text
 from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.splitting import (
     AT_SPACES,
@@ -28,7 +28,7 @@ from maxent_nlp.text.splitting import (
     NO_MARKS,
     NO_PROTECTED_SPANS,
     joined_tokens,
-    lay_out,
+    locate_joined_tokens,
     possible_phrases,
     split,
 )
@@ -38,7 +38,7 @@ from maxent_nlp.text.tokens import Annotator, Tokens
 from maxent_nlp.text.word_marks import INSIDE_WORD
 
 # Past this many distinct tokens the tables start afresh, so that a stream of any length runs in bounded memory.
-_MOST_TOKEN_TYPES = 400_000
+_MAX_TOKEN_TYPES = 400_000
 _MODES = {"whitespace": AT_SPACES, "char": BY_CHARACTER}  # every other segmenter splits BY_SCRIPT
 _ALL_KINDS = ~0
 
@@ -71,7 +71,7 @@ class Tokenizer:
         self._distinct_words = DistinctWords()
 
     def __call__(self, examples: Sequence[Example]) -> Tokens:
-        if len(self._distinct_words.table.strings) > _MOST_TOKEN_TYPES:
+        if len(self._distinct_words.table.strings) > _MAX_TOKEN_TYPES:
             self._distinct_words = DistinctWords()
         if _are_texts(examples):
             raw, text_starts = self._split_texts(examples)
@@ -105,8 +105,8 @@ class Tokenizer:
         return phrases
 
     @property
-    def troubling_kinds(self) -> int:
-        """Return the kinds of character that make a text go through `prepared` before it is split.
+    def kinds_needing_preparation(self) -> int:
+        """Return the kinds of character that make a text go through `prepare` before it is split.
 
         Any other text can be split at once, unless there are `repairs` and it has a repair candidate.
         """
@@ -116,7 +116,7 @@ class Tokenizer:
             return UNREGISTERED | HAN
         return UNREGISTERED
 
-    def prepared(self, texts: Sequence[str], segmenting: bool = True) -> tuple[Ints, Array, Ints, list[int]]:
+    def prepare(self, texts: Sequence[str], segmenting: bool = True) -> tuple[Ints, Array, Ints, list[int]]:
         """Repair and join texts. Return the codes, marks and protected spans for `split`, and where each text begins.
 
         Without `segmenting`, jieba is not run, and a run of Chinese characters stays one word.
@@ -149,7 +149,7 @@ class Tokenizer:
 
     def _split_texts(self, texts: Sequence[str], segmenting: bool = True) -> tuple[Spans, Ints]:
         """Return the tokens of all the texts, and the index at which each text's tokens begin."""
-        codes, marks, protected_spans, offsets = self.prepared(texts, segmenting)
+        codes, marks, protected_spans, offsets = self.prepare(texts, segmenting)
         raw = split(codes, self.mode, marks, protected_spans)
         return raw, raw.starts.searchsorted(offsets)
 
@@ -169,7 +169,7 @@ class Tokenizer:
         is_text = [isinstance(content, str) for content in contents]
         first_tokens = np.where(is_text, text_starts[:-1], sentence_starts[:-1])
         end_tokens = np.where(is_text, text_starts[1:], sentence_starts[1:])
-        example_starts, order = ranges(first_tokens, end_tokens)
+        example_starts, order = concatenate_ranges(first_tokens, end_tokens)
         return both.take(order), example_starts
 
 
@@ -192,7 +192,7 @@ def _repair_texts(texts: Sequence[str], offsets: list[int], candidates: list[Spa
     """Return all the texts, after repairing those that hold a candidate. Return None if none of them changes."""
     changed = {}
     for number in {bisect(offsets, start) - 1 for start, _ in candidates}:
-        new_text = repaired(texts[number])
+        new_text = repair_text(texts[number])
         if new_text != texts[number]:
             changed[number] = new_text
     if not changed:
@@ -221,6 +221,6 @@ def _supplied_spans(sentences: Sequence[Sequence[str]], tokens: list[str]) -> tu
     lengths = np.fromiter(map(len, tokens), np.int64, len(tokens))
     codes, _ = register_characters(joined_tokens(tokens))
     starts, stops = np.empty_like(lengths), np.empty_like(lengths)
-    lay_out(codes, lengths, starts, stops, work=3 * len(lengths))
+    locate_joined_tokens(codes, lengths, starts, stops, work=3 * len(lengths))
     sentence_starts = np.array([0, *accumulate(map(len, sentences))])
     return Spans(codes, starts, stops), sentence_starts

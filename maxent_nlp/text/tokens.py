@@ -36,7 +36,7 @@ class Tokens:
 
     def raw(self, index: int) -> list[str]:
         """Return an example's tokens, before they are normalised."""
-        return self.words.typed[self.words.starts[index] : self.words.starts[index + 1]]
+        return self.words.raw_strings[self.words.starts[index] : self.words.starts[index + 1]]
 
     def text(self, index: int) -> str:
         """Return an example's text as it was typed. Supplied tokens are joined by spaces."""

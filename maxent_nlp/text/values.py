@@ -16,14 +16,14 @@ from maxent_nlp.errors import TemplateError
 from maxent_nlp.text.jieba_engines import JIEBA_VALUES
 from maxent_nlp.text.normalize import is_han, normalize_words
 from maxent_nlp.text.shapes import shapes
-from maxent_nlp.text.strings import Derived, derive_spans, derive_text, derive_together
+from maxent_nlp.text.strings import StringFunction, per_batch, per_batch_of_spans, per_string
 from maxent_nlp.text.token_types import token_type
 
 if TYPE_CHECKING:
     from nltk.stem.snowball import EnglishStemmer
 
 ValueKind = Literal["text", "number", "truth", "any"]
-Spellings = Callable[[Sequence[str]], list[str]]  # see `TokenValue.spellings`
+LiteralForms = Callable[[Sequence[str]], list[str]]  # see `TokenValue.literal_forms`
 
 _NUMBER = re.compile(r"[+-]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
 
@@ -40,7 +40,7 @@ class TokenValue:
     Attributes:
         function: Computes the value, once for each distinct token. `per_string(source, f)` calls `f(string)`, which
             returns the value, or None if the token has none. The source is RAW for the token as typed, or WORD for its
-            normal form. If many strings at once are faster, use `derive_together` or `derive_spans`.
+            normal form. If many strings at once are faster, use `per_batch` or `per_batch_of_spans`.
         literal_forms: Turns a list of literals or lexicon entries into the values that they match. This is why
             `word[i]=='Good'` matches `good`. By default they are compared as written. The result has one value for
             each literal, in order. To let each literal match a second value, append a second such list.
@@ -50,8 +50,8 @@ class TokenValue:
             and suffixes are normalised too, and the patterns of `matches` are folded.
     """
 
-    derived: Derived
-    spellings: Spellings = list
+    function: StringFunction
+    literal_forms: LiteralForms = list
     kind: ValueKind = "text"
     normalized: bool = False
 
@@ -77,16 +77,16 @@ def _stems_then_words(literals: Sequence[str]) -> list[str]:
     return [stem(word) for word in words] + words
 
 
-RAW = Derived(source=None, compute=list)  # the token as typed
-WORD = derive_together(RAW, normalize_words)  # the token in its normal form
+RAW = StringFunction(source=None, compute=list)  # the token as typed
+WORD = per_batch(RAW, normalize_words)  # the token in its normal form
 
 # The values that depend on the token alone, by the name that templates use.
 TOKEN_VALUES = {
     "raw": TokenValue(RAW),
-    "word": TokenValue(WORD, spellings=normalize_words, normalized=True),
-    "stem": TokenValue(derive_text(WORD, stem), spellings=_stems_then_words, normalized=True),
-    "shape": TokenValue(derive_spans(RAW, shapes)),
-    "token_type": TokenValue(derive_text(RAW, token_type)),
+    "word": TokenValue(WORD, literal_forms=normalize_words, normalized=True),
+    "stem": TokenValue(per_string(WORD, stem), literal_forms=_stems_then_words, normalized=True),
+    "shape": TokenValue(per_batch_of_spans(RAW, shapes)),
+    "token_type": TokenValue(per_string(RAW, token_type)),
 }
 
 # The values that depend on the words around the token, in the order in which the kernel in `scopes.py` writes them.
@@ -97,7 +97,7 @@ SCOPES: dict[str, ValueKind] = {
     "valence": "number",
     "degree": "number",
 }
-SIGNS = "valence", "degree"  # the scopes whose values are -1, 0 and 1
+SIGNED_SCOPES = "valence", "degree"  # the scopes whose values are -1, 0 and 1
 
 
 def token_value_kinds() -> dict[str, ValueKind]:
@@ -123,7 +123,7 @@ def attribute(
     if not name.isidentifier() or is_built_in:
         raise TemplateError(f"'{name}' cannot name an attribute: it must be an identifier, and not a built-in value.")
     once_per_word = functools.lru_cache(maxsize=1 << 20)(function)
-    TOKEN_VALUES[name] = TokenValue(derive_text(RAW if raw else WORD, once_per_word), kind="any")
+    TOKEN_VALUES[name] = TokenValue(per_string(RAW if raw else WORD, once_per_word), kind="any")
     return function
 
 

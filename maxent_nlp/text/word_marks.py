@@ -7,7 +7,7 @@ The protected entries are in a trie, which the kernels get as `keys`, `slots` an
 
 from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.runtime.kernels import inlined, kernel
-from maxent_nlp.runtime.trie_kernels import slot_of
+from maxent_nlp.runtime.trie_kernels import find_slot
 
 # The marks.
 INSIDE_WORD = 0
@@ -36,7 +36,7 @@ def mark_words(
     for start in range(len(codes)):
         node = 0
         for position in range(start, len(codes)):
-            node = slots[slot_of(keys, slots, shift, node, codes[position])]
+            node = slots[find_slot(keys, slots, shift, node, codes[position])]
             if node == 0:
                 break
             if protections[node] != 0:
@@ -93,7 +93,7 @@ def _longest_entry_stop(
     stop = start
     crosses_words = False
     for position in range(start, len(codes)):
-        node = slots[slot_of(keys, slots, shift, node, codes[position])]
+        node = slots[find_slot(keys, slots, shift, node, codes[position])]
         if node == 0:
             break
         crosses_words = crosses_words or (position > start and marks[position] != INSIDE_WORD)

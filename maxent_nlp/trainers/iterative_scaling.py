@@ -15,7 +15,7 @@ from maxent_nlp.errors import TrainingError
 from maxent_nlp.objective.flat import FlatObjective, posterior
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.penalty import Penalty, dot
-from maxent_nlp.objective.scores import scores, sparse_arrays
+from maxent_nlp.objective.scores import compute_scores, sparse_arrays
 from maxent_nlp.runtime.arrays import Array, Floats
 from maxent_nlp.runtime.kernels import kernel
 from maxent_nlp.store.shard import Shard
@@ -144,7 +144,7 @@ def _levels(objective: FlatObjective, max_levels: int) -> Floats:
 
 def _feature_totals(layout: WeightLayout, shard: Shard) -> Floats:
     """Return f#(x, y), (n_rows, n_labels)."""
-    return scores(shard.matrix, layout, np.ones(layout.n_weights))
+    return compute_scores(shard.matrix, layout, np.ones(layout.n_weights))
 
 
 def _distinct_totals(layout: WeightLayout, shard: Shard) -> Floats:

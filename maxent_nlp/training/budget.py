@@ -2,7 +2,7 @@
 
 from maxent_nlp.errors import TrainingError
 from maxent_nlp.runtime.memory import COLUMN_BYTES, MB, allowed_bytes, spare_bytes
-from maxent_nlp.store.plan import Plan
+from maxent_nlp.store.plan import MemoryPlan
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import Template, TemplateFile
 from maxent_nlp.trainers.registry import TRAINERS
@@ -11,7 +11,7 @@ from maxent_nlp.training.options import Options
 LISTED_BYTES = 100  # what a weight costs more when not every pair has one
 RESIDENT_BYTES_PER_ENTRY = 16  # of a matrix in memory: a column, a value and its scaled copy, with their slack
 FEW_COLUMNS = 500_000  # with more, the memory that one stage frees is worth handing back before the next
-LEAST_BUDGET = 640 * MB  # for training from disk
+MIN_BUDGET = 640 * MB  # for training from disk
 _SHARD_ENTRIES = 600_000  # sdca keeps 32 shards open: 150 MB
 _SHARD_SCORES = 1_000_000  # rows × labels
 _WORDS_PER_CHARACTER = 0.25
@@ -21,7 +21,7 @@ _IN_MEMORY_BYTES_PER_CHARACTER = 30  # the text itself, and the counts of a voca
 _VOCABULARY_BYTES_PER_NODE = 250  # with room to grow, rehash and prune
 _TASK_BYTES = 200 * MB  # counting or featurising one part
 _USUAL_PAIRS_PER_COLUMN = 8
-_MOST_SHARE_FOR_DUALS = 0.7  # of the spare memory
+_MAX_SHARE_FOR_DUALS = 0.7  # of the spare memory
 
 
 def entries_per_character(file: TemplateFile) -> float:
@@ -61,12 +61,12 @@ def require_room(n_weights: int, weight_bytes: int, other_bytes: int = 0, has_al
         )
 
 
-def plan_for(file: TemplateFile, options: Options, trainer: str, n_rows: int, n_labels: int) -> tuple[str, Plan]:
+def plan_for(file: TemplateFile, options: Options, trainer: str, n_rows: int, n_labels: int) -> tuple[str, MemoryPlan]:
     """Plan a training from disk. Return the trainer too: another one, if this one's duals would not fit in memory."""
     budget = allowed_bytes()
     spare = spare_bytes(budget)
     dual_bytes = n_rows * TRAINERS[trainer].row_bytes(n_labels)
-    if dual_bytes > _MOST_SHARE_FOR_DUALS * spare:
+    if dual_bytes > _MAX_SHARE_FOR_DUALS * spare:
         lighter = next(name for name, other in TRAINERS.items() if other.has_penalty and not other.keeps_duals)
         if options.trainer:
             raise TrainingError(
@@ -78,10 +78,10 @@ def plan_for(file: TemplateFile, options: Options, trainer: str, n_rows: int, n_
     weight_bytes_per_column = n_labels * weight_bytes
     if options.pairs != "all":
         weight_bytes_per_column = min(weight_bytes_per_column, _USUAL_PAIRS_PER_COLUMN * (weight_bytes + LISTED_BYTES))
-    return trainer, Plan(
+    return trainer, MemoryPlan(
         shard_characters=max(int(_SHARD_ENTRIES / entries_per_character(file)), 1),
         shard_rows=max(_SHARD_SCORES // n_labels, 1),
-        most_nodes=spare // _VOCABULARY_BYTES_PER_NODE,
-        most_columns=int(0.95 * (spare - dual_bytes)) // (COLUMN_BYTES + weight_bytes_per_column),
-        most_tasks=max(budget // 2 // _TASK_BYTES, 1),
+        max_nodes=spare // _VOCABULARY_BYTES_PER_NODE,
+        max_columns=int(0.95 * (spare - dual_bytes)) // (COLUMN_BYTES + weight_bytes_per_column),
+        max_tasks=max(budget // 2 // _TASK_BYTES, 1),
     )

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from maxent_nlp.objective.protocol import Objective
-from maxent_nlp.runtime.memory import release_freed
-from maxent_nlp.store.workspace import to_json, write
+from maxent_nlp.runtime.memory import return_memory_to_os
+from maxent_nlp.store.workspace import to_json, write_atomically
 from maxent_nlp.trainers.monitor import Fit, Record
 from maxent_nlp.trainers.registry import train
 
@@ -61,10 +61,10 @@ class Checkpoint:
                 _write(running_path, with_earlier_history(fit_so_far()))
                 saved_at = time.monotonic()
 
-        release_freed()
+        return_memory_to_os()
         fit = train(objective, name, max_iter=max_iter, tol=tol, start=start, on_iteration=save_if_due, certify=certify)
         fit = with_earlier_history(fit)
-        release_freed()
+        return_memory_to_os()
         _write(finished_path, fit)
         running_path.unlink(missing_ok=True)
         return fit
@@ -75,7 +75,7 @@ def _write(path: Path, fit: Fit) -> None:
     arrays: dict[str, Any] = {"facts": np.frombuffer(facts, np.uint8), "weights": fit.weights}
     if fit.state is not None:
         arrays["state"] = fit.state
-    write(path, lambda file: np.savez(file, **arrays))
+    write_atomically(path, lambda file: np.savez(file, **arrays))
 
 
 def _read(path: Path) -> Fit:

@@ -6,8 +6,8 @@ import numpy as np
 
 from maxent_nlp.configuring.default_templates import require_text
 from maxent_nlp.data.dataset import Dataset
-from maxent_nlp.data.python_inputs import sorted_classes
-from maxent_nlp.data.types import Labelled
+from maxent_nlp.data.labels import sorted_classes
+from maxent_nlp.data.python_inputs import Labelled
 from maxent_nlp.errors import CorpusError, TrainingError
 from maxent_nlp.evaluation.measures import accuracy
 from maxent_nlp.model.files import Model

@@ -13,13 +13,13 @@ from maxent_nlp.corpus.decoding import PathLike, Paths, source_name
 from maxent_nlp.corpus.labels import count_labels
 from maxent_nlp.corpus.reader import join_parts, read_parts
 from maxent_nlp.corpus.types import Label
-from maxent_nlp.data.batches import length_of
+from maxent_nlp.data.batches import example_length
 from maxent_nlp.data.dataset import Dataset
-from maxent_nlp.data.types import Labelled
+from maxent_nlp.data.python_inputs import Labelled
 from maxent_nlp.errors import TrainingError
 from maxent_nlp.runtime.memory import MB, allowed_bytes, is_surely_small, spare_bytes
 from maxent_nlp.templates.schema import TemplateFile
-from maxent_nlp.training.budget import LEAST_BUDGET, entries_per_character, in_memory_bytes
+from maxent_nlp.training.budget import MIN_BUDGET, entries_per_character, in_memory_bytes
 from maxent_nlp.training.options import Options
 
 if TYPE_CHECKING:
@@ -70,10 +70,10 @@ class CorpusFile:
         chunks = chain((head.popleft() for _ in range(len(head))), chunks)
         if is_whole:
             return join_parts(self.path, chunks)
-        if budget < LEAST_BUDGET:
+        if budget < MIN_BUDGET:
             raise TrainingError(
                 f"{source_name(self.path)} does not fit in {budget / MB:,.0f} MB, and training from disk needs at "
-                f"least {LEAST_BUDGET // MB} MB."
+                f"least {MIN_BUDGET // MB} MB."
             )
         return chunks
 
@@ -87,7 +87,7 @@ def _read_while_it_fits(chunks: Iterator[Corpus], file: TemplateFile, budget: in
     for chunk in chunks:
         head.append(chunk)
         labels.update(count_labels(chunk.labels))
-        characters += sum(map(length_of, chunk.texts)) + _CHARACTERS_PER_ROW * len(chunk)
+        characters += sum(map(example_length, chunk.texts)) + _CHARACTERS_PER_ROW * len(chunk)
         n_rows += len(chunk)
         # Labels that are nearly all unique will be refused anyway.
         needed = in_memory_bytes(density, characters, n_rows, min(len(labels), n_rows // 10))

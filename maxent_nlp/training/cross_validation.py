@@ -6,8 +6,8 @@ from typing import TypedDict
 import numpy as np
 
 from maxent_nlp.data.dataset import Dataset
-from maxent_nlp.data.types import Labelled
-from maxent_nlp.evaluation.measures import accuracy, headline
+from maxent_nlp.data.python_inputs import Labelled
+from maxent_nlp.evaluation.measures import accuracy, main_measure
 from maxent_nlp.evaluation.scoring import evaluate_predictions
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.training.options import Options
@@ -41,7 +41,7 @@ def cross_validate(
         training = replace(Dataset.join(folds[:number] + folds[number + 1 :]), has_given_classes=True)
         model = fit(training, file, replace(options, estimate=False), dev_data).model
         predicted = model.predict(held_out.examples)
-        leading = headline(held_out, predicted)
+        leading = main_measure(held_out, predicted)
         values.append(leading.value)
         accuracies.append(accuracy(held_out, predicted).value)
         macro_f1s.append(evaluate_predictions(held_out, predicted).macro_f1)

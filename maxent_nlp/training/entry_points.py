@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from maxent_nlp.configuring.sources import TemplateSource, templates_for
-from maxent_nlp.corpus.checking.labels import warn_of_strays
+from maxent_nlp.corpus.checking.labels import warn_of_singleton_labels
 from maxent_nlp.corpus.types import Corpus
-from maxent_nlp.data.dataset import Dataset, Origin
-from maxent_nlp.data.python_inputs import sorted_classes
-from maxent_nlp.data.types import Labelled
+from maxent_nlp.data.dataset import CorpusOrigin, Dataset
+from maxent_nlp.data.labels import sorted_classes
+from maxent_nlp.data.python_inputs import Labelled
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.templates.binding import named_labels
 from maxent_nlp.templates.schema import Template, TemplateFile
@@ -33,7 +33,7 @@ def fit_dataset(
             # A preset calls a text neutral for lack of evidence, and that is nothing to learn from.
             kept = tuple(template for template in file.templates if not _is_preset_neutral_rule(template, file))
             file = replace(file, templates=kept)
-        data = replace(data.with_classes(sorted_classes(named_labels(file))), origin=Origin("the rules"))
+        data = replace(data.with_classes(sorted_classes(named_labels(file))), origin=CorpusOrigin("the rules"))
     dev_data = None if dev is None else Dataset.like(data, dev)
     if pool_options is None:
         return fit(data, file, options, dev_data)
@@ -53,7 +53,7 @@ def fit_file(source: CorpusFile, file: TemplateFile | None, options: Options, ta
     templates_target = None if file is None else file.settings.target
     if source.reading.get("target") not in (None, templates_target) and not corpus.file_columns:
         raise CorpusError("--target cannot be used without CoNLL columns; --label picks a table's column.")
-    warn_of_strays(corpus)
+    warn_of_singleton_labels(corpus)
     data = Dataset.of(corpus, tagging=tagging)
     return fit_dataset(data, file, options, source.read_dev(corpus, data.classes))
 

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.features.extractor import Extractor
-from maxent_nlp.features.spec import FeatureSpec, Growth
-from maxent_nlp.store.protocol import Part, Shards
+from maxent_nlp.features.fitting import VocabularyGrowth
+from maxent_nlp.features.spec import FeatureSpec
+from maxent_nlp.store.protocol import ExampleSet, Shards
 from maxent_nlp.training.splits import TrainValidationSplit
 from maxent_nlp.training.tasks.base import Task
 
@@ -47,7 +48,7 @@ def featurise(task: Task, split: TrainValidationSplit) -> Features:
 class FeaturisedParts:
     """The parts of a corpus, featurised once and together, so that any one of them can then be held out cheaply."""
 
-    def __init__(self, task: Task, parts: Sequence[Part]) -> None:
+    def __init__(self, task: Task, parts: Sequence[ExampleSet]) -> None:
         self._task, self._parts, self._store = task, parts, task.job.store
         # The last of several parts is for validation, so a table's bucket edges are computed without it.
         self._last = max(len(parts) - 1, 1)
@@ -64,7 +65,7 @@ class FeaturisedParts:
         extractor = self._extractor
         if self._task.file.is_automatic and number != self._last:
             extractor, _ = self._extractor_without(number)
-        if not extractor.counted_values and extractor.config.file == self._extractor.config.file:
+        if not extractor.freq_arguments and extractor.config.file == self._extractor.config.file:
             training = _joined([shards for part, shards in enumerate(self._shards_by_part) if part != number])
             return FeatureSplit(self.spec, training, self._shards_by_part[number], is_dev=False)
         spec, training_by_part = self._store.fit_transform(extractor, self._parts_without(number))
@@ -75,10 +76,10 @@ class FeaturisedParts:
         """Return the split that trains on all the parts, and validates on further examples."""
         return FeatureSplit(self.spec, self.shards, self._store.transform(self.spec, dev), is_dev=True)
 
-    def _parts_without(self, number: int) -> list[Part]:
+    def _parts_without(self, number: int) -> list[ExampleSet]:
         return [*self._parts[:number], *self._parts[number + 1 :]]
 
-    def _extractor_without(self, number: int) -> tuple[Extractor, Growth | None]:
+    def _extractor_without(self, number: int) -> tuple[Extractor, VocabularyGrowth | None]:
         training = Dataset.join([part.head() for part in self._parts_without(number)])
         return self._task.job.start.extractor(self._task.file, training)
 

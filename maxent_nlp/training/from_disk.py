@@ -12,8 +12,8 @@ from maxent_nlp.corpus import Corpus
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.runtime import kernels
 from maxent_nlp.runtime.memory import MB, allowed_bytes
-from maxent_nlp.store.cluster import Cluster, connect
-from maxent_nlp.store.disk import OnDisk
+from maxent_nlp.store.cluster import ClusterStore, connect
+from maxent_nlp.store.disk import DiskStore
 from maxent_nlp.store.spill import spill
 from maxent_nlp.store.workspace import corpus_identity, has_saved_work, to_json, work_folder
 from maxent_nlp.templates import serialize
@@ -33,7 +33,7 @@ def fit_from_disk(
     first = next(chunks)
     file = templates_for(file, Dataset.of(first, tagging=tagging))
     is_remote = source.scheduler is not None
-    kernels.expect(kernels.ALWAYS_COMPILED)
+    kernels.expect_work(kernels.ALWAYS_COMPILED)
     with ExitStack() as stack:
         client = None if source.scheduler is None else stack.enter_context(connect(source.scheduler))
         folder = stack.enter_context(work_folder(_identity(source, file, options)))
@@ -51,11 +51,11 @@ def fit_from_disk(
             source.note(f"Training with {trainer}, which is slower but keeps nothing in memory for each example")
             options = replace(options, trainer=trainer, sequence_model="memm" if data.kind == "tagging" else None)
 
-        store = OnDisk(folder, plan) if client is None else Cluster(client, folder, plan)
+        store = DiskStore(folder, plan) if client is None else ClusterStore(client, folder, plan)
         dev = source.read_dev(first, data.classes)
         dev_data = None if dev is None else Dataset.like(data, dev)
         trained = fit(replace(data, plan=plan), file, options, dev_data, store=store, run_trainer=Checkpoint(folder))
-        source.note(f"{trained.model.spec.n_columns:,} features; the memory allowed has room for {plan.most_columns:,}")
+        source.note(f"{trained.model.spec.n_columns:,} features; the memory allowed has room for {plan.max_columns:,}")
         return trained
 
 

@@ -29,10 +29,10 @@ class Options:
     encoder: str | None = None
 
     def __post_init__(self) -> None:
-        _check_number("l2", self.l2, least=0)
-        _check_number("l1", self.l1, least=0)
-        _check_number("tol", self.tol, least=0)
-        _check_number("max_iter", self.max_iter, least=1, is_whole=True)
+        _check_number("l2", self.l2, minimum=0)
+        _check_number("l1", self.l1, minimum=0)
+        _check_number("tol", self.tol, minimum=0)
+        _check_number("max_iter", self.max_iter, minimum=1, is_whole=True)
         if self.pairs not in (None, "all", "observed"):
             raise TrainingError(f"pairs must be 'all' or 'observed', not {self.pairs!r}.")
         if self.sequence_model not in (None, "crf", "memm"):
@@ -69,10 +69,10 @@ def refuse_teacher_without_pool(teacher: object, unlabelled: Unlabelled | None) 
         raise TrainingError("A teacher labels a pool. Give the pool too, with --unlabelled (in Python, unlabelled=).")
 
 
-def _check_number(name: str, value: float | None, least: int, is_whole: bool = False) -> None:
+def _check_number(name: str, value: float | None, minimum: int, is_whole: bool = False) -> None:
     if value is None:
         return
     has_right_type = isinstance(value, Integral if is_whole else Real)
-    if not (has_right_type and least <= value < math.inf):
+    if not (has_right_type and minimum <= value < math.inf):
         noun = "whole number" if is_whole else "number"
-        raise TrainingError(f"{name} must be a {noun}, {least} or more, not {value!r}.")
+        raise TrainingError(f"{name} must be a {noun}, {minimum} or more, not {value!r}.")

@@ -16,7 +16,7 @@ from maxent_nlp.model.files import Model
 from maxent_nlp.objective.scores import log_softmax
 from maxent_nlp.runtime import kernels
 from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
-from maxent_nlp.runtime.sparse import kept_entries, offsets
+from maxent_nlp.runtime.sparse import filter_entries, offsets
 from maxent_nlp.store.shard import Shard
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.training.featurising import Features, FeatureSplit, FeaturisedParts
@@ -76,7 +76,7 @@ class OutOfFold:
         """Rough fits are for ranking rows by probability. They stop early, and a tagger's have no outside bias."""
         self._task = task = make_task(data, file, Options(encoder=encoder))
         assert isinstance(task.data, Dataset)
-        kernels.expect(_STEPS_PER_EXAMPLE * len(data))
+        kernels.expect_work(_STEPS_PER_EXAMPLE * len(data))
         self._folds, self.groups = split_into_folds(task.data, n_folds)
         self.data = Dataset.join(self._folds)
         self.fold_starts = offsets(np.array([len(fold) for fold in self._folds]))
@@ -160,4 +160,4 @@ def _without_template(number: int, split: FeatureSplit) -> FeatureSplit:
 
 
 def _keep_columns(is_kept: Bools, shard: Shard) -> Shard:
-    return replace(shard, matrix=kept_entries(shard.matrix, is_kept[shard.matrix.columns]))
+    return replace(shard, matrix=filter_entries(shard.matrix, is_kept[shard.matrix.columns]))

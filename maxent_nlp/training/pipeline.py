@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.model.files import Model
-from maxent_nlp.store.protocol import Data, Store
+from maxent_nlp.store.protocol import Store, TrainingData
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.trainers.monitor import Record
 from maxent_nlp.trainers.registry import train, warn_if_unfinished
@@ -29,7 +29,7 @@ class Trained(NamedTuple):
 
 
 def fit(
-    data: Data,
+    data: TrainingData,
     file: TemplateFile,
     options: Options,
     dev: Dataset | None = None,

@@ -10,7 +10,7 @@ from maxent_nlp.encoders.head import EncoderHead
 from maxent_nlp.model.files import Model
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.runtime.arrays import Ints
-from maxent_nlp.runtime.parallel import both
+from maxent_nlp.runtime.parallel import run_both
 from maxent_nlp.trainers.monitor import Fit
 from maxent_nlp.training.budget import FEW_COLUMNS
 from maxent_nlp.training.featurising import Features, FeatureSplit
@@ -121,7 +121,7 @@ def _solve_after_tuning(task: Task, features: Features, number: int, split: Feat
     trial = validated.trial
     problem = task.problem(features.spec, features.shards, number)
     initial = trial.fit if split.has_final_columns else None
-    fit, _ = both(
+    fit, _ = run_both(
         lambda: problem.solve(trial.hyperparameters.l2, initial),
         lambda: _prepare_for_prediction(features),
         problem.can_run_concurrently,
@@ -137,7 +137,7 @@ def _solve_under_default_l2(task: Task, features: Features, number: int, split: 
         _prepare_for_prediction(features)
         return None if split is None else run_trials(task, split, number)
 
-    fit, validated = both(lambda: problem.solve(problem.default_l2), validate, problem.can_run_concurrently)
+    fit, validated = run_both(lambda: problem.solve(problem.default_l2), validate, problem.can_run_concurrently)
     if validated is None:
         hyperparameters = task.job.start.calibrated(Hyperparameters(problem.default_l2))
         return Solution(task, number, problem, fit, hyperparameters, None, None)

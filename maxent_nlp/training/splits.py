@@ -12,18 +12,18 @@ from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import CorpusError, warn
 from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.sparse import offsets
-from maxent_nlp.store.protocol import Data, Part
+from maxent_nlp.store.protocol import ExampleSet, TrainingData
 from maxent_nlp.text.examples import is_feature_row
 from maxent_nlp.training.tasks.base import Task
 
-MOST_HELD_OUT = 5_000
-_LEAST_TO_HALVE = 20  # examples
+MAX_HELD_OUT = 5_000
+_MIN_TO_HALVE = 20  # examples
 
 
 class TrainValidationSplit(NamedTuple):
     """The examples that weights are fitted to, and those that choose hyperparameters and give the estimate."""
 
-    training: Part
+    training: ExampleSet
     validation: Dataset  # the user's dev examples, or a held-out part of the corpus; it may be empty
     groups: Ints  # of the validation examples: copies share one
     is_dev: bool  # dev examples are never trained on, while a held-out part joins the final fit
@@ -45,22 +45,22 @@ def split_data(task: Task, dev: Dataset | None, may_hold_out: bool = True) -> Tr
         return hold_out(data, task.held_out_share if holds_out else 0)
     if len(dev.classes) > len(data.classes) and data.kind != "tagging":
         raise CorpusError(f"The dev examples have the label {dev.classes[-1]!r}, which no training example has.")
-    signatures = data.sketch()
+    signatures = data.minhash_signatures()
     dev, groups = _without_copies(dev, signatures)
     training, _ = data.split(_shuffled(data, signatures.fingerprints), np.zeros(0, int))
     return TrainValidationSplit(training, dev, groups, is_dev=True)
 
 
-def hold_out(data: Data, share: float) -> TrainValidationSplit:
+def hold_out(data: TrainingData, share: float) -> TrainValidationSplit:
     """Hold out about `share` of each label. Examples of weight 0 are on neither side."""
-    signatures = data.sketch()
+    signatures = data.minhash_signatures()
     groups = signatures.groups() if share else signatures.fingerprints
     order = _shuffled(data, signatures.fingerprints)
     is_held_out = np.zeros(len(order), bool)
     if share and len(order):
         quantiles = stratified_quantiles(groups[order], data.strata[order])
-        is_held_out = quantiles > 1 - min(share, MOST_HELD_OUT / len(order))
-        if not is_held_out.any() and len(order) >= _LEAST_TO_HALVE:  # no label has more than two texts
+        is_held_out = quantiles > 1 - min(share, MAX_HELD_OUT / len(order))
+        if not is_held_out.any() and len(order) >= _MIN_TO_HALVE:  # no label has more than two texts
             is_held_out = quantiles > 0.5
         if is_held_out.all():
             is_held_out[:] = False
@@ -72,7 +72,7 @@ def split_into_folds(data: Dataset, n_folds: int) -> tuple[list[Dataset], Ints]:
     """Return the folds, and the group of copies of each of their examples, end to end."""
     if not isinstance(n_folds, int) or n_folds < 2:
         raise CorpusError(f"Cross-validation needs at least 2 folds, not {n_folds!r}.")
-    signatures = data.sketch()
+    signatures = data.minhash_signatures()
     order = _shuffled(data, signatures.fingerprints)
     groups = signatures.groups()[order]
     folds = (stratified_quantiles(groups, data.strata[order]) * min(n_folds, len(order) + 1)).astype(int)
@@ -95,7 +95,7 @@ def stratified_quantiles(groups: Ints, targets: Ints) -> Floats:
     return ((ranks_within_label + 0.5) / groups_per_label[group_labels])[group_numbers]
 
 
-def _shuffled(data: Data, fingerprints: Ints) -> Ints:
+def _shuffled(data: TrainingData, fingerprints: Ints) -> Ints:
     """Return the numbers of the examples that count, in an order that is the same however the corpus was sorted."""
     order = np.lexsort((data.strata, fingerprints))
     return order[(data.weights * data.lengths)[order] > 0]
@@ -107,7 +107,7 @@ def _without_copies(dev: Dataset, training: MinHashSignatures) -> tuple[Dataset,
     Rows of a table may be equal by chance, so they all stay.
     """
     n_training = len(training.fingerprints)
-    groups = MinHashSignatures.join([training, dev.sketch()]).groups()
+    groups = MinHashSignatures.join([training, dev.minhash_signatures()]).groups()
     training_groups, dev_groups = groups[:n_training], groups[n_training:]
     is_text = np.array([not is_feature_row(example) for example in dev.examples], bool)
     is_copy = np.isin(dev_groups, training_groups) & is_text

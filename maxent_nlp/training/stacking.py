@@ -24,12 +24,12 @@ from maxent_nlp.training.solving import Solution
 from maxent_nlp.training.splits import TrainValidationSplit
 from maxent_nlp.training.tasks.base import Task
 
-MOST_ROWS = 250_000  # that the head is fitted to; more would teach so few weights little
+MAX_ROWS = 250_000  # that the head is fitted to; more would teach so few weights little
 _BYTES_PER_NUMBER = 12  # of a vector: as it came, its copies on the way, and as float32
 _USUAL_SHARES = np.array([0.4, 0.8])  # of the templates and of the encoder, when each alone is calibrated
 _CONFIDENCE_THRESHOLDS = 0.9, 0.95, 0.98
-_LEAST_ROWS_FOR_A_THRESHOLD = 300  # of validation
-_MOST_ACCURACY_LOST = 0.002  # by doing without the encoder above the threshold
+_MIN_ROWS_FOR_A_THRESHOLD = 300  # of validation
+_MAX_ACCURACY_LOST = 0.002  # by doing without the encoder above the threshold
 
 
 def stack_encoder(
@@ -59,7 +59,7 @@ class Stacking:
         self._encoder = embed.encoder.id
         width = sum(vectors.shape[1] for vectors in embed(split.training.head().examples[:8]))
         rows_that_fit = spare_bytes(allowed_bytes()) // (2 * width * _BYTES_PER_NUMBER)
-        training = split.training.first_rows(min(MOST_ROWS, rows_that_fit))
+        training = split.training.first_rows(min(MAX_ROWS, rows_that_fit))
         self._n_training = len(training.targets)
         vectors = embed([*training.examples, *split.validation.examples])
         self._embeddings = [PrincipalComponents(vectors[number], self._n_training) for number in kept]
@@ -125,9 +125,9 @@ def _skip_when_confident(alone: ValidationScores, stacked: ValidationScores) -> 
     gains = (stacked.predicted == alone.targets) * 1.0 - (alone.predicted == alone.targets)  # by the encoder
     accuracy_gains = gains * alone.row_weights / alone.row_weights.sum()
     threshold = 1.0
-    if len(confidences) >= _LEAST_ROWS_FOR_A_THRESHOLD:
+    if len(confidences) >= _MIN_ROWS_FOR_A_THRESHOLD:
         for candidate in _CONFIDENCE_THRESHOLDS:
-            if accuracy_gains[confidences > candidate].sum() <= _MOST_ACCURACY_LOST:
+            if accuracy_gains[confidences > candidate].sum() <= _MAX_ACCURACY_LOST:
                 threshold = candidate
                 break
     needs_encoder = confidences <= threshold

@@ -11,7 +11,7 @@ from maxent_nlp.trainers.monitor import Fit
 from maxent_nlp.training.problems.protocol import Hyperparameters, Predict, Tunable, ValidationScores
 
 _STEP = 4.0  # the factor between one penalty and the next
-_MOST_STEPS = 4
+_MAX_STEPS = 4
 _FEW_ROWS = 200
 _OVERCONFIDENT = 0.95  # a calibration factor under this shows overfitting
 _NOISE_IN_NATS = 1.0  # over all validation rows
@@ -48,7 +48,7 @@ def tune(problem: Tunable, predict: Predict) -> Trial:
     trials = list(map_trials(lambda l2: _try_penalty(problem, predict, l2), first_penalties))
     if len(trials[0].validation.targets) < _FEW_ROWS and _gain(trials[0], trials[1]) == 0:
         return trials[0]
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_STEPS):
         strongest, weakest = trials[0], trials[-1]
         # The loss is flat under weak penalties, so their overconfidence is a surer sign that a stronger one will pay.
         is_overconfident = strongest.hyperparameters.calibration < _OVERCONFIDENT

@@ -7,7 +7,7 @@ from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.templates import tree
-from maxent_nlp.templates.schema import OPINIONS
+from maxent_nlp.templates.schema import OPINION_LEXICONS
 from maxent_nlp.text.word_lists import built_in_lexicons
 
 
@@ -15,7 +15,7 @@ def unused_report(spec: FeatureSpec, support: Floats) -> TrainingReport:
     """Report each rule's support, and what went unused. `support` has the training rows that hold each column."""
     file = spec.config.file
     rows: Counter[str] = Counter()
-    for block, columns in spec.spans():
+    for block, columns in spec.block_columns():
         rows[block.template.name] += int(support[columns].sum())
     dead_templates: list[str] = []
     unseen_entries: dict[str, list[str]] = {}
@@ -39,14 +39,14 @@ def _unseen_entries(spec: FeatureSpec) -> dict[str, list[str]]:
     That is known only in the process that read the examples.
     """
     operands = spec.extractor.operands
-    if not spec.extractor.has_read_a_corpus or not operands.literals.met():
+    if not spec.extractor.has_read_a_corpus or not operands.literals.seen_symbols():
         return {}
     unseen: dict[str, list[str]] = {}
     for (name, _), operand in _lexicon_tests(spec).items():
         if name not in unseen:
             built_in = set(built_in_lexicons().get(name, ()))
             unseen[name] = [entry for entry in spec.config.file.lexicons[name] if entry not in built_in]
-        unseen[name] = operands.never_met(operand, unseen[name])
+        unseen[name] = operands.unseen_entries(operand, unseen[name])
     return {name: entries for name, entries in unseen.items() if entries}
 
 
@@ -59,6 +59,6 @@ def _lexicon_tests(spec: FeatureSpec) -> dict[tuple[str, str], Operand]:
             if isinstance(node, tree.In) and isinstance(node.container, tree.Lexicon):
                 operand = operands.comparable(node.item)
                 tests[node.container.name, operand.name] = operand
-    if any(set(OPINIONS) <= template.lexicon_names() for template in templates):  # as `valence[i]` does
-        tests |= {(name, "word"): operands.of(tree.Slice("word", None, None)) for name in OPINIONS}
+    if any(set(OPINION_LEXICONS) <= template.lexicon_names() for template in templates):  # as `valence[i]` does
+        tests |= {(name, "word"): operands.of(tree.Slice("word", None, None)) for name in OPINION_LEXICONS}
     return tests

@@ -9,10 +9,11 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO
 
+from maxent_nlp.corpus.formats import Format
 from maxent_nlp.corpus.reading.binary_tables import open_workbook, parquet_names
 from maxent_nlp.corpus.reading.json_tables import record_batches
 from maxent_nlp.corpus.reading.tables import table_rows
-from maxent_nlp.corpus.schema import Format, Schema
+from maxent_nlp.corpus.schema import Schema
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.runtime.outputs import Output, OutputKind, PathLike
@@ -66,7 +67,7 @@ def _has_only_columns_of(table: Table, path: PathLike, file: BinaryIO) -> bool:
             sheet, *other_sheets = source.load_once(open_workbook).sheet_names
             return not other_sheets and _has_only_header_of(table, source, Schema(Format.SPREADSHEET, sheet=sheet))
         separator = "," if suffix == ".csv" else "\t"
-        schema = Schema(Format.DELIMITED, separator=separator, is_quoted=True, is_own_table=True)
+        schema = Schema(Format.DELIMITED, separator=separator, is_quoted=True, is_output_table=True)
         return _has_only_header_of(table, source, schema)
     return False
 

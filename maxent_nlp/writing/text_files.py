@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from maxent_nlp.corpus.cells import guarded
+from maxent_nlp.corpus.cells import escape_formula
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.writing.table import Table, as_json, as_text
 
@@ -40,7 +40,7 @@ def _write_delimited(batches: Iterator[Table], file: BinaryIO, name: str, separa
     n_rows = 0
 
     def escaped(cell: str) -> str:
-        cell = guarded(cell)  # so that a spreadsheet does not run it as a formula
+        cell = escape_formula(cell)  # so that a spreadsheet does not run it as a formula
         return '"' + cell.replace('"', '""') + '"' if needs_quotes(cell) else cell
 
     for table in batches:

@@ -7,7 +7,7 @@ import pytest
 
 from maxent_nlp.corpus import read_corpus, stream_inputs
 from maxent_nlp.corpus.reader import open_input
-from maxent_nlp.corpus.reading.conll import conll_blocks
+from maxent_nlp.corpus.reading.conll import conll_sentences
 from maxent_nlp.data.labels import check_trainable
 from maxent_nlp.errors import MaxentError
 
@@ -59,7 +59,7 @@ def predict(path, text=None, fields=(), task=None, **_):
 
 
 def tag(path, columns=(), target=None, **_):
-    for batch in conll_blocks(*open_input(path, task="tag", input="conll", columns=columns, target=target)):
+    for batch in conll_sentences(*open_input(path, task="tag", input="conll", columns=columns, target=target)):
         for sentence in batch:
             words = sentence.example["word"] if isinstance(sentence.example, dict) else sentence.example
             assert sentence.with_tags(["X"] * len(words)).endswith("\n")

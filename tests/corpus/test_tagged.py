@@ -5,7 +5,7 @@ import pytest
 from maxent_nlp.corpus import read_corpus
 from maxent_nlp.corpus.formats import CONLL
 from maxent_nlp.corpus.reader import open_input
-from maxent_nlp.corpus.reading.conll import conll_blocks
+from maxent_nlp.corpus.reading.conll import conll_sentences
 from maxent_nlp.errors import CorpusError
 
 WORDS = [["Dogs", "bark", "."], ["#", "1/2", "fell", "."]]
@@ -33,7 +33,7 @@ def is_conll(path):
 
 
 def stream_conll(path, **options):
-    return conll_blocks(*open_input(path, task="tag", input="conll", **options))
+    return conll_sentences(*open_input(path, task="tag", input="conll", **options))
 
 
 def retagged(path, **options):

@@ -68,7 +68,7 @@ def test_two_runs_and_any_order_give_the_same_bytes(corpora, tmp_path):
     sample = corpora / "sentiment_zh.tsv"
     subprocess.run([sys.executable, "-m", "maxent_nlp.train", sample, "-o", tmp_path / "a"], check=True)
     (tmp_path / "sorted.tsv").write_bytes(b"".join(sorted(sample.read_bytes().splitlines(keepends=True))))
-    kernels.expect(kernels.ALWAYS_COMPILED)
+    kernels.expect_work(kernels.ALWAYS_COMPILED)
     assert main(["train", str(tmp_path / "sorted.tsv"), "-o", str(tmp_path / "b")]) == 0
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
 

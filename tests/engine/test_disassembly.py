@@ -76,7 +76,7 @@ def check_listing(program):
         lines += [(int(part[0]), getattr(instructions, part[1])) for part in parts]
     assert lines == [(address, instruction.operation) for address, instruction in enumerate(program.code)]
     assert listing.count("main routine") == 1
-    assert listing.count("costly routine") == len(program.costly)
+    assert listing.count("costly routine") == len(program.costly_routines)
 
 
 def test_a_rule_and_a_family():
@@ -136,5 +136,5 @@ def test_an_unfinished_program_can_be_shown_and_then_finished():
     program = Program(Symbols(["not"]))
     assert str(program) == "inputs\n  raw  the tokens as typed"
     phrases = program.phrases.add(PhraseSet({2: 1}, {}))
-    program.routine([Instruction(instructions.PHRASE, phrases, register=program.input(lambda *_: []))])
+    program.add_routine([Instruction(instructions.PHRASE, phrases, register=program.add_input(lambda *_: []))])
     assert "input_0[0] length in {'not'}" in str(program)

@@ -8,7 +8,7 @@ import pytest
 
 from maxent_nlp import Classifier, CorpusError, MaxentError, TemplateError, TrainingError, load, read_corpus
 from maxent_nlp.estimators.tagger import Tagger
-from maxent_nlp.evaluation.tags import span_scores
+from maxent_nlp.evaluation.tags import evaluate_spans
 from maxent_nlp.text.span_tags import find_spans
 
 
@@ -105,7 +105,7 @@ def test_spans_as_conlleval_counts_them():
     assert find_spans(["I-a", "I-a", "B-a", "I-b", "O", "E-b", "S-b", "B-b"]) == [
         (0, 2, "a"), (2, 3, "a"), (3, 4, "b"), (5, 6, "b"), (6, 7, "b"), (7, 8, "b"),
     ]  # fmt: skip
-    overall, by_type = span_scores([["B-a", "I-a", "B-b"], ["I-b"]], [["B-a", "B-a", "B-b"], ["B-b"]])
+    overall, by_type = evaluate_spans([["B-a", "I-a", "B-b"], ["I-b"]], [["B-a", "B-a", "B-b"], ["B-b"]])
     assert (overall.precision, overall.recall, by_type["a"].f1, by_type["b"].f1) == (2 / 4, 2 / 3, 0, 1)
 
 

@@ -9,12 +9,12 @@ from maxent_nlp import Templates
 from maxent_nlp.engine import machine
 from maxent_nlp.engine.machine import Machine
 from maxent_nlp.features.extractor import Extractor, ExtractorConfig
-from maxent_nlp.features.spec import fit_transform
+from maxent_nlp.features.fitting import fit_transform
 from maxent_nlp.features.vocabulary import VocabularyBuilder
 from maxent_nlp.runtime import kernels
 from maxent_nlp.runtime.sparse import Matrix
 from maxent_nlp.templates.binding import bind
-from maxent_nlp.text.strings import Beyond
+from maxent_nlp.text.strings import TextEdge
 
 pytestmark = pytest.mark.usefixtures("both_routes")
 
@@ -35,7 +35,7 @@ def by_template(spec, matrix):
     features = defaultdict(lambda: [{} for _ in range(matrix.n_rows)])
     for row, column, value in zip(matrix.entry_rows(), matrix.columns, matrix.values.tolist(), strict=True):
         block = spec.block_of(column)
-        combination = tuple((v.name,) if isinstance(v, Beyond) else v for v in spec.values_of(column))
+        combination = tuple((v.name,) if isinstance(v, TextEdge) else v for v in spec.values_of(column))
         for n, label in enumerate(naive.LABELS):
             if value and (block.mask is None or np.broadcast_to(block.mask[0, 0], len(naive.LABELS))[n]):
                 assert combination not in features[block.template.name, label][row]

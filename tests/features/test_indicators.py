@@ -83,7 +83,7 @@ def test_a_regular_expression_cannot_hang(monkeypatch):
 
 @pytest.mark.parametrize("source", ["word[:], word[:i]", "any(word[:i] == word[i])"])
 def test_slices_past_the_limit_are_refused_at_their_template(source, monkeypatch):
-    monkeypatch.setattr(machine, "MOST_ELEMENTS", 1000)
+    monkeypatch.setattr(machine, "MAX_ELEMENTS", 1000)
     assert indicator(source)("a b a") == 1
     with pytest.raises(TemplateError, match="past the limit") as caught:
         indicator(source)("a " * 100)

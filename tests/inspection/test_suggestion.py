@@ -10,8 +10,8 @@ from maxent_nlp.errors import CorpusError, MaxentError
 from maxent_nlp.estimators.tagger import Tagger
 from maxent_nlp.estimators.templates import Templates
 from maxent_nlp.features.extractor import Extractor, ExtractorConfig
-from maxent_nlp.features.spec import fit_transform
-from maxent_nlp.inspection.suggestion.candidates import Candidates
+from maxent_nlp.features.fitting import fit_transform
+from maxent_nlp.inspection.suggestion.candidates import PatternCounter
 from maxent_nlp.inspection.suggestion.suggesting import suggest
 
 ENGLISH = ["not", "never", "hardly"], ["good", "great", "happy", "lovely"], ["bad", "awful", "boring", "ugly"]
@@ -86,12 +86,12 @@ def test_candidates_hold_exactly_where_the_engine_says(corpora, name):
 
     spec, _ = run(["word[i] if negated[i]"])
     expected = {}
-    for pattern in Candidates(spec, spec.tokenize(corpus.texts)).patterns():
+    for pattern in PatternCounter(spec, spec.tokenize(corpus.texts)).patterns():
         member = rng.randrange(len(pattern.keys))
         expected[pattern.source(member)] = pattern.rows_of(member).tolist()
     assert len(expected) > 20 and any("positive_words" in source for source in expected)
     spec, (matrix,) = run(list(expected))
-    for block, columns in spec.spans():
+    for block, columns in spec.block_columns():
         assert matrix.entry_rows()[matrix.columns == columns.start].tolist() == expected[block.template.source]
 
 

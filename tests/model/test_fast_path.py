@@ -33,13 +33,13 @@ def one_call(request, monkeypatch):
             return (self.interpreted if is_interpreted else self.compiled())(*arguments)
 
         batches = []
-        monkeypatch.setattr(fast_path, "fuses", lambda work: True)
+        monkeypatch.setattr(fast_path, "should_compile_composite", lambda work: True)
         monkeypatch.setattr(kernels.Kernel, "__call__", call)
         for kind in ClassificationModel, TaggingModel:
             monkeypatch.setattr(kind, "matrix", lambda *given, matrix=kind.matrix: batches.append(1) or matrix(*given))
         return batches
 
-    kernels.expect(kernels.ALWAYS_COMPILED)
+    kernels.expect_work(kernels.ALWAYS_COMPILED)
     return switch
 
 
@@ -65,7 +65,7 @@ def suits_one_call(entry):
     if {"pos", "x", "kind", "y"} & {*re.findall("[a-z]+", entry["feature"])} or entry.get("value") == "real":
         return False
     vectorizer = TemplateVectorizer({"lexicons": naive.LEXICONS, "features": [entry]}).fit(["a b"])
-    return not vectorizer._model.spec.extractor.routines.program.costly
+    return not vectorizer._model.spec.extractor.routines.program.costly_routines
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose
 from scipy import special
 from trainers.problems import feature_tensor, indicators, matrix_of, mixed_layout, reference_loss, shards_of
 
-from maxent_nlp.objective.constraints import constraints
+from maxent_nlp.objective.constraints import measure_constraints
 from maxent_nlp.objective.flat import FlatObjective
-from maxent_nlp.objective.scores import gather, scores, softmax, sparse_arrays
+from maxent_nlp.objective.scores import compute_scores, gather, softmax, sparse_arrays
 
 pytestmark = pytest.mark.usefixtures("both_routes")
 
@@ -24,7 +24,7 @@ def case(request):
 
 def test_scores_equal_the_dense_product(case):
     x, _, _, layout, w = case
-    assert_allclose(scores(matrix_of(x), layout, w), feature_tensor(x, layout) @ w, atol=1e-12)
+    assert_allclose(compute_scores(matrix_of(x), layout, w), feature_tensor(x, layout) @ w, atol=1e-12)
 
 
 def test_float32_scores_have_the_same_bits_interpreted_and_compiled(case):
@@ -71,14 +71,14 @@ def test_data_is_reached_only_through_a_map_that_pickles(case):
     far, near = FlatObjective([0, 1], layout, 1.0, map=remote), FlatObjective(shards, layout, 1.0)
     assert far.loss_gradient(w)[1].tobytes() == near.loss_gradient(w)[1].tobytes()
     assert far.preconditioner()(w).tobytes() == near.preconditioner()(w).tobytes()
-    assert constraints(far, w).conditional_entropy == constraints(near, w).conditional_entropy
+    assert measure_constraints(far, w).conditional_entropy == measure_constraints(near, w).conditional_entropy
 
 
 def test_constraints_follow_their_definitions(case):
     x, y, c, layout, w = case
     f, share, rows = feature_tensor(x, layout), c / c.sum(), np.arange(len(y))
     p = special.softmax(f @ w, axis=1)
-    found = constraints(FlatObjective(shards_of(x, y, c), layout, 1.0), w)
+    found = measure_constraints(FlatObjective(shards_of(x, y, c), layout, 1.0), w)
     assert_allclose(found.empirical, share @ f[rows, y], atol=1e-12)
     assert_allclose(found.model, np.einsum("i,ik,ikm->m", share, p, f), atol=1e-12)
     assert_allclose(found.conditional_entropy, share @ special.entr(p).sum(axis=1))

@@ -4,11 +4,11 @@ import time
 import pytest
 
 from maxent_nlp.runtime import parallel
-from maxent_nlp.runtime.parallel import Relay, thread_map
+from maxent_nlp.runtime.parallel import OrderedStages, thread_map
 
 
 def relayed(n_jobs, visit):
-    relay = Relay()
+    relay = OrderedStages()
 
     def stages(job):
         visit(job, None)

@@ -9,9 +9,9 @@ import pytest
 from maxent_nlp import Classifier
 from maxent_nlp.cli.main import main
 from maxent_nlp.errors import TrainingError
-from maxent_nlp.runtime.memory import allowed_bytes, limited_to, parse_size
+from maxent_nlp.runtime.memory import allowed_bytes, memory_limit, parse_size
 from maxent_nlp.runtime.sparse import Matrix
-from maxent_nlp.store.in_memory import InMemory
+from maxent_nlp.store.in_memory import MemoryStore
 from maxent_nlp.store.shard import Shard
 from maxent_nlp.training import corpus_file
 from maxent_nlp.training.problems import pair_selection
@@ -30,7 +30,7 @@ def test_bad_sizes(text, pairs, write, tmp_path, capsys):
 
 def test_a_budget_ends_with_its_block():
     before = allowed_bytes()
-    with limited_to("100M"), limited_to(None):
+    with memory_limit("100M"), memory_limit(None):
         assert allowed_bytes() == 100 << 20
     assert allowed_bytes() == before
 
@@ -54,13 +54,13 @@ def test_pairs_counted_in_stretches_and_thinned(monkeypatch):
     x = random.random((2000, 60)) < 0.1
     x[np.arange(2000), targets] = True  # column k marks label k
     shards = [Shard(Matrix.from_scipy(csr_matrix(x[n::2])), targets[n::2].copy(), np.ones(1000)) for n in (0, 1)]
-    arguments = InMemory(), shards, np.bincount(targets).astype(float), np.arange(60) < 59
+    arguments = MemoryStore(), shards, np.bincount(targets).astype(float), np.arange(60) < 59
 
     def listed(found):
         return set(zip(np.arange(60).repeat(np.diff(found.cells[0])).tolist(), found.cells[1].tolist(), strict=True))
 
     whole = pair_selection.select_pairs(*arguments, 1 << 30, np.inf)
-    monkeypatch.setattr(pair_selection, "_LEAST_PAIRS_AT_ONCE", 100)
+    monkeypatch.setattr(pair_selection, "_MIN_PAIRS_AT_ONCE", 100)
     stretched, thinned = (
         pair_selection.select_pairs(*arguments, 0, np.inf),
         pair_selection.select_pairs(*arguments, 0, 120),

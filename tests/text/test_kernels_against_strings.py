@@ -45,7 +45,7 @@ ATOMS = [
 
 @pytest.fixture(autouse=True)
 def compiled():
-    kernels.expect(kernels.ALWAYS_COMPILED)
+    kernels.expect_work(kernels.ALWAYS_COMPILED)
 
 
 def odd_texts(n):
@@ -92,7 +92,7 @@ def texts_that_may_need_repair():
 def test_the_cheap_tests_for_repairs_miss_nothing():
     for text in texts_that_may_need_repair():
         assert all(is_needed(text) or not re.search(pattern, text) for is_needed, pattern, _ in repair._STEPS[:6]), text
-        assert repair.needs_repair(text) or repair.repaired(text) == text, text
+        assert repair.needs_repair(text) or repair.repair_text(text) == text, text
 
 
 def test_a_letter_that_grows_in_lower_case_does_not_move_a_cut():
@@ -102,7 +102,7 @@ def test_a_letter_that_grows_in_lower_case_does_not_move_a_cut():
 def test_normal_forms_and_shapes():
     tokens = odd_texts(6000)
     words = tokenize([tokens]).words
-    assert words.spelling.words.strings() == [*map(normalize_word, tokens)]
+    assert words.normalized.words.strings() == [*map(normalize_word, tokens)]
 
     def kind(c):
         return "H" if is_han(c) else "X" if c.isupper() else "x" if c.isalpha() else "d" if c.isdigit() else c
@@ -113,7 +113,7 @@ def test_normal_forms_and_shapes():
 def test_every_composition_in_unicode_is_made():
     parted = [unicodedata.normalize("NFD", chr(code)) for code in range(sys.maxunicode + 1)]
     tokens = [token for token in parted if len(token) > 1]
-    assert tokenize([tokens]).words.spelling.words.strings() == [*map(normalize_text, tokens)]
+    assert tokenize([tokens]).words.normalized.words.strings() == [*map(normalize_text, tokens)]
 
 
 def test_texts_and_token_lists_share_a_batch():

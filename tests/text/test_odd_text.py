@@ -4,7 +4,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from maxent_nlp import Templates
-from maxent_nlp.runtime.unicode import compose
+from maxent_nlp.runtime.unicode import normalize_unicode
 from maxent_nlp.text import tokenizer as tokenizer_module
 
 PIECES = [*"ab'. \t\n\0\x01\x1c\x7f\x80\x85\u3000\u200b\U0010ffff\ud800不好\U00020000😀ﷺ", "abcd"]
@@ -15,7 +15,7 @@ def odd_text(rng):
 
 
 def test_threads_cut_odd_text_as_split_does_while_the_table_keeps_starting_afresh(monkeypatch):
-    monkeypatch.setattr(tokenizer_module, "_MOST_TOKEN_TYPES", 30)
+    monkeypatch.setattr(tokenizer_module, "_MAX_TOKEN_TYPES", 30)
     tokenizer = Templates.of({"segmenter": "whitespace", "features": ["word[i]"]}).tokenizer
 
     def check(seed):
@@ -46,5 +46,5 @@ def test_a_long_text_is_normalised_in_pieces_to_the_same_result():
     text = "".join(
         random.Random(0).choices(["e", "\u0301", "\u0323", " ", "\u1100", "\u1161", "ｶ", "ﾞ", "好"], k=20_000)
     )
-    assert compose("NFC", text) == unicodedata.normalize("NFC", text)
-    assert compose("NFKC", text) == unicodedata.normalize("NFKC", text)
+    assert normalize_unicode("NFC", text) == unicodedata.normalize("NFC", text)
+    assert normalize_unicode("NFKC", text) == unicodedata.normalize("NFKC", text)

@@ -7,7 +7,7 @@ from scipy.sparse import csr_matrix
 from scipy.special import logsumexp
 
 from maxent_nlp.objective.layout import WeightLayout
-from maxent_nlp.objective.scores import scores, softmax
+from maxent_nlp.objective.scores import compute_scores, softmax
 from maxent_nlp.runtime.sparse import Matrix, offsets
 from maxent_nlp.store.shard import Shard
 
@@ -23,7 +23,7 @@ def shards_of(x, y, weights=None, parts=2):
 
 
 def probabilities(x, layout, fit):
-    return softmax(scores(matrix_of(x), layout, fit.weights))
+    return softmax(compute_scores(matrix_of(x), layout, fit.weights))
 
 
 def indicators(seed, n_labels, n_rows=60, n_columns=12, density=0.3):

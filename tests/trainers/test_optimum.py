@@ -8,7 +8,7 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 from trainers.problems import feature_tensor, indicators, mixed_layout, probabilities, reference_loss, shards_of
 
-from maxent_nlp.objective.constraints import constraints
+from maxent_nlp.objective.constraints import measure_constraints
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.trainers.registry import FLAT_TRAINERS, choose, train
@@ -72,7 +72,7 @@ def test_without_a_prior_expectations_match_and_entropy_equals_likelihood(name):
     x, y = indicators(3, 3, n_rows=150, n_columns=5)
     objective = FlatObjective(shards_of(x, y), WeightLayout.dense(5, 3), 0, map=map)
     fit = train(objective, name)
-    found = constraints(objective, fit.weights)
+    found = measure_constraints(objective, fit.weights)
     assert fit.converged
     assert_allclose(found.model, found.empirical, atol=1e-6)
     assert found.conditional_entropy == pytest.approx(-found.log_likelihood, abs=1e-6)

@@ -6,7 +6,7 @@ from scipy.special import log_softmax, rel_entr
 from maxent_nlp import Templates
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.runtime.sparse import Matrix
-from maxent_nlp.store.in_memory import InMemory
+from maxent_nlp.store.in_memory import MemoryStore
 from maxent_nlp.store.shard import Shard
 from maxent_nlp.training.featurising import FeaturisedParts
 from maxent_nlp.training.options import Options
@@ -19,14 +19,14 @@ from maxent_nlp.training.tuning import best_calibration
 def test_evidence_is_the_smoothed_divergence(monkeypatch, dense_limit):
     from scipy.sparse import csr_matrix
 
-    monkeypatch.setattr(statistics, "_MOST_DENSE_COUNTS", dense_limit)
+    monkeypatch.setattr(statistics, "_MAX_DENSE_COUNTS", dense_limit)
     rng = np.random.default_rng(0)
     x, y = rng.random((60, 30)) < 0.08, rng.choice(4, 60, p=[0.5, 0.3, 0.1, 0.1]).astype(np.int32)
     shards = [Shard(Matrix.from_scipy(csr_matrix(x[n : n + 20])), y[n : n + 20], np.ones(20)) for n in (0, 20, 40)]
     rows = np.bincount(y).astype(float)
     smoothed = x.T @ np.eye(4)[y] + statistics._SMOOTHING * rows / 60
     expected = rel_entr(smoothed / smoothed.sum(axis=1, keepdims=True), rows / 60).sum(axis=1)
-    counts = statistics.count_pairs(InMemory(), shards, 30, 4)
+    counts = statistics.count_pairs(MemoryStore(), shards, 30, 4)
     np.testing.assert_allclose(statistics.evidence(counts, x.sum(axis=0), rows), expected, atol=1e-12)
 
 
@@ -46,7 +46,7 @@ def _layout(templates, copies=200, **options):
 def test_naive_bayes_weights_are_smoothed_log_ratios(is_remote):
     from scipy.sparse import csr_matrix
 
-    rng, store = np.random.default_rng(0), InMemory()
+    rng, store = np.random.default_rng(0), MemoryStore()
     store.is_remote = is_remote
     x, y = rng.random((60, 30)) < 0.08, rng.choice(4, 60, p=[0.5, 0.3, 0.1, 0.1]).astype(np.int32)
     weights, rows = rng.random(60), np.bincount(y)

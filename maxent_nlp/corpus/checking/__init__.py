@@ -16,13 +16,13 @@ from maxent_nlp.errors import CorpusError, warn
 _FILE_NAME = re.compile(r"(?i)(?!https?:)\S+\.(txt|json|xml|html?|pdf|docx?|jpe?g|png|wav|mp[34]|flac)")
 _HEX_ID = re.compile(r"(?i)[-\da-f]{16,}")
 _DIGIT = re.compile(r"\d")
-_LEAST_SHARE_OF_NON_TEXTS = 0.9
+_MIN_SHARE_OF_NON_TEXTS = 0.9
 
 # A conflict is a text whose copies have different labels. Fewer conflicts than these may be slips in labelling.
-_LEAST_CONFLICTS = 5
-_LEAST_SHARE_OF_CONFLICTS = 0.05  # of the distinct texts
+_MIN_CONFLICTS = 5
+_MIN_SHARE_OF_CONFLICTS = 0.05  # of the distinct texts
 
-_MOST_UNLABELLED_SHARE = 0.2  # of the rows; a few may be totals and slips, but not more
+_MAX_UNLABELLED_SHARE = 0.2  # of the rows; a few may be totals and slips, but not more
 
 
 def check(part: Corpus) -> None:
@@ -54,7 +54,7 @@ def without_unlabelled(parts: Iterable[Corpus]) -> Iterator[Corpus]:
     schema = part.schema
     if schema.annotations:
         warn(f"{place}: left out {n_blank:,} record(s) that were rejected or skipped, or whose annotators are tied.")
-    elif schema.is_review or n_blank <= max(_MOST_UNLABELLED_SHARE * n_rows, 1):
+    elif schema.is_review or n_blank <= max(_MAX_UNLABELLED_SHARE * n_rows, 1):
         warn(f"{place}: left out {n_blank:,} row(s) that have no label, the first on this line.")
     else:
         column = schema.describe_column(schema.label or 0)
@@ -79,7 +79,7 @@ def _check_texts(part: Corpus) -> None:
         ("ids", _HEX_ID.fullmatch),
         ("dates", is_date),
     ):
-        if sum(1 for text in texts if is_of_kind(text)) > _LEAST_SHARE_OF_NON_TEXTS * len(texts):
+        if sum(1 for text in texts if is_of_kind(text)) > _MIN_SHARE_OF_NON_TEXTS * len(texts):
             raise CorpusError(
                 f"{part.name}: read as {schema}, the texts are {kind}, such as {excerpt(texts[0])}. "
                 f"Put the texts themselves in the file, and name their column with --text. "
@@ -94,7 +94,7 @@ def _check_unread_columns(part: Corpus) -> None:
     texts = list(map(str, part.texts))
     labels = list(map(str, part.labels))
     conflicts = [] if "task" in schema.given_options or schema.weight is not None else _conflicts(texts, labels)
-    has_many_conflicts = len(conflicts) >= max(_LEAST_CONFLICTS, _LEAST_SHARE_OF_CONFLICTS * len(set(texts)))
+    has_many_conflicts = len(conflicts) >= max(_MIN_CONFLICTS, _MIN_SHARE_OF_CONFLICTS * len(set(texts)))
     for column in schema.unread_columns:
         cells = [row[column].strip() for row in part.cells.rows]
         filled = _plain_cells(cells)

@@ -28,15 +28,15 @@ SAMPLE_EXAMPLES = 5_000
 SAMPLE_TEXTS = 200
 _SAMPLE_SENTENCES = 500
 
-_LEAST_TOKENS = 50  # fewer are too few to judge by
-_LEAST_SCORES = 5  # fewer distinct numbers are classes
-_MOST_RATINGS = 11  # a scale from 0 to 10
-_MOST_SINGLETONS = 3  # with more, rare labels are normal for this corpus
-_LEAST_USES_OF_COMMON_LABELS = 10  # on average
-_MOST_SEPARATORS_TRIED = 10
+_MIN_TOKENS = 50  # fewer are too few to judge by
+_MIN_SCORES = 5  # fewer distinct numbers are classes
+_MAX_RATINGS = 11  # a scale from 0 to 10
+_MAX_SINGLETONS = 3  # with more, rare labels are normal for this corpus
+_MIN_USES_OF_COMMON_LABELS = 10  # on average
+_MAX_SEPARATORS_TRIED = 10
 _SENTENCE_WORDS = 5
-_LEAST_SHARE_OF_UNIQUE_LABELS = 0.9
-_LEAST_SHARE_COUNTING_UP = 0.7
+_MIN_SHARE_OF_UNIQUE_LABELS = 0.9
+_MIN_SHARE_COUNTING_UP = 0.7
 
 
 class Finding(NamedTuple):
@@ -74,14 +74,14 @@ def check_labels(corpus: Corpus, counts: Counter[str]) -> None:
             )
 
 
-def warn_of_strays(corpus: Corpus) -> None:
+def warn_of_singleton_labels(corpus: Corpus) -> None:
     """Name a label that occurs once among common ones, since it is often a row of totals or units, or a slip."""
     if corpus.task != "classify":
         return
     counts = count_labels(corpus.labels)
     singletons = [label for label, count in counts.items() if count == 1]
     n_common = len(counts) - len(singletons)
-    if len(singletons) > _MOST_SINGLETONS or len(corpus) < _LEAST_USES_OF_COMMON_LABELS * n_common:
+    if len(singletons) > _MAX_SINGLETONS or len(corpus) < _MIN_USES_OF_COMMON_LABELS * n_common:
         return
     for label in singletons:
         if label in corpus.labels:  # it is not, if each text has a list of labels
@@ -135,7 +135,7 @@ def _begins_typed_span(tag: str) -> bool:
 
 def _has_numbered_tokens(corpus: Corpus) -> bool:
     """Tell whether the texts are single words, and their labels count them."""
-    if len(corpus) < _LEAST_TOKENS or not _are_token_numbers(corpus.labels[:SAMPLE_EXAMPLES]):
+    if len(corpus) < _MIN_TOKENS or not _are_token_numbers(corpus.labels[:SAMPLE_EXAMPLES]):
         return False
     contents = map(content_of, corpus.texts[:SAMPLE_TEXTS])
     texts = [content if isinstance(content, str) else " ".join(content) for content in contents]
@@ -147,7 +147,7 @@ def _find_joined_labels(corpus: Corpus, counts: Counter[str]) -> Finding | None:
     if isinstance(corpus.labels[0], list):
         return None
     marks = Counter(mark.strip() or " " for label in counts for mark in re.findall(r"(?<=\w)[^\w.]+(?=\w)", label))
-    common_marks = [mark for mark, _ in marks.most_common(_MOST_SEPARATORS_TRIED)]
+    common_marks = [mark for mark, _ in marks.most_common(_MAX_SEPARATORS_TRIED)]
     for separator in dict.fromkeys(common_marks + sorted(_LIST_SEPARATORS)):
         if label := _label_joined_by(separator, counts):
             cause = f"That looks like several labels: give --label-separator '{separator}'."
@@ -182,12 +182,12 @@ def _find_ambiguous_rejects(corpus: Corpus, counts: Counter[str]) -> Finding | N
 
 def _find_scores(corpus: Corpus, counts: Counter[str]) -> Finding | None:
     """Find fractions; or many whole numbers, in a column whose name does not say that they are classes."""
-    if len(counts) < _LEAST_SCORES or not all(is_number(label.removesuffix("%")) for label in counts):
+    if len(counts) < _MIN_SCORES or not all(is_number(label.removesuffix("%")) for label in counts):
         return None
     fractions = [label for label in counts if re.search(r"[.,]\d*[1-9]|%$", label)]
     has_other_name = bool(corpus.schema.names) and not is_label_name(corpus.target)
     is_doubtful_column = has_other_name and "label" not in corpus.schema.given_options
-    if fractions or (is_doubtful_column and len(counts) > _MOST_RATINGS):
+    if fractions or (is_doubtful_column and len(counts) > _MAX_RATINGS):
         return Finding(
             fractions[0] if fractions else next(iter(counts)),
             f"The {len(counts):,} labels look like continuous scores, and classes have no order. Group them, in the "
@@ -205,7 +205,7 @@ def _find_wrong_label_column(corpus: Corpus, counts: Counter[str]) -> Finding | 
     has_label_name = bool(schema.names) and is_label_name(schema.target)
     texts = [text for text in corpus.texts[:SAMPLE_TEXTS] if isinstance(text, str)]
     are_texts = mean_words(labels) >= min(_SENTENCE_WORDS, max(mean_words(texts), PHRASE_WORDS))
-    are_unique = counts.total() >= TINY_CORPUS and len(counts) > _LEAST_SHARE_OF_UNIQUE_LABELS * counts.total()
+    are_unique = counts.total() >= TINY_CORPUS and len(counts) > _MIN_SHARE_OF_UNIQUE_LABELS * counts.total()
     way_out = "Choose the column of labels with --label, even if it is this one."
     if are_unique and (are_texts or not has_label_name):
         return Finding(labels[0], f"Nearly every label is unique, as ids and texts are. {way_out}")
@@ -214,7 +214,7 @@ def _find_wrong_label_column(corpus: Corpus, counts: Counter[str]) -> Finding | 
 
 def _find_wrong_tag_column(corpus: Corpus, counts: Counter[str]) -> Finding | None:
     """Find token numbers or words in the column that was taken for the tags."""
-    if counts.total() < _LEAST_TOKENS:
+    if counts.total() < _MIN_TOKENS:
         return None
     tags = list(chain.from_iterable(corpus.labels[:_SAMPLE_SENTENCES]))
     if _are_token_numbers(tags):
@@ -244,7 +244,7 @@ def _find_entities_without_spans(corpus: Corpus, counts: Counter[str]) -> Findin
 
 def _find_missing_outside_tag(corpus: Corpus, counts: Counter[str]) -> Finding | None:
     """Find a corpus of entities in which every token is inside one."""
-    if corpus.schema.task == "entities" and "O" not in counts and counts.total() >= _LEAST_TOKENS:
+    if corpus.schema.task == "entities" and "O" not in counts and counts.total() >= _MIN_TOKENS:
         return Finding(
             next(iter(counts)),
             "No token is tagged O, so the tags mark no entities. Name the tag of the other tokens, as in --relabel "
@@ -260,7 +260,7 @@ def _are_token_numbers(labels: list[str]) -> bool:
     steps = list(pairwise(map(int, labels)))
     n_steps_up = sum(after == before + 1 for before, after in steps)
     run_ends = {before for before, after in steps if after != before + 1}
-    return n_steps_up > _LEAST_SHARE_COUNTING_UP * len(steps) and len(run_ends) > 1
+    return n_steps_up > _MIN_SHARE_COUNTING_UP * len(steps) and len(run_ends) > 1
 
 
 _LABEL_CHECKS = [

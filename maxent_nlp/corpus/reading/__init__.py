@@ -8,7 +8,7 @@ from maxent_nlp.corpus.reading import conll, folders, lines, tables, token_rows
 from maxent_nlp.corpus.schema import Schema
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.types import Corpus
-from maxent_nlp.runtime.memory import collector_at_rest
+from maxent_nlp.runtime.memory import garbage_collection_paused
 from maxent_nlp.text.examples import content_of
 from maxent_nlp.text.span_tags import as_span_tags, tags_of_span
 
@@ -28,7 +28,7 @@ def read(source: Source, schema: Schema) -> Iterator[Corpus]:
     reader = token_rows.read_token_rows if schema.token_rows else READERS[schema.format]
     parts = reader(source, schema)
     while True:
-        with collector_at_rest():
+        with garbage_collection_paused():
             part = next(parts, None)
         if part is None:
             return

@@ -60,7 +60,7 @@ class ConllSentence:
 
 def read_conll(source: Source, schema: Schema) -> Iterator[Corpus]:
     """Yield sentences and, for a corpus, their tags."""
-    for batch in conll_blocks(source, schema):
+    for batch in conll_sentences(source, schema):
         sentences = [sentence for sentence in batch if sentence.rows]
         examples = [sentence.example for sentence in sentences]
         tags = [_tags(sentence, source.name) for sentence in sentences] if schema.is_labelled else []
@@ -79,7 +79,7 @@ def _tags(sentence: ConllSentence, file_name: str) -> list[str]:
     return tags
 
 
-def conll_blocks(source: Source, schema: Schema) -> Iterator[list[ConllSentence]]:
+def conll_sentences(source: Source, schema: Schema) -> Iterator[list[ConllSentence]]:
     """Yield the whole file as batches of sentences."""
     width = schema.width
     header = list(schema.header)

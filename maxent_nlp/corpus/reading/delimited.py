@@ -22,16 +22,16 @@ def delimited_rows(source: Source, schema: Schema) -> Iterator[RowBatch]:
             yield numbers, [line.split(schema.separator) for line in lines]
         return
     for starts, rows in _csv_rows(source, schema):
-        if schema.is_own_table:
+        if schema.is_output_table:
             rows = [[unescape_formula(cell) if cell[:1] == "'" else cell for cell in row] for row in rows]
         yield starts, rows
 
 
 def spaced_rows(source: Source, schema: Schema) -> Iterator[RowBatch]:
     """Yield lines as a label and its features, or as a label and a text."""
-    most_splits = -1 if schema.format is Format.SPACED_FEATURES else 1
+    max_splits = -1 if schema.format is Format.SPACED_FEATURES else 1
     for numbers, lines in source.batches():
-        yield numbers, [line.split(None, most_splits) for line in lines]
+        yield numbers, [line.split(None, max_splits) for line in lines]
 
 
 def csv_reader(lines: Iterable[str], separator: str, *, skipinitialspace: bool, strict: bool = False) -> "Reader":
@@ -47,11 +47,11 @@ def _csv_rows(source: Source, schema: Schema) -> Iterator[RowBatch]:
 
     def lines() -> Iterator[str]:
         nonlocal last_arrived
-        for numbers, batch in source.batches(verbatim=schema.is_own_table):
+        for numbers, batch in source.batches(verbatim=schema.is_output_table):
             last_arrived = numbers[-1]
             yield from batch
 
-    reader = csv_reader(lines(), schema.separator, strict=True, skipinitialspace=not schema.is_own_table)
+    reader = csv_reader(lines(), schema.separator, strict=True, skipinitialspace=not schema.is_output_table)
     rows, starts = [], []
     start = 1  # the line on which the next row begins
     try:
@@ -61,7 +61,7 @@ def _csv_rows(source: Source, schema: Schema) -> Iterator[RowBatch]:
             start = reader.line_num + 1
             if start > last_arrived or len(rows) == BATCH_ROWS:
                 has_multiline_cells = start - starts[0] > len(rows)
-                if has_multiline_cells and not schema.is_own_table:
+                if has_multiline_cells and not schema.is_output_table:
                     _refuse_swallowed_rows(starts, rows, schema.separator, source.name)
                 yield starts, rows
                 starts, rows = [], []

@@ -16,8 +16,8 @@ TAGGED_WORD = re.compile(r"(.+)/([A-Za-z][A-Za-z\d$*+|_-]{0,15}|[^\w/]{1,3}|-[A-
 _LINE_ID = re.compile(r"\d{8}-\d\d-\d{3}-\d{3}/m")  # opens each line of the People's Daily corpus
 _NAME_TAGS = "nr", "ns", "nt", "nz"  # People's Daily: persons, places, organisations and other names
 _FULL_NAME = "full nr"  # a family name and a given name, joined; nothing more may join them
-_MOST_FAMILY_NAME_LENGTH = 2
-_MOST_FULL_NAME_LENGTH = 4
+_MAX_FAMILY_NAME_LENGTH = 2
+_MAX_FULL_NAME_LENGTH = 4
 
 
 def read_lines(source: Source, schema: Schema) -> Iterator[Corpus]:
@@ -118,7 +118,7 @@ def _completes_name(given_name: str, spans: list[tuple[str, str]]) -> bool:
     if not spans:
         return False
     text, kind = spans[-1]
-    return kind == "nr" and len(text) <= _MOST_FAMILY_NAME_LENGTH and len(text + given_name) <= _MOST_FULL_NAME_LENGTH
+    return kind == "nr" and len(text) <= _MAX_FAMILY_NAME_LENGTH and len(text + given_name) <= _MAX_FULL_NAME_LENGTH
 
 
 def _lines(source: Source, schema: Schema) -> Iterator[tuple[list[int], list[str]]]:

@@ -19,7 +19,7 @@ _END_KEYS = "end", "end_offset", "end_idx", "end_char", "end_pos", "endOffset"
 _TYPE_KEYS = "label", "type", "labels", "tag", "entity_type", "entity_group", "category", "entity"
 _MENTION_KEYS = "text", "mention", "word", "value", "entity"
 _SPACE = r"(?:\s|\\[nr])"  # in a mention, Label Studio writes a line break as a backslash and an n
-_MOST_CUTS_ALWAYS_ALLOWED = 5  # beyond this, the file is refused if most of its entities cut a token
+_MAX_CUTS_ALWAYS_ALLOWED = 5  # beyond this, the file is refused if most of its entities cut a token
 _MISFITS = {
     "overlap": "overlap a longer one, and are left out",
     "cut": "begin or end inside a token, which is cut there",
@@ -135,7 +135,7 @@ class EntityConverter:
         """Warn of the entities that did not fit the tokens, or refuse the file if most did not."""
         for misfit, count in self._misfit_counts.items():
             place = f"{self._file_name}:{self._first_lines[misfit]}"
-            if misfit == "cut" and count > max(self._n_entities / 2, _MOST_CUTS_ALWAYS_ALLOWED):
+            if misfit == "cut" and count > max(self._n_entities / 2, _MAX_CUTS_ALWAYS_ALLOWED):
                 raise CorpusError(
                     f"{place}: {count:,} of {self._n_entities:,} entities begin or end inside a word. Offsets must "
                     "count characters from 0, and the end is the one after the last."

@@ -19,8 +19,8 @@ Role = Literal["label", "text", "weight"]
 
 _PREDICTION_NAME = re.compile(r"(predicted|probability|status)(_\d+)?(_new)*")  # the columns that `predict` adds
 _SENTENCE_WORDS = 3  # cells with this many words are unlikely to be labels
-_LEAST_ROWS_TO_REPEAT = 10  # in fewer rows, labels too may mostly differ
-_MOST_LISTED_COLUMNS = 8  # in a message
+_MIN_ROWS_TO_REPEAT = 10  # in fewer rows, labels too may mostly differ
+_MAX_LISTED_COLUMNS = 8  # in a message
 
 
 def with_roles(schema: Schema, rows: list[Row], options: ReadOptions, file_name: str) -> Schema:
@@ -186,7 +186,7 @@ class _RoleChooser:
         known = [column for column in filled if self._holds_known_labels(column)]
         if known or not self.options.is_labelled:
             return known[:1]
-        if len(self.rows) >= _LEAST_ROWS_TO_REPEAT and is_varied(self.cells[filled[0]]):
+        if len(self.rows) >= _MIN_ROWS_TO_REPEAT and is_varied(self.cells[filled[0]]):
             self._refuse("label", filled)
         return filled[:1]
 
@@ -304,7 +304,7 @@ class _RoleChooser:
     def _refuse(self, role: Role, columns: Sequence[int], hint: str = "") -> NoReturn:
         """Say that the column for a role is unclear, and show the first cell of each column that it might be."""
         descriptions = []
-        for column in columns[:_MOST_LISTED_COLUMNS]:
+        for column in columns[:_MAX_LISTED_COLUMNS]:
             first_cell = excerpt(self.cells[column][0]) if self.cells[column] else "empty"
             descriptions.append(f"{self.schema.describe_column(column)} ({first_cell})")
         if role == "text" and sum(is_prose(self.cells[column]) for column in columns) > 1:

@@ -19,10 +19,10 @@ _CONLLU_TOKEN = re.compile(r"\d+([-.]\d+)?(\t[^\t]*){9}")
 _SPAN_TAG = re.compile(r"[BIMESLU][-_].+|[BIMESO]")
 _TAG = re.compile(r"[A-Z][A-Z\d$_|+-]*|\W+|[BIMESLU][-_].+")
 
-_LEAST_SHARE_OF_TAGS = 0.9  # of the cells in a column of tags
-_LEAST_SHARE_OF_USUAL_WIDTH = 0.8  # of the rows
-_MOST_WORDS_BEFORE_A_TAB = 5  # on average; with more, the lines are texts
-_MOST_TOKEN_NUMBER_DIGITS = 5
+_MIN_SHARE_OF_TAGS = 0.9  # of the cells in a column of tags
+_MIN_SHARE_OF_USUAL_WIDTH = 0.8  # of the rows
+_MAX_WORDS_BEFORE_A_TAB = 5  # on average; with more, the lines are texts
+_MAX_TOKEN_NUMBER_DIGITS = 5
 _MANY_WORDS = 10
 
 
@@ -96,7 +96,7 @@ def is_numbered(rows: list[Row]) -> bool:
 
 def _token_number(row: Row) -> int:
     """Return the number before a row's word and tag, or -1 if there is none."""
-    has_number = len(row) > 2 and row[0].isdecimal() and len(row[0]) <= _MOST_TOKEN_NUMBER_DIGITS
+    has_number = len(row) > 2 and row[0].isdecimal() and len(row[0]) <= _MAX_TOKEN_NUMBER_DIGITS
     return int(row[0]) if has_number else -1
 
 
@@ -107,7 +107,7 @@ def _regular_rows(source: Source) -> list[Row]:
         return []
     width = Counter(map(len, rows)).most_common(1)[0][0]
     regular = [row for row in rows if len(row) == width]
-    if len(regular) < _LEAST_SHARE_OF_USUAL_WIDTH * len(rows) or _has_texts(regular):
+    if len(regular) < _MIN_SHARE_OF_USUAL_WIDTH * len(rows) or _has_texts(regular):
         return []
     return regular
 
@@ -195,7 +195,7 @@ def _has_tagged_tokens(source: Source) -> bool:
 def _rows_of_words_and_tags(source: Source) -> list[Row]:
     """Return the rows that could each be a word and its tag. There are none if the file plainly holds texts."""
     line_starts = [line.split("\t")[0] for line in source.sample[:200] if not line.startswith("#")]
-    if mean_words(line_starts) > _MOST_WORDS_BEFORE_A_TAB:
+    if mean_words(line_starts) > _MAX_WORDS_BEFORE_A_TAB:
         return []
     rows = _regular_rows(source)
     if not rows or len(rows[0]) < 2:
@@ -225,4 +225,4 @@ def _weigh_tagging_signs(source: Source, rows: list[Row], has_breaks: bool) -> b
 
 def _nearly_all_match(pattern: re.Pattern[str], cells: list[str]) -> bool:
     n_matches = sum(pattern.fullmatch(cell) is not None for cell in cells)
-    return n_matches / max(len(cells), 1) > _LEAST_SHARE_OF_TAGS
+    return n_matches / max(len(cells), 1) > _MIN_SHARE_OF_TAGS

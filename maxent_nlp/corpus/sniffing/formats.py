@@ -40,10 +40,10 @@ _UNSUPPORTED_FORMATS = {
 _JSON_START = r'\s*(\[\s*)?(\{\s*"[^"\t]*"\s*:|\[\s*"[^\t]*",\s*\{)'  # an object, or a pair of spaCy's
 _JSON_ARRAY_START = r'\s*\[(?!\s*")'  # a line that opens with [" is one of spaCy's pairs
 
-_MOST_SEARCHED_CHARACTERS = 2000  # in one line
-_LEAST_SHARE_OF_SLASH_TAGS = 0.7  # of the lines; with a tagging task, half are enough
-_LEAST_SHARE_OF_CODES = 0.8  # of the words, for them to be features
-_LEAST_EVEN_LINES = 10  # with fewer, texts may all have one length by chance
+_MAX_SEARCHED_CHARACTERS = 2000  # in one line
+_MIN_SHARE_OF_SLASH_TAGS = 0.7  # of the lines; with a tagging task, half are enough
+_MIN_SHARE_OF_CODES = 0.8  # of the words, for them to be features
+_MIN_EVEN_LINES = 10  # with fewer, texts may all have one length by chance
 
 
 def with_format(schema: Schema, source: Source, options: ReadOptions) -> Schema:
@@ -153,7 +153,7 @@ def _marked_format(source: Source, options: ReadOptions) -> Format | None:
         return Format.CONLL if conll.may_be_input(options) and conll.is_input(source) else None
     if options.task == "classify":
         return None
-    if _share_of_slash_tags(source) > (0.5 if options.task else _LEAST_SHARE_OF_SLASH_TAGS):
+    if _share_of_slash_tags(source) > (0.5 if options.task else _MIN_SHARE_OF_SLASH_TAGS):
         return Format.SLASH_TAGS
     if conll.is_corpus(source, options):
         return Format.CONLL
@@ -173,7 +173,7 @@ def _is_fasttext(source: Source) -> bool:
 def _share_of_slash_tags(source: Source) -> float:
     """Return the share of the first lines that have no tab inside them, and begin with `word/TAG` pairs only."""
     lines = source.sample[:100]
-    first_words = [line[:_MOST_SEARCHED_CHARACTERS].split()[:50] for line in lines if "\t" not in line[:-1]]
+    first_words = [line[:_MAX_SEARCHED_CHARACTERS].split()[:50] for line in lines if "\t" not in line[:-1]]
     return sum(all(map(TAGGED_WORD.fullmatch, words)) for words in first_words) / len(lines)
 
 
@@ -209,10 +209,10 @@ def _holds_features(source: Source) -> bool:
     rows = [line.split()[1:] for line in source.sample]
     words = [word for row in rows for word in row]
     n_codes = sum(word.isascii() and re.search(r"[\d=_]", word) is not None for word in words)
-    if n_codes > _LEAST_SHARE_OF_CODES * len(words):
+    if n_codes > _MIN_SHARE_OF_CODES * len(words):
         return True
     widths = set(map(len, rows))
-    return len(rows) >= _LEAST_EVEN_LINES and len(widths) == 1 and len(rows[0]) > 1
+    return len(rows) >= _MIN_EVEN_LINES and len(widths) == 1 and len(rows[0]) > 1
 
 
 def _has_spaced_chinese(source: Source) -> bool:
@@ -220,7 +220,7 @@ def _has_spaced_chinese(source: Source) -> bool:
 
 
 def _refuse_unsupported_format(source: Source) -> None:
-    lines = [line[:_MOST_SEARCHED_CHARACTERS] + "\n" for line in source.sample if not line.startswith(("%", "#"))]
+    lines = [line[:_MAX_SEARCHED_CHARACTERS] + "\n" for line in source.sample if not line.startswith(("%", "#"))]
     start = "".join(lines[:20])
     for pattern, description in _UNSUPPORTED_FORMATS.items():
         if re.match(pattern, start):

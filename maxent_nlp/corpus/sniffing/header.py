@@ -19,12 +19,12 @@ from maxent_nlp.corpus.options import ReadOptions
 from maxent_nlp.corpus.types import Row
 from maxent_nlp.errors import CorpusError
 
-MOST_TITLE_ROWS = 10
-_MOST_COMPARED_COLUMNS = 50
+MAX_TITLE_ROWS = 10
+_MAX_COMPARED_COLUMNS = 50
 _LONG_NAME = 20  # characters
 _LONG_QUESTION = 100  # characters
-_MOST_CHINESE_WORD_LENGTH = 4
-_LEAST_USES_OF_A_LABEL = 4  # on average, in a column with a label's name
+_MAX_CHINESE_WORD_LENGTH = 4
+_MIN_USES_OF_A_LABEL = 4  # on average, in a column with a label's name
 
 # A row's label may never return below it, while every other label does. That is a sign of a header, which grows
 # with the number of rows below.
@@ -44,7 +44,7 @@ def find_header(rows: Sequence[Row], options: ReadOptions, file_name: str) -> He
     """Find the header by known names or, below any titles, by its being unlike the rows that follow."""
     width = Counter(map(len, rows)).most_common(1)[0][0]
     n_candidates = 0
-    for n, row in enumerate(rows[: MOST_TITLE_ROWS + 1]):
+    for n, row in enumerate(rows[: MAX_TITLE_ROWS + 1]):
         if is_output_header(row):
             return Header(n, row)
         is_well_filled = _n_filled(row) > max(width / 2, 1)
@@ -89,14 +89,14 @@ def _is_fullest_so_far(rows: Sequence[Row], n: int, width: int) -> bool:
     """Tell whether row `n` is the first, or is full width and each row above it has fewer filled cells, or just one."""
     if n == 0:
         return True
-    most_above = max(map(_n_filled, rows[:n]))
-    return len(rows[n]) >= width and most_above < max(_n_filled(rows[n]), 2)
+    max_above = max(map(_n_filled, rows[:n]))
+    return len(rows[n]) >= width and max_above < max(_n_filled(rows[n]), 2)
 
 
-def _count_titles(rows: Sequence[Row], most_titles: int) -> int:
+def _count_titles(rows: Sequence[Row], max_titles: int) -> int:
     """Count the titles at the top of a table. At least two rows must remain below them."""
     n_titles = 0
-    while n_titles < min(most_titles, len(rows) - 2) and _is_title(rows[n_titles], rows[n_titles + 1 :]):
+    while n_titles < min(max_titles, len(rows) - 2) and _is_title(rows[n_titles], rows[n_titles + 1 :]):
         n_titles += 1
     return n_titles
 
@@ -163,7 +163,7 @@ def _is_named_header(row: Row, below: Sequence[Row], options: ReadOptions) -> bo
     if any(name in row and not is_number(name) for name in options.named_columns()):
         return True
     columns = [(cell.casefold(), filled_cells(below, column)) for column, cell in enumerate(row)]
-    if any(name in ANY_LABEL_NAME and len(cells) > _LEAST_USES_OF_A_LABEL * len(set(cells)) for name, cells in columns):
+    if any(name in ANY_LABEL_NAME and len(cells) > _MIN_USES_OF_A_LABEL * len(set(cells)) for name, cells in columns):
         return True
     return not _is_text_name_a_label(columns) and _could_be_header(row, below, options)
 
@@ -188,12 +188,12 @@ def _is_heading(cell: str) -> bool:
 
 
 def _has_single_words(row: Row) -> bool:
-    return all(" " not in cell and (cell.isascii() or len(cell) <= _MOST_CHINESE_WORD_LENGTH) for cell in row)
+    return all(" " not in cell and (cell.isascii() or len(cell) <= _MAX_CHINESE_WORD_LENGTH) for cell in row)
 
 
 def _recurs(row: Row, below: Sequence[Row]) -> bool:
     """Tell whether a cell of the row occurs again in its column, as a label does and a name does not."""
-    return any(cell in filled_cells(below, column) for column, cell in enumerate(row[:_MOST_COMPARED_COLUMNS]))
+    return any(cell in filled_cells(below, column) for column, cell in enumerate(row[:_MAX_COMPARED_COLUMNS]))
 
 
 def _could_be_header(row: Row, below: Sequence[Row], options: ReadOptions) -> bool:
@@ -239,7 +239,7 @@ def _is_header_on_weak_signs(
 
 def _headed_columns(row: Row, below: Sequence[Row]) -> list[tuple[str, list[str]]]:
     """Pair each filled cell of the row with the filled cells below it, where there are any."""
-    columns = [(name, filled_cells(below, column)) for column, name in enumerate(row[:_MOST_COMPARED_COLUMNS])]
+    columns = [(name, filled_cells(below, column)) for column, name in enumerate(row[:_MAX_COMPARED_COLUMNS])]
     return [(name, cells) for name, cells in columns if name and cells]
 
 

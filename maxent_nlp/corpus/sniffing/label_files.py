@@ -18,8 +18,8 @@ from maxent_nlp.errors import CorpusError
 
 _SPLIT = r"train(ing)?|test|dev|val(id(ation)?)?"
 _NOT_A_LABEL = re.compile(rf"(?i){_SPLIT}|readme|licen[cs]e|unsup|labels?|texts?|\d{{3,}}")
-_LEAST_PARALLEL_LINES = 6
-_MOST_PARALLEL_FILES = 8  # every pair of them is compared
+_MIN_PARALLEL_LINES = 6
+_MAX_PARALLEL_FILES = 8  # every pair of them is compared
 
 
 def with_file_labels(schema: Schema, sources: Sequence[Source]) -> list[tuple[Source, Schema]]:
@@ -57,11 +57,11 @@ def refuse_parallel_files(sources: Sequence[Source], schema: Schema) -> None:
     if "task" in schema.given_options and schema.task == "classify":
         return
     plain_files = [
-        source for source in sources[:_MOST_PARALLEL_FILES] if os.path.isfile(source.path) and _may_be_lines(source)
+        source for source in sources[:_MAX_PARALLEL_FILES] if os.path.isfile(source.path) and _may_be_lines(source)
     ]
     for pair in combinations(plain_files, 2):
         texts, labels = sorted(pair, key=lambda source: _n_distinct_words(source.sample), reverse=True)
-        may_be_parallel = len(texts.sample) == len(labels.sample) >= _LEAST_PARALLEL_LINES and all(texts.head[:-1])
+        may_be_parallel = len(texts.sample) == len(labels.sample) >= _MIN_PARALLEL_LINES and all(texts.head[:-1])
         if may_be_parallel and _holds_labels(labels.sample, texts.sample) and _n_lines(texts) == _n_lines(labels):
             raise CorpusError(
                 f"{texts.name} and {labels.name} seem to go together line by line, as texts and their labels or "

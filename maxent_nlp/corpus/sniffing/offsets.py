@@ -9,7 +9,7 @@ from maxent_nlp.corpus.schema import Offsets, Schema
 from maxent_nlp.corpus.types import Row
 from maxent_nlp.text.span_tags import parse_tag
 
-_LEAST_CHINESE_SHARE = 0.3  # with more of the characters Chinese, each character is a token
+_MIN_CHINESE_SHARE = 0.3  # with more of the characters Chinese, each character is a token
 _SAMPLE_TEXTS = 200
 _SAMPLE_ENTITY_CELLS = 20
 _OUTSIDE_TEXT_SCORE = -10
@@ -42,7 +42,7 @@ def _are_chinese(texts: list[str]) -> bool:
 
     characters = "".join("".join(texts).split())
     n_chinese = sum(map(len, han_runs().findall(characters)))
-    return n_chinese > _LEAST_CHINESE_SHARE * len(characters)
+    return n_chinese > _MIN_CHINESE_SHARE * len(characters)
 
 
 def _is_doccano_export(schema: Schema, entity_cells: list[str]) -> bool:

@@ -11,7 +11,7 @@ from maxent_nlp.corpus.content import is_id, is_name, is_prose
 from maxent_nlp.corpus.options import ReadOptions
 from maxent_nlp.corpus.reading.delimited import csv_reader
 from maxent_nlp.corpus.schema import NO_SEPARATOR, Schema
-from maxent_nlp.corpus.sniffing.header import MOST_TITLE_ROWS
+from maxent_nlp.corpus.sniffing.header import MAX_TITLE_ROWS
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.types import Row
 
@@ -20,11 +20,11 @@ _UNUSUAL_SEPARATORS = "_!_", "|||", "||", ":::", "::", "####", "###", "@@", "\x0
 _QUOTED_FIELD = re.compile(r'(?<![^\t\n])"([^"]*+(?:""[^"]*+)*+)(?:"(?![^\t\n])|\Z)')  # the sample may end inside one
 
 # The shares of the rows that must agree on a separator.
-_LEAST_SHARE_IN_CSV_FILE = 0.5
-_LEAST_SHARE_IN_OTHER_FILE = 0.7
-_LEAST_SHARE_IF_UNUSUAL = 0.95
+_MIN_SHARE_IN_CSV_FILE = 0.5
+_MIN_SHARE_IN_OTHER_FILE = 0.7
+_MIN_SHARE_IF_UNUSUAL = 0.95
 
-_LEAST_CATEGORY_ROWS = 10  # with fewer, cells may repeat by chance
+_MIN_CATEGORY_ROWS = 10  # with fewer, cells may repeat by chance
 
 
 def with_dialect(schema: Schema, source: Source, separator: str) -> Schema:
@@ -32,12 +32,12 @@ def with_dialect(schema: Schema, source: Source, separator: str) -> Schema:
     is_output_table = separator == output_table_separator(source)
     is_csv = separator in (*CSV_SEPARATORS, NO_SEPARATOR) or (separator == "\t" and source.suffix == ".csv")
     is_quoted = is_output_table or is_csv or (separator == "\t" and _has_quoted_fields(source))
-    return replace(schema, separator=separator, is_quoted=is_quoted, is_own_table=is_output_table)
+    return replace(schema, separator=separator, is_quoted=is_quoted, is_output_table=is_output_table)
 
 
 def separator_of_csv_file(source: Source) -> str:
     """Return the separator of a file whose suffix is .csv. If it has only one column, its commas are text."""
-    return output_table_separator(source) or csv_separator(source, _LEAST_SHARE_IN_CSV_FILE) or NO_SEPARATOR
+    return output_table_separator(source) or csv_separator(source, _MIN_SHARE_IN_CSV_FILE) or NO_SEPARATOR
 
 
 def find_separator(source: Source, options: ReadOptions, must_be_table: bool) -> str | None:
@@ -49,7 +49,7 @@ def find_separator(source: Source, options: ReadOptions, must_be_table: bool) ->
         if must_be_table or source.suffix == ".tsv":
             return "\t"
         rows = [line.split("\t") for line in source.sample]
-        return "\t" if _is_rectangular(rows, least_rows=2) or _shows_columns(rows, options) else None
+        return "\t" if _is_rectangular(rows, min_rows=2) or _shows_columns(rows, options) else None
     if separator := unusual_separator(source, options):
         return separator
     separator = csv_separator(source)
@@ -71,14 +71,14 @@ def has_lone_header(source: Source) -> bool:
 
 def output_table_separator(source: Source) -> str | None:
     """Return the separator of a table that `predict` or `review` wrote, even if a spreadsheet saved it again."""
-    first_lines = source.sample[: 3 * MOST_TITLE_ROWS]  # a title may have several lines
+    first_lines = source.sample[: 3 * MAX_TITLE_ROWS]  # a title may have several lines
     for separator in ",\t;":
         if any(map(is_output_header, _csv_sample(first_lines, separator))):
             return separator
     return None
 
 
-def csv_separator(source: Source, least_share: float = _LEAST_SHARE_IN_OTHER_FILE) -> str | None:
+def csv_separator(source: Source, min_share: float = _MIN_SHARE_IN_OTHER_FILE) -> str | None:
     """Return the separator that gives the most rows of one width, if they are at least this share of the rows."""
     shares = {}
     for separator in "\t", *CSV_SEPARATORS:
@@ -86,27 +86,27 @@ def csv_separator(source: Source, least_share: float = _LEAST_SHARE_IN_OTHER_FIL
         n_alike = max((count for width, count in width_counts.items() if width > 1), default=0)
         shares[separator] = n_alike / max(width_counts.total(), 1)
     best = max(shares, key=lambda separator: shares[separator])
-    return best if shares[best] >= least_share else None
+    return best if shares[best] >= min_share else None
 
 
 def unusual_separator(source: Source, options: ReadOptions) -> str | None:
     """Return a separator such as `|||` that nearly every line has, beside something that looks like a label."""
     for separator in filter(None, [options.remembered.get("separator"), *_UNUSUAL_SEPARATORS]):
         rows = [line.split(separator) for line in source.sample if separator in line]
-        if len(rows) < max(_LEAST_SHARE_IF_UNUSUAL * len(source.sample), 1):
+        if len(rows) < max(_MIN_SHARE_IF_UNUSUAL * len(source.sample), 1):
             continue
         # Unlabelled texts may hold a short separator by chance, so there only known labels count.
         trusts_repeats = options.is_labelled or len(separator) > 2
         for column in 0, -1, 1:
             cells = [row[column].strip() for row in rows]
-            if options.are_mostly_known_labels(cells) or (trusts_repeats and _repeat_as_labels(cells, least_uses=4)):
+            if options.are_mostly_known_labels(cells) or (trusts_repeats and _repeat_as_labels(cells, min_uses=4)):
                 return separator
     return None
 
 
-def _repeat_as_labels(cells: list[str], least_uses: int) -> bool:
-    """Tell whether the cells have several short values, which occur `least_uses` times or more on average."""
-    return 1 < len(set(cells)) <= len(cells) / least_uses and not is_prose(cells)
+def _repeat_as_labels(cells: list[str], min_uses: int) -> bool:
+    """Tell whether the cells have several short values, which occur `min_uses` times or more on average."""
+    return 1 < len(set(cells)) <= len(cells) / min_uses and not is_prose(cells)
 
 
 def _csv_sample(lines: list[str], separator: str) -> list[Row]:
@@ -142,16 +142,16 @@ def _is_csv_table(lines: list[str], separator: str, options: ReadOptions) -> boo
     """Tell whether lines that may be plain texts are the rows of a CSV."""
     rows = _csv_sample(lines, separator)
     has_quotes = any(f'{separator}"' in line or f'"{separator}' in line for line in lines)
-    if has_quotes and _is_rectangular(rows, least_rows=2):
+    if has_quotes and _is_rectangular(rows, min_rows=2):
         return True
     is_spaced_as_prose = all(f"{separator} " in line for line in lines)
     return _shows_columns(rows, options, is_spaced_as_prose)
 
 
-def _is_rectangular(rows: list[Row], least_rows: int) -> bool:
+def _is_rectangular(rows: list[Row], min_rows: int) -> bool:
     """Tell whether the rows are equally wide. Some row must fill its first two cells: indented lines are no table."""
     widths = set(map(len, rows))
-    return len(rows) >= least_rows and len(widths) == 1 and any(all(row[:2]) for row in rows)
+    return len(rows) >= min_rows and len(widths) == 1 and any(all(row[:2]) for row in rows)
 
 
 def _shows_columns(rows: list[Row], options: ReadOptions, is_spaced_as_prose: bool = False) -> bool:
@@ -166,8 +166,8 @@ def _shows_columns(rows: list[Row], options: ReadOptions, is_spaced_as_prose: bo
         cells = [row[column].strip() for row in below]
         if options.are_mostly_known_labels(cells):
             return True
-        are_categories = len(cells) >= _LEAST_CATEGORY_ROWS and _repeat_as_labels(cells, least_uses=2)
-        if not is_spaced_as_prose and _is_rectangular(rows, least_rows=3) and (is_id(cells) or are_categories):
+        are_categories = len(cells) >= _MIN_CATEGORY_ROWS and _repeat_as_labels(cells, min_uses=2)
+        if not is_spaced_as_prose and _is_rectangular(rows, min_rows=3) and (is_id(cells) or are_categories):
             return True
     return False
 

@@ -9,8 +9,8 @@ from maxent_nlp.corpus.source import Source
 from maxent_nlp.errors import CorpusError, did_you_mean, warn
 
 # A first sheet is a cover if it is this short, another is this many times as long, and its first rows name no text.
-_MOST_COVER_ROWS = 20
-_LEAST_RATIO_TO_COVER = 3
+_MAX_COVER_ROWS = 20
+_MIN_RATIO_TO_COVER = 3
 _HEADER_ROWS = 3
 
 
@@ -28,7 +28,7 @@ def choose_sheet(
         return _find_sheet(wanted, workbook.sheet_names, visible, source.name)
     heights = _filled_heights(source, visible)
     chosen = next(iter(heights), workbook.sheet_names[0])
-    longer = [name for name, height in heights.items() if height >= _LEAST_RATIO_TO_COVER * heights[chosen]]
+    longer = [name for name, height in heights.items() if height >= _MIN_RATIO_TO_COVER * heights[chosen]]
     remark = ""
     if remembered and remembered in heights:
         chosen = remembered
@@ -63,7 +63,7 @@ def _filled_heights(source: Source, sheets: list[str]) -> dict[str, int]:
 
 
 def _may_be_cover(source: Source, sheet: str, height: int) -> bool:
-    if height > _MOST_COVER_ROWS:
+    if height > _MAX_COVER_ROWS:
         return False
     rows = [row for row in source.load_once(sheet_values, sheet) if any(row)]
     return not any(is_text_name(str(cell)) for row in rows[:_HEADER_ROWS] for cell in row)

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.codegen.expressions import Expressions
+from maxent_nlp.codegen.expressions import ExpressionCompiler
 from maxent_nlp.codegen.operands import Operands
-from maxent_nlp.codegen.registers import Columns
+from maxent_nlp.codegen.registers import Registers
 from maxent_nlp.engine import space
 from maxent_nlp.features.extractor import BIAS
 from maxent_nlp.features.spec import FeatureSpec
@@ -21,7 +21,7 @@ from maxent_nlp.matching.probing import probe
 from maxent_nlp.runtime.arrays import Bools, Ints
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.render import quote, to_source
-from maxent_nlp.templates.schema import OPINIONS
+from maxent_nlp.templates.schema import OPINION_LEXICONS
 from maxent_nlp.templates.tree import Node, Position
 from maxent_nlp.text.scopes import ROLES
 from maxent_nlp.text.tokens import Tokens
@@ -31,7 +31,7 @@ STRUCTURAL_LEXICONS = ("negators", "intensifiers", "contrast_words", "stop_words
 # These steer `negated` and `valence`, or belong to one rule of a preset. They make no rules of their own.
 _AUXILIARY_LEXICONS = {"strong_words", "weak_words", "wishes", "concessions", *ROLES} - {
     *STRUCTURAL_LEXICONS,
-    *OPINIONS,
+    *OPINION_LEXICONS,
 }
 _SCOPES = "negated", "after_contrast"
 _MAX_LEXICONS = 12
@@ -94,7 +94,7 @@ class Pattern:
         return " and ".join(term.source(int(value_id)) for term, value_id in zip(self.terms, value_ids, strict=True))
 
 
-class Candidates:
+class PatternCounter:
     """A counter of patterns in one corpus. It holds the token properties from which patterns are built.
 
     Token values and lexicon matches come from the model's own engine, so a rule fires where it was counted.
@@ -116,7 +116,7 @@ class Candidates:
         lexicons = [name for name in config.file.lexicons if name not in _AUXILIARY_LEXICONS]
         tests: list[Node] = [_token_at_i(name) for name in _SCOPES]
         tests += [tree.In(_token_at_i("word"), tree.Lexicon(name)) for name in lexicons]
-        expressions = Expressions(Columns(self._operands), {}, BIAS, repeats=True)
+        expressions = ExpressionCompiler(Registers(self._operands), {}, BIAS, repeats=True)
         # Each test in turn, for every token. They are run one at a time, since there may be many lexicons.
         truths = (values != 0 for values, _ in probe(expressions, tests, space.WORDS, tokens))
         self.words = self._string_property(_token_at_i("word"))
@@ -218,7 +218,7 @@ class Candidates:
         """Return the property of an expression such as `word[i]`. Values that are rare or unprintable count as none."""
         operand = self._operands.of(node)
         table, string_ids = operand.stream(self._tokens).distinct()
-        value_by_string = table.array(operand.derived)[: string_ids.max() + 1].tolist()
+        value_by_string = table.array(operand.function)[: string_ids.max() + 1].tolist()
         values = sorted(value for value in set(value_by_string) if _is_writable(value))
         id_by_value = {value: value_id for value_id, value in enumerate(values)}
         id_by_string = np.array([id_by_value.get(value, -1) for value in value_by_string])

@@ -12,7 +12,7 @@ from maxent_nlp.inspection.suggestion.search import (
     MIN_NET_GAIN,
     PRIOR_PRECISION,
     Candidate,
-    Rows,
+    LabelledRows,
     choose_greedily,
     confirm_on_held_out,
 )
@@ -49,7 +49,7 @@ class SuggestedRule:
         return f"{self.condition} and y = {quote(str(self.label))}"
 
 
-def find_rules(patterns: Iterable[Pattern], p: Floats, rows: Rows, max_rules: int) -> list[SuggestedRule]:
+def find_rules(patterns: Iterable[Pattern], p: Floats, rows: LabelledRows, max_rules: int) -> list[SuggestedRule]:
     """Return the rules that add most on the search rows and also help on the held-out rows, the best first.
 
     `p` is the model's out-of-fold probabilities, with shape (n_rows, n_labels).
@@ -72,7 +72,7 @@ def find_rules(patterns: Iterable[Pattern], p: Floats, rows: Rows, max_rules: in
     return rules
 
 
-def recalibrated(log_p: Floats, rows: Rows) -> Floats:
+def recalibrated(log_p: Floats, rows: LabelledRows) -> Floats:
     """Return probabilities whose confidence and base rates are refitted. Otherwise a rule could gain by mending those.
 
     The result is softmax(offset + factor · margins), with one offset for each label and one factor for all. The factor
@@ -95,7 +95,7 @@ def recalibrated(log_p: Floats, rows: Rows) -> Floats:
     return softmax(offset + factor * margins)
 
 
-def _shortlist(patterns: Iterable[Pattern], p: Floats, rows: Rows) -> list[Candidate]:
+def _shortlist(patterns: Iterable[Pattern], p: Floats, rows: LabelledRows) -> list[Candidate]:
     """Return the candidates with the greatest estimated net gain, the best first.
 
     The gain is that of one Newton step, residual² / (2 · variance). The cost is the nats that it takes to name one

@@ -23,18 +23,18 @@ _NEWTON_STEP_LIMITS = 2, 2, 1, 1, 0.5  # the most that a weight may change in ea
 
 
 @dataclass(frozen=True)
-class Rows:
+class LabelledRows:
     """The labelled rows: texts or, in tagging, tokens. Those that are not held out are the search rows."""
 
     targets: Ints
     weights: Floats  # at most 1, and a text's duplicates share that
     groups: Ints  # the rows of one text, and of its duplicates, have the same number
-    is_held: Bools
+    is_held_out: Bools
     classes: list[Label]
 
     def search_weights(self) -> Floats:
         """Return the rows' weights, with 0 for those that are held out."""
-        return self.weights * ~self.is_held
+        return self.weights * ~self.is_held_out
 
 
 class Candidate(NamedTuple):
@@ -55,13 +55,13 @@ class Choice(NamedTuple):
     gain: float
 
 
-def choose_greedily(candidates: list[Candidate], p: Floats, rows: Rows, max_choices: int) -> list[Choice]:
+def choose_greedily(candidates: list[Candidate], p: Floats, rows: LabelledRows, max_choices: int) -> list[Choice]:
     """Choose the candidate with the greatest net gain on the search rows, again and again.
 
     Each choice joins the model, which leaves its variants little to gain.
     """
     p = p.copy()
-    search_rows = [candidate.rows[~rows.is_held[candidate.rows]] for candidate in candidates]
+    search_rows = [candidate.rows[~rows.is_held_out[candidate.rows]] for candidate in candidates]
     all_labels = np.array([candidate.label for candidate in candidates])
     all_costs = np.array([candidate.cost for candidate in candidates])
     remaining = np.flatnonzero([len(fired) for fired in search_rows])  # indices into `candidates`
@@ -90,7 +90,7 @@ def choose_greedily(candidates: list[Candidate], p: Floats, rows: Rows, max_choi
     return choices
 
 
-def confirm_on_held_out(choices: list[Choice], p: Floats, rows: Rows) -> list[tuple[Choice, float]]:
+def confirm_on_held_out(choices: list[Choice], p: Floats, rows: LabelledRows) -> list[tuple[Choice, float]]:
     """Return the choices that hold up, each with its held-out gain. The greatest gain on the search rows is first.
 
     If `p` is already right, a held-out likelihood ratio reaches t with probability at most 1/t. So the threshold is
@@ -100,7 +100,7 @@ def confirm_on_held_out(choices: list[Choice], p: Floats, rows: Rows) -> list[tu
     confirmed: list[tuple[Choice, float]] = []
     for choice in choices:
         label, fired = choice.candidate.label, choice.candidate.rows
-        held_out = fired[rows.is_held[fired]]
+        held_out = fired[rows.is_held_out[fired]]
         weights = rows.weights[held_out]
         gains = _row_gains(choice.weight, p[held_out, label], rows.targets[held_out] == label)
         total_gain = float(gains @ weights)

@@ -7,12 +7,12 @@ import numpy as np
 
 from maxent_nlp.configuring.sources import TemplateSource, templates_for
 from maxent_nlp.data.dataset import Dataset
-from maxent_nlp.data.types import Labels, Texts
+from maxent_nlp.data.python_inputs import Labels, Texts
 from maxent_nlp.errors import CorpusError, TrainingError
-from maxent_nlp.inspection.suggestion.candidates import Candidates
+from maxent_nlp.inspection.suggestion.candidates import PatternCounter
 from maxent_nlp.inspection.suggestion.rules import SuggestedRule, find_rules, recalibrated
-from maxent_nlp.inspection.suggestion.search import Rows
-from maxent_nlp.inspection.suggestion.template_file import parent_of, to_yaml
+from maxent_nlp.inspection.suggestion.search import LabelledRows
+from maxent_nlp.inspection.suggestion.template_file import name_for_extends, to_yaml
 from maxent_nlp.inspection.suggestion.words import SuggestedWord, find_words
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.templates.schema import TemplateFile
@@ -68,7 +68,7 @@ def suggest(
     rows = _rows_of(experiment)
     log_probabilities = experiment.predict(_FOLDS).log_probabilities[:, 0]  # of the task's one problem
     probabilities = recalibrated(log_probabilities, rows)
-    candidates = Candidates(experiment.spec, experiment.spec.tokenize(experiment.data.examples))
+    candidates = PatternCounter(experiment.spec, experiment.spec.tokenize(experiment.data.examples))
     lexicons_in_use = {name for template in file.templates for name in template.lexicon_names()}
     n_searched = _n_searched_rows(experiment)
     return Suggestions(
@@ -77,7 +77,7 @@ def suggest(
         unit="tokens" if data.kind == "tagging" else "texts",
         searched=n_searched,
         held_out=len(experiment.data.targets) - n_searched,
-        extends=parent_of(templates, file),
+        extends=name_for_extends(templates, file),
         _file=file,
     )
 
@@ -86,10 +86,12 @@ def _n_searched_rows(experiment: OutOfFold) -> int:
     return int(offsets(experiment.data.lengths)[experiment.fold_starts[_SEARCH_FOLDS]])
 
 
-def _rows_of(experiment: OutOfFold) -> Rows:
+def _rows_of(experiment: OutOfFold) -> LabelledRows:
     """Return the rows to search and to confirm on. Neither a copy of a text nor a large weight is further evidence."""
     data = experiment.data
     _, groups, group_sizes = np.unique(experiment.groups, return_inverse=True, return_counts=True)
     weights = np.minimum(data.weights / data.weights.mean(), 1) / group_sizes[groups]
     is_held_out = np.arange(len(data.targets)) >= _n_searched_rows(experiment)
-    return Rows(data.targets, weights.repeat(data.lengths), groups.repeat(data.lengths), is_held_out, data.classes)
+    return LabelledRows(
+        data.targets, weights.repeat(data.lengths), groups.repeat(data.lengths), is_held_out, data.classes
+    )

@@ -20,7 +20,7 @@ SUGGESTIONS = OutputKind("an unedited file of suggestions", _STAMP.is_intact)
 _NOT_OPTIONS = "name", "source", "values", "condition", "origin", "built_in"
 
 
-def parent_of(source: object, file: TemplateFile) -> str | None:
+def name_for_extends(source: object, file: TemplateFile) -> str | None:
     """Return the preset's name or the path by which `extends` can name these templates, or None if there is none.
 
     `source` is what the user gave for `file`. A path is made absolute, since the output may be saved anywhere.
@@ -62,7 +62,7 @@ def to_yaml(
     text = "\n".join(lines) + "\n"
     if not parent:
         _check_parses(text)
-    return _STAMP.on(text.encode()).decode()
+    return _STAMP.append_to(text.encode()).decode()
 
 
 def _check_parses(text: str) -> None:

@@ -10,8 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.inspection.suggestion.candidates import STRUCTURAL_LEXICONS, Candidates, Pattern, Term
-from maxent_nlp.inspection.suggestion.search import Candidate, Rows, choose_greedily, confirm_on_held_out, fit_weights
+from maxent_nlp.inspection.suggestion.candidates import STRUCTURAL_LEXICONS, Pattern, PatternCounter, Term
+from maxent_nlp.inspection.suggestion.search import (
+    Candidate,
+    LabelledRows,
+    choose_greedily,
+    confirm_on_held_out,
+    fit_weights,
+)
 from maxent_nlp.runtime.arrays import Bools, Floats, Ints
 from maxent_nlp.text.normalize import normalize_word
 
@@ -42,7 +48,7 @@ class _LabelLexicon(NamedTuple):
     label_share: float  # of the search rows that hold one of its entries, the share that have the label
 
 
-def find_words(counter: Candidates, used: Collection[str], p: Floats, rows: Rows) -> list[SuggestedWord]:
+def find_words(counter: PatternCounter, used: Collection[str], p: Floats, rows: LabelledRows) -> list[SuggestedWord]:
     """Return words to add to the lexicons, the greatest gain first.
 
     `used` names the lexicons that some template reads. `p` is the model's out-of-fold probabilities.
@@ -52,7 +58,7 @@ def find_words(counter: Candidates, used: Collection[str], p: Floats, rows: Rows
     lexicon_rows = {}
     for name in names:
         fired = counter.count(Term(counter.lexicons[name]), *context).rows
-        if not rows.is_held[fired].all():
+        if not rows.is_held_out[fired].all():
             lexicon_rows[name] = fired
     pattern = counter.count(Term(counter.words), *context)  # it has a condition for each word
     if not lexicon_rows or not len(pattern.keys):
@@ -75,7 +81,7 @@ def find_words(counter: Candidates, used: Collection[str], p: Floats, rows: Rows
     ]
 
 
-def _is_eligible(words: list[str], counter: Candidates, names: list[str]) -> Bools:
+def _is_eligible(words: list[str], counter: PatternCounter, names: list[str]) -> Bools:
     """Tell which words are made of letters and hyphens, and are not yet in these lexicons or the structural ones."""
     lexicons = counter.config.file.lexicons
     listed = {normalize_word(entry) for name in {*names, *STRUCTURAL_LEXICONS} for entry in lexicons[name]}
@@ -83,7 +89,7 @@ def _is_eligible(words: list[str], counter: Candidates, names: list[str]) -> Boo
 
 
 def _best_words(
-    pattern: Pattern, is_eligible: Bools, label: int, lexicon: _LabelLexicon, baseline: Floats, rows: Rows
+    pattern: Pattern, is_eligible: Bools, label: int, lexicon: _LabelLexicon, baseline: Floats, rows: LabelledRows
 ) -> list[tuple[int, float]]:
     """Return the words that speak for the label as its lexicon does, each as its number in `pattern` and its gain."""
     has_label = rows.targets[pattern.rows] == label
@@ -98,7 +104,7 @@ def _best_words(
     return [(n, gains[n]) for n in best.tolist()]
 
 
-def _lexicon_by_label(lexicon_rows: dict[str, Ints], rows: Rows) -> dict[int, _LabelLexicon]:
+def _lexicon_by_label(lexicon_rows: dict[str, Ints], rows: LabelledRows) -> dict[int, _LabelLexicon]:
     """Return, for each label that has one, the lexicon that speaks for it most.
 
     A lexicon speaks only for the label for which it gains most over the base rates, by one Newton step.
@@ -117,7 +123,7 @@ def _lexicon_by_label(lexicon_rows: dict[str, Ints], rows: Rows) -> dict[int, _L
     return {label: lexicon for gain, label, lexicon in sorted(claims) if gain >= _MIN_LEXICON_GAIN}
 
 
-def _baseline(row_lengths: Ints, lexicon_rows: list[Ints], rows: Rows) -> Floats:
+def _baseline(row_lengths: Ints, lexicon_rows: list[Ints], rows: LabelledRows) -> Floats:
     """Return probabilities, (n_rows, n_labels), that come only from the lexicons and the length of each row.
 
     A stratum is the rows that hold the same lexicons and have about the same length. Each row gets the smoothed

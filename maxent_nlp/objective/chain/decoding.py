@@ -9,8 +9,8 @@ import numpy as np
 
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.objective.chain.decoding_kernels import backward, forward_marginals, local_log_norms, viterbi_backtrace
-from maxent_nlp.objective.chain.layout import Cells, ChainLayout
-from maxent_nlp.objective.scores import scores
+from maxent_nlp.objective.chain.layout import ChainCells, ChainLayout
+from maxent_nlp.objective.scores import compute_scores
 from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
 from maxent_nlp.runtime.kernels import composite
 from maxent_nlp.runtime.sparse import Matrix
@@ -19,7 +19,7 @@ _UNDECIDED = -1  # a tag that the backtrace is to choose
 _START_STATE = -1  # the last state, in which every earlier tag is BOS
 
 
-class Chain:
+class ChainDecoder:
     """A tagger's weights, arranged for decoding.
 
     `allowed[previous, label]` tells which tag may follow which. It has BOS as its last row and EOS as its last column.
@@ -31,7 +31,7 @@ class Chain:
         self.weights = weights
         self.is_markov = is_markov
         # Whether every token has the same (state, label) scores, whatever the text.
-        self.is_plain = not is_markov and layout.edges.are_constant
+        self.has_fixed_transitions = not is_markov and layout.edges.are_constant
 
         n_tags = layout.n_labels + 1  # with BOS
         self.n_states = n_tags**layout.order
@@ -50,8 +50,8 @@ class Chain:
         self.end_scores = log_allowed[:-1, -1].copy()
         self._tables = np.array([self.allowed_transitions])
 
-    def best_of_one(self, emissions: Floats) -> Ints:
-        """Return the best tags of one sentence in one call, as a `Lattice` would. It needs `is_plain`."""
+    def decode_sentence(self, emissions: Floats) -> Ints:
+        """Return the best tags of one sentence in one call, as a `Lattice` would. It needs `has_fixed_transitions`."""
         n_tokens, n_labels = emissions.shape
         ints = np.zeros(2 * n_tokens + 3, np.int64)
         floats = np.zeros((n_tokens + 2) * (self.n_states + n_labels))
@@ -62,7 +62,7 @@ class Chain:
         return ints[:n_tokens]
 
 
-def _state_ranges(cells: Cells, n_tags: int, n_states: int) -> Ints:
+def _state_ranges(cells: ChainCells, n_tags: int, n_states: int) -> Ints:
     """Return a row for each cell: the start, stop and step of the states in which it applies, and its label."""
     start = cells.before_previous.clip(0) * n_tags + cells.previous.clip(0)
     stop = np.where(cells.before_previous < 0, n_states, (cells.before_previous + 1) * n_tags)
@@ -70,7 +70,7 @@ def _state_ranges(cells: Cells, n_tags: int, n_states: int) -> Ints:
     return np.stack([start, stop, step, cells.labels], axis=1)
 
 
-def _transition_table(cells: Cells, weights: Floats, n_tags: int, n_states: int) -> Floats:
+def _transition_table(cells: ChainCells, weights: Floats, n_tags: int, n_states: int) -> Floats:
     """Return the sum of these cells' weights for each state and label, (n_states, n_labels)."""
     # The axes are (before_previous, previous, label). Index -1, for any tag, is an extra last row on the first two.
     table = np.zeros((n_states // n_tags + 1, n_tags + 1, n_tags - 1))
@@ -115,16 +115,21 @@ class Lattice:
     """Every tag sequence of some sentences.
 
     `matrix` has a row for each token, and `sentences` has each sentence's first token, then the token count.
-    `barred[token, label]` rules a tag out. `added` are further emission scores, each (n_tokens, n_labels).
+    `barred[token, label]` rules a tag out. `extra_scores` are further emission scores, each (n_tokens, n_labels).
     """
 
     def __init__(
-        self, chain: Chain, matrix: Matrix, sentences: Ints, barred: Bools | None = None, added: Sequence[Floats] = ()
+        self,
+        chain: ChainDecoder,
+        matrix: Matrix,
+        sentences: Ints,
+        is_barred: Bools | None = None,
+        extra_scores: Sequence[Floats] = (),
     ) -> None:
         self._chain = chain
         self.sentences = sentences
         self._edge_entries = chain.layout.edge_entries(matrix)
-        self._emissions = scores(matrix, chain.layout.emissions, chain.weights)
+        self._emissions = compute_scores(matrix, chain.layout.emissions, chain.weights)
         n_tokens, n_labels = self._emissions.shape
         self._work = 3 * n_tokens * chain.transitions.size
         # A Markov model is normalised before any tag is ruled out, so constraints condition it as they do a CRF.
@@ -132,10 +137,10 @@ class Lattice:
         if chain.is_markov:
             arrays = self._score_arrays(chain.transitions)
             local_log_norms(*arrays, np.empty(n_labels), self._log_norms, work=self._work)
-        for extra in added:
+        for extra in extra_scores:
             self._emissions += extra
-        if barred is not None:
-            self._emissions[barred] = -np.inf
+        if is_barred is not None:
+            self._emissions[is_barred] = -np.inf
 
     def best(self) -> Ints:
         """Return each token's tag on the most probable sequence."""

@@ -8,14 +8,14 @@ import numpy as np
 
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.runtime.arrays import Bools, Floats, Ints
-from maxent_nlp.runtime.sparse import Matrix, kept_entries, offsets
+from maxent_nlp.runtime.sparse import Matrix, filter_entries, offsets
 from maxent_nlp.store.shard import Shard
 
 _ANY_TAG = -1
 _NO_SLOT = -1
 
 
-class Cells(NamedTuple):
+class ChainCells(NamedTuple):
     """Some (column, earlier tags, label) combinations, as parallel arrays with one entry for each.
 
     Among earlier tags, n_labels is BOS and -1 is any tag.
@@ -31,9 +31,9 @@ class Cells(NamedTuple):
         """Tell which cells depend on an earlier tag."""
         return (self.previous >= 0) | (self.before_previous >= 0)
 
-    def take(self, chosen: Bools | Ints) -> "Cells":
+    def take(self, chosen: Bools | Ints) -> "ChainCells":
         """Return the cells that a mask or some indices choose."""
-        return Cells(*(array[chosen] for array in self))
+        return ChainCells(*(array[chosen] for array in self))
 
 
 class Edges(NamedTuple):
@@ -43,7 +43,7 @@ class Edges(NamedTuple):
     """
 
     group_starts: Ints  # (n_columns + 2,)
-    cells: Cells
+    cells: ChainCells
 
     @property
     def are_constant(self) -> bool:
@@ -84,7 +84,7 @@ class ChainLayout:
     flat: WeightLayout
     keys: Ints  # from `slot_keys`, ascending
     n_columns: int
-    constant: Ints  # the columns that are 1 at every token
+    constant_columns: Ints  # the columns that are 1 at every token
 
     @property
     def n_labels(self) -> int:
@@ -113,21 +113,23 @@ class ChainLayout:
         slots[keyed] = np.where(exists, self.n_plain + positions, _NO_SLOT)
         return slots
 
-    def expand(self, matrix: Matrix, tags: Ints, sentences: Ints) -> Matrix:
+    def matrix_over_slots(self, matrix: Matrix, tags: Ints, sentences: Ints) -> Matrix:
         """Return the matrix with slots for columns, given every token's tag. Entries with no slot are dropped."""
         row_lengths = np.diff(matrix.starts)
         previous, before_previous = (
             by_token.astype(np.int32).repeat(row_lengths) for by_token in earlier_tags(tags, sentences, self.n_labels)
         )
         slots = self.slots(matrix.columns, previous, before_previous)
-        return kept_entries(Matrix(matrix.starts, slots, matrix.values, self.flat.n_columns), slots >= 0)
+        return filter_entries(Matrix(matrix.starts, slots, matrix.values, self.flat.n_columns), slots >= 0)
 
-    def over_slots(self, shard: Shard) -> Shard:
+    def shard_over_slots(self, shard: Shard) -> Shard:
         """Return the shard's tokens as independent rows, each given its true earlier tags."""
-        assert shard.sequences is not None
-        return Shard(self.expand(shard.matrix, shard.targets, shard.sequences), shard.targets, shard.weights)
+        assert shard.sentence_starts is not None
+        return Shard(
+            self.matrix_over_slots(shard.matrix, shard.targets, shard.sentence_starts), shard.targets, shard.weights
+        )
 
-    def placed(self, cells: Cells, values: Floats) -> Floats:
+    def place_weights(self, cells: ChainCells, values: Floats) -> Floats:
         """Return a weight vector with these values at these cells, where they exist, and the prior mean elsewhere."""
         flat = self.flat
         weights = np.zeros(flat.n_weights, np.float32) if flat.mean is None else flat.mean.copy()
@@ -142,14 +144,14 @@ class ChainLayout:
         weights[indices[in_listed]] = values[in_given]
         return weights
 
-    def cells(self, slots: Ints) -> Cells:
+    def cells(self, slots: Ints) -> ChainCells:
         """Return every cell of these slots."""
         positions, labels, weights = self.flat.cells(slots)
         keys = slot_keys(slots, np.array(_ANY_TAG), np.array(_ANY_TAG), self.n_labels)  # right for the plain slots
         is_keyed = slots >= self.n_plain
         keys[is_keyed] = self.keys[slots[is_keyed] - self.n_plain]
         columns, previous, before_previous = slot_parts(keys[positions], self.n_labels)
-        return Cells(columns, previous, before_previous, labels, weights)
+        return ChainCells(columns, previous, before_previous, labels, weights)
 
     @cached_property
     def emissions(self) -> WeightLayout:
@@ -171,7 +173,7 @@ class ChainLayout:
     def edges(self) -> Edges:
         """The cells that depend on earlier tags."""
         cells = self._keyed_cells.take(self._keyed_cells.reads_history())
-        groups = np.where(np.isin(cells.columns, self.constant), 0, cells.columns + 1)
+        groups = np.where(np.isin(cells.columns, self.constant_columns), 0, cells.columns + 1)
         group_starts = offsets(np.bincount(groups, minlength=self.n_columns + 1))
         return Edges(group_starts, cells.take(groups.argsort(kind="stable")))
 
@@ -180,7 +182,7 @@ class ChainLayout:
         if self.edges.are_constant:
             return Matrix(np.zeros_like(matrix.starts), matrix.columns[:0], matrix.values[:0], matrix.n_columns)
         starts = self.edges.group_starts
-        return kept_entries(matrix, starts[matrix.columns + 2] > starts[matrix.columns + 1])
+        return filter_entries(matrix, starts[matrix.columns + 2] > starts[matrix.columns + 1])
 
     @cached_property
     def _reads_tag(self) -> Bools:
@@ -192,6 +194,6 @@ class ChainLayout:
         return reads_tag
 
     @cached_property
-    def _keyed_cells(self) -> Cells:
+    def _keyed_cells(self) -> ChainCells:
         """The cells of all slots but the plain ones."""
         return self.cells(np.arange(self.n_plain, self.flat.n_columns))

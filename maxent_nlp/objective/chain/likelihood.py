@@ -25,13 +25,13 @@ class ChainObjective:
     """
 
     def __init__(
-        self, shards: Sequence[Shard], chain: ChainLayout, l2: float, l1: float = 0.0, variances: Floats | None = None
+        self, shards: Sequence[Shard], layout: ChainLayout, l2: float, l1: float = 0.0, variances: Floats | None = None
     ) -> None:
-        assert chain.order == 1
+        assert layout.order == 1
         self.shards = shards
-        self.layout = chain
-        self.penalty = Penalty(chain.flat, l2, l1)
-        self.variances = np.ones(chain.n_columns) if variances is None else variances
+        self.layout = layout
+        self.penalty = Penalty(layout.flat, l2, l1)
+        self.variances = np.ones(layout.n_columns) if variances is None else variances
 
     def loss_gradient(self, weights: Floats) -> tuple[float, Floats]:
         """Return the objective, and the gradient of all but its L1 term, (n_weights,)."""
@@ -53,17 +53,17 @@ class ChainObjective:
         flat = self.layout.flat
         squares = np.zeros(flat.n_weights)
         for shard in self.shards:
-            tokens = self.layout.over_slots(shard)
+            tokens = self.layout.shard_over_slots(shard)
             squared = tokens.with_values(np.square(tokens.matrix.values)).matrix
             add_features(squared, flat, shard.weights[:, None].repeat(flat.n_labels, axis=1), squares)
         return Preconditioner(self.penalty, squares)
 
     def sentence_arrays(self, shard: Shard) -> SentenceArrays:
         """Return a shard in the form that `sweep` takes."""
-        assert shard.sequences is not None
+        assert shard.sentence_starts is not None
         edges = self.layout.edge_entries(shard.matrix)
         return SentenceArrays(
-            sentence_starts=shard.sequences,
+            sentence_starts=shard.sentence_starts,
             tags=shard.targets,
             token_weights=shard.weights,
             starts=shard.matrix.starts,

@@ -107,7 +107,7 @@ class _Ascent:
         is_small = pass_work <= _SMALL_PROBLEM
         self.tol = monitor.tolerance(_SMALL_TOLERANCE if is_small else _LARGE_TOLERANCE)
         dtype = np.float64 if is_small or self.tol < _FLOAT32_TOLERANCE else np.float32
-        kernels.expect(_TYPICAL_PASSES * pass_work)
+        kernels.expect_work(_TYPICAL_PASSES * pass_work)
 
         shard_starts = offsets(np.array([len(targets) for targets in summary.targets], np.int64))
         self.duals: Floats = np.zeros((shard_starts[-1], layout.n_labels), dtype)

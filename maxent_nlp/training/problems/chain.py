@@ -5,12 +5,12 @@ from functools import partial, reduce
 
 import numpy as np
 
-from maxent_nlp.evaluation.tags import span_scores
+from maxent_nlp.evaluation.tags import evaluate_spans
 from maxent_nlp.features.extractor import BIAS, FeatureBlock
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.chain_layouts import cell_keys, cells_in, tagger_layout
 from maxent_nlp.model.tagging import TaggingModel
-from maxent_nlp.model.transitions import allowed_steps, count_steps
+from maxent_nlp.model.transitions import allowed_transitions, count_transitions
 from maxent_nlp.objective.chain.decoding import Lattice
 from maxent_nlp.objective.chain.layout import ChainLayout
 from maxent_nlp.objective.chain.likelihood import ChainObjective
@@ -20,10 +20,10 @@ from maxent_nlp.runtime import kernels
 from maxent_nlp.runtime.arrays import Bools, Floats, Ints
 from maxent_nlp.runtime.parallel import thread_map
 from maxent_nlp.runtime.sparse import offsets
-from maxent_nlp.store.blocks import column_counts
 from maxent_nlp.store.protocol import Shards
 from maxent_nlp.store.shard import Shard
-from maxent_nlp.text.span_tags import finds_entities, parse_tag
+from maxent_nlp.store.shard_groups import column_counts
+from maxent_nlp.text.span_tags import marks_entities, parse_tag
 from maxent_nlp.trainers.monitor import Fit
 from maxent_nlp.trainers.registry import TRAINERS, default_pairs
 from maxent_nlp.training.budget import require_room
@@ -31,12 +31,12 @@ from maxent_nlp.training.problems.protocol import Job, Predict, Problem, Validat
 from maxent_nlp.training.problems.statistics import count_pairs, count_totals
 
 _USUAL_L2 = 0.5
-_MOST_WEIGHTS_FOR_ALL_PAIRS = 30_000_000
+_MAX_WEIGHTS_FOR_ALL_PAIRS = 30_000_000
 _OUTSIDE_BIASES = 0.0, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 2.0, 2.5, 3.0, 4.0
 # A bias is about as good as the best if it loses under this much of F1 · (1 - F1)². The lower F1 is, the more of it
 # rests on entities that were learned by heart.
 _F1_SLACK = 0.15
-_LEAST_PROBABILITY = 1e-12
+_MIN_PROBABILITY = 1e-12
 
 
 class ChainProblem(Problem):
@@ -51,17 +51,17 @@ class ChainProblem(Problem):
         totals = count_totals(job.store, shards, self.n_labels, file.settings.bias)
         self.trainer = options.choose_trainer(file, negative_values=totals.has_negative_values, sequences=not is_markov)
         self.default_l2 = self._choose_l2()
-        is_large = spec.n_columns * self.n_labels > _MOST_WEIGHTS_FOR_ALL_PAIRS
+        is_large = spec.n_columns * self.n_labels > _MAX_WEIGHTS_FOR_ALL_PAIRS
         self.pairs = options.pairs or ("observed" if is_large else default_pairs(self.trainer, self.default_l2))
         if not is_markov:
-            kernels.expect(kernels.ALWAYS_COMPILED)
+            kernels.expect_work(kernels.ALWAYS_COMPILED)
 
         support = column_counts(job.store.map, shards, spec.n_columns).astype(float)
         self._prior = job.start.chain_prior(spec, support, job.classes)
         self._allowed_transitions = self._find_allowed_transitions()
         self._layout = self._lay_out_weights()
         if (old := self._prior.old) is not None:
-            mean = self.with_outside_bias(self._layout.placed(old.cells, old.weights), -old.outside_bias)
+            mean = self.with_outside_bias(self._layout.place_weights(old.cells, old.weights), -old.outside_bias)
             self._layout = _with_mean(self._layout, mean)
         weight_bytes = TRAINERS[self.trainer].weight_bytes
         require_room(self._layout.flat.n_weights, weight_bytes, has_all_pairs=self.pairs == "all")
@@ -77,7 +77,7 @@ class ChainProblem(Problem):
             tol = TRAINERS[self.trainer].tagging_tolerance
         objective: Objective
         if self._is_markov:  # given the earlier tags, each token is an independent example
-            token_shards = store.derive(layout.over_slots, self._shards)
+            token_shards = store.derive(layout.shard_over_slots, self._shards)
             objective = FlatObjective(token_shards, layout.flat, l2, options.l1, store.map)
         else:
             objective = ChainObjective(self._shards, layout, l2, options.l1, self._prior.variances)
@@ -91,10 +91,10 @@ class ChainProblem(Problem):
 
             def decode(number: int) -> tuple[Ints, Floats, Ints, Floats]:
                 shard = validation[number]
-                assert shard.sequences is not None
+                assert shard.sentence_starts is not None
                 encoder_scores = [] if added is None else [added[starts[number] : starts[number + 1]]]
-                lattice = Lattice(chain, shard.matrix, shard.sequences, None, encoder_scores)
-                scores = np.log(np.maximum(lattice.marginals(), _LEAST_PROBABILITY)) if with_scores else np.zeros(0)
+                lattice = Lattice(chain, shard.matrix, shard.sentence_starts, None, encoder_scores)
+                scores = np.log(np.maximum(lattice.marginals(), _MIN_PROBABILITY)) if with_scores else np.zeros(0)
                 return lattice.best(), scores, shard.targets, shard.weights
 
             by_shard = thread_map(decode, range(len(validation)))
@@ -105,13 +105,13 @@ class ChainProblem(Problem):
 
     def tune_outside_bias(self, weights: Floats, predict: Predict) -> float:
         """Return the greatest bias whose span F1 is about the best, since new text has more unknown entities."""
-        if not finds_entities(self._job.classes) or not self._spec.config.file.settings.bias:
+        if not marks_entities(self._job.classes) or not self._spec.config.file.settings.bias:
             return 0.0
         tags = np.array(self._job.classes, object)
         f1_by_bias: dict[float, float] = {}
         for bias in _OUTSIDE_BIASES:
             result = predict(self.with_outside_bias(weights, bias))
-            overall, *_ = span_scores([tags[result.targets].tolist()], [tags[result.predicted].tolist()])
+            overall, *_ = evaluate_spans([tags[result.targets].tolist()], [tags[result.predicted].tolist()])
             f1_by_bias[bias] = overall.f1
             best_f1 = max(f1_by_bias.values())
             good_f1 = best_f1 * (1 - _F1_SLACK * (1 - best_f1) ** 2)
@@ -124,7 +124,7 @@ class ChainProblem(Problem):
     def with_outside_bias(self, weights: Floats, outside_bias: float) -> Floats:
         if not outside_bias:
             return weights
-        bias_column = next(columns.start for block, columns in self._spec.spans() if block.template is BIAS)
+        bias_column = next(columns.start for block, columns in self._spec.block_columns() if block.template is BIAS)
         _, labels, indices = self._layout.flat.cells(np.array([bias_column]))
         is_outside = [parse_tag(self._job.classes[label]) == ("O", "") for label in labels]
         changed = weights.copy()
@@ -152,8 +152,8 @@ class ChainProblem(Problem):
     def _find_allowed_transitions(self) -> Bools:
         if self._prior.allowed_transitions is not None:
             return self._prior.allowed_transitions
-        by_shard = self._job.store.map(partial(count_steps, self.n_labels), self._shards)
-        return allowed_steps(self._spec.config.labels, reduce(np.add, by_shard))
+        by_shard = self._job.store.map(partial(count_transitions, self.n_labels), self._shards)
+        return allowed_transitions(self._spec.config.labels, reduce(np.add, by_shard))
 
     def _lay_out_weights(self) -> ChainLayout:
         observed_pairs = self._observed_pairs() if self.pairs == "observed" else None

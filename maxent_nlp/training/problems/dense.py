@@ -9,7 +9,7 @@ from maxent_nlp.trainers.registry import train
 from maxent_nlp.training.problems.protocol import Predict, Tunable, ValidationScores
 
 _USUAL_L2 = 1.0  # for vectors of mean squared length 1
-_MOST_ITERATIONS = 25
+_MAX_ITERATIONS = 25
 _TOLERANCE = 0.05
 _ROWS_AT_ONCE = 20_000  # that the components are measured on, and that are turned together
 
@@ -58,7 +58,7 @@ class DenseProblem(Tunable):
         initial = initial or self._last_fit
         start = None if initial is None else Fit(initial.weights.astype(np.float32))
         objective = DenseObjective(self._rows, self._targets, l2)
-        self._last_fit = train(objective, "lbfgs", max_iter=_MOST_ITERATIONS, tol=_TOLERANCE, start=start)
+        self._last_fit = train(objective, "lbfgs", max_iter=_MAX_ITERATIONS, tol=_TOLERANCE, start=start)
         return self._last_fit
 
     def weight_table(self, weights: Floats) -> Floats:

@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from maxent_nlp.features.length_scaling import Scaling
+from maxent_nlp.features.length_scaling import LengthScaling
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.layout import WeightLayout
-from maxent_nlp.objective.scores import scores
+from maxent_nlp.objective.scores import compute_scores
 from maxent_nlp.runtime.arrays import Floats, Ints
-from maxent_nlp.runtime.memory import allowed_bytes, release_freed, spare_bytes
+from maxent_nlp.runtime.memory import allowed_bytes, return_memory_to_os, spare_bytes
 from maxent_nlp.store.protocol import Shards
 from maxent_nlp.store.shard import Shard
 from maxent_nlp.trainers.monitor import Fit
@@ -42,7 +42,7 @@ class FlatProblem(Problem):
         self.tunes_l2 = job.options.fixed_l2(file) is None
         self.prior = job.start.flat_prior(spec, shards, job, self._totals, self.trainer, label)
         self.default_l2, self.pairs = self.prior.l2, self.prior.pairs
-        release_freed(spec.n_columns > FEW_COLUMNS)
+        return_memory_to_os(spec.n_columns > FEW_COLUMNS)
         self._shards = self._scaled(shards)
         if self.prior.rehearsal is not None:
             self._shards = [*self._shards, self.prior.rehearsal]
@@ -138,9 +138,9 @@ def _shares_without_examples(spec: FeatureSpec) -> Floats:
     return np.array([_NEUTRAL_ODDS if is_polar and label == "neutral" else 1.0 for label in spec.config.labels])
 
 
-def _scale_shard(scaling: Scaling, shard: Shard) -> Shard:
+def _scale_shard(scaling: LengthScaling, shard: Shard) -> Shard:
     return replace(shard, matrix=scaling(shard.matrix))
 
 
 def _score_shard(layout: WeightLayout, weights: Floats, shard: Shard) -> tuple[Floats, Ints, Floats]:
-    return scores(shard.matrix, layout, weights), shard.targets, shard.weights
+    return compute_scores(shard.matrix, layout, weights), shard.targets, shard.weights

@@ -13,21 +13,21 @@ from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.counts import PairCounts
 from maxent_nlp.runtime.arrays import Bools, Floats, Ints
 from maxent_nlp.runtime.memory import COLUMN_BYTES, allowed_bytes, spare_bytes
-from maxent_nlp.runtime.sparse import kept_entries, offsets
-from maxent_nlp.store.blocks import column_counts
+from maxent_nlp.runtime.sparse import filter_entries, offsets
 from maxent_nlp.store.protocol import Shards, Store
 from maxent_nlp.store.shard import Shard
+from maxent_nlp.store.shard_groups import column_counts
 from maxent_nlp.trainers.registry import TRAINERS, default_pairs
 from maxent_nlp.training.budget import LISTED_BYTES, RESIDENT_BYTES_PER_ENTRY, require_room
 from maxent_nlp.training.problems.priors import family_columns
 from maxent_nlp.training.problems.protocol import Job
 from maxent_nlp.training.problems.statistics import Totals, count_pairs, evidence
 
-_MOST_WEIGHTS_FOR_ALL_PAIRS = 250_000_000  # a gigabyte; past this, the user must ask for all pairs
+_MAX_WEIGHTS_FOR_ALL_PAIRS = 250_000_000  # a gigabyte; past this, the user must ask for all pairs
 _COUNTING_BYTES_PER_PAIR = 100
-_LEAST_PAIRS_AT_ONCE = 1_000_000
-_MOST_PAIRS_PER_ENTRY = 300  # past this, a pass spends its time on common columns' chance meetings with labels
-_LEAST_SURPRISE = 2.0  # nats; a count about two standard deviations above chance
+_MIN_PAIRS_AT_ONCE = 1_000_000
+_MAX_PAIRS_PER_ENTRY = 300  # past this, a pass spends its time on common columns' chance meetings with labels
+_MIN_SURPRISE = 2.0  # nats; a count about two standard deviations above chance
 
 
 class PairSelection(NamedTuple):
@@ -52,29 +52,29 @@ def choose_pairs(spec: FeatureSpec, shards: Shards, job: Job, totals: Totals, tr
     room = max(spare - other_bytes, spare // 8)
     listed_bytes = trainer.weight_bytes + LISTED_BYTES
 
-    is_large = n_pairs > min(_MOST_WEIGHTS_FOR_ALL_PAIRS, room // trainer.weight_bytes)
+    is_large = n_pairs > min(_MAX_WEIGHTS_FOR_ALL_PAIRS, room // trainer.weight_bytes)
     listing_saves_memory = listed_bytes < n_labels * trainer.weight_bytes
     usual_pairs = default_pairs(trainer_name, options.fixed_l2(spec.config.file))
     pairs = options.pairs or ("observed" if is_large and listing_saves_memory else usual_pairs)
     if pairs == "all":
         require_room(n_pairs, trainer.weight_bytes, other_bytes, has_all_pairs=True)
         return select_pairs(job.store, shards, totals.label_rows, family_columns(spec), room, None)
-    most_pairs = math.inf if options.pairs else room // listed_bytes
-    selection = select_pairs(job.store, shards, totals.label_rows, family_columns(spec), room, most_pairs)
+    max_pairs = math.inf if options.pairs else room // listed_bytes
+    selection = select_pairs(job.store, shards, totals.label_rows, family_columns(spec), room, max_pairs)
     require_room(len(selection.cells[1]) if selection.cells else 0, listed_bytes, other_bytes)
     return selection
 
 
 def select_pairs(
-    store: Store, shards: Shards, label_rows: Floats, is_family: Bools, room: int, most_pairs: float | None
+    store: Store, shards: Shards, label_rows: Floats, is_family: Bools, room: int, max_pairs: float | None
 ) -> PairSelection:
-    """Count the pairs within `room` bytes, and list up to `most_pairs` of them. Rules keep all of theirs.
+    """Count the pairs within `room` bytes, and list up to `max_pairs` of them. Rules keep all of theirs.
 
-    With `most_pairs=None`, every pair gets a weight and none is listed.
+    With `max_pairs=None`, every pair gets a weight and none is listed.
     """
     n_labels = len(label_rows)
-    pairs_at_once = max(room // _COUNTING_BYTES_PER_PAIR, _LEAST_PAIRS_AT_ONCE)
-    pair_bounds, kept_share = _bound_pairs(store, shards, len(is_family), n_labels, pairs_at_once, most_pairs)
+    pairs_at_once = max(room // _COUNTING_BYTES_PER_PAIR, _MIN_PAIRS_AT_ONCE)
+    pair_bounds, kept_share = _bound_pairs(store, shards, len(is_family), n_labels, pairs_at_once, max_pairs)
     supports, evidences, cell_counts, cell_labels = [], [], [], []
     for columns, cut_shards in _column_ranges(store, shards, pair_bounds, pairs_at_once):
         width = columns.stop - columns.start
@@ -82,17 +82,17 @@ def select_pairs(
         support = np.bincount(pairs.columns, pairs.counts, width).astype(float, copy=False)
         supports.append(support)
         evidences.append(evidence(pairs, support, label_rows) if len(pairs.labels) else np.zeros(width))
-        if most_pairs is None:
+        if max_pairs is None:
             continue
         is_kept: Bools | slice = slice(None)
         if kept_share is not None:
-            most_here = int(kept_share * pair_bounds[columns].sum())
-            is_kept = _most_surprising(pairs, support, label_rows, most_here) | ~is_family[columns][pairs.columns]
+            max_here = int(kept_share * pair_bounds[columns].sum())
+            is_kept = _most_surprising(pairs, support, label_rows, max_here) | ~is_family[columns][pairs.columns]
         cell_counts.append(np.bincount(pairs.columns[is_kept], minlength=width))
         cell_labels.append(pairs.labels[is_kept])
 
     kind, cells = "all", None
-    if most_pairs is not None:
+    if max_pairs is not None:
         kind = "observed" if kept_share is None else "selected"
         cells = offsets(np.concatenate(cell_counts)), np.concatenate(cell_labels)
     all_counts = pairs if len(supports) == 1 else None
@@ -100,17 +100,17 @@ def select_pairs(
 
 
 def _bound_pairs(
-    store: Store, shards: Shards, n_columns: int, n_labels: int, pairs_at_once: int, most_pairs: float | None
+    store: Store, shards: Shards, n_columns: int, n_labels: int, pairs_at_once: int, max_pairs: float | None
 ) -> tuple[Ints, float | None]:
     """Return a bound on each column's observed pairs, and the share of those that may be kept; None keeps all."""
-    if n_columns * n_labels <= min(pairs_at_once, most_pairs or pairs_at_once):
+    if n_columns * n_labels <= min(pairs_at_once, max_pairs or pairs_at_once):
         return np.full(n_columns, n_labels), None
     support = column_counts(store.map, shards, n_columns)
     bounds = np.minimum(support, n_labels)
-    if most_pairs is None or most_pairs == math.inf:
+    if max_pairs is None or max_pairs == math.inf:
         return bounds, None
-    share = most_pairs / max(bounds.sum(), 1)
-    is_slow = (support * bounds).sum() > _MOST_PAIRS_PER_ENTRY * support.sum()
+    share = max_pairs / max(bounds.sum(), 1)
+    is_slow = (support * bounds).sum() > _MAX_PAIRS_PER_ENTRY * support.sum()
     return bounds, share if share < 1 or is_slow else None
 
 
@@ -129,14 +129,14 @@ def _column_ranges(
 
 
 def _cut_to_columns(start: int, stop: int, shard: Shard) -> Shard:
-    part = kept_entries(shard.matrix, (shard.matrix.columns >= start) & (shard.matrix.columns < stop))
+    part = filter_entries(shard.matrix, (shard.matrix.columns >= start) & (shard.matrix.columns < stop))
     return replace(shard, matrix=replace(part, columns=part.columns - start, n_columns=stop - start))
 
 
-def _most_surprising(pairs: PairCounts, support: Floats, label_rows: Floats, most: int) -> Bools:
-    """Mark up to `most` pairs whose count c is furthest above the count e of chance, by c·log(c/e) - (c - e)."""
+def _most_surprising(pairs: PairCounts, support: Floats, label_rows: Floats, limit: int) -> Bools:
+    """Mark up to `limit` pairs whose count c is furthest above the count e of chance, by c·log(c/e) - (c - e)."""
     expected = support[pairs.columns] * (label_rows / label_rows.sum())[pairs.labels]
     excess = pairs.counts - expected
     surprise = (pairs.counts * np.log(pairs.counts / expected) - excess) * (excess > 0)
-    floor = np.partition(surprise, -most - 1)[-most - 1] if most < len(surprise) else 0.0
-    return np.asarray(surprise > max(floor, _LEAST_SURPRISE))
+    floor = np.partition(surprise, -limit - 1)[-limit - 1] if limit < len(surprise) else 0.0
+    return np.asarray(surprise > max(floor, _MIN_SURPRISE))

@@ -6,20 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from maxent_nlp.features.extractor import FeatureBlock
-from maxent_nlp.features.length_scaling import Scaling
+from maxent_nlp.features.length_scaling import LengthScaling
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.counts import PackedCounts, PairCounts
 from maxent_nlp.model.layouts import classifier_layout, template_variances
-from maxent_nlp.objective.chain.layout import Cells
+from maxent_nlp.objective.chain.layout import ChainCells
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.runtime.arrays import Bools, Floats, Ints
 from maxent_nlp.store.shard import Shard
 from maxent_nlp.templates.schema import Settings
 from maxent_nlp.training.problems.statistics import naive_bayes
 
-_LEAST_EVIDENCE = 1e-3
+_MIN_EVIDENCE = 1e-3
 _EVIDENCE_BY_CHANCE = 1.0  # of rules, as a ratio to what unrelated rules would show
-_LEAST_RULE_VARIANCE = 0.3  # the share of their variance that a preset's rules always keep
+_MIN_RULE_VARIANCE = 0.3  # the share of their variance that a preset's rules always keep
 _NAIVE_BAYES_SHARE = 0.16  # of a naive Bayes weight that goes into the prior mean, at a variance of 1
 _TOO_FEW_TO_COUNT = 300  # rows, whose counts would drown the rules; the naive Bayes share grows from 0 past this
 _MANY_LABELS = 6
@@ -43,7 +43,7 @@ class FlatPrior(NamedTuple):
     """A classifier's prior, with the statistics that its model will keep."""
 
     layout: WeightLayout  # with each weight's mean and variance
-    scaling: Scaling | None
+    scaling: LengthScaling | None
     l2: float
     pairs: str  # as in `Problem`
     label_rows: Floats
@@ -56,7 +56,7 @@ class FlatPrior(NamedTuple):
 class OldTaggerWeights(NamedTuple):
     """An older tagger's weights, numbered by the columns and tags of a newer one."""
 
-    cells: Cells
+    cells: ChainCells
     weights: Floats  # by cell
     outside_bias: float  # which the weights include
 
@@ -81,7 +81,7 @@ def usual_l2(settings: Settings, label_rows: Floats) -> float:
 
 def layout_from_counts(
     spec: FeatureSpec, counts: Counts, evidence: Floats, cells: tuple[Ints, Ints] | None, has_l1: bool
-) -> tuple[WeightLayout, Scaling | None]:
+) -> tuple[WeightLayout, LengthScaling | None]:
     """Lay out a classifier's weights with their prior means and variances, and return the length scaling too.
 
     `cells` lists the only (column, label) pairs that get weights, if not all do.
@@ -116,7 +116,7 @@ def prior_variances(spec: FeatureSpec, evidence: Floats, support: Floats) -> Flo
     variances = template_variances(spec)
     if spec.config.file.settings.variance != "evidence" or not support.any():
         return variances
-    factors = evidence + _LEAST_EVIDENCE
+    factors = evidence + _MIN_EVIDENCE
     is_family = family_columns(spec)
     typical_factor = (factors * support)[is_family].sum() / max(support[is_family].sum(), 1)
     variances[is_family] *= factors[is_family] / (typical_factor or 1)
@@ -126,7 +126,7 @@ def prior_variances(spec: FeatureSpec, evidence: Floats, support: Floats) -> Flo
     n_other_labels = len(spec.config.labels) - 1
     by_chance = np.minimum(support[is_preset_rule] / 4, 1).sum() * n_other_labels / 2
     excess = (evidence * support)[is_preset_rule].sum() / (by_chance or 1) - _EVIDENCE_BY_CHANCE
-    variances[is_preset_rule] *= np.clip(excess, _LEAST_RULE_VARIANCE / n_other_labels, 1)
+    variances[is_preset_rule] *= np.clip(excess, _MIN_RULE_VARIANCE / n_other_labels, 1)
     return variances
 
 
@@ -157,8 +157,8 @@ def naive_bayes_means(spec: FeatureSpec, counts: Counts, variances: Floats) -> F
     return table
 
 
-def scaling_for(spec: FeatureSpec, variances: Floats, counts: Counts) -> Scaling | None:
+def scaling_for(spec: FeatureSpec, variances: Floats, counts: Counts) -> LengthScaling | None:
     """Return the scaling of each example by its length, if the templates ask for it."""
     if not spec.config.file.settings.length_scaling:
         return None
-    return Scaling.of(spec, variances, counts.support, counts.label_rows.sum())
+    return LengthScaling.of(spec, variances, counts.support, counts.label_rows.sum())

@@ -9,7 +9,8 @@ from typing import NamedTuple, Protocol
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.features.extractor import Extractor
-from maxent_nlp.features.spec import FeatureSpec, Growth
+from maxent_nlp.features.fitting import VocabularyGrowth
+from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.files import Model
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.runtime.arrays import Floats, Ints
@@ -93,7 +94,7 @@ class Start(Protocol):
     is_warm: bool  # then the hyperparameters follow the older model's, and no example is held out to choose them
     report: TrainingReport  # of the older model; empty for a cold start
 
-    def extractor(self, file: TemplateFile, training: Dataset) -> tuple[Extractor, Growth | None]:
+    def extractor(self, file: TemplateFile, training: Dataset) -> tuple[Extractor, VocabularyGrowth | None]:
         """Return the feature extractor for these examples, and any vocabulary that it must add to."""
 
     def label_counts(self, classes: list[Label]) -> Floats | int:

@@ -13,7 +13,7 @@ from maxent_nlp.store.protocol import Store
 from maxent_nlp.store.shard import Shard
 
 _SMOOTHING = 1.0  # imaginary examples, labelled by the base rates, that every column starts with
-_MOST_DENSE_COUNTS = 16_000_000
+_MAX_DENSE_COUNTS = 16_000_000
 
 
 class Totals(NamedTuple):
@@ -59,7 +59,7 @@ def count_pairs(
     A row whose target is a distribution counts under its most probable label.
     """
     dtype = np.float64 if by_weight else np.int32
-    if n_columns * n_labels <= _MOST_DENSE_COUNTS and not store.is_remote:
+    if n_columns * n_labels <= _MAX_DENSE_COUNTS and not store.is_remote:
         table: Array = np.zeros(n_columns * n_labels, dtype)
         for shard in shards:
             matrix = shard.matrix

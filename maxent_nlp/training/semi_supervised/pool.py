@@ -16,9 +16,9 @@ from maxent_nlp.training.semi_supervised.pseudo_labeller import PseudoLabeller
 from maxent_nlp.training.splits import TrainValidationSplit, split_data
 from maxent_nlp.training.tasks import make_task
 
-MOST_TEXTS, MOST_CHARACTERS = 100_000, 12_000_000  # of a pool that are learned from
+MAX_TEXTS, MAX_CHARACTERS = 100_000, 12_000_000  # of a pool that are learned from
 # Labels are scarce where a pool is used, so none is held out unless there are this many.
-_LEAST_ROWS_TO_HOLD_OUT, _LEAST_ROWS_PER_LABEL = 200, 20
+_MIN_ROWS_TO_HOLD_OUT, _MIN_ROWS_PER_LABEL = 200, 20
 _UNTUNED_L2 = 8.0  # strong, since some pseudo-labels are wrong
 
 
@@ -31,7 +31,7 @@ def fit_with_pool(
         raise TrainingError("A teacher leaves a model with no encoder. Give --teacher or --encoder, not both.")
     task = make_task(data, file, options)
     pool = _read_pool(pool_options, data, dev, file)
-    can_hold_out = len(data.targets) >= max(_LEAST_ROWS_TO_HOLD_OUT, _LEAST_ROWS_PER_LABEL * len(data.classes))
+    can_hold_out = len(data.targets) >= max(_MIN_ROWS_TO_HOLD_OUT, _MIN_ROWS_PER_LABEL * len(data.classes))
     split = split_data(task, dev, can_hold_out)
 
     file = _with_words_to_learn(file, data)
@@ -65,7 +65,7 @@ def fit_with_pool(
 def _read_pool(pool_options: PoolOptions, data: Dataset, dev: Dataset | None, file: TemplateFile) -> Pool:
     labelled = [data, dev] if dev else [data]
     pool = read_pool(
-        pool_options.texts, labelled, MOST_TEXTS, MOST_CHARACTERS, fields=file.fields(), encoding=pool_options.encoding
+        pool_options.texts, labelled, MAX_TEXTS, MAX_CHARACTERS, fields=file.fields(), encoding=pool_options.encoding
     )
     if all(map(is_feature_row, pool.examples[:100])):
         raise TrainingError("--unlabelled learns from texts, and the pool has only columns.")

@@ -26,7 +26,7 @@ _COMPONENTS = 128  # that are kept of each of an encoder's embeddings
 # The first model's vote, for two labels of eight examples each. An encoder deserves more trust than topics do.
 _VOTE_BESIDE_TOPICS = 3.0
 _VOTE_BESIDE_ENCODER = 0.5
-_MOST_LABELS_COUNTED = 10
+_MAX_LABELS_COUNTED = 10
 
 
 def self_train(
@@ -44,7 +44,7 @@ def self_train(
     else:
         vectors, vote = topic_vectors(examples, max(_TOPICS, 3 * n_labels)), _VOTE_BESIDE_TOPICS
     rows = np.hstack([vectors, np.ones((len(vectors), 1))], dtype=np.float32)
-    vote = vote * 2 / min(n_labels, _MOST_LABELS_COUNTED) * max(n_labelled / n_labels / 8, 1)
+    vote = vote * 2 / min(n_labels, _MAX_LABELS_COUNTED) * max(n_labelled / n_labels / 8, 1)
     first_scores = _standardised(first_scores)
 
     def scores_after_learning(chosen: Ints, labels: Ints) -> Floats:

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from maxent_nlp.configuring.extractors import compile_for
+from maxent_nlp.configuring.extractors import build_training_extractor
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.features.extractor import Extractor
@@ -37,7 +37,7 @@ class ColdStart(Start):
     report = TrainingReport()
 
     def extractor(self, file: TemplateFile, training: Dataset) -> tuple[Extractor, None]:
-        return compile_for(file, training), None
+        return build_training_extractor(file, training), None
 
     def label_counts(self, classes: list[Label]) -> int:
         return 0

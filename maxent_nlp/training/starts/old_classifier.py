@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from maxent_nlp.corpus.types import Label
-from maxent_nlp.features.length_scaling import RULES, Scaling
+from maxent_nlp.features.length_scaling import RULES, LengthScaling
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.counts import PairCounts
@@ -31,7 +31,7 @@ from maxent_nlp.training.problems.statistics import evidence, merge_counts
 _STIFFNESS = 0.3
 _STIFFNESS_WITH_REHEARSAL = 0.02  # imagined examples then do most of the holding
 _BYTES_PER_WEIGHT = 48
-_LEAST_ESTIMATED_COUNT = 0.05
+_MIN_ESTIMATED_COUNT = 0.05
 
 
 @dataclass(frozen=True)
@@ -42,13 +42,13 @@ class OldClassifier:
     is_old_column: Bools
     counts: Counts
     variances: Floats | None  # by column, if its length scaling has kept them
-    has_least_length: bool  # whether its length scaling has a floor; those of format 1 have none
+    has_min_length: bool  # whether its length scaling has a floor; those of format 1 have none
 
     @staticmethod
     def of(model: ClassificationModel, spec: FeatureSpec, classes: list[Label]) -> "OldClassifier":
         """Renumber a model by a spec whose vocabulary grew from its own, and by classes that include its own."""
         n_labels = len(classes)
-        new_columns = model.spec.numbers_in(spec)
+        new_columns = model.spec.column_numbers_in(spec)
         new_labels = np.array([classes.index(label) for label in model.classes])
         require_room(spec.n_columns * n_labels, _BYTES_PER_WEIGHT)
         old_weights = _weight_table(model) / np.float32(model.training.get("calibration", 1.0))
@@ -71,7 +71,7 @@ class OldClassifier:
             is_old_column=by_new_column(np.ones(len(new_columns))) > 0,
             counts=Counts(label_rows, by_new_column(support), pairs),
             variances=None if model.scaling is None else by_new_column(model.scaling.length_weights / 2),
-            has_least_length=model.scaling is not None and bool(model.scaling.least.any()),
+            has_min_length=model.scaling is not None and bool(model.scaling.min_squared_lengths.any()),
         )
 
     def yes_or_no(self, label: int, n_rows: int) -> "OldClassifier":
@@ -93,7 +93,7 @@ class OldClassifier:
 
     def as_prior(
         self, spec: FeatureSpec, counts: Counts, mean_squares: Floats, l2: float, rehearses: bool
-    ) -> tuple[WeightLayout, Scaling | None]:
+    ) -> tuple[WeightLayout, LengthScaling | None]:
         """Lay out the newer model's weights with their prior means and variances, and return its length scaling too.
 
         `counts` are those of all the examples. `mean_squares` are those of each column's values, before scaling.
@@ -104,7 +104,7 @@ class OldClassifier:
         if scaling is not None:
             squared_lengths = np.maximum(scaling.mean_squares(counts.support / counts.label_rows.sum()), 1e-12)
             summed_squares /= np.where(scaling.groups == RULES, 1, squared_lengths[scaling.groups])
-            scaling = scaling._replace(least=scaling.least * self.has_least_length)
+            scaling = scaling._replace(min_squared_lengths=scaling.min_squared_lengths * self.has_min_length)
         stiffness = _STIFFNESS_WITH_REHEARSAL if rehearses else _STIFFNESS
         layout = classifier_layout(spec, variances / (1 + variances * stiffness * summed_squares / l2))
         return replace(layout, mean=self._mean_weights(layout, means)), scaling
@@ -178,5 +178,5 @@ def _pair_counts(model: ClassificationModel, weights: Floats, support: Floats) -
     typical_leaning = np.sqrt((support @ leanings**2).sum() / support.sum() / 2) or 1
     label_shares = softmax(np.log(model.base_rates) + leanings / typical_leaning)
     counts = (label_shares * support[:, None]).ravel()
-    keys = np.flatnonzero(counts > _LEAST_ESTIMATED_COUNT)
+    keys = np.flatnonzero(counts > _MIN_ESTIMATED_COUNT)
     return PairCounts.of_keys(keys, counts[keys], weights.shape[1])

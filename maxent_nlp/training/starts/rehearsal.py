@@ -7,9 +7,9 @@ model's own distribution, so it pulls on no weight until the new label begins to
 
 import numpy as np
 
-from maxent_nlp.features.length_scaling import Scaling
+from maxent_nlp.features.length_scaling import LengthScaling
 from maxent_nlp.objective.layout import WeightLayout
-from maxent_nlp.objective.scores import scores, softmax
+from maxent_nlp.objective.scores import compute_scores, softmax
 from maxent_nlp.runtime.arrays import Bools, Floats
 from maxent_nlp.runtime.sparse import Matrix, offsets
 from maxent_nlp.store.shard import Shard
@@ -17,10 +17,10 @@ from maxent_nlp.training.problems.priors import Counts
 from maxent_nlp.training.problems.statistics import merge_counts
 
 _ROWS_PER_OLD_EXAMPLE = 4
-_LEAST_ROWS, _MOST_ROWS = 500, 10_000
+_MIN_ROWS, _MAX_ROWS = 500, 10_000
 # A text's many features come from a few words, and vary about as much as this many independent draws.
-_MOST_DRAWS = 30
-_LEAST_SURPLUS = 30  # rows of one label, beyond its old share of a batch
+_MAX_DRAWS = 30
+_MIN_SURPLUS = 30  # rows of one label, beyond its old share of a batch
 # Imagined rows are easier than real ones, and more so for long texts, so they weigh more.
 _ROW_WEIGHT = 5.0
 _USUAL_LENGTH = 200  # in features
@@ -29,31 +29,31 @@ _USUAL_LENGTH = 200  # in features
 def needs_rehearsal(old_rows: Floats, new_rows: Floats) -> bool:
     """Tell, from the number of old and new rows of each label, whether a label is new or much commoner than before."""
     expected_rows = old_rows * new_rows.sum() / old_rows.sum()
-    is_favoured = (new_rows - expected_rows > _LEAST_SURPLUS) & (new_rows > 1.5 * expected_rows)
+    is_favoured = (new_rows - expected_rows > _MIN_SURPLUS) & (new_rows > 1.5 * expected_rows)
     is_new = (old_rows < 0.5) & (new_rows > 0)
     return bool((is_favoured | is_new).any())
 
 
 def imagine_examples(
-    old: Counts, layout: WeightLayout, scaling: Scaling | None, is_family: Bools, typical_values: Floats
+    old: Counts, layout: WeightLayout, scaling: LengthScaling | None, is_family: Bools, typical_values: Floats
 ) -> Shard:
     """Return a shard of imagined examples. `typical_values` has, for each column, its value when it fires."""
     n_old = old.label_rows.sum()
-    n_rows = int(np.clip(_ROWS_PER_OLD_EXAMPLE * n_old, _LEAST_ROWS, _MOST_ROWS))
+    n_rows = int(np.clip(_ROWS_PER_OLD_EXAMPLE * n_old, _MIN_ROWS, _MAX_ROWS))
     mean_length = old.support[is_family].sum() / n_old
-    n_draws = int(np.clip(mean_length, 1, _MOST_DRAWS))
+    n_draws = int(np.clip(mean_length, 1, _MAX_DRAWS))
     matrix = _imagine_rows(old, scaling, is_family, typical_values, n_rows, n_draws)
 
     assert layout.mean is not None
     is_old_label = old.label_rows > 0
     targets = np.zeros((n_rows, len(is_old_label)))
-    targets[:, is_old_label] = softmax(scores(matrix, layout, layout.mean)[:, is_old_label])
+    targets[:, is_old_label] = softmax(compute_scores(matrix, layout, layout.mean)[:, is_old_label])
     weight = _ROW_WEIGHT * max(mean_length / _USUAL_LENGTH, 1) ** 0.6 * n_old / n_rows
-    return Shard.soft(matrix, targets, np.full(n_rows, weight))
+    return Shard.from_distributions(matrix, targets, np.full(n_rows, weight))
 
 
 def _imagine_rows(
-    old: Counts, scaling: Scaling | None, is_family: Bools, typical_values: Floats, n_rows: int, n_draws: int
+    old: Counts, scaling: LengthScaling | None, is_family: Bools, typical_values: Floats, n_rows: int, n_draws: int
 ) -> Matrix:
     assert old.pairs is not None
     random = np.random.default_rng(0)

@@ -9,12 +9,13 @@ from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import TrainingError
 from maxent_nlp.features.extractor import Extractor, FeatureBlock
-from maxent_nlp.features.spec import FeatureSpec, Growth
+from maxent_nlp.features.fitting import VocabularyGrowth
+from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import Model
 from maxent_nlp.model.layouts import template_variances
 from maxent_nlp.model.tagging import TaggingModel
-from maxent_nlp.objective.chain.layout import Cells
+from maxent_nlp.objective.chain.layout import ChainCells
 from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.store.protocol import Shards, Store
 from maxent_nlp.templates.schema import TemplateFile
@@ -50,14 +51,14 @@ class WarmStart(Start):
         self.report = model.training
         self._all_labels: OldClassifier | None = None  # of a multi-label model; its problems share this
 
-    def extractor(self, file: TemplateFile, training: Dataset) -> tuple[Extractor, Growth]:
+    def extractor(self, file: TemplateFile, training: Dataset) -> tuple[Extractor, VocabularyGrowth]:
         old_spec = self._model.spec
         labels = tuple(map(str, training.classes))
         extractor = Extractor(replace(old_spec.config, labels=labels), old_spec.tokenize)
         if _meanings(old_spec.blocks) != _meanings(extractor.blocks):
             raise TrainingError("The new labels change what the rules about y mean. Train on all the examples instead.")
         small_batch = _SMALL_BATCH if training.classes == self._model.classes else _SMALL_BATCH_OF_A_NEW_LABEL
-        return extractor, Growth(old_spec.vocabulary, keeps_rare=len(training.targets) <= small_batch)
+        return extractor, VocabularyGrowth(old_spec.vocabulary, keeps_rare=len(training.targets) <= small_batch)
 
     def label_counts(self, classes: list[Label]) -> Floats:
         counts = np.zeros(len(classes))
@@ -101,10 +102,10 @@ class WarmStart(Start):
     def chain_prior(self, spec: FeatureSpec, support: Floats, classes: list[Label]) -> ChainPrior:
         tagger = self._model
         assert isinstance(tagger, TaggingModel)
-        new_columns = tagger.spec.numbers_in(spec)
+        new_columns = tagger.spec.column_numbers_in(spec)
         new_tags = np.array([*map(classes.index, tagger.classes), len(classes), -1])  # then BOS, and any tag
         columns, previous, before_previous, labels, weights = tagger.weight_table()
-        cells = Cells(
+        cells = ChainCells(
             new_columns[columns],
             new_tags[previous],
             new_tags[before_previous],

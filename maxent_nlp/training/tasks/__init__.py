@@ -1,10 +1,10 @@
 """The kinds of job: what each refuses, which problems it poses, and how their solutions make one model."""
 
-from maxent_nlp.data.dataset import Kind
+from maxent_nlp.data.dataset import TaskKind
 from maxent_nlp.encoders.selection import with_encoder
 from maxent_nlp.runtime import kernels
-from maxent_nlp.store.in_memory import InMemory
-from maxent_nlp.store.protocol import Data, Store
+from maxent_nlp.store.in_memory import MemoryStore
+from maxent_nlp.store.protocol import Store, TrainingData
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.trainers.registry import train
 from maxent_nlp.training.options import Options
@@ -14,12 +14,16 @@ from maxent_nlp.training.tasks.base import Task
 from maxent_nlp.training.tasks.classification import MulticlassTask, MultiLabelTask
 from maxent_nlp.training.tasks.tagging import TaggingTask
 
-TASKS: dict[Kind, type[Task]] = {"multiclass": MulticlassTask, "multi-label": MultiLabelTask, "tagging": TaggingTask}
-IN_MEMORY = InMemory()
+TASKS: dict[TaskKind, type[Task]] = {
+    "multiclass": MulticlassTask,
+    "multi-label": MultiLabelTask,
+    "tagging": TaggingTask,
+}
+IN_MEMORY = MemoryStore()
 
 
 def make_task(
-    data: Data,
+    data: TrainingData,
     file: TemplateFile,
     options: Options,
     start: Start = COLD_START,

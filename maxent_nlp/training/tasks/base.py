@@ -6,7 +6,7 @@ from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.files import Model
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.runtime.arrays import Array, Ints
-from maxent_nlp.store.protocol import Data, Shards
+from maxent_nlp.store.protocol import Shards, TrainingData
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.training.problems.protocol import Job, Problem
 
@@ -19,7 +19,7 @@ class Task(ABC):
 
     held_out_share: float  # of the examples, when there is no dev file
 
-    def __init__(self, data: Data, file: TemplateFile, job: Job) -> None:
+    def __init__(self, data: TrainingData, file: TemplateFile, job: Job) -> None:
         self.data, self.file, self.job = data, file, job
         n_new_rows = int(data.lengths[data.weights > 0].sum())
         self.n_rows = job.start.report.get("examples", 0) + n_new_rows  # with those of an older model
@@ -79,7 +79,7 @@ class Task(ABC):
         """Return what the training report says about the examples."""
         old_report = self.job.start.report
         report = TrainingReport(examples=self.n_rows)
-        if saved_schema := old_report.get("reading") or self.data.origin.reading:
+        if saved_schema := old_report.get("reading") or self.data.origin.saved_schema:
             report["reading"] = saved_schema.copy()
         if self.job.start.is_warm:
             report["updates"] = old_report.get("updates", 0) + 1

@@ -26,7 +26,7 @@ from maxent_nlp.training.tasks.base import Task
 
 # Past either of these, labels that each occur once are texts or ids.
 _LONGEST_LABEL = 60
-_MOST_SINGLE_LABELS = 1_000
+_MAX_SINGLE_LABELS = 1_000
 _JOINED_BYTES_PER_WEIGHT = 12  # of a multi-label model: each label's weights, and their copies while they are joined
 
 
@@ -65,9 +65,9 @@ class ClassificationTask(Task):
         counts = dict(zip(classes, self.data.label_counts().tolist(), strict=True))
         if self.data.has_given_classes:
             return Counter({label: max(count, 2) for label, count in counts.items()})
-        are_names = len(classes) <= _MOST_SINGLE_LABELS and all(len(str(label)) <= _LONGEST_LABEL for label in classes)
-        least_count = 2 if are_names else 1
-        return Counter({label: max(count, least_count) for label, count in counts.items() if count})
+        are_names = len(classes) <= _MAX_SINGLE_LABELS and all(len(str(label)) <= _LONGEST_LABEL for label in classes)
+        min_count = 2 if are_names else 1
+        return Counter({label: max(count, min_count) for label, count in counts.items() if count})
 
 
 class MulticlassTask(ClassificationTask):

@@ -8,16 +8,16 @@ from maxent_nlp.errors import CorpusError, TrainingError
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.files import Model
 from maxent_nlp.model.report import TrainingReport
-from maxent_nlp.model.tagging import MOST_SECOND_ORDER_LABELS, TaggingModel
+from maxent_nlp.model.tagging import MAX_SECOND_ORDER_LABELS, TaggingModel
 from maxent_nlp.store.protocol import Shards
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import Settings, Template
-from maxent_nlp.text.span_tags import finds_entities
+from maxent_nlp.text.span_tags import marks_entities
 from maxent_nlp.trainers.registry import lookup
 from maxent_nlp.training.problems.chain import ChainProblem
 from maxent_nlp.training.tasks.base import Task
 
-MOST_TAGS = 2_000
+MAX_TAGS = 2_000
 _CLASSIFIER_SETTINGS = "calibrate", "variance", "length_scaling", "naive_bayes", "polarity"
 
 
@@ -42,13 +42,13 @@ class TaggingTask(Task):
 
     @property
     def tunes_outside_bias(self) -> bool:
-        return finds_entities(self.job.classes)
+        return marks_entities(self.job.classes)
 
     def check(self) -> None:
         options, n_tags = self.job.options, len(self.job.classes)
-        if not 2 <= n_tags <= MOST_TAGS:
+        if not 2 <= n_tags <= MAX_TAGS:
             raise CorpusError(
-                f"Training needs from 2 to {MOST_TAGS:,} different tags, and the sentences have {n_tags:,}. "
+                f"Training needs from 2 to {MAX_TAGS:,} different tags, and the sentences have {n_tags:,}. "
                 "If that is the wrong column, choose one with --target."
             )
         settings = self.file.settings
@@ -65,9 +65,9 @@ class TaggingTask(Task):
                 raise TrainingError(
                     f"'{template.name}' reads y[i-2], which a linear-chain CRF cannot. Use the model 'memm'."
                 )
-            if n_tags > MOST_SECOND_ORDER_LABELS:
+            if n_tags > MAX_SECOND_ORDER_LABELS:
                 raise TrainingError(
-                    f"'{template.name}' reads y[i-2], which is limited to {MOST_SECOND_ORDER_LABELS} tags; "
+                    f"'{template.name}' reads y[i-2], which is limited to {MAX_SECOND_ORDER_LABELS} tags; "
                     f"this corpus has {n_tags:,}."
                 )
         options.choose_trainer(self.file, sequences=self.has_sequences)

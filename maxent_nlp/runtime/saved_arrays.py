@@ -18,7 +18,7 @@ def require(holds: object, what: str) -> None:
         raise ValueError(f"bad {what}")
 
 
-def checked(array: Any, dtypes: tuple[type, ...], length: int | None = None, below: int | None = None) -> Array:
+def checked_array(array: Any, dtypes: tuple[type, ...], length: int | None = None, below: int | None = None) -> Array:
     """Return a loaded value after checking that it is a one-dimensional array of finite numbers.
 
     It must have one of `dtypes`, and `length` if that is given. With `below`, it must hold indices in [0, below).
@@ -30,7 +30,7 @@ def checked(array: Any, dtypes: tuple[type, ...], length: int | None = None, bel
     return array
 
 
-def strings(values: Any) -> list[str]:
+def checked_strings(values: Any) -> list[str]:
     """Return a loaded value after checking that it is a list of strings."""
     require(isinstance(values, list) and set(map(type, values)) <= {str}, "list of strings")
     return values
@@ -46,7 +46,7 @@ def from_codes(data: Any) -> Any:
     """Decode the result of `to_codes`. Any other loaded value is returned as it is."""
     if not isinstance(data, dict):
         return data
-    table = checked(data["table"], (np.float32, np.float64))
+    table = checked_array(data["table"], (np.float32, np.float64))
     return table.take(data["codes"])
 
 
@@ -59,4 +59,4 @@ def counts_to_bytes(counts: Array) -> Array:
 def counts_from_bytes(codes: object, length: int) -> Array:
     """Decode `length` counts that `counts_to_bytes` encoded."""
     count_of_code = np.exp2(np.arange(256, dtype=np.float32) / _CODES_PER_DOUBLING) - 1
-    return count_of_code.take(checked(codes, (np.uint8,), length))
+    return count_of_code.take(checked_array(codes, (np.uint8,), length))

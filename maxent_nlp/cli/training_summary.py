@@ -13,7 +13,7 @@ _TEXTBOOK_HINT = (
 )
 
 
-def print_summary(training: dict[str, Any], as_json: bool, may_weigh_classes: bool) -> None:
+def print_training_summary(training: dict[str, Any], as_json: bool, may_weigh_classes: bool) -> None:
     """Print a `TrainingReport` to which the model's path ("model") and any cross-validation ("cv") were added.
 
     `may_weigh_classes` allows the advice to try --class-weight.

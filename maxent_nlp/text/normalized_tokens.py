@@ -1,6 +1,6 @@
 """Putting a batch's tokens in their normal form, without making a Python string for each.
 
-The result is that of `normalize_word`. A kernel looks up each character in `FORMS`.
+The result is that of `normalize_word`. A kernel looks up each character in `NORMAL_FORMS`.
 That is not enough for the few irregular tokens: those with a stretched letter, or with a character that has no entry.
 They are normalised in Python.
 """
@@ -11,9 +11,8 @@ import numpy as np
 
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.runtime.kernels import INDEX, inlined, kernel
-from maxent_nlp.text.characters import FORM_BITS, FORMS, KINDS, LONGEST_FORM, SPACE
+from maxent_nlp.text.characters import FORM_BITS, KINDS, LONGEST_FORM, NORMAL_FORMS, SPACE
 from maxent_nlp.text.normalize import CONTRACTED_NOT, EXPANDED_NOT, normalize_all
-from maxent_nlp.text.shapes import shape_tokens as shape_tokens  # TEMPORARY
 from maxent_nlp.text.spans import Spans
 
 _CONTRACTED_NOT = tuple(map(ord, CONTRACTED_NOT))
@@ -32,7 +31,7 @@ class NormalizedTokens(NamedTuple):
     """
 
     words: Spans
-    sizes: Ints  # for each token: 2 · its length in those texts, plus 1 if a space comes before it
+    packed_lengths: Ints  # for each token: 2 · its length in those texts, plus 1 if a space comes before it
     text_starts: Ints  # where each text begins in `words.codes`, and then where the last one ends
 
 
@@ -41,11 +40,11 @@ def normalize_tokens(raw: Spans, text_starts: Ints, irregular_forms: Spans = _NO
 
     If the first pass finds irregular tokens, this calls itself again with their normal forms as `irregular_forms`.
     """
-    codes = np.empty(room_to_spell(len(raw.codes)) + len(irregular_forms.codes), np.int32)
+    codes = np.empty(room_for_normal_forms(len(raw.codes)) + len(irregular_forms.codes), np.int32)
     starts, stops, packed_lengths, irregular_tokens = np.empty((4, len(raw.starts)), np.int64)
     code_starts = np.empty_like(text_starts)
-    n_irregular = spell_tokens(
-        *raw, text_starts, KINDS, FORMS, *irregular_forms,
+    n_irregular = write_normal_forms(
+        *raw, text_starts, KINDS, NORMAL_FORMS, *irregular_forms,
         codes, starts, stops, packed_lengths, code_starts, irregular_tokens, work=8 * len(raw.codes),
     )  # fmt: skip
     if n_irregular > len(irregular_forms.starts):
@@ -55,13 +54,13 @@ def normalize_tokens(raw: Spans, text_starts: Ints, irregular_forms: Spans = _NO
 
 
 @inlined
-def room_to_spell(n_codes: int) -> int:
-    """Return how many codes `spell_tokens` may write for a text of this length, not counting irregular forms."""
+def room_for_normal_forms(n_codes: int) -> int:
+    """Return how many codes `write_normal_forms` may write for a text of this length, not counting irregular forms."""
     return LONGEST_FORM * (n_codes + 1)
 
 
 @kernel
-def spell_tokens(
+def write_normal_forms(
     codes: Ints, starts: Ints, stops: Ints, text_starts: Ints, kinds: Ints, forms: Ints,
     irregular_codes: Ints, irregular_starts: Ints, irregular_stops: Ints,
     out: Ints, out_starts: Ints, out_stops: Ints, packed_lengths: Ints, out_text_starts: Ints, irregular_tokens: Ints,

@@ -18,7 +18,7 @@ from maxent_nlp.store.shard import Shard
 Result = TypeVar("Result")
 
 
-def by_block(
+def map_shard_groups(
     function: Callable[[Map[Shard], Shards], Result], shard_map: Map[Shard], shards: Shards
 ) -> Iterable[Result]:
     """Return `function(map, group)` for each shard group, in order.
@@ -32,7 +32,7 @@ def by_block(
 
 def column_counts(shard_map: Map[Shard], shards: Shards, n_columns: int) -> Ints:
     """Count, for each column, the rows of positive weight that have an entry in it."""
-    group_counts = by_block(partial(_group_column_counts, n_columns), shard_map, shards)
+    group_counts = map_shard_groups(partial(_group_column_counts, n_columns), shard_map, shards)
     return sum(group_counts, np.zeros(n_columns, np.int64))
 
 
