@@ -30,9 +30,8 @@ from maxent_nlp.engine.space import (
     ZERO,
 )
 from maxent_nlp.engine.tables import Bytecode, PhraseTrie
-from maxent_nlp.engine.tuple_kernels import tuple_kernel
 from maxent_nlp.runtime.arrays import Floats, Ints
-from maxent_nlp.runtime.kernels import INDEX, inlined
+from maxent_nlp.runtime.kernels import INDEX, inlined, kernel
 from maxent_nlp.runtime.trie_kernels import longest_match
 from maxent_nlp.text.symbols import NO_SYMBOL
 
@@ -109,7 +108,7 @@ class Instruction(NamedTuple):
 _X, _Y, _REGISTER, _STREAM, _BASE, _STEP, _OFFSET, _SHORTEST, _MASK, _WIDTH = range(1, 11)
 
 
-@tuple_kernel
+@kernel
 def execute(bytecode: Bytecode, phrases: PhraseTrie, space: Ints, reals: Floats, space32: Ints) -> bool:
     """Run the routine at ENTRY on each text, and fill RECORDS and ROW_STARTS. Return whether there was room.
 

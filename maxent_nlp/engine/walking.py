@@ -7,7 +7,6 @@ import math
 from typing import NamedTuple
 
 from maxent_nlp.engine.records import CELL, IS_NOTE, N_FEATURES, N_SYMBOLS, RECORD_SIZE, TAG
-from maxent_nlp.engine.tuple_kernels import tuple_kernel
 from maxent_nlp.runtime.arrays import Array, Floats, Ints
 from maxent_nlp.runtime.kernels import INDEX, inlined, kernel
 from maxent_nlp.runtime.prefetching import prefetch
@@ -63,7 +62,7 @@ class Progress(NamedTuple):
     n_entries: int
 
 
-@tuple_kernel
+@kernel
 def walk(
     trie: WalkedTrie, records: Ints, space: Ints, reals: Floats, scratch: Ints, output: WalkOutput,
     growth: int, start: Progress,

@@ -134,7 +134,7 @@ class Kernel:
 
     def interpreted(self, *arguments: Any) -> Any:
         """Run the function as plain Python. Arrays are passed as memoryviews, whose items are Python numbers."""
-        return self._function(*[value.data if isinstance(value, np.ndarray) else value for value in arguments])
+        return self._function(*map(_with_memoryviews, arguments))
 
     def compiled(self) -> Callable[..., Any]:
         """Return numba's version of the function."""
@@ -168,6 +168,15 @@ class Composite(Kernel):
     def interpreted(self, *arguments: Any) -> Any:
         """Run the function as plain Python. Arrays stay arrays, since each kernel that it calls chooses a route."""
         return self._function(*arguments)
+
+
+def _with_memoryviews(argument: Any) -> object:
+    """Turn an array, or those in a named tuple, into memoryviews. numpy's scalars are slow, and its int32 overflows."""
+    if isinstance(argument, np.ndarray):
+        return argument.data
+    if hasattr(argument, "_fields"):
+        return argument._make(map(_with_memoryviews, argument))
+    return argument
 
 
 def _callees(function: Callable[..., Any]) -> dict[str, Kernel | FunctionType]:

@@ -2,7 +2,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.engine.tuple_kernels import tuple_kernel
+from maxent_nlp.runtime.kernels import kernel
 
 
 class Scaled(NamedTuple):
@@ -11,5 +11,5 @@ class Scaled(NamedTuple):
 
 
 def test_the_interpreter_widens_the_integers_of_an_array_in_a_tuple():
-    product = tuple_kernel(lambda scaled: scaled.numbers[0] * scaled.factor)
+    product = kernel(lambda scaled: scaled.numbers[0] * scaled.factor)
     assert product.interpreted(Scaled(np.array([1 << 30], np.int32), 8)) == 1 << 33
