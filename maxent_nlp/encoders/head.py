@@ -9,6 +9,7 @@ import numpy as np
 from maxent_nlp.encoders.files import EncoderId
 from maxent_nlp.errors import ModelError
 from maxent_nlp.features.spec import FeatureSpec
+from maxent_nlp.objective.scores import confidence
 from maxent_nlp.runtime.arrays import Bools, Floats
 from maxent_nlp.runtime.saved_arrays import checked_array, require
 from maxent_nlp.text.examples import Example
@@ -71,10 +72,3 @@ class EncoderHead:
         weights = [checked_array(table, (np.float32,)).reshape(-1, n_labels) for table in data["weights"]]
         template_share = checked_array(data["template_share"], (np.float64,), n_labels)
         return EncoderHead(EncoderId(name, revision, fingerprint), weights, template_share, float(data["sure"]))
-
-
-def confidence(scores: Floats, multi_label: bool) -> Floats:
-    """Return the probability of each row's answer. With several labels, it is that of the closest yes or no."""
-    if multi_label:
-        return 1 / (1 + np.exp(-np.abs(scores).min(axis=1)))
-    return 1 / np.exp(scores - scores.max(axis=1, keepdims=True)).sum(axis=1)

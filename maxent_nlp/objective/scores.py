@@ -93,3 +93,10 @@ def _scatter(
             else:
                 for k in range(n_labels):
                     dense[j, k] += x * amounts[row, k]
+
+
+def confidence(scores: Floats, multi_label: bool) -> Floats:
+    """Return the probability of each row's answer. With several labels, it is that of the closest yes or no."""
+    if multi_label:
+        return 1 / (1 + np.exp(-np.abs(scores).min(axis=1)))
+    return 1 / np.exp(scores - scores.max(axis=1, keepdims=True)).sum(axis=1)

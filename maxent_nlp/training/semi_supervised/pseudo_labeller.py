@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from maxent_nlp.data.dataset import Dataset
-from maxent_nlp.encoders.head import confidence
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import Model
 from maxent_nlp.model.tagging import TaggingModel
+from maxent_nlp.objective.scores import confidence
 from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.templates.schema import TemplateFile
