@@ -42,16 +42,10 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
     n_threads = cores()
     with ThreadPoolExecutor(n_threads, _THREAD_NAME) as executor:
         pending: deque[Future[Result]] = deque()
-        if isinstance(items, Sized) and len(items) <= n_threads:
-            # Starting a thread is a large share of a short job, so this thread takes the first item itself.
-            first, *rest = items
-            pending += [executor.submit(function, item) for item in rest]
-            yield function(first)
-        else:
-            for item in items:
-                pending.append(executor.submit(function, item))
-                if len(pending) > n_threads:
-                    yield pending.popleft().result()
+        for item in items:
+            pending.append(executor.submit(function, item))
+            if len(pending) > n_threads:
+                yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
 

@@ -13,8 +13,6 @@ from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.strings import StringFunction, StringTable, TextEdge
 from maxent_nlp.text.symbols import Symbols
 
-_FEW_WORDS = 200  # up to this many, a dictionary is faster than a kernel
-
 
 class Stream:
     """The strings of all texts end to end, followed by BOS at position `size` and EOS at `size + 1`.
@@ -61,12 +59,9 @@ class DistinctWords:
         self._symbols = Symbols(growing=True)
         self.table = StringTable()
 
-    def add(self, words: Spans, strings: list[str] | None) -> tuple[StringTable, Ints]:
-        """Add a batch's tokens, and return what `Stream.distinct` does. `strings` has the same tokens, if at hand."""
-        if strings is not None and len(strings) <= _FEW_WORDS:
-            ids = np.array(self._symbols.add([*strings, *TextEdge]))
-        else:
-            ids = self._symbols.encode_spans(words)
+    def add(self, words: Spans) -> tuple[StringTable, Ints]:
+        """Add a batch's tokens, and return what `Stream.distinct` does."""
+        ids = self._symbols.encode_spans(words)
         with self.table.lock:
             self.table.add(self._symbols.values(first=len(self.table.strings)))
         return self.table, ids
@@ -86,7 +81,7 @@ class Words(Stream):
 
     def distinct(self) -> tuple[StringTable, Ints]:
         if self._distinct is None:
-            self._distinct = self._distinct_words.add(self.raw, self._strings)
+            self._distinct = self._distinct_words.add(self.raw)
         return self._distinct
 
     @property
