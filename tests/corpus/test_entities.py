@@ -77,6 +77,13 @@ def test_wrong_offsets_are_refused(read, label, cause):
         read("a.jsonl", (json.dumps({"text": TEXT, "label": label}) + "\n") * 9)
 
 
+def test_an_entity_with_no_type_is_refused_and_hides_no_other(read):
+    whole = {"start": 0, "end": 4, "label": "PER"}
+    records = [[whole]] * 8 + [[whole, {"start": 5, "end": 8}, whole | {"start": 9, "end": 13}]]
+    with pytest.raises(CorpusError, match=r"a\.jsonl:9: "):
+        read("a.jsonl", "".join(json.dumps({"text": "John met Mary", "label": label}) + "\n" for label in records))
+
+
 ROWS = [(s, n + 1, word, tag) for s in range(3) for n, (word, tag) in enumerate(zip(WORDS, TAGS, strict=True))]
 TOKEN_FILES = {
     "a.csv": "Sentence #,Word,Tag\n"

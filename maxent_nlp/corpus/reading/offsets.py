@@ -46,7 +46,7 @@ def entities_in(cell: str) -> list[Entity] | None:
                 for mention, places in mentions.items()
                 for start, end in places
             ]
-        return list(map(_as_entity, value))
+        return [_as_entity(entity) for entity in value]  # `map` would take a StopIteration for the end of the list
     except (AttributeError, LookupError, TypeError, ValueError, StopIteration, OverflowError):
         return None
 
