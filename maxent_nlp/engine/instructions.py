@@ -40,7 +40,7 @@ from maxent_nlp.text.symbols import NO_SYMBOL
 # Operations that read `register` at one position of `stream`. The position is the sum of the variables `base` and
 # `step` and the number `offset`. Before the current text they read BOS, and after it EOS.
 PUT = 0  # put the symbol in front of those put before. If y > 0, list the last y that were put as an item of family x
-# List an item of family x, for the n-grams of `shortest` to y symbols that begin here. Unless `base` is AT, do so at
+# List an item of family x, for the n-grams of `shortest` to y symbols that begin here. Unless `base` is POSITION, do so at
 # every later position of the text too. With a `mask`, skip the positions at which that register is false.
 NGRAMS = 1
 IS = 2  # value = whether the whole number here is x
@@ -62,7 +62,7 @@ NEXT = 14  # add 1 to the counter of the loop `step`, and jump by x unless the l
 # Enter the loop `step`: value = 0, and jump by x if the loop is empty. y is the cost of one element. If y > 0, the loop
 # is costly: it adds to LOOP_COST and is cut to LOOP_LIMIT elements. If y > 1, it multiplies the cost of inner loops.
 FOR = 15
-PLACES = 16  # set the loop AT to run over the current text's positions in `stream`
+PLACES = 16  # set the loop POSITION to run over the current text's positions in `stream`
 ROW = 17  # end a row of records
 NOT = 18  # value = whether value is false
 WHEN = 19  # jump by x if value is true

@@ -38,7 +38,7 @@ _TOKEN_CELLS_PER_CODE = 8  # enough for splitting and normalising
 
 # What `find_features` returns.
 DONE = 0
-NEEDS_PREPARING = -1  # call again with what `Tokenizer.prepared` makes of the text
+NEEDS_PREPARING = -1  # call again with what `Tokenizer.prepare` makes of the text
 NEEDS_CHARACTERS = -2  # call again after adding the example's characters to the `CharacterTable`
 NEEDS_A_BATCH = -3
 
@@ -49,7 +49,7 @@ class Splitting(NamedTuple):
     mode: int  # the tokenizer's, or SUPPLIED
     troubling_kinds: int  # a text with a character of these kinds needs preparing
     repairs: bool  # whether a text that may need repair does too
-    marks: Array  # as `Tokenizer.prepared` gives them
+    marks: Array  # as `Tokenizer.prepare` gives them
     spans: Ints  # the protected spans; for SUPPLIED tokens, their lengths
 
 

@@ -116,7 +116,7 @@ class Learner(Estimator[WeightedModel]):
         dev: PathLike | Labelled | None = None,
         **reading: object,
     ) -> Self:
-        """Fit on a corpus that may be larger than memory. `corpus_options` goes to `read_corpus`.
+        """Fit on a corpus that may be larger than memory. `reading` goes to `read_corpus`.
 
         `memory` is bytes or text such as '2G'; `scheduler` is an address or a Dask client.
         """
@@ -155,7 +155,7 @@ class Learner(Estimator[WeightedModel]):
         """Write the rows of a table, or the lines of a file, with their predictions. Return how many were read.
 
         `output` ends in .xlsx, .csv, .tsv, .jsonl or .parquet. An entity tagger writes a row for each entity.
-        `corpus_options` may name `text`, `sheet`, `separator` and `encoding`, as for `read_corpus`.
+        `reading` may name `text`, `sheet`, `separator` and `encoding`, as for `read_corpus`.
         """
         source, schema = open_input(path, keeps_all_columns=True, **input_options_for(self.model_) | reading)
         return self.write_predictions(source, schema, Output(output, SAME_COLUMNS, force, [path]), top, threshold)

@@ -110,7 +110,7 @@ class ClassificationModel:
         return np.array([row for row in rows if "".join(content_of(examples[row])).strip()], int)
 
     def template_scores(self, examples: Sequence[Example]) -> tuple[Floats, Bools]:
-        """Return what `compute_scores` does, from the templates alone and without the encoder."""
+        """Return what `scores` does, from the templates alone and without the encoder."""
         if len(examples) == 1 and type(examples[0]) is str and (fast_path := self.fast_path):
             row = fast_path.score(examples[0], read_scores)
             if row is not None:
