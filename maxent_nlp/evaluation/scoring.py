@@ -1,7 +1,7 @@
 """Evaluating a model, or predictions that were already made, on a Dataset of any task."""
 
 from collections import Counter
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -102,14 +102,19 @@ def _evaluate_classifier(model: ClassificationModel, parts: Iterable[Dataset]) -
     return replace(evaluation_type.of(pairs, model.classes), statuses=status_counts(statuses))
 
 
-def evaluate_predictions(data: Dataset, predicted: Array, known_words: Container[str] = ()) -> AnyEvaluation:
-    """Evaluate predictions that have the form of the data's targets. `known_words` are a tagger's training tokens."""
+def evaluate_predictions(data: Dataset, predicted: Array, model: Model | None = None) -> AnyEvaluation:
+    """Evaluate predictions that have the form of the data's targets.
+
+    Given the model that made them, the result also tells which labels, and which words, it was not trained on.
+    """
     true_labels = data.labels()
     predicted_labels = data.labels(predicted)
+    classes = data.classes if model is None else model.classes
     if data.kind == "tagging":
-        return evaluate_tags(map(content_of, data.examples), true_labels, predicted_labels, data.classes, known_words)
+        known_words = model.words if isinstance(model, TaggingModel) else ()
+        return evaluate_tags(map(content_of, data.examples), true_labels, predicted_labels, classes, known_words)
     evaluation_type = MultiLabelEvaluation if data.kind == "multi-label" else Evaluation
-    return evaluation_type.of(Counter(zip(true_labels, predicted_labels, strict=True)), data.classes)
+    return evaluation_type.of(Counter(zip(true_labels, predicted_labels, strict=True)), classes)
 
 
 def require_shared_labels(data: Dataset, classes: Sequence[Label]) -> None:

@@ -172,7 +172,7 @@ def report(
     data = evaluation_dataset(model, labelled(corpus, labels))
     require_shared_labels(data, model.classes)
     predictions = _predict(model, data)
-    evaluation = evaluate_predictions(data, predictions.predicted, getattr(model, "words", ()))
+    evaluation = evaluate_predictions(data, predictions.predicted, model)
     confidence, is_right = predictions.confidence, are_right(data, predictions.predicted)
     bins = [
         Bin(int(count), float(mean_confidence), float(accuracy))

@@ -69,6 +69,11 @@ def test_the_command_on_a_tagger(corpora, tmp_path, capsys, monkeypatch):
     assert main(["report", "pos.maxent", path, "-o", "pos.maxent"]) == 2
 
 
+def test_a_label_that_training_lacked_is_marked():
+    result = report(Classifier("word[i]").fit(["a", "b"], ["x", "y"]), ["a", "b"], ["x", "z"])
+    assert result.evaluation.unseen_labels == {"z": 1} and "z (not in training)" in result.to_html()
+
+
 def test_a_tagger_is_reported_on_the_column_it_was_trained_on(tmp_path, capsys):
     (path := tmp_path / "chunks.conll").write_text("The DT B-NP\ndog NN I-NP\nran VBD B-VP\n\n" * 4)
     model = str(tmp_path / "m")
