@@ -40,8 +40,8 @@ from maxent_nlp.text.symbols import NO_SYMBOL
 # Operations that read `register` at one position of `stream`. The position is the sum of the variables `base` and
 # `step` and the number `offset`. Before the current text they read BOS, and after it EOS.
 PUT = 0  # put the symbol in front of those put before. If y > 0, list the last y that were put as an item of family x
-# List an item of family x, for the n-grams of `shortest` to y symbols that begin here. Unless `base` is POSITION, do so at
-# every later position of the text too. With a `mask`, skip the positions at which that register is false.
+# List an item of family x, for the n-grams of `shortest` to y symbols that begin here. Unless `base` is POSITION, do
+# so at every later position of the text too. With a `mask`, skip the positions at which that register is false.
 NGRAMS = 1
 IS = 2  # value = whether the whole number here is x
 SWITCH = 3  # jump by the value that phrase set x has for the whole number here plus 1; by 0 if it has none

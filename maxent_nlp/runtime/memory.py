@@ -93,7 +93,8 @@ def return_memory_to_os(is_worth_it: bool = True) -> None:
     """Ask glibc to return freed memory to the operating system. With another C library this does nothing.
 
     Otherwise the peak memory of one stage of training would stay resident all through the next. This takes a little
-    time, so a caller with a small job passes False to skip it.
+    time, so a caller with a small job passes False to skip it. On a large job it saves over 5% of the peak, as
+    benchmarks/optimisations.py measures.
     """
     if is_worth_it:
         import ctypes

@@ -67,6 +67,8 @@ class OrderedStages:
     Jobs are numbered from 0, and all have the same stages. A job enters a stage only after the job before it has
     left that stage. So different stages run at the same time, yet each stage sees the jobs in order, and the shared
     state ends up as it would on one thread.
+
+    It makes a fit over 5% faster, as benchmarks/optimisations.py measures.
     """
 
     def __init__(self) -> None:

@@ -130,7 +130,10 @@ def _solve_after_tuning(task: Task, features: Features, number: int, split: Feat
 
 
 def _solve_under_default_l2(task: Task, features: Features, number: int, split: FeatureSplit | None) -> Solution:
-    """Solve a problem whose penalty is settled, so that the final fit need not wait for the trial."""
+    """Solve a problem whose penalty is settled, so that the final fit need not wait for the trial.
+
+    Running the two side by side saves over 5%, as benchmarks/optimisations.py measures.
+    """
     problem = task.problem(features.spec, features.shards, number)
 
     def validate() -> Validated | None:

@@ -52,7 +52,7 @@ def test_duplicates_stay_on_one_side(generated, templates, write):
 
 
 def test_pruning_keeps_the_common_features(pairs, templates, write, monkeypatch):
-    monkeypatch.setattr(budget, "_TALLY_BYTES_PER_NODE", 400_000)  # 3,500 nodes
+    monkeypatch.setattr(budget, "_VOCABULARY_BYTES_PER_NODE", 400_000)  # 3,500 nodes
     monkeypatch.setattr(budget, "COLUMN_BYTES", 4_000_000)  # 340 columns
     spec = Classifier(templates, l2=1.0, max_iter=1).fit_file(write(pairs), memory="2G").model_.spec
     counts = Counter(word for text, _ in pairs for word in set(text.split()))
