@@ -6,12 +6,15 @@ from pathlib import Path
 import pytest
 from conftest import ROOT
 
+from maxent_nlp import Classifier
 from maxent_nlp.cli.main import main
 
 COMMAND = re.compile(r'(?:^echo "(.*)" \| maxent-nlp |^maxent-nlp |-m maxent_nlp\.)(.*)', re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", ["README.md", "README.zh.md", "docs/examples.md", "docs/few-labels.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "README.zh.md", "docs/examples.md", "docs/few-labels.md", "docs/architecture.md"]
+)
 def test_the_examples_run_and_print_what_the_page_says(page, tmp_path, monkeypatch, capsys):
     (tmp_path / "corpora").symlink_to(ROOT / "corpora")
     monkeypatch.chdir(tmp_path)
@@ -27,10 +30,20 @@ def test_the_examples_run_and_print_what_the_page_says(page, tmp_path, monkeypat
                 monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(f"{piped}\n".encode())))
                 assert main(shlex.split(command, comments=True)) == 0, command
         printed = capsys.readouterr().out
-        for expected in re.findall("→ (.*)", code):
+        for expected in re.findall("#.*?→ (.*)", code):
             assert expected in printed
             checked += 1
     assert checked >= 2
+
+
+def test_the_architecture_page_shows_the_real_program_and_names_real_files():
+    page = (ROOT / "docs/architecture.md").read_text("utf-8")
+    rules, listing = re.findall(r"```(?:yaml\n|text\n(?=steps))(.*?)```", page, re.DOTALL)
+    model = Classifier(rules).fit(["not good", "good"], [-1, 1]).model_
+    assert all(part in f"{model.spec.extractor.routines.program}\n" for part in listing.split("…\n"))
+    folders = [ROOT, ROOT / "maxent_nlp", ROOT / "maxent_nlp/training"]
+    paths = re.findall(r"`([\w/]+(?:/|\.py))`", page)
+    assert [path for path in paths if not any((folder / path).exists() for folder in folders)] == []
 
 
 def test_links_between_pages_lead_somewhere():
