@@ -82,10 +82,8 @@ class ExpressionCompiler:
         if isinstance(node, tree.Slice):
             base, step = self.cursors[node.start, node.stop]
             return Instruction(operation, x=x, y=y, register=register, stream=stream, base=base, step=step)
-        base = base_variable(node.position, stream)
-        return Instruction(
-            operation, x=x, y=y, register=register, stream=stream, base=base, offset=node.position.offset
-        )
+        base = base_variable(node.at, stream)
+        return Instruction(operation, x=x, y=y, register=register, stream=stream, base=base, offset=node.at.offset)
 
     def compile_truth(self, node: tree.Node) -> Code:
         """Return code that gives 1 where the node holds, and 0 elsewhere."""
@@ -305,7 +303,7 @@ class ExpressionCompiler:
         loop = self.new_loop(slices)
         is_sum = self.operands.kind_of(body) == "number"
         is_quadratic = self.repeats and not is_short(slices[0])
-        reads_i = any(isinstance(node, tree.Token) and node.position.relative for node in tree.walk(body))
+        reads_i = any(isinstance(node, tree.Token) and node.at.relative for node in tree.walk(body))
         if is_quadratic and len(slices) == 1 and not is_sum and not reads_i:
             count = loop.total(self._running_totals(body, slices[0]))
             return [*count, _NOT, _NOT] if is_any else count  # `not not count` is 0 or 1

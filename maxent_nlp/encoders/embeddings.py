@@ -90,7 +90,7 @@ class Embedder:
 def _parse_call(value: tree.Node) -> _Call:
     match value:
         case tree.Call("embedding", (subject, tree.Number(depth))) if 0 < depth <= 1:
-            return _Call(subject.position.offset if isinstance(subject, tree.Token) else None, depth)
+            return _Call(subject.at.offset if isinstance(subject, tree.Token) else None, depth)
     raise ValueError(f"not an embedding: {value}")
 
 

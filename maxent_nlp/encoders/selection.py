@@ -59,7 +59,7 @@ def _encoder_for(data: Dataset) -> str:
 
 
 def _check_positions(template: Template, is_tagging: bool) -> None:
-    if all(node.position.relative == is_tagging for node in template.nodes() if isinstance(node, tree.Token)):
+    if all(node.at.relative == is_tagging for node in template.nodes() if isinstance(node, tree.Token)):
         return
     if is_tagging:
         cause = "in embedding(…), a tagger reads word[i], or a word near it"

@@ -24,7 +24,7 @@ from maxent_nlp.inspection.trial_results import CorpusTrial, Firing, TemplateOnT
 from maxent_nlp.matching.matcher import Matcher
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.templates import tree
-from maxent_nlp.templates.schema import SourceLocation, Template, TemplateFile
+from maxent_nlp.templates.schema import Origin, Template, TemplateFile
 from maxent_nlp.text.examples import Example
 from maxent_nlp.text.tokenizer import Tokenizer
 
@@ -114,7 +114,7 @@ def _add_expression(expression: TemplateSource, base: TemplateSource) -> tuple[T
     if file.columns:
         document["columns"] = list(file.columns)
     document["features"] = [expression]
-    added = [replace(template, origin=SourceLocation()) for template in from_mapping(document).templates]
+    added = [replace(template, origin=Origin()) for template in from_mapping(document).templates]
     return replace(file, templates=(*file.templates, *added)), added
 
 

@@ -126,8 +126,8 @@ class Checker:
 
     def _check_indexed(self, node: Token | Slice) -> Checked:
         if node.name == "y":
-            if isinstance(node, Token) and node.position.relative and -2 <= node.position.offset <= 0:
-                return Checked(Label(back=-node.position.offset, span=node.span), "text")
+            if isinstance(node, Token) and node.at.relative and -2 <= node.at.offset <= 0:
+                return Checked(Label(back=-node.at.offset, span=node.span), "text")
             raise ExpressionError(node.span, "a feature cannot see this tag", "It can see y, y[i-1] and y[i-2].")
         length = fixed_length(node) if isinstance(node, Slice) else None
         if length is not None and length <= 0:

@@ -13,7 +13,7 @@ from maxent_nlp.errors import TemplateError
 from maxent_nlp.templates.limits import MAX_FAULTS_SHOWN, MAX_FILE_LENGTH, MAX_YAML_DEPTH, MAX_YAML_VALUES
 from maxent_nlp.templates.messages import point_at, raise_together
 from maxent_nlp.templates.render import yaml_quote
-from maxent_nlp.templates.schema import SourceLocation
+from maxent_nlp.templates.schema import Origin
 from maxent_nlp.templates.tokenizer import without_comment
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class Document:
             width = len(node.value) + 2  # with its quotes
         else:
             width = len(node.value)
-        line_start = SourceLocation(self.file, line=node.line + 1, column=1)
+        line_start = Origin(self.file, line=node.line + 1, column=1)
         return point_at(line_start, self.line(node.line), (node.column, node.column + width), cause, hint)
 
     def report(self, node: YamlNode, cause: str, hint: str = "") -> None:

@@ -8,7 +8,7 @@ from typing import cast, get_type_hints
 
 from maxent_nlp.templates import reading
 from maxent_nlp.templates.document import Document, YamlNode
-from maxent_nlp.templates.schema import SourceLocation, Template
+from maxent_nlp.templates.schema import Origin, Template
 from maxent_nlp.templates.tokenizer import without_comment
 
 _DERIVED_FIELDS = ("source", "values", "condition", "origin", "built_in")
@@ -61,11 +61,11 @@ def _read_expression(document: Document, node: YamlNode) -> str | None:
     return source
 
 
-def _expression_origin(document: Document, node: YamlNode) -> SourceLocation:
+def _expression_origin(document: Document, node: YamlNode) -> Origin:
     """Return the place of an expression's first character. A node counts from 0, and the result from 1."""
     if node.style in ("|", ">"):  # a block begins on the line below its sign
         first_line = document.line(node.line + 1)
         indent = len(first_line) - len(first_line.lstrip())
-        return SourceLocation(document.file, line=node.line + 2, column=indent + 1)
+        return Origin(document.file, line=node.line + 2, column=indent + 1)
     quote_width = 1 if node.style else 0
-    return SourceLocation(document.file, line=node.line + 1, column=node.column + quote_width + 1)
+    return Origin(document.file, line=node.line + 1, column=node.column + quote_width + 1)

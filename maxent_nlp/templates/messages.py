@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from maxent_nlp.errors import TemplateError
 from maxent_nlp.templates.limits import MAX_FAULTS_SHOWN
-from maxent_nlp.templates.schema import SourceLocation, Template
+from maxent_nlp.templates.schema import Origin, Template
 from maxent_nlp.templates.tree import NO_SPAN, Node, Span
 
 _CONTEXT_LENGTH = 70  # characters shown on each side of a fault
@@ -34,7 +34,7 @@ def fault_message(template: Template, node: Node | None, cause: str, hint: str =
     return point_at(template.origin, template.source, span, cause, hint)
 
 
-def point_at(origin: SourceLocation, text: str, span: Span, cause: str, hint: str = "") -> str:
+def point_at(origin: Origin, text: str, span: Span, cause: str, hint: str = "") -> str:
     """Return the message for a fault at a span of `text`, which begins at `origin` in its file."""
     line_start = text.rfind("\n", 0, span[0]) + 1
     line = text[line_start:].partition("\n")[0]

@@ -1,6 +1,6 @@
 """What a loaded template file holds, after `extends`, `drop` and lexicon edits.
 
-The field names of `SourceLocation`, `Template` and `Settings` are keys in model files (see `serialize`).
+The field names of `Origin`, `Template` and `Settings` are keys in model files (see `serialize`).
 """
 
 from collections.abc import Iterator, Mapping
@@ -15,7 +15,7 @@ OPINION_LEXICONS = "positive_words", "negative_words"  # the lexicons from which
 
 
 @dataclass(frozen=True)
-class SourceLocation:
+class Origin:
     """The place in a file of an expression's first character. Lines and columns count from 1."""
 
     file: str = "<template>"
@@ -43,7 +43,7 @@ class Template:
     sign: Literal["positive", "negative"] | None = None  # the side of zero on which the weight must stay
     fires_on: tuple[str, ...] = ()  # texts on which the condition must hold
     not_on: tuple[str, ...] = ()  # texts on which it must not hold
-    origin: SourceLocation = field(default=SourceLocation(), compare=False)
+    origin: Origin = field(default=Origin(), compare=False)
     built_in: bool = False  # comes from a preset
 
     @property

@@ -79,7 +79,7 @@ class Token(Node):
     """A token value, a CoNLL column or `char` at one position, such as `word[i+1]`."""
 
     name: str
-    position: Position
+    at: Position
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -27,3 +28,11 @@ def test_a_saved_model_gives_the_same_answers(name, tmp_path):
     for text, expected in ANSWERS[name]["texts"].items():
         assert model.predict([text])[0] == expected["predicted"]
         assert model.predict_proba([text])[0] == pytest.approx(np.array(expected["probabilities"]), abs=tolerance)
+
+
+def test_a_pickled_estimator_predicts_and_can_be_fitted_again():
+    """Its `Templates` parameter is pickled by the names of the trees' classes and fields."""
+    classifier = pickle.loads(gzip.decompress((HERE / "pickle-0.3.0.gz").read_bytes()))
+    assert classifier.predict_proba("not good") == pytest.approx([0.940292, 0.059708], abs=1e-5)
+    classifier.fit(["not very good", "good"], ["bad", "fine"])
+    assert classifier.predict_proba("not good") == pytest.approx([0.940292, 0.059708], abs=1e-3)
