@@ -77,10 +77,12 @@ def test_wrong_offsets_are_refused(read, label, cause):
         read("a.jsonl", (json.dumps({"text": TEXT, "label": label}) + "\n") * 9)
 
 
-def test_an_entity_with_no_type_is_refused_and_hides_no_other(read):
+@pytest.mark.parametrize("line", [1, 9])
+def test_an_entity_with_no_type_is_refused_and_hides_no_other(read, line):
     whole = {"start": 0, "end": 4, "label": "PER"}
-    records = [[whole]] * 8 + [[whole, {"start": 5, "end": 8}, whole | {"start": 9, "end": 13}]]
-    with pytest.raises(CorpusError, match=r"a\.jsonl:9: "):
+    records = [[whole]] * 8
+    records.insert(line - 1, [whole, {"start": 5, "end": 8}, whole | {"start": 9, "end": 13}])
+    with pytest.raises(CorpusError, match=f'a.jsonl:{line}: an entity needs .*"start": 5'):
         read("a.jsonl", "".join(json.dumps({"text": "John met Mary", "label": label}) + "\n" for label in records))
 
 

@@ -1,10 +1,11 @@
 """Reading entities that are given by offsets, as doccano, Prodigy, Label Studio, spaCy and CLUENER write them."""
 
 import functools
+import json
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ _TYPE_KEYS = "label", "type", "labels", "tag", "entity_type", "entity_group", "c
 _MENTION_KEYS = "text", "mention", "word", "value", "entity"
 _SPACE = r"(?:\s|\\[nr])"  # in a mention, Label Studio writes a line break as a backslash and an n
 _MAX_CUTS_ALWAYS_ALLOWED = 5  # beyond this, the file is refused if most of its entities cut a token
+_NOT_AN_ENTITY = AttributeError, LookupError, TypeError, ValueError, OverflowError  # what reading other values raises
 _MISFITS = {
     "overlap": "overlap a longer one, and are left out",
     "cut": "begin or end inside a token, which is cut there",
@@ -46,9 +48,23 @@ def entities_in(cell: str) -> list[Entity] | None:
                 for mention, places in mentions.items()
                 for start, end in places
             ]
-        return [_as_entity(entity) for entity in value]  # `map` would take a StopIteration for the end of the list
-    except (AttributeError, LookupError, TypeError, ValueError, StopIteration, OverflowError):
+        return [_as_entity(entity) for entity in value]
+    except _NOT_AN_ENTITY:
         return None
+
+
+def faulty_entities(cell: str) -> list[object]:
+    """Return the items that are not entities, in a list where some are. For any other cell, return none."""
+    items = parse_collection(cell)
+    if not isinstance(items, list):
+        return []
+    faulty = []
+    for item in items:
+        try:
+            _as_entity(item)
+        except _NOT_AN_ENTITY:
+            faulty.append(item)
+    return faulty if len(faulty) < len(items) else []
 
 
 def _as_entity(value: object) -> Entity:
@@ -58,12 +74,17 @@ def _as_entity(value: object) -> Entity:
         return Entity(int(start), int(end), str(kind))
     if not isinstance(value, dict):
         raise TypeError("not an entity")
-    start_key = next(key for key in _START_KEYS if key in value)
-    end_key = next(key for key in _END_KEYS if key in value)
-    type_key = next(key for key in _TYPE_KEYS if key in value)
+    start_key, end_key, type_key = (_first_key(keys, value) for keys in (_START_KEYS, _END_KEYS, _TYPE_KEYS))
     mention = next((value[key] for key in _MENTION_KEYS if key != type_key and isinstance(value.get(key), str)), None)
     kind = value[type_key][0] if isinstance(value[type_key], list) else value[type_key]
     return Entity(int(value[start_key]), int(value[end_key]), str(kind), mention)
+
+
+def _first_key(keys: Sequence[str], entity: Container[str]) -> str:
+    for key in keys:
+        if key in entity:
+            return key
+    raise KeyError(keys[0])
 
 
 def from_utf16(offset: int, text: str) -> int:
@@ -120,6 +141,11 @@ class EntityConverter:
         labels: list[str | list[str]] = []
         for n, (line, text, cell) in enumerate(zip(lines, texts, cells, strict=True)):
             entities = entities_in(cell)
+            if entities is None and (faulty := faulty_entities(cell)):
+                raise CorpusError(
+                    f"{self._file_name}:{line}: an entity needs a start, an end and a type, but one is "
+                    f"{excerpt(json.dumps(faulty[0], ensure_ascii=False, default=str))}"
+                )
             if entities is None:
                 raise CorpusError(
                     f"{self._file_name}:{line}: expected entities with offsets, but found {excerpt(cell)}"

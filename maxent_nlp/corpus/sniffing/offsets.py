@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from maxent_nlp.corpus.cells import parse_collection
 from maxent_nlp.corpus.options import ReadOptions
-from maxent_nlp.corpus.reading.offsets import entities_in, from_utf16
+from maxent_nlp.corpus.reading.offsets import entities_in, faulty_entities, from_utf16
 from maxent_nlp.corpus.schema import Offsets, Schema
 from maxent_nlp.corpus.types import Row
 from maxent_nlp.text.span_tags import parse_tag
@@ -16,9 +16,9 @@ _OUTSIDE_TEXT_SCORE = -10
 
 
 def holds_entities(cells: Sequence[str]) -> bool:
-    """Tell whether the first cell with anything in it is a list of entities."""
+    """Tell whether the first cell with anything in it is a list of entities, even if some of them are faulty."""
     first_filled = next((cell for cell in cells if cell.strip() not in ("", "[]", "{}")), "")
-    return bool(entities_in(first_filled))
+    return bool(entities_in(first_filled) or faulty_entities(first_filled))
 
 
 def sniff_offsets(schema: Schema, rows: list[Row], options: ReadOptions) -> Offsets:
