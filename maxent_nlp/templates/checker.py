@@ -10,18 +10,17 @@ from dataclasses import dataclass, replace
 
 from maxent_nlp.errors import did_you_mean
 from maxent_nlp.templates import tree
-from maxent_nlp.templates.functions import check_call
+from maxent_nlp.templates.functions import RESULT_KINDS, check_call
 from maxent_nlp.templates.kinds import LITERALS, Checked, as_number, as_text, fixed_length, require_kind
 from maxent_nlp.templates.messages import ExpressionError, join_names
 from maxent_nlp.templates.parser import Name
 from maxent_nlp.templates.tree import Call, Edge, Field, Items, Label, Node, Number, Slice, Span, Text, Token, Truth
+from maxent_nlp.text.values import token_value_kinds
 
 _MIRRORED = {"==": "==", "<": ">", "<=": ">=", ">": "<", ">=": "<="}  # the operator once the two sides are swapped
 _TRUTHS = {"True": True, "true": True, "False": False, "false": False}
 _EDGES = ("BOS", "EOS")
 _ITEM_KINDS = {Text: "text", Number: "number", Edge: "edge"}
-_NUMERIC_FUNCTIONS = ("number", "bucket", "len", "freq", "count", "sum", "score")
-_NUMERIC_TOKEN_VALUES = ("clause", "valence", "degree")
 
 
 @dataclass(frozen=True)
@@ -232,9 +231,9 @@ def _negate_operator(test: Node) -> Node:
 
 def _is_number(node: Node) -> bool:
     if isinstance(node, Call):
-        return node.name in _NUMERIC_FUNCTIONS
+        return RESULT_KINDS.get(node.name) == "number"
     if isinstance(node, Token | Slice):
-        return node.name in _NUMERIC_TOKEN_VALUES
+        return token_value_kinds().get(node.name) == "number"
     return isinstance(node, Number)
 
 

@@ -38,6 +38,7 @@ _SIGNATURES = {
     "contains": _Signature(2, "truth", "contains(text, positive_words)"),
     "ngrams": _Signature(3, "text", "ngrams(char, 1, 3)"),
 }
+RESULT_KINDS = {name: signature.result_kind for name, signature in _SIGNATURES.items()}
 _AGGREGATES = ("any", "all", "count", "sum")  # they run their argument over the elements of a slice
 _REPEAT = re.compile(r"(\)?)(?:\{([0-9]+)[,}]|\+)")  # `{n}`, `{n,` or `+`, with the `)` before it if it repeats a group
 _VERBOSE_FLAG = re.compile(r"\(\?\w*x")

@@ -3,7 +3,8 @@ import pytest
 from maxent_nlp import Classifier, CorpusError, MaxentError, TemplateError, Templates, attribute, load
 from maxent_nlp.codegen import substrings
 from maxent_nlp.engine import machine
-from maxent_nlp.text.values import TOKEN_VALUES
+from maxent_nlp.text.strings import per_string
+from maxent_nlp.text.values import TOKEN_VALUES, WORD, TokenValue
 
 
 def indicator(source, **settings):
@@ -102,3 +103,10 @@ def test_a_text_past_the_limit_is_refused():
 def test_an_expression_typed_wholly_in_full_width_is_not_taken_for_a_file_name():
     (rule,) = Templates.of("word［i］＝“好”")
     assert (rule("很好"), rule("很差")) == (1, 0)
+
+
+def test_a_new_numeric_token_value_has_no_value_beyond_the_text(monkeypatch):
+    monkeypatch.setitem(TOKEN_VALUES, "size", TokenValue(per_string(WORD, len), kind="number"))
+    for value in "size[i-1]", "len(word[i-1])":
+        (rule,) = Templates.of([f"{value} not in [3, 4]"])
+        assert (rule("cat dog"), rule("to do")) == (0, 1)
