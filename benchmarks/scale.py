@@ -125,8 +125,8 @@ def _watch_gradients(victim):
         cost["traffic_in_weights"] = cost["traffic"] / weights.nbytes
         if isinstance(shards, list):
             cost["entries"] = sum(len(shard.matrix.columns) for shard in shards)
-        elif hasattr(shards, "blocks"):
-            cost["blocks"] = len(shards.blocks)
+        elif hasattr(shards, "groups"):
+            cost["blocks"] = len(shards.groups)
         costs.append(cost)
         return result
 

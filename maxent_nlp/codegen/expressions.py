@@ -195,9 +195,8 @@ class ExpressionCompiler:
         def derive() -> StringFunction:
             entries = self.operands.entries(container)
             forms = operand.literal_forms([entry for entry in entries if isinstance(entry, str)])
-            return StringFunction(
-                operand.function, substring_search(forms[-len(entries) :])
-            )  # only each entry's last form
+            last_forms = forms[-len(entries) :]  # one for each entry
+            return StringFunction(operand.function, substring_search(last_forms))
 
         return self._read_function_of(operand, ("contains", container), derive)
 

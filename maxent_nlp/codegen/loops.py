@@ -1,7 +1,7 @@
 """Control flow as instructions: jumps, loops over positions, and loops over the elements of slices.
 
 A stream (`space.WORDS`, `CHARS` or `TEXTS`) is named by a variable that holds where the current text starts in it.
-The next variable, `stream + 1`, holds where the text ends.
+The next variable, `stream + STOP`, holds where the text ends.
 """
 
 from collections.abc import Iterable, Sequence
@@ -43,7 +43,7 @@ def base_variable(position: tree.Position, stream: int) -> int:
     """Return the variable that a position's offset is added to: i, the start of the text, or its end."""
     if position.relative:
         return space.POSITION
-    return stream + 1 if position.offset < 0 else stream
+    return stream + space.STOP if position.offset < 0 else stream
 
 
 def slices_of(root: tree.Node) -> list[tree.Slice]:
@@ -95,7 +95,7 @@ class Loop:
         self._setup = [Instruction(do.BEGIN, step=self._counter)]
         for (start, stop), cursor in self.cursors.items():
             start_base, start_offset = _resolve_bound(start, stream, default=stream)
-            stop_base, stop_offset = _resolve_bound(stop, stream, default=stream + 1)
+            stop_base, stop_offset = _resolve_bound(stop, stream, default=stream + space.STOP)
             self._setup.append(
                 Instruction(
                     do.SLICE,

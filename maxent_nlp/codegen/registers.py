@@ -34,20 +34,20 @@ class Registers:
         self.operands = operands
         self.program = Program(operands.literals)
 
-    def symbols(self, operand: Operand, index: int) -> int:
-        """Return the register of the operand's symbols. `index` is `space.VOCABULARY` or `space.LITERALS`."""
+    def symbols(self, operand: Operand, symbol_set: int) -> int:
+        """Return the register of the operand's symbols. `symbol_set` is `space.VOCABULARY` or `space.LITERALS`."""
         program = self.program
 
         def encoded(vocabulary: Symbols) -> StringFunction:
-            symbols = program.literals if index == space.LITERALS else vocabulary
+            symbols = program.literals if symbol_set == space.LITERALS else vocabulary
             return symbols.symbol_function(operand.function)
 
         def make() -> int:
             if has_spans(operand):
-                return program.add_step(steps.FIND, source=self.spans(operand), detail=index)
+                return program.add_step(steps.FIND, source=self.spans(operand), detail=symbol_set)
             return self._filled_by_python(operand, encoded)
 
-        return program.memo((operand.name, operand.function, index), make)
+        return program.memo((operand.name, operand.function, symbol_set), make)
 
     def numbers(self, operand: Operand, key: Hashable, derive: Callable[[], StringFunction], template: Template) -> int:
         """Return the register of real numbers that Python computes for each distinct string of the operand.

@@ -173,7 +173,7 @@ class RuleIndex:
         key_test = min(indexable, key=lambda test: test[0].x < len(TextEdge))
         other_tests = [test for test in tests if test is not key_test]
         code = join_with_jumps(do.UNLESS, [*other_tests, body])
-        for read in key_test[::2]:
+        for read in key_test[::2]:  # the others are its jumps
             self._cases[read._replace(x=0)][read.x] += code
 
     def code(self) -> Code:
@@ -192,7 +192,7 @@ class RuleIndex:
 
 def _is_indexable(test: Code) -> bool:
     """Tell whether a test is only `v == a or v == b or …`, with one value v and distinct numbers."""
-    reads, jumps = test[::2], test[1::2]
+    reads, jumps = test[::2], test[1::2]  # `join_with_jumps` puts a jump between each two reads
     reads_one_value = reads[0].operation == do.IS and len({read._replace(x=0) for read in reads}) == 1
     return (
         reads_one_value

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from maxent_nlp.runtime.arrays import Bools
-from maxent_nlp.runtime.sparse import offsets
+from maxent_nlp.runtime.sparse import length_offsets, offsets
 from maxent_nlp.runtime.unicode import code_points
 from maxent_nlp.text.phrases import Phrases, PhraseSet
 
@@ -27,7 +27,7 @@ def substring_search(entries: Sequence[str]) -> Search:
 
     def search(values: Sequence[object]) -> Bools:
         strings = [value if type(value) is str else "" for value in values]
-        starts = offsets(np.fromiter(map(len, strings), np.int64, len(strings)))
+        starts = length_offsets(strings)
         match_lengths = phrases.match_lengths(root, code_points("".join(strings)), starts)
         totals_by_string = np.diff(offsets(match_lengths)[starts])
         return totals_by_string > 0

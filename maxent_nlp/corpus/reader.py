@@ -50,7 +50,7 @@ def read_corpus(
     relabel: new names for labels, such as {1: "neg", 3: None}. None drops the rows.
     remembered: a model's `training_["reading"]`, which is followed wherever this file allows.
     """
-    return join_parts(path, read_parts(**locals()))  # the only local names are the parameters
+    return join_corpus_parts(path, read_parts(**locals()))  # the only local names are the parameters
 
 
 def stream_corpus(path: Paths, chunk_size: int = 10_000, **options: Any) -> Iterator[Corpus]:
@@ -109,7 +109,7 @@ def read_parts(path: Paths, **options: Any) -> Iterator[Corpus]:
         _warn_of_unused_relabelling(first.schema, old_labels, source_name(path))
 
 
-def join_parts(path: Paths, parts: Iterator[Corpus]) -> Corpus:
+def join_corpus_parts(path: Paths, parts: Iterator[Corpus]) -> Corpus:
     """Join the parts of a corpus, and describe it."""
     corpus = next(parts)
     n_checked = len(corpus)

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from maxent_nlp.engine.space import N_EDGES
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.runtime.kernels import INDEX, kernel
-from maxent_nlp.text.strings import StringFunction, StringTable
+from maxent_nlp.text.strings import N_EDGES, StringFunction, StringTable
 
 _BOS_ROW, _EOS_ROW = range(N_EDGES)
 

@@ -12,12 +12,12 @@ from itertools import islice
 
 import numpy as np
 
-from maxent_nlp.engine import instructions as op
+from maxent_nlp.engine import instructions as do
 from maxent_nlp.engine import steps
 from maxent_nlp.engine.instructions import ABOVE, BELOW, EQUAL, Instruction
 from maxent_nlp.engine.space import CHARS, POSITION, RAW, REGISTER, STOP, TEXTS, VOCABULARY, WORD, WORDS, ZERO
 from maxent_nlp.engine.steps import Step
-from maxent_nlp.runtime.trie import SYMBOL_BITS
+from maxent_nlp.runtime.trie_kernels import SYMBOL_BITS
 from maxent_nlp.text.phrases import Phrases
 from maxent_nlp.text.strings import TextEdge
 from maxent_nlp.text.symbols import Symbols
@@ -31,7 +31,7 @@ _OPERATIONS = (
     *("WITHIN", "UNLESS", "NEXT", "FOR", "PLACES", "ROW", "NOT", "WHEN", "JUMP", "CONSTANT", "SAVE", "FETCH", "ADD"),
     *("COMPARE", "RANK", "PUT_NUMBER", "BEGIN", "SLICE", "SIZE", "TOTAL", "END"),
 )
-_OPERATION_NAMES = {getattr(op, name): name for name in _OPERATIONS}
+_OPERATION_NAMES = {getattr(do, name): name for name in _OPERATIONS}
 
 
 class Disassembler:
@@ -64,7 +64,7 @@ class Disassembler:
         return ["steps", *_aligned(rows, " = ")] if rows else []
 
     def list_routines(self, code: Sequence[Instruction], main: int, costly: Collection[int]) -> Iterator[list[str]]:
-        """Yield the lines of each routine. `main` and `costly` are the entries of those that are marked so."""
+        """Yield the lines of each routine. `main` and `costly` are the entry points of those that are marked so."""
         lines: list[str] = []
         for address, instruction in enumerate(code):
             if not lines:
@@ -72,7 +72,7 @@ class Disassembler:
                 lines.append("main routine" if address == main else heading)
             name = _OPERATION_NAMES[instruction.operation]
             lines.append(f"{address:4}  {name:<10} {self._operands(address, instruction)}".rstrip())
-            if instruction.operation == op.END:
+            if instruction.operation == do.END:
                 yield lines
                 lines = []
 
@@ -90,8 +90,8 @@ class Disassembler:
                 suffix, symbol_set = ("symbol", "vocabulary") if detail == VOCABULARY else ("literal", "literals")
                 name = f"{self._names[source]}.{suffix}"
                 action = f"FIND {self._names[source]} in the {symbol_set}"
-            case steps.BY_CHARACTER:
-                name, action = f"char_{detail}", f"BY_CHARACTER value {detail}"
+            case steps.CHARACTER_VALUE:
+                name, action = f"char_{detail}", f"CHARACTER_VALUE value {detail}"
             case steps.TOTALS:
                 name, action = self._name(target, "totals"), f"TOTALS over {_STREAMS[detail]}"
             case _:
@@ -104,27 +104,27 @@ class Disassembler:
 
     def _operands(self, address: int, instruction: Instruction) -> str:
         operation = instruction.operation
-        if operation in (op.PUT, op.PUT_NUMBER, op.NGRAMS, op.NOTE):
+        if operation in (do.PUT, do.PUT_NUMBER, do.NGRAMS, do.NOTE):
             return self._record_operands(instruction)
-        if operation <= op.WITHIN:
+        if operation <= do.WITHIN:
             return self._reading_operands(address, instruction)
-        if operation in (op.PLACES, op.BEGIN, op.SLICE, op.FOR, op.NEXT, op.SIZE, op.TOTAL):
+        if operation in (do.PLACES, do.BEGIN, do.SLICE, do.FOR, do.NEXT, do.SIZE, do.TOTAL):
             return self._loop_operands(address, instruction)
         return self._plain_operands(address, instruction)
 
     def _record_operands(self, instruction: Instruction) -> str:
         """Show the operands of an operation that lists records."""
         x, y = instruction.x, instruction.y
-        if instruction.operation == op.NOTE:
+        if instruction.operation == do.NOTE:
             position = "" if instruction.stream == TEXTS else f" at {self._position(instruction)}"
             condition = ", if value is not 0" if y else ""
             return f"tag {x}{position}{condition}"
-        if instruction.operation == op.NGRAMS:
+        if instruction.operation == do.NGRAMS:
             onwards = "" if instruction.base == POSITION else ":"
             mask = f" where {self._names[instruction.mask]}" if instruction.mask else ""
             source = f"{self._names[instruction.register]}[{self._position(instruction)}{onwards}]"
             return f"{source}{mask}, items of {instruction.shortest} to {y} in family {x}"
-        if instruction.operation == op.PUT:
+        if instruction.operation == do.PUT:
             source = self._cell(instruction)
         else:
             source = "as a truth" if instruction.offset else "as a number"
@@ -134,42 +134,42 @@ class Disassembler:
         """Show the operands of any other operation that reads a register at a position."""
         cell, x = self._cell(instruction), instruction.x
         match instruction.operation:
-            case op.IS:
+            case do.IS:
                 return f"{cell} == {self._whole_number(instruction.register, x)}"
-            case op.SWITCH:
+            case do.SWITCH:
                 cases = [
                     f"{self._whole_number(instruction.register, key - 1)} {_jump(address, self._phrase_values[node])}"
                     for (key,), node in self._phrases_under(x).items()
                 ]
                 return f"{cell}: {', '.join(cases)}"
-            case op.PHRASE:
+            case do.PHRASE:
                 return f"{cell} {'in' if instruction.y else 'length in'} {self._phrase_set(x)}"
-            case op.SCORE:
+            case do.SCORE:
                 return f"{cell} in {self._phrase_set(x, with_scores=True)}"
-            case op.SPAN:
+            case do.SPAN:
                 return f"{self._name(x, 'span')} = {cell}"
-            case op.SAME:
+            case do.SAME:
                 return f"{cell} == {self._name(x, 'span')}"
-            case op.WITHIN:
+            case do.WITHIN:
                 return f"{cell} in {self._name(x, 'span')}"
         return cell
 
     def _loop_operands(self, address: int, instruction: Instruction) -> str:
         x, y = instruction.x, instruction.y
-        if instruction.operation == op.PLACES:
+        if instruction.operation == do.PLACES:
             return f"i over {_STREAMS[instruction.stream]}"
         loop = self._name(instruction.step, "loop")
         match instruction.operation:
-            case op.SLICE:
+            case do.SLICE:
                 start, stop = self._sum([instruction.base], instruction.offset), self._sum([x], y)
                 name = self._name(instruction.register, "slice")
                 return f"{name} = {_STREAMS[instruction.stream]}[{start}:{stop}] in {loop}"
-            case op.FOR:
+            case do.FOR:
                 cost = f", cost {y:d}" if y else ""
                 return f"{loop}{cost}, if empty {_jump(address, x)}"
-            case op.NEXT:
+            case do.NEXT:
                 return f"{loop} {_jump(address, x)}"
-            case op.TOTAL:
+            case do.TOTAL:
                 return self._cell(instruction)
         return loop
 
@@ -177,15 +177,15 @@ class Disassembler:
         """Show the operands of a jump, or of an operation on `value`."""
         x, y = instruction.x, instruction.y
         match instruction.operation:
-            case op.UNLESS | op.WHEN | op.JUMP:
+            case do.UNLESS | do.WHEN | do.JUMP:
                 return _jump(address, x)
-            case op.CONSTANT:
+            case do.CONSTANT:
                 return _number(self._constants[x])
-            case op.SAVE | op.FETCH | op.ADD:
+            case do.SAVE | do.FETCH | do.ADD:
                 return self._name(x, "saved")
-            case op.COMPARE:
+            case do.COMPARE:
                 return f"{self._name(x, 'saved')} {_SIGNS[y]} value"
-            case op.RANK:
+            case do.RANK:
                 return f"among {', '.join(map(_number, self._constants[x:y]))}"
         return ""
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from maxent_nlp.engine.walking import ONCE
 from maxent_nlp.runtime.arrays import Array, Ints
-from maxent_nlp.runtime.trie import SYMBOL_BITS, Trie, join_tries
+from maxent_nlp.runtime.trie import Trie, join_tries
+from maxent_nlp.runtime.trie_kernels import SYMBOL_BITS
 
 NO_FIRST_NODES = np.zeros(0, np.int32)
 # A table of first nodes is made only if it is smaller than both of these.

@@ -12,7 +12,7 @@ from maxent_nlp.engine.records import BOS_POSITION, EOS_POSITION, IS_NOTE, IS_UN
 from maxent_nlp.engine.space import (
     CHAR_STARTS,
     CHARS,
-    ENTRY,
+    ENTRY_POINT,
     FREE,
     LIMIT,
     LOOP_COST,
@@ -110,14 +110,14 @@ _X, _Y, _REGISTER, _STREAM, _BASE, _STEP, _OFFSET, _SHORTEST, _MASK, _WIDTH = ra
 
 @kernel
 def execute(bytecode: Bytecode, phrases: PhraseTrie, space: Ints, reals: Floats, space32: Ints) -> bool:
-    """Run the routine at ENTRY on each text, and fill RECORDS and ROW_STARTS. Return whether there was room.
+    """Run the routine at ENTRY_POINT on each text, and fill RECORDS and ROW_STARTS. Return whether there was room.
 
     Records grow up from FREE: `front` is the next offset in `space32`, which has two numbers to a cell. The cells that
     records point to grow down from LIMIT: `back` is the last one taken.
     """
     code, constants, number_symbols = bytecode
     keys, slots, shift, phrase_lengths, phrase_values, phrase_scores = phrases
-    entry, loop_limit = space[ENTRY], space[LOOP_LIMIT]
+    entry_point, loop_limit = space[ENTRY_POINT], space[LOOP_LIMIT]
     text_starts, char_starts = space[TEXT_STARTS], space[CHAR_STARTS]
     has_chars = space[CHAR_STARTS + STOP] > char_starts
     first_record = front = 2 * space[FREE]
@@ -134,7 +134,7 @@ def execute(bytecode: Bytecode, phrases: PhraseTrie, space: Ints, reals: Floats,
             space[CHARS] = space[char_starts + text & INDEX]
             space[CHARS + STOP] = space[char_starts + text + 1 & INDEX]
         space[TEXTS], space[TEXTS + STOP] = text, text + 1
-        next_pc = entry * _WIDTH
+        next_pc = entry_point * _WIDTH
         while True:
             pc = next_pc & INDEX  # the program counter
             next_pc = pc + _WIDTH

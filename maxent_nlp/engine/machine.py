@@ -15,7 +15,7 @@ from maxent_nlp.engine.space import (
     CHAR_STARTS,
     CHARS,
     COLUMNS,
-    ENTRY,
+    ENTRY_POINT,
     FREE,
     LIMIT,
     LOOP_COST,
@@ -37,7 +37,7 @@ from maxent_nlp.engine.space import (
     put,
     spans_in,
 )
-from maxent_nlp.engine.steps import BY_CHARACTER, EXECUTE, FIND, LOOK_UP, Step, advance
+from maxent_nlp.engine.steps import CHARACTER_VALUE, EXECUTE, FIND, LOOK_UP, Step, advance
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.runtime import kernels
 from maxent_nlp.runtime.arrays import Array, Ints
@@ -114,7 +114,7 @@ class Machine:
         space[: self.n_reserved] = 0
         space[SEEN], space[SEEN + STOP] = CELL_BYTES * self.program.n_variables, CELL_BYTES * self.n_reserved
         space[FREE], space[LIMIT] = self.n_reserved, len(space)
-        space[ENTRY] = self.program.main
+        space[ENTRY_POINT] = self.program.main
         space[LOOP_LIMIT] = MAX_CELLS
         return space
 
@@ -140,16 +140,16 @@ class Batch:
         # Training never repays compiling the composites, so its calls must not count as small ones.
         self._work = work if machine.is_indexed else max(work, kernels.SMALL_WORK)
         self._put_inputs(tokens)
-        kernels.should_interpret(work)
+        kernels.charge_work(work)
         self._take_steps(0, len(program.steps))
         self._end_of_columns = self._space[FREE]
         self._refuse_costly_loops()
 
-    def run(self, entry: int, loop_limit: int = MAX_CELLS) -> Records:
+    def run(self, entry_point: int, loop_limit: int = MAX_CELLS) -> Records:
         """Run the routine at this address. Each of its costly loops stops after `loop_limit` elements."""
         space = self._space
         space[FREE], space[LIMIT] = self._end_of_columns, len(space)
-        space[ENTRY] = entry
+        space[ENTRY_POINT] = entry_point
         space[LOOP_LIMIT] = loop_limit
         execute_step = len(self._machine.program.steps)
         self._take_steps(execute_step, execute_step + 1)
@@ -176,12 +176,12 @@ class Batch:
 
     def _refuse_costly_loops(self) -> None:
         """Count what each costly routine would cost, by a run with its loops cut short. Raise if it is too much."""
-        for entry, make_error in self._machine.program.costly_routines:
-            self.run(entry, loop_limit=1)
+        for entry_point, make_error in self._machine.program.costly_routines:
+            self.run(entry_point, loop_limit=1)
             cost = self._space.view(np.float64)[LOOP_COST]
             if cost > MAX_ELEMENTS:
                 raise make_error()
-            kernels.should_interpret(_WORK_PER_ELEMENT * int(cost))
+            kernels.charge_work(_WORK_PER_ELEMENT * int(cost))
 
     def _take_steps(self, first: int, stop: int) -> None:
         """Take the steps first:stop, and give them more room or Python's help whenever they ask."""
@@ -198,7 +198,7 @@ class Batch:
     def _help(self, step: Step) -> bool:
         """Do in Python what a step needs. Return whether that finishes it; if not, it must be taken again."""
         machine, space = self._machine, self._space
-        if step.kind == BY_CHARACTER:
+        if step.kind == CHARACTER_VALUE:
             machine.characters.add(batch_characters(space))
             return False
         if step.kind == FIND:

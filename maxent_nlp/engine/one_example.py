@@ -9,7 +9,6 @@ from maxent_nlp.engine.space import (
     CHAR_STARTS,
     FREE,
     LIMIT,
-    N_EDGES,
     RAW,
     SCRATCH,
     SEEN,
@@ -22,7 +21,7 @@ from maxent_nlp.engine.space import (
     room,
     shorten,
 )
-from maxent_nlp.engine.steps import BY_CHARACTER, advance, count_steps, step_at
+from maxent_nlp.engine.steps import CHARACTER_VALUE, advance, count_steps, step_at
 from maxent_nlp.engine.tables import PlainSharedArrays, SharedArrays
 from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.runtime.kernels import composite
@@ -30,6 +29,7 @@ from maxent_nlp.text.characters import union_of_kinds
 from maxent_nlp.text.normalized_tokens import room_for_normal_forms, write_normal_forms
 from maxent_nlp.text.repair import find_repair_candidates
 from maxent_nlp.text.splitting import locate_joined_tokens, split_text
+from maxent_nlp.text.strings import N_EDGES
 
 MAX_CODES = 4096  # a longer example goes in a batch
 FREE_CELLS = 48 * MAX_CODES  # the room to give a space for one example
@@ -47,8 +47,8 @@ class Splitting(NamedTuple):
     """How to split an example into tokens."""
 
     mode: int  # the tokenizer's, or SUPPLIED
-    troubling_kinds: int  # a text with a character of these kinds needs preparing
-    repairs: bool  # whether a text that may need repair does too
+    kinds_needing_preparation: int  # a text with a character of these kinds needs preparing
+    repairs: bool  # whether a text that may need repair needs preparing too
     marks: Array  # as `Tokenizer.prepare` gives them
     spans: Ints  # the protected spans; for SUPPLIED tokens, their lengths
 
@@ -77,7 +77,7 @@ def find_features(
     # Split it.
     starts = allocate(space, space, RAW + SPAN_STARTS, n_codes + 2)  # the search for repairs uses it too
     stops = allocate(space, space, RAW + SPAN_STOPS, n_codes)
-    if union_of_kinds(codes, shared.kinds) & splitting.troubling_kinds:
+    if union_of_kinds(codes, shared.kinds) & splitting.kinds_needing_preparation:
         return NEEDS_PREPARING
     if splitting.repairs and find_repair_candidates(codes, shared.kinds, starts):
         return NEEDS_PREPARING
@@ -97,21 +97,21 @@ def find_features(
     word_codes = allocate(space32, space, WORD, room_for_normal_forms(n_codes))
     word_starts = allocate(space, space, WORD + SPAN_STARTS, n_tokens)
     word_stops = allocate(space, space, WORD + SPAN_STOPS, n_tokens)
-    sizes = allocate(space, space, SCRATCH, n_tokens)
+    packed_lengths = allocate(space, space, SCRATCH, n_tokens)
     char_starts = allocate(space, space, CHAR_STARTS, 2)
-    left_to_python = allocate(space, space, SCRATCH, n_tokens)
-    n_left_to_python = write_normal_forms(
+    irregular_tokens = allocate(space, space, SCRATCH, n_tokens)
+    n_irregular = write_normal_forms(
         codes, starts[:n_tokens], stops[:n_tokens], text_starts, shared.kinds, shared.forms,
         codes[:0], starts[:0], stops[:0],
-        word_codes, word_starts, word_stops, sizes, char_starts, left_to_python,
+        word_codes, word_starts, word_stops, packed_lengths, char_starts, irregular_tokens,
     )  # fmt: skip
-    if n_left_to_python:
+    if n_irregular:
         return NEEDS_A_BATCH
 
     n_steps = count_steps(shared.tables)
     reached = advance(0, n_steps, space, space.view(np.float32), shared_arrays)
     if reached == n_steps:
         return DONE
-    if reached >= 0 and step_at(shared.tables, reached).kind == BY_CHARACTER:
+    if reached >= 0 and step_at(shared.tables, reached).kind == CHARACTER_VALUE:
         return NEEDS_CHARACTERS
     return NEEDS_A_BATCH

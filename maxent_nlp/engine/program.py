@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from maxent_nlp.engine.instructions import END, Instruction
 from maxent_nlp.engine.space import CHARS, N_FIXED, REGISTER
-from maxent_nlp.engine.steps import BY_CHARACTER, Step
+from maxent_nlp.engine.steps import CHARACTER_VALUE, Step
 from maxent_nlp.runtime.arrays import Array
 from maxent_nlp.runtime.memo import Memo
 from maxent_nlp.text.phrases import Phrases
@@ -22,7 +22,7 @@ Input = Callable[[Tokens, Symbols], Sequence[Array]]
 class CostlyRoutine(NamedTuple):
     """A routine whose loops may take more than linear time, so that they are counted before anything is run."""
 
-    entry: int
+    entry_point: int
     make_error: Callable[[], Exception]  # gives the error to raise if they cost too much
 
 
@@ -38,9 +38,9 @@ class Program:
         self.inputs: dict[int, Input] = {}  # by register. Python fills these before the first step
         self.steps: list[Step] = []
         self.character_values: list[Callable[[Symbols], StringFunction]] = []  # what the `CharacterTable` is to hold
-        self.code: Code = []  # all routines, end to end. A routine's entry is the address of its first instruction
+        self.code: Code = []  # all routines, end to end. A routine's entry point is its first instruction's address
         self.constants: list[float] = []
-        self.main = 0  # the entry of the routine that finds every feature
+        self.main = 0  # the entry point of the routine that finds every feature
         self.costly_routines: list[CostlyRoutine] = []
         self.n_variables = N_FIXED
         self.needs_normal_form = False  # whether it reads the tokens' normal forms, or their characters
@@ -54,7 +54,9 @@ class Program:
         sections = [
             disassembler.list_inputs(self.inputs, self.needs_normal_form),
             disassembler.list_steps(self.steps),
-            *disassembler.list_routines(self.code, self.main, {routine.entry for routine in self.costly_routines}),
+            *disassembler.list_routines(
+                self.code, self.main, {routine.entry_point for routine in self.costly_routines}
+            ),
         ]
         return "\n".join(line for section in sections for line in section)
 
@@ -79,7 +81,7 @@ class Program:
         """Add a column with a value that Python computes once for each distinct character, and return its register."""
         self.character_values.append(value)
         self.needs_normal_form = True
-        return self.add_step(BY_CHARACTER, detail=len(self.character_values) - 1)
+        return self.add_step(CHARACTER_VALUE, detail=len(self.character_values) - 1)
 
     def add_constants(self, *numbers: float) -> int:
         """Add these constants, and return the position of the first."""
@@ -87,8 +89,8 @@ class Program:
         return len(self.constants) - len(numbers)
 
     def add_routine(self, code: Code) -> int:
-        """Add a routine, and return its entry."""
-        entry = len(self.code)
+        """Add a routine, and return its entry point."""
+        entry_point = len(self.code)
         self.needs_normal_form |= any(instruction.stream == CHARS for instruction in code)
         self.code += [*code, Instruction(END)]
-        return entry
+        return entry_point

@@ -21,7 +21,6 @@ from maxent_nlp.text.spans import Spans
 
 CELL_BYTES = 8
 MAX_CELLS = INDEX // 2  # so that a position in `space32` is a valid index too
-N_EDGES = 2  # BOS and EOS
 
 # Sizes, in variables.
 REGISTER = 2
@@ -36,7 +35,7 @@ SPAN_STOPS = 2 * REGISTER
 ZERO = 0  # always holds 0
 FREE = 1  # the first unused cell
 LIMIT = 2  # the cell after the last unused one
-ENTRY = 3  # the address of the routine to run
+ENTRY_POINT = 3  # the address of the routine to run
 LOOP_LIMIT = 4  # the most elements that a costly loop may visit
 LOOP_COST = 5  # a real number: what the last routine's costly loops would cost without that limit
 N_UNNAMED = 6  # how many numbers the last routine listed that have no symbol yet

@@ -11,7 +11,6 @@ from maxent_nlp.engine.space import (
     CHAR_STARTS,
     CHARS,
     COLUMNS,
-    N_EDGES,
     N_UNNAMED,
     RAW,
     RECORDS,
@@ -59,22 +58,22 @@ from maxent_nlp.text.scopes import write_scopes
 from maxent_nlp.text.shapes import shape_tokens
 from maxent_nlp.text.spans import cut_affixes
 from maxent_nlp.text.string_index import find_strings
+from maxent_nlp.text.strings import N_EDGES
 
 # The kinds of step. The comments name the fields of a `Step` that each uses.
 SHAPE = 0  # the spans `target` = the shape of each token as typed. `source` is RAW
 AFFIX = 1  # the spans `target` = a prefix of each string in the spans `source`: `detail` long, or a suffix if negative
 FIND = 2  # `target` = the symbol of each string in the spans `source`, in the set `detail`: VOCABULARY or LITERALS
-BY_CHARACTER = 3  # `target` = each character's value number `detail`, from the `CharacterTable`
-SCOPES = (
-    4  # five registers from `target` = the scopes of the symbols in `source`, by their roles in phrase set `detail`
-)
+CHARACTER_VALUE = 3  # `target` = each character's value number `detail`, from the `CharacterTable`
+# Five registers from `target` = the scopes of the symbols in `source`, by their roles in the phrase set `detail`.
+SCOPES = 4
 TOTALS = 5  # `target` = room for a running total over the stream `detail`, starting at 0. ACCUMULATE fills it
 # A `Machine` adds these two after a program's own steps. They use no fields.
-EXECUTE = 6  # RECORDS and ROW_STARTS = what the routine at ENTRY lists
+EXECUTE = 6  # RECORDS and ROW_STARTS = what the routine at ENTRY_POINT lists
 LOOK_UP = 7  # ROW_STARTS, COLUMNS and VALUES = the matrix of the records' features that are in the forest
 
 _CLAUSE, _NEGATED, _AFTER_CONTRAST, _VALENCE, _DEGREE = range(0, 5 * REGISTER, REGISTER)  # within the target of SCOPES
-_MAX_WORD_COLUMNS = 8  # that one step allocates
+_MAX_WORD_COLUMNS = 8  # the most columns of words that one step allocates
 _COLUMN_BYTES = 4  # of a matrix's column number
 
 
@@ -142,16 +141,16 @@ def advance(first: int, stop: int, space: Ints, value_space: Floats, shared_arra
             if tables[index] == 0:
                 return n
             strings = spans_in(space32, space, source)
-            hashes = allocate(space, space, SCRATCH, n_words)
+            query_keys = allocate(space, space, SCRATCH, n_words)
             symbols = allocate(space, space, target, column_size)
             index_size, adding, first_string = 0, False, 0  # the size matters only when adding
             find_strings(
                 column(tables32, tables, index + INDEX_SLOTS), column(tables, tables, index + INDEX_KEYS),
                 column(tables, tables, index + INDEX_BOUNDS), column(tables32, tables, index + INDEX_CODES),
-                index_size, adding, strings.codes, strings.starts, strings.stops, first_string, hashes, symbols,
+                index_size, adding, strings.codes, strings.starts, strings.stops, first_string, query_keys, symbols,
             )  # fmt: skip
 
-        elif kind == BY_CHARACTER:
+        elif kind == CHARACTER_VALUE:
             codes = column(space32, space, WORD)
             by_position = allocate(space, space, target, n_chars + N_EDGES)
             if not fill_by_character(codes, shared.character_rows, shared.character_values, detail, by_position):

@@ -31,7 +31,7 @@ class SharedArrays(NamedTuple):
     """The read-only arrays that all runs of a program share."""
 
     tables: Ints
-    kinds: Ints  # KINDS and FORMS, by code point
+    kinds: Ints  # KINDS and NORMAL_FORMS, by code point
     forms: Ints
     character_rows: Ints  # the two arrays of a `CharacterTable`
     character_values: Ints

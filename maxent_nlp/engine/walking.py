@@ -10,14 +10,12 @@ from maxent_nlp.engine.records import CELL, IS_NOTE, N_FEATURES, N_SYMBOLS, RECO
 from maxent_nlp.runtime.arrays import Array, Floats, Ints
 from maxent_nlp.runtime.kernels import INDEX, inlined, kernel
 from maxent_nlp.runtime.prefetching import prefetch
-from maxent_nlp.runtime.trie import SYMBOL_BITS
-from maxent_nlp.runtime.trie_kernels import find_slot, home_slot
+from maxent_nlp.runtime.trie_kernels import KEYS_PER_PARENT, find_slot, home_slot
 
 # Modes, which say what a feature's value in a row is: 1, its total in the row, or 1 + log(total).
 ONCE, SUMMED, LOGGED = range(3)
 
 CHUNK_RECORDS = 256  # records that walk together, one symbol at a time
-_PARENT_FACTOR = 1 << SYMBOL_BITS  # a node's key is parent * this + symbol
 
 # The scratch array has eight parts. Each has a number for every item of the chunk that is still walking.
 _PART = CHUNK_RECORDS + 4
@@ -155,7 +153,7 @@ def _find_children(trie: WalkedTrie, space: Ints, scratch: Ints, n_walking: int,
     for k in range(n_walking):  # for most items, the home slot is empty or holds the right node
         node = scratch[_CHILD + k] & INDEX
         scratch[_COLLIDED + n_collided & INDEX] = k
-        key = scratch[_PARENT + k] * _PARENT_FACTOR + scratch[_SYMBOL + k]
+        key = scratch[_PARENT + k] * KEYS_PER_PARENT + scratch[_SYMBOL + k]
         n_collided += (node != 0) & (keys[node] != key)
     for n in range(n_collided):
         k = scratch[_COLLIDED + n] & INDEX
@@ -210,7 +208,7 @@ def _add_missing_nodes(
             slot = find_slot(keys, slots, shift, node, symbol)
             if slots[slot] == 0:
                 slots[slot] = n_nodes
-                keys[n_nodes] = node * _PARENT_FACTOR + symbol
+                keys[n_nodes] = node * KEYS_PER_PARENT + symbol
                 n_nodes += 1
             node = slots[slot] & INDEX
             if length - depth <= n_features:

@@ -80,8 +80,8 @@ def _count_batches(
         return builder.stages(extractor, machine, extractor.tokenize(batch))
 
     # A family numbers its features in the order of the batches, but two batches can be at different families.
-    relay = OrderedStages()
-    results = thread_map(lambda n: relay.run(n, partial(stages, batches[n])), range(len(batches)))
+    ordered_stages = OrderedStages()
+    results = thread_map(lambda n: ordered_stages.run(n, partial(stages, batches[n])), range(len(batches)))
     entries = []
     with progress.bar("Finding features", sum(map(len, batches)), "texts") as advance:
         for batch, (*families, rules) in zip(batches, results, strict=True):

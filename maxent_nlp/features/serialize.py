@@ -8,13 +8,15 @@ import numpy as np
 from maxent_nlp.codegen.routines import Family
 from maxent_nlp.features.extractor import Extractor, ExtractorConfig
 from maxent_nlp.features.spec import FeatureSpec
-from maxent_nlp.features.vocabulary import N_EDGE_SYMBOLS, Vocabulary
+from maxent_nlp.features.vocabulary import Vocabulary
 from maxent_nlp.runtime.arrays import Bools, Ints
 from maxent_nlp.runtime.saved_arrays import checked_array, checked_strings, require
-from maxent_nlp.runtime.trie import SYMBOL_BITS, SYMBOL_MASK
+from maxent_nlp.runtime.trie import SYMBOL_MASK
+from maxent_nlp.runtime.trie_kernels import SYMBOL_BITS
 from maxent_nlp.templates import serialize, tree
 from maxent_nlp.templates.limits import MAX_NGRAM, MAX_OFFSET
 from maxent_nlp.templates.schema import Template
+from maxent_nlp.text.strings import N_EDGES
 from maxent_nlp.text.tokens import Annotator
 
 
@@ -69,7 +71,7 @@ def _vocabulary_from_data(data: dict[str, Any]) -> Vocabulary:
     for parents, symbols, is_column in data["families"]:
         n_nodes = len(checked_array(parents, (np.int32,), below=len(parents)))
         require(n_nodes > 0 and (parents[1:] < np.arange(1, n_nodes)).all(), "trie")  # parents precede their children
-        checked_array(symbols, (np.int32,), n_nodes, below=N_EDGE_SYMBOLS + len(vocabulary.strings))
+        checked_array(symbols, (np.int32,), n_nodes, below=N_EDGES + len(vocabulary.strings))
         vocabulary.keys.append(parents.astype(np.int64) << SYMBOL_BITS | symbols)
         vocabulary.is_column.append(checked_array(is_column, (np.bool_,), n_nodes))
     return vocabulary

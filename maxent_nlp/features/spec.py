@@ -11,13 +11,13 @@ from maxent_nlp.engine.forest import Branch, Forest
 from maxent_nlp.engine.machine import Machine
 from maxent_nlp.features.entries import Entries, assemble
 from maxent_nlp.features.extractor import Extractor, ExtractorConfig, FeatureBlock
-from maxent_nlp.features.vocabulary import N_EDGE_SYMBOLS, Vocabulary
+from maxent_nlp.features.vocabulary import Vocabulary
 from maxent_nlp.runtime import kernels
 from maxent_nlp.runtime.arrays import Bools, Ints
 from maxent_nlp.runtime.sparse import Matrix, offsets
 from maxent_nlp.runtime.trie import sequence_of_node
 from maxent_nlp.runtime.unicode import code_points
-from maxent_nlp.text.strings import TextEdge
+from maxent_nlp.text.strings import N_EDGES, TextEdge
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokens import Tokens
 
@@ -84,7 +84,7 @@ class FeatureSpec:
         family_modes = [block.mode for block in self.extractor.family_blocks]
         branches = list(map(Branch, self.vocabulary.keys, self.node_columns, family_modes))
         rule_modes = [block.mode for block in self.extractor.rule_blocks]
-        return Forest.of(self.rule_columns, rule_modes, branches, N_EDGE_SYMBOLS + len(self.vocabulary.strings))
+        return Forest.of(self.rule_columns, rule_modes, branches, N_EDGES + len(self.vocabulary.strings))
 
     def transform(self, tokens: Tokens) -> Matrix:
         """Return the feature matrix of a batch. Features that the vocabulary lacks are left out."""
@@ -117,7 +117,7 @@ class FeatureSpec:
         node = self._column_nodes[family_number][column - self.block_starts[block_number]]
         symbols = sequence_of_node(self.vocabulary.keys[family_number], node)
         strings = self.vocabulary.strings
-        return tuple(TextEdge(s) if s < N_EDGE_SYMBOLS else strings[s - N_EDGE_SYMBOLS] for s in symbols)
+        return tuple(TextEdge(s) if s < N_EDGES else strings[s - N_EDGES] for s in symbols)
 
     def with_blocks(self, blocks: list[FeatureBlock], config: ExtractorConfig | None = None) -> "FeatureSpec":
         """Return a view of the same columns with other priors. It is for training, and not for finding features."""

@@ -17,19 +17,18 @@ from maxent_nlp.engine.records import Records
 from maxent_nlp.features.entries import Entries, count_records, look_up_records
 from maxent_nlp.features.extractor import Extractor, FeatureBlock
 from maxent_nlp.runtime.arrays import Bools, Ints
-from maxent_nlp.runtime.trie import SYMBOL_BITS, SYMBOL_MASK, Trie
+from maxent_nlp.runtime.trie import SYMBOL_MASK, Trie
+from maxent_nlp.runtime.trie_kernels import SYMBOL_BITS
 from maxent_nlp.text.examples import Example
-from maxent_nlp.text.strings import TextEdge
+from maxent_nlp.text.strings import N_EDGES
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokens import Tokens
-
-N_EDGE_SYMBOLS = len(TextEdge)  # BOS and EOS are the first symbols, and strings follow
 
 
 class Vocabulary(NamedTuple):
     """The combinations of values that have a column, in each family."""
 
-    strings: list[str]  # of the symbols from N_EDGE_SYMBOLS on
+    strings: list[str]  # of the symbols from N_EDGES on
     keys: list[Ints]  # by family and trie node
     is_column: list[Bools]  # by family and trie node; the other nodes are only prefixes
 
@@ -55,7 +54,7 @@ class VocabularyBuilder:
         """Pickle the builder without the hash tables, which are most of its size."""
         keys = [trie.keys[: trie.size] for trie in self.tries]
         supports = [support[: trie.size] for support, trie in zip(self.supports, self.tries, strict=True)]
-        strings = self.symbols.values()[N_EDGE_SYMBOLS:]
+        strings = self.symbols.values()[N_EDGES:]
         return VocabularyBuilder.of, (Vocabulary(strings, keys, is_column=[]), supports)
 
     @property
@@ -142,14 +141,14 @@ class VocabularyBuilder:
         Threads numbered the symbols as they came, so the old numbers may differ from run to run.
         """
         values = self.symbols.values()
-        uses = np.concatenate([np.arange(N_EDGE_SYMBOLS), *node_symbols])
+        uses = np.concatenate([np.arange(N_EDGES), *node_symbols])
         never = len(uses)
         first_use = np.full(len(values), never)
         np.minimum.at(first_use, uses, np.arange(len(uses)))
         used_in_order = np.argsort(first_use)[: np.count_nonzero(first_use < never)]
         new_symbols = np.zeros(len(values), np.int64)
         new_symbols[used_in_order] = np.arange(len(used_in_order))
-        return [values[symbol] for symbol in used_in_order[N_EDGE_SYMBOLS:].tolist()], new_symbols
+        return [values[symbol] for symbol in used_in_order[N_EDGES:].tolist()], new_symbols
 
 
 def _with_ancestors(is_chosen: Bools, parents: Ints) -> Bools:

@@ -10,7 +10,7 @@ import numpy as np
 from maxent_nlp.engine import space
 from maxent_nlp.engine.forest import Forest
 from maxent_nlp.engine.machine import Batch, Machine
-from maxent_nlp.engine.records import Records
+from maxent_nlp.engine.records import IS_NOTE, Records
 from maxent_nlp.features.entries import look_up_records
 from maxent_nlp.features.extractor import FeatureBlock
 from maxent_nlp.features.spec import FeatureSpec
@@ -103,7 +103,7 @@ class Matcher:
         forest = self._forest._replace(roots=self._forest.roots[family_number:])
         starts, columns, _ = look_up_records(items, forest, np.float32)
 
-        ends_occurrence = (n_symbols == 0) & (tags == OCCURRENCE)
+        ends_occurrence = (n_symbols == IS_NOTE) & (tags == OCCURRENCE)
         occurrence_by_item = np.cumsum(ends_occurrence)[is_item]  # counts the occurrences that ended before it
         occurrence_by_column = occurrence_by_item.repeat(np.diff(starts))
         for number, column in zip(occurrence_by_column.tolist(), columns.tolist(), strict=True):

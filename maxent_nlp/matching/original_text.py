@@ -35,8 +35,8 @@ class OriginalText:
         """
         spans: list[Span] = []
         previous_end = 0
-        packed_sizes = self._tokens.words.normalized.packed_lengths.tolist()
-        for (start, end), packed_size in zip(self.token_spans, packed_sizes, strict=False):
+        packed_lengths = self._tokens.words.normalized.packed_lengths.tolist()
+        for (start, end), packed_size in zip(self.token_spans, packed_lengths, strict=False):
             n_characters, follows_space = divmod(packed_size, 2)
             if follows_space:
                 spans.append((min(previous_end, start), start))

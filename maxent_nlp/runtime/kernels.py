@@ -79,9 +79,14 @@ def should_compile_composite(work: int) -> bool:
 
 def should_interpret(work: int) -> bool:
     """Tell whether this much work should run in the interpreter, and charge it to the interpreter's budget."""
+    charge_work(work)
+    return _steps_left > 0
+
+
+def charge_work(work: int) -> None:
+    """Count this much work against the interpreter's budget. Once that is spent, kernels are compiled."""
     global _steps_left
     _steps_left -= work + _STEPS_PER_CALL
-    return _steps_left > 0
 
 
 def inlined(function: Function) -> Function:

@@ -1,6 +1,6 @@
 """A CSR matrix as three plain arrays, because importing scipy.sparse takes longer than a whole prediction."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -87,3 +87,8 @@ def concatenate_ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
 def filter_entries(matrix: Matrix, kept: Bools) -> Matrix:
     """Return the matrix with only the stored entries that `kept` marks. Its shape stays the same."""
     return Matrix(offsets(kept)[matrix.starts], matrix.columns[kept], matrix.values[kept], matrix.n_columns)
+
+
+def length_offsets(sequences: Sequence[Sized]) -> Ints:
+    """Return where each of these sequences starts when they are joined, and then where the last one ends."""
+    return offsets(np.fromiter(map(len, sequences), np.int64, len(sequences)))

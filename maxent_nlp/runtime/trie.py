@@ -9,9 +9,8 @@ import numpy as np
 
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.runtime.sparse import offsets
-from maxent_nlp.runtime.trie_kernels import HASH_BITS, home_slot, insert_nodes
+from maxent_nlp.runtime.trie_kernels import HASH_BITS, SYMBOL_BITS, home_slot, insert_nodes
 
-SYMBOL_BITS = 31
 SYMBOL_MASK = (1 << SYMBOL_BITS) - 1
 
 

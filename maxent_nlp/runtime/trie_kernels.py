@@ -11,7 +11,8 @@ HASH_BITS = 32
 _HASH_MASK = (1 << HASH_BITS) - 1
 _PARENT_MULTIPLIER = 1640531527  # both are large and odd, so they spread small numbers over the hash's high bits
 _SYMBOL_MULTIPLIER = 1779033703
-_KEYS_PER_PARENT = 1 << 31  # a key is parent << trie.SYMBOL_BITS | symbol
+SYMBOL_BITS = 31
+KEYS_PER_PARENT = 1 << SYMBOL_BITS  # a node's key is parent * this + symbol
 
 
 @inlined
@@ -23,7 +24,7 @@ def home_slot(parent: IntOrInts, symbol: IntOrInts, shift: int) -> IntOrInts:
 @inlined
 def find_slot(keys: Ints, slots: Ints, shift: int, parent: int, symbol: int) -> int:
     """Return the slot that holds this child of `parent`, or the empty slot where it would go."""
-    key = parent * _KEYS_PER_PARENT + symbol
+    key = parent * KEYS_PER_PARENT + symbol
     slot = home_slot(parent, symbol, shift) & INDEX
     while slots[slot] != 0 and keys[slots[slot] & INDEX] != key:
         slot += 1
@@ -38,7 +39,7 @@ def insert_nodes(keys: Ints, slots: Ints, shift: int, size: int, parents: Ints, 
         slot = find_slot(keys, slots, shift, parent, symbols[other])
         if slots[slot] == 0:
             slots[slot] = size
-            keys[size] = parent * _KEYS_PER_PARENT + symbols[other]
+            keys[size] = parent * KEYS_PER_PARENT + symbols[other]
             size += 1
         nodes[other] = slots[slot]
     return size

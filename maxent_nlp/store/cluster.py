@@ -67,9 +67,9 @@ class ClusterStore(PartStore):
 
     is_remote = True
 
-    def __init__(self, client: Any, folder: Path, plan: MemoryPlan) -> None:
+    def __init__(self, client: "Client", folder: Path, plan: MemoryPlan) -> None:
         super().__init__(folder, plan)
-        self._client: Client = client
+        self._client = client
         self._uploaded_parts: dict[Path, Future[bytes]] = {}
 
     def map(self, function: Callable[[Shard], Result], shards: Any) -> Iterable[Result]:
@@ -90,7 +90,7 @@ class ClusterStore(PartStore):
         parts_per_group = max(math.isqrt(len(paths)) // 2, 1)
         grouped = [contents[start : start + parts_per_group] for start in range(0, len(contents), parts_per_group)]
         shards = RemoteShards(self, self.submit(partial(_featurise_group, spec), grouped))
-        with progress.bar("Finding features", len(shards.groups), "blocks") as advance:
+        with progress.bar("Finding features", len(shards.groups), "groups") as advance:
             for _ in shards.map_groups(len):  # waits for each group, without fetching it
                 advance(1)
         return shards

@@ -131,13 +131,13 @@ def _check_aggregate_body(checker: ArgumentChecker, call: Call) -> Node:
     slices = [node for node in walk(body) if isinstance(node, Slice)]
     if not slices:
         raise _misuse(call, body, "needs a slice to run over")
-    # Two lengths can be compared only if the ends of the slices are counted from the same anchors.
-    length_by_anchors: dict[tuple[str, str] | None, int] = {}
+    # Two lengths can be compared only if the ends of the slices are counted from the same references.
+    length_by_references: dict[tuple[str, str] | None, int] = {}
     for node in slices:
         if (node.name == "char") != (slices[0].name == "char"):
             raise ExpressionError(node.span, "slices of characters and of words do not line up")
-        anchors, length = slice_extent(node)
-        if length_by_anchors.setdefault(anchors, length) != length:
+        references, length = slice_extent(node)
+        if length_by_references.setdefault(references, length) != length:
             raise ExpressionError(node.span, f"the slices in {call.name}(…) differ in length, so they do not line up")
     return body
 

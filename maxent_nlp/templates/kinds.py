@@ -42,24 +42,24 @@ def as_text(node: Node) -> Node:
 def slice_extent(node: Slice) -> tuple[tuple[str, str] | None, int]:
     """Return what a slice's two ends are counted from, and the difference of their offsets.
 
-    Each end is counted from its anchor: `start`, `end` or `i`. If both have the same anchor, None is returned for the
-    anchors, and the difference is the slice's length.
+    Each end is counted from a reference point: `start`, `end` or `i`. If both have the same one, None is returned
+    for the reference points, and the difference is the slice's length.
     """
-    start_anchor, start = _anchor_and_offset(node.start, default_anchor="start")
-    stop_anchor, stop = _anchor_and_offset(node.stop, default_anchor="end")
-    anchors = None if start_anchor == stop_anchor else (start_anchor, stop_anchor)
-    return anchors, stop - start
+    start_reference, start = _reference_and_offset(node.start, default_reference="start")
+    stop_reference, stop = _reference_and_offset(node.stop, default_reference="end")
+    references = None if start_reference == stop_reference else (start_reference, stop_reference)
+    return references, stop - start
 
 
 def fixed_length(node: Slice) -> int | None:
     """Return a slice's length before it is clipped to the text, or None if the length depends on the text."""
-    anchors, difference = slice_extent(node)
-    return difference if anchors is None else None
+    references, difference = slice_extent(node)
+    return difference if references is None else None
 
 
-def _anchor_and_offset(position: Position | None, default_anchor: str) -> tuple[str, int]:
+def _reference_and_offset(position: Position | None, default_reference: str) -> tuple[str, int]:
     if position is None:
-        return default_anchor, 0
+        return default_reference, 0
     if position.relative:
         return "i", position.offset
     return "end" if position.offset < 0 else "start", position.offset

@@ -22,7 +22,7 @@ from maxent_nlp.templates import reading
 from maxent_nlp.templates.messages import join_names
 from maxent_nlp.text.values import read_number
 
-Entries = dict[str, float | None]  # a word or phrase → its score, if it has one
+LexiconEntries = dict[str, float | None]  # a word or phrase → its score, if it has one
 _Rows = list[list[str]]
 
 FILE_NAME = re.compile(r"[^\n]*[^\s.]\.(?:txt|[ct]sv|dict?|lst|xlsx?|ods)(?:\.gz)?", re.IGNORECASE)
@@ -44,7 +44,7 @@ _SEPARATED_CSV_LINE_SHARE = 0.5  # the lower share that is enough for an ASCII s
 
 def read_entries(
     path: Path, entry: str | None, score: str | None, where: Mapping[str, Sequence[str]], sheet: str | None
-) -> Entries:
+) -> LexiconEntries:
     """Read a lexicon file.
 
     `entry` and `score` choose columns, by name or by number. `where` maps columns to values, and only the rows with
@@ -193,12 +193,12 @@ def _require_numeric_scores(rows: _Rows, entry_column: int, score_column: int, p
             raise CorpusError(f"{path}: the score of {excerpt(row[entry_column])} is {excerpt(score)}, not a number")
 
 
-def _collect_entries(rows: _Rows, entry_column: int, score_column: int | None) -> Entries:
+def _collect_entries(rows: _Rows, entry_column: int, score_column: int | None) -> LexiconEntries:
     """Return the entries of the rows. An entry that is repeated keeps its first score."""
     # A comma here and there belongs to a saying. Where many cells look like lists, they are lists.
     n_lists = sum(_CHINESE_LIST_SIGN.search(row[entry_column]) is not None for row in rows)
     cells_are_lists = len(rows) == 1 or n_lists > _LIST_CELL_SHARE * len(rows)
-    entries: Entries = {}
+    entries: LexiconEntries = {}
     for row in rows:
         score = math.nan if score_column is None else read_number(row[score_column])
         for word in _entries_in_cell(row[entry_column], cells_are_lists):

@@ -7,7 +7,7 @@ from pathlib import Path
 from maxent_nlp.errors import did_you_mean
 from maxent_nlp.templates import reading
 from maxent_nlp.templates.document import Document, YamlNode
-from maxent_nlp.templates.lexicon_files import FILE_NAME, Entries, read_entries, without_senses
+from maxent_nlp.templates.lexicon_files import FILE_NAME, LexiconEntries, read_entries, without_senses
 from maxent_nlp.templates.tokenizer import KEYWORDS
 from maxent_nlp.text.normalize import normalize_word
 
@@ -30,7 +30,7 @@ def edit_lexicons(
             document.report(node, f"a rule could not refer to a lexicon named '{name}'", hint)
             continue
         old_scores = scores.get(name, {})
-        entries: Entries = {word: old_scores.get(word) for word in lexicons.get(name, ())}
+        entries: LexiconEntries = {word: old_scores.get(word) for word in lexicons.get(name, ())}
         if node.kind == "mapping":
             edits = dict(reading.pairs(document, node, _EDIT_KEYS))
             if edits and "file" not in edits and name not in lexicons:
@@ -48,7 +48,9 @@ def edit_lexicons(
             del scores[name]
 
 
-def _apply_edits(document: Document, entries: Entries, edits: dict[str, YamlNode], folder: Path) -> Entries:
+def _apply_edits(
+    document: Document, entries: LexiconEntries, edits: dict[str, YamlNode], folder: Path
+) -> LexiconEntries:
     """Return the entries after `file` has replaced them, and then after `remove` and `add`."""
     if edits.keys() & _FILE_KEYS:
         entries = _read_files(document, edits, folder)
@@ -62,12 +64,12 @@ def _apply_edits(document: Document, entries: Entries, edits: dict[str, YamlNode
     return entries
 
 
-def _read_list(document: Document, node: YamlNode, folder: Path) -> Entries:
+def _read_list(document: Document, node: YamlNode, folder: Path) -> LexiconEntries:
     """Return the entries of a list whose members are words or files.
 
     A file is `{file: name}`, or a name outside quotes that has a suffix such as `.txt`.
     """
-    entries: Entries = {}
+    entries: LexiconEntries = {}
     for member in reading.members(node):
         if member.kind == "mapping":
             keys = dict(reading.pairs(document, member, _FILE_KEYS))
@@ -83,7 +85,7 @@ def _read_list(document: Document, node: YamlNode, folder: Path) -> Entries:
     return entries
 
 
-def _read_files(document: Document, keys: dict[str, YamlNode], folder: Path) -> Entries:
+def _read_files(document: Document, keys: dict[str, YamlNode], folder: Path) -> LexiconEntries:
     """Return the entries of the files under the key `file`. The other keys choose a sheet, columns and rows."""
     if "file" not in keys:
         for key in keys.keys() & _FILE_KEYS:

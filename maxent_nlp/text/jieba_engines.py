@@ -7,15 +7,14 @@ A `user_dict` is the lines of a user's dictionary file.
 import functools
 import re
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from maxent_nlp.runtime.arrays import Ints
-from maxent_nlp.runtime.sparse import offsets
+from maxent_nlp.runtime.sparse import length_offsets
 from maxent_nlp.text.normalize import fold, han_runs
 
 if TYPE_CHECKING:
@@ -27,14 +26,14 @@ _loading_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Engine:
+class Jieba:
     """A loaded jieba. `cut` splits a text into words, and `has_word` tells whether a word is in the dictionary."""
 
     cut: Callable[[str], list[str]]
     has_word: Callable[[str], bool]
 
 
-def load_engine(name: str, user_dict: tuple[str, ...]) -> Engine:
+def load_engine(name: str, user_dict: tuple[str, ...]) -> Jieba:
     """Return "jieba" or "rjieba" with the user's words added. A word of frequency 0 is banned."""
     with _loading_lock:
         engine = _python_engine(user_dict) if name == "jieba" else _rust_engine(user_dict)
@@ -52,7 +51,7 @@ def load_engine(name: str, user_dict: tuple[str, ...]) -> Engine:
                 parts.append(word)
         return parts
 
-    return Engine(cut, has_word=lambda word: word not in banned and engine.has_word(word))
+    return Jieba(cut, has_word=lambda word: word not in banned and engine.has_word(word))
 
 
 def mixed_script_words(user_dict: tuple[str, ...]) -> re.Pattern[str] | None:
@@ -86,7 +85,7 @@ def dictionary_words(sentences: list[list[str]], user_dict: tuple[str, ...]) -> 
     pieces = [token or " " for sentence in sentences for token in (*sentence, "\n")]
     tagged = _tag(fold("".join(pieces)), user_dict, finds_unknown_words=False)
     words, tags = zip(*tagged, strict=True)
-    word_bounds, piece_bounds = _bounds(words), _bounds(pieces)
+    word_bounds, piece_bounds = length_offsets(words), length_offsets(pieces)
     line_breaks = np.cumsum([len(sentence) + 1 for sentence in sentences]) - 1
     tokens = np.delete(np.arange(len(pieces)), line_breaks)
     token_starts, token_stops = piece_bounds[tokens], piece_bounds[tokens + 1]
@@ -109,11 +108,6 @@ def _tag(text: str, user_dict: tuple[str, ...], finds_unknown_words: bool) -> li
     return tagger.tag(without_surrogates, finds_unknown_words)
 
 
-def _bounds(strings: Sequence[str]) -> Ints:
-    """Return where each string begins when they are joined, and then where the last one ends."""
-    return offsets(np.fromiter(map(len, strings), np.int64, len(strings)))
-
-
 def _user_words(user_dict: tuple[str, ...]) -> Iterator[tuple[str, int | None, str | None]]:
     """Parse lines in jieba's format: a word, then optionally its frequency and its tag."""
     for line in user_dict:
@@ -132,13 +126,13 @@ def _rust_instance(user_dict: tuple[str, ...]) -> "rjieba.Jieba":
     return instance
 
 
-def _rust_engine(user_dict: tuple[str, ...]) -> Engine:
+def _rust_engine(user_dict: tuple[str, ...]) -> Jieba:
     instance = _rust_instance(user_dict)
-    return Engine(instance.cut, instance.has_word)
+    return Jieba(instance.cut, instance.has_word)
 
 
 @functools.lru_cache(maxsize=4)
-def _python_engine(user_dict: tuple[str, ...]) -> Engine:
+def _python_engine(user_dict: tuple[str, ...]) -> Jieba:
     import warnings
 
     with warnings.catch_warnings():
@@ -154,4 +148,4 @@ def _python_engine(user_dict: tuple[str, ...]) -> Engine:
             instance.FREQ[word] = 0
         else:
             instance.add_word(word, frequency, tag)
-    return Engine(instance.lcut, has_word=lambda word: bool(instance.FREQ.get(word)))
+    return Jieba(instance.lcut, has_word=lambda word: bool(instance.FREQ.get(word)))

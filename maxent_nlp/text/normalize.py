@@ -26,7 +26,7 @@ _INVISIBLE = re.compile("\u200d[♀♂]|[\xad\u200b-\u200f\u2060\ufe0e\ufe0f\ufe
 _STRETCH = re.compile(r"([a-z])\1\1+")  # one letter three times or more
 _STRETCHED_WORD = re.compile(r"(?<![a-z])[a-z]*?([a-z])\1\1[a-z]*")
 _NOT_STRETCHED = re.compile("[ivxlc]+|ieee")  # words that really have a letter three times, such as Roman numerals
-_MAX_STRETCHES = 4  # that are tried both ways in one word; each doubles the number of candidates
+_MAX_STRETCHES = 4  # so many runs in a word are tried as one letter and as two; each doubles the candidates
 _FEW_TEXTS = 100
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.runtime.kernels import kernel
-from maxent_nlp.runtime.trie import SYMBOL_BITS, join_tries
-from maxent_nlp.runtime.trie_kernels import longest_matches
+from maxent_nlp.runtime.trie import join_tries
+from maxent_nlp.runtime.trie_kernels import SYMBOL_BITS, longest_matches
 from maxent_nlp.text.strings import StringTable
 
 _PLACES = StringTable(["O", "S", "B", "I", "E"])

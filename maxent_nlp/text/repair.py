@@ -29,7 +29,7 @@ from maxent_nlp.text.word_lists import known_english
 
 Span = tuple[int, int]  # a start and a stop
 # A cheap test of whether a text may need the step, a pattern, and a function that gives the replacement of a match.
-Step = tuple[Callable[[str], object], str, Callable[[re.Match[str]], str]]
+RepairStep = tuple[Callable[[str], object], str, Callable[[re.Match[str]], str]]
 
 _BLOCK_TAGS = "br|p|div|li|ul|ol|dl|dt|dd|h[1-6]|hr|tr|td|th|table|tbody|thead|blockquote|pre|html|body|section|article"
 _INLINE_TAGS = "a|b|i|u|s|em|strong|span|font|img|small|big|sub|sup|code|mark|del|ins|center|wbr"
@@ -168,7 +168,7 @@ def _may_have_hashtag(text: str) -> bool:
 
 
 # If you add a step, make sure that `find_repair_candidates` notices every text that the step would change.
-_STEPS: list[Step] = [
+_STEPS: list[RepairStep] = [
     (lambda text: "&" in text, _ENTITY, _unescape_entity),
     (lambda text: "<" in text, _TAG, _replace_tag),
     (lambda text: "â" in text or "Ã" in text, _MOJIBAKE, _decode_mojibake),

@@ -8,7 +8,7 @@ import numpy as np
 
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.runtime.kernels import kernel
-from maxent_nlp.runtime.sparse import concatenate_ranges, offsets
+from maxent_nlp.runtime.sparse import concatenate_ranges, length_offsets
 from maxent_nlp.runtime.unicode import code_points, from_code_points
 
 _MISSING = -1
@@ -24,7 +24,7 @@ class Spans(NamedTuple):
     @staticmethod
     def of(strings: Sequence[str]) -> "Spans":
         """Lay Python strings end to end."""
-        bounds = offsets(np.fromiter(map(len, strings), np.int64, len(strings)))
+        bounds = length_offsets(strings)
         return Spans(code_points("".join(strings)), bounds[:-1], bounds[1:])
 
     def take(self, indices: Ints | slice) -> "Spans":

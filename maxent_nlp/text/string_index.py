@@ -10,9 +10,9 @@ from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.runtime.kernels import ALWAYS_COMPILED, INDEX, inlined, kernel
 from maxent_nlp.runtime.prefetching import prefetch
 from maxent_nlp.text.spans import Spans
+from maxent_nlp.text.strings import N_EDGES
 
 _BOS, _EOS = 0, 1
-FIRST_NUMBER = 2  # of a string, after BOS and EOS
 _NOT_FOUND = -1
 
 # The hash reads a string as a number in base 131, with each code point plus 1 as a digit.
@@ -42,7 +42,7 @@ class StringIndex:
         self._keys = np.zeros(capacity, np.int64)  # by number
         self._bounds = np.zeros(capacity + 1, np.int64)  # string n is codes[bounds[n]:bounds[n + 1]]
         self._codes = np.empty(2 * n_codes + _SPARE_CODES_PER_STRING * capacity, np.int32)
-        self.size = FIRST_NUMBER
+        self.size = N_EDGES
 
     def tables(self) -> tuple[Ints, Ints, Ints, Ints]:
         """Return the first arguments of `find_strings`, without their room to grow."""
@@ -79,7 +79,7 @@ class StringIndex:
 
     def _grow(self, next_length: int) -> None:
         """Move the strings to a larger table, which also has room for the string that did not fit."""
-        strings = self.strings_from(FIRST_NUMBER)
+        strings = self.strings_from(N_EDGES)
         self._reset(2 * self.size, int(self._bounds[self.size]) + next_length)
         self.find(strings, adding=True)
 

@@ -24,6 +24,9 @@ class TextEdge(Enum):
     EOS = 1
 
 
+N_EDGES = len(TextEdge)  # BOS and EOS are the first symbols, and strings follow
+
+
 @dataclass(frozen=True, eq=False)
 class StringFunction:
     """A function of a string, whose results a `StringTable` caches.

@@ -10,8 +10,8 @@ import numpy as np
 from maxent_nlp.runtime import kernels
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.text.spans import Spans
-from maxent_nlp.text.string_index import FIRST_NUMBER, StringIndex
-from maxent_nlp.text.strings import StringFunction, TextEdge
+from maxent_nlp.text.string_index import StringIndex
+from maxent_nlp.text.strings import N_EDGES, StringFunction, TextEdge
 
 NO_SYMBOL = -1
 Value = str | TextEdge | None  # None is a missing value
@@ -37,13 +37,13 @@ class Symbols:
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[type["Symbols"], tuple[list[str], bool]]:
-        return Symbols, (self.values(FIRST_NUMBER), self._growing)
+        return Symbols, (self.values(N_EDGES), self._growing)
 
     def __len__(self) -> int:
         return len(self._symbols) - 1  # None has no symbol
 
     def values(self, first: int = 0) -> list[Any]:
-        """Return what each symbol from `first` on stands for. From FIRST_NUMBER on, all of these are strings."""
+        """Return what each symbol from `first` on stands for. From N_EDGES on, all of these are strings."""
         with self._lock:
             return self._values_from(first)
 
@@ -84,7 +84,7 @@ class Symbols:
         """Return the tables of an up-to-date index. If one has to be built for this, it is not kept."""
         index = self._index
         if index is None or index.size != len(self):
-            index = StringIndex(Spans.of(self.values(FIRST_NUMBER)))
+            index = StringIndex(Spans.of(self.values(N_EDGES)))
         return index.tables()
 
     def seen_symbols(self) -> set[int]:
@@ -120,13 +120,13 @@ class Symbols:
             with self._lock:
                 index = self._index  # another thread may have replaced it
                 if index is None or index.size < len(self):
-                    index = self._index = StringIndex(Spans.of(self._values_from(FIRST_NUMBER)))
+                    index = self._index = StringIndex(Spans.of(self._values_from(N_EDGES)))
         return index
 
     def _updated_index(self) -> StringIndex:
         """Return the index, after adding to it the strings that it lacks. The caller holds the lock."""
         if self._index is None:
-            return StringIndex(Spans.of(self._values_from(FIRST_NUMBER)))
+            return StringIndex(Spans.of(self._values_from(N_EDGES)))
         if self._index.size < len(self):
             self._index.find(Spans.of(self._values_from(self._index.size)), adding=True)
         return self._index

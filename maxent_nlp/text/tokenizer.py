@@ -38,7 +38,7 @@ from maxent_nlp.text.tokens import Annotator, Tokens
 from maxent_nlp.text.word_marks import INSIDE_WORD
 
 # Past this many distinct tokens the tables start afresh, so that a stream of any length runs in bounded memory.
-_MAX_TOKEN_TYPES = 400_000
+_MAX_DISTINCT_TOKENS = 400_000
 _MODES = {"whitespace": AT_SPACES, "char": BY_CHARACTER}  # every other segmenter splits BY_SCRIPT
 _ALL_KINDS = ~0
 
@@ -71,7 +71,7 @@ class Tokenizer:
         self._distinct_words = DistinctWords()
 
     def __call__(self, examples: Sequence[Example]) -> Tokens:
-        if len(self._distinct_words.table.strings) > _MAX_TOKEN_TYPES:
+        if len(self._distinct_words.table.strings) > _MAX_DISTINCT_TOKENS:
             self._distinct_words = DistinctWords()
         if _are_texts(examples):
             raw, text_starts = self._split_texts(examples)

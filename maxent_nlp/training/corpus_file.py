@@ -11,7 +11,7 @@ from maxent_nlp.configuring.sources import templates_for
 from maxent_nlp.corpus import Corpus, read_corpus
 from maxent_nlp.corpus.decoding import PathLike, Paths, source_name
 from maxent_nlp.corpus.labels import count_labels
-from maxent_nlp.corpus.reader import join_parts, read_parts
+from maxent_nlp.corpus.reader import join_corpus_parts, read_parts
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.batches import example_length
 from maxent_nlp.data.dataset import Dataset
@@ -69,7 +69,7 @@ class CorpusFile:
         # Each chunk leaves the queue as it is passed on, so that it can be freed.
         chunks = chain((head.popleft() for _ in range(len(head))), chunks)
         if is_whole:
-            return join_parts(self.path, chunks)
+            return join_corpus_parts(self.path, chunks)
         if budget < MIN_BUDGET:
             raise TrainingError(
                 f"{source_name(self.path)} does not fit in {budget / MB:,.0f} MB, and training from disk needs at "

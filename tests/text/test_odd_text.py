@@ -15,7 +15,7 @@ def odd_text(rng):
 
 
 def test_threads_cut_odd_text_as_split_does_while_the_table_keeps_starting_afresh(monkeypatch):
-    monkeypatch.setattr(tokenizer_module, "_MAX_TOKEN_TYPES", 30)
+    monkeypatch.setattr(tokenizer_module, "_MAX_DISTINCT_TOKENS", 30)
     tokenizer = Templates.of({"segmenter": "whitespace", "features": ["word[i]"]}).tokenizer
 
     def check(seed):

@@ -181,7 +181,7 @@ def test_spans_cover_odd_text_whatever_its_neighbours(segmenter):
 def test_tables_that_start_afresh_change_nothing(monkeypatch):
     f, texts = templates("stem[i], word[i+1] in positive_words")[0], ["not good", "very nice 不错", "not good"]
     expected = [f.features(text) for text in texts]
-    monkeypatch.setattr(tokenizer, "_MAX_TOKEN_TYPES", 1)
+    monkeypatch.setattr(tokenizer, "_MAX_DISTINCT_TOKENS", 1)
     assert [f.features(text) for text in texts] == expected
 
 

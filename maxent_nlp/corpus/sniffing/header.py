@@ -26,8 +26,8 @@ _LONG_QUESTION = 100  # characters
 _MAX_CHINESE_WORD_LENGTH = 4
 _MIN_USES_OF_A_LABEL = 4  # on average, in a column with a label's name
 
-# A row's label may never return below it, while every other label does. That is a sign of a header, which grows
-# with the number of rows below.
+# If a row's label never recurs below it, while every other label does, the row may be a header. The more rows
+# there are below, the stronger the sign.
 _SUGGESTIVE_ROWS = 4
 _CONVINCING_ROWS = 50
 
