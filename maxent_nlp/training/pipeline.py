@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.model.files import Model
+from maxent_nlp.runtime.memory import return_memory_to_os
 from maxent_nlp.store.protocol import Store, TrainingData
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.trainers.monitor import Record
 from maxent_nlp.trainers.registry import train, warn_if_unfinished
+from maxent_nlp.training.budget import FEW_COLUMNS
 from maxent_nlp.training.featurising import featurise
 from maxent_nlp.training.options import Options
 from maxent_nlp.training.problems.protocol import RunTrainer, Start
@@ -60,5 +62,7 @@ def fit_split(task: Task, split: TrainValidationSplit) -> Trained:
     results = list(map(finish, solutions))
     model = task.join_models(features.spec, [result.model for result in results])
     report = training_report(task, split, model, results)
+    del features, solutions  # or a large job's matrices would stay resident after the fit
+    return_memory_to_os(model.spec.n_columns > FEW_COLUMNS)
     warn_if_unfinished(report["trainer"], [result.fit for result in results])
     return Trained(replace(model, training=report), [record for result in results for record in result.fit.history])
