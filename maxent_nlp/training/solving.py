@@ -89,8 +89,11 @@ def solve_for_validation(
     problem = task.problem(split.spec, split.training, number)
     hyperparameters = hyperparameters or Hyperparameters(problem.default_l2)
     fit = problem.solve(hyperparameters.l2, is_rough=is_rough)
-    predict = problem.predictor(task.labelled(split.validation, number), with_scores)
-    validation = predict(problem.with_outside_bias(fit.weights, hyperparameters.outside_bias))
+    shards = task.labelled(split.validation, number)
+    validation = problem.predictor(shards, with_scores)(fit.weights)
+    if hyperparameters.outside_bias:  # it improves the tags, but would miscalibrate the scores
+        biased = problem.predictor(shards)(problem.with_outside_bias(fit.weights, hyperparameters.outside_bias))
+        validation = validation._replace(predicted=biased.predicted)
     validated = Validated(Trial(hyperparameters, fit, validation), problem)
     return Solution(task, number, problem, fit, hyperparameters, validated, validation)
 

@@ -4,13 +4,14 @@ import random
 import numpy as np
 import pytest
 
-from maxent_nlp import Classifier
+from maxent_nlp import Classifier, read_corpus
 from maxent_nlp.cli.main import main
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.evaluation.measures import Interval
 from maxent_nlp.features.vocabulary import VocabularyBuilder
 from maxent_nlp.inspection.ablation import ablate
+from maxent_nlp.training.problems.chain import ChainProblem
 from maxent_nlp.training.splits import split_into_folds
 
 FEATURES = ["word[i]", "word[0] == 'a'", "word[i] == 'absent'"]
@@ -87,3 +88,11 @@ def test_the_table_has_only_the_templates_asked_for(corpora, capsys):
 def test_bad_options_are_named(options, cause):
     with pytest.raises(MaxentError, match=cause):
         ablate(*corpus(), templates=FEATURES, **options)
+
+
+def test_an_entity_tagger_s_outside_bias_moves_its_f1_and_not_its_likelihood(data, monkeypatch):
+    corpus, templates = read_corpus(data / "wnut17/dev.conll"), ["word[i]", "shape[i]", "y[i-1]"]
+    balanced = ablate(corpus, templates=templates, folds=2, only="shape[i]")
+    monkeypatch.setattr(ChainProblem, "tune_outside_bias", lambda *given: 0.0)
+    plain = ablate(corpus, templates=templates, folds=2, only="shape[i]")
+    assert balanced.value > plain.value + 0.02 and balanced.log_loss == plain.log_loss
