@@ -85,7 +85,7 @@ class Estimator(SklearnProtocol, Generic[HeldModel]):
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        """Pickle the model as the bytes of its file, so that a pickle opens wherever a saved model does."""
+        """Pickle the model as the bytes of its file, and not as the objects that are built from those."""
         packed = None if self._model is None else container.pack(self._model.to_data())
         return vars(self) | {"_model": packed}
 
@@ -209,7 +209,7 @@ class Learner(Estimator[WeightedModel]):
         raise NotImplementedError
 
     def _options(self, unlabelled: Unlabelled | None = None) -> Options:
-        """Return the estimator's parameters as the options of a fit, which may have a pool."""
+        """Return the estimator's parameters as the options of a fit, or raise if a teacher has no pool to label."""
         refuse_teacher_without_pool(self._encoder_name("teacher"), unlabelled)
         shared = {name: getattr(self, name) for name in ("trainer", "l2", "l1", "pairs", "max_iter", "tol", "estimate")}
         return Options(

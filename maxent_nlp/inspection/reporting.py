@@ -62,10 +62,6 @@ class Mistake:
     effects: list[tuple[int, int, float]]  # each word's, for the prediction; or the token with its confidence
     reasons: list[tuple[float, str, str]]  # the largest: effect, feature, what it matched
 
-    def shown(self, answer: Answer) -> str:
-        """Return `actual` or `predicted` as the page shows it."""
-        return shown_answer(answer)
-
 
 @dataclass(frozen=True)
 class MultiLabelMistake(Mistake):
@@ -135,7 +131,7 @@ class Report(terminal.Printable):
 
     def to_html(self) -> str:
         """Return one page that needs no other file and runs no script."""
-        return markup.render("report.html", report=self).lstrip() + "\n"
+        return markup.render("report.html", report=self, shown_answer=shown_answer).lstrip() + "\n"
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the page. Any file but an unedited report is replaced only with `force`."""

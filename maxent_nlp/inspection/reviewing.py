@@ -25,7 +25,7 @@ from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.outputs import Output, OutputKind, PathLike
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.templates.schema import TemplateFile
-from maxent_nlp.text.examples import Example, content_of, is_feature_row
+from maxent_nlp.text.examples import Example, content_of, is_feature_row, token_starts
 from maxent_nlp.training.options import Options
 from maxent_nlp.training.out_of_fold import OutOfFold, OutOfFoldPredictions
 from maxent_nlp.training.pipeline import fit
@@ -47,7 +47,7 @@ _DOUBTFUL_WEIGHT = 0.05
 _CANDIDATES_PER_ROW = 10
 _WORDS_SHOWN = 3
 
-Row = dict[str, Any]  # cells by the names of their columns
+ReviewRow = dict[str, Any]  # cells by the names of their columns
 _Labels = Label | frozenset[Label]  # of one text
 
 
@@ -55,7 +55,7 @@ _Labels = Label | frozenset[Label]  # of one text
 class Review:
     """A table whose `label` column a person is to check, or to fill in."""
 
-    rows: list[Row]  # the most urgent first
+    rows: list[ReviewRow]  # the most urgent first
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the table as .xlsx, .csv, .tsv, .jsonl or .parquet. With its `label` column filled, it is a corpus."""
@@ -91,7 +91,7 @@ def review(
     return Review(_texts_to_label(data, file, top, encoder, unlabelled))
 
 
-def _labels_to_check(data: Dataset, file: TemplateFile, top: int, encoder: str | None) -> list[Row]:
+def _labels_to_check(data: Dataset, file: TemplateFile, top: int, encoder: str | None) -> list[ReviewRow]:
     """List the examples on which out-of-fold models disagree with the corpus, by the probability of its answer.
 
     A first pass finds the doubtful labels, so that the models of the second learn little from them.
@@ -159,7 +159,7 @@ def _words_behind(
 
 def _texts_to_label(
     data: Dataset, file: TemplateFile, top: int, encoder: str | None, unlabelled: Unlabelled
-) -> list[Row]:
+) -> list[ReviewRow]:
     """List texts of the pool that the model is in doubt about, and that are unlike each other."""
     pool = read_pool(unlabelled, [data], MAX_TEXTS, MAX_CHARACTERS, fields=file.fields()).examples
     model = fit(data, file, Options(encoder=encoder)).model
@@ -176,7 +176,7 @@ def _texts_to_label(
         answers = data.labels(model.predict_from_scores(scores))
     else:
         is_unknown = np.zeros(len(examples), bool)
-        answers = replace(data, row_starts=_token_starts(examples)).labels(model.predict(examples))
+        answers = replace(data, row_starts=token_starts(examples)).labels(model.predict(examples))
     return [
         _with_suggestion(_columns_of(pool[number]) | {"label": None}, answer, float(probabilities[number]), status)
         for number, answer, status in zip(chosen, answers, evidence_statuses(examples, is_unknown), strict=True)
@@ -192,12 +192,8 @@ def _margins(model: Model, examples: Sequence[Example]) -> tuple[Floats, Floats]
     second, best = np.partition(p, -2, axis=1)[:, -2:].T
     if model.kind != "tagging":
         return best - second, best
-    starts = _token_starts(examples)[:-1]
+    starts = token_starts(examples)[:-1]
     return np.minimum.reduceat(best - second, starts), np.minimum.reduceat(best, starts)
-
-
-def _token_starts(sentences: Sequence[Example]) -> Ints:
-    return offsets(np.array([len(content_of(sentence)) for sentence in sentences]))
 
 
 def _choose_diverse(vectors: "csr_matrix", worth: Floats, top: int) -> Ints:
@@ -214,7 +210,7 @@ def _choose_diverse(vectors: "csr_matrix", worth: Floats, top: int) -> Ints:
     return np.array(chosen)
 
 
-def _columns_of(example: Example) -> Row:
+def _columns_of(example: Example) -> ReviewRow:
     """Return an example's text, and any other cells that it has for the whole text."""
     cells = example if isinstance(example, dict) else {}
     return {name: cell for name, cell in cells.items() if not isinstance(cell, list)} | {"text": content_of(example)}
@@ -224,7 +220,7 @@ def _as_cell(answer: object) -> object:
     return sorted(answer) if isinstance(answer, frozenset) else answer
 
 
-def _with_suggestion(row: Row, answer: object, probability: float, status: Status) -> Row:
+def _with_suggestion(row: ReviewRow, answer: object, probability: float, status: Status) -> ReviewRow:
     """Add a row's last columns. With no evidence, the model suggests nothing."""
     has_evidence = status is Status.OK
     return row | {

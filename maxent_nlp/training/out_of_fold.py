@@ -1,7 +1,8 @@
 """Out-of-fold predictions for `ablate`, `suggest` and `review`, which need many fits on one corpus.
 
 Each fold goes through the stages of `fit`, with itself as the dev examples. Two things are done once to save time:
-the features are found once, and the hyperparameters are tuned once, on the first fold.
+the features are found once, and the templates' hyperparameters are tuned once, on the first fold. An encoder's head
+and its share are tuned on each fold that is scored, as they are on the held-out part of a fit.
 """
 
 from collections.abc import Iterator
@@ -73,7 +74,7 @@ class OutOfFold:
     def __init__(
         self, data: Dataset, file: TemplateFile, n_folds: int, encoder: str | None = None, is_rough: bool = False
     ) -> None:
-        """Rough fits are for ranking rows by probability. They stop early, and a tagger's have no outside bias."""
+        """Split, featurise and tune. Rough fits only rank rows: they may stop early, and tune no outside bias."""
         self._task = task = make_task(data, file, Options(encoder=encoder))
         assert isinstance(task.data, Dataset)
         kernels.expect_work(_STEPS_PER_EXAMPLE * len(data))
@@ -89,8 +90,8 @@ class OutOfFold:
     def predict(self, n_folds: int, without: Omission = _NOTHING, keeps_models: bool = False) -> OutOfFoldPredictions:
         """Predict the rows of the first `n_folds` folds."""
         by_fold = [self._predict_fold(fold, without, keeps_models) for fold in range(n_folds)]
-        by_problem = zip(*(scores for scores, _ in by_fold), strict=True)
-        pooled = [ValidationScores(*map(np.concatenate, zip(*folds, strict=True))) for folds in by_problem]
+        scores_by_fold = [scores for scores, _ in by_fold]
+        pooled = [ValidationScores.join(of_one_problem) for of_one_problem in zip(*scores_by_fold, strict=True)]
         best_answers = [scores.predicted for scores in pooled]
         return OutOfFoldPredictions(
             predicted=self._task.join_predictions(best_answers),
@@ -126,8 +127,10 @@ class OutOfFold:
                     trimmed_models.append(finish(solution).model)
                 yield solution
 
-        features = Features(feature_split.spec, feature_split.training, feature_split)
-        solutions = stack_encoder(task, self._split(fold), features, solve_problems(), without.embeddings)
+        solutions = solve_problems()
+        if task.file.embeddings:
+            features = Features(feature_split.spec, feature_split.training, feature_split)
+            solutions = stack_encoder(task, self._split(fold), features, solutions, without.embeddings)
         scores = [solution.validation for solution in solutions if solution.validation is not None]
         return scores, task.join_models(feature_split.spec, trimmed_models) if keeps_model else None
 

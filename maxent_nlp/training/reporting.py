@@ -8,13 +8,15 @@ from maxent_nlp.evaluation.estimates import Estimate
 from maxent_nlp.evaluation.measures import accuracy
 from maxent_nlp.model.files import Model
 from maxent_nlp.model.report import TrainingReport
-from maxent_nlp.training.solving import Result
+from maxent_nlp.training.solving import FinishedProblem
 from maxent_nlp.training.splits import TrainValidationSplit
 from maxent_nlp.training.tasks.base import Task
 from maxent_nlp.training.unused_templates import unused_report
 
 
-def training_report(task: Task, split: TrainValidationSplit, model: Model, results: list[Result]) -> TrainingReport:
+def training_report(
+    task: Task, split: TrainValidationSplit, model: Model, results: list[FinishedProblem]
+) -> TrainingReport:
     """Report on the examples, the trainer, the validation estimate, and the templates that went unused."""
     report = task.report() | _convergence_report(results) | _validation_report(task, split, results)
     if model.support is not None:
@@ -22,7 +24,7 @@ def training_report(task: Task, split: TrainValidationSplit, model: Model, resul
     return report
 
 
-def _convergence_report(results: list[Result]) -> TrainingReport:
+def _convergence_report(results: list[FinishedProblem]) -> TrainingReport:
     """Describe the fit that fared worst. Of several penalties and calibrations, give the median."""
     worst = max(results, key=lambda result: (not result.fit.converged, len(result.fit.history)))
     return worst.report | {
@@ -34,7 +36,7 @@ def _convergence_report(results: list[Result]) -> TrainingReport:
     }
 
 
-def _validation_report(task: Task, split: TrainValidationSplit, results: list[Result]) -> TrainingReport:
+def _validation_report(task: Task, split: TrainValidationSplit, results: list[FinishedProblem]) -> TrainingReport:
     by_problem = [result.predicted for result in results if result.predicted is not None]
     if not by_problem:
         return {"estimate": None, "held_out_accuracy": None, "held_out_examples": 0}

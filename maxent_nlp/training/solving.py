@@ -41,7 +41,7 @@ class Solution:
     encoder_call_rate: float = 1.0  # the share of validation texts for which the encoder is run
 
 
-class Result(NamedTuple):
+class FinishedProblem(NamedTuple):
     """The model and report of one problem. It is what remains of a `Solution` once the large arrays are freed."""
 
     model: Model  # as `Task.trim_model` leaves it
@@ -65,7 +65,7 @@ def solve(task: Task, features: Features, number: int) -> Solution:
         return _solve_after_tuning(task, features, number, split)
     if split.is_dev and not task.needs_validation:  # the final fit never sees dev examples, so it needs no trial
         solution = solve_for_validation(task, split, number)
-        return replace(solution, hyperparameters=task.job.start.calibrated(solution.hyperparameters))
+        return replace(solution, hyperparameters=task.job.start.final_hyperparameters(solution.hyperparameters))
     return _solve_under_default_l2(task, features, number, split)
 
 
@@ -98,7 +98,7 @@ def solve_for_validation(
     return Solution(task, number, problem, fit, hyperparameters, validated, validation)
 
 
-def finish(solution: Solution) -> Result:
+def finish(solution: Solution) -> FinishedProblem:
     """Put the calibration and the outside bias into a solution's weights, and make its model."""
     problem, fit, head = solution.problem, solution.fit, solution.encoder_head
     l2, calibration, outside_bias = solution.hyperparameters
@@ -111,7 +111,7 @@ def finish(solution: Solution) -> Result:
     report |= {"l2": float(l2), "calibration": calibration}
     if outside_bias:
         report["outside_bias"] = outside_bias
-    return Result(
+    return FinishedProblem(
         model=solution.task.trim_model(model, solution.number),
         fit=replace(fit, weights=np.zeros(0), state=None),
         report=report,
@@ -145,7 +145,7 @@ def _solve_under_default_l2(task: Task, features: Features, number: int, split: 
 
     fit, validated = run_both(lambda: problem.solve(problem.default_l2), validate, problem.can_run_concurrently)
     if validated is None:
-        hyperparameters = task.job.start.calibrated(Hyperparameters(problem.default_l2))
+        hyperparameters = task.job.start.final_hyperparameters(Hyperparameters(problem.default_l2))
         return Solution(task, number, problem, fit, hyperparameters, None, None)
     trial = validated.trial
     return Solution(task, number, problem, fit, trial.hyperparameters, validated, trial.validation)

@@ -40,7 +40,10 @@ def stack_encoder(
     solutions: Iterator[Solution],
     omitted: Collection[int] = (),
 ) -> Iterator[Solution]:
-    """Add an encoder's head to each solution, if the templates have embeddings. `omitted` numbers some to leave out."""
+    """Add an encoder's head to each solution, if the templates have embeddings.
+
+    `omitted` has the numbers of any embeddings to leave out.
+    """
     kept = [number for number in range(len(task.file.embeddings)) if number not in omitted]
     if not kept:
         return solutions

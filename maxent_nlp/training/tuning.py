@@ -42,10 +42,7 @@ def tune(problem: Tunable, predict: Predict) -> Trial:
     """
     if not problem.tunes_l2:
         return _try_penalty(problem, predict, problem.default_l2)
-    map_trials = thread_map if problem.can_run_concurrently else map
-    first_penalties = problem.default_l2, problem.default_l2 / _STEP
-    # The trials stay in order, from the strongest penalty to the weakest.
-    trials = list(map_trials(lambda l2: _try_penalty(problem, predict, l2), first_penalties))
+    trials = _first_two_trials(problem, predict)  # they stay in order, from the strongest penalty to the weakest
     if len(trials[0].validation.targets) < _FEW_ROWS and _gain(trials[0], trials[1]) == 0:
         return trials[0]
     for _ in range(_MAX_STEPS):
@@ -82,6 +79,15 @@ def best_calibration(scores: Floats, targets: Ints, row_weights: Floats) -> floa
         if abs(step) < 0.01 * factor:
             break
     return factor
+
+
+def _first_two_trials(problem: Tunable, predict: Predict) -> list[Trial]:
+    usual_l2, weaker_l2 = problem.default_l2, problem.default_l2 / _STEP
+    if problem.resumes_first_trial:
+        first = _try_penalty(problem, predict, usual_l2)
+        return [first, _try_penalty(problem, predict, weaker_l2, first.fit)]
+    map_trials = thread_map if problem.can_run_concurrently else map
+    return list(map_trials(lambda l2: _try_penalty(problem, predict, l2), (usual_l2, weaker_l2)))
 
 
 def _try_penalty(problem: Tunable, predict: Predict, l2: float, initial: Fit | None = None) -> Trial:

@@ -82,7 +82,7 @@ def test_an_entity_with_no_type_is_refused_and_hides_no_other(read, line):
     whole = {"start": 0, "end": 4, "label": "PER"}
     records = [[whole]] * 8
     records.insert(line - 1, [whole, {"start": 5, "end": 8}, whole | {"start": 9, "end": 13}])
-    with pytest.raises(CorpusError, match=f'a.jsonl:{line}: an entity needs .*"start": 5'):
+    with pytest.raises(CorpusError, match=f'a.jsonl:{line}: an entity needs .*"start": "?5'):
         read("a.jsonl", "".join(json.dumps({"text": "John met Mary", "label": label}) + "\n" for label in records))
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from maxent_nlp import Tagger, load, read_corpus
+from maxent_nlp import Tagger, Templates, load, read_corpus
 from maxent_nlp.cli.main import main
 
 TASKS = ["multiclass", "multi-label", "crf", "memm"]
@@ -80,8 +80,7 @@ def test_a_setting_changes_the_model_or_is_refused(task, name, capsys):
         assert status == 2 and name.strip("-") in capsys.readouterr().err.splitlines()[-1]
     else:
         old, new = (np.vstack(load(path).predict_proba(read_corpus("corpus"))) for path in ("m", "new"))
-        was_pool_set_aside = "so it is not used" in capsys.readouterr().err
-        assert was_pool_set_aside or not np.array_equal(old, new)
+        assert not np.array_equal(old, new)
 
 
 def answers(model="m"):
@@ -151,7 +150,7 @@ def check_ablate(printed):
 
 def check_suggest(printed):
     assert main(["train", "corpus", "-t", "suggested.yaml", "-o", "new"]) == 0
-    assert "t.yaml" in Path("suggested.yaml").read_text()
+    assert len(Templates.of("suggested.yaml")) > 1 and accuracy("new") > accuracy("weak")
 
 
 def check_try(printed):
@@ -191,7 +190,7 @@ COMMANDS = {
     "constraints m corpus --top 1000": check_constraints,
     "compress m -o small": check_compress,
     "ablate corpus -t t.yaml --folds 2 --json": check_ablate,
-    "suggest corpus -t t.yaml -o suggested.yaml": check_suggest,
+    "suggest corpus -t word[i]=='goal' -o suggested.yaml": check_suggest,
     "try t.yaml corpus": check_try,
     "train corpus -t t.yaml --cv 2 --json": check_cross_validation,
     "train more --from m -o new": check_continuing,

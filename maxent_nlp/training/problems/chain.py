@@ -89,17 +89,15 @@ class ChainProblem(Problem):
         def predict(weights: Floats) -> ValidationScores:
             chain = self.model(weights).chain
 
-            def decode(number: int) -> tuple[Ints, Floats, Ints, Floats]:
+            def decode(number: int) -> ValidationScores:
                 shard = validation[number]
                 assert shard.sentence_starts is not None
                 encoder_scores = [] if added is None else [added[starts[number] : starts[number + 1]]]
                 lattice = Lattice(chain, shard.matrix, shard.sentence_starts, None, encoder_scores)
-                scores = np.log(np.maximum(lattice.marginals(), _MIN_PROBABILITY)) if with_scores else np.zeros(0)
-                return lattice.best(), scores, shard.targets, shard.weights
+                scores = np.log(np.maximum(lattice.marginals(), _MIN_PROBABILITY)) if with_scores else None
+                return ValidationScores(lattice.best(), scores, shard.targets, shard.weights)
 
-            by_shard = thread_map(decode, range(len(validation)))
-            predicted, scores, targets, row_weights = map(np.concatenate, zip(*by_shard, strict=True))
-            return ValidationScores(predicted, scores if with_scores else None, targets, row_weights)
+            return ValidationScores.join(list(thread_map(decode, range(len(validation)))))
 
         return predict
 

@@ -18,7 +18,7 @@ class PrincipalComponents:
     """Vectors centred, scaled and rotated to their principal components, on which L-BFGS needs few steps."""
 
     def __init__(self, vectors: Floats, n_training: int) -> None:
-        """Only the first `n_training` rows are measured."""
+        """Measure the first `n_training` vectors, and transform them all."""
         sample = vectors[: min(n_training, _ROWS_AT_ONCE)].astype(np.float32)
         self._mean = sample.mean(axis=0)
         variances = sample.var(axis=0)
@@ -43,23 +43,20 @@ class DenseProblem(Tunable):
 
     default_l2 = strongest_l2 = _USUAL_L2
     tunes_l2 = calibrates = True
+    resumes_first_trial = True  # so few iterations do not converge from nothing
 
     def __init__(self, rows: Floats, targets: Floats) -> None:
-        """`targets` is (n_rows, n_labels): each row's distribution times its weight."""
+        """Take the training rows. `targets` is (n_rows, n_labels): each row's distribution times its weight."""
         self._rows, self._targets = rows, targets
-        self._last_fit: Fit | None = None
 
     @property
     def can_run_concurrently(self) -> bool:
         return False  # matrix products use every core already
 
     def solve(self, l2: float, initial: Fit | None = None, is_rough: bool = False) -> Fit:
-        """Go on from `initial`, or else from this problem's last fit, since so few iterations do not converge."""
-        initial = initial or self._last_fit
         start = None if initial is None else Fit(initial.weights.astype(np.float32))
         objective = DenseObjective(self._rows, self._targets, l2)
-        self._last_fit = train(objective, "lbfgs", max_iter=_MAX_ITERATIONS, tol=_TOLERANCE, start=start)
-        return self._last_fit
+        return train(objective, "lbfgs", max_iter=_MAX_ITERATIONS, tol=_TOLERANCE, start=start)
 
     def weight_table(self, weights: Floats) -> Floats:
         """Return a fit's weights by column and label."""

@@ -30,7 +30,7 @@ class FlatProblem(Problem):
     """Multinomial logistic regression on sparse features, under the prior that the job's start supplies."""
 
     def __init__(self, spec: FeatureSpec, shards: Shards, job: Job, label: int | None = None) -> None:
-        """`label` is given if this is the yes-or-no problem of one label of a multi-label task."""
+        """Choose the trainer and the prior. `label` is given for one yes-or-no problem of a multi-label task."""
         file = spec.config.file
         self._spec, self._job = spec, job
         self.n_labels = len(spec.config.labels)

@@ -2,9 +2,11 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
+
+import numpy as np
 
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.dataset import Dataset
@@ -40,6 +42,17 @@ class ValidationScores(NamedTuple):
     targets: Ints
     row_weights: Floats
 
+    @staticmethod
+    def join(parts: "Sequence[ValidationScores]") -> "ValidationScores":
+        """Return the rows of all the parts, end to end."""
+        scores = [part.scores for part in parts if part.scores is not None]
+        return ValidationScores(
+            predicted=np.concatenate([part.predicted for part in parts]),
+            scores=np.concatenate(scores) if scores else None,
+            targets=np.concatenate([part.targets for part in parts]),
+            row_weights=np.concatenate([part.row_weights for part in parts]),
+        )
+
 
 Predict = Callable[[Floats], ValidationScores]  # a function of the weights
 
@@ -51,13 +64,14 @@ class Tunable(Protocol):
     tunes_l2: bool  # whether validation examples may choose another
     strongest_l2: float = math.inf  # that they may choose
     calibrates: bool
+    resumes_first_trial: bool = False  # whether the second trial goes on from the first, and not from nothing
 
     @property
     def can_run_concurrently(self) -> bool:
         """Whether two fits can run side by side, with time to gain and memory to spare."""
 
     def solve(self, l2: float, initial: Fit | None = None, is_rough: bool = False) -> Fit:
-        """Fit the weights under this penalty. A rough fit stops early, but ranks penalties just as well.
+        """Fit the weights under this penalty. A rough fit may stop early, since it only has to rank penalties.
 
         `initial` is a fit to go on from. It may have been fitted to only the first of this problem's rows.
         """
@@ -111,7 +125,7 @@ class Start(Protocol):
     def chain_prior(self, spec: FeatureSpec, support: Floats, classes: list[Label]) -> ChainPrior:
         """Return a tagger's prior. `support` has the number of training tokens that hold each column."""
 
-    def calibrated(self, tuned: Hyperparameters) -> Hyperparameters:
+    def final_hyperparameters(self, tuned: Hyperparameters) -> Hyperparameters:
         """Return the hyperparameters that the finished model is to have."""
 
 

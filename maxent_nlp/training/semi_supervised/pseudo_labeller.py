@@ -13,7 +13,7 @@ from maxent_nlp.objective.scores import confidence
 from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.templates.schema import TemplateFile
-from maxent_nlp.text.examples import Example, content_of
+from maxent_nlp.text.examples import Example, token_starts
 from maxent_nlp.training.options import Options
 from maxent_nlp.training.pipeline import fit
 from maxent_nlp.training.semi_supervised.self_training import self_train
@@ -27,7 +27,7 @@ class PseudoLabeller:
     """Gives labels to unlabelled texts. It learns from the training side of a split, and never from the other."""
 
     def __init__(self, split: TrainValidationSplit, file: TemplateFile, options: Options) -> None:
-        """`file` names the encoder that helps to label, if there is one."""
+        """Take the labelled examples, and the templates. These name the encoder that helps, if there is one."""
         self._training = replace(split.training.head(), has_given_classes=True)
         self._validation = split.validation if len(split.validation) else None
         self._n_examples = len(self._training) + (0 if split.is_dev else len(split.validation))
@@ -93,7 +93,7 @@ class PseudoLabeller:
 
     def _tagged(self, model: TaggingModel, pool: list[Example]) -> Dataset:
         sentences = model.with_tokens(pool)
-        row_starts = offsets(np.array([len(content_of(sentence)) for sentence in sentences]))
+        row_starts = token_starts(sentences)
         tags = model.predict(sentences).astype(np.int32)
         return replace(self._as_dataset(sentences), targets=tags, row_starts=row_starts)
 

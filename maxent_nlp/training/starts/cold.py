@@ -70,7 +70,7 @@ class ColdStart(Start):
     def chain_prior(self, spec: FeatureSpec, support: Floats, classes: list[Label]) -> ChainPrior:
         return ChainPrior(template_variances(spec) * reaches_min_count(spec, support), support)
 
-    def calibrated(self, tuned: Hyperparameters) -> Hyperparameters:
+    def final_hyperparameters(self, tuned: Hyperparameters) -> Hyperparameters:
         return tuned
 
 

@@ -121,7 +121,7 @@ class WarmStart(Start):
             allowed_transitions=tagger.allowed if classes == tagger.classes else None,
         )
 
-    def calibrated(self, tuned: Hyperparameters) -> Hyperparameters:
+    def final_hyperparameters(self, tuned: Hyperparameters) -> Hyperparameters:
         return Hyperparameters(tuned.l2, self.report.get("calibration", 1.0), self.report.get("outside_bias", 0.0))
 
     def _old_classifier(
