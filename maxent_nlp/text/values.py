@@ -32,10 +32,11 @@ _NUMBER = re.compile(r"[+-]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(
 class TokenValue:
     """How a value is computed from a token, and how templates compare it with their literals.
 
-    Most values need only the first field, and `kind` if they are not text:
+    A value that is cut from the normal form should have its literals normalised too, so that `initial[i]=='A'` holds:
 
-        "initial": TokenValue(per_string(WORD, lambda word: word[:1])),
+        "initial": TokenValue(per_string(WORD, lambda word: word[:1]), literal_forms=normalize_words, normalized=True),
         "is_title": TokenValue(per_string(RAW, str.istitle), kind="truth"),
+        "vowels": TokenValue(per_string(WORD, lambda word: sum(map(word.count, "aeiou"))), kind="number"),
 
     Attributes:
         function: Computes the value, once for each distinct token. `per_string(source, f)` calls `f(string)`, which

@@ -1,27 +1,20 @@
 """The trainers by name: what each can handle, which to choose, and the one call that runs any of them.
 
-To add a trainer, write a function of this shape in a module of its own, and give it an entry in `TRAINERS`:
+To add a trainer, write a function `(objective, start, monitor) -> Fit` in a module of its own, and give it an entry in
+`TRAINERS`. A gradient method needs only a direction, since `descend` has the line search, L1, signs and stopping:
 
-    def my_trainer(objective: Objective, start: Fit | None, monitor: Monitor) -> Fit:
-        weights = objective.penalty.feasible_weights(None if start is None else start.weights)
-        tol = monitor.tolerance(default=1e-5)
-        while not monitor.stopped:
-            loss, gradient = objective.loss_gradient(weights)
-            weights = weights - 0.01 * gradient
-            monitor.record(
-                objective=loss,
-                measure="largest gradient",
-                value=float(abs(gradient).max()),
-                tol=tol,
-                default_max_iter=1000,
-                snapshot=weights_snapshot(weights),
-            )
-        return monitor.result(weights)
+    def steepest(objective: Objective, start: Fit | None, monitor: Monitor) -> Fit:
+        def direction(point: Point, previous: Point | None, precondition: Preconditioner) -> Floats:
+            return -precondition(point.subgradient)
 
-    "mine": Trainer(function="maxent_nlp.trainers.mine.my_trainer", cannot=(Need.L1, Need.SIGNS)),
+        return descend(objective, start, monitor, direction, default_max_iter=20_000)
+
+    "steepest": Trainer(function="maxent_nlp.trainers.steepest.steepest", tagging_tolerance=1e-2),
 
 `objective` is what to minimise (see `objective/protocol.py`). `start` is an earlier result to warm start from, and must
-be left unchanged. `monitor` holds the user's limits and decides when to stop (see `monitor.py`).
+be left unchanged. `monitor` holds the user's limits and decides when to stop. A trainer with a loop of its own calls
+`monitor.record` after each iteration until `monitor.stopped`, and returns `monitor.result`, as `descend` does. It lists
+what it cannot handle under `cannot`.
 """
 
 import importlib

@@ -11,7 +11,7 @@ from trainers.problems import feature_tensor, indicators, mixed_layout, probabil
 from maxent_nlp.objective.constraints import measure_constraints
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.layout import WeightLayout
-from maxent_nlp.trainers.registry import FLAT_TRAINERS, choose, train
+from maxent_nlp.trainers.registry import FLAT_TRAINERS, TRAINERS, Need, choose, train
 
 BATCH = [name for name in FLAT_TRAINERS if name != "sdca"]
 
@@ -48,7 +48,7 @@ def test_priors_shared_weights_and_signs_match_a_bounded_solver(n_labels, signed
         lambda w: reference_loss(f, y, np.ones(len(y)), layout, 1, w), layout.mean, bounds=bounds, tol=1e-14
     ).x
     assert (best[signs != 0] == 0).any() == signed
-    for name in set(FLAT_TRAINERS) - ({"newton"} if signed else set()):
+    for name in [name for name in FLAT_TRAINERS if not (signed and Need.SIGNS in TRAINERS[name].cannot)]:
         fit = solve(x, y, layout, name, 1)
         assert fit.converged and "took over" not in fit.stopped and (fit.weights * signs >= 0).all(), name
         assert_allclose(probabilities(x, layout, fit), softmax(f @ best, axis=1), atol=1e-4, err_msg=name)
