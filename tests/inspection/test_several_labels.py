@@ -4,9 +4,10 @@ import json
 import random
 
 import numpy as np
+import pandas
 import pytest
 
-from maxent_nlp import Classifier, ModelError, read_corpus
+from maxent_nlp import Classifier, CorpusError, ModelError, read_corpus
 from maxent_nlp.cli.main import main
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.inspection import ablate, diff, report, review
@@ -107,3 +108,13 @@ def test_a_reviewed_table_reads_back_with_its_lists_of_labels(noisy, suffix, tmp
     assert texts[dropped] in reviewed.texts
     assert reviewed.labels == [labels[texts.index(text)] for text in reviewed.texts]
     assert sorted(zip(*read_corpus([corpus, table]), strict=True)) == sorted(zip(texts, labels, strict=True))
+
+
+@pytest.mark.parametrize("cell", ["[“art”，“food”]", '["art"，"food"]', "[art, food]", "art,food", "art food"])
+def test_a_mistyped_correction_is_refused_with_its_line(noisy, cell, tmp_path):
+    review(*noisy[:2], templates="word[i]").save(tmp_path / "check.csv")
+    table = pandas.read_csv(tmp_path / "check.csv")
+    table.loc[[0, 1], "label"] = "tech", cell
+    table.to_csv(tmp_path / "check.csv", index=False)
+    with pytest.raises(CorpusError, match=r"check\.csv:3: cannot tell which labels"):
+        read_corpus(tmp_path / "check.csv")

@@ -1,6 +1,7 @@
 """Reading a table of any format: first as numbered rows of cells, and then as examples and labels."""
 
 import math
+import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from operator import itemgetter
@@ -21,6 +22,7 @@ _Labels = list[str | list[str]]  # for each example: its label, its several labe
 _TYPED_FORMATS = Format.SPREADSHEET, Format.PARQUET, *JSON  # they tell the text 7 from the number
 _YES = {"1", "1.0", "true", "yes", "y", "x", "是"}
 _NO = {"0", "0.0", "false", "no", "n", "", "否"}
+_LIST_PUNCTUATION = re.compile(r"[\s\[\]()（）【】［］,，、;；|]")
 _ROW_READERS: dict[Format, Callable[[Source, Schema], Iterator[RowBatch]]] = {
     **dict.fromkeys(JSON, json_tables.json_rows),
     Format.DELIMITED: delimited.delimited_rows,
@@ -205,9 +207,24 @@ class _TableReader:
         if any(cell.startswith(("[", "{")) for cell in set(cells)):
             cells = list(map(as_list_cell, cells))
         if schema.label_separator or schema.has_label_lists or ListCell in set(map(type, cells)):
+            if schema.is_review:
+                self._refuse_mistyped_lists(lines, cells)
             return list(map(self._label_list, cells))
         cleaned = {cell: clean_label(cell) for cell in set(cells)}  # each distinct label is cleaned once
         return list(map(cleaned.__getitem__, cells))
+
+    def _refuse_mistyped_lists(self, lines: Sequence[int], cells: list[str]) -> None:
+        """Refuse a cell among lists that a person meant as a list, and that would become one strange label."""
+        listed = {label for cell in cells if isinstance(cell, ListCell) for label in clean_labels(cell.items)}
+        for line, cell in zip(lines, cells, strict=True):
+            labels = self._label_list(cell)
+            if not listed or isinstance(cell, ListCell) or isinstance(labels, str):
+                continue
+            if any(label not in listed and _LIST_PUNCTUATION.search(label) for label in labels):
+                raise CorpusError(
+                    f"{self.file_name}:{line}: cannot tell which labels {excerpt(cell)} names. Write them as the other "
+                    'rows do, with ASCII quotes and commas: ["a", "b"], or [] for none.'
+                )
 
     def _label_list(self, cell: str) -> list[str] | str:
         """Split a cell into labels. A blank one says that no label applies, unless it is waiting to be filled in."""
