@@ -3,6 +3,7 @@
 import argparse
 
 from maxent_nlp.cli import common, experiments
+from maxent_nlp.inspection.answers import shown_answer
 from maxent_nlp.inspection.render.terminal import shortened
 from maxent_nlp.inspection.reviewing import REVIEW, review
 from maxent_nlp.writing import table_suffix
@@ -27,7 +28,8 @@ def run(arguments: argparse.Namespace) -> None:
         common.checked_output(arguments, arguments.output, REVIEW, [*arguments.corpus, arguments.unlabelled])
         table_suffix(arguments.output)
     options = {name: getattr(arguments, name) for name in ("unlabelled", "top", "templates", "encoder")}
-    result = review(experiments.read_given_corpus(arguments), **options)
+    corpus = experiments.read_given_corpus(arguments)
+    result = review(corpus, **options)
     if arguments.output:
         result.save(arguments.output, force=arguments.force)
     if arguments.json:
@@ -37,13 +39,16 @@ def run(arguments: argparse.Namespace) -> None:
         print("Fill in its column 'label', and name it beside the corpus in train.")
     elif result.rows:
         names = [name for name in _SHOWN_COLUMNS if any(row.get(name) is not None for row in result.rows)]
-        rows = [[_shown_cell(row[name]) for name in names] for row in result.rows]
+        rows = [
+            [_shown_cell(row[name], corpus.task != "classify" or name == "text") for name in names]
+            for row in result.rows
+        ]
         print(common.table([names, *rows], left=tuple(range(len(names)))))
     else:
         print("The out-of-fold predictions agree with every label.")
 
 
-def _shown_cell(cell: object) -> str:
-    if isinstance(cell, list):
-        return shortened(" ".join(map(str, cell)) or "(none)")
+def _shown_cell(cell: object, holds_tokens: bool) -> str:
+    if isinstance(cell, list):  # a sentence's words or tags, or else a text's several labels
+        return shortened(" ".join(map(str, cell)) if holds_tokens else shown_answer(cell))
     return "" if cell is None else shortened(str(cell))

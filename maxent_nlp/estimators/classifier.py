@@ -54,7 +54,7 @@ class Classifier(Learner[ClassificationModel]):
         pairs: str | None = None,
         max_iter: int | None = None,
         tol: float | None = None,
-        class_weight: str | Mapping[Any, float] | None = None,
+        class_weight: str | Mapping[Label, float] | None = None,
         estimate: bool = False,
         encoder: str | None = None,
         teacher: str | None = None,
