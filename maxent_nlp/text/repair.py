@@ -232,7 +232,8 @@ def _may_be_broken_apostrophe(codes: Ints, kinds: Ints, position: int, chunk_sta
     if position == chunk_start:
         if codes[position + 1] | LOWER_CASE_BIT == _T:  # isn 't
             return True
-        return ends_chunk and position > 1 and codes[position - 2] | LOWER_CASE_BIT == _N  # isn ' t
+        follows_n = position > 2 and codes[position - 2] | LOWER_CASE_BIT == _N
+        return ends_chunk and follows_n and kinds[codes[position - 3] & INDEX] & LATIN != 0  # isn ' t
     if not kinds[codes[position - 1] & INDEX] & LATIN:
         return False
     if codes[position] == _BACKTICK or next_kind & APOSTROPHE:  # isn`t  isn''t
