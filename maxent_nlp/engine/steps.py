@@ -91,6 +91,7 @@ _STEP_SIZE = len(Step._fields)
 
 @inlined
 def count_steps(tables: Ints) -> int:
+    """Return the number of steps that the tables hold."""
     return (tables[STEPS + STOP] - tables[STEPS]) // _STEP_SIZE
 
 

@@ -22,6 +22,8 @@ _MAX_WEIGHTS_SHOWN = 4  # of a rule
 
 @dataclass(frozen=True)
 class WeightedFeature:
+    """A feature's name, with its weight for one label."""
+
     feature: str
     weight: float
 

@@ -198,6 +198,7 @@ read_best_label: Callable[[Buffers], int] = attrgetter("best_label")
 
 
 def read_scores(buffers: Buffers) -> Floats:
+    """Return a copy of the scores, since the next call overwrites them."""
     return buffers.scores.copy()
 
 
