@@ -5,6 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from maxent_nlp.runtime.arrays import Ints
+from maxent_nlp.runtime.sparse import length_offsets
 from maxent_nlp.text.examples import Example, content_of
 
 BATCH_CHARACTERS = 100_000  # keeps a batch's arrays in cache
@@ -38,3 +40,8 @@ def batch_bounds(examples: Sequence[Example], characters: int = BATCH_CHARACTERS
     inner_cuts = ends.searchsorted(np.arange(1, n_batches) * total / n_batches)
     cuts = sorted({0, len(examples), *inner_cuts.tolist()})
     return [slice(start, stop) for start, stop in pairwise(cuts)]
+
+
+def token_starts(sentences: Sequence[Example]) -> Ints:
+    """Return the number of tokens before each of these tokenised sentences, and then the number in all."""
+    return length_offsets([content_of(sentence) for sentence in sentences])

@@ -10,6 +10,7 @@ import numpy as np
 from maxent_nlp.configuring.sources import TemplateSource, templates_for
 from maxent_nlp.corpus.cells import to_cell
 from maxent_nlp.corpus.types import Cells, Label
+from maxent_nlp.data.batches import token_starts
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.pool import Unlabelled, read_pool
 from maxent_nlp.data.python_inputs import Labels, Texts
@@ -25,7 +26,7 @@ from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.outputs import Output, OutputKind, PathLike
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.templates.schema import TemplateFile
-from maxent_nlp.text.examples import Example, content_of, is_feature_row, token_starts
+from maxent_nlp.text.examples import Example, content_of, is_feature_row
 from maxent_nlp.training.options import Options
 from maxent_nlp.training.out_of_fold import OutOfFold, OutOfFoldPredictions
 from maxent_nlp.training.pipeline import fit

@@ -3,9 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from maxent_nlp.runtime.arrays import Ints
-from maxent_nlp.runtime.sparse import length_offsets
-
 # Raw text; ready-made tokens or features; or named columns (a table's row, or a sentence's token columns).
 Example = str | Sequence[str] | dict[str, Any]
 
@@ -48,8 +45,3 @@ def with_feature_tokens(row: dict[str, Any]) -> dict[str, Any]:
             else:  # an exact fraction would hardly ever recur, so one significant digit is kept
                 tokens.append(f"{name}={value:.1g}")
     return row | {"word": tokens}
-
-
-def token_starts(sentences: Sequence[Example]) -> Ints:
-    """Return the number of tokens before each of these tokenised sentences, and then the number in all."""
-    return length_offsets([content_of(sentence) for sentence in sentences])

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from maxent_nlp.data.batches import token_starts
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import Model
@@ -13,7 +14,7 @@ from maxent_nlp.objective.scores import confidence
 from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.templates.schema import TemplateFile
-from maxent_nlp.text.examples import Example, token_starts
+from maxent_nlp.text.examples import Example
 from maxent_nlp.training.options import Options
 from maxent_nlp.training.pipeline import fit
 from maxent_nlp.training.semi_supervised.self_training import self_train
