@@ -36,8 +36,8 @@ def test_the_page_in_a_browser(result, tmp_path):
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=chromium, args=OFFLINE)
         page, requests, messages = browser.new_page(), [], []
-        page.append_to("request", lambda request: requests.append(request.url))
-        page.append_to("console", lambda message: messages.append(message.text))
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", lambda message: messages.append(message.text))
         page.goto(path.as_uri())
         assert (requests, messages) == ([path.as_uri()], [])
         assert page.title() == "<i>报告</i>" and page.locator("script, img, i").count() == 0
