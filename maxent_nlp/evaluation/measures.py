@@ -93,11 +93,14 @@ def main_measure(data: Dataset, predicted: Array) -> Ratio:
 
 def accuracy(data: Dataset, predicted: Array) -> Ratio:
     """Return the share of rows that are right. With several labels for a text, all of them must be right."""
+    return row_mean(data, are_right(data, predicted), "accuracy")
+
+
+def are_right(data: Dataset, predicted: Array) -> Bools:
+    """Tell whether each row's prediction is right."""
     if data.kind == "multi-label":
-        is_right = (_pad_unseen_labels(predicted, data) == data.target_table()).all(axis=1)
-    else:
-        is_right = predicted == data.targets
-    return row_mean(data, is_right, "accuracy")
+        return (pad_unseen_labels(predicted, data) == data.target_table()).all(axis=1)
+    return predicted == data.targets
 
 
 def row_mean(data: Dataset, values: Array, measure: str = "mean") -> Ratio:
@@ -109,7 +112,7 @@ def row_mean(data: Dataset, values: Array, measure: str = "mean") -> Ratio:
 
 def _micro_f1(data: Dataset, predicted: Bools) -> Ratio:
     actual = data.target_table()
-    predicted = _pad_unseen_labels(predicted, data)
+    predicted = pad_unseen_labels(predicted, data)
     return _f1("micro F1", data, (actual & predicted).sum(axis=1), actual.sum(axis=1) + predicted.sum(axis=1))
 
 
@@ -131,10 +134,10 @@ def _f1(measure: str, data: Dataset, n_correct: Ints, n_true_and_predicted: Ints
     return Ratio(measure, 2 * data.weights * n_correct, data.weights * n_true_and_predicted)
 
 
-def _pad_unseen_labels(predicted: Bools, data: Dataset) -> Bools:
-    """Return the table with a column of False for each of the data's labels that the model does not have."""
-    n_unseen = len(data.classes) - predicted.shape[1]
-    return np.pad(predicted, ((0, 0), (0, n_unseen)))
+def pad_unseen_labels(table: Array, data: Dataset) -> Array:
+    """Return the table with a column of zeros for each of the data's labels that the model does not have."""
+    n_unseen = len(data.classes) - table.shape[1]
+    return np.pad(table, ((0, 0), (0, n_unseen)))
 
 
 def _group_sums(groups: Ints, values: Floats) -> Floats:

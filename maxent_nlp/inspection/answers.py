@@ -4,7 +4,7 @@ from itertools import compress
 
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.dataset import Dataset
-from maxent_nlp.runtime.arrays import Array, Bools, Ints
+from maxent_nlp.runtime.arrays import Array, Ints
 
 Answer = Label | list[Label]  # a list if a text may have several labels
 
@@ -16,13 +16,6 @@ def row_answers(data: Dataset, rows: Ints, predicted: Array | None = None) -> li
         return [list(compress(data.classes, holds)) for holds in table[rows].tolist()]
     numbers = data.targets if predicted is None else predicted
     return [data.classes[number] for number in numbers[rows].tolist()]
-
-
-def are_right(data: Dataset, predicted: Array) -> Bools:
-    """Tell whether each row's prediction is right. With several labels per text, it has a column for each class."""
-    if data.kind == "multi-label":
-        return (predicted == data.target_table()).all(axis=1)
-    return predicted == data.targets
 
 
 def shown_answer(answer: Answer) -> str:

@@ -9,9 +9,9 @@ from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.labels import as_classes
 from maxent_nlp.data.python_inputs import Labels, Texts, labelled
 from maxent_nlp.errors import ModelError
-from maxent_nlp.evaluation.measures import Interval, accuracy, main_measure
+from maxent_nlp.evaluation.measures import Interval, accuracy, are_right, main_measure
 from maxent_nlp.evaluation.scoring import evaluation_dataset, require_shared_labels
-from maxent_nlp.inspection.answers import Answer, are_right, row_answers
+from maxent_nlp.inspection.answers import Answer, row_answers
 from maxent_nlp.model.files import Model, ModelSource, resolve_model
 from maxent_nlp.runtime.arrays import Array, Bools
 from maxent_nlp.runtime.sparse import offsets

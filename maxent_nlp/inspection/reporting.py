@@ -14,6 +14,7 @@ from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.python_inputs import Labels, Texts, labelled
 from maxent_nlp.evaluation.coverage import Coverage, coverage_curve
 from maxent_nlp.evaluation.labels import MultiLabelEvaluation, calibration_error, reliability
+from maxent_nlp.evaluation.measures import are_right, pad_unseen_labels
 from maxent_nlp.evaluation.scoring import (
     AnyEvaluation,
     ScoredExamples,
@@ -22,7 +23,7 @@ from maxent_nlp.evaluation.scoring import (
     require_shared_labels,
     status_counts,
 )
-from maxent_nlp.inspection.answers import Answer, are_right, row_answers, shown_answer
+from maxent_nlp.inspection.answers import Answer, row_answers, shown_answer
 from maxent_nlp.inspection.contributions import Explanation
 from maxent_nlp.inspection.explanation import explain
 from maxent_nlp.inspection.render import markup, terminal
@@ -200,8 +201,7 @@ def _predict(model: Model, data: Dataset) -> _Predictions:
     predicted, p, statuses, is_answered = ScoredExamples.of(model, data)
     if not model.multi_label:
         return _Predictions(predicted, p.max(axis=1), statuses, is_answered, p)
-    for_unseen_labels = (0, 0), (0, len(data.classes) - len(model.classes))
-    predicted, p = np.pad(predicted, for_unseen_labels), np.pad(p, for_unseen_labels)
+    predicted, p = pad_unseen_labels(predicted, data), pad_unseen_labels(p, data)
     return _Predictions(predicted, np.maximum(p, 1 - p).prod(axis=1), statuses, is_answered, p)
 
 
