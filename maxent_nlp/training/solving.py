@@ -64,8 +64,7 @@ def solve(task: Task, features: Features, number: int) -> Solution:
     if task.tunes_l2:
         return _solve_after_tuning(task, features, number, split)
     if split.is_dev and not task.needs_validation:  # the final fit never sees dev examples, so it needs no trial
-        solution = solve_for_validation(task, split, number)
-        return replace(solution, hyperparameters=task.job.start.final_hyperparameters(solution.hyperparameters))
+        return solve_for_validation(task, split, number)
     return _solve_under_default_l2(task, features, number, split)
 
 
@@ -101,7 +100,7 @@ def solve_for_validation(
 def finish(solution: Solution) -> FinishedProblem:
     """Put the calibration and the outside bias into a solution's weights, and make its model."""
     problem, fit, head = solution.problem, solution.fit, solution.encoder_head
-    l2, calibration, outside_bias = solution.hyperparameters
+    l2, calibration, outside_bias = solution.task.job.start.final_hyperparameters(solution.hyperparameters)
     weights = problem.with_outside_bias(fit.weights * fit.weights.dtype.type(calibration), outside_bias)
     model = replace(problem.model(weights), encoder_head=head)
 
@@ -145,8 +144,7 @@ def _solve_under_default_l2(task: Task, features: Features, number: int, split: 
 
     fit, validated = run_both(lambda: problem.solve(problem.default_l2), validate, problem.can_run_concurrently)
     if validated is None:
-        hyperparameters = task.job.start.final_hyperparameters(Hyperparameters(problem.default_l2))
-        return Solution(task, number, problem, fit, hyperparameters, None, None)
+        return Solution(task, number, problem, fit, Hyperparameters(problem.default_l2), None, None)
     trial = validated.trial
     return Solution(task, number, problem, fit, trial.hyperparameters, validated, trial.validation)
 
