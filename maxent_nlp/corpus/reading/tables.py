@@ -207,18 +207,21 @@ class _TableReader:
         if any(cell.startswith(("[", "{")) for cell in set(cells)):
             cells = list(map(as_list_cell, cells))
         if schema.label_separator or schema.has_label_lists or ListCell in set(map(type, cells)):
+            label_lists = list(map(self._label_list, cells))
             if schema.is_review:
-                self._refuse_mistyped_lists(lines, cells)
-            return list(map(self._label_list, cells))
+                self._refuse_mistyped_lists(lines, cells, label_lists)
+            return label_lists
         cleaned = {cell: clean_label(cell) for cell in set(cells)}  # each distinct label is cleaned once
         return list(map(cleaned.__getitem__, cells))
 
-    def _refuse_mistyped_lists(self, lines: Sequence[int], cells: list[str]) -> None:
+    def _refuse_mistyped_lists(self, lines: Sequence[int], cells: list[str], label_lists: _Labels) -> None:
         """Refuse a cell among lists that a person meant as a list, and that would become one strange label."""
-        listed = {label for cell in cells if isinstance(cell, ListCell) for label in clean_labels(cell.items)}
-        for line, cell in zip(lines, cells, strict=True):
-            labels = self._label_list(cell)
-            if not listed or isinstance(cell, ListCell) or isinstance(labels, str):
+        rows = list(zip(lines, cells, label_lists, strict=True))
+        listed = {label for _, cell, labels in rows if isinstance(cell, ListCell) for label in labels}
+        if not listed:
+            return
+        for line, cell, labels in rows:
+            if labels == NO_LABEL:
                 continue
             if any(label not in listed and _LIST_PUNCTUATION.search(label) for label in labels):
                 raise CorpusError(
