@@ -26,7 +26,7 @@ from maxent_nlp.data.python_inputs import (
 )
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
-from maxent_nlp.runtime.sparse import concatenate_ranges, offsets
+from maxent_nlp.runtime.sparse import concatenate_ranges, length_offsets, offsets
 from maxent_nlp.text.examples import Example, content_of
 from maxent_nlp.text.span_tags import find_spans
 
@@ -363,5 +363,5 @@ def _checked_tags(examples: list[Example], tags: Labels | None) -> list[list[Lab
     all_tags = as_labels(all_tags, len(all_tags))
     if list in set(map(type, all_tags)):
         raise CorpusError("A token has a list of tags. Give it one.")
-    starts = offsets(np.array(list(map(len, tag_lists)), int))
+    starts = length_offsets(tag_lists)
     return [all_tags[start:stop] for start, stop in pairwise(starts.tolist())]

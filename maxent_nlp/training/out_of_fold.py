@@ -17,7 +17,7 @@ from maxent_nlp.model.files import Model
 from maxent_nlp.objective.scores import log_softmax
 from maxent_nlp.runtime import kernels
 from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
-from maxent_nlp.runtime.sparse import filter_entries, offsets
+from maxent_nlp.runtime.sparse import filter_entries, length_offsets
 from maxent_nlp.store.shard import Shard
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.training.featurising import Features, FeatureSplit, FeaturisedParts
@@ -80,7 +80,7 @@ class OutOfFold:
         kernels.expect_work(_STEPS_PER_EXAMPLE * len(data))
         self._folds, self.groups = split_into_folds(task.data, n_folds)
         self.data = Dataset.join(self._folds)
-        self.fold_starts = offsets(np.array([len(fold) for fold in self._folds]))
+        self.fold_starts = length_offsets(self._folds)
         parts = FeaturisedParts(task, self._folds)
         self.spec = parts.spec
         self._feature_splits = [parts.holding_out(fold)._replace(is_dev=True) for fold in range(n_folds)]
