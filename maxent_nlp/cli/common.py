@@ -45,6 +45,23 @@ def add_encoder_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--encoder", metavar="NAME", help="add a pretrained encoder: auto, a hub model or a folder")
 
 
+def add_model_argument(parser: argparse.ArgumentParser) -> None:
+    """Add the model that a command opens, and --encoder. Both are arguments of `open_model`."""
+    parser.add_argument("model")
+    add_moved_encoder_option(parser)
+
+
+def add_moved_encoder_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--encoder",
+        dest="encoders",
+        metavar="FOLDER",
+        action="append",
+        default=[],
+        help="where the model's encoder is now, if it has moved: a folder or a hub name",
+    )
+
+
 def add_reading_options(parser: argparse.ArgumentParser, labelled: bool = True) -> None:
     """Add the options that say how to read a file. Those about labels are added only if the file is `labelled`."""
     group = parser.add_argument_group("reading (worked out from the file unless given)")

@@ -22,7 +22,7 @@ _FIGURE_TITLES = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model")
+    common.add_model_argument(parser)
     parser.add_argument("file", help="a labelled corpus, usually the one trained on")
     parser.add_argument("--top", type=int, default=30, metavar="N", help="list the N widest gaps; 0 lists all")
     common.add_json_option(parser)
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.top < 0:
         raise MaxentError(f"--top must be 0 or more, not {arguments.top}.")
-    model = open_model(arguments.model)
+    model = open_model(arguments.model, arguments.encoders)
     if not isinstance(model, ClassificationModel):
         raise MaxentError(f"{arguments.model} is not a classifier with one label for each text.")
     corpus = read_corpus(arguments.file, **common.reading_options_for(model, arguments))

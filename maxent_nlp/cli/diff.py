@@ -5,7 +5,7 @@ import argparse
 from maxent_nlp.cli import common
 from maxent_nlp.corpus import read_corpus
 from maxent_nlp.errors import MaxentError
-from maxent_nlp.estimators.loading import open_model
+from maxent_nlp.estimators.loading import open_models
 from maxent_nlp.inspection.answers import shown_answer
 from maxent_nlp.inspection.difference import Change, comparable, diff
 
@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("new", help="another")
     parser.add_argument("corpus", help="labelled examples that neither was trained on")
     parser.add_argument("--top", type=int, default=20, metavar="N", help="the most to list of each kind; JSON has all")
+    common.add_moved_encoder_option(parser)
     common.add_json_option(parser)
     common.add_reading_options(parser)
 
@@ -24,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.top < 0:
         raise MaxentError(f"--top must be 0 or more, not {arguments.top}.")
-    old, new = comparable(open_model(arguments.old), open_model(arguments.new))
+    old, new = comparable(*open_models([arguments.old, arguments.new], arguments.encoders))
     reading = common.reading_options_for(new, arguments)
     reading["fields"] = [*reading["fields"], *old.spec.config.file.fields()]
     result = diff(old, new, read_corpus(arguments.corpus, **reading))

@@ -12,7 +12,7 @@ from maxent_nlp.text.examples import Example
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model")
+    common.add_model_argument(parser)
     parser.add_argument("text", help='a text or, for a model that reads columns, a JSON object such as {"x": 3}')
     parser.add_argument("--label", help="explain this label instead of the best")
     parser.add_argument("--against", metavar="LABEL", help="compare it with this label instead of the next best")
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     terminal.check_top(arguments.top or 0)
-    model = open_model(arguments.model)
+    model = open_model(arguments.model, arguments.encoders)
     config = model.spec.config
     example = as_example(arguments.text, reads_columns=bool(config.file.fields() or config.token_columns))
     token = arguments.token

@@ -17,7 +17,7 @@ from maxent_nlp.writing import SAME_COLUMNS, table_suffix
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model")
+    common.add_model_argument(parser)
     parser.add_argument("file", nargs="?", default="-", help="one text a line, or a table; default: standard input")
     parser.add_argument("--top", type=int, metavar="K", help="give the K most probable labels")
     parser.add_argument("--threshold", type=float, metavar="P", help="give no label that is less probable than P")
@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     check_limits(arguments.top, arguments.threshold)
-    model = open_model(arguments.model)
+    model = open_model(arguments.model, arguments.encoders)
     if arguments.output:
         _write_table(arguments, model)
     elif isinstance(model, ClassificationModel):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from maxent_nlp.encoders.encoder import Encoded, open_encoder
-from maxent_nlp.encoders.files import EncoderId
+from maxent_nlp.encoders.identity import EncoderId
 from maxent_nlp.encoders.torch_backend import Request, Span, Views
 from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.templates import tree

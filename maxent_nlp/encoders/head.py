@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.encoders.files import EncoderId
+from maxent_nlp.encoders.identity import EncoderId
 from maxent_nlp.errors import ModelError
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.objective.scores import confidence
@@ -54,7 +54,7 @@ class EncoderHead:
     def to_data(self) -> dict[str, object]:
         """Return the head as a model file keeps it."""
         return {
-            "encoder": self.encoder,
+            "encoder": self.encoder.to_data(),
             "weights": [table.ravel() for table in self.weights],
             "template_share": self.template_share,
             "sure": self.confidence_threshold,
@@ -67,8 +67,6 @@ class EncoderHead:
         require(len(data["weights"] if data else []) == len(spec.config.file.embeddings), "embeddings")
         if data is None:
             return None
-        name, revision, fingerprint = data["encoder"]
-        require(type(name) is type(fingerprint) is str and isinstance(revision, str | None), "encoder")
         weights = [checked_array(table, (np.float32,)).reshape(-1, n_labels) for table in data["weights"]]
         template_share = checked_array(data["template_share"], (np.float64,), n_labels)
-        return EncoderHead(EncoderId(name, revision, fingerprint), weights, template_share, float(data["sure"]))
+        return EncoderHead(EncoderId.from_data(data["encoder"]), weights, template_share, float(data["sure"]))

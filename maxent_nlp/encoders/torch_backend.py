@@ -4,16 +4,14 @@ The model's tokenizer cuts a text into word pieces, and a long text's pieces are
 """
 
 import math
-import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from maxent_nlp.encoders.files import import_pretrained_extra
-from maxent_nlp.errors import ModelError
+from maxent_nlp.encoders.pretrained import Pretrained
 from maxent_nlp.runtime.arrays import Floats
 
 if TYPE_CHECKING:
@@ -22,9 +20,7 @@ if TYPE_CHECKING:
 Span = tuple[int, int]
 
 MAX_WINDOWS = 8  # of a text that is classified. A longer one is read by its beginning and its end
-_LONGEST_WINDOW = 512
 _PIECES_AT_ONCE = 2_048
-_E5 = re.compile(r"(?<![a-z])e5-(?:small|base|large)(?!-instruct)")  # these expect a prompt that their files lack
 
 
 # The names of these two classes and of their fields are part of the cache's keys.
@@ -53,39 +49,25 @@ class _Window(NamedTuple):
 class TorchBackend:
     """A loaded model, which gives vectors for texts and for spans of them."""
 
-    def __init__(self, folder: Path, name: str) -> None:
-        library = import_pretrained_extra("sentence_transformers")
+    def __init__(self, pretrained: Pretrained, prompt: str, precision: str) -> None:
+        model = pretrained.model
         self._torch = import_pretrained_extra("torch")
-        logging = import_pretrained_extra("transformers").utils.logging
-        logging.set_verbosity_error()
-        logging.disable_progress_bar()
-        try:
-            model = library.SentenceTransformer(
-                str(folder), trust_remote_code=False, local_files_only=True, model_kwargs={"use_safetensors": True}
-            )
-            self._network = model[0].auto_model
-            self._tokenizer = model.tokenizer.backend_tokenizer
-        except Exception as error:  # the library raises many kinds
-            raise ModelError(f"Cannot load the encoder {name}: {error}") from None
-        self._pooling_modules = list(model.eval())[1:]
+        self._network = pretrained.network(precision)
+        self._tokenizer = pretrained.tokenizer
+        self._pooling_modules = list(model)[1:]  # in float32, whatever the network's precision
         self._device = model.device
-        if self._gains_by_bfloat16():
-            self._network.to(self._torch.bfloat16)
         self._lowers_case = bool(getattr(model[0], "do_lower_case", False))
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
         self._padding_id = model.tokenizer.pad_token_id or 0
 
         # Each window is framed by the prompt and the special pieces. Encoding a one-piece text shows what they are.
-        prompts = [model.prompts.get(key) for key in (model.default_prompt_name, "classification", "query")]
-        prompt = next(filter(None, prompts), "query: " if _E5.search(name.lower()) else "")
         self._has_prompt = bool(prompt)
         framed = self._tokenizer.encode(prompt + "a")
         text_position = max(n for n, is_special in enumerate(framed.special_tokens_mask) if not is_special)
         self._opening_ids = framed.ids[:text_position]
         self._closing_ids = framed.ids[text_position + 1 :]
-        longest = min(model.max_seq_length or _LONGEST_WINDOW, _LONGEST_WINDOW)
-        self._window_size = longest - len(self._opening_ids) - len(self._closing_ids)
+        self._window_size = pretrained.max_pieces - len(self._opening_ids) - len(self._closing_ids)
 
     def encode(self, requests: Sequence[Request], views: Views, advance: Callable[[int], object]) -> list[Floats]:
         """Return, for each request, its text's vectors and then each span's, packed end to end as float16.
@@ -119,12 +101,6 @@ class TorchBackend:
                 piece_vectors[number].clear()
                 advance(1)
         return results
-
-    def _gains_by_bfloat16(self) -> bool:
-        if self._device.type == "cuda":
-            return bool(self._torch.cuda.is_bf16_supported(including_emulation=False))
-        capabilities: dict[str, object] = getattr(self._torch.cpu, "get_capabilities", dict)()
-        return self._device.type == "cpu" and bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
     def _prepared(self, text: str) -> str:
         """Replace lone surrogates, and lower the case if the model wants that and no character would move."""

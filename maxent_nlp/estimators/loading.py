@@ -1,6 +1,7 @@
 """Opening a model file, whichever estimator saved it."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 from maxent_nlp.estimators.classifier import Classifier
@@ -8,26 +9,32 @@ from maxent_nlp.estimators.tagger import Tagger
 from maxent_nlp.estimators.templates import Templates
 from maxent_nlp.estimators.vectorizer import TemplateVectorizer
 from maxent_nlp.model.classification import ClassificationModel
-from maxent_nlp.model.files import FeaturesOnly, Model, read_model, resolve_model
+from maxent_nlp.model.files import FeaturesOnly, Model, read_models, with_weights
 from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.runtime.outputs import PathLike
 
 _BUILT_IN_MODEL = "sentiment"
 
 
-def load(path: PathLike) -> Any:
+def load(path: PathLike, encoder: PathLike | None = None) -> Any:
     """Return the Classifier, Tagger or TemplateVectorizer that is saved at `path`.
 
     Unless a file has that name, "sentiment" is the built-in model, which needs no training.
+    `encoder` is the folder or hub name of a copy of the model's encoder, if that has moved.
     """
-    if _is_built_in(path):
-        return Classifier(_BUILT_IN_MODEL).fit()
-    return estimator_for(read_model(path))
+    saved = read_models([] if _is_built_in(path) else [path], [] if encoder is None else [str(encoder)])
+    return estimator_for(saved[0]) if saved else Classifier(_BUILT_IN_MODEL).fit()
 
 
-def open_model(path: PathLike) -> Model:
-    """Return the model of a classifier or a tagger, with no estimator around it. `path` is as for `load`."""
-    return resolve_model(load(path) if _is_built_in(path) else path)
+def open_models(paths: Sequence[PathLike], encoders: Sequence[str] = ()) -> list[Model]:
+    """Return the models of classifiers or taggers, with no estimators around them. Each path is as for `load`."""
+    saved = iter(read_models([path for path in paths if not _is_built_in(path)], encoders))
+    return [load(path).model_ if _is_built_in(path) else with_weights(next(saved), str(path)) for path in paths]
+
+
+def open_model(path: PathLike, encoders: Sequence[str] = ()) -> Model:
+    """Return one model, as `open_models` does."""
+    return open_models([path], encoders)[0]
 
 
 def estimator_for(model: Model | FeaturesOnly) -> Any:

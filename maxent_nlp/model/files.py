@@ -1,6 +1,8 @@
 """Saving and opening a model, of whichever kind."""
 
 import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -9,6 +11,7 @@ from maxent_nlp.features.serialize import spec_to_data
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.report import TrainingReport
+from maxent_nlp.model.saved_encoders import beside_model, parts_with_encoders, supply_encoders
 from maxent_nlp.model.tagging import TaggingModel, spec_with_taggers
 from maxent_nlp.runtime import container
 from maxent_nlp.runtime.outputs import Output, PathLike
@@ -64,13 +67,38 @@ def save_model(model: Model | FeaturesOnly, output: Output) -> None:
 
 
 def read_model(path: PathLike) -> Model | FeaturesOnly:
-    return model_from_data(container.read(path), str(path))
+    return read_models([path])[0]
+
+
+def read_models(paths: Sequence[PathLike], encoders: Sequence[str] = ()) -> list[Model | FeaturesOnly]:
+    """Open model files. `encoders` are the folders or hub names at which their encoders are now."""
+    files = [(container.read(path), str(path)) for path in paths]
+    parts = []
+    for data, name in files:
+        with _faults_named(name):
+            for part, encoder in parts_with_encoders(data):
+                part["vectors"]["encoder"] = beside_model(encoder, name)
+                parts.append((part, encoder))
+    if encoders and not parts:
+        raise ModelError("--encoder, or encoder=, cannot be used with a model that was trained without an encoder.")
+    if encoders:
+        supply_encoders(parts, encoders)
+    return [model_from_data(data, name) for data, name in files]
 
 
 def model_from_data(data: dict[str, Any], name: str) -> Model | FeaturesOnly:
     """Rebuild a model from the data of its file. Any fault becomes a ModelError that begins with `name`."""
-    try:
+    with _faults_named(name):
+        for part, encoder in parts_with_encoders(data):
+            # The saved templates have no paths, and need the encoder's if they are fitted again.
+            part["spec"]["templates"]["settings"]["encoder"] = encoder.name
         return _KINDS[data["kind"]].from_data(data)
+
+
+@contextmanager
+def _faults_named(name: str) -> Iterator[None]:
+    try:
+        yield
     except ModelError as error:
         raise ModelError(f"{name}: {error}") from None
     except _MALFORMED_DATA_ERRORS as error:
@@ -86,8 +114,13 @@ def resolve_model(source: ModelSource) -> Model:
         model = read_model(source)
     elif hasattr(type(source), "model_"):  # ask the class, because the property of an unfitted estimator raises
         model = source.model_  # type: ignore[union-attr]
+    return with_weights(model, name)
+
+
+def with_weights(model: object, name: str) -> Model:
+    """Return a classifier's or a tagger's model, and refuse anything else. `name` is what the message calls it."""
     if not isinstance(model, Model):
-        kind = "TemplateVectorizer" if isinstance(model, FeaturesOnly) else type(source).__name__
+        kind = "TemplateVectorizer" if isinstance(model, FeaturesOnly) else type(model).__name__
         raise ModelError(f"{name} is a {kind}. Give a trained Classifier or Tagger, or the path of one.")
     return model
 

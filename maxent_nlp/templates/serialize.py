@@ -27,6 +27,8 @@ def to_data(file: TemplateFile) -> dict[str, Any]:
     settings = replace(file.settings, segmenter=_file_name(file.settings.segmenter))
     if settings.pos:
         settings = replace(settings, pos=_file_name(settings.pos))
+    if settings.encoder:
+        settings = replace(settings, encoder=_file_name(settings.encoder))
     return {
         "templates": [_encode_template(template) for template in file.templates],
         "embeddings": [_encode_template(template) for template in file.embeddings],

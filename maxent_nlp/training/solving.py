@@ -106,7 +106,7 @@ def finish(solution: Solution) -> FinishedProblem:
 
     report = TrainingReport(trainer=problem.trainer, pairs=problem.pairs, l1=float(solution.task.job.options.l1))
     if head is not None:
-        report |= {"encoder": head.encoder.name, "asked": solution.encoder_call_rate}
+        report |= {"encoder": head.encoder.short_name, "asked": solution.encoder_call_rate}
     report |= {"l2": float(l2), "calibration": calibration}
     if outside_bias:
         report["outside_bias"] = outside_bias

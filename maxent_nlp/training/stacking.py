@@ -10,8 +10,8 @@ from functools import partial
 
 import numpy as np
 
-from maxent_nlp.encoders.files import EncoderId
 from maxent_nlp.encoders.head import EncoderHead
+from maxent_nlp.encoders.identity import EncoderId
 from maxent_nlp.objective.scores import confidence
 from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.runtime.memory import allowed_bytes, spare_bytes

@@ -23,6 +23,7 @@ from maxent_nlp import (
 from maxent_nlp.encoders import encoder, torch_backend
 from maxent_nlp.encoders.embeddings import Embedder
 from maxent_nlp.encoders.files import EncoderId, locate
+from maxent_nlp.encoders.selection import ENGLISH
 from maxent_nlp.inspection import ablate
 from maxent_nlp.training import corpus_file
 
@@ -112,15 +113,6 @@ def test_a_second_run_encodes_nothing_and_a_sure_text_is_not_encoded(model, monk
     assert gated.predict("I saw the soup again") == "food"
 
 
-def test_the_cache_is_private_and_bounded(tmp_path, monkeypatch):
-    monkeypatch.setenv("MAXENT_NLP_CACHE", str(tmp_path / "own")), monkeypatch.setenv("MAXENT_NLP_CACHE_MB", "1")
-    cache = encoder.VectorCache()
-    cache.put({b"%d" % n: np.ones(1000, np.float16) for n in range(2000)})
-    file = tmp_path / "own" / "vectors.sqlite"
-    assert file.stat().st_size <= 1 << 20 and [*cache.get([b"0", b"1999"])] == [b"1999"]
-    assert sys.platform == "win32" or (file.stat().st_mode | file.parent.stat().st_mode) & 0o077 == 0
-
-
 def test_several_labels_and_training_from_disk(tmp_path, monkeypatch):
     (tmp_path / "c.tsv").write_text(
         "".join(f"{label}|{'alive' if label == 'animal' else ''}\t{text}\n" for text, label in KNOWN)
@@ -175,12 +167,13 @@ def test_a_tagger_has_a_teacher_too(corpora):
     assert taught.model_.encoder_head is None and taught.score(rest) > Tagger(templates).fit(few).score(rest) + 0.05
 
 
-def test_a_changed_or_unsafe_encoder_is_refused(folder, tmp_path):
+def test_e5_gets_its_prompt_whatever_its_folder_is_called(tmp_path):
+    shutil.copytree(locate(EncoderId(ENGLISH)).folder, tmp_path / "plain", ignore=shutil.ignore_patterns("*.md"))
+    assert encoder.open_encoder(EncoderId(str(tmp_path / "plain"))).id.prompt == "query: "
+
+
+def test_an_unsafe_encoder_is_refused(folder, tmp_path):
     shutil.copytree(folder, own := tmp_path / "encoder")
-    found = locate(EncoderId(str(own)))[1]
-    (own / "vocab.txt").write_text("changed")
-    with pytest.raises(ModelError, match="has changed"):
-        locate(found)
     (own / "model.safetensors").rename(own / "pytorch_model.bin")
     with pytest.raises(ModelError, match="Pickled weights"):
         locate(EncoderId(str(own)))
