@@ -5,10 +5,10 @@ import argparse
 from maxent_nlp.cli import common, experiments
 from maxent_nlp.inspection.answers import shown_answer
 from maxent_nlp.inspection.render.terminal import shortened
-from maxent_nlp.inspection.reviewing import REVIEW, review
+from maxent_nlp.inspection.reviewing import RANDOM_SHARE, REVIEW, review
 from maxent_nlp.writing import table_suffix
 
-_SHOWN_COLUMNS = "line", "label", "suggested", "probability", "status", "words", "text"
+_SHOWN_COLUMNS = "file", "line", "label", "suggested", "sampling", "probability", "status", "words", "text"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +18,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--unlabelled", metavar="FILE", help="list the texts of this file that are most worth labelling"
     )
     parser.add_argument("--top", type=int, default=50, metavar="N", help="rows to list; default: 50")
+    parser.add_argument(
+        "--random",
+        type=float,
+        metavar="SHARE",
+        help=f"draw this share of those texts at random, for train to measure on; default: {RANDOM_SHARE}",
+    )
     common.add_output_options(
         parser, "TABLE", "write a table to fill in and train on: .xlsx, .csv, .tsv, .jsonl or .parquet"
     )
@@ -27,7 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.output:
         common.checked_output(arguments, arguments.output, REVIEW, [*arguments.corpus, arguments.unlabelled])
         table_suffix(arguments.output)
-    options = {name: getattr(arguments, name) for name in ("unlabelled", "top", "templates", "encoder")}
+    options = {name: getattr(arguments, name) for name in ("unlabelled", "top", "templates", "encoder", "random")}
     corpus = experiments.read_given_corpus(arguments)
     result = review(corpus, **options)
     if arguments.output:
@@ -37,6 +43,8 @@ def run(arguments: argparse.Namespace) -> None:
     elif arguments.output:
         print(f"Saved {len(result.rows):,} rows in {arguments.output}.")
         print("Fill in its column 'label', and name it beside the corpus in train.")
+        if arguments.unlabelled:
+            print("Keep its column 'sampling': train measures on the random rows, and not on the hard ones.")
     elif result.rows:
         names = [name for name in _SHOWN_COLUMNS if any(row.get(name) is not None for row in result.rows)]
         rows = [

@@ -7,6 +7,7 @@ from maxent_nlp.cli import common
 from maxent_nlp.trainers.registry import TRAINERS
 
 _POOR_RECALL = 0.5  # below this, a rare label brings the advice to weigh the classes
+_FEW_HELD_OUT = 50  # examples, under which the interval is some 25 points wide or more
 _TEXTBOOK_HINT = (
     "This model has a prior. For the textbook's plain one, add: -t tokens --l2 0 --pairs observed --tol 0.01 "
     "(see docs/maxent.md)."
@@ -39,6 +40,8 @@ def _estimate_lines(training: dict[str, Any], may_weigh_classes: bool) -> Iterat
         yield common.escaped("Baseline: {baseline:.1%}, by {baseline_method}.".format(**estimate))
         if estimate["worst_label"] not in (None, "") and estimate["worst_recall"] < 1:
             yield _worst_label_line(training, may_weigh_classes)
+        if "hard_examples" in training:
+            yield _hard_examples_line(training)
     else:
         yield _not_measured_line(training)
     if cross_validation := training.get("cv"):
@@ -74,11 +77,23 @@ def _worst_label_line(training: dict[str, Any], may_weigh_classes: bool) -> str:
     return line
 
 
+def _hard_examples_line(training: dict[str, Any]) -> str:
+    line = "The {hard_examples:,} texts that review chose for being hard are trained on, and never held out."
+    if training["estimate"]["examples"] < _FEW_HELD_OUT:
+        line += " For a closer estimate, label more at random: review --random 1 lists some."
+    return line.format(**training)
+
+
 def _not_measured_line(training: dict[str, Any]) -> str:
     if "unlabelled" in training:
         reason = ", since only real labels could tell, and there are too few to hold out. Give --dev for an estimate"
     elif "updates" in training:
         reason = "; give --dev for that"
+    elif "hard_examples" in training:
+        reason = (
+            ", since review chose {hard_examples:,} of the texts for being hard, and too few others are left to hold "
+            "out. Give --dev, or label some at random: review --random 1 lists some".format(**training)
+        )
     else:
         reason = ", since there are too few examples to hold any out"
     return f"Held-out accuracy: not measured{reason}."

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any, cast
 
 from maxent_nlp.corpus.checking import check, without_unlabelled
@@ -10,12 +11,13 @@ from maxent_nlp.corpus.decoding import PathLike, Paths, source_name
 from maxent_nlp.corpus.labels import canonical_label, count_labels
 from maxent_nlp.corpus.options import Column, ReadOptions, Relabelling, SavedSchema
 from maxent_nlp.corpus.reading import read, with_final_labels
+from maxent_nlp.corpus.reviews import lists_corrections, text_key, without_texts
 from maxent_nlp.corpus.schema import Schema
 from maxent_nlp.corpus.sniffing import sniff, sniff_corpus
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.types import NO_LABEL, Corpus
 from maxent_nlp.errors import CorpusError, warn
-from maxent_nlp.text.examples import Example, content_of
+from maxent_nlp.text.examples import Example
 from maxent_nlp.text.span_tags import parse_tag
 
 
@@ -102,7 +104,8 @@ def read_parts(path: Paths, **options: Any) -> Iterator[Corpus]:
             first = part.part(0, 1)
         if part.task != first.task or _has_dict_examples(part) != _has_dict_examples(first):
             raise CorpusError(f"{part.name} is read as {part.schema}, and cannot join {first.name} ({first.schema})")
-        yield replace(part, cells=None, name=source_name(path) if part.schema.file_label else part.name)
+        name = source_name(path) if part.schema.file_label else part.name
+        yield replace(part, cells=None, name=name, files=[part.name] * len(part) if len(files) > 1 else [])
     if first is None:
         raise CorpusError(f"{source_name(path)}: is empty: it holds no examples")
     if read_options.relabel:
@@ -159,21 +162,41 @@ def _warn_of_unused_relabelling(schema: Schema, old_labels: set[str], file_name:
 
 
 def _with_reviews_applied(files: list[tuple[Source, Schema]], old_labels: set[str]) -> Iterator[Corpus]:
-    """Yield the files' parts. A reviewed text replaces the same text elsewhere, whose label may be the wrong one."""
-    reviews: list[Corpus] = []
-    for source, schema in files:
-        if schema.is_review:
-            reviews += _labelled_parts(source, schema, old_labels)
-    reviewed = {str(content_of(text)) for part in reviews for text in part.texts}
-    for source, schema in files:
-        if schema.is_review:
-            continue
-        for part in _labelled_parts(source, schema, old_labels):
-            if reviewed:
-                part = part.take([n for n, text in enumerate(part.texts) if str(content_of(text)) not in reviewed])
-            if part:
-                yield part
-    yield from reviews
+    """Yield the files' parts. A reviewed text replaces the same text elsewhere, whose label may be the wrong one.
+
+    Tables with rows from `review` are read first, so that every part can say how each of those was sampled.
+    """
+    read_first = {
+        source: list(_labelled_parts(source, schema, old_labels))
+        for source, schema in files
+        if schema.is_review or schema.sampling is not None
+    }
+    sampling = {
+        key: part.sampling[key]
+        for part in chain.from_iterable(read_first.values())
+        for key in map(text_key, part.texts)
+        if key in part.sampling
+    }
+    reviews = _with_latest_labels([read_first[source] for source, schema in files if schema.is_review])
+    reviewed = {text_key(text) for part in reviews for text in part.texts}
+    others = (
+        without_texts(part, reviewed)
+        for source, schema in files
+        if not schema.is_review
+        for part in (read_first[source] if source in read_first else _labelled_parts(source, schema, old_labels))
+    )
+    for part in chain(others, reviews):
+        if part:
+            yield replace(part, sampling=sampling)
+
+
+def _with_latest_labels(tables: list[list[Corpus]]) -> list[Corpus]:
+    """Join the parts of review tables. Of two that have a text, a correction wins, and else the one named later."""
+    joined: list[Corpus] = []
+    for parts in sorted(filter(None, tables), key=lambda parts: lists_corrections(parts[0].schema)):
+        keys = {text_key(text) for part in parts for text in part.texts}
+        joined = [without_texts(part, keys) for part in joined] + parts
+    return joined
 
 
 def _labelled_parts(source: Source, schema: Schema, old_labels: set[str]) -> Iterator[Corpus]:

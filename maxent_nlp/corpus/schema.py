@@ -65,6 +65,7 @@ class Schema:
     text: int | None = None
     labels: tuple[int, ...] = ()  # if there are several, each says yes or no
     weight: int | None = None
+    sampling: int | None = None  # where `review` says how it chose each row
     fields: tuple[tuple[str, int], ...] = ()  # the keys of a dict example, each with its column
     offsets: Offsets | None = None
     token_rows: TokenRows | None = None
@@ -115,7 +116,7 @@ class Schema:
         """The columns that have no role, in a table that has a text."""
         if self.text is None:
             return []
-        return sorted(set(range(self.width - self.n_paths)) - set(self.used_columns))
+        return sorted(set(range(self.width - self.n_paths)) - {*self.used_columns, self.sampling})
 
     def to_saved(self) -> SavedSchema:
         """Return the part of the schema that a model keeps."""
@@ -191,6 +192,8 @@ class Schema:
             yield "features in the other columns"
         if self.weight is not None:
             yield f"weight in {self.describe_column(self.weight)}"
+        if self.sampling is not None:
+            yield f"how review chose each row in {self.describe_column(self.sampling)}"
         unread = [self.names[column] for column in self.unread_columns if self.names and self.names[column]]
         if unread and self.is_labelled:
             yield f"not read: {', '.join(unread):.200}"

@@ -44,6 +44,8 @@ class Corpus:
     description: str = ""
     schema: Schema = field(default=Schema(), repr=False)
     cells: Cells | None = field(default=None, repr=False)  # only while a part is checked, or predicted on
+    files: list[str] = field(default_factory=list, repr=False)  # each example's file, if several were read
+    sampling: dict[str, str] = field(default_factory=dict, repr=False)  # by text, how `review` took it from a pool
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -72,13 +74,15 @@ class Corpus:
 
     def take(self, indices: Sequence[int]) -> "Corpus":
         """Return a copy that holds these examples only."""
-        subset = replace(self, texts=[self.texts[n] for n in indices])
+        subset = replace(self, texts=[self.texts[n] for n in indices], files=[])
         if self.labels:
             subset.labels = [self.labels[n] for n in indices]
         if self.weights:
             subset.weights = [self.weights[n] for n in indices]
         if self.lines:
             subset.lines = [self.lines[n] for n in indices]
+        if self.files:
+            subset.files = [self.files[n] for n in indices]
         if self.cells:
             subset.cells = self.cells._replace(rows=[self.cells.rows[n] for n in indices], arrow=None)
         return subset
@@ -88,6 +92,8 @@ class Corpus:
         self.texts += other.texts
         self.labels += other.labels
         self.lines += other.lines
+        self.files += other.files
+        self.sampling = self.sampling | other.sampling
         if self.weights is not None:
             self.weights += other.weights or [1.0] * len(other)
 

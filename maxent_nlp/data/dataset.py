@@ -1,7 +1,7 @@
 """Labelled examples, checked and numbered: what training, evaluation and inspection all take."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 from typing import Any, Literal, NamedTuple, Protocol
@@ -53,6 +53,7 @@ class CorpusOrigin(NamedTuple):
     target: str | None = None  # the column that the labels came from
     file_columns: Sequence[str] = ()  # all the columns of a CoNLL file, in order
     saved_schema: SavedSchema = SavedSchema()  # how the file was read
+    sampling: Mapping[str, str] = {}  # by text, how `review` took it from a pool
 
 
 @dataclass(frozen=True)
@@ -268,6 +269,7 @@ def _from_corpus(corpus: Corpus, weights: Weights | None, tagging: bool | None, 
         target=corpus.target,
         file_columns=corpus.file_columns,
         saved_schema=corpus.schema.to_saved(),
+        sampling=corpus.sampling,
     )
     return replace(data, lines=corpus.lines, origin=origin)
 

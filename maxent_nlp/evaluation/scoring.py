@@ -11,6 +11,7 @@ from maxent_nlp.configuring.polarity import with_polar_labels
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.python_inputs import Labelled
+from maxent_nlp.data.sampling import without_hard
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.evaluation.labels import Evaluation, MultiLabelEvaluation
 from maxent_nlp.evaluation.tags import TaggingEvaluation, evaluate_tags, with_unseen_spans
@@ -60,7 +61,7 @@ def evaluation_dataset(model: Model, labelled: Labelled) -> Dataset:
     has_unseen_labels = len(data.classes) != len(model.classes)
     if needs_whole_corpus(model) and data.kind == "multiclass" and has_unseen_labels:
         renumbered = replace(Dataset.of(data.examples, data.labels(), data.weights), lines=data.lines)
-        return with_polar_labels(renumbered, model.spec.config.file, model.classes)
+        return replace(with_polar_labels(renumbered, model.spec.config.file, model.classes), origin=data.origin)
     return data
 
 
@@ -71,6 +72,7 @@ def needs_whole_corpus(model: Model) -> bool:
 
 def evaluate(model: Model, parts: Iterable[Dataset]) -> AnyEvaluation:
     """Evaluate the model on a corpus that comes in parts, whose labels are numbered like the model's."""
+    parts = map(without_hard, parts)
     if isinstance(model, TaggingModel):
         return _evaluate_tagger(model, parts)
     return _evaluate_classifier(model, parts)

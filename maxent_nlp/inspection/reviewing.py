@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from maxent_nlp.configuring.sources import TemplateSource, templates_for
 from maxent_nlp.corpus.cells import to_cell
-from maxent_nlp.corpus.types import Cells, Label
+from maxent_nlp.corpus.reviews import RANDOM, SAMPLING_COLUMN, UNCERTAINTY, text_key, without_texts
+from maxent_nlp.corpus.types import Cells, Corpus, Label
 from maxent_nlp.data.batches import token_starts
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.pool import Unlabelled, read_pool
@@ -41,6 +43,7 @@ REVIEW = OutputKind("empty", lambda file: False)
 
 MAX_ROWS = 10_000
 MAX_TEXTS, MAX_CHARACTERS = 200_000, 40_000_000  # of a pool that are chosen among
+RANDOM_SHARE = 0.2  # of the texts listed from a pool; as many as training holds out
 _FOLDS = 5
 # A label that is this much less probable than another is doubtful, and its example hardly counts in a second pass.
 _DOUBTFUL_RATIO = 0.1
@@ -56,7 +59,7 @@ _Labels = Label | frozenset[Label]  # of one text
 class Review:
     """A table whose `label` column a person is to check, or to fill in."""
 
-    rows: list[ReviewRow]  # the most urgent first
+    rows: list[ReviewRow]  # the most urgent first, with any random ones spread evenly among them
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the table as .xlsx, .csv, .tsv, .jsonl or .parquet. With its `label` column filled, it is a corpus."""
@@ -69,6 +72,26 @@ class Review:
         }
         write_table([Table(cells, added)], Output(path, REVIEW, force))
 
+    def added_to(self, texts: Texts, labels: Labels | None = None) -> Corpus:
+        """Return these examples with the rows whose `label` is filled in, as if the saved table were read with them.
+
+        Give the result to `fit` and to the next `review`: unlike lists of texts, it knows which were drawn at random.
+        """
+        corpus = texts if isinstance(texts, Corpus) else _as_corpus(Dataset.of(texts, labels))
+        rows = [row for row in self.rows if row["label"] not in (None, "")]
+        like = corpus.texts[0] if corpus else ""
+        examples = [{name: row.get(name) for name in like} if isinstance(like, dict) else row["text"] for row in rows]
+        keys = [text_key(row["text"]) for row in rows]
+        sampling = {key: row[SAMPLING_COLUMN] for key, row in zip(keys, rows, strict=True) if SAMPLING_COLUMN in row}
+        joined = replace(without_texts(corpus.part(0, len(corpus)), set(keys)), lines=[], files=[])
+        joined.extend(Corpus(examples, [row["label"] for row in rows], sampling=sampling))
+        return joined
+
+
+def _as_corpus(data: Dataset) -> Corpus:
+    task = "tag" if data.kind == "tagging" else "classify"
+    return Corpus(list(data.examples), list(map(_as_cell, data.labels())), task=task)
+
 
 def review(
     texts: Texts,
@@ -78,25 +101,37 @@ def review(
     top: int = 50,
     templates: TemplateSource | None = None,
     encoder: str | None = None,
+    random: float | None = None,
 ) -> Review:
-    """List the `top` rows whose label is most likely wrong or, given `unlabelled`, the texts most worth labelling."""
+    """List the `top` rows whose label is most likely wrong or, given `unlabelled`, the texts most worth labelling.
+
+    The share `random` of those texts, a fifth by default, is drawn at random, so that training can measure on them.
+    """
     if not (isinstance(top, int) and 1 <= top <= MAX_ROWS):
         raise MaxentError(f"top must be a whole number from 1 to {MAX_ROWS:,}, not {top!r}.")
+    if random is not None and unlabelled is None:
+        raise MaxentError("--random needs a pool to draw from. Give --unlabelled too.")
+    if random is not None and not (isinstance(random, Real) and 0 <= random <= 1):
+        raise MaxentError(f"The share drawn at random is from 0 to 1, not {random!r}.")
     data = Dataset.of(texts, labels)
     if any(map(is_feature_row, data.examples[:1])):
         raise MaxentError("review works on texts, and these examples have only columns.")
     file = templates_for(templates, data)
-    data = replace(data, lines=data.lines or range(1, len(data) + 1))
     if unlabelled is None:
-        return Review(_labels_to_check(data, file, top, encoder))
-    return Review(_texts_to_label(data, file, top, encoder, unlabelled))
+        files = texts.files if isinstance(texts, Corpus) else []
+        return Review(_labels_to_check(data, files, file, top, encoder))
+    return Review(_texts_to_label(data, file, top, encoder, unlabelled, RANDOM_SHARE if random is None else random))
 
 
-def _labels_to_check(data: Dataset, file: TemplateFile, top: int, encoder: str | None) -> list[ReviewRow]:
+def _labels_to_check(
+    data: Dataset, files: Sequence[str], file: TemplateFile, top: int, encoder: str | None
+) -> list[ReviewRow]:
     """List the examples on which out-of-fold models disagree with the corpus, by the probability of its answer.
 
     A first pass finds the doubtful labels, so that the models of the second learn little from them.
     """
+    lines = data.lines or range(1, len(data) + 1)
+    data = replace(data, lines=range(len(data)))  # each example's position, which follows it into the folds
     first_pass = OutOfFold(data, file, _FOLDS, encoder, is_rough=True)
     data = _with_doubtful_discounted(first_pass.data, first_pass.predict(_FOLDS))
     del first_pass
@@ -126,7 +161,9 @@ def _labels_to_check(data: Dataset, file: TemplateFile, top: int, encoder: str |
         else:
             model = result.models[int(second_pass.fold_starts.searchsorted(number, "right")) - 1]
             words, status = _words_behind(model, example, suggested[number], given[number], worst_problem)
-        row = {"line": data.lines[number]} | _columns_of(example)
+        position = data.lines[number]
+        row: ReviewRow = {"file": files[position]} if files else {}
+        row |= {"line": lines[position]} | _columns_of(example)
         row |= {"label": _as_cell(given[number]), "suggested": None, "words": " ".join(words)}
         probability = float(np.exp(best_log_probabilities[worst_row, worst_problem]))
         rows.append(_with_suggestion(row, suggested[number], probability, status))
@@ -159,29 +196,50 @@ def _words_behind(
 
 
 def _texts_to_label(
-    data: Dataset, file: TemplateFile, top: int, encoder: str | None, unlabelled: Unlabelled
+    data: Dataset, file: TemplateFile, top: int, encoder: str | None, unlabelled: Unlabelled, random_share: float
 ) -> list[ReviewRow]:
-    """List texts of the pool that the model is in doubt about, and that are unlike each other."""
+    """List texts of the pool that the model is in doubt about and that are unlike each other, and some random ones."""
     pool = read_pool(unlabelled, [data], MAX_TEXTS, MAX_CHARACTERS, fields=file.fields()).examples
     model = fit(data, file, Options(encoder=encoder)).model
     if isinstance(model, TaggingModel):
         pool = [sentence for sentence in model.with_tokens(pool) if content_of(sentence)]
     margins, probabilities = _margins(model, pool)
-    candidates = np.argsort(margins, kind="stable")[: _CANDIDATES_PER_ROW * top]
-    vectors = tf_idf([pool[number] for number in candidates])
-    chosen = candidates[_choose_diverse(vectors, 1 - margins[candidates], top)].tolist()
+    sampling = _sample_pool(pool, margins, min(top, len(pool)), random_share)
 
-    examples = [pool[number] for number in chosen]
+    examples = [pool[number] for number in sampling]
     if isinstance(model, ClassificationModel):
         scores, is_unknown = model.scores(examples)
         answers = data.labels(model.predict_from_scores(scores))
     else:
         is_unknown = np.zeros(len(examples), bool)
         answers = replace(data, row_starts=token_starts(examples)).labels(model.predict(examples))
-    return [
-        _with_suggestion(_columns_of(pool[number]) | {"label": None}, answer, float(probabilities[number]), status)
-        for number, answer, status in zip(chosen, answers, evidence_statuses(examples, is_unknown), strict=True)
-    ]
+    rows = []
+    statuses = evidence_statuses(examples, is_unknown)
+    for (number, method), answer, status in zip(sampling.items(), answers, statuses, strict=True):
+        row = _columns_of(pool[number]) | {"label": None, "suggested": None, SAMPLING_COLUMN: method}
+        rows.append(_with_suggestion(row, answer, float(probabilities[number]), status))
+    return rows
+
+
+def _sample_pool(pool: Sequence[Example], margins: Floats, n_rows: int, random_share: float) -> dict[int, str]:
+    """Return the numbers of the texts to list, in order, each with how it was sampled.
+
+    The pool is in the order of its fingerprints, which is a random one. Its end is kept for the random draws, or those
+    of a later round would miss the hard texts that earlier rounds took. A split holds out the same end, so it finds
+    mostly random texts even in a corpus that has lost the record of them.
+    """
+    n_random = round(random_share * n_rows)
+    n_hard = n_rows - n_random
+    n_open = max(len(pool) - round(random_share * len(pool)), n_hard)
+    candidates = np.argsort(margins[:n_open], kind="stable")[: _CANDIDATES_PER_ROW * n_hard]
+    hard = []
+    if n_hard:
+        vectors = tf_idf([pool[number] for number in candidates])
+        hard = candidates[_choose_diverse(vectors, 1 - margins[candidates], n_hard)].tolist()
+    # The two kinds are interleaved, so that whoever stops half way has labelled the same share of each.
+    places = [(rank / n_hard, number, UNCERTAINTY) for rank, number in enumerate(hard)]
+    places += [((rank + 0.5) / n_random, len(pool) - 1 - rank, RANDOM) for rank in range(n_random)]
+    return {number: method for _, number, method in sorted(places)}
 
 
 def _margins(model: Model, examples: Sequence[Example]) -> tuple[Floats, Floats]:

@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 import numpy as np
 
+from maxent_nlp.corpus.reviews import UNCERTAINTY
 from maxent_nlp.evaluation.estimates import Estimate
 from maxent_nlp.evaluation.measures import accuracy
 from maxent_nlp.model.files import Model
@@ -19,6 +20,8 @@ def training_report(
 ) -> TrainingReport:
     """Report on the examples, the trainer, the validation estimate, and the templates that went unused."""
     report = task.report() | _convergence_report(results) | _validation_report(task, split, results)
+    if n_hard := list(task.data.origin.sampling.values()).count(UNCERTAINTY):
+        report["hard_examples"] = n_hard
     if model.support is not None:
         report |= unused_report(model.spec, model.support)
     return report

@@ -1,16 +1,20 @@
 """The stage that splits the examples.
 
 A split is stratified, keeps copies and near-copies on one side, and does not depend on the order of the examples.
+It never holds out a text that `review` chose for being hard.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from maxent_nlp.corpus.reviews import RANDOM, UNCERTAINTY
 from maxent_nlp.data.copies import MinHashSignatures
 from maxent_nlp.data.dataset import Dataset
+from maxent_nlp.data.sampling import are_sampled_by, without_hard
 from maxent_nlp.errors import CorpusError, warn
-from maxent_nlp.runtime.arrays import Floats, Ints
+from maxent_nlp.runtime.arrays import Bools, Floats, Ints
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.store.protocol import ExampleSet, TrainingData
 from maxent_nlp.text.examples import is_feature_row
@@ -46,7 +50,7 @@ def split_data(task: Task, dev: Dataset | None, may_hold_out: bool = True) -> Tr
     if len(dev.classes) > len(data.classes) and data.kind != "tagging":
         raise CorpusError(f"The dev examples have the label {dev.classes[-1]!r}, which no training example has.")
     signatures = data.minhash_signatures()
-    dev, groups = _without_copies(dev, signatures)
+    dev, groups = _without_copies(without_hard(dev), signatures)
     training, _ = data.split(_shuffled(data, signatures.fingerprints), np.zeros(0, int))
     return TrainValidationSplit(training, dev, groups, is_dev=True)
 
@@ -58,14 +62,29 @@ def hold_out(data: TrainingData, share: float) -> TrainValidationSplit:
     order = _shuffled(data, signatures.fingerprints)
     is_held_out = np.zeros(len(order), bool)
     if share and len(order):
-        quantiles = stratified_quantiles(groups[order], data.strata[order])
-        is_held_out = quantiles > 1 - min(share, MAX_HELD_OUT / len(order))
-        if not is_held_out.any() and len(order) >= _MIN_TO_HALVE:  # no label has more than two texts
-            is_held_out = quantiles > 0.5
-        if is_held_out.all():
-            is_held_out[:] = False
+        is_hard = are_sampled_by(UNCERTAINTY, data.origin, signatures.fingerprints)[order]
+        is_random = are_sampled_by(RANDOM, data.origin, signatures.fingerprints)[order]
+        capped_share = min(share, MAX_HELD_OUT / len(order))
+        is_held_out = _choose_held_out(groups[order], data.strata[order], is_hard, is_random, capped_share)
     training, validation = data.split(order[~is_held_out], order[is_held_out])
     return TrainValidationSplit(training, validation, groups[order[is_held_out]], is_dev=False)
+
+
+def _choose_held_out(groups: Ints, strata: Ints, is_hard: Bools, is_random: Bools, share: float) -> Bools:
+    """Choose the share of each label of the ordinary examples, and as large a share of those that `review` listed.
+
+    The latter are all from its random draw. They are not stratified, since the hard ones skew the labels' shares.
+    """
+    is_hard = np.isin(groups, groups[is_hard])  # a text's copies go with it
+    is_random = np.isin(groups, groups[is_random]) & ~is_hard
+    is_listed = is_hard | is_random
+    quantiles = np.zeros(len(groups))
+    quantiles[~is_listed] = stratified_quantiles(groups[~is_listed], strata[~is_listed])
+    random_groups = np.unique(groups[is_random])[::-1][: math.ceil(share * is_listed.sum())]
+    is_held_out = (quantiles > 1 - share) | np.isin(groups, random_groups)
+    if not is_held_out.any() and len(groups) >= _MIN_TO_HALVE:  # no label has more than two texts
+        is_held_out = quantiles > 0.5
+    return ~is_held_out if is_held_out.all() else is_held_out
 
 
 def split_into_folds(data: Dataset, n_folds: int) -> tuple[list[Dataset], Ints]:

@@ -11,6 +11,7 @@ from maxent_nlp.corpus.formats import JSON, Format
 from maxent_nlp.corpus.labels import clean_label, clean_labels
 from maxent_nlp.corpus.reading import binary_tables, delimited, json_tables
 from maxent_nlp.corpus.reading.offsets import EntityConverter
+from maxent_nlp.corpus.reviews import read_sampling
 from maxent_nlp.corpus.schema import Schema
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.types import NO_LABEL, Cells, Corpus, Row, RowBatch, check_lengths, excerpt
@@ -51,6 +52,7 @@ def read_table(source: Source, schema: Schema) -> Iterator[Corpus]:
         lines, rows = reader.regular_rows(lines, rows)
         if rows:
             part = reader.to_corpus(lines, rows)
+            part.sampling = read_sampling(schema, part.texts, rows)
             part.cells = _cells_to_write(rows, schema)._replace(titles=titles, arrow=arrow)
             yield part
     if reader.entity_converter:

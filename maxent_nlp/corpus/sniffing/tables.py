@@ -12,6 +12,7 @@ from maxent_nlp.corpus.formats import JSON, Format
 from maxent_nlp.corpus.options import ReadOptions
 from maxent_nlp.corpus.reading.binary_tables import parquet_names
 from maxent_nlp.corpus.reading.tables import table_rows
+from maxent_nlp.corpus.reviews import with_sampling_column
 from maxent_nlp.corpus.schema import Schema
 from maxent_nlp.corpus.sniffing.columns import requested_columns, with_roles
 from maxent_nlp.corpus.sniffing.header import find_header, resembles_header
@@ -66,6 +67,7 @@ def _with_corpus_layout(
     if n_above == len(rows):
         raise CorpusError(f"{file_name}: there is a header but no examples")
     schema = with_roles(schema, rows[n_above:], options, file_name)
+    schema = with_sampling_column(schema, rows[n_above:])
     return _with_task(schema, raw_rows[n_above:], options, file_name)  # offsets count the spaces that open a text
 
 
