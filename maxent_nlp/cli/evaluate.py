@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model")
     parser.add_argument("file", help="a labelled corpus")
     parser.add_argument(
-        "--precision", type=float, metavar="P", help="find the threshold at which answers are this often right"
+        "--precision", type=float, metavar="P", help="find a threshold at which new answers will be this often right"
     )
     parser.add_argument("--threshold", type=float, metavar="P", help="score only the answers that are this probable")
     common.add_json_option(parser)
@@ -62,16 +62,33 @@ def _with_description(chunks: Iterable[Corpus]) -> Iterator[Corpus]:
 
 
 def _print_coverage(result: Coverage, arguments: argparse.Namespace) -> None:
-    is_reached = arguments.precision is None or (result.precision or 0) >= arguments.precision
     if arguments.json:
-        print(common.to_json(result._asdict() | {"reached": is_reached}))
+        print(common.to_json(result._asdict()))
         return
-    if not is_reached:
-        print(f"No threshold reaches a precision of {arguments.precision:.1%}. This one comes closest.")
+    if not result.reached:
+        print(f"No threshold can promise a precision of {_percent(arguments.precision)} from these examples.")
+        print(_ways_to_a_promise(result))
+        return
     precision = "there are no answers" if result.precision is None else f"{result.precision:.2%}"
     print(f"Threshold: {result.threshold:g}")
     print(f"Answered: {result.answered:.2%} ({result.examples:,} examples)")
     print(f"Precision: {precision}")
+    if arguments.precision is not None:
+        print(f"On new text like this it will be {_percent(arguments.precision)} or more, at least nine times in ten.")
+
+
+def _ways_to_a_promise(result: Coverage) -> str:
+    if result.examples_needed is None:
+        advice = "More of them are unlikely to help."
+    else:
+        advice = f"They are too few: about {result.examples_needed:,} are needed, if the model does as well on those."
+    if result.best_precision is None:
+        return advice
+    return f"{advice} The most that they support is --precision {result.best_precision:g}."
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:g}%"
 
 
 def _warn_of_unseen_labels(counts: dict[Label, int], unit: str) -> None:

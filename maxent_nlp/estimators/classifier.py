@@ -180,7 +180,10 @@ class Classifier(Learner[ClassificationModel]):
         precision: float | None = None,
         threshold: float | None = None,
     ) -> Coverage:
-        """Return the share of texts answered at `threshold`, or at the lowest one whose answers reach `precision`."""
+        """Return the share of texts answered at `threshold`, or at the lowest one that can promise `precision`.
+
+        The promise holds on new text at least nine times in ten. If none can be made, `reached` is False.
+        """
         return measure_coverage(self.model_, [self._checked(self._like_model(texts, labels))], precision, threshold)
 
     @takes_x_and_y

@@ -12,7 +12,8 @@ from maxent_nlp.corpus import read_corpus
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.python_inputs import Labels, Texts, labelled
-from maxent_nlp.evaluation.coverage import Coverage, coverage_curve
+from maxent_nlp.data.sampling import examples_to_score
+from maxent_nlp.evaluation.coverage import Coverage, CurvePoint, Outcomes
 from maxent_nlp.evaluation.labels import MultiLabelEvaluation, calibration_error, reliability
 from maxent_nlp.evaluation.measures import are_right, pad_unseen_labels
 from maxent_nlp.evaluation.scoring import (
@@ -36,6 +37,7 @@ from maxent_nlp.runtime.outputs import Output, OutputKind, PathLike, Stamp
 from maxent_nlp.runtime.sparse import offsets
 
 _CURVE_POINTS = 40
+_PRECISIONS = 0.8, 0.9, 0.95, 0.99  # for which the page gives a threshold
 _REASONS_SHOWN = 3
 _STAMP = Stamp(b"<!-- Written by maxent-nlp report (%08x) -->\n")
 REPORT = OutputKind("an unedited report", _STAMP.is_intact)
@@ -81,7 +83,8 @@ class Report(terminal.Printable):
     calibration: list[Bin]  # of equal width, by the probability of the predicted label, or set of labels
     mistakes: list[Mistake]
     model: ModelSummary
-    coverage: list[Coverage]  # at thresholds from high to low; none if a text may have several labels
+    coverage: list[CurvePoint]  # at thresholds from high to low; none if a text may have several labels
+    thresholds: dict[float, Coverage]  # by precision, as `evaluate --precision` gives them; for one label a text
 
     @property
     def unit(self) -> str:
@@ -93,7 +96,8 @@ class Report(terminal.Printable):
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `report --json` prints."""
-        return asdict(self)
+        thresholds = {str(precision): found._asdict() for precision, found in self.thresholds.items()}
+        return asdict(self) | {"thresholds": thresholds}
 
     def headlines(self) -> dict[str, float]:
         """Return the main figures by name. The one that matters most comes first."""
@@ -117,6 +121,17 @@ class Report(terminal.Printable):
             rows.append(
                 (name, f"{scores.precision:.3f}", f"{scores.recall:.3f}", f"{scores.f1:.3f}", f"{scores.support:,}")
             )
+        return rows
+
+    def threshold_rows(self) -> list[tuple[str, ...]]:
+        """Return the cells of the table of thresholds."""
+        rows: list[tuple[str, ...]] = []
+        for precision, found in self.thresholds.items():
+            if found.reached:
+                rows.append((f"{precision:.0%}", f"{found.threshold:g}", f"{found.answered:.1%}"))
+            else:
+                reason = f"needs about {found.examples_needed:,} examples" if found.examples_needed else "out of reach"
+                rows.append((f"{precision:.0%}", "none", reason))
         return rows
 
     def commonest_labels(self, limit: int) -> list[Label]:
@@ -167,6 +182,8 @@ def report(
     if isinstance(corpus, str | os.PathLike):
         corpus = read_corpus(corpus, **corpus_options_for(model))
     data = evaluation_dataset(model, labelled(corpus, labels))
+    positions = examples_to_score(data)
+    data = data.take(positions)
     require_shared_labels(data, model.classes)
     predictions = _predict(model, data)
     evaluation = evaluate_predictions(data, predictions.predicted, model)
@@ -175,22 +192,25 @@ def report(
         Bin(int(count), float(mean_confidence), float(accuracy))
         for count, mean_confidence, accuracy in zip(*reliability(confidence, is_right), strict=True)
     ]
+    outcomes = Outcomes(confidence, is_right, predictions.is_answered)
+    precisions = _PRECISIONS if data.kind == "multiclass" else ()
     wrong_rows = np.flatnonzero(predictions.is_answered & ~is_right)
     if data.kind == "multi-label":
         mistakes, coverage = _multi_label_mistakes(model, data, predictions, wrong_rows, top), []
     else:
         most_confident = wrong_rows[np.argsort(-confidence[wrong_rows], kind="stable")[:top]]
         mistakes = [_mistake(model, data, predictions, row) for row in most_confident.tolist()]
-        curve = coverage_curve(confidence, is_right, predictions.is_answered)
+        curve = outcomes.curve()
         coverage = [curve[point] for point in np.unique(np.linspace(0, len(curve) - 1, _CURVE_POINTS).astype(int))]
     return Report(
         title=title,
         evaluation=replace(evaluation, statuses=status_counts(Counter(predictions.statuses))),
         calibration_error=calibration_error(confidence, is_right),
         calibration=bins,
-        mistakes=mistakes,
+        mistakes=[replace(mistake, example=int(positions[mistake.example])) for mistake in mistakes],
         model=inspect(model),
         coverage=coverage,
+        thresholds={precision: outcomes.for_precision(precision) for precision in precisions},
     )
 
 
