@@ -31,7 +31,9 @@ from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.examples import Example, content_of, is_feature_row
 from maxent_nlp.training.options import Options
 from maxent_nlp.training.out_of_fold import OutOfFold, OutOfFoldPredictions
-from maxent_nlp.training.pipeline import fit
+from maxent_nlp.training.pipeline import fit_split
+from maxent_nlp.training.splits import split_data
+from maxent_nlp.training.tasks import make_task
 from maxent_nlp.writing import write_table
 from maxent_nlp.writing.table import AddedColumn, Table, unused_name
 
@@ -200,7 +202,10 @@ def _texts_to_label(
 ) -> list[ReviewRow]:
     """List texts of the pool that the model is in doubt about and that are unlike each other, and some random ones."""
     pool = read_pool(unlabelled, [data], MAX_TEXTS, MAX_CHARACTERS, fields=file.fields()).examples
-    model = fit(data, file, Options(encoder=encoder)).model
+    # The model never sees the examples that training holds out. Texts that it doubts tend to contradict the examples
+    # that it has seen, so a model trained on those texts would do badly on just those examples.
+    task = make_task(data, file, Options(encoder=encoder))
+    model = fit_split(task, split_data(task, None)._replace(is_dev=True)).model
     if isinstance(model, TaggingModel):
         pool = [sentence for sentence in model.with_tokens(pool) if content_of(sentence)]
     margins, probabilities = _margins(model, pool)

@@ -7,14 +7,12 @@ import numpy as np
 
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.python_inputs import Labelled
-from maxent_nlp.data.sampling import are_hard
-from maxent_nlp.errors import CorpusError
 from maxent_nlp.evaluation.measures import accuracy, main_measure
 from maxent_nlp.evaluation.scoring import evaluate_predictions
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.training.options import Options
 from maxent_nlp.training.pipeline import fit
-from maxent_nlp.training.splits import split_into_folds
+from maxent_nlp.training.splits import can_be_scored, split_into_folds
 from maxent_nlp.training.tasks import make_task
 
 
@@ -36,18 +34,16 @@ def cross_validate(
 ) -> CrossValidation:
     """Score each fold with a model that is fitted to the others from scratch, vocabulary and tuning included.
 
-    Examples that `review` chose for being hard are in no fold, and every model is trained on them.
+    After rounds of `review`, examples that would bias the score are in no fold, and every model is trained on them.
     """
-    make_task(data, file, options)  # a fault of the whole corpus is to be named, and not one of a fold
-    is_hard = are_hard(data)
-    if is_hard.all():
-        raise CorpusError("Cross-validation needs examples that were drawn at random; review chose all these as hard.")
-    ordinary, hard = data.split(np.flatnonzero(~is_hard), np.flatnonzero(is_hard))
-    folds, _ = split_into_folds(ordinary, n_folds)
+    task = make_task(data, file, options)  # a fault of the whole corpus is to be named, and not one of a fold
+    is_scored = can_be_scored(data, task.held_out_share)
+    scored, unscored = data.split(np.flatnonzero(is_scored), np.flatnonzero(~is_scored))
+    folds, _ = split_into_folds(scored, n_folds, is_stratified=len(scored) > len(unscored))  # else labels are too rare
     dev_data = None if dev is None else Dataset.like(data, dev)
     values, accuracies, macro_f1s = [], [], []
     for number, held_out in enumerate(folds):
-        training = replace(Dataset.join([*folds[:number], *folds[number + 1 :], hard]), has_given_classes=True)
+        training = replace(Dataset.join([*folds[:number], *folds[number + 1 :], unscored]), has_given_classes=True)
         model = fit(training, file, replace(options, estimate=False), dev_data).model
         predicted = model.predict(held_out.examples)
         leading = main_measure(held_out, predicted)

@@ -24,7 +24,7 @@ from maxent_nlp.training.featurising import Features, FeatureSplit, FeaturisedPa
 from maxent_nlp.training.options import Options
 from maxent_nlp.training.problems.protocol import Hyperparameters, ValidationScores
 from maxent_nlp.training.solving import Solution, finish, run_trials, solve_for_validation
-from maxent_nlp.training.splits import TrainValidationSplit, split_into_folds
+from maxent_nlp.training.splits import TrainValidationSplit, can_be_scored, split_into_folds
 from maxent_nlp.training.stacking import stack_encoder
 from maxent_nlp.training.tasks import IN_MEMORY, make_task
 from maxent_nlp.training.tuning import best_calibration
@@ -86,6 +86,10 @@ class OutOfFold:
         self._feature_splits = [parts.holding_out(fold)._replace(is_dev=True) for fold in range(n_folds)]
         self._is_rough = is_rough
         self._hyperparameters = [self._tune(number) for number in range(task.n_problems)]
+
+    def can_be_scored(self) -> Bools:
+        """Tell for each example of `data` whether its predictions stand for those of a new text."""
+        return can_be_scored(self.data, self._task.held_out_share)
 
     def predict(self, n_folds: int, without: Omission = _NOTHING, keeps_models: bool = False) -> OutOfFoldPredictions:
         """Predict the rows of the first `n_folds` folds."""

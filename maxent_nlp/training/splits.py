@@ -12,7 +12,7 @@ import numpy as np
 from maxent_nlp.corpus.reviews import RANDOM, UNCERTAINTY
 from maxent_nlp.data.copies import MinHashSignatures
 from maxent_nlp.data.dataset import Dataset
-from maxent_nlp.data.sampling import are_sampled_by, without_hard
+from maxent_nlp.data.sampling import are_hard, are_sampled_by, without_hard
 from maxent_nlp.errors import CorpusError, warn
 from maxent_nlp.runtime.arrays import Bools, Floats, Ints
 from maxent_nlp.runtime.sparse import offsets
@@ -22,6 +22,8 @@ from maxent_nlp.training.tasks.base import Task
 
 MAX_HELD_OUT = 5_000
 _MIN_TO_HALVE = 20  # examples
+_MIN_TO_SCORE = 10  # examples
+_MAX_HARMLESS_HARD_SHARE = 0.1  # so few hard examples hardly sway the predictions for the others
 
 
 class TrainValidationSplit(NamedTuple):
@@ -87,14 +89,33 @@ def _choose_held_out(groups: Ints, strata: Ints, is_hard: Bools, is_random: Bool
     return ~is_held_out if is_held_out.all() else is_held_out
 
 
-def split_into_folds(data: Dataset, n_folds: int) -> tuple[list[Dataset], Ints]:
+def can_be_scored(data: Dataset, held_out_share: float) -> Bools:
+    """Tell for each example whether its prediction in a cross-validation stands for that of a new text.
+
+    It does not if `review` chose it for being hard. Nor does it if `review` learned from it, since the texts that it
+    then chose tend to contradict it. That leaves the examples that a fit holds out.
+    """
+    is_hard = are_hard(data)
+    if is_hard.sum() <= _MAX_HARMLESS_HARD_SHARE * len(data):
+        return ~is_hard
+    held_out = hold_out(data, held_out_share).validation
+    if len(held_out) < _MIN_TO_SCORE:
+        raise CorpusError(
+            f"{data.origin.name}: too few examples were drawn at random to cross-validate on; review chose "
+            f"{is_hard.sum():,} of the {len(data):,} for being hard. Label more: review --random 1 lists some."
+        )
+    return np.isin(data.minhash_signatures().fingerprints, held_out.minhash_signatures().fingerprints)
+
+
+def split_into_folds(data: Dataset, n_folds: int, is_stratified: bool = True) -> tuple[list[Dataset], Ints]:
     """Return the folds, and the group of copies of each of their examples, end to end."""
     if not isinstance(n_folds, int) or n_folds < 2:
         raise CorpusError(f"Cross-validation needs at least 2 folds, not {n_folds!r}.")
     signatures = data.minhash_signatures()
     order = _shuffled(data, signatures.fingerprints)
     groups = signatures.groups()[order]
-    folds = (stratified_quantiles(groups, data.strata[order]) * min(n_folds, len(order) + 1)).astype(int)
+    strata = data.strata[order] if is_stratified else np.zeros(len(order), int)
+    folds = (stratified_quantiles(groups, strata) * min(n_folds, len(order) + 1)).astype(int)
     if len(np.unique(folds)) < n_folds:
         raise CorpusError(f"There are too few distinct examples of each label to make {n_folds} folds.")
     return [data.take(order[folds == fold]) for fold in range(n_folds)], groups[folds.argsort(kind="stable")]
