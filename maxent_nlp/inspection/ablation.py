@@ -19,6 +19,7 @@ from maxent_nlp.training.out_of_fold import Omission, OutOfFold, omissions
 
 _ENOUGH_ROWS = 20_000  # no further fold is fitted once this many are held out
 _MAX_FOLDS = 100
+_MIN_LIKELIHOOD_GAIN = 0.001  # nats; a change of under 0.1% in the probabilities is of no use, however certain
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,19 @@ class TemplateGain:
 
     @property
     def verdict(self) -> str:
-        """`helps`, `hurts` or `unclear`, by the interval of the log-likelihood, which is the more sensitive measure."""
-        if self.log_likelihood.low > 0:
+        """Say in a word or two what the intervals show.
+
+        `helps` and `hurts` are about the leading measure. If that is in doubt, the log-likelihood, which is more
+        sensitive, may still show `better probabilities` or `worse probabilities`. Otherwise it is `unclear`.
+        """
+        if self.gain.low > 0:
             return "helps"
-        return "hurts" if self.log_likelihood.high < 0 else "unclear"
+        if self.gain.high < 0:
+            return "hurts"
+        likelihood = self.log_likelihood
+        if likelihood.low <= 0 <= likelihood.high or abs(likelihood.mean) < _MIN_LIKELIHOOD_GAIN:
+            return "unclear"
+        return "better probabilities" if likelihood.mean > 0 else "worse probabilities"
 
 
 @dataclass(frozen=True)
@@ -79,9 +89,11 @@ def ablate(
     _check_names(wanted, [omission.name for omission in omissions(file)])
 
     experiment = OutOfFold(data, file, folds)
-    fold_row_starts = offsets(experiment.data.lengths)[experiment.fold_starts]
+    is_scored = experiment.can_be_scored()
+    fold_row_starts = offsets(experiment.data.lengths * is_scored)[experiment.fold_starts]
     n_fitted = min(folds, int(fold_row_starts.searchsorted(_ENOUGH_ROWS)))
-    held_out = experiment.data.take(np.arange(experiment.fold_starts[n_fitted]))
+    scored = experiment.data.with_weights(experiment.data.weights * is_scored)
+    held_out = scored.take(np.arange(experiment.fold_starts[n_fitted]))
     groups = experiment.groups[: len(held_out)]
 
     def measure(without: Omission) -> _Measures:
@@ -104,7 +116,7 @@ def ablate(
             advance(1)
     return Ablation(
         unit="tokens" if data.kind == "tagging" else "texts",
-        held_out=len(held_out.targets),
+        held_out=int(fold_row_starts[n_fitted]),
         measure=whole.leading.measure,
         value=whole.leading.value,
         accuracy=whole.accuracy.value,
