@@ -63,16 +63,23 @@ class Outcomes(NamedTuple):
             for threshold, n_answers, n_errors in zip(*columns, strict=True)
         ]
 
+    def safe_threshold(self, precision: float) -> float | None:
+        """Return the lowest threshold that will keep this precision on new text at least nine times in ten."""
+        from maxent_nlp.evaluation.thresholds import can_promise  # scipy.stats is slow to load
+
+        thresholds, n_answers, n_errors = self._counts()
+        passing = thresholds[can_promise(precision, n_answers, n_errors)]
+        return float(passing.min()) if len(passing) else None
+
     def for_precision(self, precision: float) -> Coverage:
-        """Choose the lowest threshold that will keep this precision on new text at least nine times in ten."""
-        from maxent_nlp.evaluation.thresholds import best_promise, can_promise, growth_needed  # scipy loads slowly
+        """Return the coverage at the safe threshold or, if there is none, what it would take to find one."""
+        from maxent_nlp.evaluation.thresholds import best_promise, growth_needed
 
         if not self.is_answered.any():
             return Coverage(*self.at(1.0), reached=False)
-        thresholds, n_answers, n_errors = self._counts()
-        passing = thresholds[can_promise(precision, n_answers, n_errors)]
-        if len(passing):
-            return Coverage(*self.at(float(passing.min())))
+        if (threshold := self.safe_threshold(precision)) is not None:
+            return Coverage(*self.at(threshold))
+        _, n_answers, n_errors = self._counts()
         growth = growth_needed(precision, n_answers, n_errors)
         return Coverage(
             *self.at(1.0),
