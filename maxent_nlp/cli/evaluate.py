@@ -78,6 +78,8 @@ def _print_coverage(result: Coverage, arguments: argparse.Namespace) -> None:
 
 
 def _ways_to_a_promise(result: Coverage) -> str:
+    if result.examples_needed is None and result.best_precision is None:
+        return "At any threshold, there are no answers, or hardly any right ones."
     if result.examples_needed is None:
         advice = "More of them are unlikely to help."
     else:
@@ -107,7 +109,9 @@ def _print_evaluation(evaluation: AnyEvaluation, unit: str) -> None:
         print(f"Micro F1: {evaluation.micro_f1:.2%}")
         unit += ", for whole sets of labels"
     print(f"Accuracy: {evaluation.accuracy:.2%} on {evaluation.examples:,} {unit}")
-    print(f"Macro F1: {evaluation.macro_f1:.2%}")
+    print(_macro_f1_line(evaluation))
+    if isinstance(evaluation, Evaluation) and evaluation.mean_error is not None:
+        print(f"Mean error: {evaluation.mean_error:.2f}, if the labels are a scale")
     counts = ", ".join(f"{count:,} {status}" for status, count in evaluation.statuses.items() if status != "ok")
     if counts:
         print(f"Texts with no evidence: {counts}. Each is scored by the label that is likeliest without any.")
@@ -119,13 +123,20 @@ def _print_evaluation(evaluation: AnyEvaluation, unit: str) -> None:
         _print_tagging(evaluation)
 
 
+def _macro_f1_line(evaluation: AnyEvaluation) -> str:
+    line = f"Macro F1: {evaluation.macro_f1:.2%}"
+    if isinstance(evaluation, TaggingEvaluation) and any(evaluation.per_span_type):
+        return f"{line}, over the types of span"
+    n_present = sum(scores.support > 0 for scores in evaluation.per_label.values())
+    return line if n_present == len(evaluation.per_label) else f"{line}, over the {n_present} label(s) with examples"
+
+
 def _scores_table(
     title: str, scores_by_name: Mapping[Label, PrecisionRecall] | Mapping[str, PrecisionRecall], style: str
 ) -> str:
     rows: list[list[object]] = [[title, "precision", "recall", "F1", "support"]]
     for name, scores in scores_by_name.items():
-        ratios = [format(ratio, style) for ratio in (scores.precision, scores.recall, scores.f1)]
-        rows.append([name, *ratios, scores.support])
+        rows.append([name, *scores.to_cells(style), scores.support])
     return common.table(rows)
 
 

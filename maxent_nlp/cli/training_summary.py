@@ -40,6 +40,8 @@ def _estimate_lines(training: dict[str, Any], may_weigh_classes: bool) -> Iterat
         yield common.escaped("Baseline: {baseline:.1%}, by {baseline_method}.".format(**estimate))
         if estimate["worst_label"] not in (None, "") and estimate["worst_recall"] < 1:
             yield _worst_label_line(training, may_weigh_classes)
+        if estimate.get("mean_error") is not None:
+            yield "Mean error: {mean_error:.2f}, if the labels are a scale.".format(**estimate)
         if "hard_examples" in training:
             yield _hard_examples_line(training)
     else:

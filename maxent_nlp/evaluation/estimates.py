@@ -9,12 +9,15 @@ import numpy as np
 
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.dataset import Dataset
-from maxent_nlp.evaluation.labels import PrecisionRecall
+from maxent_nlp.evaluation.labels import Evaluation, PrecisionRecall
 from maxent_nlp.evaluation.measures import main_measure
 from maxent_nlp.evaluation.scoring import AnyEvaluation, evaluate_predictions
 from maxent_nlp.evaluation.tags import TaggingEvaluation
-from maxent_nlp.runtime.arrays import Array, Ints
+from maxent_nlp.runtime.arrays import Array, Floats, Ints
+from maxent_nlp.templates.messages import join_names
 from maxent_nlp.text.examples import content_of
+
+_LABELS_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -31,17 +34,19 @@ class Estimate:
     worst_label: Label | None  # the label, or the type of span, with the least recall
     worst_recall: float
     worst_support: int  # how often the worst label occurs in the held-out examples
+    mean_error: float | None = None  # if the labels may be a scale
 
     @staticmethod
     def of(held_out: Dataset, predicted: Array, groups: Ints, training: Dataset) -> "Estimate":
         """Measure the predictions for the held-out examples.
 
-        Examples with the same number in `groups` count as one observation. `training`, or a sample, gives the baseline.
+        Examples with the same number in `groups` count as one observation. `training` may be a sample.
         """
         ratio = main_measure(held_out, predicted)
         low, high = ratio.interval(groups)
         baseline_method, baseline_predictions = _baseline(training, held_out)
-        worst_label, worst_recall, worst_support = _worst_label(evaluate_predictions(held_out, predicted))
+        evaluation = evaluate_predictions(held_out, predicted)
+        worst_label, worst_recall, worst_support = _worst_label(evaluation)
         return Estimate(
             measure=ratio.measure,
             value=ratio.value,
@@ -53,6 +58,7 @@ class Estimate:
             worst_label=worst_label,
             worst_recall=worst_recall,
             worst_support=worst_support,
+            mean_error=evaluation.mean_error if isinstance(evaluation, Evaluation) else None,
         )
 
 
@@ -71,15 +77,33 @@ def _worst_label(evaluation: AnyEvaluation) -> tuple[Label | None, float, int]:
 
 
 def _baseline(training: Dataset, held_out: Dataset) -> tuple[str, Array]:
-    """Return a way to predict without a model, as a phrase, and its predictions for the held-out examples."""
-    commonest = int(training.label_counts().argmax())
+    """Return a way to predict without a model, as a phrase, and its predictions for the held-out examples.
+
+    A classifier is to beat the best fixed answer for those examples, whose labels' shares may not be training's.
+    """
     if training.kind == "tagging":
-        words = chain.from_iterable(map(content_of, training.examples))
-        pairs = Counter(zip(words, training.targets.tolist(), strict=True))
-        usual_tags = {word: tag for (word, tag), _ in reversed(pairs.most_common())}  # the commonest is written last
-        tags = [usual_tags.get(word, commonest) for example in held_out.examples for word in content_of(example)]
-        return "giving each word its commonest tag", np.array(tags, int)
-    predictions = np.full(len(held_out), commonest)
+        return "giving each word its commonest tag", _usual_tags(training, held_out)
     if training.kind == "multi-label":
-        predictions = predictions[:, None] == np.arange(len(training.classes))
-    return f"always answering {training.classes[commonest]!r}", predictions
+        best = _best_fixed_labels(held_out.weights @ held_out.target_table(), held_out.weights.sum())
+        names = join_names([repr(held_out.classes[label]) for label in best], _LABELS_NAMED)
+        is_given = np.isin(np.arange(len(held_out.classes)), best)
+        return f"always answering {names}", np.tile(is_given, (len(held_out), 1))
+    counts = np.bincount(held_out.targets, held_out.weights, len(training.classes))
+    commonest = int(np.lexsort((-training.label_counts(), -counts))[0])  # training breaks a tie
+    return f"always answering {training.classes[commonest]!r}", np.full(len(held_out), commonest)
+
+
+def _best_fixed_labels(counts: Floats, n_examples: float) -> Ints:
+    """Return the labels that have the highest micro F1 if every text is given them. They are the k commonest."""
+    order = np.argsort(-counts, kind="stable")
+    f1_by_k = 2 * counts[order].cumsum() / (counts.sum() + n_examples * np.arange(1, len(counts) + 1))
+    return order[: f1_by_k.argmax() + 1]
+
+
+def _usual_tags(training: Dataset, held_out: Dataset) -> Ints:
+    commonest = int(training.label_counts().argmax())
+    words = chain.from_iterable(map(content_of, training.examples))
+    pairs = Counter(zip(words, training.targets.tolist(), strict=True))
+    usual_tags = {word: tag for (word, tag), _ in reversed(pairs.most_common())}  # the commonest is written last
+    tags = [usual_tags.get(word, commonest) for example in held_out.examples for word in content_of(example)]
+    return np.array(tags, int)

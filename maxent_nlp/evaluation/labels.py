@@ -1,7 +1,8 @@
 """How predicted labels compare with the true ones."""
 
+import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -11,6 +12,9 @@ from maxent_nlp.corpus.types import Label
 from maxent_nlp.runtime.arrays import Bools, Floats
 
 LabelSet = frozenset[Label]
+
+_MIN_GRADES, _MAX_GRADES = 3, 11  # on a scale; 0 to 10 is the longest in common use
+_GRADE = re.compile(r"(\D*?)([-+]?\d+(?:\.\d+)?)(\D*)")  # such as 4, -1, 3.5, `5 stars` or 4星
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,11 @@ class PrecisionRecall:
             support=actual,
         )
 
+    def to_cells(self, style: str) -> list[str]:
+        """Format the three ratios for a table. With no true occurrence there is no recall, and so no F1."""
+        cells = [format(ratio, style) for ratio in (self.precision, self.recall, self.f1)]
+        return cells if self.support else [cells[0], "-", "-"]
+
 
 @dataclass(frozen=True)
 class Evaluation:
@@ -39,11 +48,12 @@ class Evaluation:
 
     examples: int
     accuracy: float
-    macro_f1: float  # the mean over the labels that occur or are predicted
+    macro_f1: float  # the mean over the labels that the examples have
     per_label: dict[Label, PrecisionRecall]
     confusion: dict[Label, dict[Label, int]]  # true label → predicted label → count, zeros left out
     unseen_labels: dict[Label, int] = field(default_factory=dict)  # these were not in training, so count as wrong
     statuses: dict[str, int] = field(default_factory=dict, kw_only=True)  # how many of the texts have each status
+    mean_error: float | None = field(default=None, kw_only=True)  # |true - predicted|, if the labels may be a scale
 
     @staticmethod
     def of(pairs: Counter[tuple[Label, Label]], classes: Sequence[Label]) -> "Evaluation":
@@ -63,10 +73,11 @@ class Evaluation:
         return Evaluation(
             examples=pairs.total(),
             accuracy=n_correct / (pairs.total() or 1),
-            macro_f1=_macro_f1(per_label.values()),
+            macro_f1=macro_f1(per_label.values()),
             per_label=per_label,
             confusion=_confusion(pairs, labels),
             unseen_labels=unseen,
+            mean_error=_mean_error(pairs, [*classes, *unseen]),
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -81,7 +92,7 @@ class MultiLabelEvaluation:
     examples: int
     accuracy: float  # the share of examples whose whole set of labels is right
     micro_f1: float
-    macro_f1: float  # the mean over the labels that occur or are predicted
+    macro_f1: float  # the mean over the labels that the examples have
     per_label: dict[Label, PrecisionRecall]
     unseen_labels: dict[Label, int] = field(default_factory=dict)  # these were not in training, so count as missed
     statuses: dict[str, int] = field(default_factory=dict, kw_only=True)  # how many of the texts have each status
@@ -106,7 +117,7 @@ class MultiLabelEvaluation:
             examples=pairs.total(),
             accuracy=n_exact / (pairs.total() or 1),
             micro_f1=PrecisionRecall.of(correct.total(), predicted.total(), actual.total()).f1,
-            macro_f1=_macro_f1(per_label.values()),
+            macro_f1=macro_f1(per_label.values()),
             per_label=per_label,
             unseen_labels=unseen,
         )
@@ -116,8 +127,21 @@ class MultiLabelEvaluation:
         return asdict(self)
 
 
-def _macro_f1(per_label: Collection[PrecisionRecall]) -> float:
-    return sum(metrics.f1 for metrics in per_label) / (len(per_label) or 1)
+def macro_f1(per_label: Iterable[PrecisionRecall]) -> float:
+    """Return the mean F1 of the labels that have examples. Predicting another label still costs those their recall."""
+    scores = [metrics.f1 for metrics in per_label if metrics.support]
+    return sum(scores) / (len(scores) or 1)
+
+
+def _mean_error(pairs: Counter[tuple[Label, Label]], labels: list[Label]) -> float | None:
+    """Return the mean absolute error, if the labels are a few numbers with the same words round them."""
+    matches = {label: match for label in labels if (match := _GRADE.fullmatch(str(label)))}
+    wordings = {(match[1], match[3].removesuffix("s")) for match in matches.values()}  # 1 star, 2 stars
+    if len(matches) < len(labels) or len(wordings) > 1 or not _MIN_GRADES <= len(labels) <= _MAX_GRADES:
+        return None
+    grades = {label: float(match[2]) for label, match in matches.items()}
+    total = sum(count * abs(grades[true] - grades[predicted]) for (true, predicted), count in pairs.items())
+    return total / (pairs.total() or 1)
 
 
 def _confusion(pairs: Counter[tuple[Label, Label]], labels: list[Label]) -> dict[Label, dict[Label, int]]:

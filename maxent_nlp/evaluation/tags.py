@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from maxent_nlp.corpus.types import Label
-from maxent_nlp.evaluation.labels import Evaluation, PrecisionRecall
+from maxent_nlp.evaluation.labels import Evaluation, PrecisionRecall, macro_f1
 from maxent_nlp.text.span_tags import find_spans, marks_spans
 
 TagSequences = Sequence[Sequence[Label]]  # a list of tags for each sentence
@@ -14,7 +14,7 @@ TagSequences = Sequence[Sequence[Label]]  # a list of tags for each sentence
 
 @dataclass(frozen=True)
 class TaggingEvaluation(Evaluation):
-    """The results of a tagger. The inherited fields count tokens as the examples."""
+    """The results of a tagger. The inherited fields count tokens, but `macro_f1` is over any types of span."""
 
     sentences: int = 0
     sentence_accuracy: float = 0.0  # the share of sentences with every tag right
@@ -47,7 +47,9 @@ def evaluate_tags(
         list(true_tags) == list(predicted_tags) for true_tags, predicted_tags in zip(actual, predicted, strict=True)
     )
     spans, per_span_type = evaluate_spans(actual, predicted) if marks_spans(classes) else (None, {})
-    by_token = Evaluation.of(Counter(pairs), classes)
+    by_token = replace(Evaluation.of(Counter(pairs), classes), mean_error=None)
+    if any(per_span_type):  # a segmenter's one type has no name
+        by_token = replace(by_token, macro_f1=macro_f1(per_span_type.values()))
     return TaggingEvaluation(
         **vars(by_token),
         sentences=len(actual),

@@ -14,7 +14,7 @@ from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.python_inputs import Labels, Texts, labelled
 from maxent_nlp.data.sampling import examples_to_score
 from maxent_nlp.evaluation.coverage import Coverage, CurvePoint, Outcomes
-from maxent_nlp.evaluation.labels import MultiLabelEvaluation, calibration_error, reliability
+from maxent_nlp.evaluation.labels import MultiLabelEvaluation, PrecisionRecall, calibration_error, reliability
 from maxent_nlp.evaluation.measures import are_right, pad_unseen_labels
 from maxent_nlp.evaluation.scoring import (
     AnyEvaluation,
@@ -35,6 +35,7 @@ from maxent_nlp.model.predictions import Status
 from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
 from maxent_nlp.runtime.outputs import Output, OutputKind, PathLike, Stamp
 from maxent_nlp.runtime.sparse import offsets
+from maxent_nlp.text.span_tags import marks_words
 
 _CURVE_POINTS = 40
 _PRECISIONS = 0.8, 0.9, 0.95, 0.99  # for which the page gives a threshold
@@ -94,6 +95,19 @@ class Report(terminal.Printable):
     def is_multi_label(self) -> bool:
         return isinstance(self.evaluation, MultiLabelEvaluation)
 
+    @property
+    def span_types(self) -> dict[str, PrecisionRecall]:
+        """The scores of each type of entity or chunk, if the tags mark any."""
+        return {name: scores for name, scores in getattr(self.evaluation, "per_span_type", {}).items() if name}
+
+    @property
+    def is_segmenter(self) -> bool:
+        return not self.span_types and marks_words(list(self.evaluation.per_label))
+
+    @property
+    def mean_error(self) -> float | None:
+        return getattr(self.evaluation, "mean_error", None)
+
     def to_dict(self) -> dict[str, Any]:
         """Return what `report --json` prints."""
         thresholds = {str(precision): found._asdict() for precision, found in self.thresholds.items()}
@@ -104,7 +118,7 @@ class Report(terminal.Printable):
         figures = self.evaluation
         spans = getattr(figures, "spans", None)
         shares = {
-            "span F1": None if spans is None else spans.f1,
+            "word F1" if self.is_segmenter else "span F1": None if spans is None else spans.f1,
             "micro F1": getattr(figures, "micro_f1", None),
             "accuracy": figures.accuracy,
             "macro F1": figures.macro_f1,
@@ -114,13 +128,11 @@ class Report(terminal.Printable):
         return {name: share for name, share in shares.items() if share is not None}
 
     def label_rows(self) -> list[tuple[str, ...]]:
-        """Return the cells of the table of labels."""
+        """Return the cells of the table of labels or, if the tags mark typed spans, of those types."""
         rows: list[tuple[str, ...]] = []
-        for label, scores in self.evaluation.per_label.items():
+        for label, scores in (self.span_types or self.evaluation.per_label).items():
             name = f"{label} (not in training)" if label in self.evaluation.unseen_labels else str(label)
-            rows.append(
-                (name, f"{scores.precision:.3f}", f"{scores.recall:.3f}", f"{scores.f1:.3f}", f"{scores.support:,}")
-            )
+            rows.append((name, *scores.to_cells(".3f"), f"{scores.support:,}"))
         return rows
 
     def threshold_rows(self) -> list[tuple[str, ...]]:
@@ -143,6 +155,8 @@ class Report(terminal.Printable):
     def render(self, colour: bool = False) -> str:
         """Return the main figures as one line."""
         line = ", ".join(f"{name} {share:.2%}" for name, share in self.headlines().items())
+        if self.mean_error is not None:
+            line += f", mean error {self.mean_error:.2f} if the labels are a scale"
         return f"{line[0].upper()}{line[1:]}, on {self.evaluation.examples:,} {self.unit}"
 
     def to_html(self) -> str:
