@@ -1,12 +1,15 @@
 """Repairing text before it is split: removing markup, broken apostrophes, and the spaces of an earlier segmenter.
 
-Each step in `_STEPS` is a substitution, so `repair_with_origins` can replay them to find where every character was
-typed. Most texts need no repair. A kernel, `find_repair_candidates`, rules those out before any pattern runs.
+Each of the `REPAIRS` is a substitution, so `repair_with_origins` can replay them to find where every character was
+typed. Most texts need none. A kernel, `find_repair_candidates`, rules those out before any pattern runs, and also finds
+where a protected token may be. It may notice too much, but never too little: `tests/text/test_repairs.py` holds it to
+the patterns.
 """
 
 import functools
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,56 +26,79 @@ from maxent_nlp.text.characters import (
     SPACE,
     register_characters,
 )
-from maxent_nlp.text.normalize import HAN_CLASS, han_runs, simplify_zhe, unstretch
+from maxent_nlp.text.hashtags import hashtag_words
+from maxent_nlp.text.normalize import HAN_CLASS, han_runs, simplify_zhe
 from maxent_nlp.text.token_types import PROTECTED_TOKEN
-from maxent_nlp.text.word_lists import known_english
 
 Span = tuple[int, int]  # a start and a stop
-# A cheap test of whether a text may need the step, a pattern, and a function that gives the replacement of a match.
-RepairStep = tuple[Callable[[str], object], str, Callable[[re.Match[str]], str]]
+
+
+class Repair(NamedTuple):
+    """One kind of damage, and how to mend it."""
+
+    signs: str  # a match that is to change has one of these characters, so a text with none is not searched
+    pattern: str
+    replace: Callable[[re.Match[str]], str]
+    condition: Callable[[str], bool] | None = None  # what must hold of the whole text, if anything
+    hint: str = ""  # a second fast check: a pattern that begins with a set of characters, which is quick to search for
+
+    def may_apply(self, text: str) -> bool:
+        """Tell whether the text passes the fast checks and the condition."""
+        for sign in self.signs:  # this loop is several times as fast as `any` or a pattern
+            if sign in text:
+                has_hint = not self.hint or _compiled(self.hint).search(text) is not None
+                return has_hint and (self.condition is None or self.condition(text))
+        return False
+
 
 _BLOCK_TAGS = "br|p|div|li|ul|ol|dl|dt|dd|h[1-6]|hr|tr|td|th|table|tbody|thead|blockquote|pre|html|body|section|article"
 _INLINE_TAGS = "a|b|i|u|s|em|strong|span|font|img|small|big|sub|sup|code|mark|del|ins|center|wbr"
 _ENTITY = r"&(?:amp;)*(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});"
-_TAG = rf"""(?i)</?(?:({_BLOCK_TAGS})|{_INLINE_TAGS})(?:\s+[\w:-]+=[^<>]{{0,1000}}|\s*/?)>"""
+# Any attribute may have a quoted value. Only HTML's own may go without, so `a<b x=1 this is awful y>2` has no tag.
+_VALUED_ATTRIBUTES = (
+    "align|alt|bgcolor|border|cellpadding|cellspacing|class|clear|color|colspan|dir|face|height|href|hspace|id|lang|name"
+    r"|rel|rowspan|size|src|start|style|target|title|type|valign|vspace|width|(?:data|aria)-[\w-]+"
+)
+_BARE_ATTRIBUTES = "allowfullscreen|download|hidden|ismap|itemscope|noshade|nowrap|reversed"
+_QUOTED = r"""\\?(?:"{1,2}[^"<>]{0,1000}"{1,2}|'[^'<>]{0,1000}')"""  # an export may have escaped or doubled the quotes
+_ATTRIBUTE = rf"[\w:-]{{1,40}} ?= ?{_QUOTED}|(?:{_VALUED_ATTRIBUTES})=[^\s<>]{{1,1000}}|{_BARE_ATTRIBUTES}"
+_TAG = rf"(?i)</?(?:({_BLOCK_TAGS})|{_INLINE_TAGS})\b(?>\s*(?:{_ATTRIBUTE})){{0,40}}\s*/?>"
 _MOJIBAKE = "â€[^\x00-\x7f]|Ã[\xa0-\xbf]|â\x80[\x80-\xbf]"  # UTF-8 that was read as Windows-1252 or Latin-1
-# Broken apostrophes: it`s, it\'s, it''s, isn 't, isn' t, isn;t.
+# it`s, it\'s, it''s; isn 't, isn' t, isn;t.
 _BROKEN_APOSTROPHE = (
     r"""(?<=[A-Za-z])(?:`|\\+['’]|'')(?=(?i:t|s|m|d|ll|re|ve)\b)|(?<=[A-Za-z][nN])(?: ['’`] ?|['’`] |;)(?=[tT]\b)"""
 )
-# The cheap test for those. It begins with a set of characters, which makes searching much faster.
-_BROKEN_APOSTROPHE_HINT = re.compile(
-    r"[`\\'’;](?:(?<=[A-Za-z]`)|(?<=[A-Za-z]\\)[\\'’]|(?<=[A-Za-z]')'"
-    r"|(?:(?<=[nN] ['’`]) ?|(?<=[nN]['’]) |(?<=[nN];))[tT])"
-)
+_APOSTROPHE_HINT = r"[`'’;](?:(?<=[`])|(?<=[\\'].)| ?[tT]\b)"
 _ESCAPED_BREAK = r"(?:\\r)?\\n(?=[A-Z\s\\]|$)|(?<=[.!?,\s])\\n"  # a line break typed as backslash and n
-_INVISIBLE = "[\xad\u200b\u200e\u200f\u2060\ufeff]+|(?<=[A-Za-z])[\u200c\u200d]+"
+_INVISIBLES = "\xad\u200b\u200e\u200f\u2060\ufeff"
+_JOINERS = "\u200c\u200d"  # these matter in emoji and in some scripts, but not after a Latin letter
 _LONGEST_MEAN_WORD = 3.0  # characters. In unsegmented Chinese, whole clauses stand between the spaces
 _MIN_SPACED_SHARE = 0.8  # of the runs of Chinese characters in segmented text, more than this end at a space
 _SEGMENTED_SPACE_LENGTH = 3  # a segmenter turns one space of the original text into three
-_MIN_KNOWN_PART = 4  # letters of a known word at the start of a hashtag, so that `bad` is not found in #badminton
 _ZHE, _DOT, _NEWLINE, _BACKTICK, _N, _T, _W = map(ord, "著.\n`ntw")
+_GREATER_THAN, _NO_BREAK_SPACE = map(ord, ">\xa0")
 
 _compiled = functools.cache(re.compile)  # patterns are compiled on first use, since most commands need few of them
 
 
 def repair_text(text: str) -> str:
-    """Return the text after every step of repair."""
-    for is_needed, pattern, replace in _STEPS:
-        if is_needed(text):
-            text = _compiled(pattern).sub(replace, text)
+    """Return the text after every repair."""
+    for repair in REPAIRS.values():
+        if repair.may_apply(text):
+            text = _compiled(repair.pattern).sub(repair.replace, text)
     return text
 
 
 def repair_with_origins(text: str) -> tuple[str, list[Span]]:
     """Return the repaired text, and for each of its characters the span of the typed text that it came from."""
     origins = [(position, position + 1) for position in range(len(text))]
-    for is_needed, pattern, replace in _STEPS:
-        if not is_needed(text):
+    for repair in REPAIRS.values():
+        if not repair.may_apply(text):
             continue
+        pattern, replace = _compiled(repair.pattern), repair.replace
         new_origins = []
         previous_stop = 0
-        for match in _compiled(pattern).finditer(text):
+        for match in pattern.finditer(text):
             start, stop = match.span()
             new_origins += origins[previous_stop:start]
             new_length = len(replace(match))
@@ -82,7 +108,7 @@ def repair_with_origins(text: str) -> tuple[str, list[Span]]:
                 new_origins += [(origins[start][0], origins[stop - 1][1])] * new_length
             previous_stop = stop
         origins = new_origins + origins[previous_stop:]
-        text = _compiled(pattern).sub(replace, text)
+        text = pattern.sub(replace, text)
     return text, origins
 
 
@@ -109,41 +135,12 @@ def _expand_hashtag(token: re.Match[str]) -> str:
     """Add a hashtag's words after it, as a clause of its own: `#NotHappy Not Happy`. Leave other tokens alone."""
     if token.lastgroup != "hashtag":
         return token[0]
-    parts = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-zÀ-ɏ]+|[^\W_A-Za-z]+", token[0])
-    words = " ".join(map(_separate_known_words, parts))
-    return f"\n{token[0]} {words}\n"
-
-
-@functools.lru_cache(maxsize=1 << 14)
-def _separate_known_words(letters: str) -> str:
-    """Put spaces between the fewest known words that make up the letters, or else after those that begin them."""
-    word = unstretch(letters.lower())
-    if word in known_english() or not word.isascii():
-        return letters
-    splits = _splits_of_prefixes(word)
-    if len(word) in splits and any(len(part) > 2 for part in splits[len(word)]):  # two-letter words fit by chance
-        return " ".join(splits[len(word)])
-    for stop in reversed(splits):
-        if 0 < stop < len(word) - 2 and len(splits[stop][-1]) >= _MIN_KNOWN_PART:
-            return " ".join([*splits[stop], word[stop:]])
-    return letters
-
-
-def _splits_of_prefixes(word: str) -> dict[int, list[str]]:
-    """Map `stop`, in rising order, to the fewest known words of two letters or more that make up `word[:stop]`."""
-    known = known_english()
-    splits: dict[int, list[str]] = {0: []}
-    for stop in range(2, len(word) + 1):
-        starts = [start for start in splits if stop - start > 1 and word[start:stop] in known]
-        if starts:
-            best_start = min(starts, key=lambda start: len(splits[start]))
-            splits[stop] = [*splits[best_start], word[best_start:stop]]
-    return splits
+    return f"\n{token[0]} {' '.join(hashtag_words(token[0]))}\n"
 
 
 def _is_segmented(text: str) -> bool:
     """Tell whether a text is Chinese with spaces between its words."""
-    if text.isascii() or (" " not in text and "\u3000" not in text):
+    if text.isascii():
         return False
     runs = han_runs().findall(text)
     if len("".join(runs)) > _LONGEST_MEAN_WORD * len(runs):
@@ -163,22 +160,17 @@ def _restore_gap(gap: re.Match[str]) -> str:
     return " " if stop - start == _SEGMENTED_SPACE_LENGTH or is_between_english else ""
 
 
-def _may_have_hashtag(text: str) -> bool:
-    return "#" in text and re.search(r"#[^\W\d]", text) is not None
-
-
-# If you add a step, make sure that `find_repair_candidates` notices every text that the step would change.
-_STEPS: list[RepairStep] = [
-    (lambda text: "&" in text, _ENTITY, _unescape_entity),
-    (lambda text: "<" in text, _TAG, _replace_tag),
-    (lambda text: "â" in text or "Ã" in text, _MOJIBAKE, _decode_mojibake),
-    (_BROKEN_APOSTROPHE_HINT.search, _BROKEN_APOSTROPHE, lambda _: "'"),
-    (lambda text: "\\n" in text, _ESCAPED_BREAK, lambda _: "\n"),
-    (lambda text: not text.isprintable(), _INVISIBLE, lambda _: ""),
-    (_is_segmented, "[ \u3000]+", _restore_gap),
-    (_may_have_hashtag, PROTECTED_TOKEN, _expand_hashtag),
-    (lambda text: "著" in text, f"{HAN_CLASS}+", lambda run: simplify_zhe(run[0])),
-]
+REPAIRS = {  # in the order in which they are made
+    "entity": Repair("&", _ENTITY, _unescape_entity),
+    "tag": Repair("<", _TAG, _replace_tag),
+    "mojibake": Repair("âÃ", _MOJIBAKE, _decode_mojibake),
+    "apostrophe": Repair("`'’;", _BROKEN_APOSTROPHE, lambda _: "'", hint=_APOSTROPHE_HINT),
+    "escaped break": Repair("\\", _ESCAPED_BREAK, lambda _: "\n", hint=r"\\n"),
+    "invisible": Repair(_INVISIBLES + _JOINERS, f"[{_INVISIBLES}]+|(?<=[A-Za-z])[{_JOINERS}]+", lambda _: ""),
+    "segmented": Repair(" \u3000", "[ \u3000]+", _restore_gap, _is_segmented),
+    "hashtag": Repair("#", PROTECTED_TOKEN, _expand_hashtag, hint=r"#[^\W\d]"),
+    "zhe": Repair("著", f"{HAN_CLASS}+", lambda run: simplify_zhe(run[0])),
+}
 
 
 def needs_repair(text: str) -> bool:
@@ -214,8 +206,8 @@ def find_repair_candidates(codes: Ints, kinds: Ints, bounds: Ints) -> int:
                 is_candidate |= _may_be_broken_apostrophe(codes, kinds, position, chunk_start, next_kind)
             elif codes[position] == _DOT:
                 is_candidate |= not ends_chunk and _may_be_protected_dot(codes, position, chunk_start)
-            else:
-                is_candidate |= kind & INVISIBLE != 0 or not ends_chunk
+            else:  # in mojibake, a no-break space is part of a character
+                is_candidate |= kind & INVISIBLE != 0 or not ends_chunk or codes[position + 1] == _NO_BREAK_SPACE
         chunk_start = position + 1 if kind & SPACE else chunk_start
         if is_candidate and ends_chunk:
             bounds[n_bounds], bounds[n_bounds + 1] = chunk_start, position + 1
@@ -243,5 +235,7 @@ def _may_be_broken_apostrophe(codes: Ints, kinds: Ints, position: int, chunk_sta
 
 @inlined
 def _may_be_protected_dot(codes: Ints, position: int, chunk_start: int) -> bool:
-    """Tell whether the dot at `position` may be that of `www.` or of the emoticon `T.T`."""
-    return position > chunk_start and codes[position - 1] | LOWER_CASE_BIT in (_T, _W)
+    """Tell whether the dot at `position` may be that of `www.` or of an emoticon: `T.T`, `>.<`."""
+    if position == chunk_start:
+        return False
+    return codes[position - 1] | LOWER_CASE_BIT in (_T, _W) or codes[position - 1] == _GREATER_THAN

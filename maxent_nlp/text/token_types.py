@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 _NOT_AFTER_WORD = r"(?<![A-Za-z0-9_])"
 _EMOJI = "[\u2190-\u2bff\U0001f000-\U0001faff][\ufe0f\U0001f3fb-\U0001f3ff]*"
-_PATTERNS = {
+PATTERNS = {
     "url": _NOT_AFTER_WORD + r"(?:(?i:https?|ftp)://|(?i:www)\.)[!#-&*-;=?-Z_a-z~]*[A-Za-z0-9/=#]",
     "email": r"(?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]{1,64}@[A-Za-z0-9.-]{1,250}\.[A-Za-z]{2,}",
     "mention": _NOT_AFTER_WORD + r"@(?:[A-Za-z0-9_]{1,40}|[\w-]{1,20}(?=[\s:：]|$))",
@@ -19,9 +19,10 @@ _PATTERNS = {
     r"|</?3+(?![0-9A-Za-z.])|\^[_.o-]*\^|(?<![A-Za-z])(?:-_+-|T[_.]+T|>[_.]+<|;_+;|=[_.]+=)(?![A-Za-z]))",
     "emoji": f"{_EMOJI}(?:\u200d{_EMOJI}){{1,8}}",  # joined emoji; a lone one is a token anyway
 }
+ADDRESS = f"{PATTERNS['url']}|{PATTERNS['email']}"
 # Every pattern begins with one of these characters. Testing that first saves trying each on Chinese text.
 _FIRST_CHARACTER = "(?=[!-~\u2190-\u2bff\U0001f000-\U0001faff])"
-_ALTERNATIVES = "|".join(f"(?P<{name}>{pattern})" for name, pattern in _PATTERNS.items())
+_ALTERNATIVES = "|".join(f"(?P<{name}>{pattern})" for name, pattern in PATTERNS.items())
 PROTECTED_TOKEN = f"{_FIRST_CHARACTER}(?:{_ALTERNATIVES})"
 
 

@@ -10,7 +10,6 @@ import pytest
 
 from maxent_nlp import Templates
 from maxent_nlp.runtime import kernels
-from maxent_nlp.text import repair
 from maxent_nlp.text.characters import register_characters
 from maxent_nlp.text.chinese import Segmenter
 from maxent_nlp.text.jieba_engines import dictionary_tags, load_engine
@@ -79,22 +78,6 @@ def test_splitting():
         assert tokens.raw(n) == list(naive_tokens(text)), text
 
 
-def texts_that_may_need_repair():
-    """Yield every short run of marks inside a contraction, and then random mixes of all that is repaired."""
-    for size in range(1, 4):
-        for marks in itertools.product("'’`;\\ ", repeat=size):
-            yield from (stem + "".join(marks) + ending for stem in ("don", "I DON", "it") for ending in ("t", "T", "s"))
-    rng = random.Random(0)
-    atoms = [*"nNtsa'’`;\\  &<>#\n著好，\xad\u200c\u3000", "is", "ll", "''", "amp;", "<b>", "Ã©", "â€™", "#ok", "\\n"]
-    yield from ("".join(rng.choices(atoms, k=rng.randint(1, 8))) for _ in range(20_000))
-
-
-def test_the_cheap_tests_for_repairs_miss_nothing():
-    for text in texts_that_may_need_repair():
-        assert all(is_needed(text) or not re.search(pattern, text) for is_needed, pattern, _ in repair._STEPS[:6]), text
-        assert repair.needs_repair(text) or repair.repair_text(text) == text, text
-
-
 def test_a_letter_that_grows_in_lower_case_does_not_move_a_cut():
     assert tokenize(["İzmir's İİ'll"]).raw(0) == ["İzmir", "'s", "İİ", "'ll"]
 
@@ -153,30 +136,19 @@ def test_jiebas_tags_are_those_of_each_word_alone():
     assert dictionary_tags([*map(normalize_text, tokens)]) == [tagged[-1][1] for tagged in alone]
 
 
-def test_chinese_words_are_as_if_every_word_were_checked_for_entries():
-    rng, entries = random.Random(0), {"质量", "量和", "和服", "服务好", "好", "不", "很", "慢", "务好不", "送餐慢"}
-    lexicons = dict.fromkeys(built_in_lexicons(), ()) | {
-        "negators": ["不"],
-        "intensifiers": ["很"],
-        "mine": sorted(entries),
-    }
+def test_a_word_is_cut_only_where_its_own_marks_or_an_entry_say():
+    """The kernel checks only the words with an entry's edge inside. Here every word is, and no two entries overlap."""
+    rng, entries = random.Random(0), {"质量", "和服", "好", "不", "很", "慢", "送餐", "鑫淼店"}
+    lexicons = dict.fromkeys(built_in_lexicons(), ()) | {"negators": ["不"], "intensifiers": ["很"], "wishes": entries}
     segmenter, jieba = Segmenter("rjieba", (), lexicons, ()), load_engine("rjieba", ())
     for _ in range(500):
         text = "".join(rng.choices([*sorted(entries), *"了务餐鑫淼"], k=6))
         marks = [ord(mark) for word in jieba.cut(text) for mark in segmenter._word_marks[word]] + [BOUNDARY]
-        start = 0
-        while start < len(text):
-            ends = [
-                start + len(entry)
-                for entry in entries
-                if text.startswith(entry, start)
-                for is_aligned in [INSIDE_WORD not in (marks[start], marks[start + len(entry)])]
-                for crosses in [set(marks[start + 1 : start + len(entry)]) - {INSIDE_WORD}]
-                if is_aligned or (crosses and not (len(entry) < 3 and jieba.has_word(entry)))
-            ]
-            if ends:
-                marks[start : max(ends) + 1] = [BOUNDARY, *[INSIDE_WORD] * (max(ends) - start - 1), BOUNDARY]
-            start = max([start + 1, *ends])
-        assert (segmenter.marks(register_characters(text)[0]) == BOUNDARY).tolist() == [
-            mark == BOUNDARY for mark in marks
-        ], text
+        for match in re.finditer("|".join(entries), text):
+            start, stop = match.span()
+            is_aligned = INSIDE_WORD not in (marks[start], marks[stop])
+            crosses = set(marks[start + 1 : stop]) - {INSIDE_WORD}
+            if is_aligned or (crosses and not (stop - start < 3 and jieba.has_word(match[0]))):
+                marks[start : stop + 1] = [BOUNDARY, *[INSIDE_WORD] * (stop - start - 1), BOUNDARY]
+        found = segmenter.marks(register_characters(text)[0])
+        assert (found == BOUNDARY).tolist() == [mark == BOUNDARY for mark in marks], text
