@@ -10,14 +10,15 @@ from typing import NamedTuple
 
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.normalize import is_han, normalize_text
+from maxent_nlp.text.token_types import ADDRESS, PATTERNS
 from maxent_nlp.text.tokenizer import Tokenizer
 from maxent_nlp.text.tokens import Annotator
+from maxent_nlp.text.user_dict import dictionary_entries
 
 _CHARACTER_LEVEL_SHARE = 0.98  # a corpus is tagged by character if this share of its tokens are single characters
 _MAX_WORD_LENGTH = 16  # of a word that is looked up across the tokenizer's boundaries
 _UNSEEN_COST = 10.0  # in nats, beyond the cost of a word that was seen once
 _NEW_CUT_COST = 2.0  # of each cut inside one of the tokenizer's words
-_ADDRESS = r"(?a:\b(?:https?://|www\.)[!#-;=?-~]*[\w/]|\b[\w.+-]{1,64}@[\w.-]{1,250}\w)"  # of the web, or of e-mail
 _CLITIC = "n't|'(?:s|m|d|ll|re|ve)"
 _INNER_HYPHEN = r"(?<=\w)(-)(?=[^\W\d])"
 
@@ -41,8 +42,8 @@ class _Convention(NamedTuple):
 _CONVENTIONS = {
     "contraction": _Convention(rf"[^\W\d_]+(?:{_CLITIC})", _CLITIC),
     "hyphen": _Convention(r"[^\W\d_]+(?:-[^\W\d_]+)+", "-"),
-    "mention": _Convention(r"@\w+", "@"),
-    "hashtag": _Convention(r"#[^\W\d]\w*", "#"),
+    "mention": _Convention(PATTERNS["mention"], "@"),
+    "hashtag": _Convention(PATTERNS["hashtag"], "#"),
     "amount": _Convention(r"[$£€¥]\d+(?:[.,]\d+)*", "[$£€¥]"),
     "percentage": _Convention(r"\d+(?:[.,]\d+)*%", "%"),
     "repeated mark": _Convention(r"[!?]{2,}", "(?!)"),  # no token shows a cut
@@ -81,12 +82,12 @@ class Splitter:
         punctuated = {word: count for word, count in normalized_counts.items() if not word.isalnum()}
         preferences = {name: convention.preference_for_whole(punctuated) for name, convention in _CONVENTIONS.items()}
         kept_whole = [rf"(?<![a-z\d])(?:{_CONVENTIONS[name].whole})" for name in preferences if preferences[name] > 0]
-        self._protected = re.compile("|".join([_ADDRESS, *kept_whole]))
+        self._protected = re.compile("|".join([ADDRESS, *kept_whole]))
         self._cuts_at_hyphens = preferences["hyphen"] < 0  # known words such as e-mail stay whole even then
         if preferences["contraction"] <= 0:  # then the few contractions that the corpus has whole are mistakes
             for word in _CONVENTIONS["contraction"].whole_words(punctuated):
                 del self._costs[word]
-        self._costs |= {normalize_text(line.split()[0]): 0.0 for line in file.user_dict if line.strip()}
+        self._costs |= dict.fromkeys(map(normalize_text, dictionary_entries(file.user_dict)), 0.0)
 
     def __call__(self, texts: Sequence[str]) -> list[list[str]]:
         """Return the tokens of each text."""

@@ -5,23 +5,22 @@ A `user_dict` is the lines of a user's dictionary file.
 """
 
 import functools
-import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from maxent_nlp.runtime.sparse import length_offsets
-from maxent_nlp.text.normalize import fold, han_runs
+from maxent_nlp.text.normalize import fold
+from maxent_nlp.text.user_dict import dictionary_entries, parse_user_dict
 
 if TYPE_CHECKING:
     import rjieba
 
 JIEBA_VALUES = "jieba_word", "jieba_tag", "jieba_place"  # the token values that `dictionary_words` computes
-_USER_DICT_LINE = re.compile(r"(.+?)(?:\s+(\d{1,15}))?(?:\s+([a-z]+))?")
 _loading_lock = threading.Lock()
 
 
@@ -31,13 +30,14 @@ class Jieba:
 
     cut: Callable[[str], list[str]]
     has_word: Callable[[str], bool]
+    added_words: frozenset[str]  # those that only the user's dictionary has
 
 
 def load_engine(name: str, user_dict: tuple[str, ...]) -> Jieba:
     """Return "jieba" or "rjieba" with the user's words added. A word of frequency 0 is banned."""
     with _loading_lock:
         engine = _python_engine(user_dict) if name == "jieba" else _rust_engine(user_dict)
-    banned = {word for word, frequency, _ in _user_words(user_dict) if frequency == 0}
+    banned = {word for word, frequency, _ in parse_user_dict(user_dict) if frequency == 0}
     if not banned:
         return engine
 
@@ -51,22 +51,7 @@ def load_engine(name: str, user_dict: tuple[str, ...]) -> Jieba:
                 parts.append(word)
         return parts
 
-    return Jieba(cut, has_word=lambda word: word not in banned and engine.has_word(word))
-
-
-def mixed_script_words(user_dict: tuple[str, ...]) -> re.Pattern[str] | None:
-    """Return a pattern for the user's words that are neither all Chinese nor all alphanumeric, such as T恤 and C++.
-
-    Return None if there are no such words.
-    """
-    words = {word for word, frequency, _ in _user_words(user_dict) if frequency != 0 and " " not in word}
-    mixed = [word for word in words if not han_runs().fullmatch(word) and not (word.isascii() and word.isalnum())]
-    if not mixed:
-        return None
-    longest_first = sorted(mixed, key=lambda word: (-len(word), word))
-    alternatives = "|".join(map(re.escape, longest_first))
-    edge = "(?!(?<=[a-z0-9])[a-z0-9])"  # not inside a run of letters or digits
-    return re.compile(f"{edge}(?:{alternatives}){edge}", re.IGNORECASE)
+    return Jieba(cut, lambda word: word not in banned and engine.has_word(word), engine.added_words)
 
 
 def dictionary_tags(words: list[str], user_dict: tuple[str, ...] = ()) -> list[str]:
@@ -103,32 +88,26 @@ def dictionary_words(sentences: list[list[str]], user_dict: tuple[str, ...]) -> 
 def _tag(text: str, user_dict: tuple[str, ...], finds_unknown_words: bool) -> list[tuple[str, str]]:
     """Cut a text into (word, tag) pairs."""
     with _loading_lock:
-        tagger = _rust_instance(user_dict)
+        tagger, _ = _rust_instance(user_dict)
     without_surrogates = text.encode(errors="replace").decode()
     return tagger.tag(without_surrogates, finds_unknown_words)
 
 
-def _user_words(user_dict: tuple[str, ...]) -> Iterator[tuple[str, int | None, str | None]]:
-    """Parse lines in jieba's format: a word, then optionally its frequency and its tag."""
-    for line in user_dict:
-        if match := _USER_DICT_LINE.fullmatch(line.strip()):
-            word, frequency, tag = match.groups()
-            yield fold(word), int(frequency) if frequency else None, tag
-
-
 @functools.lru_cache(maxsize=4)
-def _rust_instance(user_dict: tuple[str, ...]) -> "rjieba.Jieba":
+def _rust_instance(user_dict: tuple[str, ...]) -> tuple["rjieba.Jieba", frozenset[str]]:
+    """Return rjieba with the user's words, and those of them that it lacked."""
     import rjieba
 
     instance = rjieba.Jieba()
-    for word, frequency, tag in _user_words(user_dict):
+    added_words = frozenset(filterfalse(instance.has_word, dictionary_entries(user_dict)))
+    for word, frequency, tag in parse_user_dict(user_dict):
         instance.add_word(word, frequency, tag)
-    return instance
+    return instance, added_words
 
 
 def _rust_engine(user_dict: tuple[str, ...]) -> Jieba:
-    instance = _rust_instance(user_dict)
-    return Jieba(instance.cut, instance.has_word)
+    instance, added_words = _rust_instance(user_dict)
+    return Jieba(instance.cut, instance.has_word, added_words)
 
 
 @functools.lru_cache(maxsize=4)
@@ -143,9 +122,10 @@ def _python_engine(user_dict: tuple[str, ...]) -> Jieba:
     # This replaces `initialize`, which would log, and would trust a cache in the shared temporary folder.
     instance.FREQ, instance.total = instance.gen_pfdict(instance.get_dict_file())
     instance.initialized = True
-    for word, frequency, tag in _user_words(user_dict):
+    added_words = frozenset(filterfalse(instance.FREQ.get, dictionary_entries(user_dict)))
+    for word, frequency, tag in parse_user_dict(user_dict):
         if frequency == 0:  # `add_word` would ban the word for every tokenizer in the process
             instance.FREQ[word] = 0
         else:
             instance.add_word(word, frequency, tag)
-    return Jieba(instance.lcut, has_word=lambda word: bool(instance.FREQ.get(word)))
+    return Jieba(instance.lcut, lambda word: bool(instance.FREQ.get(word)), added_words)

@@ -4,6 +4,7 @@ The texts of a batch are joined into one. `Tokenizer.prepare` repairs it, and fi
 and its Chinese word boundaries. One call of a kernel then splits it. Supplied tokens are never split again.
 """
 
+import re
 import threading
 from bisect import bisect
 from collections.abc import Collection, Mapping, Sequence
@@ -15,9 +16,8 @@ import numpy as np
 from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.runtime.sparse import concatenate_ranges
 from maxent_nlp.text.characters import HAN, UNREGISTERED, register_characters
-from maxent_nlp.text.chinese import Segmenter
+from maxent_nlp.text.chinese import Segmenter, users_words
 from maxent_nlp.text.examples import Example, content_of, is_feature_row, with_feature_tokens
-from maxent_nlp.text.jieba_engines import mixed_script_words
 from maxent_nlp.text.normalize import fold, han_runs
 from maxent_nlp.text.repair import Span, repair_candidates, repair_text
 from maxent_nlp.text.spans import Spans
@@ -35,12 +35,14 @@ from maxent_nlp.text.splitting import (
 from maxent_nlp.text.streams import DistinctWords, Words
 from maxent_nlp.text.token_types import protected_tokens
 from maxent_nlp.text.tokens import Annotator, Tokens
+from maxent_nlp.text.user_dict import WordFinder, dictionary_entries, is_mixed
 from maxent_nlp.text.word_marks import INSIDE_WORD
 
 # Past this many distinct tokens the tables start afresh, so that a stream of any length runs in bounded memory.
 _MAX_DISTINCT_TOKENS = 400_000
 _MODES = {"whitespace": AT_SPACES, "char": BY_CHARACTER}  # every other segmenter splits BY_SCRIPT
 _ALL_KINDS = ~0
+_FREE_RUN = re.compile(b"\1+")
 
 
 class Tokenizer:
@@ -62,9 +64,11 @@ class Tokenizer:
     ) -> None:
         self.mode = _MODES.get(segmenter, BY_SCRIPT)
         self.repairs = repairs and self.mode == BY_SCRIPT
-        self._user_words = mixed_script_words(user_dict) if self.mode == BY_SCRIPT else None
+        entries = dictionary_entries(user_dict) if self.mode == BY_SCRIPT else []
+        self._user_words = WordFinder(entries if trained else filter(is_mixed, entries))  # jieba finds the others
         self._trained = trained
         self._uses_jieba = segmenter in ("rjieba", "jieba")
+        self._has_users_words = self._uses_jieba and bool(users_words(lexicons, literals))
         self._make_segmenter = lambda: Segmenter(segmenter, user_dict, lexicons, literals)
         self._segmenter: Segmenter | None = None  # made for the first Chinese text, since jieba is slow to load
         self._lock = threading.Lock()
@@ -91,13 +95,15 @@ class Tokenizer:
 
     def split_entries(self, entries: Sequence[str]) -> dict[str, list[str]]:
         """Map lexicon entries or literals to the tokens that they have in a text. Omit those that are one token."""
+        phrases = {}
+        if self._has_users_words and (chinese := self._jieba().phrases):
+            phrases = {entry: chinese[fold(entry)] for entry in entries if fold(entry) in chinese}
         if self.mode == BY_SCRIPT:
             entries = possible_phrases(entries, keeps_chinese_whole=self._uses_jieba)
         if not entries:
-            return {}
+            return phrases
         raw, entry_starts = self._split_texts(entries, segmenting=False)
         all_tokens = raw.strings()
-        phrases = {}
         for entry, (start, stop) in zip(entries, pairwise(entry_starts.tolist()), strict=True):
             tokens = all_tokens[start:stop]
             if tokens != [entry]:
@@ -130,22 +136,22 @@ class Tokenizer:
                 joined, codes, has_chinese, offsets = _join(repaired_texts)
                 candidates = repair_candidates(codes)
             protected = _protected_token_spans(joined, candidates)
-        if has_chinese and self._trained:
-            protected = sorted(protected + _trained_word_spans(self._trained, joined, offsets))
         if self._user_words:
-            protected = sorted(protected + [match.span() for match in self._user_words.finditer(fold(joined))])
+            protected = sorted(protected + self._user_words.spans(joined), key=lambda span: (span[0], -span[1]))
+        if has_chinese and self._trained:
+            protected = _with_words_between(protected, _trained_word_spans(self._trained, joined, offsets), len(joined))
         marks = NO_MARKS
         if has_chinese and self._uses_jieba:
-            marks = self._jieba_marks(codes) if segmenting else np.full(len(codes), INSIDE_WORD, np.uint8)
+            marks = self._jieba().marks(codes) if segmenting else np.full(len(codes), INSIDE_WORD, np.uint8)
         protected_spans = np.array(protected).ravel() if protected else NO_PROTECTED_SPANS
         return codes, marks, protected_spans, offsets
 
-    def _jieba_marks(self, codes: Ints) -> Array:
+    def _jieba(self) -> Segmenter:
         if self._segmenter is None:
             with self._lock:
                 if self._segmenter is None:  # another thread may have made it
                     self._segmenter = self._make_segmenter()
-        return self._segmenter.marks(codes)
+        return self._segmenter
 
     def _split_texts(self, texts: Sequence[str], segmenting: bool = True) -> tuple[Spans, Ints]:
         """Return the tokens of all the texts, and the index at which each text's tokens begin."""
@@ -214,6 +220,17 @@ def _trained_word_spans(segmenter: Annotator, joined: str, offsets: list[int]) -
         for start, stop in text_spans
     ]
     return [(start, stop) for start, stop in spans if han_runs().search(joined, start, stop)]
+
+
+def _with_words_between(protected: list[Span], words: list[Span], n_characters: int) -> list[Span]:
+    """Add to the protected spans what they leave of each word, and sort them all."""
+    if not protected:
+        return words
+    is_free = bytearray(b"\1") * n_characters
+    for start, stop in protected:
+        is_free[start:stop] = bytes(stop - start)
+    parts = [match.span() for start, stop in words for match in _FREE_RUN.finditer(is_free, start, stop)]
+    return sorted(protected + parts, key=lambda span: span[0])
 
 
 def _supplied_spans(sentences: Sequence[Sequence[str]], tokens: list[str]) -> tuple[Spans, Ints]:
