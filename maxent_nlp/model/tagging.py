@@ -20,6 +20,7 @@ from maxent_nlp.model.fast_path import FastPath, cached_when_compiled
 from maxent_nlp.model.layouts import layout_from_data, layout_to_data
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.model.splitter import Splitter, is_character_level
+from maxent_nlp.model.word_constraints import CUT, FREE, JOIN, WordConstraints
 from maxent_nlp.objective.chain.decoding import ChainDecoder, Lattice
 from maxent_nlp.objective.chain.layout import ChainLayout
 from maxent_nlp.objective.scores import compute_scores
@@ -103,11 +104,14 @@ class TaggingModel:
     def lattice(self, tokens: Tokens, fixed: Ints | None = None) -> Lattice:
         """Return the lattice of the sentences' tag sequences. `fixed` has each token's tag, or -1 to leave it free."""
         barred = None  # [token, tag]
-        if self._continues_word is not None:  # in raw text, a space ends a word
-            barred = _follows_space(tokens)[:, None] & self._continues_word
+        if self._continues_word is not None:
+            barred = self._tags_against(self._word_constraints(tokens))
         if fixed is not None:
             is_other_tag = fixed[:, None] != np.arange(len(self.classes))
             barred = np.where(fixed[:, None] >= 0, is_other_tag, False if barred is None else barred)
+        return self._lattice(tokens, barred)
+
+    def _lattice(self, tokens: Tokens, barred: Bools | None) -> Lattice:
         return Lattice(self.chain, self.matrix(tokens), tokens.words.starts, barred, self.encoder_scores(tokens))
 
     @cached_when_compiled
@@ -124,9 +128,9 @@ class TaggingModel:
             return None
         words = content_of(example)
         tokens = None
+        if self.cuts_words and (isinstance(words, str) or self.spec.config.file.user_dict):
+            return None  # only a lattice can keep to the constraints on words
         if isinstance(words, str):
-            if self.cuts_words:  # only a lattice can bar the tags that join words across a space
-                return None
             tokens = self.tokens([example])
             words = tokens.raw(0)
         elif fast_path.has_inputs:
@@ -146,6 +150,22 @@ class TaggingModel:
         if not marks_words(self.classes) or not is_character_level(self.words):
             return None
         return np.array([parsed is not None and parsed[0] in "IE" for parsed in map(parse_tag, self.classes)])
+
+    @cached_property
+    def _word_constraints(self) -> WordConstraints:
+        return WordConstraints(self.spec.config.file.user_dict, self.words)
+
+    def _tags_against(self, constraints: Ints) -> Bools:
+        """Return the tags that a segmenter's constraints bar at each token, as far as its tags can express them.
+
+        A corpus with no word of three characters gives no tag for the middle of one. `word_spans` makes up for that.
+        """
+        assert self._continues_word is not None
+        roles = {role for role, _ in filter(None, map(parse_tag, self.classes))}
+        barred = (constraints == CUT)[:, None] & self._continues_word
+        if "I" in roles:
+            barred |= (constraints == JOIN)[:, None] & ~self._continues_word
+        return barred
 
     def in_batches(self, examples: Sequence[Example], read: Callable[[Tokens, slice], list[Result]]) -> list[Result]:
         """Call `read` with each batch's tokens and its slice of the examples, and join the lists that it returns."""
@@ -187,7 +207,9 @@ class TaggingModel:
 
         def read(tokens: Tokens, _: slice) -> list[list[tuple[int, int]]]:
             assert self._continues_word is not None
-            continues_word = self._continues_word[self.lattice(tokens).best()].tolist()
+            constraints = self._word_constraints(tokens)
+            tags = self._lattice(tokens, self._tags_against(constraints)).best()
+            continues_word = np.where(constraints == FREE, self._continues_word[tags], constraints == JOIN).tolist()
             result = []
             for n, first in enumerate(tokens.words.starts[:-1].tolist()):
                 spans = tokens.spans(n)
@@ -320,14 +342,3 @@ def spec_with_taggers(data: dict[str, Any]) -> FeatureSpec:
 def _typed_sentences(tokens: Tokens) -> list[list[str]]:
     """Return each sentence's tokens as typed."""
     return [*map(tokens.raw, range(len(tokens)))]
-
-
-def _follows_space(tokens: Tokens) -> Bools:
-    """Return whether a gap comes before each token. Only a raw text has gaps."""
-    result = np.zeros(tokens.words.size, bool)
-    for n, (first, stop) in enumerate(pairwise(tokens.words.starts.tolist())):
-        text = content_of(tokens.examples[n])
-        if isinstance(text, str) and len(text) > stop - first:
-            neighbours = enumerate(pairwise(tokens.spans(n)), first + 1)
-            result[[token for token, ((_, end), (start, _)) in neighbours if end < start]] = True
-    return result
