@@ -145,6 +145,8 @@ class ExpressionCompiler:
                 return [self.instruction_at(node, read, register=self.registers.scope(name))]
             case tree.Token() | tree.Slice() if self.operands.kind_of(node) != "text":
                 return self._user_attribute(node, _as_number, missing=math.nan)
+        if isinstance(node, tree.Field):
+            self.operands.numeric_fields.add(node.name)
         return self._apply_to_strings(self.operands.unnormalized(node), "number", read_number, missing=math.nan)
 
     def constant(self, number: float) -> Code:
@@ -261,6 +263,9 @@ class ExpressionCompiler:
         if not isinstance(container, _LITERAL_NODES):
             if isinstance(item, tree.Text):
                 return self._contains(container, item)
+            part, whole = self.operands.comparable(item), self.operands.comparable(container)
+            if whole.location is None:  # to search a whole text at each position would take quadratic time
+                return [self.instruction_at(part.location, do.READ, register=self.registers.is_part_of(part, whole))]
             return self._compare_strings(container, do.WITHIN, item)
         if self.operands.kind_of(item) == "number" and isinstance(container, tree.Items):
             number = self.compile_number(item)

@@ -6,7 +6,7 @@ of several tokens becomes a sequence of symbols, a phrase.
 
 import contextlib
 import functools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -15,6 +15,7 @@ import numpy as np
 from maxent_nlp.errors import CorpusError, ModelError
 from maxent_nlp.runtime.memo import Memo
 from maxent_nlp.templates import tree
+from maxent_nlp.templates.messages import join_names
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.jieba_engines import JIEBA_VALUES, dictionary_tags, dictionary_words
 from maxent_nlp.text.normalize import normalize_all, normalize_text
@@ -32,6 +33,7 @@ from maxent_nlp.text.values import RAW, SCOPES, TOKEN_VALUES, WORD, LiteralForms
 Literal = str | TextEdge  # a string in a template or a lexicon, or BOS or EOS
 EntrySplitter = Callable[[Sequence[str]], dict[str, list[str]]]  # gives the tokens of each entry that is not one token
 Frequencies = Mapping[str, Mapping[str, int]]  # an operand's name → value → count in training
+TagSets = Mapping[str, Sequence[str]]  # a token column that holds tags, such as pos → the tags that it had in training
 
 ALL_WORDS = tree.Slice("word", None, None)
 _AS_GIVEN = StringFunction(None, list)
@@ -58,13 +60,20 @@ class Operands:
     """The maker of a template file's operands. They share whatever is computed for each distinct string."""
 
     def __init__(
-        self, file: TemplateFile, tokenizer: Tokenizer, token_columns: Iterable[str], annotator: Annotator | None
+        self,
+        file: TemplateFile,
+        tokenizer: Tokenizer,
+        token_columns: Iterable[str],
+        annotator: Annotator | None,
+        tag_sets: TagSets | None = None,
     ):
         self.file = file
         self.literals = Symbols(recording=True)
         self._tokenizer = tokenizer
         self._token_columns = set(token_columns) - {"word"}
         self._annotator = annotator
+        self._tag_sets = {name: frozenset(tags) for name, tags in (tag_sets or {}).items()}
+        self.numeric_fields: set[str] = set()  # the columns that the code compiled so far reads as numbers
         self.shared = Memo()
 
     def kind_of(self, node: tree.Node) -> str:
@@ -276,7 +285,10 @@ class Operands:
         # A model that learned from its own source of tags keeps to it: the input's would be of another tag set.
         if annotator is None or name in self._token_columns:
             with contextlib.suppress(KeyError):
-                return tokens.column(name)
+                column = tokens.column(name)
+                if name in self._tag_sets:
+                    _check_tag_set(name, column, self._tag_sets[name])
+                return column
         if annotator is None:
             raise _missing_token_column(name)
         tokens.columns[name] = Stream.of(annotator.annotate(tokens), tokens.words.starts)
@@ -327,6 +339,19 @@ def _field_stream(name: str, tokens: Tokens) -> Stream:
         raise CorpusError(
             f"The templates read the column '{name}', which an example lacks. Give a table, or rows as dicts."
         ) from None
+
+
+def _check_tag_set(name: str, column: Stream, known: frozenset[str]) -> None:
+    """Refuse a column of which most tags are new to the model. Tag sets share a few tags, and a rare one may be new."""
+    table, ids = column.distinct()
+    counts = np.bincount(ids[: column.size], minlength=len(table.strings)).tolist()
+    unknown = Counter({str(tag): n for tag, n in zip(table.strings, counts, strict=True) if n and tag not in known})
+    if unknown.total() > max(1, column.size / 2):
+        raise CorpusError(
+            f"The input's {name} column has tags such as {join_names([tag for tag, _ in unknown.most_common(5)])}, but "
+            f"the model was trained on another tag set ({join_names(sorted(known), limit=8)}). "
+            "Tag the input with that set, or train on the input's."
+        )
 
 
 def _missing_token_column(name: str) -> CorpusError:

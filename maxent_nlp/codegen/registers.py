@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from maxent_nlp.codegen.operands import ALL_WORDS, Operand, Operands
+from maxent_nlp.codegen.substrings import occur_in_own_text
 from maxent_nlp.engine import space, steps
 from maxent_nlp.engine.program import Program
 from maxent_nlp.errors import TemplateError
@@ -18,7 +19,7 @@ from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.strings import StringFunction, TextEdge
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokens import Tokens
-from maxent_nlp.text.values import SCOPES
+from maxent_nlp.text.values import SCOPE_REGISTERS
 
 Values = TypeVar("Values")
 
@@ -80,6 +81,17 @@ class Registers:
         key = operand.name, operand.function, "spans"
         return self.program.memo(key, lambda: self.program.add_input(fill, size=space.SPANS))
 
+    def is_part_of(self, item: Operand, whole: Operand) -> int:
+        """Return the register of whether the item's string occurs in `whole`, which has one value for each text."""
+
+        def fill(tokens: Tokens, _: Symbols) -> Sequence[Array]:
+            items = item.stream(tokens)
+            texts = whole.stream(tokens).values(whole.function).tolist()
+            return [occur_in_own_text(items.values(item.function).tolist(), items.starts, texts)]
+
+        key = item.name, item.function, "in", whole.name, whole.function
+        return self.program.memo(key, lambda: self.program.add_input(fill))
+
     def scope(self, name: str) -> int:
         """Return the register of a scope, such as `negated`. One step fills the registers of all the scopes."""
         operands, program = self.operands, self.program
@@ -87,9 +99,11 @@ class Registers:
         def make() -> int:
             roles = program.phrases.add(operands.shared("roles", operands.role_phrases))
             words = self.symbols(operands.of(ALL_WORDS), space.LITERALS)
-            return program.add_step(steps.SCOPES, source=words, detail=roles, size=space.REGISTER * len(SCOPES))
+            return program.add_step(
+                steps.SCOPES, source=words, detail=roles, size=space.REGISTER * len(SCOPE_REGISTERS)
+            )
 
-        return program.memo("scopes", make) + space.REGISTER * list(SCOPES).index(name)
+        return program.memo("scopes", make) + space.REGISTER * SCOPE_REGISTERS.index(name)
 
     def phrase_set(self, key: Hashable, make: Callable[[], PhraseSet]) -> int:
         """Add a set of phrases to the program, once for each key, and return its root node."""

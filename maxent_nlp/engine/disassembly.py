@@ -21,7 +21,7 @@ from maxent_nlp.runtime.trie_kernels import SYMBOL_BITS
 from maxent_nlp.text.phrases import Phrases
 from maxent_nlp.text.strings import TextEdge
 from maxent_nlp.text.symbols import Symbols
-from maxent_nlp.text.values import SCOPES
+from maxent_nlp.text.values import SCOPE_REGISTERS
 
 _MAX_SHOWN = 3  # phrases of a set
 _SIGNS = {BELOW: "<", EQUAL: "==", ABOVE: ">", BELOW | EQUAL: "<=", ABOVE | EQUAL: ">=", BELOW | ABOVE: "!="}
@@ -95,10 +95,10 @@ class Disassembler:
             case steps.TOTALS:
                 name, action = self._name(target, "totals"), f"TOTALS over {_STREAMS[detail]}"
             case _:
-                scopes = {target + REGISTER * n: scope for n, scope in enumerate(SCOPES)}
+                scopes = {target + REGISTER * n: scope for n, scope in enumerate(SCOPE_REGISTERS)}
                 self._names |= scopes
                 self._scope_registers |= scopes.keys()
-                return ", ".join(SCOPES), f"SCOPES {self._names[source]}, roles {self._phrase_set(detail)}"
+                return ", ".join(SCOPE_REGISTERS), f"SCOPES {self._names[source]}, roles {self._phrase_set(detail)}"
         self._names[target] = name
         return name, action
 

@@ -53,8 +53,7 @@ from maxent_nlp.engine.tables import (
 from maxent_nlp.engine.walking import SCRATCH_SIZE, Progress, WalkedTrie, WalkOutput, merge_repeats, walk
 from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.kernels import composite, inlined, inlined_slice
-from maxent_nlp.runtime.trie_kernels import longest_matches
-from maxent_nlp.text.scopes import write_scopes
+from maxent_nlp.text.scopes import find_entries, write_scopes
 from maxent_nlp.text.shapes import shape_tokens
 from maxent_nlp.text.spans import cut_affixes
 from maxent_nlp.text.string_index import find_strings
@@ -65,14 +64,15 @@ SHAPE = 0  # the spans `target` = the shape of each token as typed. `source` is 
 AFFIX = 1  # the spans `target` = a prefix of each string in the spans `source`: `detail` long, or a suffix if negative
 FIND = 2  # `target` = the symbol of each string in the spans `source`, in the set `detail`: VOCABULARY or LITERALS
 CHARACTER_VALUE = 3  # `target` = each character's value number `detail`, from the `CharacterTable`
-# Five registers from `target` = the scopes of the symbols in `source`, by their roles in the phrase set `detail`.
+# Six registers from `target` = the scopes of the symbols in `source`, by their roles in the phrase set `detail`, and
+# the length of each token's lead.
 SCOPES = 4
 TOTALS = 5  # `target` = room for a running total over the stream `detail`, starting at 0. ACCUMULATE fills it
 # A `Machine` adds these two after a program's own steps. They use no fields.
 EXECUTE = 6  # RECORDS and ROW_STARTS = what the routine at ENTRY_POINT lists
 LOOK_UP = 7  # ROW_STARTS, COLUMNS and VALUES = the matrix of the records' features that are in the forest
 
-_CLAUSE, _NEGATED, _AFTER_CONTRAST, _VALENCE, _DEGREE = range(0, 5 * REGISTER, REGISTER)  # within the target of SCOPES
+_CLAUSE, _NEGATED, _AFTER_CONTRAST, _VALENCE, _DEGREE, _LEAD = range(0, 6 * REGISTER, REGISTER)  # within SCOPES' target
 _MAX_WORD_COLUMNS = 8  # the most columns of words that one step allocates
 _COLUMN_BYTES = 4  # of a matrix's column number
 
@@ -160,7 +160,7 @@ def advance(first: int, stop: int, space: Ints, value_space: Floats, shared_arra
         elif kind == SCOPES:
             lengths = allocate(space, space, SCRATCH, column_size)
             roles = allocate(space, space, SCRATCH, column_size)
-            longest_matches(
+            find_entries(
                 phrases.keys, phrases.slots, phrases.shift, phrases.lengths, phrases.values, detail,
                 column(space, space, source), text_starts, lengths, roles,
             )  # fmt: skip
@@ -171,6 +171,7 @@ def advance(first: int, stop: int, space: Ints, value_space: Floats, shared_arra
                 allocate(space, space, target + _AFTER_CONTRAST, column_size),
                 allocate(space, space, target + _VALENCE, column_size),
                 allocate(space, space, target + _DEGREE, column_size),
+                allocate(space, space, target + _LEAD, column_size),
             )  # fmt: skip
 
         elif kind == TOTALS:

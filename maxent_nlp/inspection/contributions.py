@@ -33,7 +33,7 @@ class Contribution:
 
 
 class Word(NamedTuple):
-    """One token of the text, with its effect on the margin."""
+    """One token of the text, or a word together with its negator or degree word, and its effect on the margin."""
 
     text: str
     start: int

@@ -101,7 +101,8 @@ def _explain_label(model: ClassificationModel, example: Example, label: int | No
             template = spec.block_of(column).template
             builder.add(column_name(spec, column), value, template_share * by_label, occurrences[0, column], template)
     explanation = builder.build(matcher.original.text, scores, model.probabilities(scores))
-    return replace(explanation, words=builder.words(), base_rates=uses_base_rates and not head, status=status)
+    words = builder.words(merge_spans(matcher.modified_phrases))
+    return replace(explanation, words=words, base_rates=uses_base_rates and not head, status=status)
 
 
 def _column_weights(model: ClassificationModel, columns: Ints) -> Floats:
@@ -245,12 +246,19 @@ class _ExplanationBuilder:
         else:
             self._single_reasons.append(Reason(effect, name, " ".join(matched)))
 
-    def words(self) -> list[Word]:
-        """Return each token with its share of the effects."""
-        return [
-            Word(self._typed.text[start:end], start, end, self._token_effects[position])
-            for position, (start, end) in enumerate(self._typed.token_spans)
-        ]
+    def words(self, phrases: Sequence[Span]) -> list[Word]:
+        """Return each token with its share of the effects. The tokens of each of the `phrases` make one word."""
+        words: list[Word] = []
+        phrase_stops = dict(phrases)
+        stop = 0  # of the phrase that the last word belongs to
+        for position, (start, end) in enumerate(self._typed.token_spans):
+            effect = self._token_effects[position]
+            if words and end <= stop:
+                _, start, _, earlier_effect = words.pop()
+                effect += earlier_effect
+            stop = max(stop, phrase_stops.get(start, 0))
+            words.append(Word(self._typed.text[start:end], start, end, effect))
+        return words
 
     def build(self, text: str, scores: Floats, probabilities: Floats) -> Explanation:
         """Return the explanation, with its features and its reasons in order of the size of their effect."""

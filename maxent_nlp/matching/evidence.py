@@ -14,11 +14,13 @@ from maxent_nlp.engine.program import Code
 from maxent_nlp.features.extractor import Extractor, FeatureBlock
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import OPINION_LEXICONS
+from maxent_nlp.text.values import LEAD_LENGTH
 
 # The tags of notes. The notes of a feature's evidence come first, and then one that ends the occurrence.
 OCCURRENCE = 0  # its position is where i stood
 WORD_RUN, CHARACTER_RUN = 1, 2  # its position is the run's first, and its value is the run's length
-FIRST_SEARCH = 3  # the tag FIRST_SEARCH + n stands for whatever `searches[n]` finds
+LEAD = 3  # its position is a token, and its value is how many tokens before that negate, weaken or strengthen it
+FIRST_SEARCH = 4  # the tag FIRST_SEARCH + n stands for whatever `searches[n]` finds
 
 _STRING_LITERALS = (tree.Text, tree.Items, tree.Lexicon)
 _EVIDENCE_LOOP = -1  # a temporary cost, which marks the loops that only look for evidence
@@ -104,10 +106,12 @@ class EvidenceProgram:
                 tag = FIRST_SEARCH + len(self.searches)
                 self.searches.append(node)
                 return [compiler.instruction_at(None, do.NOTE, x=tag)]
-            case tree.Token("valence") | tree.Slice("valence"):
-                return _note_opinion(compiler, node)
+            case tree.Token("valence" | "degree") | tree.Slice("valence" | "degree"):
+                return _note_opinion(compiler, node) + _note_lead(compiler, node)
             case tree.Slice() if not compiler.elementwise:
                 return []  # only its length is used
+            case tree.Token("negated") | tree.Slice("negated"):
+                return _note_run(compiler, node) + _note_lead(compiler, node)
             case tree.Token() | tree.Slice():
                 return _note_run(compiler, node)
         return [instruction for child in tree.children(node) for instruction in self._evidence(compiler, child)]
@@ -121,13 +125,21 @@ def _note_run(compiler: ExpressionCompiler, node: tree.Token | tree.Slice, lengt
 
 
 def _note_opinion(compiler: ExpressionCompiler, node: tree.Token | tree.Slice) -> Code:
-    """Return code that notes the token of a `valence`, and the whole of any opinion phrase that begins there."""
+    """Return code that notes the node's token, and the whole of any opinion phrase that begins there."""
     word = compiler.operands.of(replace(node, name="word"))
     lengths = [compiler.phrase_length(word, tree.Lexicon(name)) for name in OPINION_LEXICONS]
     code = _note_run(compiler, node)
     for length in lengths:
         code += _note_run(compiler, node, length=[length])
     return code
+
+
+def _note_lead(compiler: ExpressionCompiler, node: tree.Token | tree.Slice) -> Code:
+    """Return code that notes the negator and the degree words that bear on the node's token, with what lies between."""
+    if compiler.operands.kind_of(node) == "text":  # a column of the corpus has the name of a scope
+        return []
+    read_length = compiler.instruction_at(node, do.READ_WHOLE, register=compiler.registers.scope(LEAD_LENGTH))
+    return [read_length, compiler.instruction_at(node, do.NOTE, x=LEAD)]
 
 
 def _limit_evidence_loops(code: Code) -> Code:

@@ -1,5 +1,7 @@
 """Finding the parts of one text that each of its features matched."""
 
+import math
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -14,7 +16,7 @@ from maxent_nlp.engine.records import IS_NOTE, Records
 from maxent_nlp.features.entries import look_up_records
 from maxent_nlp.features.extractor import FeatureBlock
 from maxent_nlp.features.spec import FeatureSpec
-from maxent_nlp.matching.evidence import CHARACTER_RUN, FIRST_SEARCH, OCCURRENCE, EvidenceProgram
+from maxent_nlp.matching.evidence import CHARACTER_RUN, FIRST_SEARCH, LEAD, OCCURRENCE, EvidenceProgram
 from maxent_nlp.matching.original_text import OriginalText, Span, merge_spans
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.templates import tree
@@ -41,6 +43,7 @@ class Matcher:
         self.spec = spec
         self.tokens = tokens
         self.original = OriginalText(tokens)
+        self.modified_phrases: set[Span] = set()  # what scopes have matched so far: words with their modifiers
         if spec not in _compiled_by_spec:
             evidence = EvidenceProgram(spec.extractor)
             _compiled_by_spec[spec] = evidence, Machine(evidence.program, spec.symbols), spec.forest()
@@ -76,6 +79,7 @@ class Matcher:
     def _occurrences(self, block: FeatureBlock, records: Records) -> Iterator[_Occurrence]:
         """Group a routine's notes into occurrences."""
         spans: list[Span] = []
+        leads: list[int] = []  # where those spans begin that hold a word with its lead
         reported_searches = set()  # a search of the whole text finds the same from every position, so report it once
         tags, lengths, positions = records.notes()
         for tag, length, position in zip(tags.tolist(), lengths.tolist(), positions.tolist(), strict=True):
@@ -83,8 +87,14 @@ class Matcher:
                 if not spans and block.condition is not None and block.anchor != space.TEXTS:
                     # The condition says only what is absent, so point at i itself.
                     spans = self._spans_of_run(position, 1, of_characters=block.anchor == space.CHARS)
-                yield position, merge_spans(spans)
-                spans = []
+                merged = merge_spans(spans)
+                self.modified_phrases.update(merged[bisect_right(merged, (start, math.inf)) - 1] for start in leads)
+                yield position, merged
+                spans, leads = [], []
+            elif tag == LEAD:
+                phrase = self._spans_of_run(position - int(length), int(length) + 1, of_characters=False)
+                leads += [start for start, end in phrase if start < end]
+                spans += phrase
             elif tag < FIRST_SEARCH:
                 spans += self._spans_of_run(position, int(length), of_characters=tag == CHARACTER_RUN)
             elif tag not in reported_searches:

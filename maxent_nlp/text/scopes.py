@@ -1,7 +1,8 @@
 """Token values that depend on the words around: `clause`, `negated`, `after_contrast`, `valence` and `degree`.
 
 A text is read from left to right. At each token, the longest entry of the lexicons in ROLES is taken as one unit.
-So `no doubt` hides its negator, and `no problem` hides its `problem`.
+So `no doubt` hides its negator, and `no problem` hides its `problem`. But an entry gives way to a modifier and
+an opinion that together reach further: `never came apart` is not `never came`, then `apart`.
 
 In the kernels, token t is `codes[starts[t]:stops[t]]`, and a text has the tokens `first:end`. The longest entry that
 begins at token t has `entry_lengths[t]` tokens and the roles `entry_roles[t]`. Both are 0 if no entry begins there.
@@ -14,6 +15,7 @@ from collections.abc import Sequence
 from maxent_nlp.errors import TemplateError
 from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.kernels import INDEX, inlined, kernel
+from maxent_nlp.runtime.trie_kernels import longest_match
 from maxent_nlp.text.characters import EMOJI, ENDS_CLAUSE, HAN, LETTER
 
 # An entry's roles are a set of these bits.
@@ -78,18 +80,43 @@ def gapped_parts(set_phrases: Sequence[str]) -> list[tuple[Sequence[str], int]]:
 
 
 @kernel
+def find_entries(
+    keys: Ints, slots: Ints, shift: int, lengths: Ints, roles: Ints, root: int, symbols: Ints, text_starts: Ints,
+    entry_lengths: Ints, entry_roles: Ints,
+) -> None:  # fmt: skip
+    """Fill the last two arrays. The first arguments are those of `longest_matches`."""
+    for text in range(len(text_starts) - 1):
+        first, end = text_starts[text], text_starts[text + 1]
+        for token in range(end - 1, first - 1, -1):  # backwards, since an entry depends on those that begin inside it
+            node = longest_match(keys, slots, shift, lengths, root, symbols, token, end)
+            length = 0 if roles[node] & SET_PHRASE else lengths[node]  # a set phrase is meant to hide what it overlaps
+            for cut in range(1, length):
+                opinion = token + cut
+                if entry_roles[opinion] & _OPINION and cut + entry_lengths[opinion] > length:
+                    head = longest_match(keys, slots, shift, lengths, root, symbols, token, opinion)
+                    shared = longest_match(keys, slots, shift, lengths, root, symbols, opinion, token + length)
+                    # An entry keeps a negator that ends it: 特别来 is not 特, then 别来.
+                    if lengths[head] == cut and roles[head] & (NEGATOR | _DEGREE) and not roles[shared] & NEGATOR:
+                        node = head
+            entry_lengths[token & INDEX], entry_roles[token & INDEX] = lengths[node], roles[node]
+
+
+@kernel
 def write_scopes(
     text_starts: Ints, codes: Ints, starts: Ints, stops: Ints, kinds: Ints, entry_lengths: Ints, entry_roles: Ints,
-    clauses: Floats, negated: Ints, after_contrast: Ints, valences: Ints, degrees: Ints,
+    clauses: Floats, negated: Ints, after_contrast: Ints, valences: Ints, degrees: Ints, lead_lengths: Ints,
 ) -> None:  # fmt: skip
-    """Fill the last five arrays with each token's scope values. BOS and EOS, which come last, get NaN or 0."""
+    """Fill the last six arrays with each token's scope values. BOS and EOS, which come last, get NaN or 0.
+
+    A token's lead is the tokens before it, back to the negator or the degree word that bears on it. Evidence shows it.
+    """
     for token in range(len(clauses)):
         clauses[token] = math.nan
-        negated[token] = after_contrast[token] = valences[token] = degrees[token] = 0
+        negated[token] = after_contrast[token] = valences[token] = degrees[token] = lead_lengths[token] = 0
     for text in range(len(text_starts) - 1):
         _scan_text(
             text, text_starts, codes, starts, stops, kinds, entry_lengths, entry_roles,
-            clauses, negated, after_contrast, valences, degrees,
+            clauses, negated, after_contrast, valences, degrees, lead_lengths,
         )  # fmt: skip
 
 
@@ -97,7 +124,7 @@ def write_scopes(
 def _scan_text(
     text: int,
     text_starts: Ints, codes: Ints, starts: Ints, stops: Ints, kinds: Ints, entry_lengths: Ints, entry_roles: Ints,
-    clauses: Floats, negated: Ints, after_contrast: Ints, valences: Ints, degrees: Ints,
+    clauses: Floats, negated: Ints, after_contrast: Ints, valences: Ints, degrees: Ints, lead_lengths: Ints,
 ) -> None:  # fmt: skip
     """Write the scope values of one text. Each turn of the loop reads one entry, or one token that is in no entry."""
     first, end = text_starts[text] & INDEX, text_starts[text + 1]
@@ -107,7 +134,7 @@ def _scan_text(
     reach = 0  # how many more words that negator reaches
     degree = 0  # what the degree words just read do to the next opinion: -1, 0 or 1
     previous_roles = 0  # of the last entry that was neither a bridge nor a degree word
-    token = first
+    token = lead_start = first
     while token < end:
         length = max(entry_lengths[token], 1)
         roles = entry_roles[token]
@@ -133,10 +160,12 @@ def _scan_text(
         if roles & STOP:
             reach = 0
         is_negated = is_negating & (reach > 0)
+        lead_start = lead_start if (reach > 0) | (degree != 0) else token
         for member in range(token, token + length):
             clauses[member] = clause
             negated[member] = is_negated
             after_contrast[member] = is_after_contrast
+            lead_lengths[member] = member - lead_start
 
         # Note what the entry does to the ones that follow.
         is_after_contrast |= roles & CONTRAST != 0
@@ -144,6 +173,7 @@ def _scan_text(
             # Two negators cancel if nothing but bridges and degree words stands between them.
             is_second = is_negated & (previous_roles & NEGATOR != 0)
             is_negating = not is_second or _repeats_negator(token, first, is_chinese, entry_roles, codes, stops)
+            lead_start = lead_start if is_second else token
             reach = _CHINESE_REACH if is_chinese else _REACH
             degree = 0
             previous_roles = roles

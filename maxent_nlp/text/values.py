@@ -25,7 +25,11 @@ if TYPE_CHECKING:
 ValueKind = Literal["text", "number", "truth", "any"]
 LiteralForms = Callable[[Sequence[str]], list[str]]  # see `TokenValue.literal_forms`
 
-_NUMBER = re.compile(r"[+-]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
+_DIGITS = r"(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
+_CURRENCY = r"(?:[A-Z]{0,2}[$¥]|[£\u20a0-\u20c0]|USD|EUR|GBP|CNY|RMB|JPY|HKD)"
+_NUMBER = re.compile(  # a sign may stand on either side of a currency: -$5, $-5
+    rf"(?:(?P<sign>[+-]?){_CURRENCY} ?(?![+-])|{_CURRENCY} ?)?(?P<number>[+-]?{_DIGITS})(?: ?(?:{_CURRENCY}|[%元]))?"
+)
 
 
 @dataclass(frozen=True)
@@ -98,6 +102,8 @@ SCOPES: dict[str, ValueKind] = {
     "valence": "number",
     "degree": "number",
 }
+LEAD_LENGTH = "lead_length"  # the kernel writes this last. Evidence reads it, and templates cannot
+SCOPE_REGISTERS = *SCOPES, LEAD_LENGTH
 SIGNED_SCOPES = "valence", "degree"  # the scopes whose values are -1, 0 and 1
 
 
@@ -129,9 +135,10 @@ def attribute(
 
 
 def read_number(text: str) -> float:
-    """Return the number that a text stands for, such as 1,200 or −３.5. Return NaN unless it is a finite number."""
+    """Return the number that a text stands for, such as 1,200, −３.5, $50 or 12%, or NaN unless it is a finite one."""
     plain = unicodedata.normalize("NFKC", text).strip().replace("−", "-")
-    if not _NUMBER.fullmatch(plain):
+    match = _NUMBER.fullmatch(plain)
+    if not match:
         return math.nan
-    number = float(plain.replace(",", ""))
+    number = float((match["sign"] or "") + match["number"].replace(",", ""))
     return number if math.isfinite(number) else math.nan

@@ -112,7 +112,7 @@ def test_protected_tokens_have_types():
 def test_offsets_point_into_the_text_as_typed(model):
     text = "<b>It</b> isn&#39;t go\u200bod<br>我 不 高 兴"
     spans = [text[slice(*span)] for feature in model.explain(text).features for span in feature.spans]
-    assert spans == ["go\u200bod", "高 兴"]
+    assert spans == ["n&#39;t go\u200bod", "不 高 兴"]
 
 
 def test_a_user_s_words_of_mixed_script_and_frequency_zero(tmp_path):
