@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from maxent_nlp.configuring.annotators import load_pos_tagger, load_segmenter, reads_pos, with_compatible_pos_source
+from maxent_nlp.configuring.columns import check_numeric_columns, find_tag_sets
 from maxent_nlp.configuring.default_templates import refit_numeric_templates
 from maxent_nlp.configuring.polarity import label_roles
 from maxent_nlp.data.dataset import CorpusOrigin, Dataset
@@ -85,9 +86,17 @@ def _build_extractor(
     )
     bound = with_compatible_pos_source(bound, examples)
     config = ExtractorConfig(
-        bound, labels, tagging, tuple(token_columns), annotator=load_pos_tagger(bound), segmenter=load_segmenter(bound)
+        bound,
+        labels,
+        tagging,
+        tuple(token_columns),
+        annotator=load_pos_tagger(bound),
+        segmenter=load_segmenter(bound),
+        tag_sets=find_tag_sets(bound, examples, token_columns),
     )
-    return Extractor(config, tokenize)
+    extractor = Extractor(config, tokenize)
+    check_numeric_columns(extractor.operands.numeric_fields, examples)
+    return extractor
 
 
 def _without_needless_jieba(file: TemplateFile, data: Dataset) -> TemplateFile:

@@ -10,7 +10,7 @@ import numpy as np
 
 from maxent_nlp.codegen.expressions import ExpressionCompiler
 from maxent_nlp.codegen.loops import anchor_of, join_with_jumps
-from maxent_nlp.codegen.operands import Frequencies, Operand, Operands, word_literals
+from maxent_nlp.codegen.operands import Frequencies, Operand, Operands, TagSets, word_literals
 from maxent_nlp.codegen.registers import Registers
 from maxent_nlp.codegen.routines import (
     MAX_COMBINATIONS,
@@ -52,6 +52,7 @@ class ExtractorConfig:
     annotator: Annotator | None = None  # a tagger that supplies `pos`
     frequencies: Frequencies = field(default_factory=dict)  # what freq(…) returns
     segmenter: Annotator | None = None  # a tagger that cuts texts into words
+    tag_sets: TagSets | None = None  # models that older versions saved have none
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +99,7 @@ class Extractor:
         file = config.file
         self.config = config
         self.tokenize = tokenize or tokenizer_for(file, config.segmenter)
-        self.operands = Operands(file, self.tokenize, config.token_columns, config.annotator)
+        self.operands = Operands(file, self.tokenize, config.token_columns, config.annotator, config.tag_sets)
         self.blocks = _blocks_in_column_order(config)
         self.family_blocks = [block for block in self.blocks if block.family]
         self.families = [block.family for block in self.blocks if block.family]
