@@ -10,6 +10,12 @@ from maxent_nlp import Classifier
 from maxent_nlp.cli.main import main
 
 COMMAND = re.compile(r'(?:^echo "(.*)" \| maxent-nlp |^maxent-nlp |-m maxent_nlp\.)(.*)', re.MULTILINE)
+WHOLE_OUTPUT = ["docs/examples.md"]  # these pages show whole lines, or mark what they leave out
+
+
+def is_whole_line(expected, printed):
+    pattern = ".*".join(re.escape(part.strip()) for part in expected.split("…"))
+    return any(re.fullmatch(pattern, " ".join(line.split())) for line in printed.splitlines())
 
 
 @pytest.mark.parametrize(
@@ -31,7 +37,7 @@ def test_the_examples_run_and_print_what_the_page_says(page, tmp_path, monkeypat
                 assert main(shlex.split(command, comments=True)) == 0, command
         printed = capsys.readouterr().out
         for expected in re.findall("#.*?→ (.*)", code):
-            assert expected in printed
+            assert is_whole_line(expected, printed) if page in WHOLE_OUTPUT else expected in printed, printed
             checked += 1
     assert checked >= 2
 

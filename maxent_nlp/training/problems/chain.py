@@ -36,6 +36,9 @@ _OUTSIDE_BIASES = 0.0, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 2.0, 2.5, 3.0, 4.0
 # A bias is about as good as the best if it loses under this much of F1 · (1 - F1)². The lower F1 is, the more of it
 # rests on entities that were learned by heart.
 _F1_SLACK = 0.15
+# On fewer held-out entities than this, many biases tie. The choice is then drawn towards one that suits small corpora.
+_MIN_TUNING_ENTITIES = 30
+_USUAL_OUTSIDE_BIAS = 1.0
 _MIN_PROBABILITY = 1e-12
 
 
@@ -115,9 +118,9 @@ class ChainProblem(Problem):
             good_f1 = best_f1 * (1 - _F1_SLACK * (1 - best_f1) ** 2)
             if overall.f1 < good_f1:
                 break
-        if best_f1 == 0:
-            return 0.0
-        return max(bias for bias, f1 in f1_by_bias.items() if f1 >= good_f1)
+        tuned = max(bias for bias, f1 in f1_by_bias.items() if f1 >= good_f1) if best_f1 else 0.0
+        trust = min(1.0, overall.support / _MIN_TUNING_ENTITIES)
+        return trust * tuned + (1 - trust) * _USUAL_OUTSIDE_BIAS
 
     def with_outside_bias(self, weights: Floats, outside_bias: float) -> Floats:
         if not outside_bias:
