@@ -3,14 +3,18 @@
 import contextlib
 import functools
 import gc
+import math
 import os
 import re
-from collections.abc import Iterable, Iterator
-from contextvars import ContextVar
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import Context, ContextVar
+from typing import TypeVar
 
 from maxent_nlp.errors import TrainingError
+from maxent_nlp.runtime import cgroups
 from maxent_nlp.runtime.outputs import PathLike
+
+Result = TypeVar("Result")
 
 MB = 1 << 20
 COLUMN_BYTES = 220  # a column's place in the vocabulary, and its statistics
@@ -18,7 +22,7 @@ _RUNTIME_BYTES = 480 * MB  # the interpreter, numba, the tokenizer's tables and 
 _MAX_BYTES_PER_FILE_BYTE = 400  # the memory that training may need for each byte of a corpus
 _COMPRESSED_SUFFIXES = ".gz", ".parquet", ".xlsx"
 _MAX_COMPRESSION_RATIO = 30
-_CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
+_BUDGET_STEP = 64 * MB
 
 _budget: ContextVar[int | None] = ContextVar("memory_budget", default=None)
 
@@ -37,6 +41,13 @@ def memory_limit(size: int | str | None) -> Iterator[None]:
         yield
     finally:
         _budget.reset(token)
+
+
+def under_this_budget(function: Callable[..., Result]) -> Callable[..., Result]:
+    """Return the function for one other thread to call. A new thread would not otherwise see this one's budget."""
+    context = Context()
+    context.run(_budget.set, _budget.get())
+    return functools.partial(context.run, function)
 
 
 def parse_size(size: int | str) -> int:
@@ -58,6 +69,11 @@ def spare_bytes(allowed: int) -> int:
     The runtime takes a fixed amount, and a tenth is set aside for the allocator's waste.
     """
     return max(allowed - allowed // 10 - _RUNTIME_BYTES, allowed // 8)
+
+
+def budget_with_spare(n_bytes: float) -> int:
+    """Return a round budget whose `spare_bytes` are at least this many."""
+    return math.ceil((n_bytes + _RUNTIME_BYTES) / 0.9 / _BUDGET_STEP) * _BUDGET_STEP
 
 
 def is_surely_small(paths: Iterable[PathLike]) -> bool:
@@ -105,13 +121,10 @@ def return_memory_to_os(is_worth_it: bool = True) -> None:
 
 @functools.cache
 def _system_limit() -> int:
-    """Return the least of the machine's memory, the process's address-space limit and the container's limit."""
+    """Return the least of the machine's memory, the process's address-space limit and its cgroups' limits."""
     import psutil
 
-    limits = [psutil.virtual_memory().total]
+    limits = [psutil.virtual_memory().total, cgroups.memory_limit() or 0]
     if hasattr(psutil, "RLIMIT_AS"):
         limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
-    for path in _CONTAINER_LIMITS:
-        with contextlib.suppress(ValueError, OSError):
-            limits.append(int(Path(path).read_text()))
     return min(limit for limit in limits if limit > 0)

@@ -1,5 +1,6 @@
 """Threads over fixed pieces of work. Results come back in order, so the number of cores never changes them."""
 
+import functools
 import math
 import os
 import threading
@@ -7,11 +8,15 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from typing import Any, Protocol, TypeVar
 
+from maxent_nlp.runtime import cgroups
+from maxent_nlp.runtime.memory import under_this_budget
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 OtherResult = TypeVar("OtherResult")
 
 _THREAD_NAME = "maxent_nlp"
+_cpu_quota = functools.cache(cgroups.cpu_limit)
 
 
 class Map(Protocol[Item]):
@@ -21,10 +26,9 @@ class Map(Protocol[Item]):
 
 
 def cores() -> int:
-    """Return the number of cores that this process may run on."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Return the number of cores that this process may run on, or its CPU quota if that is less."""
+    n_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(n_cores, _cpu_quota() or n_cores)
 
 
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -43,7 +47,7 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
     with ThreadPoolExecutor(n_threads, _THREAD_NAME) as executor:
         pending: deque[Future[Result]] = deque()
         for item in items:
-            pending.append(executor.submit(function, item))
+            pending.append(executor.submit(under_this_budget(function), item))
             if len(pending) > n_threads:
                 yield pending.popleft().result()
         while pending:
