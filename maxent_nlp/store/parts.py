@@ -3,6 +3,7 @@
 The work on one part is done by `count_part` and `featurise_part`, whether on a thread or on a cluster's worker.
 """
 
+import gc
 import itertools
 import json
 import zlib
@@ -154,6 +155,7 @@ class PartStore:
 def count_part(config: ExtractorConfig, content: bytes) -> VocabularyBuilder:
     """Count the features of one part, given the content of its file."""
     kernels.expect_work(kernels.ALWAYS_COMPILED)
+    gc.collect()  # an extractor is in a reference cycle, so the last part's is still here, with all its symbols
     extractor = Extractor(config)  # a new one, since a shared tokenizer would keep every part's symbols alive
     builder = VocabularyBuilder(len(extractor.families))
     builder.count(extractor, (batch.examples for batch in _read_part(content)))
