@@ -11,6 +11,7 @@ from maxent_nlp.text.examples import Example, content_of
 
 BATCH_CHARACTERS = 100_000  # keeps a batch's arrays in cache
 EXAMPLE_OVERHEAD = 8  # the work that even an empty example takes, in characters
+MAX_BATCH_SCORES = 1_000_000  # rows × labels
 _MIN_CHARACTERS_PER_WORKER = 12_000
 _CHARACTERS_PER_COLUMN = 8
 _CHARACTERS_PER_TOKEN = 4
@@ -40,6 +41,12 @@ def batch_bounds(examples: Sequence[Example], characters: int = BATCH_CHARACTERS
     inner_cuts = ends.searchsorted(np.arange(1, n_batches) * total / n_batches)
     cuts = sorted({0, len(examples), *inner_cuts.tolist()})
     return [slice(start, stop) for start, stop in pairwise(cuts)]
+
+
+def score_blocks(n_rows: int, n_labels: int, max_scores: int = MAX_BATCH_SCORES) -> list[slice]:
+    """Cut rows into blocks of about equal size, so that a table by row and label stays small. There is at least one."""
+    n_blocks = max(min(-(-n_rows * n_labels // max_scores), n_rows), 1)
+    return [slice(n_rows * n // n_blocks, n_rows * (n + 1) // n_blocks) for n in range(n_blocks)]
 
 
 def token_starts(sentences: Sequence[Example]) -> Ints:

@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from maxent_nlp.corpus.types import Label
-from maxent_nlp.data.batches import batch_bounds
+from maxent_nlp.data.batches import batch_bounds, score_blocks
 from maxent_nlp.data.dataset import TaskKind
 from maxent_nlp.data.labels import class_array
 from maxent_nlp.encoders.head import EncoderHead
@@ -37,6 +37,7 @@ from maxent_nlp.runtime.sparse import Matrix
 from maxent_nlp.text.examples import Example, content_of
 from maxent_nlp.text.tokens import Tokens
 
+_MAX_SCORES_AT_ONCE = 8_000_000  # in predicting; that is still enough examples to share among the cores
 _NO_ROWS = np.zeros(0, int)
 
 
@@ -146,7 +147,13 @@ class ClassificationModel:
 
         With several labels per text, return whether each label is at least as likely as not.
         """
-        return self.predict_from_scores(self.scores(examples)[0])
+        return np.concatenate([self.predict_from_scores(self.scores(block)[0]) for block in self.blocks(examples)])
+
+    def blocks(self, examples: Sequence[Example]) -> list[Sequence[Example]]:
+        """Cut examples into blocks whose scores take little memory, however many labels there are."""
+        if len(examples) * len(self.classes) <= _MAX_SCORES_AT_ONCE:
+            return [examples]
+        return [examples[rows] for rows in score_blocks(len(examples), len(self.classes), _MAX_SCORES_AT_ONCE)]
 
     def predict_from_scores(self, scores: Floats) -> Array:
         """Return what `predict` does, from the scores."""

@@ -48,6 +48,19 @@ def predict_examples(
     with_probabilities: bool = True,
 ) -> list[Prediction]:
     """Predict each example. Listing every label's probability is slow for many labels, so it can be left out."""
+    results = []
+    for block in model.blocks(examples):
+        results += _predict_block(model, block, top, threshold, with_probabilities)
+    return results
+
+
+def _predict_block(
+    model: ClassificationModel,
+    examples: Sequence[Example],
+    top: int | None,
+    threshold: float | None,
+    with_probabilities: bool,
+) -> list[Prediction]:
     scores, is_unknown = model.scores(examples)
     probabilities = model.probabilities(scores)
     rankings = _rank(model, scores, probabilities, top, threshold)
