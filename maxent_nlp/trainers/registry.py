@@ -31,6 +31,11 @@ from maxent_nlp.trainers.monitor import Fit, IterationCallback, Monitor
 
 TrainerFunction = Callable[[Objective, Fit | None, Monitor], Fit]
 
+# With many labels and a loose tolerance, a row's dual covers only its true label and its likeliest rivals.
+_SHORTLIST_LENGTH = 128
+_MAX_LABELS_IN_FULL = 256
+_MIN_SHORTLIST_TOLERANCE = 1e-2
+
 
 class Need(Enum):
     """Something that a job may require of its trainer. Each value completes "The trainer cannot handle ..."."""
@@ -123,6 +128,12 @@ TRAINERS = {
 }
 
 FLAT_TRAINERS = [name for name, trainer in TRAINERS.items() if Need.FLAT not in trainer.cannot]
+
+
+def shortlist_length(n_labels: int, tol: float | None) -> int | None:
+    """Return how many labels each row's dual covers in a fit to this tolerance, or None if it covers all."""
+    is_loose = tol is not None and tol >= _MIN_SHORTLIST_TOLERANCE
+    return _SHORTLIST_LENGTH if is_loose and n_labels > _MAX_LABELS_IN_FULL else None
 
 
 def lookup(name: str) -> Trainer:

@@ -9,17 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 from maxent_nlp.configuring.sources import templates_for
 from maxent_nlp.corpus import Corpus, read_corpus
-from maxent_nlp.corpus.decoding import PathLike, Paths, source_name
+from maxent_nlp.corpus.decoding import PathLike, Paths
 from maxent_nlp.corpus.labels import count_labels
 from maxent_nlp.corpus.reader import join_corpus_parts, read_parts
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.batches import example_length
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.python_inputs import Labelled
-from maxent_nlp.errors import TrainingError
-from maxent_nlp.runtime.memory import MB, allowed_bytes, is_surely_small, spare_bytes
+from maxent_nlp.runtime.memory import allowed_bytes, is_surely_small, spare_bytes
 from maxent_nlp.templates.schema import TemplateFile
-from maxent_nlp.training.budget import MIN_BUDGET, entries_per_character, in_memory_bytes
+from maxent_nlp.training.budget import entries_per_character, in_memory_bytes
 from maxent_nlp.training.options import Options
 
 if TYPE_CHECKING:
@@ -60,25 +59,20 @@ class CorpusFile:
         if self.scheduler is None and is_surely_small(self.paths):
             return read_corpus(self.path, **self.reading)
         chunks = read_parts(self.path, **self.reading)
-        first, budget = next(chunks), allowed_bytes()
+        first = next(chunks)
         file = file or templates_for(None, Dataset.of(first.part(0, 1000)))
         if first.task == "classify":
             options.choose_trainer(file, distributed=self.scheduler is not None)
-        budget_here = budget if self.scheduler is None else 0  # a cluster always gets chunks
-        head, is_whole = _read_while_it_fits(chain([first], chunks), file, budget_here)
+        budget = allowed_bytes() if self.scheduler is None else 0  # a cluster always gets chunks
+        head, is_whole = _read_while_it_fits(chain([first], chunks), file, options, budget)
         # Each chunk leaves the queue as it is passed on, so that it can be freed.
         chunks = chain((head.popleft() for _ in range(len(head))), chunks)
-        if is_whole:
-            return join_corpus_parts(self.path, chunks)
-        if budget < MIN_BUDGET:
-            raise TrainingError(
-                f"{source_name(self.path)} does not fit in {budget / MB:,.0f} MB, and training from disk needs at "
-                f"least {MIN_BUDGET // MB} MB."
-            )
-        return chunks
+        return join_corpus_parts(self.path, chunks) if is_whole else chunks
 
 
-def _read_while_it_fits(chunks: Iterator[Corpus], file: TemplateFile, budget: int) -> tuple[deque[Corpus], bool]:
+def _read_while_it_fits(
+    chunks: Iterator[Corpus], file: TemplateFile, options: Options, budget: int
+) -> tuple[deque[Corpus], bool]:
     """Read chunks until they would not fit in the budget. Return them, and whether they are the whole corpus."""
     head: deque[Corpus] = deque()
     labels: Counter[Label] = Counter()
@@ -90,7 +84,7 @@ def _read_while_it_fits(chunks: Iterator[Corpus], file: TemplateFile, budget: in
         characters += sum(map(example_length, chunk.texts)) + _CHARACTERS_PER_ROW * len(chunk)
         n_rows += len(chunk)
         # Labels that are nearly all unique will be refused anyway.
-        needed = in_memory_bytes(density, characters, n_rows, min(len(labels), n_rows // 10))
+        needed = in_memory_bytes(density, characters, n_rows, min(len(labels), n_rows // 2), options)
         if needed >= _IN_MEMORY_SHARE * spare_bytes(budget):
             return head, False
     return head, True

@@ -18,7 +18,7 @@ from maxent_nlp.store.spill import spill
 from maxent_nlp.store.workspace import corpus_identity, has_saved_work, to_json, work_folder
 from maxent_nlp.templates import serialize
 from maxent_nlp.templates.schema import TemplateFile
-from maxent_nlp.training.budget import plan_for
+from maxent_nlp.training.budget import CorpusSize, plan_for
 from maxent_nlp.training.checkpoint import Checkpoint
 from maxent_nlp.training.corpus_file import CorpusFile
 from maxent_nlp.training.options import Options
@@ -44,12 +44,9 @@ def fit_from_disk(
         source.note(f"{first.name}: {len(data.weights):,} examples, {len(data.classes):,} labels ({first.description})")
 
         task = make_task(data, file, options)
-        usual_trainer = options.choose_trainer(file, distributed=is_remote, sequences=task.has_sequences)
-        labels_per_problem = 2 if task.n_problems > 1 else len(data.classes)
-        trainer, plan = plan_for(file, options, usual_trainer, int(data.lengths.sum()), labels_per_problem)
-        if trainer != usual_trainer:
-            source.note(f"Training with {trainer}, which is slower but keeps nothing in memory for each example")
-            options = replace(options, trainer=trainer, sequence_model="memm" if data.kind == "tagging" else None)
+        trainer = options.choose_trainer(file, distributed=is_remote, sequences=task.has_sequences)
+        size = CorpusSize(len(data.weights), task.n_rows, data.n_characters, len(data.classes), task.n_problems)
+        plan = plan_for(file, options, trainer, size)
 
         store = DiskStore(folder, plan) if client is None else ClusterStore(client, folder, plan)
         dev = source.read_dev(first, data.classes)

@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+import re
 import sys
 from collections import Counter
 
@@ -89,11 +90,23 @@ def test_the_command_reads_standard_input(pairs, write, tmp_path, work, monkeypa
     assert not list(work.iterdir())
 
 
-def test_lbfgs_stands_in_when_the_duals_do_not_fit(pairs, templates, write, monkeypatch):
+@pytest.mark.parametrize("too_small", ["2M", "640M"])
+def test_a_refusal_names_the_least_budget_that_works(pairs, templates, write, monkeypatch, too_small):
+    monkeypatch.setattr(Trainer, "row_bytes", lambda trainer, n_labels: 200_000 * trainer.keeps_duals)
+    path, classifier = write(pairs), Classifier(templates)
+    with pytest.raises(TrainingError, match="1,500 examples with 3 labels needs --memory") as refusal:
+        classifier.fit_file(path, memory=too_small)
+    assert ("--trainer lbfgs would fit" in str(refusal.value)) == (too_small == "640M")
+    needed = int(re.search(r"--memory (\d+)M", str(refusal.value))[1])
+    assert classifier.fit_file(path, memory=f"{needed}M").training_["trainer"] == "sdca"
+    with pytest.raises(TrainingError, match=f"{needed}M"):
+        classifier.fit_file(path, memory=f"{needed - 64}M")
+
+
+def test_lbfgs_needs_no_room_for_duals(pairs, templates, write, monkeypatch):
     monkeypatch.setattr(Trainer, "row_bytes", lambda trainer, n_labels: 10**9 * trainer.keeps_duals)
-    assert Classifier(templates, l2=1.0, max_iter=1).fit_file(write(pairs)).training_["trainer"] == "lbfgs"
-    with pytest.raises(TrainingError, match="Use 'lbfgs'"):
-        Classifier(templates, trainer="sdca").fit_file(write(pairs))
+    classifier = Classifier(templates, l2=1.0, trainer="lbfgs").fit_file(write(pairs), memory="640M")
+    assert classifier.training_["trainer"] == "lbfgs" and classifier.score(*zip(*pairs, strict=True)) > 0.8
 
 
 def test_an_error_leaves_no_files(pairs, templates, write, work):
