@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.runtime.arrays import Array, Floats, Ints
+from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
 from maxent_nlp.runtime.saved_arrays import checked_array, counts_from_bytes, counts_to_bytes
+from maxent_nlp.runtime.sparse import offsets
 
 
 class PairCounts(NamedTuple):
@@ -25,6 +26,20 @@ class PairCounts(NamedTuple):
     def keys(self, n_labels: int) -> Ints:
         """Return column · n_labels + label for each pair."""
         return self.columns * n_labels + self.labels
+
+    def take(self, chosen: Bools | slice) -> "PairCounts":
+        """Return the counts of some of the pairs."""
+        return PairCounts(self.columns[chosen], self.labels[chosen], self.counts[chosen])
+
+    def counts_of(self, keys: Ints, n_labels: int) -> Array:
+        """Return the count of the pair with each of these keys, which is 0 if it was not seen."""
+        own_keys = np.append(self.keys(n_labels), -1)
+        places = own_keys[:-1].searchsorted(keys)
+        return np.where(own_keys[places] == keys, np.append(self.counts, 0)[places], 0)
+
+    def by_column(self, n_columns: int) -> tuple[Ints, Ints]:
+        """Return where each column's pairs start, and the label of each pair."""
+        return offsets(np.bincount(self.columns, minlength=n_columns)), self.labels
 
     def table(self, n_columns: int, n_labels: int) -> Floats:
         """Return the counts as a dense array of shape (n_columns, n_labels)."""

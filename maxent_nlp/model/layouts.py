@@ -44,10 +44,11 @@ class LayoutBuilder:
         n_plain_blocks = sum(block.is_plain for block in spec.blocks)
         n_plain = int(spec.block_starts[n_plain_blocks])
         self.n_dense = n_plain if observed_pairs is None else 0
+        self._n_sparse = n_plain - self.n_dense
         self._dense_variances = variances[: self.n_dense]
 
         starts, labels = observed_pairs or (np.zeros(1, np.int64), np.zeros(0, np.int32))
-        cells_per_column = np.diff(starts[: n_plain - self.n_dense + 1])
+        cells_per_column = np.diff(starts[: self._n_sparse + 1])
         self.n_listed = int(cells_per_column.sum())
         self._cells = [(cells_per_column, labels[: self.n_listed], np.arange(self.n_listed, dtype=np.int32))]
         self._variances = [variances[self.n_dense : n_plain].repeat(cells_per_column)]
@@ -65,7 +66,7 @@ class LayoutBuilder:
         self._means.append(np.full(len(variances), template.prior))
         self.n_listed += len(variances)
 
-    def layout(self, n_dense_rules: int = 0) -> WeightLayout:
+    def layout(self, n_plain_rules: int = 0) -> WeightLayout:
         cells_per_column, labels, weights = zip(*self._cells, strict=True)
         n_weights = self.n_dense * self._n_labels + self.n_listed
         added_means = np.concatenate([[], *self._means])
@@ -78,7 +79,8 @@ class LayoutBuilder:
             listed_variance=np.concatenate(self._variances),
             listed_signs=np.concatenate(self._signs),
             mean=np.pad(added_means, (n_weights - len(added_means), 0)) if added_means.any() else None,
-            n_dense_rules=n_dense_rules,
+            n_sparse=self._n_sparse,
+            n_plain_rules=n_plain_rules,
         )
 
 
@@ -108,7 +110,7 @@ def classifier_layout(
         if first_weight == builder.n_listed:  # no earlier block has added these weights
             builder.add_weights(block.template, variances[columns].repeat(weights_per_column))
     n_plain_rules = sum(block.is_plain and not block.family for block in spec.blocks)
-    return builder.layout(n_dense_rules=n_plain_rules if builder.n_dense and spec.extractor.families else 0)
+    return builder.layout(n_plain_rules if spec.extractor.families else 0)
 
 
 def layout_to_data(layout: WeightLayout) -> dict[str, int | Array]:

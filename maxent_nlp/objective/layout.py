@@ -29,8 +29,11 @@ class WeightLayout:
     listed_variance: Floats  # (n_listed,)
     listed_signs: Ints  # int8, (n_listed,): 1 keeps the weight ≥ 0, -1 keeps it ≤ 0, 0 leaves it free
     mean: Floats | None = None  # (n_weights,); None is all zeros
-    # How many of the last dense columns are rules in a model that also has families. Those are few, common and weighty.
-    n_dense_rules: int = 0
+    # How many of the first listed columns are sparse: their labels ascend, and cell c has weight c to itself, with its
+    # column's variance and no sign. A layout has dense columns or sparse ones, and both kinds are called plain.
+    n_sparse: int = 0
+    # How many of the last plain columns are rules in a model that also has families. Those are few, common and weighty.
+    n_plain_rules: int = 0
 
     @staticmethod
     def dense(n_columns: int, n_labels: int) -> "WeightLayout":

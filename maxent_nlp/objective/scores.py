@@ -23,7 +23,8 @@ def compute_scores(matrix: Matrix, layout: WeightLayout, weights: Floats) -> Flo
 
 def add_features(matrix: Matrix, layout: WeightLayout, amounts: Floats, out: Floats) -> Floats:
     """Add Σ_rows Σ_y amounts[row, y] · f(x, y) to `out`, (n_weights,), and return it."""
-    _scatter(*sparse_arrays(matrix, layout), *layout.split(out), amounts, work=len(matrix.columns) * layout.n_labels)
+    work = len(matrix.columns) * layout.n_labels
+    _scatter(*sparse_arrays(matrix, layout), *layout.split(out), layout.n_sparse, amounts, work=work)
     return out
 
 
@@ -61,8 +62,8 @@ def gather(
             prefetch(dense, ahead)
             prefetch(dense, ahead + n_labels - 1)
             if j >= n_dense:
-                for cell in range(cell_starts[j - n_dense], cell_starts[j - n_dense + 1]):
-                    out[row, cell_labels[cell]] += x * listed[cell_weights[cell]]
+                for cell in range(cell_starts[j - n_dense] & INDEX, cell_starts[j - n_dense + 1]):
+                    out[row, cell_labels[cell] & INDEX] += x * listed[cell_weights[cell] & INDEX]
             elif n_labels == 2:
                 score_0 += x * dense[j, 0]
                 score_1 += x * dense[j, 1]
@@ -77,16 +78,20 @@ def gather(
 @kernel
 def _scatter(
     starts: Array, columns: Array, values: Array, cell_starts: Array, cell_labels: Array, cell_weights: Array,
-    dense: Array, listed: Array, amounts: Array,
+    dense: Array, listed: Array, n_sparse: int, amounts: Array,
 ) -> None:  # fmt: skip
     """Add Σ amounts[row, y] · f(x, y) to `dense` and `listed`. This is the transpose of `gather`."""
     n_dense, n_labels = dense.shape
     for row in range(len(starts) - 1):
         for entry in range(starts[row] & INDEX, starts[row + 1]):
             j, x = columns[entry] & INDEX, values[entry] * 1.0
-            if j >= n_dense:
-                for cell in range(cell_starts[j - n_dense], cell_starts[j - n_dense + 1]):
-                    listed[cell_weights[cell]] += x * amounts[row, cell_labels[cell]]
+            if j < n_sparse and cell_starts[j + 1] - cell_starts[j] == n_labels:  # in order, so at vector speed
+                first = cell_starts[j] & INDEX
+                for k in range(n_labels):
+                    listed[first + k] += x * amounts[row, k]
+            elif j >= n_dense:
+                for cell in range(cell_starts[j - n_dense] & INDEX, cell_starts[j - n_dense + 1]):
+                    listed[cell_weights[cell] & INDEX] += x * amounts[row, cell_labels[cell] & INDEX]
             elif n_labels == 2:
                 dense[j, 0] += x * amounts[row, 0]
                 dense[j, 1] += x * amounts[row, 1]

@@ -3,6 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
+import numpy as np
+
+from maxent_nlp.data.batches import score_blocks
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.features.extractor import Extractor
 from maxent_nlp.features.fitting import VocabularyGrowth, fit_transform
@@ -26,7 +29,7 @@ class MemoryStore:
     ) -> tuple[FeatureSpec, list[Shards]]:
         """Build the vocabulary of all the sets of examples. Return its spec, and the shards of each set."""
         # The first set gets a shard even if it is empty, as it is for a model of priors alone.
-        batches_by_set = [data.batches() if len(data) or n == 0 else [] for n, data in enumerate(example_sets)]
+        batches_by_set = [_batches(data) if len(data) or n == 0 else [] for n, data in enumerate(example_sets)]
         all_batches = [batch.examples for batches in batches_by_set for batch in batches]
         spec, matrices = fit_transform(extractor, all_batches, growth)
         remaining = iter(matrices)
@@ -41,7 +44,7 @@ class MemoryStore:
         def featurise(batch: Dataset) -> Shard:
             return Shard.of(batch, spec.transform(spec.tokenize(batch.examples)))
 
-        return list(thread_map(featurise, data.batches()))
+        return list(thread_map(featurise, _batches(data)))
 
     def map(self, function: Callable[[Shard], Result], shards: Shards) -> Iterable[Result]:
         """Return the function's result for each shard, in order."""
@@ -50,3 +53,14 @@ class MemoryStore:
     def derive(self, function: Callable[[Shard], Shard], shards: Shards) -> Shards:
         """Return a new shard for each of these. They are computed now, and kept."""
         return list(thread_map(function, shards))
+
+
+def _batches(data: Dataset) -> list[Dataset]:
+    """Cut examples into the batches that will be shards. With many labels, a shard has few rows."""
+    if data.kind != "multiclass":
+        return data.batches()
+    batches = []
+    for batch in data.batches():
+        blocks = score_blocks(len(batch), len(data.classes))
+        batches += [batch] if len(blocks) == 1 else [batch.take(np.arange(rows.start, rows.stop)) for rows in blocks]
+    return batches

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from maxent_nlp.errors import TrainingError
-from maxent_nlp.runtime.arrays import Floats
+from maxent_nlp.runtime.arrays import Array, Floats
 
 _RECENT_ITERATIONS = 6  # the time left is estimated from these
 _FLOAT64_DIGITS = 17
@@ -33,8 +33,8 @@ class Fit:
     stopped: str = ""  # why the trainer stopped, as a phrase
     converged: bool = False
     history: list[Record] = field(default_factory=list)  # this run's iterations, without those before a warm start
-    # What else a warm start needs. For sdca: each row's dual distribution, (n_rows, n_labels), in shard order.
-    state: Floats | None = None
+    # What else a warm start needs. For sdca: each row's dual in shard order, from `Duals.to_state`.
+    state: Array | None = None
 
 
 # Returns the current `weights` and `state` of a Fit. It is a function so that they are built only for a checkpoint.

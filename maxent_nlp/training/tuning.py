@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from maxent_nlp.data.batches import score_blocks
 from maxent_nlp.objective.scores import log_softmax
 from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.parallel import thread_map
@@ -27,7 +28,7 @@ class Trial:
 
     hyperparameters: Hyperparameters
     fit: Fit
-    validation: ValidationScores  # with the outside bias, and before the calibration
+    validation: ValidationScores  # with the outside bias. A tuned trial drops the scores, which may be large
     loss: float = 0.0  # the mean log loss after the calibration, where it is needed to compare trials
 
     @property
@@ -66,12 +67,10 @@ def best_calibration(scores: Floats, targets: Ints, row_weights: Floats) -> floa
     The loss is convex in the factor, so Newton's method finds it.
     """
     row_weights = row_weights / row_weights.mean()
-    margins = scores - scores[np.arange(len(targets)), targets][:, None]
     factor = 1.0
     for _ in range(30):
-        p = np.exp(log_softmax(factor * margins))
-        mean_margins = (p * margins).sum(axis=1)
-        margin_variances = (p * margins**2).sum(axis=1) - mean_margins**2
+        moments = [_margin_moments(scores[rows], targets[rows], factor) for rows in score_blocks(*scores.shape)]
+        mean_margins, margin_variances = np.concatenate(moments, axis=1)
         slope = (row_weights * mean_margins).sum() + _CALIBRATION_PRECISION * (1 - 1 / factor)
         curvature = (row_weights * margin_variances).sum() + _CALIBRATION_PRECISION / factor**2
         step = float(np.clip(slope / curvature, -factor, factor / 2))
@@ -79,6 +78,18 @@ def best_calibration(scores: Floats, targets: Ints, row_weights: Floats) -> floa
         if abs(step) < 0.01 * factor:
             break
     return factor
+
+
+def _margin_moments(scores: Floats, targets: Ints, factor: float) -> tuple[Floats, Floats]:
+    """Return each row's mean and variance of a label's lead over the true one, under the scaled probabilities."""
+    margins = scores - scores[np.arange(len(targets)), targets][:, None]
+    p = np.exp(log_softmax(factor * margins))
+    means = (p * margins).sum(axis=1)
+    return means, (p * margins**2).sum(axis=1) - means**2
+
+
+def _log_likelihoods(scores: Floats, targets: Ints) -> Floats:
+    return log_softmax(scores)[np.arange(len(targets)), targets]
 
 
 def _first_two_trials(problem: Tunable, predict: Predict) -> list[Trial]:
@@ -99,9 +110,11 @@ def _try_penalty(problem: Tunable, predict: Predict, l2: float, initial: Fit | N
     if scores is None or not row_weights.any():
         return Trial(Hyperparameters(l2, outside_bias=outside_bias), fit, validation)
     calibration = best_calibration(scores, targets, row_weights) if problem.calibrates else 1.0
-    log_likelihoods = log_softmax(scores * calibration)[np.arange(len(targets)), targets]
+    log_likelihoods = np.concatenate(
+        [_log_likelihoods(scores[rows] * calibration, targets[rows]) for rows in score_blocks(*scores.shape)]
+    )
     loss = float(-(row_weights * log_likelihoods).sum() / row_weights.sum())
-    return Trial(Hyperparameters(l2, calibration, outside_bias), fit, validation, loss)
+    return Trial(Hyperparameters(l2, calibration, outside_bias), fit, validation._replace(scores=None), loss)
 
 
 def _gain(old: Trial, new: Trial) -> float:

@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -9,10 +10,13 @@ import pytest
 from maxent_nlp import Classifier
 from maxent_nlp.cli.main import main
 from maxent_nlp.errors import TrainingError
-from maxent_nlp.runtime.memory import allowed_bytes, memory_limit, parse_size
+from maxent_nlp.runtime import parallel
+from maxent_nlp.runtime.memory import allowed_bytes, garbage_collection_paused, memory_limit, parse_size
 from maxent_nlp.runtime.sparse import Matrix
+from maxent_nlp.store import parts
 from maxent_nlp.store.in_memory import MemoryStore
 from maxent_nlp.store.shard import Shard
+from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.training import corpus_file
 from maxent_nlp.training.problems import pair_selection
 
@@ -42,8 +46,23 @@ def test_a_corpus_that_fits_is_trained_as_by_fit(pairs, templates, write, work, 
 
 
 def test_too_small_a_budget_is_refused(pairs, templates, write):
-    with pytest.raises(TrainingError, match="needs at least 640 MB"):
+    with pytest.raises(TrainingError, match="needs --memory 640M or more"):
         Classifier(templates).fit_file(write(pairs), memory="2M")
+
+
+def test_counting_keeps_nothing_of_earlier_parts(pairs, write, nothing_fits, monkeypatch):
+    count_part, most_alive = parts.count_part, []
+
+    def watched(config, content):
+        builder = count_part(config, content)
+        most_alive.append(sum(isinstance(item, Symbols) for item in gc.get_objects()))
+        return builder
+
+    monkeypatch.setattr(parts, "count_part", watched)
+    monkeypatch.setattr(parallel, "cores", lambda: 1)
+    with garbage_collection_paused():  # a real part allocates too few objects to set the collector off
+        Classifier(l2=1.0, max_iter=1).fit_file(write(pairs))
+    assert len(most_alive) > 5 and max(most_alive[2:]) <= most_alive[1]
 
 
 def test_pairs_counted_in_stretches_and_thinned(monkeypatch):
@@ -57,7 +76,7 @@ def test_pairs_counted_in_stretches_and_thinned(monkeypatch):
     arguments = MemoryStore(), shards, np.bincount(targets).astype(float), np.arange(60) < 59
 
     def listed(found):
-        return set(zip(np.arange(60).repeat(np.diff(found.cells[0])).tolist(), found.cells[1].tolist(), strict=True))
+        return set(zip(found.cells.columns.tolist(), found.cells.labels.tolist(), strict=True))
 
     whole = pair_selection.select_pairs(*arguments, 1 << 30, np.inf)
     monkeypatch.setattr(pair_selection, "_MIN_PAIRS_AT_ONCE", 100)

@@ -8,31 +8,31 @@ import math
 
 import numpy as np
 
-from maxent_nlp.errors import TrainingError
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.layout import WeightLayout
-from maxent_nlp.objective.penalty import dot
 from maxent_nlp.objective.scores import add_features
 from maxent_nlp.runtime import kernels
 from maxent_nlp.runtime.arrays import Floats, Ints
+from maxent_nlp.runtime.memory import allowed_bytes, spare_bytes
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.store.shard import Shard
 from maxent_nlp.trainers.lbfgs import lbfgs
 from maxent_nlp.trainers.monitor import Fit, Monitor
-from maxent_nlp.trainers.sdca.proximal import WeakPriorColumns, dual_residuals
+from maxent_nlp.trainers.registry import TRAINERS, shortlist_length
+from maxent_nlp.trainers.sdca.duals import Duals, dual_residuals
+from maxent_nlp.trainers.sdca.proximal import WeakPriorColumns
 from maxent_nlp.trainers.sdca.weights import WorkingWeights
 
 _SMALL_PROBLEM = 500_000  # entries × labels, up to which passes cost next to nothing
 _SMALL_TOLERANCE, _LARGE_TOLERANCE = 1e-10, 1e-3
 _FLOAT32_TOLERANCE = 1e-4  # the tightest that float32 weights and duals serve
-_PATIENCE, _MIN_GAP_FALL = 20, 4  # the gap must fall fourfold in 20 passes, or L-BFGS takes over
+_PATIENCE, _MIN_GAP_FALL = 20, 4  # the gap must fall fourfold in 20 passes, or L-BFGS takes over if it has room
 _TYPICAL_PASSES = 10
 _MAX_PASSES = 1000
 _MAX_OPEN_SHARDS = 32  # how many shards are in memory at once
 _TURNS = 8  # a pass comes back to each open shard this many times
 # The rows that a pass skips hold at most this share of the gap to be reached, or this share of the current gap.
 _SKIPPED_OF_TARGET, _SKIPPED_OF_CURRENT = 0.1, 0.02
-_LOG_FLOOR = 1e-30  # keeps a logarithm finite, in float32 too
 
 
 def sdca(objective: FlatObjective, start: Fit | None, monitor: Monitor) -> Fit:
@@ -59,8 +59,9 @@ def sdca(objective: FlatObjective, start: Fit | None, monitor: Monitor) -> Fit:
             snapshot=ascent.snapshot,
         )
         if monitor.stopped:
-            return monitor.result(ascent.weights.to_vector(), ascent.duals)
-        if len(estimates) > _PATIENCE and estimates[-1] > estimates[-1 - _PATIENCE] / _MIN_GAP_FALL:
+            return monitor.result(ascent.weights.to_vector(), ascent.duals.to_state())
+        has_slowed = len(estimates) > _PATIENCE and estimates[-1] > estimates[-1 - _PATIENCE] / _MIN_GAP_FALL
+        if has_slowed and objective.layout.n_weights * TRAINERS["lbfgs"].weight_bytes < spare_bytes(allowed_bytes()):
             # The square of L-BFGS's scaled gradient is of the order of the gap.
             return _finish_with_lbfgs(objective, ascent, monitor, tol=math.sqrt(ascent.tol * value) / 10)
 
@@ -70,7 +71,7 @@ def _finish_with_lbfgs(objective: FlatObjective, ascent: "_Ascent", monitor: Mon
     monitor.tol = tol
     weights = lbfgs(objective, Fit(ascent.weights.to_vector()), monitor).weights
     monitor.stopped += ", in lbfgs, which took over when dual ascent slowed"
-    return monitor.result(weights, ascent.duals)
+    return monitor.result(weights, ascent.duals.to_state())
 
 
 class _ShardSummary:
@@ -110,16 +111,19 @@ class _Ascent:
         kernels.expect_work(_TYPICAL_PASSES * pass_work)
 
         shard_starts = offsets(np.array([len(targets) for targets in summary.targets], np.int64))
-        self.duals: Floats = np.zeros((shard_starts[-1], layout.n_labels), dtype)
-        self._shard_duals = np.split(self.duals, shard_starts[1:-1])  # views
+        targets = np.concatenate(summary.targets)
+        length = None if summary.distributions or is_small else shortlist_length(layout.n_labels, self.tol)
+        self.duals = Duals.at_targets(targets, layout.n_labels, dtype, length)
+        self._shard_duals = self.duals.split(shard_starts)
         self._curvatures: list[Floats] = [np.zeros(len(targets)) for targets in summary.targets]
         if start is None or start.state is None or summary.distributions:  # shrinking needs one label for each row
-            self._set_duals_to_targets(summary)
+            for index, distributions in summary.distributions.items():
+                self._shard_duals[index].masses[:] = distributions
             self.weights = WorkingWeights(layout, l2, dtype, residual_sums=None)
         else:
-            self._copy_duals(start.state)
+            self.duals.load(start.state)
             self.weights = WorkingWeights(layout, l2, dtype, self._residual_sums(layout))
-            self._shrink_duals(np.concatenate(summary.targets), np.concatenate(summary.row_weights))
+            self._shrink_duals(targets, np.concatenate(summary.row_weights))
 
         self._weak_columns.update(self._shard_duals, curvatures=None)
         self._first_centre = None if start is None else self._weak_columns.select(start.weights)
@@ -152,50 +156,23 @@ class _Ascent:
 
     def snapshot(self) -> tuple[Floats, Floats]:
         """Return copies of the weights and the duals."""
-        return self.weights.to_vector(), self.duals.copy()
-
-    def _set_duals_to_targets(self, summary: _ShardSummary) -> None:
-        """Make every residual 0, so that the duals imply the prior mean."""
-        for duals, targets in zip(self._shard_duals, summary.targets, strict=False):
-            duals[np.arange(len(targets)), targets] = 1
-        for index, distributions in summary.distributions.items():
-            self._shard_duals[index][:] = distributions
-
-    def _copy_duals(self, duals: Floats) -> None:
-        if duals.shape != self.duals.shape:
-            raise TrainingError("A warm start needs the same rows and labels as the fit that it starts from.")
-        self.duals[:] = duals
-        self.duals /= self.duals.sum(axis=1, keepdims=True)  # float32 duals sum to 1 only roughly
+        return self.weights.to_vector(), self.duals.to_state().copy()
 
     def _residual_sums(self, layout: WeightLayout) -> Floats:
         """Return Σ_rows weight · (f(x, y) - E_q f(x, ·)), (n_weights,)."""
-        sums = np.zeros(layout.n_weights, self.duals.dtype)
+        sums = np.zeros(layout.n_weights, self.duals.masses.dtype)
         for shard, duals in zip(self._shards, self._shard_duals, strict=False):
-            add_features(shard.matrix, layout, dual_residuals(shard, duals), sums)
+            add_features(shard.matrix, layout, dual_residuals(shard, duals.table()), sums)
         return sums
 
     def _shrink_duals(self, targets: Ints, row_weights: Floats) -> None:
-        """Move each dual q to onehot(y) + t · (q - onehot(y)), and the weights with them.
+        """Move each dual towards its true label, and the weights with them.
 
-        Under a weaker prior, the old duals would imply far too large weights.
-        t maximises the dual objective Σ H(q) - t² · penalty, here taken without prior means and weak-prior columns.
+        Under a weaker prior, the old duals would imply far too large weights. The penalty that decides how far is
+        taken without prior means and weak-prior columns.
         """
         self._weak_columns.reset(self.weights)
-        true_cells = np.arange(len(targets)), targets
-        self.duals[true_cells] = 0
-        wrong_mass = self.duals.sum(axis=1, dtype=np.float64)
-        q_log_q = np.concatenate([np.einsum("ik,ik->i", q, np.log(q + _LOG_FLOOR)) for q in self._shard_duals])
-        wrong_entropy = -dot(row_weights, q_log_q)
-
-        t = np.geomspace(1, 0.01, 25)  # the candidates
-        entropy = t * (wrong_entropy - dot(row_weights, wrong_mass) * np.log(t))  # the wrong labels' part
-        true_masses = (np.maximum(1 - factor * wrong_mass, _LOG_FLOOR) for factor in t)
-        entropy -= [dot(row_weights, mass * np.log(mass)) for mass in true_masses]
-        best_t = float(t[np.argmax(entropy - t * t * self.weights.penalty())])
-
-        self.duals *= best_t
-        self.duals[true_cells] = np.maximum(1 - best_t * wrong_mass, 0)
-        self.weights.scale(best_t)
+        self.weights.scale(self.duals.shrink(self._shard_duals, targets, row_weights, self.weights.penalty()))
 
     def _sweep_in_turns(self, group: list[int], sums: Floats) -> None:
         """Open a group of shards, sweep their rows in random order, and add their loss and gap to `sums`.

@@ -5,7 +5,7 @@ A row's dual is a distribution q over labels, and w = centre + step · Σ_rows w
 
     H(q) + q·z - ½ Σ_k a_k (q_k - q⁰_k)²,    a_k = weight · Σ step · f(x, k)².
 
-Both passes return the rows' loss and their share of the duality gap, Σ weight · KL(q⁰ ‖ softmax z), each as it was
+The passes return the rows' loss and their share of the duality gap, Σ weight · KL(q⁰ ‖ softmax z), each as it was
 just before the row's step. They begin with the six arguments of `sparse_arrays`, and then these:
 
     targets, row_weights  (n_rows,)
@@ -139,7 +139,7 @@ def multiclass_pass(
     starts: Array, columns: Array, values: Array, cell_starts: Array, cell_labels: Array, cell_weights: Array,
     targets: Array, soft_targets: Array, row_weights: Array, order: Array, duals: Array, curvatures: Array,
     skip_below: float, listed: Array, listed_steps: Array, signs: Array, listed_sums: Array,
-    dense: Array, dense_steps: Array, has_shared_weights: bool,
+    dense: Array, dense_steps: Array, n_sparse: int, has_shared_weights: bool,
     row_columns: Array, row_values: Array, listed_entries: Array,
     moved_labels: Array, by_label: Array, z: Array, a: Array, t: Array, q: Array,
 ) -> tuple[float, float]:  # fmt: skip
@@ -156,9 +156,12 @@ def multiclass_pass(
 
         # Compute the row's scores z and curvatures a.
         n_entries, n_listed, norm = _split_row(
-            row, starts, columns, values, dense, dense_steps, row_columns, row_values, listed_entries
+            row, starts, columns, values, dense, dense_steps, n_sparse, row_columns, row_values, listed_entries
         )
         _dense_scores(dense, row_columns, row_values, n_entries, by_label)
+        norm += _add_sparse_scores(
+            row, starts, columns, values, cell_starts, cell_labels, n_sparse, listed, listed_steps, by_label
+        )
         for k in range(n_labels):
             z[k] = by_label[k]
             a[k] = weight * norm
@@ -188,17 +191,137 @@ def multiclass_pass(
             columns, values, cell_starts, cell_labels, cell_weights, listed_entries, n_listed, len(dense),
             listed, listed_steps, by_label,
         )  # fmt: skip
+        _update_sparse(
+            row, starts, columns, values, cell_starts, cell_labels, n_sparse, listed, listed_steps, row_values, by_label
+        )
+    return loss, gap
+
+
+@kernel
+def shortlist_pass(
+    starts: Array, columns: Array, values: Array, cell_starts: Array, cell_labels: Array, cell_weights: Array,
+    targets: Array, soft_targets: Array, row_weights: Array, order: Array, duals: Array, curvatures: Array,
+    skip_below: float, listed: Array, listed_steps: Array, signs: Array, listed_sums: Array,
+    dense: Array, dense_steps: Array, n_sparse: int, has_shared_weights: bool,
+    row_columns: Array, row_values: Array, listed_entries: Array,
+    moved_labels: Array, by_label: Array, z: Array, a: Array, t: Array, q: Array,
+    shortlists: Array, labels: Array, short_z: Array, short_a: Array,
+) -> tuple[float, float]:  # fmt: skip
+    """Run a pass as `multiclass_pass` does, but with duals[row, i] standing for the label shortlists[row, i].
+
+    The softmax, and so the loss and the gap, cover only the row's shortlist. There are no soft targets. The last
+    three arguments are scratch, as long as a shortlist.
+    """
+    n_labels, length = dense.shape[1], duals.shape[1]
+    short_t, short_q = t[:length], q[:length]
+    loss = gap = 0.0
+    for row in order:
+        weight = row_weights[row]
+        n_entries, n_listed, norm = _split_row(
+            row, starts, columns, values, dense, dense_steps, n_sparse, row_columns, row_values, listed_entries
+        )
+        _dense_scores(dense, row_columns, row_values, n_entries, by_label)
+        norm += _add_sparse_scores(
+            row, starts, columns, values, cell_starts, cell_labels, n_sparse, listed, listed_steps, by_label
+        )
+        for k in range(n_labels):
+            z[k] = by_label[k]
+            a[k] = weight * norm
+        _add_listed_terms(
+            columns, values, cell_starts, cell_labels, cell_weights, listed_entries, n_listed, len(dense),
+            listed, listed_steps, signs, listed_sums, has_shared_weights, weight, z, a,
+        )  # fmt: skip
+
+        true_score = z[targets[row]]
+        divergence = _renew_shortlist(shortlists[row], duals[row], z, a, labels, short_z, short_a, short_q)
+        _log_softmax(short_z, length)
+        divergence = max(divergence + true_score - short_z[0], 0.0)  # the last two terms are log Z
+        loss -= weight * short_z[0]
+        gap += weight * divergence
+        curvatures[row] = short_a[0]
+        if divergence <= skip_below:
+            continue
+
+        for i in range(length):
+            short_t[i] = math.log(short_q[i]) if short_q[i] > 0 else _LOG_ZERO
+        _solve_multiclass(short_z, short_a, short_t, short_q)
+        n_moved = _store_shortlist(shortlists[row], duals[row], labels, short_q, weight, moved_labels, by_label)
+        _update_dense(dense, dense_steps, row_columns, row_values, n_entries, moved_labels, n_moved, by_label)
+        _update_listed(
+            columns, values, cell_starts, cell_labels, cell_weights, listed_entries, n_listed, len(dense),
+            listed, listed_steps, by_label,
+        )  # fmt: skip
+        _update_sparse(
+            row, starts, columns, values, cell_starts, cell_labels, n_sparse, listed, listed_steps, row_values, by_label
+        )
     return loss, gap
 
 
 @inlined
+def _renew_shortlist(
+    old_labels: Array, old_q: Array, z: Array, a: Array, labels: Array, short_z: Array, short_a: Array, short_q: Array
+) -> float:
+    """Choose the labels to which a step would give most mass: those of the highest z + a·q⁰. The true one stays first.
+
+    They go to `labels`, with their z, a and q⁰ in the last three arguments. Return Σ q⁰ (log q⁰ - z). This spoils `z`.
+    """
+    length = len(labels)
+    total = 0.0
+    for i in range(length):  # until the end, `short_z` holds z + a·q⁰
+        k, mass = old_labels[i], old_q[i] * 1.0
+        total += mass * (math.log(max(mass, _TINY)) - z[k])
+        labels[i], short_q[i], short_z[i] = k, mass, z[k] + a[k] * mass
+        z[k] = -math.inf
+    weakest = _weakest_rival(short_z)
+    for k in range(len(z)):
+        if z[k] > short_z[weakest]:
+            labels[weakest], short_q[weakest], short_z[weakest] = k, 0.0, z[k]
+            weakest = _weakest_rival(short_z)
+    for i in range(length):
+        short_a[i] = a[labels[i]]
+        short_z[i] -= short_a[i] * short_q[i]
+    return total
+
+
+@inlined
+def _weakest_rival(short_z: Array) -> int:
+    weakest, lowest = 1, short_z[1]
+    for i in range(2, len(short_z)):
+        if short_z[i] < lowest:
+            weakest, lowest = i, short_z[i]
+    return weakest
+
+
+@inlined
+def _store_shortlist(
+    shortlist: Array, dual: Array, labels: Array, q: Array, weight: float, moved_labels: Array, changes: Array
+) -> int:
+    """Replace a row's shortlist and dual by `labels` and `q`. The rest is as in `_store_dual`."""
+    for k in range(len(changes)):
+        changes[k] = 0.0
+    total = 0.0
+    for mass in q:
+        total += mass
+    for i in range(len(labels)):
+        changes[shortlist[i]] += weight * dual[i]
+        shortlist[i], dual[i] = labels[i], q[i] / total
+        changes[labels[i]] -= weight * dual[i]
+    n_moved = 0
+    for k in range(len(changes)):
+        if changes[k] != 0:
+            moved_labels[n_moved] = k
+            n_moved += 1
+    return n_moved
+
+
+@inlined
 def _split_row(
-    row: int, starts: Array, columns: Array, values: Array, dense: Array, dense_steps: Array,
+    row: int, starts: Array, columns: Array, values: Array, dense: Array, dense_steps: Array, n_sparse: int,
     row_columns: Array, row_values: Array, listed_entries: Array,
 ) -> tuple[int, int, float]:  # fmt: skip
     """Copy a row's dense entries to `row_columns` and `row_values`, and the indices of the rest to `listed_entries`.
 
-    Return how many there are of each kind, and Σ step · x² over the dense ones.
+    Return how many there are of each kind, and Σ step · x² over the dense ones. Sparse entries are left out.
     """
     n_dense, n_labels = dense.shape
     n_entries = n_listed = 0
@@ -211,7 +334,7 @@ def _split_row(
             prefetch(dense, j * n_labels + n_labels - 1)
             norm += dense_steps[j] * row_values[n_entries] * row_values[n_entries]
             n_entries += 1
-        else:
+        elif j >= n_sparse:
             listed_entries[n_listed] = entry
             n_listed += 1
     for i in range(n_entries, n_entries + PADDING):
@@ -230,6 +353,27 @@ def _dense_scores(dense: Array, row_columns: Array, row_values: Array, n_entries
         x0, x1, x2, x3 = row_values[i], row_values[i + 1], row_values[i + 2], row_values[i + 3]
         for k in range(n_labels):
             out[k] += (x0 * dense[j0, k] + x1 * dense[j1, k]) + (x2 * dense[j2, k] + x3 * dense[j3, k])
+
+
+@inlined
+def _add_sparse_scores(
+    row: int, starts: Array, columns: Array, values: Array, cell_starts: Array, cell_labels: Array, n_sparse: int,
+    listed: Array, listed_steps: Array, z: Array,
+) -> float:  # fmt: skip
+    """Add the row's sparse columns to its scores `z`. Return their Σ step · x², which bounds any label's curvature."""
+    norm = 0.0
+    for entry in range(starts[row] & INDEX, starts[row + 1] if n_sparse else 0):
+        j, x = columns[entry] & INDEX, values[entry]
+        if j < n_sparse and cell_starts[j] < cell_starts[j + 1]:
+            first = cell_starts[j] & INDEX
+            norm += listed_steps[first] * x * x
+            if cell_starts[j + 1] - first == len(z):  # it has every label, in order, so this runs at vector speed
+                for k in range(len(z)):
+                    z[k] += x * listed[first + k]
+            else:
+                for cell in range(first, cell_starts[j + 1]):
+                    z[cell_labels[cell & INDEX] & INDEX] += x * listed[cell & INDEX]
+    return norm
 
 
 @inlined
@@ -393,6 +537,26 @@ def _update_listed(
             if change != 0:
                 m = cell_weights[cell]
                 listed[m] += x * listed_steps[m] * change
+
+
+@inlined
+def _update_sparse(
+    row: int, starts: Array, columns: Array, values: Array, cell_starts: Array, cell_labels: Array, n_sparse: int,
+    listed: Array, listed_steps: Array, row_values: Array, changes: Array,
+) -> None:  # fmt: skip
+    """Add step · x · changes[k] to the weight of each cell of the row's sparse columns. This spoils `row_values`."""
+    for entry in range(starts[row] & INDEX, starts[row + 1] if n_sparse else 0):
+        j = columns[entry] & INDEX
+        if j < n_sparse and cell_starts[j] < cell_starts[j + 1]:
+            first = cell_starts[j] & INDEX
+            row_values[0] = values[entry] * listed_steps[first]  # narrows it to the type of the weights
+            factor = row_values[0]
+            if cell_starts[j + 1] - first == len(changes):
+                for k in range(len(changes)):
+                    listed[first + k] += factor * changes[k]
+            else:
+                for cell in range(first, cell_starts[j + 1]):
+                    listed[cell & INDEX] += factor * changes[cell_labels[cell & INDEX] & INDEX]
 
 
 @inlined

@@ -17,16 +17,12 @@ from maxent_nlp.objective.scores import add_features
 from maxent_nlp.runtime.arrays import Bools, Floats
 from maxent_nlp.runtime.sparse import Matrix, offsets
 from maxent_nlp.store.shard import Shard
+from maxent_nlp.trainers.sdca.duals import Duals, dual_residuals
 from maxent_nlp.trainers.sdca.weights import WorkingWeights
 
 _WEAK_RATIO = 30  # a prior is weak if its variance is over this many times the typical one
 _MEDIAN_SAMPLE = 1000  # the typical variance is the median of at most this many
 _STEP_FACTOR = 1.5  # s' is this many times the balanced step, which took the fewest passes on text
-
-
-def dual_residuals(shard: Shard, duals: Floats) -> Floats:
-    """Return weight · (target - q), (n_rows, n_labels): the amounts whose features add up to the residual sums."""
-    return shard.add_targets(duals * -shard.weights[:, None], shard.weights)
 
 
 class WeakPriorColumns:
@@ -82,7 +78,7 @@ class WeakPriorColumns:
         small_matrix = Matrix(starts, columns[is_kept], matrix.values[entries], len(self._columns))
         self._shards.append(replace(shard, matrix=small_matrix))
 
-    def update(self, duals: list[Floats], curvatures: list[Floats] | None) -> None:
+    def update(self, duals: list[Duals], curvatures: list[Floats] | None) -> None:
         """Recompute the residual sums, and choose s' for the next pass. `curvatures` is None before the first pass.
 
         With n rows that each respond to the weight with stiffness h, a pass closes all but 1 / (1 + s'·n·h) of the
@@ -91,7 +87,7 @@ class WeakPriorColumns:
         layout = self._layout
         self._residual_sums, h_sums, h_squared_sums = np.zeros((3, layout.n_weights))  # the last two are n·h and n·h²
         for index, shard in enumerate(self._shards):
-            q = duals[index]
+            q = duals[index].table()
             add_features(shard.matrix, layout, dual_residuals(shard, q), self._residual_sums)
             if curvatures is None:
                 stiffness = np.full(q.shape, 1 / (2 * layout.n_labels))
@@ -148,14 +144,18 @@ class WeakPriorColumns:
 def _find_weak_priors(layout: WeightLayout) -> tuple[Bools, Bools]:
     """Tell which dense columns, and which listed weights, take proximal steps.
 
-    They are those of high variance and, unless pinned, the dense rules. So are all listed weights, if they are few.
+    They are those of high variance and, unless pinned, the plain rules. So are all listed weights, if they are few.
     """
     threshold = _weak_variance(layout.dense_variance if layout.n_dense else layout.listed_variance)
     is_weak_dense = layout.dense_variance > threshold
-    rules = slice(layout.n_dense - layout.n_dense_rules, None)
-    is_weak_dense[rules] = layout.dense_variance[rules] > 0
     has_few_listed = layout.n_columns - layout.n_dense <= layout.n_dense
     is_weak_listed = layout.listed_variance > (0 if has_few_listed else threshold)
+    if layout.n_sparse:
+        rules = slice(layout.cell_starts[layout.n_sparse - layout.n_plain_rules], None)
+        is_weak_listed[rules] = layout.listed_variance[rules] > 0
+    else:
+        rules = slice(layout.n_dense - layout.n_plain_rules, None)
+        is_weak_dense[rules] = layout.dense_variance[rules] > 0
     return is_weak_dense, is_weak_listed
 
 

@@ -8,7 +8,8 @@ from maxent_nlp.objective.scores import sparse_arrays
 from maxent_nlp.runtime.arrays import Array, Floats, Ints
 from maxent_nlp.runtime.kernels import ALWAYS_COMPILED
 from maxent_nlp.store.shard import Shard
-from maxent_nlp.trainers.sdca.passes import PADDING, binary_pass, multiclass_pass, weighted_squares
+from maxent_nlp.trainers.sdca.duals import Duals
+from maxent_nlp.trainers.sdca.passes import PADDING, binary_pass, multiclass_pass, shortlist_pass, weighted_squares
 
 _ROW_OVERHEAD = 20  # solving for a row's dual costs about as much as this many entries
 
@@ -22,7 +23,7 @@ class WorkingWeights:
     """
 
     def __init__(self, layout: WeightLayout, l2: float, dtype: type[np.floating], residual_sums: Floats | None) -> None:
-        """Start at mean + step · residual_sums. None is all zeros. `dtype` is that of the dense weights."""
+        """Start at mean + step · residual_sums. None is all zeros. `dtype` is that of the plain weights."""
         self._layout = layout
         self._dtype = dtype
         self._is_binary = layout.n_labels == 2
@@ -37,7 +38,7 @@ class WorkingWeights:
 
         self._listed_steps = layout.listed_variance.astype(np.float64) / l2
         self._listed_precision = _reciprocal(self._listed_steps)
-        self._listed = np.zeros(len(self._listed_steps))
+        self._listed: Floats = np.zeros(len(self._listed_steps), dtype if layout.n_sparse else np.float64)
         self._listed_sums = np.zeros(len(self._listed))  # scratch, which the kernels leave zeroed
 
         if residual_sums is not None:
@@ -57,20 +58,23 @@ class WorkingWeights:
                 self._dense += self._reduced_mean
 
     def sweep(
-        self, shard: Shard, order: Ints, duals: Floats, curvatures: Floats, skip_below: float
+        self, shard: Shard, order: Ints, duals: Duals, curvatures: Floats, skip_below: float
     ) -> tuple[float, float]:
         """Take a step at each row in `order`, and return the rows' loss and gap. See `passes.py`."""
         soft_targets = np.zeros(0) if shard.distributions is None else shard.distributions.ravel()
         cells = sparse_arrays(shard.matrix, self._layout)
-        rows = shard.targets, soft_targets, shard.weights, order, duals, curvatures, skip_below
+        rows = shard.targets, soft_targets, shard.weights, order, duals.masses, curvatures, skip_below
         listed = self._listed, self._listed_steps, self._layout.listed_signs, self._listed_sums
         work = self._work(shard, len(order))
         if self._is_binary:
             return binary_pass(*cells, *rows, *listed, self._table.ravel(), work=work)
-        return multiclass_pass(
-            *cells, *rows, *listed, self._table, self._dense_steps, self._has_shared_weights,
-            *self._multiclass_scratch(shard), work=work,
-        )  # fmt: skip
+        plain = self._table, self._dense_steps, self._layout.n_sparse, self._has_shared_weights
+        arguments = *cells, *rows, *listed, *plain, *self._multiclass_scratch(shard)
+        if duals.shortlists is None:
+            return multiclass_pass(*arguments, work=work)
+        length = duals.shortlists.shape[1]
+        scratch = np.empty(length, np.int32), np.empty(length), np.empty(length)
+        return shortlist_pass(*arguments, duals.shortlists, *scratch, work=ALWAYS_COMPILED)
 
     def penalty(self) -> float:
         """Return ½ Σ (w - mean)² / step, with each weight's true step."""

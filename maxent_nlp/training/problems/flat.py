@@ -12,17 +12,17 @@ from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.scores import compute_scores
 from maxent_nlp.runtime.arrays import Floats, Ints
-from maxent_nlp.runtime.memory import allowed_bytes, return_memory_to_os, spare_bytes
+from maxent_nlp.runtime.memory import MB, allowed_bytes, return_memory_to_os, spare_bytes
 from maxent_nlp.store.protocol import Shards
 from maxent_nlp.store.shard import Shard
 from maxent_nlp.trainers.monitor import Fit
 from maxent_nlp.trainers.registry import TRAINERS
-from maxent_nlp.training.budget import FEW_COLUMNS, RESIDENT_BYTES_PER_ENTRY
+from maxent_nlp.training.budget import FEW_COLUMNS, LISTED_BYTES, MANY_LABELS, RESIDENT_BYTES_PER_ENTRY, row_bytes
 from maxent_nlp.training.problems.protocol import Job, Predict, Problem, ValidationScores
 from maxent_nlp.training.problems.statistics import count_totals
 
 _FEW_ROWS = 2_000  # so few are cheap to fit to a tight tolerance
-_FEW_NUMBERS = 1e7  # weights and duals; a second copy of so few always fits in memory
+_SMALL_FIT_BYTES = 280 * MB
 _NEUTRAL_ODDS = 3.0
 
 
@@ -50,16 +50,18 @@ class FlatProblem(Problem):
     @property
     def can_run_concurrently(self) -> bool:
         trainer = TRAINERS[self.trainer]
-        n_numbers = self.prior.layout.n_weights + self._totals.label_rows.sum() * self.n_labels
-        needed_bytes = n_numbers * trainer.weight_bytes + RESIDENT_BYTES_PER_ENTRY * self._totals.entries
-        is_small = n_numbers < _FEW_NUMBERS or needed_bytes < spare_bytes(allowed_bytes()) / 8
+        layout, spare = self.prior.layout, spare_bytes(allowed_bytes())
+        fit_bytes = layout.n_weights * trainer.weight_bytes + len(layout.listed_variance) * LISTED_BYTES
+        fit_bytes += int(self._totals.label_rows.sum()) * row_bytes(self.trainer, self._job.options, self.n_labels)
+        matrix_bytes = RESIDENT_BYTES_PER_ENTRY * self._totals.entries
+        is_small = fit_bytes < min(_SMALL_FIT_BYTES, spare / 2) or fit_bytes + matrix_bytes < spare / 8
         return is_small and trainer.is_single_threaded and self._job.store.is_in_memory
 
     def solve(self, l2: float, initial: Fit | None = None, is_rough: bool = False) -> Fit:
         options = self._job.options
         objective = FlatObjective(self._shards, self.prior.layout, l2, options.l1, self._job.store.map)
         if initial is not None and not is_rough:
-            initial = self._extended_to_all_rows(initial)
+            initial = self._as_start(initial)
         return self._job.run_trainer(
             objective,
             self.trainer,
@@ -115,21 +117,14 @@ class FlatProblem(Problem):
         scaling = self.prior.scaling
         return shards if scaling is None else self._job.store.derive(partial(_scale_shard, scaling), shards)
 
-    def _extended_to_all_rows(self, fit: Fit) -> Fit | None:
-        """Turn a fit of the first shards into a start for all of them. The new rows' duals pull on no weight."""
+    def _as_start(self, fit: Fit) -> Fit | None:
+        """Turn a fit of the first shards into a start for all of them. It may have had weights for other pairs."""
         layout = self.prior.layout
-        has_same_weights = self.pairs == "all" and len(fit.weights) == layout.n_weights
+        if not layout.n_sparse and len(fit.weights) == layout.n_weights:
+            return fit
         if fit.state is None:
-            return fit if has_same_weights else None
-        targets = np.concatenate([shard.targets for shard in self._shards])
-        n_fitted, n_labels = fit.state.shape
-        duals = np.zeros((len(targets), n_labels), fit.state.dtype)
-        duals[:n_fitted] = fit.state
-        duals[np.arange(n_fitted, len(targets)), targets[n_fitted:]] = 1
-        weights = fit.weights if has_same_weights else layout.mean
-        if weights is None:
-            weights = np.zeros(layout.n_weights, np.float32)
-        return replace(fit, weights=weights, state=duals)
+            return None
+        return replace(fit, weights=np.zeros(layout.n_weights, np.float32) if layout.mean is None else layout.mean)
 
 
 def _shares_without_examples(spec: FeatureSpec) -> Floats:
@@ -143,4 +138,5 @@ def _scale_shard(scaling: LengthScaling, shard: Shard) -> Shard:
 
 
 def _score_shard(layout: WeightLayout, weights: Floats, shard: Shard) -> tuple[Floats, Ints, Floats]:
-    return compute_scores(shard.matrix, layout, weights), shard.targets, shard.weights
+    dtype = np.float32 if layout.n_labels >= MANY_LABELS else np.float64  # these outgrow the features themselves
+    return compute_scores(shard.matrix, layout, weights).astype(dtype, copy=False), shard.targets, shard.weights

@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.features.extractor import FeatureBlock
+from maxent_nlp.features.extractor import BIAS, FeatureBlock
 from maxent_nlp.features.length_scaling import LengthScaling
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.counts import PackedCounts, PairCounts
 from maxent_nlp.model.layouts import classifier_layout, template_variances
 from maxent_nlp.objective.chain.layout import ChainCells
 from maxent_nlp.objective.layout import WeightLayout
-from maxent_nlp.runtime.arrays import Bools, Floats, Ints
+from maxent_nlp.runtime.arrays import Bools, Floats
 from maxent_nlp.store.shard import Shard
 from maxent_nlp.templates.schema import Settings
-from maxent_nlp.training.problems.statistics import naive_bayes
+from maxent_nlp.training.problems.statistics import naive_bayes, naive_bayes_of_chance, naive_bayes_of_counts
 
 _MIN_EVIDENCE = 1e-3
 _EVIDENCE_BY_CHANCE = 1.0  # of rules, as a ratio to what unrelated rules would show
@@ -80,19 +80,45 @@ def usual_l2(settings: Settings, label_rows: Floats) -> float:
 
 
 def layout_from_counts(
-    spec: FeatureSpec, counts: Counts, evidence: Floats, cells: tuple[Ints, Ints] | None, has_l1: bool
+    spec: FeatureSpec, counts: Counts, evidence: Floats, cells: PairCounts | None, has_l1: bool
 ) -> tuple[WeightLayout, LengthScaling | None]:
     """Lay out a classifier's weights with their prior means and variances, and return the length scaling too.
 
     `cells` lists the only (column, label) pairs that get weights, if not all do.
     """
     variances = reaches_min_count(spec, counts.support) * prior_variances(spec, evidence, counts.support)
-    layout = classifier_layout(spec, variances, cells)
-    # An L1 penalty asks for weights of zero, so it gets no naive Bayes means.
-    table = naive_bayes_means(spec, counts, variances) if cells is None and not has_l1 else None
-    if table is not None:
-        layout = replace(layout, mean=with_dense_means(layout, table))
-    return layout, scaling_for(spec, variances, counts)
+    layout = classifier_layout(spec, variances, None if cells is None else cells.by_column(spec.n_columns))
+    scaling = scaling_for(spec, variances, counts)
+    if has_l1:  # an L1 penalty asks for weights of zero, so it gets no naive Bayes means
+        return layout, scaling
+    if cells is not None:
+        return replace(layout, mean=with_sparse_means(spec, layout, counts._replace(pairs=cells), variances)), scaling
+    table = naive_bayes_means(spec, counts, variances)
+    return layout if table is None else replace(layout, mean=with_dense_means(layout, table)), scaling
+
+
+def with_sparse_means(spec: FeatureSpec, layout: WeightLayout, counts: Counts, variances: Floats) -> Floats | None:
+    """Return the layout's prior means, with naive Bayes weights for its sparse columns, whose cells are `counts.pairs`.
+
+    Naive Bayes also marks a large label down for every feature that it lacks. Those pairs have no weights, so the bias
+    takes what they would add up to in an average example.
+    """
+    factors = _naive_bayes_factors(spec, counts.label_rows, variances)
+    scaling = scaling_for(spec, variances, counts)
+    if factors is None or scaling is None or counts.pairs is None:
+        return layout.mean
+    means = np.zeros(layout.n_weights, np.float32) if layout.mean is None else layout.mean.copy()
+    n_cells = layout.cell_starts[layout.n_sparse]
+    columns, _, pair_counts = (values[:n_cells] for values in counts.pairs)
+    means[:n_cells] = factors[columns] * naive_bayes_of_counts(pair_counts, layout.n_labels)
+
+    rates = counts.support / counts.label_rows.sum()
+    mean_values = rates / np.sqrt(np.maximum(scaling.mean_squares(rates), 1e-12))[scaling.groups]
+    is_plain = spec.columns_where(lambda block: block.is_plain)
+    by_label = naive_bayes_of_chance(counts.support, counts.label_rows, factors * mean_values * is_plain)
+    _, labels, bias_weights = layout.cells(np.flatnonzero(spec.columns_where(lambda block: block.template is BIAS)))
+    means[bias_weights] = by_label[labels]
+    return means
 
 
 def with_dense_means(layout: WeightLayout, table: Floats) -> Floats:
@@ -101,6 +127,20 @@ def with_dense_means(layout: WeightLayout, table: Floats) -> Floats:
     dense_means, _ = layout.split(means)
     dense_means[:] = table[: layout.n_dense]
     return means
+
+
+def pinned_unless_seen_with_yes(spec: FeatureSpec, layout: WeightLayout, counts: Counts) -> WeightLayout:
+    """Return a yes-or-no problem's layout, with the family columns that no text of the label has held at 0."""
+    if counts.pairs is None:
+        return layout
+    is_free = ~family_columns(spec)
+    is_free[counts.pairs.columns[counts.pairs.labels == 1]] = True
+    pinned = replace(layout, dense_variance=layout.dense_variance * is_free[: layout.n_dense])
+    if layout.mean is None:
+        return pinned
+    return replace(
+        pinned, mean=with_dense_means(layout, layout.split(layout.mean)[0] * is_free[: layout.n_dense, None])
+    )
 
 
 def family_columns(spec: FeatureSpec) -> Bools:
@@ -145,16 +185,23 @@ def naive_bayes_means(spec: FeatureSpec, counts: Counts, variances: Floats) -> F
 
     Without them a rare feature would learn nothing from examples that commoner features already explain.
     """
+    factors = _naive_bayes_factors(spec, counts.label_rows, variances)
+    if factors is None or counts.pairs is None:
+        return None
+    table = naive_bayes(counts.pairs, spec.n_columns, counts.label_rows)
+    table *= factors.astype(np.float32)[:, None]
+    return table
+
+
+def _naive_bayes_factors(spec: FeatureSpec, label_rows: Floats, variances: Floats) -> Floats | None:
+    """Return the share of each column's naive Bayes weights that goes into the prior mean, or None if all are 0."""
     settings = spec.config.file.settings
-    n_rows = counts.label_rows.sum()
+    n_rows = label_rows.sum()
     # Without length scaling, naive Bayes would outweigh the fit on long texts.
-    if not (settings.naive_bayes and settings.length_scaling and counts.pairs and n_rows > _TOO_FEW_TO_COUNT):
+    if not (settings.naive_bayes and settings.length_scaling and n_rows > _TOO_FEW_TO_COUNT):
         return None
     share = _NAIVE_BAYES_SHARE * (1 - _TOO_FEW_TO_COUNT / n_rows)
-    column_factors = share * np.sqrt(variances) * family_columns(spec)
-    table = naive_bayes(counts.pairs, spec.n_columns, counts.label_rows)
-    table *= column_factors.astype(np.float32)[:, None]
-    return table
+    return share * np.sqrt(variances) * family_columns(spec)
 
 
 def scaling_for(spec: FeatureSpec, variances: Floats, counts: Counts) -> LengthScaling | None:

@@ -134,6 +134,7 @@ class Job:
     """What all the problems of one fit share."""
 
     classes: list[Label]
+    n_rows: int  # of the final fit, without those of an older model
     options: Options
     start: Start
     store: Store

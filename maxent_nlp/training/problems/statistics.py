@@ -76,6 +76,13 @@ def count_pairs(
     return PairCounts.of_keys(*merge_counts(parts), n_labels)
 
 
+def count_pairs_within_labels(store: Store, shards: Sequence[Shard], n_columns: int, totals: Totals) -> PairCounts:
+    """Count each row by its weight relative to the others of its label, so that class weights change nothing."""
+    pairs = count_pairs(store, shards, n_columns, len(totals.label_rows), by_weight=True)
+    rows_per_weight = totals.label_rows / np.maximum(totals.label_weights, 1e-300)
+    return pairs._replace(counts=pairs.counts * rows_per_weight[pairs.labels])
+
+
 def _shard_pairs(n_labels: int, by_weight: bool, shard: Shard) -> tuple[Ints, Array]:
     lengths = np.diff(shard.matrix.starts)
     keys = shard.matrix.columns.astype(np.int64) * n_labels + shard.targets.repeat(lengths)
@@ -131,3 +138,19 @@ def naive_bayes(pairs: PairCounts, n_columns: int, label_rows: Floats) -> Floats
     np.log(table, out=table)
     table -= np.einsum("jk->j", table)[:, None] / n_labels
     return table
+
+
+def naive_bayes_of_counts(counts: Array, n_labels: int) -> Floats:
+    """Return the part of `naive_bayes` that comes from a pair's count. It is 0 for a pair that was never seen."""
+    return np.log1p(counts * (n_labels / _SMOOTHING))
+
+
+def naive_bayes_of_chance(support: Floats, label_rows: Floats, amounts: Floats) -> Floats:
+    """Return, by label, the rest of `naive_bayes` summed over the columns, each times its amount.
+
+    That part comes from the counts by chance. It depends only on a column's support and on a label's size.
+    """
+    supports, by_column = np.unique(support, return_inverse=True)
+    sizes, by_label = np.unique(label_rows / label_rows.mean(), return_inverse=True)
+    ratios = (np.outer(supports, sizes) + _SMOOTHING) / (supports[:, None] + _SMOOTHING)
+    return -np.einsum("s,sk->k", np.bincount(by_column, amounts), np.log(ratios))[by_label]

@@ -2,30 +2,28 @@
 
 from collections import Counter
 
-import numpy as np
-
 from maxent_nlp.configuring.extractors import build_training_extractor
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.features.extractor import Extractor
 from maxent_nlp.features.spec import FeatureSpec
-from maxent_nlp.model.counts import PairCounts
 from maxent_nlp.model.layouts import template_variances
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.runtime.arrays import Floats
-from maxent_nlp.store.protocol import Shards, Store
+from maxent_nlp.store.protocol import Shards
 from maxent_nlp.templates.schema import TemplateFile
-from maxent_nlp.training.problems.pair_selection import choose_pairs
+from maxent_nlp.training.problems.pair_selection import choose_pairs, outgrows_data
 from maxent_nlp.training.problems.priors import (
     ChainPrior,
     Counts,
     FlatPrior,
     layout_from_counts,
+    pinned_unless_seen_with_yes,
     reaches_min_count,
     usual_l2,
 )
 from maxent_nlp.training.problems.protocol import Hyperparameters, Job, Start
-from maxent_nlp.training.problems.statistics import Totals, count_pairs
+from maxent_nlp.training.problems.statistics import Totals, count_pairs_within_labels
 
 _OFTEN_FEATURELESS = 0.01  # of the rows
 
@@ -50,17 +48,24 @@ class ColdStart(Start):
     ) -> FlatPrior:
         file = spec.config.file
         selection = choose_pairs(spec, shards, job, totals, trainer)
-        pair_counts = selection.pair_counts if selection.pairs == "all" else None
+        pair_counts = selection.pair_counts
         if selection.pairs == "all" and (pair_counts is None or totals.weighted_rows):
-            pair_counts = _count_pairs_within_labels(job.store, shards, spec.n_columns, totals)
+            pair_counts = count_pairs_within_labels(job.store, shards, spec.n_columns, totals)
         counts = Counts(totals.label_rows, selection.support, pair_counts)
         layout, scaling = layout_from_counts(spec, counts, selection.evidence, selection.cells, bool(job.options.l1))
+        pairs = selection.pairs
+        if (
+            label is not None
+            and not job.options.pairs
+            and outgrows_data(spec.n_columns, len(job.classes), totals, job.n_rows)
+        ):
+            layout, pairs = pinned_unless_seen_with_yes(spec, layout, counts), "observed"
         fixed_l2 = job.options.fixed_l2(file)
         return FlatPrior(
             layout=layout,
             scaling=scaling,
             l2=usual_l2(file.settings, totals.label_rows) if fixed_l2 is None else fixed_l2,
-            pairs=selection.pairs,
+            pairs=pairs,
             label_rows=counts.label_rows,
             support=counts.support,
             pair_counts=counts.packed_pairs(),
@@ -75,10 +80,3 @@ class ColdStart(Start):
 
 
 COLD_START = ColdStart()
-
-
-def _count_pairs_within_labels(store: Store, shards: Shards, n_columns: int, totals: Totals) -> PairCounts:
-    """Count each row by its weight relative to the others of its label, so that class weights change nothing."""
-    pairs = count_pairs(store, shards, n_columns, len(totals.label_rows), by_weight=True)
-    rows_per_weight = totals.label_rows / np.maximum(totals.label_weights, 1e-300)
-    return pairs._replace(counts=pairs.counts * rows_per_weight[pairs.labels])

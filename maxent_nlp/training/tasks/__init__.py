@@ -38,4 +38,5 @@ def make_task(
     if not user_set_l2 and not start.is_warm and data.weights.any():
         data = data.with_weights(data.weights / data.weights[data.weights > 0].mean())
     file = with_encoder(file, data.head(), options.encoder)
-    return TASKS[data.kind](data, file, Job(data.classes, options, start, store, run_trainer))
+    n_rows = int(data.lengths[data.weights > 0].sum())
+    return TASKS[data.kind](data, file, Job(data.classes, n_rows, options, start, store, run_trainer))

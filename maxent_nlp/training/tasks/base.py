@@ -21,8 +21,7 @@ class Task(ABC):
 
     def __init__(self, data: TrainingData, file: TemplateFile, job: Job) -> None:
         self.data, self.file, self.job = data, file, job
-        n_new_rows = int(data.lengths[data.weights > 0].sum())
-        self.n_rows = job.start.report.get("examples", 0) + n_new_rows  # with those of an older model
+        self.n_rows = job.start.report.get("examples", 0) + job.n_rows  # with those of an older model
         self.check()
 
     @abstractmethod

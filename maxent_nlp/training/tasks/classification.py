@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import cast
 
 import numpy as np
 
@@ -18,16 +19,17 @@ from maxent_nlp.model.files import Model
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.runtime.arrays import Bools, Floats, Ints
+from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.store.protocol import Shards
 from maxent_nlp.store.shard import Shard
-from maxent_nlp.training.budget import require_room
+from maxent_nlp.training.budget import JOINED_BYTES_PER_WEIGHT, MANY_LABELS, require_room
 from maxent_nlp.training.problems.flat import FlatProblem
 from maxent_nlp.training.tasks.base import Task
 
 # Past either of these, labels that each occur once are texts or ids.
 _LONGEST_LABEL = 60
 _MAX_SINGLE_LABELS = 1_000
-_JOINED_BYTES_PER_WEIGHT = 12  # of a multi-label model: each label's weights, and their copies while they are joined
+_MAX_LISTED_SHARE = 0.25  # of a multi-label model's weights; a table of them all is smaller than a longer list
 
 
 class ClassificationTask(Task):
@@ -86,8 +88,6 @@ class MulticlassTask(ClassificationTask):
 class MultiLabelTask(ClassificationTask):
     """A yes-or-no problem for each label, each with its own penalty and calibration."""
 
-    _log_odds_layout: WeightLayout | None = None  # of one weight for each column; the trimmed models share it
-
     @property
     def n_problems(self) -> int:
         return len(self.job.classes)
@@ -103,29 +103,38 @@ class MultiLabelTask(ClassificationTask):
         return self.job.store.derive(partial(_yes_or_no_shard, number, factors), shards)
 
     def problem(self, spec: FeatureSpec, shards: Shards, number: int) -> FlatProblem:
-        require_room(spec.n_columns * self.n_problems, _JOINED_BYTES_PER_WEIGHT)
-        return FlatProblem(_yes_or_no_spec(spec, number), self.labelled(shards, number), self.job, label=number)
+        problem = FlatProblem(_yes_or_no_spec(spec, number), self.labelled(shards, number), self.job, label=number)
+        if problem.pairs == "all" or self.n_problems < MANY_LABELS:
+            require_room(spec.n_columns * self.n_problems, JOINED_BYTES_PER_WEIGHT)
+        return problem
 
     def trim_model(self, model: Model, number: int) -> ClassificationModel:
-        """Keep each column's weight for yes less its weight for no. The labels share the first one's statistics."""
+        """Keep each column's weight for yes less its weight for no. The labels share the first one's statistics.
+
+        The layout has a single row, across which the columns run. With many labels it may list only nonzero weights.
+        """
         assert isinstance(model, ClassificationModel)
         n_columns = model.layout.n_columns
         columns, answers, indices = model.layout.cells(np.arange(n_columns))
         log_odds = np.bincount(columns, model.weights[indices] * (2 * answers - 1), n_columns)
-        if self._log_odds_layout is None or self._log_odds_layout.n_columns != n_columns:
-            self._log_odds_layout = WeightLayout.dense(n_columns, 1)
-        trimmed = replace(model, weights=log_odds.astype(np.float32), layout=self._log_odds_layout, counts=None)
+        if self.n_problems >= MANY_LABELS and np.count_nonzero(log_odds) < _MAX_LISTED_SHARE * n_columns:
+            kept = np.flatnonzero(log_odds).astype(np.int32)
+            layout, log_odds = WeightLayout.listed(np.array([0, len(kept)]), kept, n_columns), log_odds[kept]
+        else:
+            layout = WeightLayout.dense(1, n_columns)
+        trimmed = replace(model, weights=log_odds.astype(np.float32), layout=layout, counts=None)
         return trimmed if number == 0 else replace(trimmed, scaling=None, support=None)
 
     def join_models(self, spec: FeatureSpec, models: list[Model]) -> ClassificationModel:
         first = models[0]
         assert isinstance(first, ClassificationModel)
         heads = [model.encoder_head for model in models if model.encoder_head is not None]
+        layout, weights = _joined_weights(spec.n_columns, cast(list[ClassificationModel], models))
         return replace(
             first,
             spec=spec,
-            layout=WeightLayout.dense(spec.n_columns, len(models)),
-            weights=np.stack([model.weights for model in models], axis=1).ravel(),
+            layout=layout,
+            weights=weights,
             base_rates=(self.label_counts / self.n_rows).clip(1e-12, 1 - 1e-12),
             multi_label=True,
             encoder_head=EncoderHead.of_yes_or_no_heads(heads) if heads else None,
@@ -133,6 +142,22 @@ class MultiLabelTask(ClassificationTask):
 
     def join_predictions(self, by_problem: list[Ints]) -> Bools:
         return np.stack(by_problem, axis=1) == 1
+
+
+def _joined_weights(n_columns: int, models: list[ClassificationModel]) -> tuple[WeightLayout, Floats]:
+    """Return the layout and the weights of a multi-label model, given each label's trimmed one."""
+    n_weights = [len(model.weights) for model in models]
+    columns_by_label = (model.layout.cells(np.zeros(1, int))[1] for model in models)
+    if sum(n_weights) >= _MAX_LISTED_SHARE * n_columns * len(models):
+        table = np.zeros((n_columns, len(models)), np.float32)
+        for label, columns in enumerate(columns_by_label):
+            table[columns, label] = models[label].weights
+        return WeightLayout.dense(*table.shape), table.ravel()
+    columns = np.concatenate(list(columns_by_label))
+    order = columns.argsort(kind="stable")
+    labels = np.arange(len(models), dtype=np.int32).repeat(n_weights)[order]
+    layout = WeightLayout.listed(offsets(np.bincount(columns, minlength=n_columns)), labels, len(models))
+    return layout, np.concatenate([model.weights for model in models])[order]
 
 
 def _class_weights(class_weight: object, classes: list[Label], counts: Floats) -> Floats:
