@@ -53,6 +53,18 @@ def more_labels(folder):
     return [few, many | ratios | {"met": ratios["seconds_ratio"] <= 12}]
 
 
+def small_labels(folder):
+    """3,000 labels with 9,000 texts may take 1 GB and write 30 MB, and lose half a point to a weight for every pair."""
+    usual, every_pair = (fit(folder, 9_000, 3_000, settings={"pairs": pairs}) for pairs in (None, "all"))
+    is_small = usual["peak_mb"] <= 1024 and usual["file_mb"] <= 30
+    return [every_pair, usual | {"met": is_small and usual["accuracy"] >= every_pair["accuracy"] - 0.5}]
+
+
+def long_texts(folder):
+    row = fit(folder, 1_000_000, n_words=40, memory="2G")
+    return [row | {"met": row["peak_mb"] <= 2048}]
+
+
 def dask(folder):
     """One machine, two workers, and two workers of which one is killed at the tenth gradient."""
     rows = [fit(folder, 50_000, settings=_BATCH)]
@@ -74,13 +86,16 @@ def iteration(folder):
     return rows
 
 
-CASES = {case.__name__: case for case in (growth, capped, parity, labels, more_labels, dask, iteration)}
+CASES = {
+    case.__name__: case
+    for case in (growth, capped, long_texts, parity, labels, more_labels, small_labels, dask, iteration)
+}
 
 
-def fit(folder, n_texts, n_labels=4, **job):
-    corpus = Path(folder) / f"{n_texts}-{n_labels}.tsv"
+def fit(folder, n_texts, n_labels=4, n_words=12, **job):
+    corpus = Path(folder) / f"{n_texts}-{n_labels}-{n_words}.tsv"
     if not corpus.exists():
-        generated_text.write(corpus, n_texts, n_labels)
+        generated_text.write(corpus, n_texts, n_labels, n_words=n_words)
     command = [sys.executable, __file__, "--fit", json.dumps({"corpus": str(corpus), "n_labels": n_labels} | job)]
     output = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
     return {"texts": n_texts, "labels": n_labels, "memory": job.get("memory")} | json.loads(output)
@@ -96,6 +111,7 @@ def _fit_here(corpus, n_labels, settings=None, victim=None, **where):
         "seconds": time.perf_counter() - start,
         # ru_maxrss would include the parent's memory at the fork
         "peak_mb": int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024,
+        "file_mb": os.path.getsize(corpus + ".maxent") / 1e6,
         "path": "dask" if where.get("scheduler") else "disk" if "maxent_nlp.store.disk" in sys.modules else "memory",
         "columns": classifier.model_.spec.n_columns,
         "weights": classifier.model_.layout.n_weights,
@@ -103,8 +119,9 @@ def _fit_here(corpus, n_labels, settings=None, victim=None, **where):
     } | {name: classifier.training_[name] for name in ("trainer", "pairs", "iterations")}
     if gradients:
         row |= {name: statistics.median(gradient[name] for gradient in gradients) for name in gradients[0]}
-    test = zip(*generated_text.examples(_TEST_TEXTS, n_labels, seed=1), strict=True)
-    return row | {"accuracy": 100 * classifier.score(*test)}
+    texts, labels = zip(*generated_text.examples(_TEST_TEXTS, n_labels, seed=1), strict=True)
+    predicted = classifier.model_.class_array[classifier.model_.predict(texts)]
+    return row | {"accuracy": 100 * float((predicted == labels).mean())}
 
 
 def _watch_gradients(victim):
