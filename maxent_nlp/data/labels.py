@@ -1,5 +1,6 @@
 """From labels to classes: whether they can be learned, their order, and which of a model's classes each one is."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -15,6 +16,7 @@ from maxent_nlp.runtime.arrays import Array
 LabelType = TypeVar("LabelType", bound=Label)
 
 _MAX_UNIQUE_SHARE = 0.9  # with more distinct labels per example than this, they look like ids
+_WHOLE_NUMBER = re.compile("0|-?[1-9][0-9]{0,17}")  # that fits in 64 bits
 
 
 def check_trainable(labels: Iterable[Label | Iterable[Label]], source: str = "the training data") -> None:
@@ -72,11 +74,25 @@ def class_array(classes: Sequence[Label]) -> Array:
 def as_classes(labels: Iterable[Label], classes: Sequence[Label]) -> list[Label]:
     """Return each label as it is written in `classes`: a file's '1' or '+1' is a script's 1.
 
-    A label that matches no class is returned as it is.
+    If the classes are whole numbers, a new whole number takes their type. Any other new label is returned as it is.
     """
     by_canonical_form = {canonical_label(str(label)): label for label in classes}
     exact = {label: label for label in classes}
-    return [
-        exact[label] if label in exact else by_canonical_form.get(canonical_label(str(label)), label)
-        for label in labels
-    ]
+    number_type = _whole_number_type(classes)
+
+    def matched(label: Label) -> Label:
+        form = canonical_label(str(label))
+        if form in by_canonical_form:
+            return by_canonical_form[form]
+        if number_type and _WHOLE_NUMBER.fullmatch(form) and not isinstance(label, number_type):
+            return number_type(form)
+        return label
+
+    return [exact[label] if label in exact else matched(label) for label in labels]
+
+
+def _whole_number_type(classes: Sequence[Label]) -> type[int] | type[str] | None:
+    """Return the type that the classes have, if they are all whole numbers, whether as integers or as strings."""
+    if not classes or not all(_WHOLE_NUMBER.fullmatch(canonical_label(str(label))) for label in classes):
+        return None
+    return str if isinstance(classes[0], str) else int
