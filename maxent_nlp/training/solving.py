@@ -86,7 +86,7 @@ def solve_for_validation(
 ) -> Solution:
     """Fit one problem to the training side alone, with no tuning, and predict the validation side."""
     problem = task.problem(split.spec, split.training, number)
-    hyperparameters = hyperparameters or Hyperparameters(problem.default_l2)
+    hyperparameters = hyperparameters or task.job.start.final_hyperparameters(Hyperparameters(problem.default_l2))
     fit = problem.solve(hyperparameters.l2, is_rough=is_rough)
     shards = task.labelled(split.validation, number)
     validation = problem.predictor(shards, with_scores)(fit.weights)
