@@ -140,7 +140,7 @@ class Learner(Estimator[WeightedModel]):
         from maxent_nlp.training.continuing import continue_model
 
         examples = labelled(texts, labels, sample_weight)
-        return self.adopt(*continue_model(self.model_, examples, self._options(), dev))
+        return self.adopt(*continue_model(self.model_, examples, self._parameters_as_options(), dev))
 
     def predict_file(
         self,
@@ -209,8 +209,11 @@ class Learner(Estimator[WeightedModel]):
         raise NotImplementedError
 
     def _options(self, unlabelled: Unlabelled | None = None) -> Options:
-        """Return the estimator's parameters as the options of a fit, or raise if a teacher has no pool to label."""
+        """Return the options of a new fit, or raise if a teacher has no pool to label."""
         refuse_teacher_without_pool(self._encoder_name("teacher"), unlabelled)
+        return self._parameters_as_options()
+
+    def _parameters_as_options(self) -> Options:
         shared = {name: getattr(self, name) for name in ("trainer", "l2", "l1", "pairs", "max_iter", "tol", "estimate")}
         return Options(
             **shared,

@@ -153,6 +153,7 @@ def test_a_teacher_leaves_a_model_that_needs_no_torch(tmp_path):
     few = [(f"I saw the {word}", label) for label, words in TOPICS.items() for word in words.split()[:3]]
     model = Classifier(teacher=NAME).fit(*zip(*few, strict=True), unlabelled=pool)
     assert model.score(*zip(*NEW, strict=True)) > 0.7
+    assert model.update(["a red hammer", "a blue hammer"], ["tool", "tool"]).predict("hammer") == "tool"
     model.save(tmp_path / "m")
     script = "import sys, maxent_nlp; maxent_nlp.load(sys.argv[1]).predict('a zebra'); print('torch' in sys.modules)"
     assert (
