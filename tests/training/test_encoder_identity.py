@@ -19,7 +19,7 @@ library = pytest.importorskip("sentence_transformers", reason="the extra 'pretra
 torch, transformers, hub = map(pytest.importorskip, ["torch", "transformers", "huggingface_hub"])
 safetensors = pytest.importorskip("safetensors.torch")
 
-WORDS = "dog cat cow bus car van".split()
+WORDS = ["dog", "cat", "cow", "bus", "car", "van"]
 PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "query", ":", "a", "the", *WORDS]
 TEXTS = [f"{article} {word}" for word in WORDS for article in ("a", "the")]
 LABELS = ["animal"] * 6 + ["vehicle"] * 6
