@@ -14,6 +14,7 @@ from maxent_nlp.model.files import Model
 from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.training.options import Options
 from maxent_nlp.training.pipeline import Trained, fit
+from maxent_nlp.training.starts.anchors import train_beside_anchors
 from maxent_nlp.training.starts.warm import WarmStart
 
 _CONFIDENT = 0.8  # a mean probability of the right label, past which a batch with no mistake teaches nothing
@@ -44,7 +45,8 @@ def continue_model(model: Model, labelled: Labelled, options: Options, dev: Labe
     if has_only_priors:  # there is nothing to keep but the rules, and those are in the templates
         return fit(data, file, options, dev_data)
 
-    trained = fit(data, file, _options_for_continuing(model, options), dev_data, start=WarmStart(model))
+    options = _options_for_continuing(model, options)
+    trained = fit(data, file, options, dev_data, start=WarmStart(model), run_trainer=train_beside_anchors)
     if dev is not None:
         old_dev = Dataset.like(model, dev)
         trained.model.training["held_out_accuracy_before"] = accuracy(old_dev, model.predict(old_dev.examples)).value

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from maxent_nlp import Classifier, CorpusError, Tagger, load, read_corpus
+from maxent_nlp.cli.main import main
 
 RULE = {"feature": "word[i]=='opera' and y=='sport'", "prior": 9}
 
@@ -32,6 +33,16 @@ def test_a_label_that_differs_only_in_case_or_kind_is_not_a_new_one(topics):
     assert model.update(["soup"], ["1"]).classes_.tolist() == [0, 1, 2, 3]
     with pytest.raises(CorpusError, match="mix strings and numbers"):
         model.update(["soup"], ["food"])
+
+
+def test_a_new_number_takes_the_type_of_the_old_ones(topics, tmp_path):
+    numbers = np.arange(120) % 4
+    Classifier(["word[i]"], l2=1.0).fit(topics[0], numbers).save(tmp_path / "m")
+    (tmp_path / "new.tsv").write_text("label\ttext\n10\ttax bill\n10\ttax form\n1\tsoup\n")
+    assert main(["train", str(tmp_path / "new.tsv"), "--from", str(tmp_path / "m"), "-o", str(tmp_path / "n")]) == 0
+    assert load(tmp_path / "n").classes_.tolist() == [0, 1, 2, 3, 10]
+    from_a_file = Classifier(["word[i]"], l2=1.0).fit(topics[0], numbers.astype(str))
+    assert from_a_file.update(["tax bill"], [7]).classes_.tolist() == ["0", "1", "2", "3", "7"]
 
 
 def test_old_accuracy_survives_on_real_questions(data):
@@ -80,6 +91,28 @@ def test_ten_small_batches_end_near_a_refit(real):
     for batch in np.split(np.arange(100), 10):
         model.update(texts[batch], labels[batch])
     assert model.score(dev) > whole.score(dev) - 0.015 and model.training_["updates"] > 0
+
+
+@pytest.mark.parametrize(("corpus", "is_new"), [("mr", False), ("trec", True)])
+def test_single_examples_of_one_label_end_near_a_refit(data, corpus, is_new):
+    train = read_corpus(data / corpus / "train.tsv")
+    order = np.random.default_rng(0).permutation(len(train))
+    texts, labels = (np.array(column, object)[order] for column in train)
+    has_label = labels == labels[0]
+    old = np.flatnonzero(~(has_label & is_new)[:1000])
+    stream = 1000 + np.flatnonzero(has_label[1000:])[: 80 if is_new else 200]
+    model = Classifier().fit(texts[old], labels[old])
+    for n in stream:
+        model.update([texts[n]], [labels[n]])
+    refit = Classifier().fit(texts[np.r_[old, stream]], labels[np.r_[old, stream]])
+    assert model.score(texts[-2000:], labels[-2000:]) > refit.score(texts[-2000:], labels[-2000:]) - 0.015
+
+
+def test_a_continued_entity_tagger_reports_the_accuracy_that_it_has(data):
+    corpus = read_corpus(next((data / "wnut17").glob("train.*")))
+    tagger, dev = Tagger(["word[i]", "shape[i]", "y[i-1]"]).fit(corpus.part(0, 500)), corpus.part(700, 1000)
+    report = tagger.update(corpus.part(500, 600), dev=dev).training_
+    assert report["outside_bias"] > 0 and report["held_out_accuracy"] == pytest.approx(tagger.score(dev))
 
 
 def test_rules_alone_and_then_examples_equal_a_fit(corpora):

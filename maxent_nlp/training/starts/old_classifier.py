@@ -27,8 +27,8 @@ from maxent_nlp.training.problems.priors import (
 )
 from maxent_nlp.training.problems.statistics import evidence, merge_counts
 
-# h stands for p(1 - p). It is above the true mean, since features that fire together would all move at once.
-_STIFFNESS = 0.3
+# h stands for p(1 - p). Features that fire together would all move at once, and it is the anchors that hold those.
+_STIFFNESS = 0.15
 _STIFFNESS_WITH_REHEARSAL = 0.02  # imagined examples then do most of the holding
 _BYTES_PER_WEIGHT = 48
 _MIN_ESTIMATED_COUNT = 0.05

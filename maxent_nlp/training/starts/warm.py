@@ -29,6 +29,7 @@ from maxent_nlp.training.problems.priors import (
 )
 from maxent_nlp.training.problems.protocol import Hyperparameters, Job, Start
 from maxent_nlp.training.problems.statistics import Totals, count_pairs, count_totals
+from maxent_nlp.training.starts.anchors import anchor_labels
 from maxent_nlp.training.starts.old_classifier import OldClassifier
 from maxent_nlp.training.starts.rehearsal import imagine_examples, needs_rehearsal
 
@@ -87,6 +88,10 @@ class WarmStart(Start):
         means, mean_squares = _value_moments(shards, spec.n_columns)
         rehearses = needs_rehearsal(old.counts.label_rows, new_counts.label_rows)
         layout, scaling = old.as_prior(spec, counts, mean_squares, l2 or 1.0, rehearses)
+        if rehearses:
+            imagined = imagine_examples(old.counts, layout, scaling, family_columns(spec), means)
+        else:
+            imagined = anchor_labels(old.counts, new_counts.label_rows, layout, scaling, family_columns(spec), means)
         return FlatPrior(
             layout=layout,
             scaling=scaling,
@@ -96,7 +101,7 @@ class WarmStart(Start):
             support=counts.support,
             pair_counts=counts.packed_pairs(),
             bias_covers_featureless=self._model.bias_covers_featureless,
-            rehearsal=imagine_examples(old.counts, layout, scaling, family_columns(spec), means) if rehearses else None,
+            rehearsal=imagined,
         )
 
     def chain_prior(self, spec: FeatureSpec, support: Floats, classes: list[Label]) -> ChainPrior:
