@@ -32,13 +32,13 @@ class Anchors(Shard):
 
 def anchor_labels(
     old: Counts,
-    new_rows: Floats,
+    familiarity: float,
     layout: WeightLayout,
     scaling: LengthScaling | None,
     is_family: Bools,
     typical_values: Floats,
 ) -> Anchors:
-    """Return the anchors for a batch with `new_rows` of each label. `typical_values` is as for rehearsal."""
+    """Return the anchors for a batch of this familiarity. `typical_values` has each column's value when it fires."""
     assert old.pairs is not None and layout.mean is not None
     n_labels = len(old.label_rows)
     columns, labels, counts = old.pairs
@@ -54,11 +54,11 @@ def anchor_labels(
     starts = offsets(np.bincount(labels[kept], minlength=n_labels))
     matrix = Matrix(starts, columns[kept].astype(np.int32), means[kept].astype(np.float32), len(is_family))
     targets = softmax(compute_scores(matrix, layout, layout.mean))
-    weights = _WEIGHT_PER_EXAMPLE * _familiarity(old.label_rows, new_rows) * old.label_rows
+    weights = _WEIGHT_PER_EXAMPLE * familiarity * old.label_rows
     return Anchors(matrix, targets.argmax(axis=1).astype(np.int32), weights, distributions=targets)
 
 
-def _familiarity(old_rows: Floats, new_rows: Floats) -> float:
+def familiarity_of(old_rows: Floats, new_rows: Floats) -> float:
     """Return 1 if the batch's labels are as common as the average label, and less if they still have to catch up."""
     by_label = np.minimum(old_rows / old_rows.mean(), 1) ** 2
     return float(by_label @ new_rows / (new_rows.sum() or 1))

@@ -27,9 +27,9 @@ from maxent_nlp.training.problems.priors import (
 )
 from maxent_nlp.training.problems.statistics import evidence, merge_counts
 
-# h stands for p(1 - p). Features that fire together would all move at once, and it is the anchors that hold those.
-_STIFFNESS = 0.15
-_STIFFNESS_WITH_REHEARSAL = 0.02  # imagined examples then do most of the holding
+# h stands for p(1 - p) on the old examples, which is small for a label that they hardly had. Features that fire
+# together would all move at once, and it is anchors or rehearsal that hold those.
+_MIN_STIFFNESS, _MAX_STIFFNESS = 0.02, 0.15
 _BYTES_PER_WEIGHT = 48
 _MIN_ESTIMATED_COUNT = 0.05
 
@@ -92,11 +92,12 @@ class OldClassifier:
         return Counts(old.label_rows + new.label_rows, old.support + new.support, pairs)
 
     def as_prior(
-        self, spec: FeatureSpec, counts: Counts, mean_squares: Floats, l2: float, rehearses: bool
+        self, spec: FeatureSpec, counts: Counts, mean_squares: Floats, l2: float, familiarity: float
     ) -> tuple[WeightLayout, LengthScaling | None]:
         """Lay out the newer model's weights with their prior means and variances, and return its length scaling too.
 
         `counts` are those of all the examples. `mean_squares` are those of each column's values, before scaling.
+        `familiarity`, from 0 to 1, says how well the old examples knew the labels of the new ones.
         """
         variances, means = self._updated_by(spec, counts)
         scaling = scaling_for(spec, variances, counts)
@@ -105,7 +106,7 @@ class OldClassifier:
             squared_lengths = np.maximum(scaling.mean_squares(counts.support / counts.label_rows.sum()), 1e-12)
             summed_squares /= np.where(scaling.groups == RULES, 1, squared_lengths[scaling.groups])
             scaling = scaling._replace(min_squared_lengths=scaling.min_squared_lengths * self.has_min_length)
-        stiffness = _STIFFNESS_WITH_REHEARSAL if rehearses else _STIFFNESS
+        stiffness = _MIN_STIFFNESS + familiarity * (_MAX_STIFFNESS - _MIN_STIFFNESS)
         layout = classifier_layout(spec, variances / (1 + variances * stiffness * summed_squares / l2))
         return replace(layout, mean=self._mean_weights(layout, means)), scaling
 

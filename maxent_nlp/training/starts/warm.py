@@ -29,7 +29,7 @@ from maxent_nlp.training.problems.priors import (
 )
 from maxent_nlp.training.problems.protocol import Hyperparameters, Job, Start
 from maxent_nlp.training.problems.statistics import Totals, count_pairs, count_totals
-from maxent_nlp.training.starts.anchors import anchor_labels
+from maxent_nlp.training.starts.anchors import anchor_labels, familiarity_of
 from maxent_nlp.training.starts.old_classifier import OldClassifier
 from maxent_nlp.training.starts.rehearsal import imagine_examples, needs_rehearsal
 
@@ -87,11 +87,12 @@ class WarmStart(Start):
 
         means, mean_squares = _value_moments(shards, spec.n_columns)
         rehearses = needs_rehearsal(old.counts.label_rows, new_counts.label_rows)
-        layout, scaling = old.as_prior(spec, counts, mean_squares, l2 or 1.0, rehearses)
+        familiarity = 0.0 if rehearses else familiarity_of(old.counts.label_rows, new_counts.label_rows)
+        layout, scaling = old.as_prior(spec, counts, mean_squares, l2 or 1.0, familiarity)
         if rehearses:
             imagined = imagine_examples(old.counts, layout, scaling, family_columns(spec), means)
         else:
-            imagined = anchor_labels(old.counts, new_counts.label_rows, layout, scaling, family_columns(spec), means)
+            imagined = anchor_labels(old.counts, familiarity, layout, scaling, family_columns(spec), means)
         return FlatPrior(
             layout=layout,
             scaling=scaling,
