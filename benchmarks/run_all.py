@@ -16,6 +16,7 @@ import fine_tuning
 import interfaces
 import jobs
 import page
+import pools
 import processes
 import quality
 import scale
@@ -32,6 +33,7 @@ PARTS = {
     "quality": quality.run,
     "updating": updating.run,
     "few_labels": few_labels.run,
+    "pools": pools.run,
     "encoder": encoder.run,
     "interfaces": interfaces.run,
     "jobs": jobs.run,
