@@ -17,7 +17,7 @@ from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.pool import Unlabelled, read_pool
 from maxent_nlp.data.python_inputs import Labels, Texts
 from maxent_nlp.errors import MaxentError
-from maxent_nlp.features.topics import tf_idf
+from maxent_nlp.features.tf_idf import tf_idf
 from maxent_nlp.inspection.contributions import Explanation
 from maxent_nlp.inspection.explanation import explain
 from maxent_nlp.model.classification import ClassificationModel

@@ -14,6 +14,7 @@ from maxent_nlp.training.tuning import tune
 _FEW_ROWS = 600  # so few are cross-validated, since their validation part would say little
 _FOLDS = 8
 _USUAL_SPREAD = 2.0  # of all the embeddings' scores together
+_MIN_SPREAD = 1e-3
 _SHARE_PRECISION = 3.0  # of the Gaussian prior on each share
 
 
@@ -50,7 +51,7 @@ def fit_head(
     if n_unseen > n_validation:  # a label's only example cannot be predicted from the other folds
         unseen_targets = unseen_targets * (np.count_nonzero(targets[:n_training], axis=0) > 1)
 
-    spreads = np.array([max(_spread(fit.unseen_scores), 1e-3) for fit in fits])
+    spreads = np.array([spread(fit.unseen_scores) for fit in fits])
     standardised = [fit.unseen_scores / spread for fit, spread in zip(fits, spreads, strict=True)]
     usual_shares = np.full(len(fits), _USUAL_SPREAD / len(fits))
     shares = best_shares(standardised, unseen_targets, usual_shares) / spreads
@@ -109,6 +110,6 @@ def _out_of_fold_scores(rows: Floats, targets: Floats) -> Floats:
     return scores
 
 
-def _spread(scores: Floats) -> float:
-    """Return the typical standard deviation of a row's scores."""
-    return float(np.sqrt(scores.var(axis=1).mean())) if len(scores) else 1.0
+def spread(scores: Floats) -> float:
+    """Return the typical standard deviation of a row's scores. It is never 0, so scores can be divided by it."""
+    return max(float(np.sqrt(scores.var(axis=1).mean())), _MIN_SPREAD) if len(scores) else 1.0

@@ -5,6 +5,7 @@ It never holds out a text that `review` chose for being hard.
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from maxent_nlp.training.tasks.base import Task
 
 MAX_HELD_OUT = 5_000
 _MIN_TO_HALVE = 20  # examples
+_ENOUGH_IN_FOLDS = 300  # examples, to choose between two methods
 _MIN_TO_SCORE = 10  # examples
 _MAX_HARMLESS_HARD_SHARE = 0.1  # so few hard examples hardly sway the predictions for the others
 
@@ -119,6 +121,18 @@ def split_into_folds(data: Dataset, n_folds: int, is_stratified: bool = True) ->
     if len(np.unique(folds)) < n_folds:
         raise CorpusError(f"There are too few distinct examples of each label to make {n_folds} folds.")
     return [data.take(order[folds == fold]) for fold in range(n_folds)], groups[folds.argsort(kind="stable")]
+
+
+def enough_folds(data: Dataset, n_folds: int) -> Iterator[tuple[Ints, Ints]]:
+    """Yield the numbers of the examples outside and inside each stratified fold, until enough have been inside one.
+
+    Few examples make fewer folds, or none.
+    """
+    folds = (stratified_quantiles(data.minhash_signatures().groups(), data.strata) * n_folds).astype(int)
+    for fold in np.unique(folds):
+        if (folds == fold).all() or (folds < fold).sum() >= _ENOUGH_IN_FOLDS:
+            return
+        yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
 
 
 def stratified_quantiles(groups: Ints, targets: Ints) -> Floats:

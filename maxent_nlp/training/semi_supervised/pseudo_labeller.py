@@ -11,17 +11,22 @@ from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import Model
 from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.objective.scores import confidence
-from maxent_nlp.runtime.arrays import Floats
+from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.examples import Example
 from maxent_nlp.training.options import Options
 from maxent_nlp.training.pipeline import fit
-from maxent_nlp.training.semi_supervised.self_training import self_train
-from maxent_nlp.training.splits import TrainValidationSplit
+from maxent_nlp.training.semi_supervised.graphs import PoolGraphs
+from maxent_nlp.training.semi_supervised.propagation import TemplateScores, propagate_labels, propagate_rules
+from maxent_nlp.training.splits import TrainValidationSplit, enough_folds
 
-_FEW_PER_LABEL = 100  # with more examples, a model with an encoder labels better than self-training does
+_FEW_PER_LABEL = 100  # with more examples, a model with an encoder labels better than the graphs do
 _CONFIDENT_SHARE = 0.5  # of the pool, which a model without an encoder may teach itself
+_FOLDS = 8
+_PSEUDO_WEIGHT = 0.1  # of a typical text with a propagated label, where a real example weighs 1
+_MAX_MARGIN = 2.0  # times the median margin; a wider one adds no more weight
+_BALANCE = 1.0
 
 
 class PseudoLabeller:
@@ -37,42 +42,63 @@ class PseudoLabeller:
     @cached_property
     def template_model(self) -> Model:
         """The model of the real labels and the templates alone."""
-        settings = replace(self._file.settings, encoder=None)
-        return self._fit(replace(self._file, embeddings=(), settings=settings))
+        return fit(self._training, self._file_without_encoder, self._options, self._validation).model
 
     @cached_property
     def encoder_model(self) -> Model:
         """The model of the real labels with the encoder too."""
-        return self._fit(self._file)
+        return fit(self._training, self._file, self._options, self._validation).model
 
-    def label(self, pool: list[Example]) -> Dataset:
+    def label(self, pool: PoolGraphs) -> Dataset:
         """Return those texts of the pool that are worth learning from, with their pseudo-labels.
 
         | Task                     | With an encoder               | Without                             |
-        | one label, few examples  | self-training on its vectors  | self-training on topic vectors      |
-        | one label, many examples | its model labels every text   | self-training on topic vectors      |
+        | one label, few examples  | propagation over all graphs   | propagation over the graph of words |
+        | one label, many examples | its model labels every text   | propagation over the graph of words |
         | several labels, or tags  | its model labels every text   | the model labels its confident half |
         """
         is_multiclass = self._training.kind == "multiclass"
         has_few_examples = self._n_examples <= _FEW_PER_LABEL * len(self._training.classes)
         if is_multiclass and (has_few_examples or not self._file.embeddings):
-            return self._label_by_self_training(pool)
+            return self._label_by_propagation(pool)
         if self._file.embeddings:
-            return self._label_by_model(self.encoder_model, pool, share=1.0)
-        return self._label_by_model(self.template_model, pool, _CONFIDENT_SHARE)
+            return self._label_by_model(self.encoder_model, pool.examples, share=1.0)
+        return self._label_by_model(self.template_model, pool.examples, _CONFIDENT_SHARE)
 
-    def _fit(self, file: TemplateFile) -> Model:
-        return fit(self._training, file, self._options, self._validation).model
+    @property
+    def _file_without_encoder(self) -> TemplateFile:
+        return replace(self._file, embeddings=(), settings=replace(self._file.settings, encoder=None))
 
     def _as_dataset(self, examples: list[Example]) -> Dataset:
         """Return these examples with the training side's classes. Their targets are still to be set."""
         return replace(self._training, examples=examples, weights=np.ones(len(examples)), lines=())
 
-    def _label_by_self_training(self, pool: list[Example]) -> Dataset:
+    def _label_by_propagation(self, pool: PoolGraphs) -> Dataset:
         assert isinstance(self.template_model, ClassificationModel)
-        first_scores, _ = self.template_model.scores(pool)
-        chosen, labels = self_train(first_scores, self._training, pool, self._file)
-        return replace(self._as_dataset([pool[number] for number in chosen]), targets=labels)
+        scores, is_unknown = self.template_model.scores(pool.nodes)
+        graphs = pool.graphs_with(self._training)
+        targets = self._training.target_table() * self._training.weights[:, None]
+        if len(targets):
+            scores = propagate_labels(TemplateScores(scores, *self._out_of_fold_scores()), graphs, targets)
+        else:
+            scores = propagate_rules(scores * ~is_unknown[:, None], ~is_unknown, graphs[0])
+        labels = scores.argmax(axis=1).astype(np.int32)
+        weights = _pseudo_label_weights(scores, labels, targets.sum(axis=0))
+        labelled = replace(self._as_dataset(pool.nodes), targets=labels, weights=weights, distributions=None)
+        return labelled.take(np.flatnonzero(weights))
+
+    def _out_of_fold_scores(self) -> tuple[list[Ints], list[Floats]]:
+        """Return some folds of the labelled texts, and the templates' scores for each from a fit to the rest."""
+        options = replace(self._options, l2=self.template_model.training["l2"], estimate=False)
+        folds: list[Ints] = []
+        scores = []
+        for outside, inside in enough_folds(self._training, _FOLDS):
+            training, fold = self._training.split(outside, inside)
+            model = fit(training, self._file_without_encoder, options).model
+            assert isinstance(model, ClassificationModel)
+            folds.append(inside)
+            scores.append(model.scores(fold.examples)[0])
+        return folds, scores
 
     def _label_by_model(self, model: Model, pool: list[Example], share: float) -> Dataset:
         """Return the share of the pool in which the model is most confident, with its answers."""
@@ -103,3 +129,16 @@ def _sentence_confidences(model: TaggingModel, sentences: Dataset) -> Floats:
     """Return the mean confidence in each sentence's tokens."""
     running_totals = np.append(0, model.row_probabilities(sentences.examples).max(axis=1).cumsum())
     return np.diff(running_totals[offsets(sentences.lengths)]) / sentences.lengths.clip(1)
+
+
+def _pseudo_label_weights(scores: Floats, labels: Ints, real_weights: Floats) -> Floats:
+    """Weigh each text by how far its label leads the next, and then each label by its share of the real examples.
+
+    `real_weights` is by label. So the pool's own label shares, which may be skewed, do not become the model's.
+    """
+    second, best = np.partition(scores, -2, axis=1)[:, -2:].T
+    margins = best - second
+    weights = np.minimum(margins / (np.median(margins) or 1), _MAX_MARGIN)
+    shares = (real_weights + 1) / (real_weights + 1).sum()
+    factors = shares * weights.sum() / np.bincount(labels, weights, len(shares)).clip(1)
+    return np.minimum(_PSEUDO_WEIGHT * weights * factors[labels] ** _BALANCE, 1)
