@@ -11,13 +11,13 @@ from maxent_nlp.data.sampling import without_hard
 from maxent_nlp.evaluation.measures import accuracy, are_right, main_measure
 from maxent_nlp.evaluation.scoring import evaluation_dataset
 from maxent_nlp.model.compression import DEFAULT_FEATURES, compress
-from maxent_nlp.model.files import Model, resolve_model, save_model
+from maxent_nlp.model.files import Model, read_models, save_model, with_weights
 from maxent_nlp.runtime.arrays import Array
 from maxent_nlp.runtime.container import COMPRESSED_MODEL
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model")
+    common.add_model_argument(parser)
     common.add_output_options(parser, "MODEL", "default: the model's name with .small.maxent")
     parser.add_argument("--features", type=int, metavar="N", help=f"keep at most N; default: {DEFAULT_FEATURES}")
     parser.add_argument(
@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
         common.refuse_options(arguments, "without --dev", *common.READING_OPTIONS)
     path = arguments.output or f"{Path(arguments.model).stem}.small.maxent"
     output = common.checked_output(arguments, path, COMPRESSED_MODEL, [arguments.model, arguments.dev])
-    original = resolve_model(arguments.model)
+    original = with_weights(read_models([arguments.model], arguments.encoders)[0], arguments.model)
     dev = None
     if arguments.dev:
         corpus = read_corpus(arguments.dev, **common.reading_options_for(original, arguments))

@@ -19,7 +19,7 @@ _MAX_WARNINGS = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model")
+    common.add_model_argument(parser)
     parser.add_argument("file", help="a labelled corpus")
     parser.add_argument(
         "--precision", type=float, metavar="P", help="find a threshold at which new answers will be this often right"
@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     common.refuse_options(arguments, "with evaluate, which counts every example once", "weight")
-    model = open_model(arguments.model)
+    model = open_model(arguments.model, arguments.encoders)
     reading = common.reading_options_for(model, arguments)
     chunks: Iterable[Corpus]
     if needs_whole_corpus(model):

@@ -10,7 +10,7 @@ from maxent_nlp.inspection.reporting import REPORT, report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model")
+    common.add_model_argument(parser)
     parser.add_argument("corpus", help="a labelled corpus, best one that the model was not trained on")
     common.add_output_options(parser, "PAGE", "default: the model's name with .html; none with --json")
     parser.add_argument("--top", type=int, default=20, metavar="N", help="mistakes to show; default: 20")
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     path = arguments.output or (None if arguments.json else f"{Path(arguments.model).stem}.html")
     output = common.checked_output(arguments, path, REPORT, [arguments.model, arguments.corpus]) if path else None
-    model = open_model(arguments.model)
+    model = open_model(arguments.model, arguments.encoders)
     corpus = read_corpus(arguments.corpus, **common.reading_options_for(model, arguments))
     title = f"{Path(arguments.model).name} on {Path(arguments.corpus).name}"
     result = report(model, corpus, top=arguments.top, title=title)

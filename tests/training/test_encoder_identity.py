@@ -195,7 +195,17 @@ def test_a_tagger_inside_a_model_is_given_the_encoder_too(folder, tmp_path):
     assert_array_equal(load(tmp_path / "m", folder.rename(tmp_path / "moved")).predict_proba(TEXTS), expected)
 
 
-@pytest.mark.parametrize("command", ["predict m c.tsv", "explain m dog", "inspect m", "diff plain m c.tsv"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "predict m c.tsv",
+        "explain m dog",
+        "inspect m",
+        "diff plain m c.tsv",
+        "evaluate m c.tsv",
+        "report m c.tsv --json",
+    ],
+)
 def test_each_command_takes_a_moved_encoder(folder, tmp_path, monkeypatch, capsys, command):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "c.tsv").write_text("".join(map("{}\t{}\n".format, ["label", *LABELS], ["text", *TEXTS])))
@@ -209,6 +219,13 @@ def test_each_command_takes_a_moved_encoder(folder, tmp_path, monkeypatch, capsy
     assert capsys.readouterr().out == expected
     assert main([*command.replace(" m", " plain").split(), "--encoder", "moved"]) == 2
     assert "--encoder" in capsys.readouterr().err
+
+
+def test_compress_records_a_moved_encoder(folder, tmp_path):
+    expected = train(folder, tmp_path / "m")
+    moved = folder.rename(tmp_path / "moved")
+    assert main(["compress", str(tmp_path / "m"), "-o", str(tmp_path / "small"), "--encoder", str(moved)]) == 0
+    assert_allclose(load(tmp_path / "small").predict_proba(TEXTS), expected, atol=0.05)
 
 
 def test_the_file_has_the_folder_once_and_not_the_user_s_home(folder, tmp_path, monkeypatch):
