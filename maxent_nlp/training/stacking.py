@@ -91,7 +91,10 @@ class Stacking:
             added = encoder_share * head.validation_scores
             outside_bias = problem.tune_outside_bias(weights, problem.predictor(validation_shards, added=added))
             predict = problem.predictor(validation_shards, with_scores=True, added=added)
-            stacked = predict(problem.with_outside_bias(weights, outside_bias))
+            stacked = predict(weights)
+            if outside_bias:  # it improves the tags, but would miscalibrate the scores
+                biased = predict(problem.with_outside_bias(weights, outside_bias))
+                stacked = stacked._replace(predicted=biased.predicted)
             if not self._is_tagging:
                 threshold, call_rate, stacked = _skip_when_confident(alone, stacked)
 

@@ -96,3 +96,20 @@ def test_an_entity_tagger_s_outside_bias_moves_its_f1_and_not_its_likelihood(dat
     monkeypatch.setattr(ChainProblem, "tune_outside_bias", lambda *given: 0.0)
     plain = ablate(corpus, templates=templates, folds=2, only="shape[i]")
     assert balanced.value > plain.value + 0.02 and balanced.log_loss == plain.log_loss
+
+
+def test_nor_does_it_move_the_likelihood_with_an_encoder(data, monkeypatch):
+    pytest.importorskip("sentence_transformers", reason="the extra 'pretrained' is not installed")
+    corpus = read_corpus(data / "wnut17/dev.conll").part(0, 100)
+    options = {
+        "templates": "word[i]",
+        "encoder": "sentence-transformers/all-MiniLM-L6-v2",
+        "folds": 2,
+        "only": "encoder",
+    }
+    results = []
+    for bias in 0.0, 2.0:
+        monkeypatch.setattr(ChainProblem, "tune_outside_bias", lambda *given, bias=bias: bias)
+        results.append(ablate(corpus, **options))
+    plain, biased = results
+    assert biased.value != plain.value and biased.log_loss == pytest.approx(plain.log_loss)
