@@ -10,7 +10,7 @@ from maxent_nlp import Classifier
 from maxent_nlp.cli.main import main
 
 COMMAND = re.compile(r'(?:^echo "(.*)" \| maxent-nlp |^maxent-nlp |-m maxent_nlp\.)(.*)', re.MULTILINE)
-WHOLE_OUTPUT = ["docs/examples.md"]  # these pages show whole lines, or mark what they leave out
+WHOLE_OUTPUT = ["README.md", "README.zh.md", "docs/examples.md"]  # they show whole lines, or mark what is left out
 
 
 def is_whole_line(expected, printed):
