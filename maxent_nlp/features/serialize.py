@@ -28,6 +28,7 @@ def spec_to_data(spec: FeatureSpec) -> dict[str, Any]:
         "labels": config.labels,
         "tagging": config.tagging,
         "token_columns": config.token_columns,
+        **({"tag_sets": config.tag_sets} if config.tag_sets else {}),
         "annotator": config.annotator.to_data() if config.annotator else None,
         "segmenter": config.segmenter.to_data() if config.segmenter else None,
         "frequencies": [[name, list(counts), list(counts.values())] for name, counts in config.frequencies.items()],
@@ -55,6 +56,7 @@ def spec_from_data(data: dict[str, Any], annotator: Annotator | None, segmenter:
             for name, values, counts in data["frequencies"]
         },
         segmenter=segmenter,
+        tag_sets={name: checked_strings(tags) for name, tags in dict(data.get("tag_sets", {})).items()},
     )
     for template in config.file.templates:
         _check_limits(template)

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from maxent_nlp import Classifier, CorpusError, Tagger, Templates
+from maxent_nlp import Classifier, CorpusError, Tagger, Templates, load
 from maxent_nlp.text.values import read_number
 
 
@@ -45,11 +45,12 @@ def test_a_column_of_unreadable_numbers_is_refused():
 
 
 @pytest.mark.parametrize("column", ["pos", "col1"])
-def test_tags_of_another_set_are_refused(column):
+def test_tags_of_another_set_are_refused(column, tmp_path):
     rows = [{"word": ["the", f"dog{n}", "ran"], column: ["DT", "NN", "VBD"]} for n in range(20)]
     tagger = Tagger([f"{column}[i]"]).fit(rows, [["B", "I", "O"]] * 20)
     classifier = Classifier([f"{column}[i] == 'NN'"]).fit(rows, [0, 1] * 10)
-    for model in tagger, classifier:
+    tagger.save(tmp_path / "tagger.maxent")
+    for model in tagger, classifier, load(tmp_path / "tagger.maxent"):
         with pytest.raises(CorpusError, match=r"DET, NOUN, VERB.*another tag set \(DT, NN, VBD\)"):
             model.predict([rows[0] | {column: ["DET", "NOUN", "VERB"]}])
         assert len(model.predict([rows[0] | {column: ["DT", "NNS", "VBD"]}])) == 1
