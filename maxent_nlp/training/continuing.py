@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from maxent_nlp.configuring.default_templates import require_text
-from maxent_nlp.data.dataset import Dataset
+from maxent_nlp.data.dataset import CorpusOrigin, Dataset
 from maxent_nlp.data.labels import sorted_classes
 from maxent_nlp.data.python_inputs import Labelled
+from maxent_nlp.data.sampling import without_hard
 from maxent_nlp.errors import CorpusError, TrainingError
 from maxent_nlp.evaluation.measures import accuracy
 from maxent_nlp.model.files import Model
@@ -38,7 +39,8 @@ def continue_model(model: Model, labelled: Labelled, options: Options, dev: Labe
     has_only_priors = model.training["examples"] == 0
     if has_only_priors and file.settings.polarity and np.count_nonzero(data.label_counts()) > 1:
         # The examples may have their own names for `positive` and `negative`, and need not have `neutral`.
-        data = Dataset.of(data.examples, data.labels(), data.weights)
+        origin = CorpusOrigin(sampling=data.origin.sampling)
+        data = replace(Dataset.of(data.examples, data.labels(), data.weights), origin=origin)
     else:
         data = data.with_classes(sorted_classes(data.classes))
     dev_data = None if dev is None else Dataset.like(data, dev)
@@ -48,7 +50,7 @@ def continue_model(model: Model, labelled: Labelled, options: Options, dev: Labe
     options = _options_for_continuing(model, options)
     trained = fit(data, file, options, dev_data, start=WarmStart(model), run_trainer=train_beside_anchors)
     if dev is not None:
-        old_dev = Dataset.like(model, dev)
+        old_dev = without_hard(Dataset.like(model, dev))
         trained.model.training["held_out_accuracy_before"] = accuracy(old_dev, model.predict(old_dev.examples)).value
     return trained
 

@@ -185,3 +185,11 @@ def test_other_tasks_keep_the_record_in_files_and_in_python(task, corpora, tmp_p
         held_out = hold_out(Dataset.of(corpus), 0.2).validation.examples
         assert len(held_out) >= 8 and not any(text in hard for text in held_out)
         assert estimator.fit(corpus).training_["hard_examples"] == 32
+
+
+def test_continuing_a_model_scores_no_hard_rows(run, tables):
+    found = json.loads(run("train few.csv next1.xlsx next2.csv --from sentiment -o m --json").out)
+    assert (found["held_out_examples"], found["hard_examples"]) == (28, 80)
+    run("train few.csv -t word[i] -o old")
+    found = json.loads(run("train next2.csv --from old --dev next1.xlsx -o new --json").out)
+    assert found["held_out_accuracy_before"] == json.loads(run("evaluate old next1.xlsx --json").out)["accuracy"]
