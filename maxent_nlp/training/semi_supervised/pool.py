@@ -7,6 +7,7 @@ import numpy as np
 
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.pool import Pool, read_pool
+from maxent_nlp.encoders.identity import EncoderId
 from maxent_nlp.encoders.selection import with_encoder
 from maxent_nlp.errors import TrainingError, warn
 from maxent_nlp.evaluation.measures import main_measure
@@ -83,7 +84,7 @@ def fit_with_pool(
         "texts": pool.n_read,
         "off_topic": len(pool.examples) - len(relevant.examples),
         "used": 0,
-        "teacher": teacher and labelling_file.settings.encoder,
+        "teacher": teacher and EncoderId(str(labelling_file.settings.encoder)).short_name,
     }
     needs_proof = data.kind != "multiclass" or not relevant.is_representative
     if needs_proof and not _gains_in_cross_validation(learner, training):
