@@ -87,7 +87,7 @@ def _hard_examples_line(training: dict[str, Any]) -> str:
 
 
 def _not_measured_line(training: dict[str, Any]) -> str:
-    if "unlabelled" in training:
+    if training.get("unlabelled", {}).get("used"):
         reason = ", since only real labels could tell, and there are too few to hold out. Give --dev for an estimate"
     elif "updates" in training:
         reason = "; give --dev for that"
@@ -108,7 +108,9 @@ def _method_lines(training: dict[str, Any]) -> Iterator[str]:
     yield f"Trained with {trainer}{penalty} in {training['iterations']} iterations."
     if pool := training.get("unlabelled"):
         line = "Learned from {used:,} of {texts:,} unlabelled texts".format(**pool)
-        if pool["teacher"]:
+        if pool.get("off_topic") and pool["used"]:
+            line += " ({off_topic:,} were left out as unlike the labelled ones)".format(**pool)
+        if pool["teacher"] and pool["used"]:
             line += f", labelled with {pool['teacher']}"
         if "without" in pool:
             line += f"; without them the estimate is {pool['without']:.1%}"

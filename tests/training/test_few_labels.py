@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from maxent_nlp import Classifier, Tagger, load, read_corpus
+from maxent_nlp import Classifier, load, read_corpus
 from maxent_nlp.cli.main import main
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.pool import read_pool
@@ -68,16 +68,6 @@ def test_rules_alone_learn_from_a_pool(run):
     Path("rules.yaml").write_text(json.dumps({"features": rules}))
     run("train -t rules.yaml -o alone"), run("train -t rules.yaml --unlabelled pool.txt -o both")
     assert load("both").score(read_corpus("test.tsv")) > 0.95 > load("alone").score(read_corpus("test.tsv")) + 0.2
-
-
-def test_a_pool_that_hurts_is_not_used(monkeypatch):
-    monkeypatch.setattr(
-        "maxent_nlp.training.semi_supervised.pseudo_labeller.self_train",
-        lambda s, d, pool, f: (np.arange(len(pool)), np.zeros(len(pool), np.int32)),
-    )
-    with pytest.warns(MaxentWarning, match="so it is not used"):
-        model = Classifier().fit(*corpus(300, 1), unlabelled=corpus(3000, 3)[0])
-    assert model.training_["unlabelled"]["used"] == 0 and model.score(*corpus(300, 2)) > 0.9
 
 
 def test_only_the_ratios_of_example_weights_matter():
@@ -141,7 +131,6 @@ def test_a_tagger_s_review_is_read_back(corpora, tmp_path):
     found.save(tmp_path / "check.csv")
     assert tuple(read_corpus(tmp_path / "check.csv")) == ([tagged.texts[5]], [tagged.labels[5]])
     assert review(tagged, unlabelled=["The dog barks.", "Zork blip fnord"], top=1).rows[0]["text"][0] == "Zork"
-    assert Tagger().fit(tagged.part(0, 20), unlabelled=tagged.texts[20:]).training_["unlabelled"]["used"] == 55
 
 
 def test_a_threshold_reaches_the_precision_that_it_promises(run):

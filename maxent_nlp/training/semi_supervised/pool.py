@@ -28,7 +28,6 @@ MAX_TEXTS, MAX_CHARACTERS = 100_000, 12_000_000  # of a pool that are learned fr
 _MIN_ROWS_TO_HOLD_OUT, _MIN_ROWS_PER_LABEL = 200, 20
 _UNTUNED_L2 = 0.8  # strong beside the pseudo-labels' small weights, since some of them are wrong
 _FOLDS = 4
-_MIN_STANDARD_ERRORS = 1.3  # of a gain; a pool that changes nothing shows so many one time in ten
 
 
 class _Learner(NamedTuple):
@@ -107,7 +106,7 @@ def fit_with_pool(
 
 
 def _gains_in_cross_validation(learner: _Learner, data: Dataset) -> bool:
-    """Tell whether the pool raises the leading measure by more than chance would, on examples left out in turn."""
+    """Tell whether the pool raises the leading measure on examples left out in turn, by its 95% interval."""
     folds: list[Dataset] = []
     with_pool, without_pool = [], []
     for outside, inside in enough_folds(data, _FOLDS):
@@ -120,7 +119,7 @@ def _gains_in_cross_validation(learner: _Learner, data: Dataset) -> bool:
     scored = Dataset.join(folds)
     measure_with, measure_without = (main_measure(scored, np.concatenate(parts)) for parts in (with_pool, without_pool))
     gain = measure_with.gain_over(measure_without, scored.minhash_signatures().groups())
-    return gain.mean > _MIN_STANDARD_ERRORS * gain.standard_error
+    return gain.low > 0
 
 
 def _read_pool(pool_options: PoolOptions, data: Dataset, dev: Dataset | None, file: TemplateFile) -> Pool:

@@ -17,7 +17,7 @@ _RIDGE = 1.0
 # The usual shares of scores with a spread of 1. An encoder's graphs know more than a few examples can show.
 _TEMPLATE_SHARE = 0.7
 _ENCODER_SHARE = 1.5
-_MIN_LIKELIHOOD_GAIN = 3.5  # in nats. A graph that knows nothing gains so much about one time in a hundred
+_MIN_LIKELIHOOD_GAIN = 5.0  # in nats. At 3.5, one draw in twenty let topics outvote a sentiment lexicon
 _MIN_ROWS_TO_TEST = 8
 
 

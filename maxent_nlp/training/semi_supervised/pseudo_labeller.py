@@ -26,7 +26,6 @@ _CONFIDENT_SHARE = 0.5  # of the pool, which a model without an encoder may teac
 _FOLDS = 8
 _PSEUDO_WEIGHT = 0.1  # of a typical text with a propagated label, where a real example weighs 1
 _MAX_MARGIN = 2.0  # times the median margin; a wider one adds no more weight
-_BALANCE = 1.0
 
 
 class PseudoLabeller:
@@ -141,4 +140,4 @@ def _pseudo_label_weights(scores: Floats, labels: Ints, real_weights: Floats) ->
     weights = np.minimum(margins / (np.median(margins) or 1), _MAX_MARGIN)
     shares = (real_weights + 1) / (real_weights + 1).sum()
     factors = shares * weights.sum() / np.bincount(labels, weights, len(shares)).clip(1)
-    return np.minimum(_PSEUDO_WEIGHT * weights * factors[labels] ** _BALANCE, 1)
+    return np.minimum(_PSEUDO_WEIGHT * weights * factors[labels], 1)
