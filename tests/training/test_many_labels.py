@@ -87,6 +87,8 @@ def test_several_labels_per_text(no_table_is_small, tmp_path):
     classifier.save(tmp_path / "model")
     best = load(tmp_path / "model").predict_proba(texts).argmax(axis=1)
     assert np.mean([label in some for label, some in zip(best, labels, strict=True)]) > 0.95
+    classifier.update(texts[:20], labels[:20])
+    assert len(seen) + 100 < classifier.model_.layout.n_weights <= len(seen) + 100 + 20 * 12 * 2
 
 
 def test_predicting_in_blocks_changes_nothing(monkeypatch):
@@ -96,3 +98,15 @@ def test_predicting_in_blocks_changes_nothing(monkeypatch):
     monkeypatch.setattr(classification, "_MAX_SCORES_AT_ONCE", 70)
     assert len(classifier.model_.blocks(texts)) == 8
     assert (classifier.answer([*texts, ""]), classifier.model_.predict(texts).tolist()) == whole
+
+
+def test_an_update_adds_only_the_pairs_that_it_sees(no_table_is_small):
+    old_texts, old_labels = questions(range(150), 3, seed=0)
+    classifier = Classifier(WORDS).fit(old_texts, old_labels)
+    old_test, new_test = questions(range(150), 5, seed=1), questions(range(200, 210), 20, seed=1)
+    before = classifier.score(*old_test)
+    texts, labels = questions(range(200, 210), 3, seed=2)
+    classifier.update(texts, labels)
+    examples = zip(old_texts + texts, old_labels + labels, strict=True)
+    assert classifier.model_.layout.n_weights == len({(word, y) for text, y in examples for word in text.split()}) + 160
+    assert classifier.score(*old_test) > before - 0.02 and classifier.score(*new_test) > before - 0.1

@@ -129,11 +129,16 @@ def with_dense_means(layout: WeightLayout, table: Floats) -> Floats:
     return means
 
 
-def pinned_unless_seen_with_yes(spec: FeatureSpec, layout: WeightLayout, counts: Counts) -> WeightLayout:
-    """Return a yes-or-no problem's layout, with the family columns that no text of the label has held at 0."""
+def pinned_unless_seen_with_yes(
+    spec: FeatureSpec, layout: WeightLayout, counts: Counts, is_free: Bools | bool = False
+) -> WeightLayout:
+    """Return a yes-or-no problem's layout, with the family columns that no text of the label has held at 0.
+
+    `is_free` marks columns that keep their weights all the same.
+    """
     if counts.pairs is None:
         return layout
-    is_free = ~family_columns(spec)
+    is_free = is_free | ~family_columns(spec)
     is_free[counts.pairs.columns[counts.pairs.labels == 1]] = True
     pinned = replace(layout, dense_variance=layout.dense_variance * is_free[: layout.n_dense])
     if layout.mean is None:

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from maxent_nlp.data.batches import MAX_BATCH_SCORES, score_blocks
 from maxent_nlp.features.length_scaling import LengthScaling
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.protocol import Objective
 from maxent_nlp.objective.scores import compute_scores, softmax
-from maxent_nlp.runtime.arrays import Bools, Floats
+from maxent_nlp.runtime.arrays import Bools, Floats, Ints
 from maxent_nlp.runtime.sparse import Matrix, offsets
 from maxent_nlp.store.shard import Shard
 from maxent_nlp.trainers.monitor import Fit
@@ -32,13 +33,13 @@ class Anchors(Shard):
 
 def anchor_labels(
     old: Counts,
-    familiarity: float,
+    new_rows: Floats,
     layout: WeightLayout,
     scaling: LengthScaling | None,
     is_family: Bools,
     typical_values: Floats,
 ) -> Anchors:
-    """Return the anchors for a batch of this familiarity. `typical_values` has each column's value when it fires."""
+    """Return the anchors for a batch with `new_rows` of each label. `typical_values` is as for rehearsal."""
     assert old.pairs is not None and layout.mean is not None
     n_labels = len(old.label_rows)
     columns, labels, counts = old.pairs
@@ -53,9 +54,23 @@ def anchor_labels(
     kept = kept[labels[kept].argsort(kind="stable")]
     starts = offsets(np.bincount(labels[kept], minlength=n_labels))
     matrix = Matrix(starts, columns[kept].astype(np.int32), means[kept].astype(np.float32), len(is_family))
+    anchored = _labels_to_anchor(matrix, layout, new_rows)
+    matrix = matrix.take(anchored)
     targets = softmax(compute_scores(matrix, layout, layout.mean))
-    weights = _WEIGHT_PER_EXAMPLE * familiarity * old.label_rows
+    familiarity = familiarity_of(old.label_rows, new_rows)
+    weights = _WEIGHT_PER_EXAMPLE * familiarity * old.label_rows[anchored]
     return Anchors(matrix, targets.argmax(axis=1).astype(np.int32), weights, distributions=targets)
+
+
+def _labels_to_anchor(mean_rows: Matrix, layout: WeightLayout, new_rows: Floats) -> Ints:
+    """Return all the labels or, of very many, those whose mean rows the batch's labels are nearest to claiming."""
+    labels = np.arange(layout.n_labels)
+    if layout.n_labels**2 <= MAX_BATCH_SCORES:
+        return labels
+    assert layout.mean is not None
+    blocks = (mean_rows.take(labels[rows]) for rows in score_blocks(len(labels), len(labels)))
+    claims = [np.einsum("ik,k->i", softmax(compute_scores(block, layout, layout.mean)), new_rows) for block in blocks]
+    return np.sort(np.argsort(-np.concatenate(claims), kind="stable")[: max(MAX_BATCH_SCORES // len(labels), 1)])
 
 
 def familiarity_of(old_rows: Floats, new_rows: Floats) -> float:

@@ -80,8 +80,13 @@ class OldClassifier:
         shares = np.array([1 - yes_share, yes_share])
         table = np.outer(self.counts.support, shares).ravel()
         pairs = PairCounts.of_keys(table.nonzero()[0], table[table > 0], 2)
-        weights = self.weights[:, [label]] * np.array([0, 1], np.float32)
-        return replace(self, weights=weights, counts=Counts(n_rows * shares, self.counts.support, pairs))
+        weights = np.outer(self.label_weights(label), [0, 1]).astype(np.float32)
+        counts = Counts(n_rows * shares, self.counts.support, pairs)
+        return OldClassifier(weights, self.is_old_column, counts, self.variances, self.has_min_length)
+
+    def label_weights(self, label: int) -> Floats:
+        """Return one label's weight for each column."""
+        return self.weights[:, label]
 
     def counts_with(self, new: Counts) -> Counts:
         """Return the counts of the old examples and the new together."""
@@ -107,13 +112,20 @@ class OldClassifier:
             summed_squares /= np.where(scaling.groups == RULES, 1, squared_lengths[scaling.groups])
             scaling = scaling._replace(min_squared_lengths=scaling.min_squared_lengths * self.has_min_length)
         stiffness = _MIN_STIFFNESS + familiarity * (_MAX_STIFFNESS - _MIN_STIFFNESS)
-        layout = classifier_layout(spec, variances / (1 + variances * stiffness * summed_squares / l2))
-        return replace(layout, mean=self._mean_weights(layout, means)), scaling
+        narrowed = variances / (1 + variances * stiffness * summed_squares / l2)
+        return self._lay_out(spec, counts, variances, narrowed, means), scaling
+
+    def _lay_out(
+        self, spec: FeatureSpec, counts: Counts, variances: Floats, narrowed: Floats, means: Floats
+    ) -> WeightLayout:
+        """Return the layout with the `narrowed` variances. `variances` and `means` are from `_updated_by`."""
+        layout = classifier_layout(spec, narrowed)
+        return replace(layout, mean=self._mean_weights(layout, means))
 
     def _updated_by(self, spec: FeatureSpec, counts: Counts) -> tuple[Floats, Floats]:
         """Return each column's variance, and the weights by column and label, as the new counts move them."""
-        counted_before = _variances_from_counts(spec, self.counts)
-        counted_after = _variances_from_counts(spec, counts)
+        counted_before = variances_from_counts(spec, self.counts)
+        counted_after = variances_from_counts(spec, counts)
         old_variances = counted_before if self.variances is None else self.variances
         # Only the change is taken from the counts, which a model keeps rounded or not at all.
         has_change = self.is_old_column & (counted_before > 0)
@@ -152,7 +164,8 @@ class OldClassifier:
         return table
 
 
-def _variances_from_counts(spec: FeatureSpec, counts: Counts) -> Floats:
+def variances_from_counts(spec: FeatureSpec, counts: Counts) -> Floats:
+    """Return the prior variance that a fit to examples with these counts would give each column."""
     assert counts.pairs is not None
     return prior_variances(spec, evidence(counts.pairs, counts.support, counts.label_rows), counts.support)
 

@@ -18,6 +18,7 @@ from maxent_nlp.training.problems.statistics import merge_counts
 
 _ROWS_PER_OLD_EXAMPLE = 4
 _MIN_ROWS, _MAX_ROWS = 500, 10_000
+_MAX_SCORES = 4_000_000  # rows × labels
 # A text's many features come from a few words, and vary about as much as this many independent draws.
 _MAX_DRAWS = 30
 _MIN_SURPLUS = 30  # rows of one label, beyond its old share of a batch
@@ -40,6 +41,7 @@ def imagine_examples(
     """Return a shard of imagined examples. `typical_values` has, for each column, its value when it fires."""
     n_old = old.label_rows.sum()
     n_rows = int(np.clip(_ROWS_PER_OLD_EXAMPLE * n_old, _MIN_ROWS, _MAX_ROWS))
+    n_rows = max(min(n_rows, _MAX_SCORES // len(old.label_rows)), _MIN_ROWS)
     mean_length = old.support[is_family].sum() / n_old
     n_draws = int(np.clip(mean_length, 1, _MAX_DRAWS))
     matrix = _imagine_rows(old, scaling, is_family, typical_values, n_rows, n_draws)

@@ -25,12 +25,14 @@ from maxent_nlp.training.problems.priors import (
     FlatPrior,
     OldTaggerWeights,
     family_columns,
+    pinned_unless_seen_with_yes,
     usual_l2,
 )
 from maxent_nlp.training.problems.protocol import Hyperparameters, Job, Start
 from maxent_nlp.training.problems.statistics import Totals, count_pairs, count_totals
 from maxent_nlp.training.starts.anchors import anchor_labels, familiarity_of
 from maxent_nlp.training.starts.old_classifier import OldClassifier
+from maxent_nlp.training.starts.old_sparse_classifier import OldSparseClassifier, is_sparse
 from maxent_nlp.training.starts.rehearsal import imagine_examples, needs_rehearsal
 
 # A small batch keeps its rare features. One that each batch holds once would otherwise never reach its `min_count`.
@@ -89,18 +91,20 @@ class WarmStart(Start):
         rehearses = needs_rehearsal(old.counts.label_rows, new_counts.label_rows)
         familiarity = 0.0 if rehearses else familiarity_of(old.counts.label_rows, new_counts.label_rows)
         layout, scaling = old.as_prior(spec, counts, mean_squares, l2 or 1.0, familiarity)
+        if label is not None and is_sparse(self._model):
+            layout = pinned_unless_seen_with_yes(spec, layout, new_counts, is_free=old.label_weights(1) != 0)
         if rehearses:
             imagined = imagine_examples(old.counts, layout, scaling, family_columns(spec), means)
         else:
-            imagined = anchor_labels(old.counts, familiarity, layout, scaling, family_columns(spec), means)
+            imagined = anchor_labels(old.counts, new_counts.label_rows, layout, scaling, family_columns(spec), means)
         return FlatPrior(
             layout=layout,
             scaling=scaling,
             l2=l2,
-            pairs="all",
+            pairs="observed" if is_sparse(self._model) else "all",
             label_rows=counts.label_rows,
             support=counts.support,
-            pair_counts=counts.packed_pairs(),
+            pair_counts=None if is_sparse(self._model) else counts.packed_pairs(),
             bias_covers_featureless=self._model.bias_covers_featureless,
             rehearsal=imagined,
         )
@@ -133,10 +137,11 @@ class WarmStart(Start):
     def _old_classifier(
         self, model: ClassificationModel, spec: FeatureSpec, classes: list[Label], label: int | None
     ) -> OldClassifier:
+        kind = OldSparseClassifier if is_sparse(model) else OldClassifier
         if label is None:
-            return OldClassifier.of(model, spec, classes)
+            return kind.of(model, spec, classes)
         if self._all_labels is None:
-            self._all_labels = OldClassifier.of(model, spec, classes)
+            self._all_labels = kind.of(model, spec, classes)
         return self._all_labels.yes_or_no(label, self.report["examples"])
 
 
