@@ -26,7 +26,8 @@ from maxent_nlp.store.shard_groups import column_counts
 from maxent_nlp.text.span_tags import marks_entities, parse_tag
 from maxent_nlp.trainers.monitor import Fit
 from maxent_nlp.trainers.registry import TRAINERS, default_pairs
-from maxent_nlp.training.budget import require_room
+from maxent_nlp.training.budget import require_room, row_bytes
+from maxent_nlp.training.problems.pair_selection import weight_room
 from maxent_nlp.training.problems.protocol import Job, Predict, Problem, ValidationScores
 from maxent_nlp.training.problems.statistics import count_pairs, count_totals
 
@@ -54,7 +55,9 @@ class ChainProblem(Problem):
         totals = count_totals(job.store, shards, self.n_labels, file.settings.bias)
         self.trainer = options.choose_trainer(file, negative_values=totals.has_negative_values, sequences=not is_markov)
         self.default_l2 = self._choose_l2()
-        is_large = spec.n_columns * self.n_labels > _MAX_WEIGHTS_FOR_ALL_PAIRS
+        weight_bytes = TRAINERS[self.trainer].weight_bytes
+        self._room = weight_room(spec.n_columns, totals, row_bytes(self.trainer, options, self.n_labels), job.store)
+        is_large = spec.n_columns * self.n_labels > min(_MAX_WEIGHTS_FOR_ALL_PAIRS, self._room // weight_bytes)
         self.pairs = options.pairs or ("observed" if is_large else default_pairs(self.trainer, self.default_l2))
         if not is_markov:
             kernels.expect_work(kernels.ALWAYS_COMPILED)
@@ -66,12 +69,13 @@ class ChainProblem(Problem):
         if (old := self._prior.old) is not None:
             mean = self.with_outside_bias(self._layout.place_weights(old.cells, old.weights), -old.outside_bias)
             self._layout = _with_mean(self._layout, mean)
-        weight_bytes = TRAINERS[self.trainer].weight_bytes
         require_room(self._layout.flat.n_weights, weight_bytes, has_all_pairs=self.pairs == "all")
 
     @property
     def can_run_concurrently(self) -> bool:
-        return TRAINERS[self.trainer].is_single_threaded and self._job.store.is_in_memory
+        trainer = TRAINERS[self.trainer]
+        has_room = 2 * self._layout.flat.n_weights * trainer.weight_bytes < self._room
+        return has_room and trainer.is_single_threaded and self._job.store.is_in_memory
 
     def solve(self, l2: float, initial: Fit | None = None, is_rough: bool = False) -> Fit:
         options, store, layout = self._job.options, self._job.store, self._layout
