@@ -16,6 +16,8 @@ from maxent_nlp.evaluation.tags import TaggingEvaluation
 _MAX_LABELS_IN_MATRIX = 20
 _MAX_CONFUSIONS_LISTED = 20  # when there are too many labels for a matrix
 _MAX_WARNINGS = 10
+_CHUNK_EXAMPLES = 10_000
+_CHUNK_SCORES = 8_000_000  # examples × labels
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
     if needs_whole_corpus(model):
         chunks = [read_corpus(arguments.file, **reading)]
     else:
-        chunks = stream_corpus(arguments.file, **reading)
+        chunks = stream_corpus(arguments.file, min(_CHUNK_EXAMPLES, _CHUNK_SCORES // len(model.classes) + 1), **reading)
     parts = (evaluation_dataset(model, chunk) for chunk in _with_description(chunks))
     if arguments.precision is not None or arguments.threshold is not None:
         _print_coverage(measure_coverage(model, parts, arguments.precision, arguments.threshold), arguments)

@@ -124,8 +124,9 @@ class Classifier(Learner[ClassificationModel]):
             label = fast_path.score(text, read_best_label)
             if label is not None:
                 return model.classes[label] if text is texts else model.class_array[label : label + 1].copy()
-        numbers = self._scores(texts).argmax(axis=-1)
-        return model.classes[numbers] if isinstance(texts, str) else model.class_array.take(numbers)
+        if isinstance(texts, str):
+            return model.classes[self._scores(texts).argmax()]
+        return model.class_array.take(model.predict(self._examples(texts)))
 
     def answer(self, texts: Texts, *, top: int | None = None, threshold: float | None = None) -> Any:
         """Return a Prediction for each text. Unlike `predict`, it gives no label to a text that it knows nothing of.
