@@ -13,6 +13,7 @@ import numpy as np
 from maxent_nlp.encoders.files import import_pretrained_extra
 from maxent_nlp.encoders.pretrained import Pretrained
 from maxent_nlp.runtime.arrays import Floats
+from maxent_nlp.runtime.parallel import cores
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -52,6 +53,8 @@ class TorchBackend:
     def __init__(self, pretrained: Pretrained, prompt: str, precision: str) -> None:
         model = pretrained.model
         self._torch = import_pretrained_extra("torch")
+        if self._torch.get_num_threads() > cores():  # torch counts the machine's cores, whatever the CPU quota
+            self._torch.set_num_threads(cores())
         self._network = pretrained.network(precision)
         self._tokenizer = pretrained.tokenizer
         self._pooling_modules = list(model)[1:]  # in float32, whatever the network's precision
