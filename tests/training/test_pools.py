@@ -8,7 +8,6 @@ import pytest
 from maxent_nlp import Classifier, Tagger, read_corpus
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import MaxentWarning
-from maxent_nlp.training.semi_supervised import pool as pool_module
 from maxent_nlp.training.semi_supervised.propagation import Graph, TemplateScores, propagate_labels
 from maxent_nlp.training.semi_supervised.relevance import find_relevant
 
