@@ -16,7 +16,7 @@ from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.training.options import Options
 from maxent_nlp.training.pipeline import Trained, fit
 from maxent_nlp.training.starts.anchors import train_beside_anchors
-from maxent_nlp.training.starts.warm import WarmStart
+from maxent_nlp.training.starts.warm import WarmStart, is_small_classifier
 
 _CONFIDENT = 0.8  # a mean probability of the right label, past which a batch with no mistake teaches nothing
 _NEGLIGIBLE_WEIGHT = 1e-3  # of a whole batch, where an old example weighs 1
@@ -61,6 +61,8 @@ def _teaches_nothing(model: Model, data: Dataset) -> bool:
         return False
     if data.weights.sum() < _NEGLIGIBLE_WEIGHT:
         return True
+    if model.training["examples"] and is_small_classifier(model):  # it still has words to learn from what it gets right
+        return False
     p = model.row_probabilities(data.examples)
     if data.kind == "multi-label":
         p_of_truth = np.where(data.target_table(), p, 1 - p).min(axis=1)

@@ -3,6 +3,7 @@
 A variance for each weight lets the many common features of a text all move a little, and together that shifts the
 score of every text. The old examples would have resisted this. An anchor is the mean row of one old label, and
 stands for all its examples. Its target is the old model's own distribution, so it pulls only when that mean moves.
+A model of few examples may be wrong even about these rows, so there the target leans towards the row's own label.
 """
 
 from typing import Any
@@ -24,6 +25,7 @@ from maxent_nlp.training.problems.priors import Counts
 
 _MIN_RATE = 0.02  # of a label's examples that have a feature. A rarer one is held well enough by its own variance
 _WEIGHT_PER_EXAMPLE = 0.7
+_MIN_OWN_PROBABILITY = 0.9  # in the targets of a small model
 _USUAL_TOLERANCE = 1e-4
 
 
@@ -38,6 +40,7 @@ def anchor_labels(
     scaling: LengthScaling | None,
     is_family: Bools,
     typical_values: Floats,
+    is_small: bool,
 ) -> Anchors:
     """Return the anchors for a batch with `new_rows` of each label. `typical_values` is as for rehearsal."""
     assert old.pairs is not None and layout.mean is not None
@@ -57,9 +60,20 @@ def anchor_labels(
     anchored = _labels_to_anchor(matrix, layout, new_rows)
     matrix = matrix.take(anchored)
     targets = softmax(compute_scores(matrix, layout, layout.mean))
-    familiarity = familiarity_of(old.label_rows, new_rows)
+    if is_small:
+        targets = _leaning_towards(anchored, targets)
+    familiarity = familiarity_of(old.label_rows, new_rows, is_small)
     weights = _WEIGHT_PER_EXAMPLE * familiarity * old.label_rows[anchored]
     return Anchors(matrix, targets.argmax(axis=1).astype(np.int32), weights, distributions=targets)
+
+
+def _leaning_towards(labels: Ints, distributions: Floats) -> Floats:
+    """Return the distributions with each row's label raised to _MIN_OWN_PROBABILITY, at the others' expense."""
+    own = np.arange(len(labels)), labels
+    doubt, max_doubt = 1 - distributions[own], 1 - _MIN_OWN_PROBABILITY
+    leaning = distributions * (max_doubt / np.maximum(doubt, max_doubt))[:, None]
+    leaning[own] = np.maximum(distributions[own], _MIN_OWN_PROBABILITY)
+    return leaning
 
 
 def _labels_to_anchor(mean_rows: Matrix, layout: WeightLayout, new_rows: Floats) -> Ints:
@@ -73,8 +87,13 @@ def _labels_to_anchor(mean_rows: Matrix, layout: WeightLayout, new_rows: Floats)
     return np.sort(np.argsort(-np.concatenate(claims), kind="stable")[: max(MAX_BATCH_SCORES // len(labels), 1)])
 
 
-def familiarity_of(old_rows: Floats, new_rows: Floats) -> float:
-    """Return 1 if the batch's labels are as common as the average label, and less if they still have to catch up."""
+def familiarity_of(old_rows: Floats, new_rows: Floats, is_small: bool) -> float:
+    """Return 1 if the batch's labels are as common as the average label, and less if they still have to catch up.
+
+    It is 1 for a small model, where a label that is let off catches up through the bias, and claims every text.
+    """
+    if is_small:
+        return 1.0
     by_label = np.minimum(old_rows / old_rows.mean(), 1) ** 2
     return float(by_label @ new_rows / (new_rows.sum() or 1))
 

@@ -38,6 +38,9 @@ from maxent_nlp.training.starts.rehearsal import imagine_examples, needs_rehears
 # A small batch keeps its rare features. One that each batch holds once would otherwise never reach its `min_count`.
 _SMALL_BATCH = 2_000
 _SMALL_BATCH_OF_A_NEW_LABEL = 100  # more would be learned by heart, and not by what sets them apart from old labels
+_FEW_EXAMPLES = 200  # a classifier with fewer is small
+# A small model's penalty was chosen on a handful of examples. A strong one would leave each update to the bias alone.
+_MAX_L2_WHEN_SMALL = 1 / 16
 _TAGGER_STIFFNESS = 10.0  # by which each old token that held a column raises the precision of its weights
 
 
@@ -82,21 +85,26 @@ class WarmStart(Start):
         new_counts = _count_new_examples(job.store, shards, spec)
         counts = old.counts_with(new_counts)
         l2 = job.options.fixed_l2(spec.config.file)
+        is_small = l2 is None and is_small_classifier(self._model)
         if l2 is None:  # the old penalty changes as the usual one does with the number of examples
             settings = spec.config.file.settings
             old_usual_l2 = usual_l2(settings, old.counts.label_rows)
             l2 = (self.report["l2"] or old_usual_l2) * usual_l2(settings, counts.label_rows) / old_usual_l2
+        if is_small:
+            l2 = min(l2, _MAX_L2_WHEN_SMALL)
 
         means, mean_squares = _value_moments(shards, spec.n_columns)
         rehearses = needs_rehearsal(old.counts.label_rows, new_counts.label_rows)
-        familiarity = 0.0 if rehearses else familiarity_of(old.counts.label_rows, new_counts.label_rows)
+        familiarity = 0.0 if rehearses else familiarity_of(old.counts.label_rows, new_counts.label_rows, is_small)
         layout, scaling = old.as_prior(spec, counts, mean_squares, l2 or 1.0, familiarity)
         if label is not None and is_sparse(self._model):
             layout = pinned_unless_seen_with_yes(spec, layout, new_counts, is_free=old.label_weights(1) != 0)
         if rehearses:
             imagined = imagine_examples(old.counts, layout, scaling, family_columns(spec), means)
         else:
-            imagined = anchor_labels(old.counts, new_counts.label_rows, layout, scaling, family_columns(spec), means)
+            imagined = anchor_labels(
+                old.counts, new_counts.label_rows, layout, scaling, family_columns(spec), means, is_small
+            )
         return FlatPrior(
             layout=layout,
             scaling=scaling,
@@ -143,6 +151,13 @@ class WarmStart(Start):
         if self._all_labels is None:
             self._all_labels = kind.of(model, spec, classes)
         return self._all_labels.yes_or_no(label, self.report["examples"])
+
+
+def is_small_classifier(model: Model) -> bool:
+    """Tell whether a model has few examples, scales them by length, and has counts that tell its labels apart."""
+    if not isinstance(model, ClassificationModel) or model.multi_label:
+        return False
+    return model.training["examples"] < _FEW_EXAMPLES and model.scaling is not None and model.counts is not None
 
 
 def _meanings(blocks: list[FeatureBlock]) -> list[object]:
