@@ -39,6 +39,10 @@ class Interval:
         margin = float(_Z * np.sqrt(variance_of_sum) / weights.sum())
         return Interval(mean, mean - margin, mean + margin)
 
+    @property
+    def standard_error(self) -> float:
+        return (self.high - self.mean) / _Z
+
     def to_text(self, scale: float, digits: int) -> str:
         """Return a text such as "+1.20 [-0.30, +2.70]", with each number times `scale`."""
         mean, low, high = (f"{scale * value:+.{digits}f}" for value in (self.mean, self.low, self.high))
@@ -65,8 +69,7 @@ class Ratio(NamedTuple):
         p = self.value
         normal = Interval.of(self.influences(), groups, np.ones(len(groups)))
         if normal.high - normal.low > _MIN_WIDTH:
-            standard_error = (normal.high - normal.mean) / _Z
-            n = p * (1 - p) / standard_error**2
+            n = p * (1 - p) / normal.standard_error**2
         else:  # Kish's effective sample size
             sizes = _group_sums(groups, self.denominators)
             n = sizes.sum() ** 2 / ((sizes**2).sum() or 1)

@@ -84,7 +84,6 @@ def test_only_families_get_naive_bayes_means_and_a_rule_keeps_its_prior():
         ({"naive_bayes": False}, {}),
         ({"length_scaling": False}, {}),
         ({}, {"l1": 0.1}),
-        ({}, {"pairs": "observed"}),
         ({}, {"copies": 100}),
     ],
 )

@@ -28,6 +28,10 @@ MAX_TEXTS, MAX_CHARACTERS = 100_000, 12_000_000  # of a pool that are learned fr
 _MIN_ROWS_TO_HOLD_OUT, _MIN_ROWS_PER_LABEL = 200, 20
 _UNTUNED_L2 = 0.8  # strong beside the pseudo-labels' small weights, since some of them are wrong
 _FOLDS = 4
+# By which a doubtful pool must raise the cross-validated measure. A teacher has more to give, and risks less.
+_STANDARD_ERRORS, _STANDARD_ERRORS_WITH_TEACHER = 2.0, 1.0
+_MAX_EXCESS_SHARE = 0.2  # of one label in the pool, over its share of the labelled examples
+_TEXTS_FOR_SHARES = 1_000
 
 
 class _Learner(NamedTuple):
@@ -85,9 +89,11 @@ def fit_with_pool(
         "used": 0,
         "teacher": teacher and EncoderId(str(labelling_file.settings.encoder)).short_name,
     }
-    needs_proof = data.kind != "multiclass" or not relevant.is_representative
-    if needs_proof and not _gains_in_cross_validation(learner, training):
-        cause = "" if relevant.is_representative else "is unlike the labelled texts in its topics or label shares, and "
+    is_representative = relevant.is_representative and not _encoder_finds_skew(learner, training)
+    needs_proof = data.kind != "multiclass" or not is_representative
+    min_standard_errors = 0 if is_representative else _STANDARD_ERRORS_WITH_TEACHER if teacher else _STANDARD_ERRORS
+    if needs_proof and not _gains_in_cross_validation(learner, training, min_standard_errors):
+        cause = "" if is_representative else "is unlike the labelled texts in its topics or label shares, and "
         warn(f"The pool {cause}shows no clear gain in cross-validation on the labelled examples, so it is not used.")
         trained = learner.fit_without_pool(data, dev)
     else:
@@ -105,8 +111,21 @@ def fit_with_pool(
     return trained
 
 
-def _gains_in_cross_validation(learner: _Learner, data: Dataset) -> bool:
-    """Tell whether the pool raises the leading measure on examples left out in turn, by its 95% interval."""
+def _encoder_finds_skew(learner: _Learner, data: Dataset) -> bool:
+    """Tell whether one label has far more of the pool than of the labelled examples, by the encoder's answers.
+
+    Words alone do not show that a pool is mostly of one sentiment, and an encoder's graphs are misled by such a pool.
+    """
+    if data.kind != "multiclass" or not learner.labelling_file.embeddings:
+        return False
+    model = fit(data, learner.labelling_file, learner.options).model
+    answers = model.predict(learner.pool.examples[:_TEXTS_FOR_SHARES])
+    pool_shares = np.bincount(answers, minlength=len(data.classes)) / len(answers)
+    return bool((pool_shares - data.label_counts() / len(data)).max() > _MAX_EXCESS_SHARE)
+
+
+def _gains_in_cross_validation(learner: _Learner, data: Dataset, min_standard_errors: float) -> bool:
+    """Tell whether the pool raises the leading measure by so much, on examples that are left out in turn."""
     folds: list[Dataset] = []
     with_pool, without_pool = [], []
     for outside, inside in enough_folds(data, _FOLDS):
@@ -119,7 +138,7 @@ def _gains_in_cross_validation(learner: _Learner, data: Dataset) -> bool:
     scored = Dataset.join(folds)
     measure_with, measure_without = (main_measure(scored, np.concatenate(parts)) for parts in (with_pool, without_pool))
     gain = measure_with.gain_over(measure_without, scored.minhash_signatures().groups())
-    return gain.low > 0
+    return gain.mean > min_standard_errors * gain.standard_error
 
 
 def _read_pool(pool_options: PoolOptions, data: Dataset, dev: Dataset | None, file: TemplateFile) -> Pool:
