@@ -54,14 +54,10 @@ class Repair(NamedTuple):
 _BLOCK_TAGS = "br|p|div|li|ul|ol|dl|dt|dd|h[1-6]|hr|tr|td|th|table|tbody|thead|blockquote|pre|html|body|section|article"
 _INLINE_TAGS = "a|b|i|u|s|em|strong|span|font|img|small|big|sub|sup|code|mark|del|ins|center|wbr"
 _ENTITY = r"&(?:amp;)*(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});"
-# Any attribute may have a quoted value. Only HTML's own may go without, so `a<b x=1 this is awful y>2` has no tag.
-_VALUED_ATTRIBUTES = (
-    "align|alt|bgcolor|border|cellpadding|cellspacing|class|clear|color|colspan|dir|face|height|href|hspace|id|lang|name"
-    r"|rel|rowspan|size|src|start|style|target|title|type|valign|vspace|width|(?:data|aria)-[\w-]+"
-)
+# An attribute's name has several letters, and few go without a value. So `a<b x=1 this is awful y>2` has no tag.
 _BARE_ATTRIBUTES = "allowfullscreen|download|hidden|ismap|itemscope|noshade|nowrap|reversed"
 _QUOTED = r"""\\?(?:"{1,2}[^"<>]{0,1000}"{1,2}|'[^'<>]{0,1000}')"""  # an export may have escaped or doubled the quotes
-_ATTRIBUTE = rf"[\w:-]{{1,40}} ?= ?{_QUOTED}|(?:{_VALUED_ATTRIBUTES})=[^\s<>]{{1,1000}}|{_BARE_ATTRIBUTES}"
+_ATTRIBUTE = rf"[\w:-]{{1,40}} ?= ?{_QUOTED}|[a-z][\w:-]{{1,40}}=[^\s<>]{{1,1000}}|{_BARE_ATTRIBUTES}"
 _TAG = rf"(?i)</?(?:({_BLOCK_TAGS})|{_INLINE_TAGS})\b(?>\s*(?:{_ATTRIBUTE})){{0,40}}\s*/?>"
 _MOJIBAKE = "â€[^\x00-\x7f]|Ã[\xa0-\xbf]|â\x80[\x80-\xbf]"  # UTF-8 that was read as Windows-1252 or Latin-1
 # it`s, it\'s, it''s; isn 't, isn' t, isn;t.

@@ -91,6 +91,7 @@ def test_what_is_no_tag_keeps_its_words(text):
     [
         '<a href="http://a.example/?b=1" rel=nofollow>', "<font color=red face=宋体>", "<img src='a b.png' alt=''/>",
         '<a href=\\"a b\\">', '<span x-y = "bad" hidden>', '<a href=""a b"">', "</B >", '<a href="a"title="b">',
+        "<img src=a.png loading=lazy>", "<span itemprop=name>", '<a href="x" onclick=go() tabindex=1>',
     ],
 )  # fmt: skip
 def test_a_tag_is_removed(tag):
