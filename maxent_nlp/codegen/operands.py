@@ -36,6 +36,7 @@ Frequencies = Mapping[str, Mapping[str, int]]  # an operand's name → value →
 TagSets = Mapping[str, Sequence[str]]  # a token column that holds tags, such as pos → the tags that it had in training
 
 ALL_WORDS = tree.Slice("word", None, None)
+_MIN_UNKNOWN_TAGS = 3  # tokens; a shorter sentence may have only rare tags of the right set
 _AS_GIVEN = StringFunction(None, list)
 _NORMAL_FORM = per_batch(RAW, normalize_all)
 _NORMAL_TEXT = per_string(None, lambda text: normalize_text(repair_text(text)))
@@ -346,7 +347,7 @@ def _check_tag_set(name: str, column: Stream, known: frozenset[str]) -> None:
     table, ids = column.distinct()
     counts = np.bincount(ids[: column.size], minlength=len(table.strings)).tolist()
     unknown = Counter({str(tag): n for tag, n in zip(table.strings, counts, strict=True) if n and tag not in known})
-    if unknown.total() > max(1, column.size / 2):
+    if unknown.total() >= _MIN_UNKNOWN_TAGS and unknown.total() > column.size / 2:
         raise CorpusError(
             f"The input's {name} column has tags such as {join_names([tag for tag, _ in unknown.most_common(5)])}, but "
             f"the model was trained on another tag set ({join_names(sorted(known), limit=8)}). "

@@ -54,6 +54,7 @@ def test_tags_of_another_set_are_refused(column, tmp_path):
         with pytest.raises(CorpusError, match=r"DET, NOUN, VERB.*another tag set \(DT, NN, VBD\)"):
             model.predict([rows[0] | {column: ["DET", "NOUN", "VERB"]}])
         assert len(model.predict([rows[0] | {column: ["DT", "NNS", "VBD"]}])) == 1
+        assert len(model.predict([{"word": ["Run", "!"], column: ["VB", "."]}])) == 1
 
 
 def test_a_column_of_words_is_no_tag_set():
