@@ -14,6 +14,7 @@ from maxent_nlp.corpus.reviews import RANDOM, SAMPLING_COLUMN, UNCERTAINTY, text
 from maxent_nlp.corpus.types import Cells, Corpus, Label
 from maxent_nlp.data.batches import token_starts
 from maxent_nlp.data.dataset import Dataset
+from maxent_nlp.data.labels import as_classes
 from maxent_nlp.data.pool import Unlabelled, read_pool
 from maxent_nlp.data.python_inputs import Labels, Texts
 from maxent_nlp.errors import MaxentError
@@ -85,9 +86,16 @@ class Review:
         examples = [{name: row.get(name) for name in like} if isinstance(like, dict) else row["text"] for row in rows]
         keys = [text_key(row["text"]) for row in rows]
         sampling = {key: row[SAMPLING_COLUMN] for key, row in zip(keys, rows, strict=True) if SAMPLING_COLUMN in row}
+        classes = Dataset.of(corpus).classes
+        new_labels = [_as_classes(row["label"], classes) for row in rows]
         joined = replace(without_texts(corpus.part(0, len(corpus)), set(keys)), lines=[], files=[])
-        joined.extend(Corpus(examples, [row["label"] for row in rows], sampling=sampling))
+        joined.extend(Corpus(examples, new_labels, sampling=sampling))
         return joined
+
+
+def _as_classes(cell: Label | list[Label], classes: list[Label]) -> Label | list[Label]:
+    """Return a label, or a list of them, as `classes` writes each: a script's 1 is a file's '1'."""
+    return as_classes(cell, classes) if isinstance(cell, list) else as_classes([cell], classes)[0]
 
 
 def _as_corpus(data: Dataset) -> Corpus:

@@ -193,3 +193,11 @@ def test_continuing_a_model_scores_no_hard_rows(run, tables):
     run("train few.csv -t word[i] -o old")
     found = json.loads(run("train next2.csv --from old --dev next1.xlsx -o new --json").out)
     assert found["held_out_accuracy_before"] == json.loads(run("evaluate old next1.xlsx --json").out)["accuracy"]
+
+
+def test_labels_filled_in_by_a_script_match_those_of_a_file(corpora):
+    corpus = read_corpus(corpora / "sentiment_en.tsv")
+    listed = review(corpus.part(0, 40), unlabelled=corpus.texts[40:], top=5)
+    for row in listed.rows:
+        row["label"] = 1
+    assert listed.added_to(corpus.part(0, 40)).labels[40:] == ["1"] * 5
