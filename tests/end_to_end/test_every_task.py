@@ -73,7 +73,7 @@ def train(task, settings=None, options=(), output="m"):
 @pytest.mark.parametrize("name", CHANGES)
 def test_a_setting_changes_the_model_or_is_refused(task, name, capsys, monkeypatch):
     # So small a pool would often be found useless, and test_pools.py tests that verdict.
-    monkeypatch.setattr("maxent_nlp.training.semi_supervised.pool._gains_in_cross_validation", lambda *_: True)
+    monkeypatch.setattr("maxent_nlp.training.semi_supervised.screening._gains_in_cross_validation", lambda *_: True)
     change = CHANGES[name]
     if ENCODER in change:
         pytest.importorskip("sentence_transformers", reason="the extra 'pretrained' is not installed")

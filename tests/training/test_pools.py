@@ -76,6 +76,26 @@ def test_a_refused_pool_leaves_the_model_as_it_would_be_without_one():
     np.testing.assert_array_equal(model.predict_proba(TEST[0]), Classifier().fit(*few).predict_proba(TEST[0]))
 
 
+def test_a_pool_gets_no_credit_for_a_change_of_penalty(corpora):
+    few = read_corpus(corpora / "sentiment_en.tsv").part(0, 30)
+    for pool in ["qq zz"], read_corpus(corpora / "sentiment_zh.tsv").texts:
+        assert Classifier().fit(few, unlabelled=pool).training_["unlabelled"]["used"] == 0
+
+
+def test_a_doubtful_pool_that_helps_is_used():
+    texts, labels = labelled(8, 0)
+    invented = [f"{text} please thanks bye" for text in texts], labels
+    assert not find_relevant(CLEAN, Dataset.of(*invented)).is_representative
+    with_pool, alone = (Classifier().fit(*invented, unlabelled=pool).score(*TEST) for pool in (CLEAN, None))
+    assert with_pool > alone + 0.15
+
+
+def test_rules_do_not_learn_from_a_pool_on_which_they_hardly_fire():
+    rules = [{"feature": f"word[i] == '{CLEAN[n].split()[0]}' and y = {y}", "prior": 1} for n, y in enumerate("ab")]
+    with pytest.warns(MaxentWarning, match="a rule firing on 0.* not used"):
+        assert Classifier(rules).fit(unlabelled=OFF_TOPIC + CLEAN[:2]).training_["unlabelled"]["used"] == 0
+
+
 def test_a_pool_that_lowers_the_estimate_is_not_used(monkeypatch):
     monkeypatch.setattr(
         "maxent_nlp.training.semi_supervised.pseudo_labeller.propagate_labels",
@@ -119,7 +139,7 @@ def test_a_tagger_uses_a_pool_only_if_it_gains(corpora, monkeypatch):
     tagged = read_corpus(corpora / "pos_en.txt")
     for gains, n_used in (False, 0), (True, 55):
         monkeypatch.setattr(
-            "maxent_nlp.training.semi_supervised.pool._gains_in_cross_validation", lambda *_, g=gains: g
+            "maxent_nlp.training.semi_supervised.screening._gains_in_cross_validation", lambda *_, g=gains: g
         )
         model = Tagger().fit(tagged.part(0, 20), unlabelled=tagged.texts[20:])
         assert model.training_["unlabelled"]["used"] == n_used

@@ -15,6 +15,7 @@ from maxent_nlp.training.problems.dense import PrincipalComponents
 from maxent_nlp.training.semi_supervised.propagation import Graph
 
 MAX_NODES = 25_000  # finding neighbours takes time in the square of this
+MAX_SCORES = 8_000_000  # nodes times labels; several such tables are in memory at once
 _COMPONENTS = 128  # that are kept of each embedding
 
 
@@ -27,7 +28,7 @@ class PoolGraphs:
     def __init__(self, examples: list[Example], labelled: Dataset, file: TemplateFile) -> None:
         """Take the pool in a random order. `file` names the encoder, if there is one."""
         self.examples = examples
-        self.nodes = examples[:MAX_NODES]
+        self.nodes = examples[: min(MAX_NODES, MAX_SCORES // max(len(labelled.classes), 1))]
         self._labelled, self._file = labelled, file
 
     def graphs_with(self, examples: Dataset) -> list[Graph]:

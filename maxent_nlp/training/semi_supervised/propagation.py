@@ -18,7 +18,7 @@ _RIDGE = 1.0
 _TEMPLATE_SHARE = 0.7
 _ENCODER_SHARE = 1.5
 _MIN_LIKELIHOOD_GAIN = 5.0  # in nats. At 3.5, one draw in twenty let topics outvote a sentiment lexicon
-_MIN_ROWS_TO_TEST = 8
+_MIN_ROWS_TO_TEST = 8  # fewer could never pass, and the templates learn next to nothing from them
 
 
 class Graph(NamedTuple):
@@ -61,7 +61,8 @@ def propagate_labels(templates: TemplateScores, graphs: Sequence[Graph], targets
     scored = np.concatenate([np.zeros(0, int), *templates.folds])
     # A label's only example cannot be predicted from the other folds.
     scored_targets = targets[scored] * (np.count_nonzero(targets, axis=0) > 1)
-    if np.count_nonzero(scored_targets.any(axis=1)) < _MIN_ROWS_TO_TEST:
+    n_scored = np.count_nonzero(scored_targets.any(axis=1))
+    if not n_scored:
         return np.tensordot(usual_shares / _spreads(pool_scores), pool_scores, 1)
 
     unseen_scores = [np.vstack(templates.out_of_fold)]
@@ -69,7 +70,7 @@ def propagate_labels(templates: TemplateScores, graphs: Sequence[Graph], targets
     spreads = _spreads(unseen_scores)
     standardised = np.array(unseen_scores) / spreads[:, None, None]
     shares = best_shares(list(standardised), scored_targets, usual_shares)
-    if not has_encoder:
+    if not has_encoder and n_scored >= _MIN_ROWS_TO_TEST:
         share_alone = best_shares([standardised[0]], scored_targets, usual_shares[:1])
         together, alone = np.tensordot(shares, standardised, 1), share_alone * standardised[0]
         if (scored_targets * (log_softmax(together) - log_softmax(alone))).sum() < _MIN_LIKELIHOOD_GAIN:

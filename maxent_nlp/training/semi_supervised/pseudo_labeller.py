@@ -16,10 +16,12 @@ from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.text.examples import Example
 from maxent_nlp.training.options import Options
-from maxent_nlp.training.pipeline import fit
+from maxent_nlp.training.pipeline import fit, fit_split
 from maxent_nlp.training.semi_supervised.graphs import PoolGraphs
 from maxent_nlp.training.semi_supervised.propagation import TemplateScores, propagate_labels, propagate_rules
-from maxent_nlp.training.splits import TrainValidationSplit, enough_folds
+from maxent_nlp.training.splits import TrainValidationSplit, enough_folds, hold_out
+from maxent_nlp.training.starts.cold import ColdStart
+from maxent_nlp.training.tasks import make_task
 
 _FEW_PER_LABEL = 100  # with more examples, a model with an encoder labels better than the graphs do
 _CONFIDENT_SHARE = 0.5  # of the pool, which a model without an encoder may teach itself
@@ -88,15 +90,16 @@ class PseudoLabeller:
 
     def _out_of_fold_scores(self) -> tuple[list[Ints], list[Floats]]:
         """Return some folds of the labelled texts, and the templates' scores for each from a fit to the rest."""
-        options = replace(self._options, l2=self.template_model.training["l2"], estimate=False)
+        tuned = self.template_model.training
         folds: list[Ints] = []
         scores = []
         for outside, inside in enough_folds(self._training, _FOLDS):
             training, fold = self._training.split(outside, inside)
-            model = fit(training, self._file_without_encoder, options).model
+            task = make_task(training, self._file_without_encoder, self._options, ColdStart(tuned["l2"]))
+            model = fit_split(task, hold_out(training, 0)).model
             assert isinstance(model, ClassificationModel)
             folds.append(inside)
-            scores.append(model.scores(fold.examples)[0])
+            scores.append(tuned["calibration"] * model.scores(fold.examples)[0])
         return folds, scores
 
     def _label_by_model(self, model: Model, pool: list[Example], share: float) -> Dataset:

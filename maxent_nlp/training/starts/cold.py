@@ -34,6 +34,10 @@ class ColdStart(Start):
     is_warm = False
     report = TrainingReport()
 
+    def __init__(self, l2: float | None = None) -> None:
+        """Take a classifier's penalty for when the user and the templates leave it open. None is the usual one."""
+        self._l2 = l2
+
     def extractor(self, file: TemplateFile, training: Dataset) -> tuple[Extractor, None]:
         return build_training_extractor(file, training), None
 
@@ -64,7 +68,7 @@ class ColdStart(Start):
         return FlatPrior(
             layout=layout,
             scaling=scaling,
-            l2=usual_l2(file.settings, totals.label_rows) if fixed_l2 is None else fixed_l2,
+            l2=(self._l2 or usual_l2(file.settings, totals.label_rows)) if fixed_l2 is None else fixed_l2,
             pairs=pairs,
             label_rows=counts.label_rows,
             support=counts.support,
