@@ -7,6 +7,7 @@ import numpy as np
 
 from maxent_nlp.data.batches import token_starts
 from maxent_nlp.data.dataset import Dataset
+from maxent_nlp.data.sampling import are_hard
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import Model
 from maxent_nlp.model.tagging import TaggingModel
@@ -84,7 +85,7 @@ class PseudoLabeller:
         else:
             scores = propagate_rules(scores * ~is_unknown[:, None], ~is_unknown, graphs[0])
         labels = scores.argmax(axis=1).astype(np.int32)
-        weights = _pseudo_label_weights(scores, labels, targets.sum(axis=0))
+        weights = _pseudo_label_weights(scores, labels, targets[~are_hard(self._training)].sum(axis=0))
         labelled = replace(self._as_dataset(pool.nodes), targets=labels, weights=weights, distributions=None)
         return labelled.take(np.flatnonzero(weights))
 
