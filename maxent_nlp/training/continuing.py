@@ -16,6 +16,7 @@ from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.training.options import Options
 from maxent_nlp.training.pipeline import Trained, fit
 from maxent_nlp.training.starts.anchors import train_beside_anchors
+from maxent_nlp.training.starts.old_sparse_classifier import is_sparse
 from maxent_nlp.training.starts.warm import WarmStart, is_small_classifier
 
 _CONFIDENT = 0.8  # a mean probability of the right label, past which a batch with no mistake teaches nothing
@@ -75,8 +76,11 @@ def _teaches_nothing(model: Model, data: Dataset) -> bool:
 def _options_for_continuing(model: Model, options: Options) -> Options:
     """Return the options that suit the older model, or raise if the user's do not."""
     if not isinstance(model, TaggingModel):
-        if options.pairs == "observed":
-            raise TrainingError("A continued model has a weight for every pair; it cannot take pairs='observed'.")
+        pairs = "observed" if is_sparse(model) else "all"
+        if options.pairs not in (None, pairs):
+            raise TrainingError(
+                f"This model is continued with pairs={pairs!r}; it cannot take pairs={options.pairs!r}."
+            )
         return options
     options = replace(options, sequence_model="memm" if model.is_markov else "crf")
     if options.trainer or options.l2 is not None:
