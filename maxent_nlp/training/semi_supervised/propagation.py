@@ -17,6 +17,7 @@ _RIDGE = 1.0
 # The usual shares of scores with a spread of 1. An encoder's graphs know more than a few examples can show.
 _TEMPLATE_SHARE = 0.7
 _ENCODER_SHARE = 1.5
+_SHARE_BESIDE_RULES = 0.5  # of the graph, where the rules have 1
 _MIN_LIKELIHOOD_GAIN = 5.0  # in nats. At 3.5, one draw in twenty let topics outvote a sentiment lexicon
 _MIN_ROWS_TO_TEST = 8  # fewer could never pass, and the templates learn next to nothing from them
 
@@ -83,8 +84,8 @@ def propagate_rules(rule_scores: Floats, is_fired: Floats, graph: Graph) -> Floa
     targets = np.eye(rule_scores.shape[1])[rule_scores.argmax(axis=1)] * is_fired[:, None]
     targets *= is_fired.sum() / targets.shape[1] / targets.sum(axis=0).clip(1)  # a rule's coverage is no label's share
     graph_scores = Graph(graph.pool, labelled=graph.pool).scores(targets, graph.pool)
-    scores = [rule_scores, graph_scores]
-    return np.tensordot(1 / _spreads(scores), scores, 1)
+    scores = rule_scores / spread(rule_scores) + _SHARE_BESIDE_RULES * graph_scores / spread(graph_scores)
+    return scores - scores.mean(axis=0)  # or a keyword that fires on most texts would give them all its label
 
 
 def _ridge_weights(vectors: Floats, targets: Floats) -> Floats:
