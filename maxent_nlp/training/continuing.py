@@ -78,9 +78,7 @@ def _options_for_continuing(model: Model, options: Options) -> Options:
     if not isinstance(model, TaggingModel):
         pairs = "observed" if is_sparse(model) else "all"
         if options.pairs not in (None, pairs):
-            raise TrainingError(
-                f"This model is continued with pairs={pairs!r}; it cannot take pairs={options.pairs!r}."
-            )
+            raise TrainingError(f"This model keeps pairs={pairs!r}; it cannot take pairs={options.pairs!r}.")
         return options
     options = replace(options, sequence_model="memm" if model.is_markov else "crf")
     if options.trainer or options.l2 is not None:

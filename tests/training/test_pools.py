@@ -121,7 +121,7 @@ def test_a_graph_that_knows_nothing_seldom_counts():
         out_of_fold = targets + rng.normal(size=targets.shape)
         templates = TemplateScores(rng.normal(size=(5, 2)), folds, [out_of_fold[fold] for fold in folds])
         graph = Graph(rng.normal(size=(5, 4)), rng.normal(size=(32, 4)))
-        n_counted += propagate_labels(templates, [graph], targets) is not templates.pool
+        n_counted += propagate_labels(templates, [graph], targets) is not None
     assert n_counted <= 6
 
 

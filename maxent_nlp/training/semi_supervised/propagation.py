@@ -50,8 +50,8 @@ class TemplateScores(NamedTuple):
     out_of_fold: list[Floats]  # by fold
 
 
-def propagate_labels(templates: TemplateScores, graphs: Sequence[Graph], targets: Floats) -> Floats:
-    """Return the pool's scores by the templates and the graphs together.
+def propagate_labels(templates: TemplateScores, graphs: Sequence[Graph], targets: Floats) -> Floats | None:
+    """Return the pool's scores by the templates and the graphs together, or None if the graphs add nothing.
 
     The first graph is that of words, and any others are an encoder's. `targets` has the labelled texts' distributions
     times their weights. Alone, the graph of words counts only if it passes a likelihood-ratio test.
@@ -75,8 +75,8 @@ def propagate_labels(templates: TemplateScores, graphs: Sequence[Graph], targets
         share_alone = best_shares([standardised[0]], scored_targets, usual_shares[:1])
         together, alone = np.tensordot(shares, standardised, 1), share_alone * standardised[0]
         if (scored_targets * (log_softmax(together) - log_softmax(alone))).sum() < _MIN_LIKELIHOOD_GAIN:
-            return templates.pool
-    return np.tensordot(shares / spreads, pool_scores, 1) if shares.any() else templates.pool
+            return None
+    return np.tensordot(shares / spreads, pool_scores, 1) if shares[1:].any() else None
 
 
 def propagate_rules(rule_scores: Floats, is_fired: Floats, graph: Graph) -> Floats:

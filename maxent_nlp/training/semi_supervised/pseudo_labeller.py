@@ -42,12 +42,12 @@ class PseudoLabeller:
         self._file, self._options = file, options
 
     @cached_property
-    def template_model(self) -> Model:
+    def _template_model(self) -> Model:
         """The model of the real labels and the templates alone."""
         return fit(self._training, self._file_without_encoder, self._options, self._validation).model
 
     @cached_property
-    def encoder_model(self) -> Model:
+    def _encoder_model(self) -> Model:
         """The model of the real labels with the encoder too."""
         return fit(self._training, self._file, self._options, self._validation).model
 
@@ -64,8 +64,17 @@ class PseudoLabeller:
         if is_multiclass and (has_few_examples or not self._file.embeddings):
             return self._label_by_propagation(pool)
         if self._file.embeddings:
-            return self._label_by_model(self.encoder_model, pool.examples, share=1.0)
-        return self._label_by_model(self.template_model, pool.examples, _CONFIDENT_SHARE)
+            return self._label_by_model(self._encoder_model, pool.examples, share=1.0)
+        return self._label_by_model(self._template_model, pool.examples, _CONFIDENT_SHARE)
+
+    def learns_from_graphs(self, pool: PoolGraphs) -> bool:
+        """Tell whether the pool's graphs help to predict the labelled texts, each of which has one label."""
+        return self._propagated_scores(pool)[1]
+
+    @cached_property
+    def _targets(self) -> Floats:
+        """The labelled texts' distributions, times their weights."""
+        return self._training.target_table() * self._training.weights[:, None]
 
     @property
     def _file_without_encoder(self) -> TemplateFile:
@@ -75,23 +84,26 @@ class PseudoLabeller:
         """Return these examples with the training side's classes. Their targets are still to be set."""
         return replace(self._training, examples=examples, weights=np.ones(len(examples)), lines=())
 
-    def _label_by_propagation(self, pool: PoolGraphs) -> Dataset:
-        assert isinstance(self.template_model, ClassificationModel)
-        scores, is_unknown = self.template_model.scores(pool.nodes)
+    def _propagated_scores(self, pool: PoolGraphs) -> tuple[Floats, bool]:
+        """Return the scores of the graphs' nodes, and whether any graph has a share in them."""
+        assert isinstance(self._template_model, ClassificationModel)
+        scores, is_unknown = self._template_model.scores(pool.nodes)
         graphs = pool.graphs_with(self._training)
-        targets = self._training.target_table() * self._training.weights[:, None]
-        if len(targets):
-            scores = propagate_labels(TemplateScores(scores, *self._out_of_fold_scores()), graphs, targets)
-        else:
-            scores = propagate_rules(scores * ~is_unknown[:, None], ~is_unknown, graphs[0])
+        if not len(self._training):
+            return propagate_rules(scores * ~is_unknown[:, None], ~is_unknown, graphs[0]), True
+        propagated = propagate_labels(TemplateScores(scores, *self._out_of_fold_scores()), graphs, self._targets)
+        return (scores, False) if propagated is None else (propagated, True)
+
+    def _label_by_propagation(self, pool: PoolGraphs) -> Dataset:
+        scores, _ = self._propagated_scores(pool)
         labels = scores.argmax(axis=1).astype(np.int32)
-        weights = _pseudo_label_weights(scores, labels, targets[~are_hard(self._training)].sum(axis=0))
+        weights = _pseudo_label_weights(scores, labels, self._targets[~are_hard(self._training)].sum(axis=0))
         labelled = replace(self._as_dataset(pool.nodes), targets=labels, weights=weights, distributions=None)
         return labelled.take(np.flatnonzero(weights))
 
     def _out_of_fold_scores(self) -> tuple[list[Ints], list[Floats]]:
         """Return some folds of the labelled texts, and the templates' scores for each from a fit to the rest."""
-        tuned = self.template_model.training
+        tuned = self._template_model.training
         folds: list[Ints] = []
         scores = []
         for outside, inside in enough_folds(self._training, _FOLDS):

@@ -8,6 +8,7 @@ from maxent_nlp.evaluation.measures import main_measure
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.training.pipeline import fit
 from maxent_nlp.training.semi_supervised.learner import PoolLearner
+from maxent_nlp.training.semi_supervised.pseudo_labeller import PseudoLabeller
 from maxent_nlp.training.splits import enough_folds, hold_out
 
 _FOLDS = 4
@@ -31,9 +32,17 @@ def objection_to_pool(learner: PoolLearner, data: Dataset, is_representative: bo
         is_useful = data.kind == "multiclass" or _gains_in_cross_validation(learner, data, 0)
         return None if is_useful else _NO_GAIN
     has_teacher = learner.labelling_file is not learner.final_file
-    if _gains_in_cross_validation(learner, data, _STANDARD_ERRORS_WITH_TEACHER if has_teacher else _STANDARD_ERRORS):
+    min_standard_errors = _STANDARD_ERRORS_WITH_TEACHER if has_teacher else _STANDARD_ERRORS
+    if _is_promising(learner, data) and _gains_in_cross_validation(learner, data, min_standard_errors):
         return None
     return f"is unlike the labelled texts in its topics, style or label shares, and {_NO_GAIN}"
+
+
+def _is_promising(learner: PoolLearner, data: Dataset) -> bool:
+    """Tell whether cross-validation is worth its time. Templates that only teach themselves gain too little to pass."""
+    if data.kind != "multiclass" or learner.labelling_file.embeddings:
+        return True
+    return PseudoLabeller(hold_out(data, 0), learner.labelling_file, learner.options).learns_from_graphs(learner.pool)
 
 
 def _objection_by_rules(learner: PoolLearner, no_examples: Dataset) -> str | None:
