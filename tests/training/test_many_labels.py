@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from maxent_nlp import Classifier, load
+from maxent_nlp.errors import TrainingError
 from maxent_nlp.model import classification
 from maxent_nlp.model.counts import PairCounts
 from maxent_nlp.training.problems import pair_selection
@@ -110,3 +111,12 @@ def test_an_update_adds_only_the_pairs_that_it_sees(no_table_is_small):
     examples = zip(old_texts + texts, old_labels + labels, strict=True)
     assert classifier.model_.layout.n_weights == len({(word, y) for text, y in examples for word in text.split()}) + 160
     assert classifier.score(*old_test) > before - 0.02 and classifier.score(*new_test) > before - 0.1
+
+
+@pytest.mark.parametrize(("kept", "other"), [("observed", "all"), ("all", "observed")])
+def test_an_update_keeps_the_models_pairs_or_refuses(no_table_is_small, kept, other):
+    new_examples = questions(range(200, 203), 3, seed=1)
+    classifier = Classifier(WORDS, pairs=kept).fit(*questions(range(150), 3, seed=0))
+    assert len(classifier.update(*new_examples).classes_) == 153
+    with pytest.raises(TrainingError, match=f"keeps pairs='{kept}'; it cannot take pairs='{other}'"):
+        classifier.set_params(pairs=other).update(*questions(range(300, 303), 3, seed=1))
