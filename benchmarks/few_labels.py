@@ -1,4 +1,4 @@
-"""A few examples a label, a pool of unlabelled texts, and `review`: few_labels.py DATA"""
+"""A few examples a label, and `review`: few_labels.py DATA"""
 
 import sys
 import warnings
@@ -31,10 +31,6 @@ def mean_accuracy(folder, fit, per_label=PER_LABEL, n_draws=10):
 
 def default(texts, labels, pool):
     return Classifier().fit(texts, labels)
-
-
-def with_pool(texts, labels, pool):
-    return Classifier().fit(texts, labels, unlabelled=pool)
 
 
 def sklearn(texts, labels, pool):
@@ -76,9 +72,12 @@ def run(data):
         results[corpus] = {
             fit.__name__: [mean_accuracy(folder, fit, size, 10 if size <= PER_LABEL else 2) for size in SIZES]
             for fit in (default, sklearn)
-        } | {"pool": mean_accuracy(folder, with_pool), "wrong labels": wrong_labels_found(folder)}
+        } | {"wrong labels": wrong_labels_found(folder)}
         print(corpus, results[corpus], flush=True)
-    return {"corpora": results, "next": {n: gain_over_random_choice(Path(data, "banking77"), n) for n in (1, 5)}}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # that the pool has the texts that were labelled
+        gains = {rounds: gain_over_random_choice(Path(data, "banking77"), rounds) for rounds in (1, 5)}
+    return {"corpora": results, "next": gains}
 
 
 if __name__ == "__main__":

@@ -155,6 +155,7 @@ def _beside(found, figures):
             f"{system}, {unit}": {corpus: factor * own[system][figure] for corpus, own in found.items()}
             for figure, unit, factor in figures
             for system in systems
+            if figure in systems[system]
         }
     )
 
@@ -192,10 +193,16 @@ def few_labels(results):
         {
             "scikit-learn": {corpus: plain[corpus]["sklearn"][at] for corpus in encoded},
             "default": {corpus: plain[corpus]["default"][at] for corpus in encoded},
-            "pool": {corpus: plain[corpus]["pool"] for corpus in encoded},
         }
         | {name: {corpus: f[name] for corpus, f in encoded.items()} for name in encoded["sst2"]}
     )
+
+
+def pools(results):
+    found = results["pools"]
+    kinds = [kind for kind in found["sst2"] if kind != "no pool"]
+    rows = [[corpus, *(f"{gains[kind]:+.1f}" for kind in kinds)] for corpus, gains in found.items()]
+    return table(["Corpus", *kinds], rows)
 
 
 def sizes(results):
@@ -236,7 +243,8 @@ def scale(results):
             return f"{row['gradient_seconds']:.2f} s a gradient{entries}{traffic}"
         if "seconds_ratio" in row:
             return f"{row['seconds_ratio']:.1f}× the time, {row['peak_mb_ratio']:.1f}× the memory"
-        return "" if row["pairs"] == "all" else f"{row['pairs']} pairs"
+        pairs = "" if row["pairs"] == "all" else f"{row['pairs']} pairs"
+        return f"{row['pairs']} pairs, a file of {row['file_mb']:.0f} MB" if row["case"] == "small_labels" else pairs
 
     rows = [
         [
@@ -276,7 +284,7 @@ def plot(results):
 def write(results):
     text = (DOCS / "benchmarks.md").read_text("utf-8")
     of_peers = accuracy, fit, batch, single, processes, tagging, solvers, encoder, encoder_tagging, few_labels, sizes
-    for make in *of_peers, fine_tuning, setfit, review, quality, updating, inputs, workbench, jobs, scale:
+    for make in *of_peers, pools, fine_tuning, setfit, review, quality, updating, inputs, workbench, jobs, scale:
         start = f"<!-- {make.__name__} -->"
         text = re.sub(f"{start}.*?<!-- end -->", f"{start}\n\n{make(results)}\n\n<!-- end -->", text, flags=re.DOTALL)
     (DOCS / "benchmarks.md").write_text(text, "utf-8")

@@ -60,7 +60,7 @@ def run(data, part="test"):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # that a pool is not used
         for corpus in UNRELATED:
-            results[corpus] = gains(data, corpus, part)
+            results[corpus] = gains(data, corpus, part, n_draws=3 if corpus == "banking77" else 10)
             print(corpus, results[corpus], flush=True)
     return results
 
