@@ -65,7 +65,7 @@ class Outcomes(NamedTuple):
 
     def safe_threshold(self, precision: float) -> float | None:
         """Return the lowest threshold that will keep this precision on new text at least nine times in ten."""
-        from maxent_nlp.evaluation.thresholds import can_promise  # scipy.stats is slow to load
+        from maxent_nlp.evaluation.thresholds import can_promise  # scipy is slow to load
 
         thresholds, n_answers, n_errors = self._counts()
         passing = thresholds[can_promise(precision, n_answers, n_errors)]

@@ -13,9 +13,9 @@ from functools import lru_cache
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.stats import binom, nbinom
+from scipy.special import bdtr, bdtrin, gammaln, xlog1py, xlogy  # scipy.stats takes half a second to load
 
-from maxent_nlp.runtime.arrays import Bools, Ints
+from maxent_nlp.runtime.arrays import Bools, Floats, Ints
 
 MAX_RISK = 0.1
 _MAX_LEVEL = 0.05  # of one test, when so few can pass that MAX_RISK would allow more
@@ -28,7 +28,7 @@ def can_promise(precision: float, n_answers: Ints, n_errors: Ints) -> Bools:
     """Tell for each of a model's thresholds, given its answers and errors, whether it can promise the precision."""
     if precision >= 1:
         return np.zeros(len(n_answers), bool)
-    return binom.cdf(n_errors, n_answers, 1 - precision) <= _test_level(1 - precision, int(n_answers.max()))
+    return bdtr(n_errors, n_answers, 1 - precision) <= _test_level(1 - precision, int(n_answers.max()))
 
 
 def best_promise(limit: float, n_answers: Ints, n_errors: Ints) -> float | None:
@@ -74,12 +74,20 @@ def _risk(level: float, error_rate: float, n_answers: int) -> float:
     Let n_k be the fewest answers at which k errors pass, and f_k the chance that the first pass is there. A run with
     k errors at n_k has passed by then, so  P(k errors in n_k) = Σ_{j≤k} f_j · P(k − j errors in n_k − n_j).
     """
-    n_counts = int(binom.ppf(level, n_answers, error_rate))  # of errors, from 0 up, that can pass at all
+    # The counts of errors, from 0 up, that can pass at all.
+    n_counts = bisect_left(range(n_answers), level, key=lambda n_errors: bdtr(n_errors, n_answers, error_rate))
     k = np.arange(min(n_counts, _MAX_EXACT_ERRORS))
     if not len(k):
         return 0.0
-    n = k + 1 + nbinom.isf(level, k + 1, error_rate)
-    onwards = binom.pmf(k[:, None] - k, np.maximum(n[:, None] - n, 0), error_rate)
-    first_passes = solve_triangular(onwards, binom.pmf(k, n, error_rate), lower=True)
+    n = np.ceil(bdtrin(k, level, error_rate)).astype(int)
+    onwards = _binomial_pmf(k[:, None] - k, np.maximum(n[:, None] - n, 0), error_rate)
+    first_passes = solve_triangular(onwards, _binomial_pmf(k, n, error_rate), lower=True)
     # Far out, each doubling of the run adds about as much as the one before, and slowly less.
     return float(first_passes.sum() + first_passes[len(k) // 2 :].sum() * math.log2(n_counts / len(k)))
+
+
+def _binomial_pmf(n_errors: Ints, n_answers: Ints, error_rate: float) -> Floats:
+    """Return the chance of exactly so many errors in so many answers, which is 0 for a count that cannot occur."""
+    n_right = n_answers - n_errors
+    log_ways = gammaln(n_answers + 1) - gammaln(n_errors + 1) - gammaln(n_right + 1)
+    return np.exp(log_ways + xlogy(n_errors, error_rate) + xlog1py(n_right, -error_rate))
