@@ -28,6 +28,7 @@ class Cost(NamedTuple):
 
 def once(command, stdin="", **environment):
     measuring = [sys.executable, "-c", MEASURE, sys.executable, *map(str, command)]
+    environment["PYTHONDONTWRITEBYTECODE"] = ""  # a checkout keeps its bytecode, as an installed peer does
     found = subprocess.run(
         measuring, input=stdin, env=os.environ | environment, check=True, capture_output=True, text=True
     )
