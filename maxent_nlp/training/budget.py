@@ -16,6 +16,7 @@ RESIDENT_BYTES_PER_ENTRY = 16  # of a matrix in memory: a column, a value and it
 FEW_COLUMNS = 500_000  # with more, the memory that one stage frees is worth handing back before the next
 MANY_LABELS = 100  # from here on, most (column, label) pairs are never seen
 JOINED_BYTES_PER_WEIGHT = 12  # of a multi-label model: each label's weights, and their copies while they are joined
+MAX_HELD_OUT = 5_000  # examples; they stay in memory even in training from disk
 _MIN_BUDGET = 640 * MB  # for training from disk
 _IDLE_BYTES = 256 * MB  # the interpreter, numba and the tokenizer's tables
 _SHARD_ENTRIES = 600_000  # sdca keeps 32 shards open: 150 MB
@@ -28,7 +29,7 @@ _TASK_BYTES = 200 * MB  # counting or featurising one part
 _USUAL_PAIRS_PER_COLUMN = 8
 _MAX_SHARE_FOR_EXAMPLES = 0.7  # of the spare memory; the rest is for the features and their weights
 _SPLIT_BYTES_PER_EXAMPLE = 160  # finding near-copies takes this, besides the memory that shards will later use
-_HELD_OUT_EXAMPLES, _HELD_OUT_SHARE = 5_000, 0.2  # at most
+_HELD_OUT_SHARE = 0.2  # at most
 _HELD_OUT_BYTES_PER_CHARACTER = 6
 _HELD_OUT_BYTES_PER_SCORE = 8
 
@@ -65,8 +66,7 @@ def _family_entries_per_character(template: Template) -> float:
 
 def row_bytes(trainer: str, options: Options, n_labels: int) -> int:
     """Return the memory that a trainer keeps for each row, apart from its features."""
-    is_usual_fit = options.tol is None and options.l2 is None
-    length = shortlist_length(n_labels, TRAINERS[trainer].final_tolerances[1] if is_usual_fit else options.tol)
+    length = shortlist_length(n_labels, options.final_tolerance(trainer, has_many_rows=True))
     return TRAINERS[trainer].row_bytes(n_labels if length is None else 2 * length)  # a shortlist has labels and masses
 
 
@@ -120,14 +120,14 @@ def _column_bytes(trainer: str, options: Options, size: CorpusSize) -> int:
 
 def _example_bytes(trainer: str, options: Options, size: CorpusSize) -> int:
     """Return the memory that the examples take while their features are on disk. Held-out ones are kept whole."""
-    held_out_share = min(_HELD_OUT_SHARE, _HELD_OUT_EXAMPLES / size.n_examples)
+    held_out_share = min(_HELD_OUT_SHARE, MAX_HELD_OUT / size.n_examples)
     text_bytes = int(held_out_share * size.n_characters * _HELD_OUT_BYTES_PER_CHARACTER)
     score_bytes = _held_out_score_bytes(size.n_examples, size.labels_per_problem)
     return size.n_rows * row_bytes(trainer, options, size.labels_per_problem) + text_bytes + score_bytes
 
 
 def _held_out_score_bytes(n_examples: int, n_labels: int) -> int:
-    return min(n_examples // 2, _HELD_OUT_EXAMPLES) * n_labels * _HELD_OUT_BYTES_PER_SCORE
+    return min(n_examples // 2, MAX_HELD_OUT) * n_labels * _HELD_OUT_BYTES_PER_SCORE
 
 
 def _least_budget(trainer: str, options: Options, size: CorpusSize) -> int:

@@ -10,7 +10,7 @@ from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.pool import Unlabelled
 from maxent_nlp.errors import TrainingError
 from maxent_nlp.templates.schema import TemplateFile
-from maxent_nlp.trainers.registry import choose
+from maxent_nlp.trainers.registry import TRAINERS, choose
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,13 @@ class Options:
             raise TrainingError(f"pairs must be 'all' or 'observed', not {self.pairs!r}.")
         if self.sequence_model not in (None, "crf", "memm"):
             raise TrainingError(f"model must be 'crf' or 'memm', not {self.sequence_model!r}.")
+
+    def final_tolerance(self, trainer: str, has_many_rows: bool) -> float | None:
+        """Return the tolerance of the fit that follows tuning. None is the trainer's own."""
+        if self.tol is not None or self.l2 is not None:  # whoever sets the penalty has an optimum in mind
+            return self.tol
+        for_few_rows, for_many_rows = TRAINERS[trainer].final_tolerances
+        return for_many_rows if has_many_rows else for_few_rows
 
     def fixed_l2(self, file: TemplateFile) -> float | None:
         """Return the penalty that the user or the template file has set, or None if it is to be tuned."""

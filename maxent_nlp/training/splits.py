@@ -19,9 +19,9 @@ from maxent_nlp.runtime.arrays import Bools, Floats, Ints
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.store.protocol import ExampleSet, TrainingData
 from maxent_nlp.text.examples import is_feature_row
+from maxent_nlp.training.budget import MAX_HELD_OUT
 from maxent_nlp.training.tasks.base import Task
 
-MAX_HELD_OUT = 5_000
 _MIN_TO_HALVE = 20  # examples
 _ENOUGH_IN_FOLDS = 300  # examples, to choose between two methods
 _MIN_TO_SCORE = 10  # examples

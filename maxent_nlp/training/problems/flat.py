@@ -98,13 +98,10 @@ class FlatProblem(Problem):
         )
 
     def _tolerance(self, is_rough: bool) -> float | None:
-        options, trainer = self._job.options, TRAINERS[self.trainer]
+        options = self._job.options
         if is_rough:
-            return trainer.trial_tolerance or options.tol
-        if options.tol is not None or options.l2 is not None:  # whoever sets the penalty has an optimum in mind
-            return options.tol
-        for_few_rows, for_many_rows = trainer.final_tolerances
-        return for_many_rows if self._totals.label_rows.sum() > _FEW_ROWS else for_few_rows
+            return TRAINERS[self.trainer].trial_tolerance or options.tol
+        return options.final_tolerance(self.trainer, has_many_rows=self._totals.label_rows.sum() > _FEW_ROWS)
 
     def _base_rates(self) -> Floats:
         """Return each label's share of the weighted examples, those of an older model included."""
