@@ -14,7 +14,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from maxent_nlp.encoders.identity import EncoderId as EncoderId
+from maxent_nlp.encoders.identity import EncoderId
 from maxent_nlp.errors import ModelError, warn
 
 _WANTED = ["*.json", "*.txt", "*.model", "*.safetensors"]

@@ -22,7 +22,8 @@ from maxent_nlp import (
 )
 from maxent_nlp.encoders import encoder, torch_backend
 from maxent_nlp.encoders.embeddings import Embedder
-from maxent_nlp.encoders.files import EncoderId, locate
+from maxent_nlp.encoders.files import locate
+from maxent_nlp.encoders.identity import EncoderId
 from maxent_nlp.encoders.selection import ENGLISH
 from maxent_nlp.inspection import ablate
 from maxent_nlp.training import corpus_file
