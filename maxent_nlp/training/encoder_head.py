@@ -52,7 +52,7 @@ def fit_head(
         unseen_targets = unseen_targets * (np.count_nonzero(targets[:n_training], axis=0) > 1)
 
     spreads = np.array([spread(fit.unseen_scores) for fit in fits])
-    standardised = [fit.unseen_scores / spread for fit, spread in zip(fits, spreads, strict=True)]
+    standardised = [fit.unseen_scores / its_spread for fit, its_spread in zip(fits, spreads, strict=True)]
     usual_shares = np.full(len(fits), _USUAL_SPREAD / len(fits))
     shares = best_shares(standardised, unseen_targets, usual_shares) / spreads
     validation_scores = np.tensordot(shares, [fit.unseen_scores[n_unseen - n_validation :] for fit in fits], 1)

@@ -68,9 +68,8 @@ class OldSparseClassifier(OldClassifier):
     def _updated_by(self, spec: FeatureSpec, counts: Counts) -> tuple[Floats, Floats]:
         """Return each column's variance, which only a new column takes from the counts, and the weights as they are."""
         counted = variances_from_counts(spec, counts) * np.minimum(counts.support, 1)
-        return counted if self.variances is None else np.where(
-            self.is_old_column, self.variances, counted
-        ), self.weights
+        variances = counted if self.variances is None else np.where(self.is_old_column, self.variances, counted)
+        return variances, self.weights
 
     def _lay_out(
         self, spec: FeatureSpec, counts: Counts, variances: Floats, narrowed: Floats, means: Floats
