@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from maxent_nlp.cli.main import main
 from maxent_nlp.runtime import kernels
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -20,6 +21,19 @@ def data():
 @pytest.fixture(scope="session")
 def corpora():
     return ROOT / "corpora"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a command line in an empty folder, checks its exit status, and returns what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        capsys.readouterr()
+        assert main(line.split()) == status
+        return capsys.readouterr()
+
+    return run
 
 
 @pytest.fixture(params=["interpreted", "compiled"])

@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 
 from maxent_nlp import TemplateError, Templates, load, read_corpus
-from maxent_nlp.cli.main import main
 
 HEADER = ["订单", "Remarks", "Stars", "Day", "Note"]
 DAY = datetime.datetime(2020, 1, 2, 3, 4, 5)
@@ -23,16 +22,12 @@ ROWS = [
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def run(line, status=0):
-        capsys.readouterr()
-        assert main(line.split()) == status
-        printed = capsys.readouterr()
+def run(run):
+    def message_of(line, status=0):
+        printed = run(line, status)
         return printed.err if status else printed.out
 
-    return run
+    return message_of
 
 
 def workbook(name, rows):

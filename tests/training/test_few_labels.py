@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 
 from maxent_nlp import Classifier, load, read_corpus
-from maxent_nlp.cli.main import main
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.pool import read_pool
 from maxent_nlp.errors import MaxentWarning
@@ -27,17 +26,10 @@ def corpus(n, seed):
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+def run(run):
     for name, (texts, labels) in {"few": corpus(9, 0), "many": corpus(300, 1), "test": corpus(300, 2)}.items():
         Path(f"{name}.tsv").write_text("".join(f"{y}\t{x}\n" for x, y in zip(texts, labels, strict=True)))
     Path("pool.txt").write_text("\n".join(corpus(600, 3)[0]))
-
-    def run(line, status=0):
-        capsys.readouterr()
-        assert main(line.split()) == status
-        return capsys.readouterr()
-
     return run
 
 

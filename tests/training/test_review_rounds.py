@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 
 from maxent_nlp import Classifier, Tagger, load, read_corpus
-from maxent_nlp.cli.main import main
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.inspection import review
@@ -62,18 +61,6 @@ def test_cross_validation_matches_new_text_over_many_runs():
         model = Classifier(TEMPLATES).fit(corpus)
         errors.append(model.cross_validate(corpus, folds=3)["value"] - model.score(*test))
     assert abs(np.mean(errors)) < 0.04
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def run(line, status=0):
-        capsys.readouterr()
-        assert main(line.split()) == status
-        return capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture
