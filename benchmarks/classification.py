@@ -2,10 +2,12 @@
 
 import gc
 import sys
+import tempfile
 import time
 import warnings
 from pathlib import Path
 
+import messy_text
 import numpy as np
 from peers import PEERS, read
 
@@ -83,6 +85,13 @@ def run(data, corpora=CORPORA):
                 flush=True,
             )
     return results
+
+
+def run_on_messy_text(data):
+    """Return what `run` does, for the corpora of messy_text.py."""
+    with tempfile.TemporaryDirectory() as folder:
+        messy_text.write(data, folder)
+        return run(folder, messy_text.CORPORA)
 
 
 if __name__ == "__main__":

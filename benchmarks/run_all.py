@@ -28,6 +28,7 @@ RESULTS = Path(__file__).with_name("results.json")
 PARTS = {
     "processes": processes.run,
     "classification": classification.run,
+    "messy_text": classification.run_on_messy_text,
     "tagging": tagging.run,
     "solvers": solvers.run,
     "quality": quality.run,
