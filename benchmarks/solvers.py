@@ -20,7 +20,7 @@ from sklearn.linear_model import LogisticRegression
 
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.layout import WeightLayout
-from maxent_nlp.runtime import kernels
+from maxent_nlp.runtime.jobs import job_of
 from maxent_nlp.runtime.sparse import Matrix
 from maxent_nlp.store.shard import Shard
 from maxent_nlp.trainers.registry import train
@@ -116,8 +116,7 @@ def solver_rows(task, matrix, targets):
 def run(data_folder, n_examples=None):
     texts, labels = (column[:n_examples] for column in read(Path(data_folder) / "sst2" / "train.tsv"))
     targets = np.unique(labels, return_inverse=True)[1].astype(np.int32)
-    kernels.expect_work(kernels.ALWAYS_COMPILED)
-    with warnings.catch_warnings():
+    with job_of(math.inf), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         rows = list(scaling_rows(texts, targets))
         for task, with_characters in ("tf-idf of words", False), ("tf-idf of words and characters", True):

@@ -1,10 +1,14 @@
+import math
 import random
 from pathlib import Path
 
 import pytest
 
 from maxent_nlp.cli.main import main
+from maxent_nlp.features import spec
 from maxent_nlp.runtime import kernels
+from maxent_nlp.runtime.jobs import job_of
+from maxent_nlp.text import symbols
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT.parent / "shared" / "data"
@@ -36,17 +40,19 @@ def run(tmp_path, monkeypatch, capsys):
     return run
 
 
+@pytest.fixture
+def compiled():
+    """Runs a test as a job that is large enough to wait for compiled kernels."""
+    with job_of(math.inf):
+        yield
+
+
 @pytest.fixture(params=["interpreted", "compiled"])
 def both_routes(request, monkeypatch):
     """Runs a test with kernels in the interpreter and compiled, whatever ran before it."""
-    is_interpreted = request.param == "interpreted"
-
-    def call(self, *arguments, work=0):
-        route = self.interpreted if is_interpreted and work < kernels.ALWAYS_COMPILED else self.compiled()
-        return route(*arguments)
-
-    monkeypatch.setattr(kernels, "should_interpret", lambda work: is_interpreted)
-    monkeypatch.setattr(kernels.Kernel, "__call__", call)
+    monkeypatch.setattr(kernels.Kernel, "__call__", lambda self, *given: getattr(self, request.param)(*given))
+    for module in symbols, spec:
+        monkeypatch.setattr(module, "is_index_faster", lambda: request.param == "compiled")
 
 
 WORDS = {

@@ -1,11 +1,13 @@
-"""Cutting examples into batches of about equal work."""
+"""Measuring the work that examples take: to cut them into batches, and to tell how large a job is."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from itertools import pairwise
 
 import numpy as np
 
 from maxent_nlp.runtime.arrays import Ints
+from maxent_nlp.runtime.jobs import job_of
 from maxent_nlp.runtime.sparse import length_offsets
 from maxent_nlp.text.examples import Example, content_of
 
@@ -16,6 +18,11 @@ _MIN_CHARACTERS_PER_WORKER = 12_000
 _CHARACTERS_PER_COLUMN = 8
 _CHARACTERS_PER_TOKEN = 4
 
+# What the interpreter takes, with the default templates. Only the order of magnitude matters.
+_SECONDS_PER_CHARACTER = 12e-6
+_SECONDS_PER_CHARACTER_AND_LABEL = 1e-6
+_MAX_MEASURED_EXAMPLES = 50_000  # so many make a large job, however short they are
+
 
 def example_length(example: Example) -> int:
     """Estimate an example's length in characters. A supplied token, or a column of a table, counts as a few."""
@@ -25,6 +32,21 @@ def example_length(example: Example) -> int:
     return len(content) if isinstance(content, str) else _CHARACTERS_PER_TOKEN * len(content)
 
 
+def _lengths(examples: Sequence[Example]) -> list[int]:
+    return [len(example) if type(example) is str else example_length(example) for example in examples]
+
+
+def job_on(
+    examples: Sequence[Example], n_labels: int = 0, n_passes: float = 1, kind: str = "predicting"
+) -> AbstractContextManager[None]:
+    """Run a `with` block as a job that takes `n_passes` times as long as predicting these examples."""
+    lengths = _lengths(examples[:_MAX_MEASURED_EXAMPLES])
+    n_characters = sum(lengths) + EXAMPLE_OVERHEAD * len(lengths)
+    return job_of(
+        n_passes * n_characters * (_SECONDS_PER_CHARACTER + n_labels * _SECONDS_PER_CHARACTER_AND_LABEL), kind
+    )
+
+
 def batch_bounds(examples: Sequence[Example], characters: int = BATCH_CHARACTERS, workers: int = 1) -> list[slice]:
     """Cut examples into consecutive batches of about equal length, and return a slice for each. There is at least one.
 
@@ -32,8 +54,7 @@ def batch_bounds(examples: Sequence[Example], characters: int = BATCH_CHARACTERS
     """
     if len(examples) < 2:
         return [slice(0, len(examples))]
-    lengths = [len(example) if type(example) is str else example_length(example) for example in examples]
-    ends = np.cumsum(np.array(lengths) + EXAMPLE_OVERHEAD)
+    ends = np.cumsum(np.array(_lengths(examples)) + EXAMPLE_OVERHEAD)
     total = int(ends[-1])
     workers = max(1, min(workers, total // _MIN_CHARACTERS_PER_WORKER))
     batches_per_worker = -(-total // (characters * workers))  # rounded up

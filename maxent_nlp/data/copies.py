@@ -86,7 +86,7 @@ class MinHashSignatures(NamedTuple):
         distinct, first_examples, inverse = np.unique(self.fingerprints, return_index=True, return_inverse=True)
         roots = np.arange(len(distinct))
         slots = np.zeros(1 << (2 * len(distinct)).bit_length(), np.int32)
-        _link_near_copies(self.minima[first_examples], slots, roots, work=4 * _N_BINS * len(roots))
+        _link_near_copies(self.minima[first_examples], slots, roots)
         group_sizes = np.bincount(roots, minlength=1)[roots]
         is_too_large = group_sizes > max(_MAX_GROUP_SIZE, _MAX_GROUP_SHARE * len(roots))
         return np.where(is_too_large, distinct, distinct[roots])[inverse]
@@ -100,7 +100,7 @@ def _batch_signatures(examples: Sequence[Example]) -> MinHashSignatures:
     fingerprints = (checksums * _MULTIPLIER) & 0xFFFFFFFF
 
     minima = np.full((len(lines), _N_BINS), _EMPTY, np.uint16)
-    _min_hash(code_points(letters), minima, work=6 * len(letters))
+    _min_hash(code_points(letters), minima)
     table_rows = [n for n, example in enumerate(examples) if type(example) is dict and not content_of(example)]
     minima[table_rows] = _EMPTY
     return MinHashSignatures(fingerprints, minima)

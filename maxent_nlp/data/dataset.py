@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 from typing import Any, Literal, NamedTuple, Protocol
@@ -10,7 +11,7 @@ import numpy as np
 
 from maxent_nlp.corpus.options import SavedSchema
 from maxent_nlp.corpus.types import Corpus, Label
-from maxent_nlp.data.batches import batch_bounds
+from maxent_nlp.data.batches import batch_bounds, job_on
 from maxent_nlp.data.copies import MinHashSignatures
 from maxent_nlp.data.labels import as_classes, sorted_classes
 from maxent_nlp.data.python_inputs import (
@@ -31,6 +32,7 @@ from maxent_nlp.text.examples import Example, content_of
 from maxent_nlp.text.span_tags import find_spans
 
 TaskKind = Literal["multiclass", "multi-label", "tagging"]
+_PASSES_PER_FIT = 1.5  # a fit takes about this many times as long as predicting its examples
 
 
 class HasClasses(Protocol):
@@ -238,6 +240,12 @@ class Dataset:
     def batches(self) -> "list[Dataset]":
         """Cut the examples into consecutive batches of about equal work. There is at least one."""
         return [self.take(np.arange(bounds.start, bounds.stop)) for bounds in batch_bounds(self.examples)]
+
+    def training_job(self, n_fits: int = 1, pool: Sequence[Example] = ()) -> AbstractContextManager[None]:
+        """Run a `with` block as a job that fits so many models to these examples, and to any unlabelled ones."""
+        is_binary = self.kind == "multi-label" or (self.kind == "multiclass" and len(self.classes) == 2)
+        kind = "binary" if is_binary else self.kind
+        return job_on([*self.examples, *pool], len(self.classes), n_fits * _PASSES_PER_FIT, kind)
 
     def with_weights(self, weights: Floats) -> "Dataset":
         return replace(self, weights=weights)

@@ -12,7 +12,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from maxent_nlp.encoders.files import import_pretrained_extra
+from platformdirs import user_cache_dir
+
 from maxent_nlp.errors import MaxentError
 
 _USUAL_MB = 2_000
@@ -98,7 +99,7 @@ def _checksum(key: bytes, value: bytes) -> bytes:
 def _private_file() -> Path:
     """Make the cache's file, which only this user may read."""
     chosen = os.environ.get("MAXENT_NLP_CACHE")
-    folder = Path(chosen or import_pretrained_extra("platformdirs").user_cache_dir("maxent_nlp"))
+    folder = Path(chosen or user_cache_dir("maxent_nlp"))
     folder.mkdir(0o700, parents=True, exist_ok=True)
     (folder / "vectors.sqlite").touch(0o600)
     return folder / "vectors.sqlite"

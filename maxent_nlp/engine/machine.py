@@ -39,7 +39,6 @@ from maxent_nlp.engine.space import (
 )
 from maxent_nlp.engine.steps import CHARACTER_VALUE, EXECUTE, FIND, LOOK_UP, Step, advance
 from maxent_nlp.errors import CorpusError
-from maxent_nlp.runtime import kernels
 from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.runtime.sparse import Matrix
 from maxent_nlp.text.characters import KINDS, NORMAL_FORMS
@@ -51,11 +50,6 @@ _NO_FOREST = Forest.of(np.zeros(0, np.int32), [])
 _GROWTH = 1.5  # of a space that is too small
 _CELL_BITS = 8 * CELL_BYTES
 _NUMBER_NAMES = [*map(str, range(N_SMALL_NUMBERS)), "False", "True"]
-
-# Rough counts of inner-loop steps, by which kernels choose between the interpreter and numba.
-_WORK_PER_SYMBOL = 30
-_WORK_PER_WORD = 100
-_WORK_PER_ELEMENT = 50
 
 
 class Machine:
@@ -133,14 +127,12 @@ class Batch:
 
     def __init__(self, machine: Machine, tokens: Tokens, dtype: type = np.float32) -> None:
         program = machine.program
-        n_cells, work = _estimate_cells_and_work(program, tokens)
         self._machine = machine
         self._dtype = dtype
-        self._space = machine.new_space(n_cells)
-        # Training never repays compiling the composites, so its calls must not count as small ones.
-        self._work = work if machine.is_indexed else max(work, kernels.SMALL_WORK)
+        self._space = machine.new_space(_estimate_cells(program, tokens))
+        # Training never repays compiling a composite, so its calls must not count as a server's.
+        self._advance = advance if machine.is_indexed else advance.interpreted
         self._put_inputs(tokens)
-        kernels.charge_work(work)
         self._take_steps(0, len(program.steps))
         self._end_of_columns = self._space[FREE]
         self._refuse_costly_loops()
@@ -181,14 +173,13 @@ class Batch:
             cost = self._space.view(np.float64)[LOOP_COST]
             if cost > MAX_ELEMENTS:
                 raise make_error()
-            kernels.charge_work(_WORK_PER_ELEMENT * int(cost))
 
     def _take_steps(self, first: int, stop: int) -> None:
         """Take the steps first:stop, and give them more room or Python's help whenever they ask."""
         while first < stop:
             space = self._space
             shared_arrays = self._machine.shared_arrays()
-            first = int(advance(first, stop, space, space.view(self._dtype), shared_arrays, work=self._work))
+            first = int(self._advance(first, stop, space, space.view(self._dtype), shared_arrays))
             if first < 0:
                 first = ~first
                 self._grow(0)
@@ -237,16 +228,15 @@ class Batch:
         space[LIMIT] = len(space)
 
 
-def _estimate_cells_and_work(program: Program, tokens: Tokens) -> tuple[int, int]:
-    """Return rough figures for the free cells that a batch needs, and for its inner-loop steps."""
+def _estimate_cells(program: Program, tokens: Tokens) -> int:
+    """Return roughly how many free cells a batch needs."""
     n_words, n_codes = tokens.words.size, len(tokens.words.raw.codes)
     word_symbols = n_words * program.n_symbols[WORDS]
     char_symbols = n_codes * program.n_symbols[CHARS]
     column_cells = (3 * len(program.steps) + 20) * n_words + 4 * n_codes + 8 * len(tokens)
     record_cells = 4 * word_symbols + 2 * char_symbols
     spare_cells = 4096
-    work = _WORK_PER_SYMBOL * (word_symbols + char_symbols) + _WORK_PER_WORD * n_words
-    return column_cells + record_cells + spare_cells, work
+    return column_cells + record_cells + spare_cells
 
 
 def _empty_space(n_cells: int) -> Ints:

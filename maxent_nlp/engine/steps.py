@@ -108,8 +108,8 @@ def advance(first: int, stop: int, space: Ints, value_space: Floats, shared_arra
 
     Return `stop` if all are done, n if step n needs Python, or ~n if it needs more room.
 
-    The steps are not functions of their own, because only a composite can call kernels, and Python would count each
-    call of one as a small call.
+    The steps are not functions of their own, because only a composite can call kernels, and each composite
+    adds seconds of compiling.
     """
     shared = SharedArrays(*shared_arrays)
     tables = shared.tables

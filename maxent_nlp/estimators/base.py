@@ -23,8 +23,9 @@ from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import FeaturesOnly, Model, input_options_for, model_from_data, save_model
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.model.tagging import TaggingModel
-from maxent_nlp.runtime import container, kernels
+from maxent_nlp.runtime import container
 from maxent_nlp.runtime.arrays import Array
+from maxent_nlp.runtime.jobs import Policy, Wait, under_policy
 from maxent_nlp.runtime.memory import memory_limit
 from maxent_nlp.runtime.outputs import Output, PathLike
 from maxent_nlp.text.examples import Example
@@ -191,12 +192,12 @@ class Learner(Estimator[WeightedModel]):
 
         A model that reads columns needs a few `examples` of its own.
         """
-        kernels.expect_small_calls()
         batch = as_examples(examples)
-        self.model_.predict(batch)
-        for example in batch:  # a lone text takes a shorter route
-            self.predict_proba([example])
-            self.predict([example])
+        with under_policy(Policy(Wait.COMPOSITES, "predicting")):
+            self.model_.predict(batch)
+            for example in batch:  # a lone text takes a shorter route
+                self.predict_proba([example])
+                self.predict([example])
         return self
 
     def predict(self, texts: Any) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from maxent_nlp.configuring.default_templates import default_templates
 from maxent_nlp.configuring.extractors import build_unlabelled_extractor
 from maxent_nlp.configuring.sources import TemplateSource, as_template_file
-from maxent_nlp.data.batches import batch_bounds
+from maxent_nlp.data.batches import batch_bounds, job_on
 from maxent_nlp.data.python_inputs import Texts, as_examples
 from maxent_nlp.encoders.selection import refuse_embeddings
 from maxent_nlp.errors import CorpusError
@@ -53,8 +53,11 @@ class TemplateVectorizer(Estimator[FeaturesOnly]):
         """Return a matrix of shape (n_examples, n_features). Features that `fit` did not see are left out."""
         spec = self.model_.spec
         examples = as_examples(texts, not spec.config.file.fields())
-        matrices = thread_map(lambda bounds: spec.transform(spec.tokenize(examples[bounds])), batch_bounds(examples))
-        return Matrix.stack(list(matrices)).to_scipy()
+        with job_on(examples):
+            matrices = thread_map(
+                lambda bounds: spec.transform(spec.tokenize(examples[bounds])), batch_bounds(examples)
+            )
+            return Matrix.stack(list(matrices)).to_scipy()
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
         """Return the name of each column. `input_features` is ignored."""
@@ -78,6 +81,7 @@ class TemplateVectorizer(Estimator[FeaturesOnly]):
         settings = replace(file.settings, bias=False, polarity=False)
         file = replace(file, labels={}, settings=settings)
         extractor = build_unlabelled_extractor(file, examples)
-        spec, matrices = fit_transform(extractor, [examples[bounds] for bounds in batch_bounds(examples)])
+        with job_on(examples):
+            spec, matrices = fit_transform(extractor, [examples[bounds] for bounds in batch_bounds(examples)])
         self._model = FeaturesOnly(spec)
         return matrices

@@ -109,7 +109,7 @@ def assemble(parts: Sequence[Entries], n_columns: int) -> Matrix:
     starts = np.zeros(len(parts[-1].starts), np.int64)
     columns = np.empty(len(ids), np.int32)
     values = np.empty(len(ids), part_values.dtype)
-    size = _interleave(part_starts, ids, part_values, starts, columns, values, work=3 * len(ids))
+    size = _interleave(part_starts, ids, part_values, starts, columns, values)
     if size < len(ids):  # training keeps the matrix, so the spare room is given back
         columns.resize(size, refcheck=False)
         values.resize(size, refcheck=False)

@@ -54,7 +54,7 @@ class LengthScaling(NamedTuple):
 
     def __call__(self, matrix: Matrix) -> Matrix:
         scaled = np.empty_like(matrix.values)
-        scale_rows(matrix.starts, matrix.columns, matrix.values, *self, scaled, work=3 * len(scaled))
+        scale_rows(matrix.starts, matrix.columns, matrix.values, *self, scaled)
         return Matrix(matrix.starts, matrix.columns, scaled, matrix.n_columns)
 
 

@@ -42,7 +42,7 @@ def nearest_neighbours(vectors: "csr_matrix | Floats", n_nodes: int, n_neighbour
     def search(first: int) -> None:
         stop = min(first + _ROWS_AT_ONCE, n_rows)
         products = dot_products(first, stop)
-        _keep_largest(products, first, neighbours[first:stop], similarities[first:stop], work=products.size)
+        _keep_largest(products, first, neighbours[first:stop], similarities[first:stop])
 
     run = map if is_dense else thread_map  # matrix products use every core already
     list(run(search, range(0, n_rows, _ROWS_AT_ONCE)))
@@ -63,7 +63,7 @@ def _sparse_products(vectors: "csr_matrix", n_nodes: int) -> _DotProducts:
 
     def dot_products(first: int, stop: int) -> Floats:
         products = np.zeros((stop - first, n_nodes), np.float32)
-        _add_products(rows, postings, first, products, work=len(products) * min(by_term.nnz, MAX_POSTINGS))
+        _add_products(rows, postings, first, products)
         return products
 
     return dot_products

@@ -12,11 +12,11 @@ from maxent_nlp.engine.machine import Machine
 from maxent_nlp.features.entries import Entries, assemble
 from maxent_nlp.features.extractor import Extractor, ExtractorConfig, FeatureBlock
 from maxent_nlp.features.vocabulary import Vocabulary
-from maxent_nlp.runtime import kernels
 from maxent_nlp.runtime.arrays import Bools, Ints
 from maxent_nlp.runtime.sparse import Matrix, offsets
 from maxent_nlp.runtime.trie import sequence_of_node
 from maxent_nlp.runtime.unicode import code_points
+from maxent_nlp.text.string_index import is_index_faster
 from maxent_nlp.text.strings import N_EDGES, TextEdge
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokens import Tokens
@@ -63,11 +63,10 @@ class FeatureSpec:
 
         It is made again once kernels are compiled, because they can then look up the symbols themselves.
         """
+        indexed = is_index_faster()
         with _machine_lock:
-            if self._machine is None:
-                self._machine = self._new_machine(indexed=not kernels.should_interpret(0))
-            elif not self._machine.is_indexed and not kernels.should_interpret(0):
-                self._machine = self._new_machine(indexed=True)
+            if self._machine is None or (indexed and not self._machine.is_indexed):
+                self._machine = self._new_machine(indexed)
             return self._machine
 
     def _new_machine(self, indexed: bool) -> Machine:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from maxent_nlp.corpus.types import Label
+from maxent_nlp.data.batches import job_on
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.encoders.selection import refuse_embeddings
 from maxent_nlp.errors import CorpusError, ModelError
@@ -71,9 +72,10 @@ def expectations(model: ClassificationModel, data: Dataset) -> Expectations:
     refuse_embeddings(model.spec.config.file, "constraints")
     if len(data.classes) > len(model.classes):
         raise CorpusError(f"An example has the label {data.classes[-1]!r}. The model's labels are {model.classes}.")
-    shards = [Shard.of(batch, model.matrix(model.spec.tokenize(batch.examples))) for batch in data.batches()]
-    objective = FlatObjective(shards, model.layout, l2=0.0)
-    figures = measure_constraints(objective, model.weights.astype(np.float64))
+    with job_on(data.examples, len(model.classes)):
+        shards = [Shard.of(batch, model.matrix(model.spec.tokenize(batch.examples))) for batch in data.batches()]
+        objective = FlatObjective(shards, model.layout, l2=0.0)
+        figures = measure_constraints(objective, model.weights.astype(np.float64))
     return Expectations(**vars(figures), describe=_weight_describer(model))
 
 

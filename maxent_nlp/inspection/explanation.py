@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from maxent_nlp.corpus.types import Label
+from maxent_nlp.data.batches import job_on
 from maxent_nlp.data.labels import as_classes
 from maxent_nlp.data.python_inputs import as_sentences
 from maxent_nlp.errors import MaxentError, did_you_mean
@@ -46,13 +47,14 @@ def explain(
     (example,) = as_sentences([text])
     label_index = _label_index(model.classes, label)
     rival_index = _label_index(model.classes, against)
-    if isinstance(model, ClassificationModel):
-        if token is not None:
-            raise MaxentError("A classifier explains a whole text: a token cannot be chosen.")
-        return _explain_label(model, example, label_index, rival_index)
-    if label is not None and token is None:
-        raise MaxentError("A tagger's label cannot be chosen for every token. Pick one with --token.")
-    return _explain_tags(model, example, label_index, rival_index, token)
+    with job_on([example], len(model.classes)):
+        if isinstance(model, ClassificationModel):
+            if token is not None:
+                raise MaxentError("A classifier explains a whole text: a token cannot be chosen.")
+            return _explain_label(model, example, label_index, rival_index)
+        if label is not None and token is None:
+            raise MaxentError("A tagger's label cannot be chosen for every token. Pick one with --token.")
+        return _explain_tags(model, example, label_index, rival_index, token)
 
 
 def _label_index(classes: list[Label], label: Label | None) -> int | None:

@@ -213,11 +213,12 @@ def _texts_to_label(
     # The model never sees the examples that training holds out. Texts that it doubts tend to contradict the examples
     # that it has seen, so a model trained on those texts would do badly on just those examples.
     task = make_task(data, file, Options(encoder=encoder))
-    model = fit_split(task, split_data(task, None)._replace(is_dev=True)).model
-    if isinstance(model, TaggingModel):
-        pool = [sentence for sentence in model.with_tokens(pool) if content_of(sentence)]
-    margins, probabilities = _margins(model, pool)
-    sampling = _sample_pool(pool, margins, min(top, len(pool)), random_share)
+    with data.training_job(pool=pool):
+        model = fit_split(task, split_data(task, None)._replace(is_dev=True)).model
+        if isinstance(model, TaggingModel):
+            pool = [sentence for sentence in model.with_tokens(pool) if content_of(sentence)]
+        margins, probabilities = _margins(model, pool)
+        sampling = _sample_pool(pool, margins, min(top, len(pool)), random_share)
 
     examples = [pool[number] for number in sampling]
     if isinstance(model, ClassificationModel):

@@ -5,7 +5,7 @@ from itertools import chain
 import numpy as np
 
 from maxent_nlp.corpus.types import Label
-from maxent_nlp.data.batches import batch_bounds
+from maxent_nlp.data.batches import batch_bounds, job_on
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.features.extractor import Extractor
 from maxent_nlp.features.fitting import fit_transform
@@ -21,7 +21,8 @@ from maxent_nlp.templates.schema import Template
 
 def try_on_corpus(extractor: Extractor, data: Dataset, top: int) -> CorpusTrial:
     """Report on each of the extractor's templates, with up to `top` matching lines and commonest features."""
-    corpus = _FeaturisedCorpus(extractor, data)
+    with job_on(data.examples):
+        corpus = _FeaturisedCorpus(extractor, data)
     results = [corpus.report_on(template, top) for template in extractor.config.file.templates]
     return CorpusTrial(corpus.n_rows, "token" if extractor.config.tagging else "text", results)
 

@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from maxent_nlp.corpus.types import Label
-from maxent_nlp.data.batches import batch_bounds, score_blocks
+from maxent_nlp.data.batches import batch_bounds, job_on, score_blocks
 from maxent_nlp.data.dataset import TaskKind
 from maxent_nlp.data.labels import class_array
 from maxent_nlp.encoders.head import EncoderHead
@@ -16,7 +16,7 @@ from maxent_nlp.features.length_scaling import LengthScaling, scaling_groups
 from maxent_nlp.features.serialize import spec_to_data
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.counts import PackedCounts
-from maxent_nlp.model.fast_path import FastPath, cached_when_compiled, read_scores
+from maxent_nlp.model.fast_path import FastPath, cached_when_serving, read_scores
 from maxent_nlp.model.layouts import layout_from_data, layout_to_data
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.model.tagging import spec_with_taggers
@@ -112,18 +112,19 @@ class ClassificationModel:
 
     def template_scores(self, examples: Sequence[Example]) -> tuple[Floats, Bools]:
         """Return what `scores` does, from the templates alone and without the encoder."""
-        if len(examples) == 1 and type(examples[0]) is str and (fast_path := self.fast_path):
+        fast_path = self.fast_path
+        if fast_path and len(examples) == 1 and type(examples[0]) is str:
             row = fast_path.score(examples[0], read_scores)
             if row is not None:
                 return row, np.zeros(1, np.bool_)
-        if len(examples) < 2:
-            return self._score_batch(examples)
-        batches = [examples[bounds] for bounds in batch_bounds(examples, workers=cores())]
-        kernels.expect_examples(len(examples))
-        batch_scores, batch_unknown = zip(*thread_map(self._score_batch, batches), strict=True)
+        with job_on(examples, len(self.classes)):
+            if len(examples) < 2:
+                return self._score_batch(examples)
+            batches = [examples[bounds] for bounds in batch_bounds(examples, workers=cores())]
+            batch_scores, batch_unknown = zip(*thread_map(self._score_batch, batches), strict=True)
         return np.concatenate(batch_scores), np.concatenate(batch_unknown)
 
-    @cached_when_compiled
+    @cached_when_serving
     def fast_path(self) -> FastPath | None:
         """Return what scores one text in one call, if the templates allow that."""
         return FastPath.of(self.spec, self.layout, self.weights, self.scaling)
@@ -175,7 +176,7 @@ class ClassificationModel:
         """Return whether each row is empty or has no known feature, and the rows that are scored by the base rates."""
         is_unknown = np.empty(len(tokens), np.bool_)
         has_bias = self.spec.config.file.settings.bias
-        if not _mark_featureless(matrix.starts, tokens.words.starts, has_bias, is_unknown, work=3 * len(is_unknown)):
+        if not _mark_featureless(matrix.starts, tokens.words.starts, has_bias, is_unknown):
             return is_unknown, _NO_ROWS
         without_tokens = np.flatnonzero(tokens.words.lengths() == 0).tolist()
         empty_rows = np.array([row for row in without_tokens if not self._has_fields(tokens.examples[row])], int)

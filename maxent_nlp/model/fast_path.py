@@ -31,7 +31,8 @@ from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.scores import gather
 from maxent_nlp.runtime.arrays import Floats, Ints
-from maxent_nlp.runtime.kernels import composite, should_compile_composite
+from maxent_nlp.runtime.jobs import Wait, current_policy
+from maxent_nlp.runtime.kernels import MANY_CALLS, composite, in_background, runs_compiled
 from maxent_nlp.text.characters import register_characters
 from maxent_nlp.text.splitting import NO_MARKS, NO_PROTECTED_SPANS, joined_tokens
 from maxent_nlp.text.tokens import Tokens
@@ -44,16 +45,24 @@ _CODE_BYTES = 4  # of one code point
 _MAX_BYTES = MAX_CODES * _CODE_BYTES
 
 
-class cached_when_compiled(Generic[Owner, Result]):
-    """A cached property that is None until composites are compiled. Until then, reading it counts as a small call."""
+class cached_when_serving(Generic[Owner, Result]):
+    """A cached property that is None until the process turns out to be a server, and its value will be worth making.
+
+    That is after `warm_up`, or once the property has been read many times. Then it is made in the background.
+    """
 
     def __init__(self, make: Callable[[Owner], Result]) -> None:
         self._make = make
 
     def __get__(self, owner: Owner | None, _: type) -> Result | None:
-        if owner is None or not should_compile_composite(0):
+        if owner is None:
             return None
-        return vars(owner).setdefault(self._make.__name__, self._make(owner))
+        if _score.is_loaded or (current_policy().waits_for == Wait.COMPOSITES and runs_compiled()):
+            return vars(owner).setdefault(self._make.__name__, self._make(owner))
+        n_reads = vars(owner)["_n_reads"] = vars(owner).get("_n_reads", 0) + 1
+        if n_reads > MANY_CALLS:
+            in_background(id(owner), lambda: getattr(owner, self._make.__name__))
+        return None
 
 
 class _Parameters(NamedTuple):

@@ -10,13 +10,13 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from maxent_nlp.corpus.types import Label
-from maxent_nlp.data.batches import BATCH_CHARACTERS, batch_bounds
+from maxent_nlp.data.batches import BATCH_CHARACTERS, batch_bounds, job_on
 from maxent_nlp.data.dataset import TaskKind
 from maxent_nlp.encoders.head import EncoderHead
 from maxent_nlp.features.serialize import spec_from_data, spec_to_data
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.model.chain_layouts import constant_columns
-from maxent_nlp.model.fast_path import FastPath, cached_when_compiled
+from maxent_nlp.model.fast_path import FastPath, cached_when_serving
 from maxent_nlp.model.layouts import layout_from_data, layout_to_data
 from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.model.splitter import Splitter, is_character_level
@@ -24,7 +24,7 @@ from maxent_nlp.model.word_constraints import CUT, FREE, JOIN, WordConstraints
 from maxent_nlp.objective.chain.decoding import ChainDecoder, Lattice
 from maxent_nlp.objective.chain.layout import ChainLayout
 from maxent_nlp.objective.scores import compute_scores
-from maxent_nlp.runtime import container, kernels
+from maxent_nlp.runtime import container
 from maxent_nlp.runtime.arrays import Bools, Floats, Ints
 from maxent_nlp.runtime.parallel import cores, thread_map
 from maxent_nlp.runtime.saved_arrays import (
@@ -114,7 +114,7 @@ class TaggingModel:
     def _lattice(self, tokens: Tokens, barred: Bools | None) -> Lattice:
         return Lattice(self.chain, self.matrix(tokens), tokens.words.starts, barred, self.encoder_scores(tokens))
 
-    @cached_when_compiled
+    @cached_when_serving
     def fast_path(self) -> FastPath | None:
         """Return what scores one sentence in one call, if the model and its templates allow that."""
         if not self.chain.has_fixed_transitions or self.encoder_head is not None:
@@ -171,10 +171,9 @@ class TaggingModel:
         """Call `read` with each batch's tokens and its slice of the examples, and join the lists that it returns."""
         batch_size = min(BATCH_CHARACTERS // 2, _BATCH_STATES // self.chain.n_states)
         batches = batch_bounds(examples, batch_size, cores())
-        if len(batches) > 1:
-            kernels.expect_work(kernels.ALWAYS_COMPILED)
-        results = thread_map(lambda bounds: read(self.tokens(examples[bounds]), bounds), batches)
-        return [result for batch in results for result in batch]
+        with job_on(examples, self.chain.n_states):
+            results = thread_map(lambda bounds: read(self.tokens(examples[bounds]), bounds), batches)
+            return [result for batch in results for result in batch]
 
     def with_tokens(self, examples: Sequence[Example]) -> list[Example]:
         """Return the same examples, with each raw text cut into its tokens."""

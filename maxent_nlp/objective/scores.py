@@ -17,14 +17,13 @@ _PREFETCH_DISTANCE = 24  # entries
 def compute_scores(matrix: Matrix, layout: WeightLayout, weights: Floats) -> Floats:
     """Return w·f(x, y) for every row and label: float64, (n_rows, n_labels)."""
     out = np.zeros((len(matrix.starts) - 1, layout.n_labels))
-    gather(*sparse_arrays(matrix, layout), *layout.split(weights), out, work=len(matrix.columns) * layout.n_labels)
+    gather(*sparse_arrays(matrix, layout), *layout.split(weights), out)
     return out
 
 
 def add_features(matrix: Matrix, layout: WeightLayout, amounts: Floats, out: Floats) -> Floats:
     """Add Σ_rows Σ_y amounts[row, y] · f(x, y) to `out`, (n_weights,), and return it."""
-    work = len(matrix.columns) * layout.n_labels
-    _scatter(*sparse_arrays(matrix, layout), *layout.split(out), layout.n_sparse, amounts, work=work)
+    _scatter(*sparse_arrays(matrix, layout), *layout.split(out), layout.n_sparse, amounts)
     return out
 
 

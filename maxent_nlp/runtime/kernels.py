@@ -1,42 +1,43 @@
-"""Loops that numba compiles, but only once a process has enough work to repay loading numba.
+"""Kernels: loops that numba compiles, and that run as plain Python until it has, or where it is not installed.
 
-Until then the same function runs as plain Python over memoryviews. The interpreted and the compiled route give the
-same bits, as long as a kernel keeps these rules:
+The current job (`jobs.py`) says whether a call waits for compiled code. If it does not, the interpreter runs the same
+function over memoryviews, and a process that keeps it busy gets its compiled code in the background. The two routes
+give the same bits, as long as a kernel keeps these rules:
 
 - It indexes its arguments by scalars (`w[j, k]`, never `w[j]`), and slices only one-dimensional ones.
 - It takes C-contiguous arrays.
 - It computes in float64 and int64, without overflow.
 - It uses `math` for functions.
 
-A kernel that cannot keep them is called with `work=ALWAYS_COMPILED`.
+A kernel that cannot keep them is called by its method `compiled`.
 
 A composite is a function that only slices arrays and calls kernels. For a batch, Python runs it, at a cost that is
-small beside the kernels' work. Once a process has made many small calls, numba compiles the composite too, so that
-each of them enters compiled code only once.
+small beside the kernels' work. After many small calls numba compiles the composite too, so that each of them enters
+compiled code only once.
 """
 
+import atexit
+import contextlib
 import functools
+import math
 import os
-import sys
 import threading
-import zlib
+import time
 from collections.abc import Callable
 from types import FunctionType, ModuleType
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
-from maxent_nlp.runtime import prefetching
+from maxent_nlp.errors import TrainingError
+from maxent_nlp.runtime.jobs import Wait, current_policy
+from maxent_nlp.runtime.memory import garbage_collection_paused
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Arguments = tuple[Any, ...]
 
-# Inner-loop steps that the interpreter gets through in about the time numba takes to load.
-_INTERPRETED_STEPS = 10_000_000
-_STEPS_PER_CALL = 2_000  # what an interpreted call is charged besides its work
-SMALL_WORK = 200_000  # a call with fewer steps than this is a small call
-_SMALL_CALLS = 200  # composites are compiled after this many small calls
-_MAX_INTERPRETED_EXAMPLES = 600
-ALWAYS_COMPILED = _INTERPRETED_STEPS + 1
+MANY_CALLS = 200  # so many small calls show that a process is a server
+_INTERPRETER_SECONDS = 1.0  # a process that has interpreted kernels for this long starts numba in the background
 
 # `x & INDEX` leaves an index as it is, and shows the compiler that it needs no test for a negative one.
 INDEX = 0x7FFFFFFF
@@ -44,135 +45,143 @@ INDEX = 0x7FFFFFFF
 # Kernels allocate nothing, and are never passed as values. Leaving out what those need shortens compiling.
 _NUMBA_OPTIONS: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
 
-_steps_left = _INTERPRETED_STEPS
-_small_calls_left = _SMALL_CALLS
-_inlined: dict[Callable[..., Any], dict[str, Any]] = {}  # each inlined function, with its options for numba
-_registered: set[Callable[..., Any]] = set()  # the inlined functions that numba has been told of
-_lock = threading.RLock()
+_interpreter_seconds_left = _INTERPRETER_SECONDS
+_unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []  # inlined functions, with their options for numba
+
+# This is held while numba is at work. A process that forked or ended in the middle of that would hang or crash.
+_numba_lock = threading.RLock()
+atexit.register(_numba_lock.acquire)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_numba_lock.acquire, after_in_parent=_numba_lock.release, after_in_child=_numba_lock.release
+    )
 
 
-def expect_work(work: int) -> None:
-    """Announce a job of about `work` steps, so that a large one does not begin in the interpreter."""
-    global _steps_left
-    if work > _steps_left:
-        _steps_left = 0
+class _NotLoaded(Exception):
+    """The kernel has no compiled code for arguments of these types."""
 
 
-def expect_examples(n_examples: int) -> None:
-    """Announce a job whose size is known only in examples, so that a large one does not begin in the interpreter."""
-    if n_examples > _MAX_INTERPRETED_EXAMPLES:
-        expect_work(ALWAYS_COMPILED)
-
-
-def expect_small_calls() -> None:
-    """Announce a server, so that composites are compiled from their first call."""
-    global _small_calls_left, _steps_left
-    _small_calls_left = _steps_left = 0
-
-
-def should_compile_composite(work: int) -> bool:
-    """Tell whether a composite with this much work should run compiled. If the call is small, count it."""
-    global _small_calls_left
-    _small_calls_left -= work < SMALL_WORK
-    return work < SMALL_WORK and _small_calls_left < 0 and _steps_left <= 0
-
-
-def should_interpret(work: int) -> bool:
-    """Tell whether this much work should run in the interpreter, and charge it to the interpreter's budget."""
-    charge_work(work)
-    return _steps_left > 0
-
-
-def charge_work(work: int) -> None:
-    """Count this much work against the interpreter's budget. Once that is spent, kernels are compiled."""
-    global _steps_left
-    _steps_left -= work + _STEPS_PER_CALL
-
-
-def inlined(function: Function) -> Function:
-    """Make a plain function callable from kernels. numba compiles it into each kernel that calls it."""
-    _inlined[function] = _NUMBA_OPTIONS
-    return function
-
-
-def inlined_slice(function: Function) -> Function:
-    """Work as `inlined` for a function that returns a slice, which numba allows only with reference counting on."""
-    _inlined[function] = _NUMBA_OPTIONS | {"_nrt": True}
-    return function
+def _raise_not_loaded(*arguments: Any) -> NoReturn:
+    raise _NotLoaded
 
 
 class Kernel:
-    """A function that runs in the interpreter or compiled, depending on how much work the process has.
-
-    Call it with the function's arguments and `work=`, a rough count of its inner-loop steps. Leave `work` out where
-    the job has already been counted as a whole.
-    """
+    """A function that runs compiled if its code is loaded or the job waits for that, and else in the interpreter."""
 
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         self._function = function
         self._options = options
-        self._compiled: Callable[..., Any] | None = None
+        self._dispatcher: Any = None
+        self._call_loaded: Callable[..., Any] = _raise_not_loaded
+        self._interpreted_seconds = 0.0
         functools.update_wrapper(self, function)
 
-    def __call__(self, *arguments: Any, work: int = 0) -> Any:
-        if self._compiled is None and self._runs_in_python(work):
-            return self.interpreted(*arguments)
+    def __call__(self, *arguments: Any) -> Any:
         try:
-            return (self._compiled or self.compiled())(*arguments)
-        except Exception:  # a kernel itself raises nothing, so numba's cache failed before the kernel ran
-            return self._call_after_cache_failure(arguments)
+            return self._call_loaded(*arguments)
+        except _NotLoaded:
+            pass
+        return self._call_unloaded(arguments)
 
-    def _runs_in_python(self, work: int) -> bool:
-        return should_interpret(work)
-
-    def _call_after_cache_failure(self, arguments: tuple[Any, ...]) -> Any:
-        """Compile into an emptied cache, which repairs a damaged one, and call. If that fails too, use no cache."""
-        try:
-            dispatcher: Any = self._jit(cache=True)  # a new one, since other threads may be inside the old
-            dispatcher.recompile()
-            result = dispatcher(*arguments)
-            self._compiled = dispatcher
-            return result
-        except Exception:
-            self._compiled = self._jit(cache=False)
-            return self._compiled(*arguments)
+    @property
+    def is_loaded(self) -> bool:
+        """Tell whether the kernel has compiled code, for arguments of some types."""
+        return self._call_loaded is not _raise_not_loaded
 
     def interpreted(self, *arguments: Any) -> Any:
         """Run the function as plain Python. Arrays are passed as memoryviews, whose items are Python numbers."""
         return self._function(*map(_with_memoryviews, arguments))
 
-    def compiled(self) -> Callable[..., Any]:
-        """Return numba's version of the function."""
-        with _lock:
-            self._compiled = self._compiled or self._jit(cache=True)
-            return self._compiled
+    def compiled(self, *arguments: Any) -> Any:
+        """Run compiled code, however long it takes to get. Only training has calls that need this."""
+        with contextlib.suppress(_NotLoaded):
+            return self._call_loaded(*arguments)
+        if not self._load(arguments, may_compile=True):
+            raise TrainingError("Training this model needs numba, which cannot be imported. Run: pip install numba")
+        return self._call_loaded(*arguments)
 
-    def _jit(self, cache: bool) -> Callable[..., Any]:
-        """Hand numba a copy of the function, in which the kernels that it calls are replaced by compiled ones."""
-        numba = _load_numba()
-        plain = self._function
-        with _lock:
-            for function in set(_inlined) - _registered:
-                _registered.add(numba.extending.register_jitable(forceinline=True, **_inlined[function])(function))
-        kernels = {name: callee for name, callee in _callees(plain).items() if isinstance(callee, Kernel)}
-        compiled = {name: callee.compiled() if cache else callee._jit(cache) for name, callee in kernels.items()}
-        function = FunctionType(plain.__code__, plain.__globals__ | compiled)
-        # numba's cache goes by the name, and watches only the function's own file. So the name gets a checksum of
-        # the times and sizes of all its source files.
-        stamps = sorted((status.st_mtime, status.st_size) for status in map(os.stat, _source_files(plain)))
-        function.__qualname__ = f"{plain.__qualname__}_{zlib.crc32(repr(stamps).encode()):x}"
-        return numba.njit(nogil=True, cache=cache, **_NUMBA_OPTIONS, **self._options)(function)
+    def _call_unloaded(self, arguments: Arguments) -> Any:
+        global _interpreter_seconds_left
+        waits_for = current_policy().waits_for
+        if waits_for >= Wait.LOADING and self._load(arguments, may_compile=waits_for >= Wait.COMPILING):
+            return self._call_loaded(*arguments)
+        if _interpreter_seconds_left <= 0:
+            self._load_in_background(arguments)
+        start = time.perf_counter()
+        result = self.interpreted(*arguments)
+        seconds = time.perf_counter() - start
+        self._interpreted_seconds += seconds
+        _interpreter_seconds_left -= seconds
+        return result
+
+    def _load_in_background(self, arguments: Arguments) -> None:
+        """Have the code for these arguments loaded or compiled. The kernel that has cost the most time goes first."""
+        in_background(self, lambda: self._load(arguments, may_compile=True), self._interpreted_seconds)
+
+    def _load(self, arguments: Arguments, may_compile: bool) -> bool:
+        """Get the code for these arguments from the cache or, if allowed, by compiling. Tell whether that worked."""
+        backend = _numba_backend()
+        if backend is None:
+            return False
+        from maxent_nlp.runtime.compiling import cache, workers
+
+        policy, dispatcher, signature = current_policy(), self._numba_dispatcher(), backend.signature_of(arguments)
+        if signature not in dispatcher.signatures and cache.read(backend.entry_name(dispatcher, signature)) is None:
+            if not may_compile:
+                return False
+            _say_that_compiling_begins()
+            if policy.is_in_background:
+                workers.compile_and_wait(self._function.__module__, self._function.__name__, signature)
+            elif policy.kind:
+                workers.compile_ahead(policy.kind)
+            self.compile(signature)
+        with _numba_lock:
+            dispatcher.compile(signature)  # which only loads it
+        self._call_loaded = dispatcher
+        return True
+
+    def compile(self, signature: Arguments, waits: bool = True) -> None:
+        """Compile the function for these numba types. If another process is doing so, wait for it or give up."""
+        from maxent_nlp.runtime.compiling import cache, numba_backend
+
+        dispatcher = self._numba_dispatcher()
+        with cache.claim(numba_backend.entry_name(dispatcher, signature), waits) as is_claimed:
+            if is_claimed:
+                with _numba_lock, garbage_collection_paused():  # the collector would take a tenth of the time
+                    dispatcher.compile(signature)
+
+    def _numba_dispatcher(self) -> Any:
+        """Hand numba a copy of the function, in which the kernels that it calls are replaced by their dispatchers."""
+        from maxent_nlp.runtime.compiling import numba_backend
+
+        with _numba_lock:
+            while _unregistered:
+                numba_backend.register_inlined(*_unregistered.pop())
+            if self._dispatcher is None:
+                code, namespace = self._function.__code__, self._function.__globals__
+                callees = [name for name in code.co_names if isinstance(namespace.get(name), Kernel)]
+                copy = FunctionType(code, namespace | {name: namespace[name]._numba_dispatcher() for name in callees})
+                self._dispatcher = numba_backend.new_dispatcher(copy, _NUMBA_OPTIONS | self._options, _raise_not_loaded)
+            return self._dispatcher
 
 
 class Composite(Kernel):
     """A function that only slices arrays and calls kernels. It is compiled only for many small calls."""
 
-    def _runs_in_python(self, work: int) -> bool:
-        return not should_compile_composite(work)
+    _n_small_calls = 0
 
     def interpreted(self, *arguments: Any) -> Any:
         """Run the function as plain Python. Arrays stay arrays, since each kernel that it calls chooses a route."""
         return self._function(*arguments)
+
+    def _call_unloaded(self, arguments: Arguments) -> Any:
+        waits_for = current_policy().waits_for
+        if waits_for == Wait.COMPOSITES and self._load(arguments, may_compile=True):
+            return self._call_loaded(*arguments)
+        self._n_small_calls += waits_for == Wait.NOTHING
+        if self._n_small_calls > MANY_CALLS:
+            self._load_in_background(arguments)
+        return self.interpreted(*arguments)
 
 
 def _with_memoryviews(argument: Any) -> object:
@@ -182,18 +191,6 @@ def _with_memoryviews(argument: Any) -> object:
     if hasattr(argument, "_fields"):
         return argument._make(map(_with_memoryviews, argument))
     return argument
-
-
-def _callees(function: Callable[..., Any]) -> dict[str, Kernel | FunctionType]:
-    """Return, by name, the global kernels and functions that a function refers to."""
-    named = {name: function.__globals__.get(name) for name in function.__code__.co_names}
-    return {name: value for name, value in named.items() if isinstance(value, Kernel | FunctionType)}
-
-
-def _source_files(function: Callable[..., Any]) -> set[str]:
-    """Return the files that hold the code of a function and of everything it calls."""
-    called = [callee._function if isinstance(callee, Kernel) else callee for callee in _callees(function).values()]
-    return {function.__code__.co_filename}.union(*map(_source_files, called))
 
 
 def kernel(function: Callable[..., Any]) -> Kernel:
@@ -209,32 +206,56 @@ def composite(function: Callable[..., Any]) -> Kernel:
 def vectorised_kernel(function: Callable[..., Any]) -> Kernel:
     """Make a function a kernel whose sums numba may reorder.
 
-    Its two routes can differ in the last bit, so call it with `work=ALWAYS_COMPILED`.
+    Its two routes can differ in the last bit, so call it by `compiled`.
     """
     return Kernel(function, fastmath={"reassoc", "contract", "nsz"})
 
 
+def inlined(function: Function) -> Function:
+    """Make a plain function callable from kernels. numba compiles it into each kernel that calls it."""
+    _unregistered.append((function, _NUMBA_OPTIONS))
+    return function
+
+
+def inlined_slice(function: Function) -> Function:
+    """Work as `inlined` for a function that returns a slice, which numba allows only with reference counting on."""
+    _unregistered.append((function, _NUMBA_OPTIONS | {"_nrt": True}))
+    return function
+
+
+def runs_compiled() -> bool:
+    """Tell whether the current job runs its kernels compiled, so that tables which only they can search will pay."""
+    return current_policy().waits_for >= Wait.LOADING and _numba_backend() is not None
+
+
+def in_background(key: object, task: Callable[[], object], priority: float = math.inf) -> None:
+    """Run a task on the background thread, where kernels wait for their code. Without numba, do nothing."""
+    if _interpreter_seconds_left < math.inf:
+        from maxent_nlp.runtime.compiling import background
+
+        background.submit(key, task, priority)
+
+
 @functools.cache
-def _load_numba() -> ModuleType:
-    """Import numba and prepare it, once in a process."""
-    import numba
-    import numba.extending
-    from numba.core import event
+def _numba_backend() -> ModuleType | None:
+    """Import numba, once in a process. Return None if that fails, and the interpreter then does everything."""
+    global _interpreter_seconds_left
+    try:
+        with _numba_lock, garbage_collection_paused():
+            from maxent_nlp.runtime.compiling import numba_backend
+    except ImportError:
+        _interpreter_seconds_left = math.inf
+        return None
+    _interpreter_seconds_left = 0.0  # from now on, loading a kernel costs little
+    return numba_backend
 
-    class CompilationNotice(event.Listener):
-        """A listener that tells a user at a terminal, once, why the run is slow to start."""
 
-        was_shown = False
+@functools.cache
+def _say_that_compiling_begins() -> None:
+    """Tell the user, once, why this run is slow. It goes to standard error unless the program has set up logging."""
+    import logging
 
-        def on_start(self, compilation: event.Event) -> None:
-            is_ours = compilation.data["dispatcher"].py_func.__module__.startswith("maxent_nlp")
-            if is_ours and not self.was_shown and sys.stderr is not None and sys.stderr.isatty():
-                self.was_shown = True
-                print("Compiling numeric kernels; later runs reuse them.", file=sys.stderr)
+    from maxent_nlp.runtime.compiling import cache
 
-        def on_end(self, compilation: event.Event) -> None:
-            pass
-
-    prefetching.register()
-    event.register("numba:compile", CompilationNotice())
-    return numba
+    outlook = "later runs reuse them" if cache.writable_folder() else "set NUMBA_CACHE_DIR to keep them for later runs"
+    logging.getLogger("maxent_nlp").warning("Compiling numeric kernels, which takes some seconds; %s.", outlook)

@@ -6,8 +6,8 @@ import gc
 import math
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
-from contextvars import Context, ContextVar
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from typing import TypeVar
 
 from maxent_nlp.errors import TrainingError
@@ -41,13 +41,6 @@ def memory_limit(size: int | str | None) -> Iterator[None]:
         yield
     finally:
         _budget.reset(token)
-
-
-def under_this_budget(function: Callable[..., Result]) -> Callable[..., Result]:
-    """Return the function for one other thread to call. A new thread would not otherwise see this one's budget."""
-    context = Context()
-    context.run(_budget.set, _budget.get())
-    return functools.partial(context.run, function)
 
 
 def parse_size(size: int | str) -> int:

@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import stat
+import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -122,3 +124,12 @@ def _reads(source: PathLike, file: Path) -> bool:
         return file.samefile(source) or Path(os.path.realpath(source)) in file.parents[1:]
     except (OSError, ValueError):
         return False
+
+
+def make_private_folder(folder: Path) -> bool:
+    """Make a folder for this user alone, if it does not exist. Return False if anyone else could have written in it."""
+    folder.mkdir(0o700, exist_ok=True)
+    status = folder.lstat()
+    # Windows has no such bits, and gives each user a temporary folder of their own.
+    is_shared = sys.platform != "win32" and (status.st_uid != os.getuid() or status.st_mode & 0o077)
+    return stat.S_ISDIR(status.st_mode) and not is_shared

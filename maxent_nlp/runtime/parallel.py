@@ -1,5 +1,6 @@
 """Threads over fixed pieces of work. Results come back in order, so the number of cores never changes them."""
 
+import contextvars
 import functools
 import math
 import os
@@ -9,7 +10,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from typing import Any, Protocol, TypeVar
 
 from maxent_nlp.runtime import cgroups
-from maxent_nlp.runtime.memory import under_this_budget
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -47,7 +47,8 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
     with ThreadPoolExecutor(n_threads, _THREAD_NAME) as executor:
         pending: deque[Future[Result]] = deque()
         for item in items:
-            pending.append(executor.submit(under_this_budget(function), item))
+            context = contextvars.copy_context()  # a new thread would not see the job or the memory budget
+            pending.append(executor.submit(context.run, function, item))
             if len(pending) > n_threads:
                 yield pending.popleft().result()
         while pending:

@@ -71,9 +71,7 @@ class Trie:
         if max_size > len(self.keys):
             self.reserve(2 * max_size)
         nodes = np.zeros(len(parents), np.int64)
-        self.size = insert_nodes(
-            self.keys, self.slots, self.shift, self.size, parents, symbols, nodes, work=15 * len(nodes)
-        )
+        self.size = insert_nodes(self.keys, self.slots, self.shift, self.size, parents, symbols, nodes)
         return nodes
 
     @staticmethod

@@ -20,6 +20,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from maxent_nlp.errors import TrainingError
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.runtime import progress
+from maxent_nlp.runtime.jobs import job_of
 from maxent_nlp.store.parts import PartStore, featurise_part
 from maxent_nlp.store.plan import MemoryPlan
 from maxent_nlp.store.shard import Shard
@@ -175,7 +176,8 @@ def connect(scheduler: "str | Client") -> "Iterator[Client]":
 
 
 def _call(function: Callable[[Item], Result], argument: Item) -> Result:
-    return function(argument)
+    with job_of(math.inf):  # a corpus on a cluster is large
+        return function(argument)
 
 
 def _apply_to_group(function: Callable[[Sequence[Shard]], Result], group: ShardGroup) -> Result:

@@ -21,7 +21,7 @@ from maxent_nlp.features.fitting import VocabularyGrowth
 from maxent_nlp.features.serialize import spec_from_data, spec_to_data
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.features.vocabulary import VocabularyBuilder
-from maxent_nlp.runtime import container, kernels, progress
+from maxent_nlp.runtime import container, progress
 from maxent_nlp.runtime.memory import return_memory_to_os
 from maxent_nlp.store.plan import MAX_BATCHES_PER_PART, MemoryPlan
 from maxent_nlp.store.protocol import Shards
@@ -154,7 +154,6 @@ class PartStore:
 
 def count_part(config: ExtractorConfig, content: bytes) -> VocabularyBuilder:
     """Count the features of one part, given the content of its file."""
-    kernels.expect_work(kernels.ALWAYS_COMPILED)
     gc.collect()  # an extractor is in a reference cycle, so the last part's is still here, with all its symbols
     extractor = Extractor(config)  # a new one, since a shared tokenizer would keep every part's symbols alive
     builder = VocabularyBuilder(len(extractor.families))
@@ -164,7 +163,6 @@ def count_part(config: ExtractorConfig, content: bytes) -> VocabularyBuilder:
 
 def featurise_part(spec: FeatureSpec, content: bytes) -> Iterable[Shard]:
     """Return a shard for each batch of one part, given the content of its file."""
-    kernels.expect_work(kernels.ALWAYS_COMPILED)
     return (Shard.of(batch, spec.transform(spec.tokenize(batch.examples))) for batch in _read_part(content))
 
 

@@ -4,8 +4,6 @@ import hashlib
 import json
 import os
 import shutil
-import stat
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -16,7 +14,7 @@ from typing import BinaryIO
 from filelock import BaseFileLock, FileLock
 
 from maxent_nlp.errors import TrainingError
-from maxent_nlp.runtime.outputs import PathLike
+from maxent_nlp.runtime.outputs import PathLike, make_private_folder
 
 _PREFIX = "maxent_nlp-"
 _SINGLE_USE_PREFIX = _PREFIX + "once-"  # marks a folder that no later run can use
@@ -114,11 +112,7 @@ def _claim(folder: Path) -> BaseFileLock | None:
     Return None if it is in use, or if anyone else could have written in it.
     """
     try:
-        folder.mkdir(0o700, exist_ok=True)
-        status = folder.lstat()
-        # Windows has no such bits, and gives each user a temporary folder of their own.
-        is_shared = sys.platform != "win32" and (status.st_uid != os.getuid() or status.st_mode & 0o077)
-        if is_shared or not stat.S_ISDIR(status.st_mode):
+        if not make_private_folder(folder):
             return None
         lock = FileLock(folder / _LOCK)
         lock.acquire(blocking=False)

@@ -61,7 +61,7 @@ def register_characters(text: str) -> tuple[Ints, bool]:
     codes = code_points(text)
     if text.isascii():
         return codes, False
-    text_kinds = union_of_kinds(codes, KINDS, work=2 * len(codes))
+    text_kinds = union_of_kinds(codes, KINDS)
     if text_kinds & UNREGISTERED:
         new_codes = codes[KINDS.take(codes) == 0]
         for code in set(new_codes.tolist()):

@@ -129,14 +129,14 @@ class Segmenter:
         trie = self._trie
         n_cuttable = mark_words(
             trie.keys, trie.slots, trie.shift, self._flags, folded,
-            word_lengths, marks, entry_edges, cuttable, work=20 * len(folded),
+            word_lengths, marks, entry_edges, cuttable,
         )  # fmt: skip
         cuttable_numbers, cuttable_starts = cuttable[0, :n_cuttable], cuttable[1, :n_cuttable]
         joined_marks = "".join([self._word_marks[words[number]] for number in cuttable_numbers.tolist()])
         cuttable_marks = np.frombuffer(joined_marks.encode(), np.uint8)
         keep_entries_whole(
             trie.keys, trie.slots, trie.shift, self._flags, self._cuts, folded,
-            entry_edges, cuttable_starts, cuttable_marks, marks, work=10 * len(folded),
+            entry_edges, cuttable_starts, cuttable_marks, marks,
         )  # fmt: skip
         return marks
 

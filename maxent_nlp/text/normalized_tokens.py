@@ -45,7 +45,7 @@ def normalize_tokens(raw: Spans, text_starts: Ints, irregular_forms: Spans = _NO
     code_starts = np.empty_like(text_starts)
     n_irregular = write_normal_forms(
         *raw, text_starts, KINDS, NORMAL_FORMS, *irregular_forms,
-        codes, starts, stops, packed_lengths, code_starts, irregular_tokens, work=8 * len(raw.codes),
+        codes, starts, stops, packed_lengths, code_starts, irregular_tokens,
     )  # fmt: skip
     if n_irregular > len(irregular_forms.starts):
         irregular_strings = raw.take(irregular_tokens[:n_irregular]).strings()

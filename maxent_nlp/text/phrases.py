@@ -65,7 +65,7 @@ class Phrases:
         """Return the length of the longest phrase that begins at each position, or 0. No phrase spans two texts."""
         lengths, values = np.zeros((2, len(symbols)), np.int64)
         symbols = symbols.astype(np.int64)
-        longest_matches(*self.tables, root, symbols, text_starts, lengths, values, work=8 * len(symbols))
+        longest_matches(*self.tables, root, symbols, text_starts, lengths, values)
         return lengths
 
 
@@ -75,7 +75,7 @@ def places_in_matches(match_lengths: Ints) -> tuple[StringTable, Ints]:
     The place is B, I or E in a phrase of several tokens, S in a phrase of one, and O outside. The leftmost phrase wins.
     """
     ids = np.empty(len(match_lengths), np.int32)
-    _mark_places(match_lengths, ids, work=3 * len(ids))
+    _mark_places(match_lengths, ids)
     return _PLACES, ids
 
 

@@ -178,7 +178,7 @@ def needs_repair(text: str) -> bool:
 def repair_candidates(codes: Ints) -> list[Span]:
     """Return the spans of the chunks, the stretches between spaces, that may need repair or hold a protected token."""
     bounds = np.empty(len(codes) + 2, np.int64)
-    n_bounds = find_repair_candidates(codes, KINDS, bounds, work=4 * len(codes))
+    n_bounds = find_repair_candidates(codes, KINDS, bounds)
     starts_and_stops = bounds[:n_bounds].tolist()
     return list(zip(starts_and_stops[::2], starts_and_stops[1::2], strict=True))
 

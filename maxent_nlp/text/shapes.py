@@ -16,7 +16,7 @@ def shapes(tokens: Spans) -> Spans:
     Other characters stay as they are. A run of one symbol is shortened to a single one.
     """
     out = Spans(np.empty_like(tokens.codes), np.empty_like(tokens.starts), np.empty_like(tokens.stops))
-    shape_tokens(*tokens, KINDS, *out, work=6 * len(tokens.codes))
+    shape_tokens(*tokens, KINDS, *out)
     return out
 
 

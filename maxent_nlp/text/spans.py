@@ -46,7 +46,7 @@ class Spans(NamedTuple):
     def affixes(self, length: int) -> "Spans":
         """Return each string's prefix, or its suffix if `length` is negative. A shorter string's affix is missing."""
         affixes = Spans(self.codes, np.empty_like(self.starts), np.empty_like(self.stops))
-        cut_affixes(self.starts, self.stops, length, affixes.starts, affixes.stops, work=3 * len(self.starts))
+        cut_affixes(self.starts, self.stops, length, affixes.starts, affixes.stops)
         return affixes
 
 

@@ -71,7 +71,7 @@ def split(codes: Ints, mode: int, marks: Array = NO_MARKS, protected_spans: Ints
     `protected_spans` holds start, stop, start, stop, ... of the stretches that must be one token, from left to right.
     """
     starts, stops = np.empty(len(codes), np.int64), np.empty(len(codes), np.int64)
-    n_tokens = split_text(codes, KINDS, mode, marks, protected_spans, starts, stops, work=10 * len(codes))
+    n_tokens = split_text(codes, KINDS, mode, marks, protected_spans, starts, stops)
     return Spans(codes, starts[:n_tokens], stops[:n_tokens])
 
 

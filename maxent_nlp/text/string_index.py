@@ -7,7 +7,7 @@ the characters need not be compared. The table uses open addressing with linear 
 import numpy as np
 
 from maxent_nlp.runtime.arrays import Ints
-from maxent_nlp.runtime.kernels import ALWAYS_COMPILED, INDEX, inlined, kernel
+from maxent_nlp.runtime.kernels import INDEX, inlined, kernel, runs_compiled
 from maxent_nlp.runtime.prefetching import prefetch
 from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.strings import N_EDGES
@@ -25,6 +25,11 @@ _SCRAMBLE_HIGH, _SCRAMBLE_LOW = 1640531527, 1779033703  # large odd multipliers 
 _MIN_CAPACITY = 4096  # strings
 _SPARE_CODES_PER_STRING = 8
 _PREFETCH_DISTANCE = 8  # strings
+
+
+def is_index_faster() -> bool:
+    """Tell whether an index is now faster than a dictionary. It is not while the interpreter would search it."""
+    return find_strings.is_loaded or runs_compiled()
 
 
 class StringIndex:
@@ -69,7 +74,7 @@ class StringIndex:
         while True:
             size, n_done = find_strings(
                 self._slots, self._keys, self._bounds, self._codes, self.size, adding,
-                *spans, n_done, query_keys, numbers, work=ALWAYS_COMPILED,
+                *spans, n_done, query_keys, numbers,
             )  # fmt: skip
             if adding:
                 self.size = size

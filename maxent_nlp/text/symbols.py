@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.runtime import kernels
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.text.spans import Spans
-from maxent_nlp.text.string_index import StringIndex
+from maxent_nlp.text.string_index import StringIndex, is_index_faster
 from maxent_nlp.text.strings import N_EDGES, StringFunction, TextEdge
 
 NO_SYMBOL = -1
@@ -64,7 +63,7 @@ class Symbols:
 
     def encode_spans(self, spans: Spans) -> Ints:
         """Return each span's symbol, followed by those of BOS and EOS."""
-        if kernels.should_interpret(10 * len(spans.starts)):  # without numba, the dictionary is faster than the index
+        if not is_index_faster():
             return np.array(self.encode([*spans.values(), *TextEdge]), np.int64)
         if self._growing:
             return self._add_spans(spans)

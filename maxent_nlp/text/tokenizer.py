@@ -238,6 +238,6 @@ def _supplied_spans(sentences: Sequence[Sequence[str]], tokens: list[str]) -> tu
     lengths = np.fromiter(map(len, tokens), np.int64, len(tokens))
     codes, _ = register_characters(joined_tokens(tokens))
     starts, stops = np.empty_like(lengths), np.empty_like(lengths)
-    locate_joined_tokens(codes, lengths, starts, stops, work=3 * len(lengths))
+    locate_joined_tokens(codes, lengths, starts, stops)
     sentence_starts = np.array([0, *accumulate(map(len, sentences))])
     return Spans(codes, starts, stops), sentence_starts

@@ -170,7 +170,6 @@ def _counts_by_level(layout: WeightLayout, levels: Floats, weights: Floats, shar
     counts = np.zeros((len(levels) + 1, layout.n_weights))  # the spare last row takes the zeros above the top level
     _scatter_levels(
         *sparse_arrays(shard.matrix, layout), layout.n_dense, lower_levels, lower_amounts, upper_amounts, counts,
-        work=2 * len(shard.matrix.columns) * layout.n_labels,
     )  # fmt: skip
     return loss, counts[:-1]
 

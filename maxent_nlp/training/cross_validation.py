@@ -39,7 +39,9 @@ def cross_validate(
     task = make_task(data, file, options)  # a fault of the whole corpus is to be named, and not one of a fold
     is_scored = can_be_scored(data, task.held_out_share)
     scored, unscored = data.split(np.flatnonzero(is_scored), np.flatnonzero(~is_scored))
-    folds, _ = split_into_folds(scored, n_folds, is_stratified=len(scored) > len(unscored))  # else labels are too rare
+    is_stratified = len(scored) > len(unscored)  # else labels are too rare
+    with data.training_job(n_folds):
+        folds, _ = split_into_folds(scored, n_folds, is_stratified)
     dev_data = None if dev is None else Dataset.like(data, dev)
     values, accuracies, macro_f1s = [], [], []
     for number, held_out in enumerate(folds):

@@ -1,6 +1,7 @@
 """Training with the examples and shards in files. Each stage leaves files from which a later run resumes."""
 
 import hashlib
+import math
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -10,7 +11,7 @@ from maxent_nlp import __version__
 from maxent_nlp.configuring.sources import templates_for
 from maxent_nlp.corpus import Corpus
 from maxent_nlp.data.dataset import Dataset
-from maxent_nlp.runtime import kernels
+from maxent_nlp.runtime.jobs import job_of
 from maxent_nlp.runtime.memory import MB, allowed_bytes
 from maxent_nlp.store.cluster import ClusterStore, connect
 from maxent_nlp.store.disk import DiskStore
@@ -33,8 +34,7 @@ def fit_from_disk(
     first = next(chunks)
     file = templates_for(file, Dataset.of(first, tagging=tagging))
     is_remote = source.scheduler is not None
-    kernels.expect_work(kernels.ALWAYS_COMPILED)
-    with ExitStack() as stack:
+    with job_of(math.inf), ExitStack() as stack:
         client = None if source.scheduler is None else stack.enter_context(connect(source.scheduler))
         folder = stack.enter_context(work_folder(_identity(source, file, options)))
         verb = "Resuming" if has_saved_work(folder) else "Training"

@@ -15,7 +15,6 @@ import numpy as np
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.model.files import Model
 from maxent_nlp.objective.scores import log_softmax
-from maxent_nlp.runtime import kernels
 from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
 from maxent_nlp.runtime.sparse import filter_entries, length_offsets
 from maxent_nlp.store.shard import Shard
@@ -28,8 +27,6 @@ from maxent_nlp.training.splits import TrainValidationSplit, can_be_scored, spli
 from maxent_nlp.training.stacking import stack_encoder
 from maxent_nlp.training.tasks import IN_MEMORY, make_task
 from maxent_nlp.training.tuning import best_calibration
-
-_STEPS_PER_EXAMPLE = 20_000  # of kernels, over all the fits of an experiment
 
 
 class Omission(NamedTuple):
@@ -77,15 +74,15 @@ class OutOfFold:
         """Split, featurise and tune. Rough fits only rank rows: they may stop early, and tune no outside bias."""
         self._task = task = make_task(data, file, Options(encoder=encoder))
         assert isinstance(task.data, Dataset)
-        kernels.expect_work(_STEPS_PER_EXAMPLE * len(data))
-        self._folds, self.groups = split_into_folds(task.data, n_folds)
-        self.data = Dataset.join(self._folds)
-        self.fold_starts = length_offsets(self._folds)
-        parts = FeaturisedParts(task, self._folds)
-        self.spec = parts.spec
-        self._feature_splits = [parts.holding_out(fold)._replace(is_dev=True) for fold in range(n_folds)]
-        self._is_rough = is_rough
-        self._hyperparameters = [self._tune(number) for number in range(task.n_problems)]
+        with data.training_job(n_folds):
+            self._folds, self.groups = split_into_folds(task.data, n_folds)
+            self.data = Dataset.join(self._folds)
+            self.fold_starts = length_offsets(self._folds)
+            parts = FeaturisedParts(task, self._folds)
+            self.spec = parts.spec
+            self._feature_splits = [parts.holding_out(fold)._replace(is_dev=True) for fold in range(n_folds)]
+            self._is_rough = is_rough
+            self._hyperparameters = [self._tune(number) for number in range(task.n_problems)]
 
     def can_be_scored(self) -> Bools:
         """Tell for each example of `data` whether its predictions stand for those of a new text."""
@@ -93,7 +90,8 @@ class OutOfFold:
 
     def predict(self, n_folds: int, without: Omission = _NOTHING, keeps_models: bool = False) -> OutOfFoldPredictions:
         """Predict the rows of the first `n_folds` folds."""
-        by_fold = [self._predict_fold(fold, without, keeps_models) for fold in range(n_folds)]
+        with self.data.training_job(n_folds):
+            by_fold = [self._predict_fold(fold, without, keeps_models) for fold in range(n_folds)]
         scores_by_fold = [scores for scores, _ in by_fold]
         pooled = [ValidationScores.join(of_one_problem) for of_one_problem in zip(*scores_by_fold, strict=True)]
         best_answers = [scores.predicted for scores in pooled]

@@ -46,9 +46,10 @@ def fit(
     `start` may be a `WarmStart` from an older model. `store` keeps the feature matrices: in memory, on disk or on a
     cluster. `run_trainer` may be a `Checkpoint`, which lets an interrupted fit resume.
     """
-    task = make_task(data, file, options, start, store, run_trainer)
-    split = split_data(task, dev)
-    return fit_split(task, split)
+    with data.head().training_job():
+        task = make_task(data, file, options, start, store, run_trainer)
+        split = split_data(task, dev)
+        return fit_split(task, split)
 
 
 def fit_split(task: Task, split: TrainValidationSplit) -> Trained:

@@ -88,20 +88,3 @@ def test_a_terminal_gets_no_control_characters_from_a_tagger(tmp_path):
         shown = os.read(ours, 1000)
         assert b"\\x1b" in shown and b"\x1b" not in shown
         os.close(ours), os.close(theirs)
-
-
-@pytest.mark.parametrize("damage", ["empty the index", "cut the code", "fill the disk"])
-def test_a_damaged_kernel_cache_is_survived(tmp_path, damage):
-    script = (
-        "import numpy as np; from maxent_nlp.text.spans import cut_affixes; stops = np.array([3, 2, 1]);"
-        "cut_affixes(stops * 0, stops, -1, stops * 0, stops, work=10**9); print(stops)"
-    )
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    if damage == "fill the disk":
-        script = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10));" + script
-    else:
-        subprocess.run([sys.executable, "-c", script], env=environment, check=True, capture_output=True)
-        (file,) = tmp_path.rglob("*.nbi" if damage == "empty the index" else "*.nbc")
-        file.write_bytes(file.read_bytes()[: 0 if damage == "empty the index" else 100])
-    assert subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True).stdout == b"[3 2 1]\n"
-    assert damage == "fill the disk" or file.stat().st_size > 100

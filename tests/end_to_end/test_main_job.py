@@ -63,13 +63,13 @@ def test_a_plain_template_file_is_logistic_regression(corpora, trainer):
 
 def test_two_runs_and_any_order_give_the_same_bytes(corpora, tmp_path):
     """The first run is interpreted, in a process of its own; the second is compiled, on the corpus sorted by label."""
-    from maxent_nlp.runtime import kernels
+    from maxent_nlp.runtime.jobs import job_of
 
     sample = corpora / "sentiment_zh.tsv"
     subprocess.run([sys.executable, "-m", "maxent_nlp.train", sample, "-o", tmp_path / "a"], check=True)
     (tmp_path / "sorted.tsv").write_bytes(b"".join(sorted(sample.read_bytes().splitlines(keepends=True))))
-    kernels.expect_work(kernels.ALWAYS_COMPILED)
-    assert main(["train", str(tmp_path / "sorted.tsv"), "-o", str(tmp_path / "b")]) == 0
+    with job_of(float("inf")):
+        assert main(["train", str(tmp_path / "sorted.tsv"), "-o", str(tmp_path / "b")]) == 0
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
 
 

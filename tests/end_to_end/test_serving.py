@@ -16,8 +16,8 @@ from maxent_nlp import load
 from maxent_nlp.runtime.kernels import Kernel
 
 def loaded():
-    compiled = [own._compiled for own in gc.get_objects() if isinstance(own, Kernel) and own._compiled]
-    return {(own.__name__, str(types)) for own in compiled for types in own.signatures} | set(sys.modules)
+    kernels = [thing for thing in gc.get_objects() if isinstance(thing, Kernel)]
+    return {(kernel.__name__, kernel._interpreted_seconds) for kernel in kernels} | set(sys.modules)
 
 model = load(sys.argv[1]).warm_up()
 before = loaded()

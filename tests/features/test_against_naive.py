@@ -115,8 +115,8 @@ def test_interpreted_and_compiled_kernels_give_the_same_bytes(seed, monkeypatch)
     rows.append({"text": "質量不好，但是 不太高兴 ok", "x": "", "kind": ""})
     rows[-1]["pos"] = ["N"] * len(Extractor(config).tokenize(rows[-1:]).raw(0))
     results = []
-    for route in (lambda kernel: kernel.interpreted), (lambda kernel: kernel.compiled()):
-        monkeypatch.setattr(kernels.Kernel, "__call__", lambda self, *given, work=0, route=route: route(self)(*given))
+    for route in "interpreted", "compiled":
+        monkeypatch.setattr(kernels.Kernel, "__call__", lambda self, *given, route=route: getattr(self, route)(*given))
         spec, matrices = fit_transform(Extractor(config), [rows])
         results.append(as_bytes(spec, [*matrices, spec.transform(spec.tokenize(rows))]))
     assert results[0] == results[1]

@@ -11,7 +11,6 @@ from features import naive
 
 from maxent_nlp import Classifier, Tagger, TemplateVectorizer, read_corpus
 from maxent_nlp.engine.one_example import MAX_CODES
-from maxent_nlp.model import fast_path
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.runtime import kernels
@@ -24,22 +23,17 @@ ODD = [
 
 
 @pytest.fixture(params=["interpreted", "compiled"])
-def one_call(request, monkeypatch):
+def one_call(request, monkeypatch, compiled):
     """Return a function that switches the fast path on. It returns a list that grows with each batch after that."""
 
     def switch():
-        def call(self, *arguments, work=0):
-            is_interpreted = request.param == "interpreted" and work < kernels.ALWAYS_COMPILED
-            return (self.interpreted if is_interpreted else self.compiled())(*arguments)
-
         batches = []
-        monkeypatch.setattr(fast_path, "should_compile_composite", lambda work: True)
-        monkeypatch.setattr(kernels.Kernel, "__call__", call)
+        monkeypatch.setattr(kernels.Kernel, "is_loaded", True)
+        monkeypatch.setattr(kernels.Kernel, "__call__", lambda self, *given: getattr(self, request.param)(*given))
         for kind in ClassificationModel, TaggingModel:
             monkeypatch.setattr(kind, "matrix", lambda *given, matrix=kind.matrix: batches.append(1) or matrix(*given))
         return batches
 
-    kernels.expect_work(kernels.ALWAYS_COMPILED)
     return switch
 
 

@@ -9,7 +9,6 @@ import unicodedata
 import pytest
 
 from maxent_nlp import Templates
-from maxent_nlp.runtime import kernels
 from maxent_nlp.text.characters import register_characters
 from maxent_nlp.text.chinese import Segmenter
 from maxent_nlp.text.jieba_engines import dictionary_tags, load_engine
@@ -41,10 +40,7 @@ ATOMS = [
     *["n't", "N’T", "ll", "RE", "ve", "cannot", "Gonna", "u.s.", "word", "'s"],
 ]
 
-
-@pytest.fixture(autouse=True)
-def compiled():
-    kernels.expect_work(kernels.ALWAYS_COMPILED)
+pytestmark = pytest.mark.usefixtures("compiled")
 
 
 def odd_texts(n):

@@ -50,7 +50,7 @@ def test_interpreted_and_compiled_fits_have_the_same_bits(n_labels, monkeypatch)
         for shard in shards_of(x * np.random.default_rng(0).random(x.shape), y)
     ]
     objective, results = FlatObjective(shards, mixed_layout(0, n_labels, signed=True), 0.3), []
-    for route in (lambda self, *a, work: self.interpreted(*a)), (lambda self, *a, work: self.compiled()(*a)):
+    for route in Kernel.interpreted, Kernel.compiled:
         monkeypatch.setattr(Kernel, "__call__", route)
         fit = train(objective, "sdca")
         results.append(fit.weights.tobytes() + fit.state.tobytes())

@@ -131,12 +131,11 @@ class Lattice:
         self._edge_entries = chain.layout.edge_entries(matrix)
         self._emissions = compute_scores(matrix, chain.layout.emissions, chain.weights)
         n_tokens, n_labels = self._emissions.shape
-        self._work = 3 * n_tokens * chain.transitions.size
         # A Markov model is normalised before any tag is ruled out, so constraints condition it as they do a CRF.
         self._log_norms = np.zeros((n_tokens, chain.n_states))
         if chain.is_markov:
             arrays = self._score_arrays(chain.transitions)
-            local_log_norms(*arrays, np.empty(n_labels), self._log_norms, work=self._work)
+            local_log_norms(*arrays, np.empty(n_labels), self._log_norms)
         for extra in extra_scores:
             self._emissions += extra
         if is_barred is not None:
@@ -154,7 +153,7 @@ class Lattice:
         marginals = np.zeros_like(self._emissions)
         forward_marginals(
             self.sentences, *self._score_arrays(chain.allowed_transitions), chain.next_states, chain.end_scores,
-            self._summed_betas, self._log_norms, np.empty((2, chain.n_states)), marginals, work=self._work,
+            self._summed_betas, self._log_norms, np.empty((2, chain.n_states)), marginals,
         )  # fmt: skip
         return marginals / marginals.sum(axis=1, keepdims=True)
 
@@ -203,7 +202,7 @@ class Lattice:
         betas = -self._log_norms
         backward(
             self.sentences, *self._score_arrays(chain.allowed_transitions), np.empty(2 * chain.layout.n_labels),
-            chain.next_states, chain.end_scores, is_summing, betas, work=self._work,
+            chain.next_states, chain.end_scores, is_summing, betas,
         )  # fmt: skip
         first_tokens = self.sentences[:-1][np.diff(self.sentences) > 0]
         if np.isneginf(betas[first_tokens, _START_STATE]).any():
@@ -214,7 +213,7 @@ class Lattice:
         chain = self._chain
         viterbi_backtrace(
             sentences, *self._score_arrays(chain.allowed_transitions), chain.next_states, chain.end_scores,
-            self._best_betas, tags, label_scores, work=self._work // chain.n_states,
+            self._best_betas, tags, label_scores,
         )  # fmt: skip
 
     def _score_arrays(self, transitions: Floats) -> tuple[Array, ...]:

@@ -11,7 +11,6 @@ from maxent_nlp.objective.penalty import Penalty
 from maxent_nlp.objective.preconditioner import Preconditioner
 from maxent_nlp.objective.scores import add_features
 from maxent_nlp.runtime.arrays import Floats, Ints
-from maxent_nlp.runtime.kernels import ALWAYS_COMPILED
 from maxent_nlp.runtime.parallel import thread_map
 from maxent_nlp.store.shard import Shard
 
@@ -90,4 +89,4 @@ class ChainObjective:
             edge_columns=edge_cells.columns,
         )
         scratch = Scratch.allocate(model, max_tokens=int(np.diff(data.sentence_starts).max(initial=0)))
-        return sweep(order, data, model, rule, scratch, work=ALWAYS_COMPILED)
+        return sweep.compiled(order, data, model, rule, scratch)

@@ -11,7 +11,6 @@ import numpy as np
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.scores import add_features
-from maxent_nlp.runtime import kernels
 from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.memory import allowed_bytes, spare_bytes
 from maxent_nlp.runtime.sparse import offsets
@@ -27,7 +26,6 @@ _SMALL_PROBLEM = 500_000  # entries × labels, up to which passes cost next to n
 _SMALL_TOLERANCE, _LARGE_TOLERANCE = 1e-10, 1e-3
 _FLOAT32_TOLERANCE = 1e-4  # the tightest that float32 weights and duals serve
 _PATIENCE, _MIN_GAP_FALL = 20, 4  # the gap must fall fourfold in 20 passes, or L-BFGS takes over if it has room
-_TYPICAL_PASSES = 10
 _MAX_PASSES = 1000
 _MAX_OPEN_SHARDS = 32  # how many shards are in memory at once
 _TURNS = 8  # a pass comes back to each open shard this many times
@@ -104,11 +102,9 @@ class _Ascent:
         self._used_rows = [np.flatnonzero(row_weights > 0) for row_weights in summary.row_weights]
         self._total_weight = sum(float(row_weights.sum()) for row_weights in summary.row_weights) or 1.0
 
-        pass_work = summary.n_entries * layout.n_labels
-        is_small = pass_work <= _SMALL_PROBLEM
+        is_small = summary.n_entries * layout.n_labels <= _SMALL_PROBLEM
         self.tol = monitor.tolerance(_SMALL_TOLERANCE if is_small else _LARGE_TOLERANCE)
         dtype = np.float64 if is_small or self.tol < _FLOAT32_TOLERANCE else np.float32
-        kernels.expect_work(_TYPICAL_PASSES * pass_work)
 
         shard_starts = offsets(np.array([len(targets) for targets in summary.targets], np.int64))
         targets = np.concatenate(summary.targets)

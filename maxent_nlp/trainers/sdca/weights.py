@@ -1,17 +1,17 @@
 """The weights in the form that the dual ascent kernels work on."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.penalty import dot
 from maxent_nlp.objective.scores import sparse_arrays
 from maxent_nlp.runtime.arrays import Array, Floats, Ints
-from maxent_nlp.runtime.kernels import ALWAYS_COMPILED
+from maxent_nlp.runtime.kernels import Kernel
 from maxent_nlp.store.shard import Shard
 from maxent_nlp.trainers.sdca.duals import Duals
 from maxent_nlp.trainers.sdca.passes import PADDING, binary_pass, multiclass_pass, shortlist_pass, weighted_squares
-
-_ROW_OVERHEAD = 20  # solving for a row's dual costs about as much as this many entries
 
 
 class WorkingWeights:
@@ -65,22 +65,21 @@ class WorkingWeights:
         cells = sparse_arrays(shard.matrix, self._layout)
         rows = shard.targets, soft_targets, shard.weights, order, duals.masses, curvatures, skip_below
         listed = self._listed, self._listed_steps, self._layout.listed_signs, self._listed_sums
-        work = self._work(shard, len(order))
         if self._is_binary:
-            return binary_pass(*cells, *rows, *listed, self._table.ravel(), work=work)
+            return self._route(binary_pass)(*cells, *rows, *listed, self._table.ravel())
         plain = self._table, self._dense_steps, self._layout.n_sparse, self._has_shared_weights
         arguments = *cells, *rows, *listed, *plain, *self._multiclass_scratch(shard)
         if duals.shortlists is None:
-            return multiclass_pass(*arguments, work=work)
+            return self._route(multiclass_pass)(*arguments)
         length = duals.shortlists.shape[1]
         scratch = np.empty(length, np.int32), np.empty(length), np.empty(length)
-        return shortlist_pass(*arguments, duals.shortlists, *scratch, work=ALWAYS_COMPILED)
+        return shortlist_pass.compiled(*arguments, duals.shortlists, *scratch)
 
     def penalty(self) -> float:
         """Return ½ Σ (w - mean)² / step, with each weight's true step."""
         width = self._dense.shape[1]
         means = self._reduced_mean.ravel()
-        dense = weighted_squares(self._table, width, means, self._dense_precision, work=2 * self._dense.size)
+        dense = weighted_squares(self._table, width, means, self._dense_precision)
         if self._is_binary:
             dense /= 2  # a difference d stands for the two weights ±d/2
         listed = dot((self._clipped_listed() - self._listed_mean) ** 2, self._listed_precision)
@@ -120,13 +119,9 @@ class WorkingWeights:
         self._listed[listed] = weights[first_listed:]
         self._listed_steps[listed] = steps[first_listed:]
 
-    def _work(self, shard: Shard, n_rows: int) -> int:
-        """Estimate the inner-loop steps of a sweep over this many rows of the shard."""
-        if self._dtype == np.float32:  # the interpreter would compute in float64, and give other bits
-            return ALWAYS_COMPILED
-        entries_per_row = len(shard.matrix.columns) // max(1, shard.matrix.n_rows)
-        steps_per_entry = 2 if self._is_binary else 2 * self._layout.n_labels
-        return n_rows * (entries_per_row + _ROW_OVERHEAD) * steps_per_entry
+    def _route(self, sweep: Kernel) -> Callable[..., tuple[float, float]]:
+        """Return how to call a pass. With float32 weights it is compiled: the interpreter would give other bits."""
+        return sweep.compiled if self._dtype == np.float32 else sweep
 
     def _multiclass_scratch(self, shard: Shard) -> tuple[Array, ...]:
         """Allocate the last nine arguments of `multiclass_pass`."""

@@ -16,7 +16,6 @@ from maxent_nlp.objective.chain.layout import ChainLayout
 from maxent_nlp.objective.chain.likelihood import ChainObjective
 from maxent_nlp.objective.flat import FlatObjective
 from maxent_nlp.objective.protocol import Objective
-from maxent_nlp.runtime import kernels
 from maxent_nlp.runtime.arrays import Bools, Floats, Ints
 from maxent_nlp.runtime.parallel import thread_map
 from maxent_nlp.runtime.sparse import offsets
@@ -59,8 +58,6 @@ class ChainProblem(Problem):
         self._room = weight_room(spec.n_columns, totals, row_bytes(self.trainer, options, self.n_labels), job.store)
         is_large = spec.n_columns * self.n_labels > min(_MAX_WEIGHTS_FOR_ALL_PAIRS, self._room // weight_bytes)
         self.pairs = options.pairs or ("observed" if is_large else default_pairs(self.trainer, self.default_l2))
-        if not is_markov:
-            kernels.expect_work(kernels.ALWAYS_COMPILED)
 
         support = column_counts(job.store.map, shards, spec.n_columns).astype(float)
         self._prior = job.start.chain_prior(spec, support, job.classes)

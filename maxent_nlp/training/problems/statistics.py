@@ -64,7 +64,7 @@ def count_pairs(
         for shard in shards:
             matrix = shard.matrix
             amounts = shard.weights if by_weight else np.ones(len(shard.targets), dtype)
-            _add_pairs(matrix.starts, matrix.columns, shard.targets, amounts, n_labels, table, work=len(matrix.columns))
+            _add_pairs(matrix.starts, matrix.columns, shard.targets, amounts, n_labels, table)
         keys = (table > 0).nonzero()[0]
         return PairCounts.of_keys(keys, table[keys], n_labels)
     parts = [(np.zeros(0, np.int64), np.zeros(0, dtype))]

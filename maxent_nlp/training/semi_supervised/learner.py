@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from maxent_nlp.data.dataset import Dataset
-from maxent_nlp.runtime import kernels
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.training.options import Options
 from maxent_nlp.training.pipeline import Trained, fit, fit_split
@@ -27,7 +26,6 @@ class PoolLearner(NamedTuple):
     def fit_with_pool(self, data: Dataset, split: TrainValidationSplit) -> tuple[Trained, int]:
         """Return the model of a split of `data` that gains pseudo-labelled examples, and the number of those."""
         pseudo_labelled = PseudoLabeller(split, self.labelling_file, self.options).label(self.pool)
-        kernels.expect_examples(len(data) + len(pseudo_labelled))
         trained = self.fit_as_with_pool(data, split.with_more_training(pseudo_labelled))
         trained.model.training["examples"] += len(pseudo_labelled.targets)
         return trained, len(pseudo_labelled)

@@ -18,6 +18,7 @@ from maxent_nlp.training.semi_supervised.relevance import find_relevant
 from maxent_nlp.training.semi_supervised.screening import objection_to_pool
 from maxent_nlp.training.splits import split_data
 from maxent_nlp.training.tasks import make_task
+from maxent_nlp.training.tasks.base import Task
 
 MAX_TEXTS, MAX_CHARACTERS = 100_000, 12_000_000  # of a pool that are learned from
 # Labels are scarce where a pool is used, so none is held out unless there are this many.
@@ -33,6 +34,15 @@ def fit_with_pool(
         raise TrainingError("A teacher leaves a model with no encoder. Give --teacher or --encoder, not both.")
     task = make_task(data, file, options)
     pool = _read_pool(pool_options, data, dev, file)
+    with data.training_job(pool=pool.examples):
+        return _fit_and_compare(task, data, file, dev, pool, teacher)
+
+
+def _fit_and_compare(
+    task: Task, data: Dataset, file: TemplateFile, dev: Dataset | None, pool: Pool, teacher: str | None
+) -> Trained:
+    """Do the work of `fit_with_pool`, once the pool has been read."""
+    options = task.job.options
     can_hold_out = len(data.targets) >= max(_MIN_ROWS_TO_HOLD_OUT, _MIN_ROWS_PER_LABEL * len(data.classes))
     split = split_data(task, dev, can_hold_out)
     training = replace(split.training.head(), has_given_classes=True)

@@ -2,7 +2,6 @@
 
 from maxent_nlp.data.dataset import TaskKind
 from maxent_nlp.encoders.selection import with_encoder
-from maxent_nlp.runtime import kernels
 from maxent_nlp.store.in_memory import MemoryStore
 from maxent_nlp.store.protocol import Store, TrainingData
 from maxent_nlp.templates.schema import TemplateFile
@@ -31,7 +30,6 @@ def make_task(
     run_trainer: RunTrainer = train,
 ) -> Task:
     """Return the task that suits these examples, or raise if it cannot be done as asked."""
-    kernels.expect_examples(len(data.weights))
     # Unless the user has set the penalty, only the ratios of the example weights matter.
     uses_preset = any(template.built_in for template in file.templates)
     user_set_l2 = options.l2 is not None or (file.settings.l2 is not None and not uses_preset)

@@ -1,0 +1,58 @@
+"""The program of a worker: `python -m maxent_nlp.runtime.compiling.worker_main [KIND]`.
+
+With a kind of job, it compiles that job's usual kernels. Without, it compiles each kernel that is named on standard
+input, and answers with a byte.
+"""
+
+import gc
+import json
+import os
+import pickle
+import sys
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+
+from maxent_nlp.runtime.compiling.numba_backend import signature_of
+
+# For each kind of job, the kernels in the order of their first calls, with the types of their arguments.
+# `python tests/runtime/usual_kernels.py` writes it. A wrong entry costs only time.
+USUAL_KERNELS = Path(__file__).with_name("usual_kernels.json")
+
+
+def example_of(description: str | list[Any]) -> Any:
+    """Return a value of the described type: "int64", "int32[:,:]", "readonly int32[:]" or [named tuple, *fields]."""
+    if isinstance(description, list):
+        return resolve_name(description[0])(*map(example_of, description[1:]))
+    dtype, _, axes = description.removeprefix("readonly ").partition("[")
+    if not axes:
+        return np.dtype(dtype).type()
+    array = np.zeros([1] * axes.count(":"), dtype)
+    array.flags.writeable = not description.startswith("readonly ")
+    return array
+
+
+def compile_usual_kernels(kind: str) -> None:
+    """Compile a job's kernels from the last to the first, while the job itself compiles from the first."""
+    for name, *descriptions in reversed(json.loads(USUAL_KERNELS.read_text("utf-8")).get(kind, [])):
+        resolve_name(name).compile(signature_of(tuple(map(example_of, descriptions))), waits=False)
+
+
+def compile_on_request() -> None:
+    """Compile the kernels that `workers.compile_and_wait` asks for, until its process ends."""
+    answers = os.dup(sys.stdout.fileno())
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # so that nothing else that is printed counts as an answer
+    while True:  # until the pipe is closed, which raises EOFError
+        module, name, signature = pickle.load(sys.stdin.buffer)
+        resolve_name(f"{module}:{name}").compile(signature)
+        os.write(answers, b"\n")
+
+
+if __name__ == "__main__":
+    gc.disable()  # it would take a tenth of the time
+    if len(sys.argv) > 1:
+        compile_usual_kernels(sys.argv[1])
+    else:
+        compile_on_request()
