@@ -12,7 +12,7 @@ from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import Template
 from maxent_nlp.text.examples import Example, content_of
-from maxent_nlp.text.repair import needs_repair, repair_text
+from maxent_nlp.text.repair import repair_text
 from maxent_nlp.text.splitting import FIRST_UNSPACED
 from maxent_nlp.text.tokenizer import Tokenizer
 
@@ -75,7 +75,7 @@ class Embedder:
 
     def _requests_for_texts(self, contents: list[str | Sequence[str]]) -> list[Request]:
         texts = [content if isinstance(content, str) else _request_for_tokens(content).text for content in contents]
-        texts = [repair_text(text) if needs_repair(text) else text for text in texts]
+        texts = list(map(repair_text, texts))
         if not self._positions:
             return [Request(text, ()) for text in texts]
         tokens = self._tokenize(texts)

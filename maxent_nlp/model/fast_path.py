@@ -18,11 +18,13 @@ from maxent_nlp.engine.one_example import (
     MAX_CODES,
     NEEDS_A_BATCH,
     NEEDS_CHARACTERS,
+    NEEDS_NORMAL_FORMS,
     NEEDS_PREPARING,
     SUPPLIED,
     PlainSplitting,
     Splitting,
     find_features,
+    irregular_tokens,
 )
 from maxent_nlp.engine.space import CELL_BYTES, COLUMNS, FREE, LIMIT, ROW_STARTS, VALUES, batch_characters, column, put
 from maxent_nlp.engine.tables import PlainSharedArrays
@@ -34,12 +36,16 @@ from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.jobs import Wait, current_policy
 from maxent_nlp.runtime.kernels import MANY_CALLS, composite, in_background, runs_compiled
 from maxent_nlp.text.characters import register_characters
+from maxent_nlp.text.hashtags import known_words
+from maxent_nlp.text.normalize import normalize_all
+from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.splitting import NO_MARKS, NO_PROTECTED_SPANS, joined_tokens
 from maxent_nlp.text.tokens import Tokens
 
 Owner = TypeVar("Owner")
 Result = TypeVar("Result")
 _NO_SCALING = LengthScaling(np.zeros(0, np.int8), np.zeros(0, np.float32), np.zeros(2))
+_NO_FORMS = tuple(Spans.of([]))
 _MAX_TOKENS = 512  # a longer sentence goes in a batch
 _CODE_BYTES = 4  # of one code point
 _MAX_BYTES = MAX_CODES * _CODE_BYTES
@@ -102,15 +108,14 @@ class FastPath:
         self._end_of_codes = machine.n_reserved + _MAX_BYTES // CELL_BYTES
         self._scores_shape = _MAX_TOKENS if spec.config.tagging else 1, layout.n_labels
         self._idle_buffers: list[Buffers] = []
-        # These three are plain tuples, because numba is slow to find the type of a named one. `_score` names them.
+        self._score: Callable[..., int] = self._score_until_compiled
+        # These are plain tuples, because numba is slow to find the type of a named one. `_score` names them.
         self._shared_arrays = machine.shared_arrays()
-        self._text_splitting = (
-            tokenize.mode,
-            tokenize.kinds_needing_preparation,
-            tokenize.repairs,
-            NO_MARKS,
-            NO_PROTECTED_SPANS,
-        )
+        self._known_words = tuple(known_words())
+        self._text_splitting: PlainSplitting = (
+            tokenize.mode, tokenize.kinds_needing_preparation, tokenize.repairs,
+            NO_MARKS, NO_PROTECTED_SPANS, self._known_words, _NO_FORMS,
+        )  # fmt: skip
         self._parameters = (
             int(spec.config.file.settings.bias),
             *(scaling or _NO_SCALING),
@@ -164,7 +169,7 @@ class FastPath:
         if outcome != NEEDS_PREPARING:
             return outcome
         prepared_codes, marks, protected_spans, _ = self._tokenize.prepare([text])
-        splitting = self._tokenize.mode, 0, False, marks, protected_spans  # with nothing more to check
+        splitting = self._tokenize.mode, 0, False, marks, protected_spans, self._known_words, _NO_FORMS
         return self._score_codes(prepared_codes.tobytes(), first_free, splitting, buffers)
 
     def _score_words(self, words: Sequence[str], tokens: Tokens | None, buffers: Buffers) -> int:
@@ -175,7 +180,9 @@ class FastPath:
         codes = utf_32_le_encode(text)[0] if text.isascii() else register_characters(text)[0].tobytes()
         lengths = np.array([*map(len, words)], np.int64)
         first_free = self._put_inputs(tokens, buffers.space) if tokens else self._end_of_codes
-        return self._score_codes(codes, first_free, (SUPPLIED, 0, False, NO_MARKS, lengths), buffers)
+        return self._score_codes(
+            codes, first_free, (SUPPLIED, 0, False, NO_MARKS, lengths, self._known_words, _NO_FORMS), buffers
+        )
 
     def _put_inputs(self, tokens: Tokens, space: Ints) -> int:
         """Put the program's inputs in the space. Return the first free cell, or the end if they do not fit."""
@@ -186,20 +193,28 @@ class FastPath:
         return int(space[FREE])
 
     def _score_codes(self, codes: bytes, first_free: int, splitting: PlainSplitting, buffers: Buffers) -> int:
-        """Score an example from its code points, after adding any new characters. Return as `_score` does."""
+        """Score an example from its code points, with Python's help where it asks for that. Return as `_score` does."""
         n_bytes = len(codes)
         if n_bytes > _MAX_BYTES:
             return NEEDS_A_BATCH
         buffers.codes[:n_bytes] = codes
         n_codes = n_bytes // _CODE_BYTES
-        outcome = _score.__call__(  # a little faster than calling the object, which goes through C
+        outcome = self._score(
             buffers.space, n_codes, first_free, splitting, self._shared_arrays, self._parameters, buffers.scores
         )
-        if outcome != NEEDS_CHARACTERS:
+        if outcome == NEEDS_CHARACTERS:
+            self._machine.characters.add(batch_characters(buffers.space))
+            self._shared_arrays = self._machine.shared_arrays()
+        elif outcome == NEEDS_NORMAL_FORMS:
+            splitting = *splitting[:-1], tuple(Spans.of(normalize_all(irregular_tokens(buffers.space))))
+        else:
             return outcome
-        self._machine.characters.add(batch_characters(buffers.space))
-        self._shared_arrays = self._machine.shared_arrays()
         return self._score_codes(codes, first_free, splitting, buffers)
+
+    def _score_until_compiled(self, *arguments: object) -> int:
+        """Call `_score`. Once it is compiled, later calls go straight to its code, since their types are the same."""
+        self._score = _score.code_for(arguments) or self._score
+        return _score(*arguments)
 
 
 # Two choices of `read` for `FastPath.score`. The first saves the time of a Python call.

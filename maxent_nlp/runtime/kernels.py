@@ -100,6 +100,12 @@ class Kernel:
             raise TrainingError("Training this model needs numba, which cannot be imported. Run: pip install numba")
         return self._call_loaded(*arguments)
 
+    def code_for(self, arguments: Arguments) -> Callable[..., Any] | None:
+        """Return the code that is loaded for these arguments, if any. It checks no types, which saves a microsecond."""
+        backend = self.is_loaded and _numba_backend()
+        result = backend and self._dispatcher.overloads.get(backend.signature_of(arguments))
+        return result.entry_point if result else None
+
     def _call_unloaded(self, arguments: Arguments) -> Any:
         global _interpreter_seconds_left
         waits_for = current_policy().waits_for

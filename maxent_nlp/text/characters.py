@@ -30,10 +30,12 @@ CAPITAL = 1 << 11  # str.isupper
 ALPHABETIC = 1 << 12  # str.isalpha
 DIGIT = 1 << 13  # str.isdigit
 EMOJI = 1 << 14
-MARKUP = 1 << 15  # may begin an entity, a tag, an address, an emoticon, mojibake or a joined emoji
-HAN = 1 << 16  # a Chinese character, which has none of the bits above
-_REGISTERED = 1 << 17  # makes the kind of every registered character differ from 0
-UNREGISTERED = 1 << 18  # never in KINDS: `union_of_kinds` reports it for a character whose kind is still 0
+REPAIR_SIGN = 1 << 15  # may begin an entity, a tag, an escape, a hashtag, mojibake or a mistyped apostrophe
+PROTECTED_SIGN = 1 << 16  # every protected token, such as an address or an emoticon, has one of these or a dot
+HAN = 1 << 17  # a Chinese character, which has none of the bits above
+PATTERN_WORD = 1 << 18  # what `\w` matches in a regular expression, which includes Chinese characters
+_REGISTERED = 1 << 19  # makes the kind of every registered character differ from 0
+UNREGISTERED = 1 << 20  # never in KINDS: `union_of_kinds` reports it for a character whose kind is still 0
 
 LOWER_CASE_BIT = 32  # `code | LOWER_CASE_BIT` is the lower case of a LATIN letter
 FORM_BITS = 21  # the bits that one code point takes in `NORMAL_FORMS`
@@ -49,7 +51,8 @@ FOLDED = np.zeros(_N_CODE_POINTS, np.int32)
 
 _APOSTROPHES = "'’‘ʼ＇´"
 _CLAUSE_PUNCTUATION = ",.;:!?~。、—–-|"
-_MAY_OPEN_MARKUP = "&<\\`@#:;=^_âÃ\u200d"
+_REPAIR_SIGNS = "&<\\`;#âÃ"
+_PROTECTED_SIGNS = "@#:;=<^_\u200d"
 # Ranges of letters and the marks that they carry. Python does not count the marks as alphanumeric.
 _MARKED_SCRIPTS = (0x300, 0x36F), (0x591, 0x5C7), (0x64B, 0x65F), (0x900, 0x963), (0x966, 0xEFF)
 _SKIN_TONES = range(0x1F3FB, 0x1F400)
@@ -90,6 +93,7 @@ def _register(code: int) -> int:
     is_unfit_for_jieba = code == 0 or code in _SURROGATES or character.isspace()
     FOLDED[code] = ord("," if is_unfit_for_jieba else fold(character))
     kind = _REGISTERED | (HAN if is_chinese else _kind(character, form))
+    kind |= PATTERN_WORD * (character.isalnum() or character == "_")
     KINDS[code] = kind  # written last, because it tells other threads that the other entries are ready
     return kind
 
@@ -115,7 +119,8 @@ def _kind(character: str, normal_form: str) -> int:
         ALPHABETIC: character.isalpha(),
         DIGIT: character.isdigit(),
         EMOJI: unicodedata.category(character) in ("So", "Cn") and is_emoji(character),
-        MARKUP: character in _MAY_OPEN_MARKUP,
+        REPAIR_SIGN: character in _REPAIR_SIGNS,
+        PROTECTED_SIGN: character in _PROTECTED_SIGNS,
     }
     return sum(bit for bit, is_set in has_bit.items() if is_set)
 
@@ -136,5 +141,5 @@ def _depends_on_neighbours(character: str) -> bool:
     return is_mark or is_jamo or is_rare_script or "Σ" in parts
 
 
-for _code in range(128):  # ASCII is always registered
+for _code in *range(128), 0xA0:  # ASCII is always registered, and so is the no-break space that `&nbsp;` becomes
     _register(_code)

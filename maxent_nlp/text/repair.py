@@ -1,33 +1,37 @@
 """Repairing text before it is split: removing markup, broken apostrophes, and the spaces of an earlier segmenter.
 
 Each of the `REPAIRS` is a substitution, so `repair_with_origins` can replay them to find where every character was
-typed. Most texts need none. A kernel, `find_repair_candidates`, rules those out before any pattern runs, and also finds
-where a protected token may be. It may notice too much, but never too little: `tests/text/test_repairs.py` holds it to
-the patterns.
+typed. The tokenizer gets the same result faster, from `repair_joined`. There kernels replace plain markup and add the
+words of hashtags, and only a text that may need more goes through the patterns. `find_repair_candidates` may pick too
+many such texts, but never too few: `tests/text/test_repairs.py` holds the kernels to the patterns.
 """
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from maxent_nlp.runtime.arrays import Ints
+from maxent_nlp.runtime.arrays import Bools, Ints
 from maxent_nlp.runtime.kernels import INDEX, inlined, kernel
+from maxent_nlp.text.ascii_sets import ALPHANUMERIC_CHARACTERS, ascii_set, skip
 from maxent_nlp.text.characters import (
+    ALPHABETIC,
     APOSTROPHE,
     HAN,
     INVISIBLE,
     KINDS,
     LATIN,
     LOWER_CASE_BIT,
-    MARKUP,
+    REPAIR_SIGN,
     SPACE,
     register_characters,
 )
-from maxent_nlp.text.hashtags import hashtag_words
+from maxent_nlp.text.hashtags import has_hashtag, hashtag_words, with_hashtag_words
+from maxent_nlp.text.markup import ENTITY, TAG, replace_plain_markup, replace_tag, unescape_entity
 from maxent_nlp.text.normalize import HAN_CLASS, han_runs, simplify_zhe
+from maxent_nlp.text.protected_spans import protected_spans
 from maxent_nlp.text.token_types import PROTECTED_TOKEN
 
 Span = tuple[int, int]  # a start and a stop
@@ -51,14 +55,6 @@ class Repair(NamedTuple):
         return False
 
 
-_BLOCK_TAGS = "br|p|div|li|ul|ol|dl|dt|dd|h[1-6]|hr|tr|td|th|table|tbody|thead|blockquote|pre|html|body|section|article"
-_INLINE_TAGS = "a|b|i|u|s|em|strong|span|font|img|small|big|sub|sup|code|mark|del|ins|center|wbr"
-_ENTITY = r"&(?:amp;)*(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});"
-# An attribute's name has several letters, and few go without a value. So `a<b x=1 this is awful y>2` has no tag.
-_BARE_ATTRIBUTES = "allowfullscreen|download|hidden|ismap|itemscope|noshade|nowrap|reversed"
-_QUOTED = r"""\\?(?:"{1,2}[^"<>]{0,1000}"{1,2}|'[^'<>]{0,1000}')"""  # an export may have escaped or doubled the quotes
-_ATTRIBUTE = rf"[\w:-]{{1,40}} ?= ?{_QUOTED}|[a-z][\w:-]{{1,40}}=[^\s<>]{{1,1000}}|{_BARE_ATTRIBUTES}"
-_TAG = rf"(?i)</?(?:({_BLOCK_TAGS})|{_INLINE_TAGS})\b(?>\s*(?:{_ATTRIBUTE})){{0,40}}\s*/?>"
 _MOJIBAKE = "â€[^\x00-\x7f]|Ã[\xa0-\xbf]|â\x80[\x80-\xbf]"  # UTF-8 that was read as Windows-1252 or Latin-1
 # it`s, it\'s, it''s; isn 't, isn' t, isn;t.
 _BROKEN_APOSTROPHE = (
@@ -71,8 +67,9 @@ _JOINERS = "\u200c\u200d"  # these matter in emoji and in some scripts, but not 
 _LONGEST_MEAN_WORD = 3.0  # characters. In unsegmented Chinese, whole clauses stand between the spaces
 _MIN_SPACED_SHARE = 0.8  # of the runs of Chinese characters in segmented text, more than this end at a space
 _SEGMENTED_SPACE_LENGTH = 3  # a segmenter turns one space of the original text into three
-_ZHE, _DOT, _NEWLINE, _BACKTICK, _N, _T, _W = map(ord, "著.\n`ntw")
-_GREATER_THAN, _NO_BREAK_SPACE = map(ord, ">\xa0")
+_ENTITY_NAME = ascii_set(ALPHANUMERIC_CHARACTERS + "#")
+_ZHE, _SPACE, _WIDE_SPACE, _BACKTICK, _BACKSLASH, _SEMICOLON, _N, _T = map(ord, "著 \u3000`\\;nt")
+_AMPERSAND, _LESS_THAN, _SLASH, _HASH, _JOINER, _LAST_ASCII = map(ord, "&</#\u200d\x7f")
 
 _compiled = functools.cache(re.compile)  # patterns are compiled on first use, since most commands need few of them
 
@@ -106,19 +103,6 @@ def repair_with_origins(text: str) -> tuple[str, list[Span]]:
         origins = new_origins + origins[previous_stop:]
         text = pattern.sub(replace, text)
     return text, origins
-
-
-def _unescape_entity(entity: re.Match[str]) -> str:
-    """Decode an HTML entity, even one that was escaped several times, as `&amp;lt;` was."""
-    import html
-
-    name = re.sub("^(?:amp;)+(?=.)", "", entity[0][1:])
-    return html.unescape("&" + name)
-
-
-def _replace_tag(tag: re.Match[str]) -> str:
-    is_block_tag = tag[1] is not None
-    return "\n" if is_block_tag else ""
 
 
 def _decode_mojibake(mojibake: re.Match[str]) -> str:
@@ -157,8 +141,8 @@ def _restore_gap(gap: re.Match[str]) -> str:
 
 
 REPAIRS = {  # in the order in which they are made
-    "entity": Repair("&", _ENTITY, _unescape_entity),
-    "tag": Repair("<", _TAG, _replace_tag),
+    "entity": Repair("&", ENTITY, unescape_entity),
+    "tag": Repair("<", TAG, replace_tag),
     "mojibake": Repair("âÃ", _MOJIBAKE, _decode_mojibake),
     "apostrophe": Repair("`'’;", _BROKEN_APOSTROPHE, lambda _: "'", hint=_APOSTROPHE_HINT),
     "escaped break": Repair("\\", _ESCAPED_BREAK, lambda _: "\n", hint=r"\\n"),
@@ -169,69 +153,100 @@ REPAIRS = {  # in the order in which they are made
 }
 
 
-def needs_repair(text: str) -> bool:
-    """Tell whether repair may change the text. False is certain, but True is not."""
-    codes, _ = register_characters(text + "\n")
-    return bool(repair_candidates(codes))
+def repair_joined(texts: Sequence[str], codes: Ints, text_starts: Ints) -> tuple[Ints, Ints]:
+    """Repair texts, given their registered code points with a line break after each, and where each begins.
+
+    Return the repaired code points and their protected spans. This overwrites `codes`, and moves `text_starts`.
+    """
+    replace_plain_markup(codes, text_starts)
+    is_candidate = np.empty(len(texts), np.bool_)
+    if find_repair_candidates(codes, KINDS, text_starts, is_candidate):
+        repaired = {number: repair_text(texts[number]) + "\n" for number in is_candidate.nonzero()[0].tolist()}
+        codes = _with_texts_replaced(codes, text_starts, repaired)
+    codes = codes[: text_starts[-1]]
+    spans = protected_spans(codes)
+    if has_hashtag(codes, spans):
+        codes = with_hashtag_words(codes, text_starts, is_candidate, spans)
+        spans = protected_spans(codes)
+    return codes, spans
 
 
-def repair_candidates(codes: Ints) -> list[Span]:
-    """Return the spans of the chunks, the stretches between spaces, that may need repair or hold a protected token."""
-    bounds = np.empty(len(codes) + 2, np.int64)
-    n_bounds = find_repair_candidates(codes, KINDS, bounds)
-    starts_and_stops = bounds[:n_bounds].tolist()
-    return list(zip(starts_and_stops[::2], starts_and_stops[1::2], strict=True))
+def _with_texts_replaced(codes: Ints, text_starts: Ints, new_texts: dict[int, str]) -> Ints:
+    """Return joined texts in which some, given by their numbers in order, are replaced. This moves `text_starts`."""
+    new_codes, _ = register_characters("".join(new_texts.values()))
+    lengths = np.diff(text_starts)
+    pieces: list[Ints] = []
+    old_stop = new_stop = 0
+    for number, text in new_texts.items():
+        pieces += codes[old_stop : text_starts[number]], new_codes[new_stop : new_stop + len(text)]
+        old_stop, new_stop = text_starts[number + 1], new_stop + len(text)
+        lengths[number] = len(text)
+    pieces.append(codes[old_stop : text_starts[-1]])
+    lengths.cumsum(out=text_starts[1:])
+    return np.concatenate(pieces)
 
 
 @kernel
-def find_repair_candidates(codes: Ints, kinds: Ints, bounds: Ints) -> int:
-    """Write the start and the stop of each of the `repair_candidates` to `bounds`, and return how many numbers that is.
-
-    The text must end in a line break.
-    """
-    n_bounds = chunk_start = 0
-    is_candidate = False
-    kind = kinds[codes[0] & INDEX]
-    for position in range(len(codes) - 1):
-        next_kind = kinds[codes[position + 1] & INDEX]
-        ends_chunk = next_kind & SPACE != 0
-        if kind & (MARKUP | INVISIBLE | APOSTROPHE | HAN) or codes[position] == _DOT:  # most characters skip this
-            if kind & HAN:  # a space after Chinese may be a segmenter's
-                is_candidate |= codes[position] == _ZHE or (ends_chunk and codes[position + 1] != _NEWLINE)
-            elif kind & APOSTROPHE or codes[position] == _BACKTICK:
-                is_candidate |= _may_be_broken_apostrophe(codes, kinds, position, chunk_start, next_kind)
-            elif codes[position] == _DOT:
-                is_candidate |= not ends_chunk and _may_be_protected_dot(codes, position, chunk_start)
-            else:  # in mojibake, a no-break space is part of a character
-                is_candidate |= kind & INVISIBLE != 0 or not ends_chunk or codes[position + 1] == _NO_BREAK_SPACE
-        chunk_start = position + 1 if kind & SPACE else chunk_start
-        if is_candidate and ends_chunk:
-            bounds[n_bounds], bounds[n_bounds + 1] = chunk_start, position + 1
-            n_bounds += 2
-            is_candidate = False
-        kind = next_kind
-    return n_bounds
+def find_repair_candidates(codes: Ints, kinds: Ints, text_starts: Ints, is_candidate: Bools) -> bool:
+    """Mark the texts that may need a repair which no kernel makes, and tell whether there is one."""
+    has_any = False
+    for text in range(len(is_candidate)):
+        n_chinese = n_runs = 0
+        has_gap = has_damage = False
+        for position in range(text_starts[text] & INDEX, text_starts[text + 1] - 1):
+            kind = kinds[codes[position] & INDEX]
+            if kind & HAN:
+                following = codes[position + 1]
+                n_chinese += 1
+                n_runs += kinds[following & INDEX] & HAN == 0
+                has_gap |= (following == _SPACE) | (following == _WIDE_SPACE)
+                has_damage |= codes[position] == _ZHE
+            elif kind & (REPAIR_SIGN | INVISIBLE | APOSTROPHE):
+                has_damage |= _may_be_damage(codes, kinds, position)
+        is_candidate[text] = has_damage or (has_gap and n_chinese <= _LONGEST_MEAN_WORD * n_runs)
+        has_any |= is_candidate[text]
+    return has_any
 
 
 @inlined
-def _may_be_broken_apostrophe(codes: Ints, kinds: Ints, position: int, chunk_start: int, next_kind: int) -> bool:
-    """Tell whether the apostrophe or backtick at `position` may be a mistyped part of a contraction."""
-    ends_chunk = next_kind & SPACE != 0
-    if position == chunk_start:
-        if codes[position + 1] | LOWER_CASE_BIT == _T:  # isn 't
-            return True
-        follows_n = position > 2 and codes[position - 2] | LOWER_CASE_BIT == _N
-        return ends_chunk and follows_n and kinds[codes[position - 3] & INDEX] & LATIN != 0  # isn ' t
-    if not kinds[codes[position - 1] & INDEX] & LATIN:
-        return False
-    if codes[position] == _BACKTICK or next_kind & APOSTROPHE:  # isn`t  isn''t
+def _may_be_damage(codes: Ints, kinds: Ints, position: int) -> bool:
+    """Tell whether the sign, apostrophe or invisible character at `position` may be part of what a pattern repairs."""
+    code, following = codes[position], codes[position + 1]
+    follows_latin = position > 0 and kinds[codes[position - 1]] & LATIN != 0
+    if kinds[code] & APOSTROPHE or code in (_BACKTICK, _SEMICOLON):
+        return _may_be_broken_apostrophe(codes, kinds, position, follows_latin)
+    if kinds[code] & INVISIBLE:
+        return code != _JOINER or follows_latin
+    if code == _AMPERSAND:
+        stop = skip(codes, position + 1, _ENTITY_NAME)
+        return stop > position + 1 and codes[stop] == _SEMICOLON
+    if code == _LESS_THAN:
+        return kinds[codes[position + 1 + (following == _SLASH)]] & ALPHABETIC != 0
+    if code == _HASH:
+        return _has_stretched_letter(codes, kinds, position + 1)
+    return code == _BACKSLASH or following > _LAST_ASCII  # the latter is mojibake
+
+
+@inlined
+def _may_be_broken_apostrophe(codes: Ints, kinds: Ints, position: int, follows_latin: bool) -> bool:
+    """Tell whether the apostrophe, backtick or semicolon at `position` may be a mistyped part of a contraction."""
+    if follows_latin and (codes[position] == _BACKTICK or kinds[codes[position + 1]] & APOSTROPHE):  # isn`t  isn''t
         return True
-    return ends_chunk and codes[position - 1] | LOWER_CASE_BIT == _N  # isn' t
+    before = position - 1 - (position > 0 and codes[position - 1] == _SPACE)
+    after = position + 1 + (codes[position + 1] == _SPACE)
+    is_right = after - before == 2 and codes[position] != _SEMICOLON  # isn't, and not isn 't, isn' t or isn;t
+    if is_right or before < 0 or codes[before] | LOWER_CASE_BIT != _N or codes[after] | LOWER_CASE_BIT != _T:
+        return False
+    return not kinds[codes[after + 1]] & LATIN
 
 
 @inlined
-def _may_be_protected_dot(codes: Ints, position: int, chunk_start: int) -> bool:
-    """Tell whether the dot at `position` may be that of `www.` or of an emoticon: `T.T`, `>.<`."""
-    if position == chunk_start:
-        return False
-    return codes[position - 1] | LOWER_CASE_BIT in (_T, _W) or codes[position - 1] == _GREATER_THAN
+def _has_stretched_letter(codes: Ints, kinds: Ints, position: int) -> bool:
+    """Tell whether a letter stands three times in a row between `position` and the next space or `#`."""
+    while not kinds[codes[position]] & SPACE and codes[position] != _HASH:
+        letter = codes[position] | LOWER_CASE_BIT
+        is_doubled = kinds[codes[position]] & LATIN != 0 and codes[position + 1] | LOWER_CASE_BIT == letter
+        if is_doubled and codes[position + 2] | LOWER_CASE_BIT == letter:
+            return True
+        position += 1
+    return False

@@ -1,4 +1,7 @@
-"""The patterns of protected tokens, such as URLs, which are never split; and the type of any token."""
+"""The patterns of protected tokens, such as URLs, which are never split; and the type of any token.
+
+The tokenizer finds them with the kernel in `protected_spans.py`, which must change with them.
+"""
 
 import functools
 import re
@@ -11,7 +14,7 @@ if TYPE_CHECKING:
 _NOT_AFTER_WORD = r"(?<![A-Za-z0-9_])"
 _EMOJI = "[\u2190-\u2bff\U0001f000-\U0001faff][\ufe0f\U0001f3fb-\U0001f3ff]*"
 PATTERNS = {
-    "url": _NOT_AFTER_WORD + r"(?:(?i:https?|ftp)://|(?i:www)\.)[!#-&*-;=?-Z_a-z~]*[A-Za-z0-9/=#]",
+    "url": _NOT_AFTER_WORD + r"(?:(?ai:https?|ftp)://|(?ai:www)\.)[!#-&*-;=?-Z_a-z~]*[A-Za-z0-9/=#]",
     "email": r"(?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]{1,64}@[A-Za-z0-9.-]{1,250}\.[A-Za-z]{2,}",
     "mention": _NOT_AFTER_WORD + r"@(?:[A-Za-z0-9_]{1,40}|[\w-]{1,20}(?=[\s:：]|$))",
     "hashtag": r"(?<![A-Za-z0-9_&])#(?:[A-Za-z][A-Za-zÀ-ɏ0-9_]{0,99}|[^\W\d]\w{0,29}#|[^\W\d]\w{0,9}(?=\s|$))",

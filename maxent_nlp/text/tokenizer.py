@@ -6,7 +6,6 @@ and its Chinese word boundaries. One call of a kernel then splits it. Supplied t
 
 import re
 import threading
-from bisect import bisect
 from collections.abc import Collection, Mapping, Sequence
 from itertools import accumulate, chain, pairwise
 from typing import TypeGuard
@@ -15,11 +14,12 @@ import numpy as np
 
 from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.runtime.sparse import concatenate_ranges
-from maxent_nlp.text.characters import HAN, UNREGISTERED, register_characters
+from maxent_nlp.runtime.unicode import from_code_points
+from maxent_nlp.text.characters import HAN, KINDS, UNREGISTERED, register_characters, union_of_kinds
 from maxent_nlp.text.chinese import Segmenter, users_words
 from maxent_nlp.text.examples import Example, content_of, is_feature_row, with_feature_tokens
 from maxent_nlp.text.normalize import fold, han_runs
-from maxent_nlp.text.repair import Span, repair_candidates, repair_text
+from maxent_nlp.text.repair import Span, repair_joined
 from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.splitting import (
     AT_SPACES,
@@ -33,7 +33,6 @@ from maxent_nlp.text.splitting import (
     split,
 )
 from maxent_nlp.text.streams import DistinctWords, Words
-from maxent_nlp.text.token_types import protected_tokens
 from maxent_nlp.text.tokens import Annotator, Tokens
 from maxent_nlp.text.user_dict import WordFinder, dictionary_entries, is_mixed
 from maxent_nlp.text.word_marks import INSIDE_WORD
@@ -122,29 +121,34 @@ class Tokenizer:
             return UNREGISTERED | HAN
         return UNREGISTERED
 
-    def prepare(self, texts: Sequence[str], segmenting: bool = True) -> tuple[Ints, Array, Ints, list[int]]:
+    def prepare(self, texts: Sequence[str], segmenting: bool = True) -> tuple[Ints, Array, Ints, Ints]:
         """Repair and join texts. Return the codes, marks and protected spans for `split`, and where each text begins.
 
         Without `segmenting`, jieba is not run, and a run of Chinese characters stays one word.
         """
-        joined, codes, has_chinese, offsets = _join(texts)
-        candidates = repair_candidates(codes) if self.repairs else []
-        protected: list[Span] = []
-        if candidates:
-            repaired_texts = _repair_texts(texts, offsets, candidates)
-            if repaired_texts is not None:
-                joined, codes, has_chinese, offsets = _join(repaired_texts)
-                candidates = repair_candidates(codes)
-            protected = _protected_token_spans(joined, candidates)
-        if self._user_words:
-            protected = sorted(protected + self._user_words.spans(joined), key=lambda span: (span[0], -span[1]))
-        if has_chinese and self._trained:
-            protected = _with_words_between(protected, _trained_word_spans(self._trained, joined, offsets), len(joined))
+        joined = "\n".join(texts) + "\n"
+        codes, has_chinese = register_characters(joined)
+        offsets = np.array([0, *accumulate([len(text) + 1 for text in texts])])
+        protected = NO_PROTECTED_SPANS
+        if self.repairs:
+            codes, protected = repair_joined(texts, codes, offsets)
+            if not has_chinese and "&" in joined:  # an entity may stand for a Chinese character
+                has_chinese = union_of_kinds(codes, KINDS) & HAN != 0
+        if self._user_words or (has_chinese and self._trained):
+            protected = self._with_users_words(protected, from_code_points(codes), offsets.tolist(), has_chinese)
         marks = NO_MARKS
         if has_chinese and self._uses_jieba:
             marks = self._jieba().marks(codes) if segmenting else np.full(len(codes), INSIDE_WORD, np.uint8)
-        protected_spans = np.array(protected).ravel() if protected else NO_PROTECTED_SPANS
-        return codes, marks, protected_spans, offsets
+        return codes, marks, protected, offsets
+
+    def _with_users_words(self, protected: Ints, joined: str, offsets: list[int], has_chinese: bool) -> Ints:
+        """Add to the protected spans the words of the user's dictionary, and those of a trained segmenter."""
+        spans = list(zip(protected[::2].tolist(), protected[1::2].tolist(), strict=True))
+        if self._user_words:
+            spans = sorted(spans + self._user_words.spans(joined), key=lambda span: (span[0], -span[1]))
+        if has_chinese and self._trained:
+            spans = _with_words_between(spans, _trained_word_spans(self._trained, joined, offsets), len(joined))
+        return np.array(spans, np.int64).ravel()
 
     def _jieba(self) -> Segmenter:
         if self._segmenter is None:
@@ -181,34 +185,6 @@ class Tokenizer:
 
 def _are_texts(examples: Sequence[Example]) -> TypeGuard[Sequence[str]]:
     return set(map(type, examples)) == {str}
-
-
-def _join(texts: Sequence[str]) -> tuple[str, Ints, bool, list[int]]:
-    """Join texts with a line break after each, and register their characters.
-
-    Return the joined text, its code points, whether any is Chinese, and the offset of each text and of the end.
-    """
-    joined = "\n".join(texts) + "\n"
-    codes, has_chinese = register_characters(joined)
-    offsets = [0, *accumulate([len(text) + 1 for text in texts])]
-    return joined, codes, has_chinese, offsets
-
-
-def _repair_texts(texts: Sequence[str], offsets: list[int], candidates: list[Span]) -> list[str] | None:
-    """Return all the texts, after repairing those that hold a candidate. Return None if none of them changes."""
-    changed = {}
-    for number in {bisect(offsets, start) - 1 for start, _ in candidates}:
-        new_text = repair_text(texts[number])
-        if new_text != texts[number]:
-            changed[number] = new_text
-    if not changed:
-        return None
-    return [changed.get(number, text) for number, text in enumerate(texts)]
-
-
-def _protected_token_spans(joined: str, candidates: list[Span]) -> list[Span]:
-    """Find the URLs, emoticons and other protected tokens inside the repair candidates."""
-    return [match.span() for start, stop in candidates for match in protected_tokens().finditer(joined, start, stop)]
 
 
 def _trained_word_spans(segmenter: Annotator, joined: str, offsets: list[int]) -> list[Span]:

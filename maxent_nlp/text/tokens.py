@@ -7,7 +7,7 @@ import numpy as np
 
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.text.examples import Example, content_of
-from maxent_nlp.text.repair import Span, needs_repair, repair_with_origins
+from maxent_nlp.text.repair import Span, repair_text, repair_with_origins
 from maxent_nlp.text.streams import Stream, Words
 
 
@@ -47,7 +47,7 @@ class Tokens:
         """Return the start and stop of each of an example's tokens in `text(index)`."""
         text = self.text(index)
         origins = None
-        if self._is_repaired and isinstance(content_of(self.examples[index]), str) and needs_repair(text):
+        if self._is_repaired and isinstance(content_of(self.examples[index]), str) and repair_text(text) != text:
             text, origins = repair_with_origins(text)
         spans = []
         stop = 0

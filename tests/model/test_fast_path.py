@@ -18,7 +18,7 @@ from maxent_nlp.runtime import kernels
 ODD = [
     *("", " ", "\n", "zzzz", "Sooo goood", "isn't cannot they'd've", "&amp; <b>bad</b>", "#NotHappy :) www.a.com"),
     *("這家店不太好", "我 不 高兴", "ﷺ ㎏ e\u0301 👍🏽", "\ud800 good", "a\0b", "not " * 300, "好" * (MAX_CODES - 1)),
-    "bad, " * 1000,
+    *("bad, " * 1000, "#aB " * 1000, "#sooobad ❤\ufe0f", "<p>not</p> &#22909;", "Sooo 好 #很好# &lt;3"),
 ]
 
 
@@ -29,6 +29,7 @@ def one_call(request, monkeypatch, compiled):
     def switch():
         batches = []
         monkeypatch.setattr(kernels.Kernel, "is_loaded", True)
+        monkeypatch.setattr(kernels.Kernel, "code_for", lambda self, arguments: None)
         monkeypatch.setattr(kernels.Kernel, "__call__", lambda self, *given: getattr(self, request.param)(*given))
         for kind in ClassificationModel, TaggingModel:
             monkeypatch.setattr(kind, "matrix", lambda *given, matrix=kind.matrix: batches.append(1) or matrix(*given))
@@ -80,7 +81,7 @@ def test_random_templates(seed, one_call):
 def test_a_tagger(corpora, corpus, one_call):
     corpus = read_corpus(corpora / corpus)
     model, usual = Tagger().fit(corpus.part(0, 20)), corpus.texts[15:24]
-    sentences = [*usual, *ODD[:-3], [], [""], ["a b", "", "好"], {"word": ["Hi"]}, ["a"] * 513]
+    sentences = [*usual, *ODD[:-7], [], [""], ["a b", "", "好"], {"word": ["Hi"]}, ["a"] * 513]
     expected = model.predict(sentences)
     batches = one_call()
     assert [model.predict([sentence])[0] for sentence in usual] == expected[: len(usual)]

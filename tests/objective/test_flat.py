@@ -36,7 +36,7 @@ def test_float32_scores_have_the_same_bits_interpreted_and_compiled(case):
     )
     one, other = np.zeros((2, len(y), layout.n_labels))
     gather.interpreted(*arguments, one)
-    gather.compiled()(*arguments, other)
+    gather.compiled(*arguments, other)
     assert one.any() and one.tobytes() == other.tobytes()
 
 

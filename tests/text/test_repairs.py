@@ -1,4 +1,4 @@
-"""Repairs and protected tokens: what they do, and that each fast check notices whatever its pattern does."""
+"""Repairs and protected tokens: what they do, and that the kernels do just what the patterns do."""
 
 import itertools
 import random
@@ -9,66 +9,79 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from maxent_nlp import Templates, load
-from maxent_nlp.text.characters import register_characters
+from maxent_nlp.runtime.unicode import from_code_points
+from maxent_nlp.text import repair
 from maxent_nlp.text.hashtags import hashtag_words
-from maxent_nlp.text.repair import REPAIRS, needs_repair, repair_candidates, repair_text
+from maxent_nlp.text.repair import REPAIRS, repair_text
 from maxent_nlp.text.token_types import PATTERNS, protected_tokens
+from maxent_nlp.text.tokenizer import Tokenizer
+from maxent_nlp.text.word_lists import built_in_lexicons
 
 ATOMS = [
-    *"nNtTsa'’`;\\   &<>#\n著好，\xad\u200c\u3000\xa0Ã.:)^_=-@3",
-    *[
-        "is",
-        "don",
-        "ll",
-        "''",
-        "&lt;",
-        "<b>",
-        "Ã©",
-        "â€™",
-        "#ok",
-        "\\n",
-        "睡不著",
-        "好 ",
-        "www.",
-        "a.bc",
-        "a@b.cd",
-        "👨\u200d👩",
-    ],
-]
+    *"nNtTsaow'’`;\\    &<>##\n著好，：\xad\u200c\u200d\u3000\xa0Ã.:)(^_=-@3D/é×1\"👍🏽\ufe0f❤x",
+    *["is", "don", "ll", "''", "Ã©", "â€™", "\\n", "睡不著", "好 "],
+    *["&lt;", "&gt;", "&amp;", "amp;", "&#39;", "&#x27;", "&#20013;", "&nbsp;"],
+    *["<b>", "</B>", "<br/>", "<br", "<a", ' href="x"', "/>"],
+    *["#ok", "#Not", "Happy", "USA", "so", "bad", "sooo", "love", "this", "话题#"],
+    *["www.", "http://", "HTTPS://", "a.bc", "a@b.cd", "@bob", ":-", "T.T", ">_<", "<3", "👨\u200d👩"],
+]  # fmt: skip
+ANY_PROTECTED = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in PATTERNS.items()))
 
 
-def check_fast_forms(text):
-    """Assert that the fast checks miss nothing, and return the names of the rules that apply to the text."""
-    applied = set()
-    for name, repair in REPAIRS.items():
-        if re.sub(repair.pattern, repair.replace, text) != text and (not repair.condition or repair.condition(text)):
-            assert repair.may_apply(text) and needs_repair(text), (name, text)
-            applied.add(name)
-    candidates = repair_candidates(register_characters(text + "\n")[0])
-    for match in re.finditer("|".join(f"(?P<{name}>{pattern})" for name, pattern in PATTERNS.items()), text):
-        assert protected_tokens().match(text, match.start()), text
-        assert any(start <= match.start() and match.end() <= stop for start, stop in candidates), text
-        applied.add(match.lastgroup)
-    return applied
+def check_kernels(texts):
+    """Assert that the tokenizer repairs and protects as the patterns do. Return the names of those that applied."""
+    codes, _, spans, text_starts = Tokenizer("hanzi", built_in_lexicons()).prepare(texts)
+    joined, applied = from_code_points(codes), set()
+    for text, (start, stop) in zip(texts, itertools.pairwise(text_starts), strict=True):
+        expected = text
+        for name, rule in REPAIRS.items():  # without their fast checks
+            if not rule.condition or rule.condition(expected):
+                before, expected = expected, re.sub(rule.pattern, rule.replace, expected)
+                applied |= {name} if expected != before else set()
+        assert joined[start : stop - 1] == expected == repair_text(text), text
+    matches = list(ANY_PROTECTED.finditer(joined))
+    assert spans.tolist() == [bound for match in matches for bound in match.span()]
+    assert [match.span() for match in protected_tokens().finditer(joined)] == [match.span() for match in matches]
+    return applied | {match.lastgroup for match in matches}
 
 
 @pytest.mark.usefixtures("both_routes")
-def test_the_fast_checks_miss_nothing_in_random_texts():
+def test_the_kernels_agree_with_the_patterns_on_random_texts():
     rng = random.Random(0)
-    texts = ["".join(rng.choices(ATOMS, k=rng.randint(1, 7))) for _ in range(8_000)]
+    texts = ["".join(rng.choices(ATOMS, k=rng.randint(1, 8))) for _ in range(20_000)]
     for size in range(1, 4):
         for marks in itertools.product("'’`;\\ ", repeat=size):
             texts += [stem + "".join(marks) + ending for stem in ("don", "I DON", "it") for ending in "tTs"]
     texts += map("".join, itertools.product(">.<T_;=^-", repeat=3))
-    assert set().union(*map(check_fast_forms, texts)) == {*REPAIRS, *PATTERNS}
+    assert check_kernels(texts) == {*REPAIRS, *PATTERNS}
+
+
+@pytest.mark.usefixtures("both_routes")
+def test_the_kernels_agree_with_the_patterns_at_their_limits():
+    lengths = [limit + extra for limit in (8, 10, 20, 30, 40, 64, 100, 250, 1000) for extra in (-1, 0, 1)]
+    openings, endings = ["", "#", "@", "a@", ":", "<a ", '<a b="'], ["", "#", ":", "@a.bc", ".com", '="c">', '">']
+    parts = itertools.product(openings, ["ab", "好", "😀\u200d", "(", 'b="c" '], lengths, endings)
+    check_kernels([opening + (piece * length)[:length] + ending for opening, piece, length, ending in parts])
 
 
 @pytest.mark.parametrize("name", ["entity", "mojibake", "invisible", *PATTERNS])
 @settings(max_examples=40, derandomize=True, deadline=None, database=None)
 @given(data=st.data())
-def test_the_fast_checks_miss_nothing_that_a_pattern_generates(name, data):
+def test_the_kernels_agree_on_what_a_pattern_generates(name, data):
     pattern = PATTERNS[name] if name in PATTERNS else REPAIRS[name].pattern
-    check_fast_forms(data.draw(st.from_regex(pattern)))
+    check_kernels([data.draw(st.from_regex(pattern))])
+
+
+def test_a_tweet_and_plain_html_need_no_pattern(monkeypatch):
+    monkeypatch.setattr(repair, "repair_text", None)
+    tokens = Templates.parse("word[i]").tokens
+    expected = "@Al_9 #NotHappy Not Happy & #sobad so bad :( https://t.co/a1"
+    assert tokens("@Al_9 #NotHappy &amp; #sobad :( https://t.co/a1") == expected.split()
+    assert tokens('<p class="a">it&#39;s<br /><B>ok</B></p>') == ["it", "'s", "ok"]
+
+
+def test_a_chinese_character_from_an_entity_is_segmented():
+    assert Templates.parse("word[i]").tokens("&#39640;&amp;#20852;") == ["高兴"]
 
 
 @pytest.mark.parametrize(
@@ -109,6 +122,10 @@ def test_a_hashtag_is_not_split_at_a_word_that_it_begins_with(name):
 @pytest.mark.parametrize("words", ["not happy", "Not Happy", "so bad", "epic fail", "love it", "love this zither"])
 def test_a_hashtag_that_is_a_phrase_is_split(words):
     assert hashtag_words("#" + words.replace(" ", "")) == words.split()
+
+
+def test_a_stretched_hashtag_is_split():
+    assert hashtag_words("#sooobaaad_USA2") == ["so", "bad", "USA", "2"]
 
 
 def test_a_text_is_cut_the_same_beside_a_mention():
