@@ -43,13 +43,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not argv or argv[0] not in COMMANDS:
         parser.parse_args(argv or ["--help"])  # prints the help, the version or an error, and exits
     command_parser = command_parsers[argv[0]]
-    command = _load_command(argv[0], command_parser)
     try:
+        command = _load_command(argv[0], command_parser)
         with progress.shown(), console.warnings_as_notes():
             command.run(command_parser.parse_intermixed_args(argv[1:]))
         sys.stdout.flush()
     except KeyboardInterrupt:
         return _EXIT_INTERRUPTED
+    except ModuleNotFoundError as error:  # an install that only predicts lacks some libraries
+        console.note(f"error: this needs {str(error.name).partition('.')[0]}, which is not installed.")
+        return _EXIT_ERROR
     except (MaxentError, OSError, MemoryError) as error:
         if console.is_closed_pipe(error):  # nothing is lost: every command writes its files before it prints
             console.silence(sys.stdout)

@@ -1,9 +1,11 @@
 """Opening a model file, whichever estimator saved it."""
 
+import contextlib
 import os
 from collections.abc import Sequence
 from typing import Any
 
+from maxent_nlp.errors import CorpusError
 from maxent_nlp.estimators.classifier import Classifier
 from maxent_nlp.estimators.tagger import Tagger
 from maxent_nlp.estimators.templates import Templates
@@ -23,13 +25,28 @@ def load(path: PathLike, encoder: PathLike | None = None) -> Any:
     `encoder` is the folder or hub name of a copy of the model's encoder, if that has moved.
     """
     saved = read_models([] if _is_built_in(path) else [path], [] if encoder is None else [str(encoder)])
-    return estimator_for(saved[0]) if saved else Classifier(_BUILT_IN_MODEL).fit()
+    estimator = estimator_for(saved[0]) if saved else _built_in_classifier()
+    _prepare_for_first_call(estimator.model_)
+    return estimator
+
+
+def _prepare_for_first_call(model: Model | FeaturesOnly) -> None:
+    """Build the tables, and load the libraries and dictionaries, that the model's first prediction would wait for."""
+    probe = ["text 文本" if model.spec.knows_chinese() else "text"]
+    with contextlib.suppress(CorpusError):  # the templates may read a column, and are prepared up to that point
+        model.spec.transform(model.tokens(probe) if isinstance(model, TaggingModel) else model.spec.tokenize(probe))
+
+
+def _built_in_classifier() -> Classifier:
+    return Classifier(_BUILT_IN_MODEL).fit()
 
 
 def open_models(paths: Sequence[PathLike], encoders: Sequence[str] = ()) -> list[Model]:
     """Return the models of classifiers or taggers, with no estimators around them. Each path is as for `load`."""
     saved = iter(read_models([path for path in paths if not _is_built_in(path)], encoders))
-    return [load(path).model_ if _is_built_in(path) else with_weights(next(saved), str(path)) for path in paths]
+    return [
+        _built_in_classifier().model_ if _is_built_in(path) else with_weights(next(saved), str(path)) for path in paths
+    ]
 
 
 def open_model(path: PathLike, encoders: Sequence[str] = ()) -> Model:

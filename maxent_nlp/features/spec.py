@@ -13,15 +13,15 @@ from maxent_nlp.features.entries import Entries, assemble
 from maxent_nlp.features.extractor import Extractor, ExtractorConfig, FeatureBlock
 from maxent_nlp.features.vocabulary import Vocabulary
 from maxent_nlp.runtime.arrays import Bools, Ints
+from maxent_nlp.runtime.kernels import runs_compiled
 from maxent_nlp.runtime.sparse import Matrix, offsets
 from maxent_nlp.runtime.trie import sequence_of_node
 from maxent_nlp.runtime.unicode import code_points
+from maxent_nlp.text.normalize import han_runs
 from maxent_nlp.text.string_index import is_index_faster
 from maxent_nlp.text.strings import N_EDGES, TextEdge
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokens import Tokens
-
-_machine_lock = threading.Lock()
 
 
 class FeatureSpec:
@@ -37,6 +37,7 @@ class FeatureSpec:
         self.blocks = extractor.blocks
         self.tokenize = extractor.tokenize
         self._machine: Machine | None = None
+        self._machine_lock = threading.Lock()
 
         is_family = np.array([block.family is not None for block in self.blocks], bool)
         sizes = np.ones(len(self.blocks), np.int64)
@@ -61,13 +62,21 @@ class FeatureSpec:
     def machine(self) -> Machine:
         """Return the machine that runs the extractor's program over this vocabulary.
 
-        It is made again once kernels are compiled, because they can then look up the symbols themselves.
+        It is made again for the first job that runs compiled, because kernels can then look up the symbols themselves.
         """
-        indexed = is_index_faster()
-        with _machine_lock:
-            if self._machine is None or (indexed and not self._machine.is_indexed):
-                self._machine = self._new_machine(indexed)
+        machine = self._machine
+        if machine is not None and (machine.is_indexed or not runs_compiled()):
+            return machine  # without the lock, which the background thread may hold for long
+        with self._machine_lock:
+            if self._machine is machine or self._machine is None:
+                self._machine = self._new_machine(indexed=is_index_faster())
             return self._machine
+
+    def knows_chinese(self) -> bool:
+        """Tell whether the vocabulary has Chinese in it or, for a model of rules alone, the literals have."""
+        strings = self.vocabulary.strings or self.extractor.operands.literals.values(N_EDGES)
+        joined = "".join(strings)
+        return not joined.isascii() and han_runs().search(joined) is not None
 
     def _new_machine(self, indexed: bool) -> Machine:
         program = self.extractor.routines.program

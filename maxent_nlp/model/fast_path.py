@@ -8,7 +8,7 @@ from codecs import utf_32_le_encode
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -42,7 +42,13 @@ from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.splitting import NO_MARKS, NO_PROTECTED_SPANS, joined_tokens
 from maxent_nlp.text.tokens import Tokens
 
-Owner = TypeVar("Owner")
+
+class _HasSpec(Protocol):
+    @property
+    def spec(self) -> FeatureSpec: ...
+
+
+Owner = TypeVar("Owner", bound=_HasSpec)
 Result = TypeVar("Result")
 _NO_SCALING = LengthScaling(np.zeros(0, np.int8), np.zeros(0, np.float32), np.zeros(2))
 _NO_FORMS = tuple(Spans.of([]))
@@ -54,7 +60,7 @@ _MAX_BYTES = MAX_CODES * _CODE_BYTES
 class cached_when_serving(Generic[Owner, Result]):
     """A cached property that is None until the process turns out to be a server, and its value will be worth making.
 
-    That is after `warm_up`, or once the property has been read many times. Then it is made in the background.
+    That is in `warm_up`, or when all that it needs is loaded. After many reads it is made in the background.
     """
 
     def __init__(self, make: Callable[[Owner], Result]) -> None:
@@ -63,7 +69,8 @@ class cached_when_serving(Generic[Owner, Result]):
     def __get__(self, owner: Owner | None, _: type) -> Result | None:
         if owner is None:
             return None
-        if _score.is_loaded or (current_policy().waits_for == Wait.COMPOSITES and runs_compiled()):
+        is_warming_up = current_policy().waits_for == Wait.COMPOSITES and runs_compiled()
+        if is_warming_up or (_score.is_loaded and owner.spec.machine.is_indexed):
             return vars(owner).setdefault(self._make.__name__, self._make(owner))
         n_reads = vars(owner)["_n_reads"] = vars(owner).get("_n_reads", 0) + 1
         if n_reads > MANY_CALLS:

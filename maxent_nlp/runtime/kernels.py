@@ -96,8 +96,8 @@ class Kernel:
         """Run compiled code, however long it takes to get. Only training has calls that need this."""
         with contextlib.suppress(_NotLoaded):
             return self._call_loaded(*arguments)
-        if not self._load(arguments, may_compile=True):
-            raise TrainingError("Training this model needs numba, which cannot be imported. Run: pip install numba")
+        require_numba()
+        self._load(arguments, may_compile=True)
         return self._call_loaded(*arguments)
 
     def code_for(self, arguments: Arguments) -> Callable[..., Any] | None:
@@ -232,6 +232,12 @@ def inlined_slice(function: Function) -> Function:
 def runs_compiled() -> bool:
     """Tell whether the current job runs its kernels compiled, so that tables which only they can search will pay."""
     return current_policy().waits_for >= Wait.LOADING and _numba_backend() is not None
+
+
+def require_numba() -> None:
+    """Refuse a training that only compiled code can do, or can finish in good time, if numba is not installed."""
+    if _numba_backend() is None:
+        raise TrainingError("Training this model needs numba, which cannot be imported. Run: pip install numba")
 
 
 def in_background(key: object, task: Callable[[], object], priority: float = math.inf) -> None:

@@ -1,6 +1,7 @@
 """Progress bars. They appear only inside `shown()`, on a terminal, for steps that last over half a second."""
 
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -24,7 +25,8 @@ def bar(description: str, total: int | None, unit: str) -> Iterator[Callable[...
 
     That moves the bar on by a number of units. If it is given a total, it revises the bar's total too.
     """
-    if not (_shown.get() and sys.stderr.isatty()):
+    is_main_thread = threading.current_thread() is threading.main_thread()  # two bars at once would garble each other
+    if not (_shown.get() and is_main_thread and sys.stderr.isatty()):
         yield lambda units, total=None: None
         return
     from tqdm import tqdm

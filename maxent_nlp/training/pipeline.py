@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.model.files import Model
+from maxent_nlp.runtime.jobs import Wait, current_policy
+from maxent_nlp.runtime.kernels import require_numba
 from maxent_nlp.runtime.memory import return_memory_to_os
 from maxent_nlp.store.protocol import Store, TrainingData
 from maxent_nlp.templates.schema import TemplateFile
@@ -47,6 +49,8 @@ def fit(
     cluster. `run_trainer` may be a `Checkpoint`, which lets an interrupted fit resume.
     """
     with data.head().training_job():
+        if current_policy().waits_for >= Wait.COMPILING:
+            require_numba()
         task = make_task(data, file, options, start, store, run_trainer)
         split = split_data(task, dev)
         return fit_split(task, split)

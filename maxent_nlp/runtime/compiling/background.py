@@ -2,15 +2,21 @@
 
 import atexit
 import os
+import sys
 import threading
 from collections.abc import Callable
 
 from maxent_nlp.runtime.compiling import workers
 from maxent_nlp.runtime.jobs import Policy, Wait, under_policy
 
+# A prediction gives up the GIL dozens of times. With Python's usual 5 ms, it would wait that long each time to get it
+# back from an import of numba.
+_SWITCH_SECONDS = 0.0002
+
 _waiting: dict[object, tuple[float, Callable[[], object]]] = {}  # by key: the priority and the task
 _thread: threading.Thread | None = None
 _lock = threading.Lock()
+_task_lock = threading.Lock()  # a fork waits for the running task, whose other locks the child could never get
 _is_exiting = False
 
 
@@ -35,9 +41,15 @@ def finish() -> None:
 
 
 def _run_tasks() -> None:
+    usual_interval = sys.getswitchinterval()
     with under_policy(Policy(Wait.COMPOSITES, is_in_background=True)):
         while task := _next_task():
-            task()
+            sys.setswitchinterval(min(_SWITCH_SECONDS, usual_interval))
+            try:
+                with _task_lock:
+                    task()
+            finally:
+                sys.setswitchinterval(usual_interval)
 
 
 def _next_task() -> Callable[[], object] | None:
@@ -62,7 +74,8 @@ def _start_afresh() -> None:
     """Forget the parent's thread after a fork, which does not copy it. The next task starts a new one."""
     global _thread, _lock
     _thread, _lock = None, threading.Lock()
+    _task_lock.release()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_start_afresh)
+    os.register_at_fork(before=_task_lock.acquire, after_in_parent=_task_lock.release, after_in_child=_start_afresh)
