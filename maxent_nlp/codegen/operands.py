@@ -24,7 +24,7 @@ from maxent_nlp.text.repair import repair_text
 from maxent_nlp.text.scopes import FIRST_OPENING, NEGATOR, ROLES, SET_PHRASE, gapped_parts
 from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.streams import Stream
-from maxent_nlp.text.strings import StringFunction, TextEdge, per_batch, per_batch_of_spans, per_string
+from maxent_nlp.text.strings import N_EDGES, StringFunction, TextEdge, per_batch, per_batch_of_spans, per_string
 from maxent_nlp.text.symbols import Symbols
 from maxent_nlp.text.tokenizer import Tokenizer
 from maxent_nlp.text.tokens import Annotator, Tokens
@@ -345,6 +345,8 @@ def _field_stream(name: str, tokens: Tokens) -> Stream:
 def _check_tag_set(name: str, column: Stream, known: frozenset[str]) -> None:
     """Refuse a column of which most tags are new to the model. Tag sets share a few tags, and a rare one may be new."""
     table, ids = column.distinct()
+    if known.issuperset(table.strings[N_EDGES:]):
+        return
     counts = np.bincount(ids[: column.size], minlength=len(table.strings)).tolist()
     unknown = Counter({str(tag): n for tag, n in zip(table.strings, counts, strict=True) if n and tag not in known})
     if unknown.total() >= _MIN_UNKNOWN_TAGS and unknown.total() > column.size / 2:

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from maxent_nlp.runtime.arrays import Ints
-from maxent_nlp.runtime.jobs import job_of
+from maxent_nlp.runtime.jobs import COMPILING_SECONDS, job_of
 from maxent_nlp.runtime.sparse import length_offsets
 from maxent_nlp.text.examples import Example, content_of
 
@@ -21,7 +21,7 @@ _CHARACTERS_PER_TOKEN = 4
 # What the interpreter takes, with the default templates. Only the order of magnitude matters.
 _SECONDS_PER_CHARACTER = 12e-6
 _SECONDS_PER_CHARACTER_AND_LABEL = 1e-6
-_MAX_MEASURED_EXAMPLES = 50_000  # so many make a large job, however short they are
+_MEASURED_AT_ONCE = 256  # examples. A job is measured only until it is known to be large
 
 
 def example_length(example: Example) -> int:
@@ -33,18 +33,23 @@ def example_length(example: Example) -> int:
 
 
 def _lengths(examples: Sequence[Example]) -> list[int]:
-    return [len(example) if type(example) is str else example_length(example) for example in examples]
+    if set(map(type, examples)) == {str}:
+        return list(map(len, examples))
+    return list(map(example_length, examples))
 
 
 def job_on(
     examples: Sequence[Example], n_labels: int = 0, n_passes: float = 1, kind: str = "predicting"
 ) -> AbstractContextManager[None]:
     """Run a `with` block as a job that takes `n_passes` times as long as predicting these examples."""
-    lengths = _lengths(examples[:_MAX_MEASURED_EXAMPLES])
-    n_characters = sum(lengths) + EXAMPLE_OVERHEAD * len(lengths)
-    return job_of(
-        n_passes * n_characters * (_SECONDS_PER_CHARACTER + n_labels * _SECONDS_PER_CHARACTER_AND_LABEL), kind
-    )
+    seconds_per_character = n_passes * (_SECONDS_PER_CHARACTER + n_labels * _SECONDS_PER_CHARACTER_AND_LABEL)
+    seconds = 0.0
+    for first in range(0, len(examples), _MEASURED_AT_ONCE):
+        lengths = _lengths(examples[first : first + _MEASURED_AT_ONCE])
+        seconds += seconds_per_character * (sum(lengths) + EXAMPLE_OVERHEAD * len(lengths))
+        if seconds > COMPILING_SECONDS:
+            break
+    return job_of(seconds, kind)
 
 
 def batch_bounds(examples: Sequence[Example], characters: int = BATCH_CHARACTERS, workers: int = 1) -> list[slice]:

@@ -245,7 +245,9 @@ class Dataset:
         """Run a `with` block as a job that fits so many models to these examples, and to any unlabelled ones."""
         is_binary = self.kind == "multi-label" or (self.kind == "multiclass" and len(self.classes) == 2)
         kind = "binary" if is_binary else self.kind
-        return job_on([*self.examples, *pool], len(self.classes), n_fits * _PASSES_PER_FIT, kind)
+        return job_on(
+            [*self.examples, *pool] if pool else self.examples, len(self.classes), n_fits * _PASSES_PER_FIT, kind
+        )
 
     def with_weights(self, weights: Floats) -> "Dataset":
         return replace(self, weights=weights)

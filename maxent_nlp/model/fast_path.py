@@ -220,8 +220,10 @@ class FastPath:
 
     def _score_until_compiled(self, *arguments: object) -> int:
         """Call `_score`. Once it is compiled, later calls go straight to its code, since their types are the same."""
-        self._score = _score.code_for(arguments) or self._score
-        return _score(*arguments)
+        code = _score.code_for(arguments)
+        if code is not None:
+            self._score = code
+        return (code or _score)(*arguments)
 
 
 # Two choices of `read` for `FastPath.score`. The first saves the time of a Python call.

@@ -11,7 +11,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 _LOADING_SECONDS = 0.6  # about what importing numba and loading a job's kernels from the cache take
-_COMPILING_SECONDS = 4.0  # about what compiling a job's kernels takes
+COMPILING_SECONDS = 4.0  # about what compiling a job's kernels takes
 
 
 class Wait(IntEnum):
@@ -48,6 +48,6 @@ def under_policy(policy: Policy) -> Iterator[None]:
 
 def job_of(interpreter_seconds: float, kind: str = "") -> contextlib.AbstractContextManager[None]:
     """Run a `with` block as a job that would take the interpreter about this long."""
-    if interpreter_seconds > _COMPILING_SECONDS:
+    if interpreter_seconds > COMPILING_SECONDS:
         return under_policy(Policy(Wait.COMPILING, kind))
     return under_policy(Policy(Wait.LOADING if interpreter_seconds > _LOADING_SECONDS else Wait.NOTHING))

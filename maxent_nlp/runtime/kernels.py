@@ -73,6 +73,7 @@ class Kernel:
         self._options = options
         self._dispatcher: Any = None
         self._call_loaded: Callable[..., Any] = _raise_not_loaded
+        self._code_by_types: dict[object, Callable[..., Any]] = {}
         self._interpreted_seconds = 0.0
         functools.update_wrapper(self, function)
 
@@ -102,9 +103,12 @@ class Kernel:
 
     def code_for(self, arguments: Arguments) -> Callable[..., Any] | None:
         """Return the code that is loaded for these arguments, if any. It checks no types, which saves a microsecond."""
-        backend = self.is_loaded and _numba_backend()
-        result = backend and self._dispatcher.overloads.get(backend.signature_of(arguments))
-        return result.entry_point if result else None
+        key = _types_of(arguments)  # numba takes far longer to find the types of tuples
+        if key not in self._code_by_types and self.is_loaded and (backend := _numba_backend()):
+            result = self._dispatcher.overloads.get(backend.signature_of(arguments))
+            if result is not None:
+                self._code_by_types[key] = result.entry_point
+        return self._code_by_types.get(key)
 
     def _call_unloaded(self, arguments: Arguments) -> Any:
         global _interpreter_seconds_left
@@ -188,6 +192,13 @@ class Composite(Kernel):
         if self._n_small_calls > MANY_CALLS:
             self._load_in_background(arguments)
         return self.interpreted(*arguments)
+
+
+def _types_of(argument: Any) -> object:
+    """Return a key that differs for any two arguments to which numba gives different types."""
+    if isinstance(argument, np.ndarray):
+        return argument.dtype, argument.ndim, argument.flags.c_contiguous, argument.flags.writeable
+    return (type(argument), *map(_types_of, argument)) if isinstance(argument, tuple) else type(argument)
 
 
 def _with_memoryviews(argument: Any) -> object:

@@ -94,10 +94,10 @@ def _split_part(part: str) -> tuple[str, ...]:
 @inlined
 def has_hashtag(codes: Ints, spans: Ints) -> bool:
     """Tell whether one of the protected spans is a hashtag."""
-    found = False
-    for n in range(0, len(spans), 2):
-        found |= codes[spans[n]] == _HASH
-    return found
+    n = 0
+    while n < len(spans) and codes[spans[n]] != _HASH:
+        n += 2
+    return n < len(spans)
 
 
 @kernel

@@ -8,7 +8,7 @@ import functools
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import filterfalse, pairwise
+from itertools import accumulate, filterfalse, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -71,9 +71,9 @@ def dictionary_words(sentences: list[list[str]], user_dict: tuple[str, ...]) -> 
     tagged = _tag(fold("".join(pieces)), user_dict, finds_unknown_words=False)
     words, tags = zip(*tagged, strict=True)
     word_bounds, piece_bounds = length_offsets(words), length_offsets(pieces)
-    line_breaks = np.cumsum([len(sentence) + 1 for sentence in sentences]) - 1
-    tokens = np.delete(np.arange(len(pieces)), line_breaks)
-    token_starts, token_stops = piece_bounds[tokens], piece_bounds[tokens + 1]
+    is_token = np.ones(len(pieces), np.bool_)
+    is_token[[stop - 1 for stop in accumulate(len(sentence) + 1 for sentence in sentences)]] = False
+    token_starts, token_stops = piece_bounds[:-1][is_token], piece_bounds[1:][is_token]
     word_numbers = word_bounds.searchsorted(token_starts, "right") - 1
     begins_word = token_starts == word_bounds[word_numbers]
     ends_word = token_stops >= word_bounds[word_numbers + 1]

@@ -224,7 +224,9 @@ def _may_be_damage(codes: Ints, kinds: Ints, position: int) -> bool:
         return kinds[codes[position + 1 + (following == _SLASH)]] & ALPHABETIC != 0
     if code == _HASH:
         return _has_stretched_letter(codes, kinds, position + 1)
-    return code == _BACKSLASH or following > _LAST_ASCII  # the latter is mojibake
+    if code == _BACKSLASH:
+        return following == _N or kinds[following] & APOSTROPHE != 0
+    return following > _LAST_ASCII  # mojibake
 
 
 @inlined

@@ -25,6 +25,7 @@ from maxent_nlp.text.characters import (
     NUMBER_JOINER,
     SPACE,
     WORDLIKE,
+    register_characters,
 )
 from maxent_nlp.text.normalize import han_runs
 from maxent_nlp.text.spans import Spans
@@ -86,6 +87,15 @@ def possible_phrases(entries: Sequence[str], keeps_chinese_whole: bool) -> list[
 def joined_tokens(tokens: Sequence[str]) -> str:
     """Join supplied tokens into one text, with a space before each token and after the last."""
     return " ".join(["", *tokens, ""])
+
+
+def supplied_spans(tokens: Sequence[str]) -> Spans:
+    """Return supplied tokens as spans of their `joined_tokens`."""
+    lengths = np.fromiter(map(len, tokens), np.int64, len(tokens))
+    codes, _ = register_characters(joined_tokens(tokens))
+    starts, stops = np.empty_like(lengths), np.empty_like(lengths)
+    locate_joined_tokens(codes, lengths, starts, stops)
+    return Spans(codes, starts, stops)
 
 
 @kernel

@@ -10,8 +10,12 @@ from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.runtime.unicode import from_code_points
 from maxent_nlp.text.normalized_tokens import NormalizedTokens, normalize_tokens
 from maxent_nlp.text.spans import Spans
-from maxent_nlp.text.strings import StringFunction, StringTable, TextEdge
+from maxent_nlp.text.splitting import supplied_spans
+from maxent_nlp.text.strings import N_EDGES, StringFunction, StringTable, TextEdge
 from maxent_nlp.text.symbols import Symbols
+
+_FEW_WORDS = 200  # so few are looked up faster as Python strings than by a kernel
+_EDGES = tuple(TextEdge)
 
 
 class Stream:
@@ -28,10 +32,9 @@ class Stream:
     @staticmethod
     def of(strings: Sequence[str], starts: Ints) -> "Stream":
         """Make a stream from Python strings."""
-        n_edges = len(TextEdge)
-        id_of: dict[str, int] = defaultdict(count(n_edges).__next__)  # a new string gets the next id
-        ids_then_edges = chain(map(id_of.__getitem__, strings), range(n_edges))
-        ids = np.fromiter(ids_then_edges, np.int32, len(strings) + n_edges)
+        id_of: dict[str, int] = defaultdict(count(N_EDGES).__next__)  # a new string gets the next id
+        ids_theN_EDGES = chain(map(id_of.__getitem__, strings), range(N_EDGES))
+        ids = np.fromiter(ids_theN_EDGES, np.int32, len(strings) + N_EDGES)
         return Stream(starts, len(strings), (StringTable(list(id_of)), ids))
 
     def distinct(self) -> tuple[StringTable, Ints]:
@@ -59,30 +62,41 @@ class DistinctWords:
         self._symbols = Symbols(growing=True)
         self.table = StringTable()
 
-    def add(self, words: Spans) -> tuple[StringTable, Ints]:
+    def add(self, words: "Words") -> tuple[StringTable, Ints]:
         """Add a batch's tokens, and return what `Stream.distinct` does."""
-        ids = self._symbols.encode_spans(words)
+        if words.size <= _FEW_WORDS:
+            ids = np.array(self._symbols.encode([*words.raw_strings, *_EDGES]))
+        else:
+            ids = self._symbols.encode_spans(words.raw)
         with self.table.lock:
             self.table.add(self._symbols.values(first=len(self.table.strings)))
         return self.table, ids
 
 
 class Words(Stream):
-    """The stream of tokens, as spans of their text. They become Python strings only if a template needs Python."""
+    """The stream of tokens: spans of their text, or the strings that the caller supplied.
 
-    def __init__(
-        self, raw: Spans, starts: Ints, distinct_words: DistinctWords, strings: list[str] | None = None
-    ) -> None:
-        super().__init__(starts, len(raw.starts), distinct=None)
-        self.raw = raw
+    Kernels read the spans and Python reads the strings. Either is made from the other on first use.
+    """
+
+    def __init__(self, tokens: Spans | list[str], starts: Ints, distinct_words: DistinctWords) -> None:
+        super().__init__(starts, int(starts[-1]), distinct=None)
+        self._raw = tokens if isinstance(tokens, Spans) else None
+        self._strings = None if isinstance(tokens, Spans) else tokens
         self._distinct_words = distinct_words
-        self._strings = strings
         self._normalized: NormalizedTokens | None = None
 
     def distinct(self) -> tuple[StringTable, Ints]:
         if self._distinct is None:
-            self._distinct = self._distinct_words.add(self.raw)
+            self._distinct = self._distinct_words.add(self)
         return self._distinct
+
+    @property
+    def raw(self) -> Spans:
+        """Return the raw tokens as spans of one text."""
+        if self._raw is None:
+            self._raw = supplied_spans(self.raw_strings)
+        return self._raw
 
     @property
     def normalized(self) -> NormalizedTokens:
@@ -93,7 +107,7 @@ class Words(Stream):
 
     @property
     def raw_strings(self) -> list[str]:
-        """Return the raw tokens as Python strings, which are made on first use."""
+        """Return the raw tokens as Python strings."""
         if self._strings is None:
             self._strings = self.raw.strings()
         return self._strings

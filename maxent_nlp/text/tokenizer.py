@@ -7,13 +7,13 @@ and its Chinese word boundaries. One call of a kernel then splits it. Supplied t
 import re
 import threading
 from collections.abc import Collection, Mapping, Sequence
-from itertools import accumulate, chain, pairwise
+from itertools import chain, pairwise
 from typing import TypeGuard
 
 import numpy as np
 
 from maxent_nlp.runtime.arrays import Array, Ints
-from maxent_nlp.runtime.sparse import concatenate_ranges
+from maxent_nlp.runtime.sparse import concatenate_ranges, length_offsets, offsets
 from maxent_nlp.runtime.unicode import from_code_points
 from maxent_nlp.text.characters import HAN, KINDS, UNREGISTERED, register_characters, union_of_kinds
 from maxent_nlp.text.chinese import Segmenter, users_words
@@ -27,10 +27,9 @@ from maxent_nlp.text.splitting import (
     BY_SCRIPT,
     NO_MARKS,
     NO_PROTECTED_SPANS,
-    joined_tokens,
-    locate_joined_tokens,
     possible_phrases,
     split,
+    supplied_spans,
 )
 from maxent_nlp.text.streams import DistinctWords, Words
 from maxent_nlp.text.tokens import Annotator, Tokens
@@ -89,8 +88,7 @@ class Tokenizer:
             raw, text_starts = self._split_mixed(contents)
             return Tokens(examples, Words(raw, text_starts, self._distinct_words), self.repairs)
         supplied_tokens = list(chain.from_iterable(contents))
-        raw, text_starts = _supplied_spans(contents, supplied_tokens)
-        return Tokens(examples, Words(raw, text_starts, self._distinct_words, supplied_tokens))
+        return Tokens(examples, Words(supplied_tokens, length_offsets(contents), self._distinct_words))
 
     def split_entries(self, entries: Sequence[str]) -> dict[str, list[str]]:
         """Map lexicon entries or literals to the tokens that they have in a text. Omit those that are one token."""
@@ -128,26 +126,26 @@ class Tokenizer:
         """
         joined = "\n".join(texts) + "\n"
         codes, has_chinese = register_characters(joined)
-        offsets = np.array([0, *accumulate([len(text) + 1 for text in texts])])
+        text_starts = offsets(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
         protected = NO_PROTECTED_SPANS
         if self.repairs:
-            codes, protected = repair_joined(texts, codes, offsets)
+            codes, protected = repair_joined(texts, codes, text_starts)
             if not has_chinese and "&" in joined:  # an entity may stand for a Chinese character
                 has_chinese = union_of_kinds(codes, KINDS) & HAN != 0
         if self._user_words or (has_chinese and self._trained):
-            protected = self._with_users_words(protected, from_code_points(codes), offsets.tolist(), has_chinese)
+            protected = self._with_users_words(protected, from_code_points(codes), text_starts.tolist(), has_chinese)
         marks = NO_MARKS
         if has_chinese and self._uses_jieba:
             marks = self._jieba().marks(codes) if segmenting else np.full(len(codes), INSIDE_WORD, np.uint8)
-        return codes, marks, protected, offsets
+        return codes, marks, protected, text_starts
 
-    def _with_users_words(self, protected: Ints, joined: str, offsets: list[int], has_chinese: bool) -> Ints:
+    def _with_users_words(self, protected: Ints, joined: str, text_starts: list[int], has_chinese: bool) -> Ints:
         """Add to the protected spans the words of the user's dictionary, and those of a trained segmenter."""
         spans = list(zip(protected[::2].tolist(), protected[1::2].tolist(), strict=True))
         if self._user_words:
             spans = sorted(spans + self._user_words.spans(joined), key=lambda span: (span[0], -span[1]))
         if has_chinese and self._trained:
-            spans = _with_words_between(spans, _trained_word_spans(self._trained, joined, offsets), len(joined))
+            spans = _with_words_between(spans, _trained_word_spans(self._trained, joined, text_starts), len(joined))
         return np.array(spans, np.int64).ravel()
 
     def _jieba(self) -> Segmenter:
@@ -159,9 +157,9 @@ class Tokenizer:
 
     def _split_texts(self, texts: Sequence[str], segmenting: bool = True) -> tuple[Spans, Ints]:
         """Return the tokens of all the texts, and the index at which each text's tokens begin."""
-        codes, marks, protected_spans, offsets = self.prepare(texts, segmenting)
+        codes, marks, protected_spans, text_starts = self.prepare(texts, segmenting)
         raw = split(codes, self.mode, marks, protected_spans)
-        return raw, raw.starts.searchsorted(offsets)
+        return raw, raw.starts.searchsorted(text_starts)
 
     def _split_mixed(self, contents: Sequence[str | Sequence[str]]) -> tuple[Spans, Ints]:
         """Do as `_split_texts` does, for a batch that has both texts and lists of supplied tokens."""
@@ -169,13 +167,13 @@ class Tokenizer:
         texts = [content if isinstance(content, str) else "" for content in contents]
         sentences = [() if isinstance(content, str) else content for content in contents]
         from_texts, text_starts = self._split_texts(texts)
-        supplied, sentence_starts = _supplied_spans(sentences, list(chain.from_iterable(sentences)))
+        supplied = supplied_spans(list(chain.from_iterable(sentences)))
         both = Spans(
             np.concatenate([from_texts.codes, supplied.codes]),
             np.concatenate([from_texts.starts, supplied.starts + len(from_texts.codes)]),
             np.concatenate([from_texts.stops, supplied.stops + len(from_texts.codes)]),
         )
-        sentence_starts = sentence_starts + len(from_texts.starts)
+        sentence_starts = length_offsets(sentences) + len(from_texts.starts)
         is_text = [isinstance(content, str) for content in contents]
         first_tokens = np.where(is_text, text_starts[:-1], sentence_starts[:-1])
         end_tokens = np.where(is_text, text_starts[1:], sentence_starts[1:])
@@ -187,12 +185,12 @@ def _are_texts(examples: Sequence[Example]) -> TypeGuard[Sequence[str]]:
     return set(map(type, examples)) == {str}
 
 
-def _trained_word_spans(segmenter: Annotator, joined: str, offsets: list[int]) -> list[Span]:
+def _trained_word_spans(segmenter: Annotator, joined: str, text_starts: list[int]) -> list[Span]:
     """Return the spans of a trained segmenter's words that have a Chinese character. Other scripts split as usual."""
-    texts = [joined[start : stop - 1] for start, stop in pairwise(offsets)]
+    texts = [joined[start : stop - 1] for start, stop in pairwise(text_starts)]
     spans = [
         (offset + start, offset + stop)
-        for offset, text_spans in zip(offsets, segmenter.word_spans(texts), strict=False)
+        for offset, text_spans in zip(text_starts, segmenter.word_spans(texts), strict=False)
         for start, stop in text_spans
     ]
     return [(start, stop) for start, stop in spans if han_runs().search(joined, start, stop)]
@@ -207,13 +205,3 @@ def _with_words_between(protected: list[Span], words: list[Span], n_characters: 
         is_free[start:stop] = bytes(stop - start)
     parts = [match.span() for start, stop in words for match in _FREE_RUN.finditer(is_free, start, stop)]
     return sorted(protected + parts, key=lambda span: span[0])
-
-
-def _supplied_spans(sentences: Sequence[Sequence[str]], tokens: list[str]) -> tuple[Spans, Ints]:
-    """Return supplied tokens as spans, and where each sentence's tokens begin. `tokens` is the sentences end to end."""
-    lengths = np.fromiter(map(len, tokens), np.int64, len(tokens))
-    codes, _ = register_characters(joined_tokens(tokens))
-    starts, stops = np.empty_like(lengths), np.empty_like(lengths)
-    locate_joined_tokens(codes, lengths, starts, stops)
-    sentence_starts = np.array([0, *accumulate(map(len, sentences))])
-    return Spans(codes, starts, stops), sentence_starts

@@ -71,8 +71,9 @@ class Tokens:
                 cells = example.get(name, ()) if isinstance(example, dict) else ()
                 if isinstance(cells, str) or len(cells) != n_tokens:
                     raise KeyError(name)
-                strings.extend(map(str, cells))
-            self.columns[name] = Stream.of(strings, self.words.starts)
+                strings += cells
+            are_strings = set(map(type, strings)) <= {str}
+            self.columns[name] = Stream.of(strings if are_strings else list(map(str, strings)), self.words.starts)
         return self.columns[name]
 
     def field(self, name: str) -> Stream:
