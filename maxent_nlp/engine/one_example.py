@@ -51,9 +51,10 @@ _CELLS_PER_CODE = 8  # enough for repairing, and then again for splitting and no
 # What `find_features` returns.
 DONE = 0
 NEEDS_PREPARING = -1  # call again with what `Tokenizer.prepare` makes of the text
-NEEDS_CHARACTERS = -2  # call again after adding the example's characters to the `CharacterTable`
+NEEDS_MARKS = -2  # call again with the segmenter's marks for the repaired text, which is the column RAW
 NEEDS_NORMAL_FORMS = -3  # call again with those of the tokens that `irregular_tokens` gives
-NEEDS_A_BATCH = -4
+NEEDS_CHARACTERS = -4  # call again after adding the example's characters to the `CharacterTable`
+NEEDS_A_BATCH = -5
 
 
 class Splitting(NamedTuple):
@@ -61,14 +62,12 @@ class Splitting(NamedTuple):
 
     mode: int  # the tokenizer's, or SUPPLIED
     kinds_needing_preparation: int  # a text with a character of these kinds needs preparing
+    kinds_needing_marks: int  # and one with a character of these needs a segmenter
     repairs: bool  # whether the text is still to be repaired
-    marks: Array  # as `Tokenizer.prepare` gives them
-    spans: Ints  # the protected spans, if it has been repaired; for SUPPLIED tokens, their lengths
     known_words: tuple[Any, ...]  # the fields of a `KnownWords`
-    irregular_forms: tuple[Ints, ...]  # the fields of a `Spans`, which is empty on the first call
 
 
-PlainSplitting = tuple[int, int, bool, Array, Ints, tuple[Any, ...], tuple[Ints, ...]]
+PlainSplitting = tuple[int, int, int, bool, tuple[Any, ...]]
 
 
 def irregular_tokens(space: Ints) -> list[str]:
@@ -79,12 +78,14 @@ def irregular_tokens(space: Ints) -> list[str]:
 
 @composite
 def find_features(
-    space: Ints, n_codes: int, first_free: int, splitting: Splitting, shared_arrays: PlainSharedArrays
-) -> int:
+    space: Ints, n_codes: int, first_free: int, splitting: Splitting, shared_arrays: PlainSharedArrays,
+    spans: Ints, marks: Array, irregular_forms: tuple[Ints, ...],
+) -> int:  # fmt: skip
     """Repair and split one example, normalise its tokens and take all the steps. When DONE, its matrix is in the space.
 
     The caller has put the example's code points in the cells after SEEN, and the program's inputs in those before
-    `first_free`.
+    `first_free`. The last three arguments are empty until they are asked for: the protected spans of a prepared text
+    (or the lengths of SUPPLIED tokens), the segmenter's marks, and the fields of a `Spans` of normal forms.
     """
     shared = SharedArrays(*shared_arrays)
     space32 = space.view(np.int32)
@@ -94,13 +95,13 @@ def find_features(
     space[FREE] = first_free
     if room(space) < _CELLS_PER_CODE * (n_codes + N_EDGES) + HASHTAG_SCRATCH_SIZE:
         return NEEDS_A_BATCH
-    if union_of_kinds(codes, shared.kinds) & splitting.kinds_needing_preparation:
+    text_kinds = union_of_kinds(codes, shared.kinds)
+    if text_kinds & splitting.kinds_needing_preparation:
         return NEEDS_PREPARING
     text_starts = allocate(space, space, TEXT_STARTS, 2)  # counted in characters until the text is split
     text_starts[0], text_starts[1] = 0, n_codes
 
     # Repair it, as `repair_joined` does.
-    spans = splitting.spans
     if splitting.repairs:
         replace_plain_markup(codes, text_starts)
         is_candidate = allocate(space.view(np.bool_), space, SCRATCH, 1)
@@ -121,7 +122,9 @@ def find_features(
         shorten(space, RAW, n_codes)
 
     # Split it.
-    form_codes, form_starts, form_stops = splitting.irregular_forms
+    if text_kinds & splitting.kinds_needing_marks and len(marks) == 0:
+        return NEEDS_MARKS
+    form_codes, form_starts, form_stops = irregular_forms
     if room(space) < _CELLS_PER_CODE * (n_codes + N_EDGES) + len(form_codes):
         return NEEDS_A_BATCH
     starts = allocate(space, space, RAW + SPAN_STARTS, n_codes)
@@ -130,7 +133,7 @@ def find_features(
         n_tokens = len(spans)
         locate_joined_tokens(codes, spans, starts, stops)
     else:
-        n_tokens = split_text(codes, shared.kinds, splitting.mode, splitting.marks, spans, starts, stops)
+        n_tokens = split_text(codes, shared.kinds, splitting.mode, marks, spans, starts, stops)
     if n_tokens == 0:
         return NEEDS_A_BATCH
     shorten(space, RAW + SPAN_STARTS, n_tokens)

@@ -17,7 +17,7 @@ from maxent_nlp.engine.one_example import (
     FREE_CELLS,
     MAX_CODES,
     NEEDS_A_BATCH,
-    NEEDS_CHARACTERS,
+    NEEDS_MARKS,
     NEEDS_NORMAL_FORMS,
     NEEDS_PREPARING,
     SUPPLIED,
@@ -26,13 +26,24 @@ from maxent_nlp.engine.one_example import (
     find_features,
     irregular_tokens,
 )
-from maxent_nlp.engine.space import CELL_BYTES, COLUMNS, FREE, LIMIT, ROW_STARTS, VALUES, batch_characters, column, put
+from maxent_nlp.engine.space import (
+    CELL_BYTES,
+    COLUMNS,
+    FREE,
+    LIMIT,
+    RAW,
+    ROW_STARTS,
+    VALUES,
+    batch_characters,
+    column,
+    put,
+)
 from maxent_nlp.engine.tables import PlainSharedArrays
 from maxent_nlp.features.length_scaling import LengthScaling, scale_rows
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.scores import gather
-from maxent_nlp.runtime.arrays import Floats, Ints
+from maxent_nlp.runtime.arrays import Array, Floats, Ints
 from maxent_nlp.runtime.jobs import Wait, current_policy
 from maxent_nlp.runtime.kernels import MANY_CALLS, composite, in_background, runs_compiled
 from maxent_nlp.text.characters import register_characters
@@ -118,11 +129,11 @@ class FastPath:
         self._score: Callable[..., int] = self._score_until_compiled
         # These are plain tuples, because numba is slow to find the type of a named one. `_score` names them.
         self._shared_arrays = machine.shared_arrays()
-        self._known_words = tuple(known_words())
-        self._text_splitting: PlainSplitting = (
-            tokenize.mode, tokenize.kinds_needing_preparation, tokenize.repairs,
-            NO_MARKS, NO_PROTECTED_SPANS, self._known_words, _NO_FORMS,
-        )  # fmt: skip
+        words = tuple(known_words())
+        kinds = tokenize.kinds_needing_preparation, tokenize.kinds_needing_marks
+        self._typed_splitting: PlainSplitting = tokenize.mode, *kinds, tokenize.repairs, words
+        self._prepared_splitting: PlainSplitting = tokenize.mode, 0, 0, False, words
+        self._supplied_splitting: PlainSplitting = SUPPLIED, 0, 0, False, words
         self._parameters = (
             int(spec.config.file.settings.bias),
             *(scaling or _NO_SCALING),
@@ -172,12 +183,12 @@ class FastPath:
             return NEEDS_A_BATCH
         first_free = self._put_inputs(self._tokenize([text]), buffers.space) if self.has_inputs else self._end_of_codes
         codes = utf_32_le_encode(text + "\n", "surrogatepass")[0]
-        outcome = self._score_codes(codes, first_free, self._text_splitting, buffers)
+        outcome = self._score_codes(codes, first_free, self._typed_splitting, buffers)
         if outcome != NEEDS_PREPARING:
             return outcome
         prepared_codes, marks, protected_spans, _ = self._tokenize.prepare([text])
-        splitting = self._tokenize.mode, 0, False, marks, protected_spans, self._known_words, _NO_FORMS
-        return self._score_codes(prepared_codes.tobytes(), first_free, splitting, buffers)
+        codes = prepared_codes.tobytes()
+        return self._score_codes(codes, first_free, self._prepared_splitting, buffers, protected_spans, marks)
 
     def _score_words(self, words: Sequence[str], tokens: Tokens | None, buffers: Buffers) -> int:
         """Score a sentence that is already split. Return as `_score` does."""
@@ -187,9 +198,7 @@ class FastPath:
         codes = utf_32_le_encode(text)[0] if text.isascii() else register_characters(text)[0].tobytes()
         lengths = np.array([*map(len, words)], np.int64)
         first_free = self._put_inputs(tokens, buffers.space) if tokens else self._end_of_codes
-        return self._score_codes(
-            codes, first_free, (SUPPLIED, 0, False, NO_MARKS, lengths, self._known_words, _NO_FORMS), buffers
-        )
+        return self._score_codes(codes, first_free, self._supplied_splitting, buffers, lengths)
 
     def _put_inputs(self, tokens: Tokens, space: Ints) -> int:
         """Put the program's inputs in the space. Return the first free cell, or the end if they do not fit."""
@@ -199,24 +208,29 @@ class FastPath:
                 return len(space)
         return int(space[FREE])
 
-    def _score_codes(self, codes: bytes, first_free: int, splitting: PlainSplitting, buffers: Buffers) -> int:
+    def _score_codes(
+        self, codes: bytes, first_free: int, splitting: PlainSplitting, buffers: Buffers,
+        spans: Ints = NO_PROTECTED_SPANS, marks: Array = NO_MARKS,
+    ) -> int:  # fmt: skip
         """Score an example from its code points, with Python's help where it asks for that. Return as `_score` does."""
-        n_bytes = len(codes)
+        n_bytes, space, forms = len(codes), buffers.space, _NO_FORMS
         if n_bytes > _MAX_BYTES:
             return NEEDS_A_BATCH
-        buffers.codes[:n_bytes] = codes
-        n_codes = n_bytes // _CODE_BYTES
-        outcome = self._score(
-            buffers.space, n_codes, first_free, splitting, self._shared_arrays, self._parameters, buffers.scores
-        )
-        if outcome == NEEDS_CHARACTERS:
-            self._machine.characters.add(batch_characters(buffers.space))
-            self._shared_arrays = self._machine.shared_arrays()
-        elif outcome == NEEDS_NORMAL_FORMS:
-            splitting = *splitting[:-1], tuple(Spans.of(normalize_all(irregular_tokens(buffers.space))))
-        else:
-            return outcome
-        return self._score_codes(codes, first_free, splitting, buffers)
+        while True:
+            buffers.codes[:n_bytes] = codes  # each time, since repairing overwrites them
+            outcome = self._score(
+                space, n_bytes // _CODE_BYTES, first_free, splitting, self._shared_arrays,
+                spans, marks, forms, self._parameters, buffers.scores,
+            )  # fmt: skip
+            if outcome >= NEEDS_PREPARING or outcome == NEEDS_A_BATCH:
+                return outcome
+            if outcome == NEEDS_MARKS:
+                marks = self._tokenize.word_marks(column(space.view(np.int32), space, RAW))
+            elif outcome == NEEDS_NORMAL_FORMS:
+                forms = tuple(Spans.of(normalize_all(irregular_tokens(space))))
+            else:
+                self._machine.characters.add(batch_characters(space))
+                self._shared_arrays = self._machine.shared_arrays()
 
     def _score_until_compiled(self, *arguments: object) -> int:
         """Call `_score`. Once it is compiled, later calls go straight to its code, since their types are the same."""
@@ -237,14 +251,16 @@ def read_scores(buffers: Buffers) -> Floats:
 
 @composite
 def _score(
-    space: Ints, n_codes: int, first_free: int,
-    splitting: PlainSplitting, shared_arrays: PlainSharedArrays, parameters: _PlainParameters, scores: Floats,
+    space: Ints, n_codes: int, first_free: int, splitting: PlainSplitting, shared_arrays: PlainSharedArrays,
+    spans: Ints, marks: Array, irregular_forms: tuple[Ints, ...], parameters: _PlainParameters, scores: Floats,
 ) -> int:  # fmt: skip
     """Find the features of the example in the space, and fill `scores`.
 
     Return the best label of the first row, or a negative number that says what the example needs first.
     """
-    outcome = find_features(space, n_codes, first_free, Splitting(*splitting), shared_arrays)
+    outcome = find_features(
+        space, n_codes, first_free, Splitting(*splitting), shared_arrays, spans, marks, irregular_forms
+    )
     if outcome != DONE:
         return outcome
     model = _Parameters(*parameters)

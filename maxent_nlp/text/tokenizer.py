@@ -111,13 +111,20 @@ class Tokenizer:
     def kinds_needing_preparation(self) -> int:
         """Return the kinds of character that make a text go through `prepare` before it is split.
 
-        Any other text can be split at once, unless there are `repairs` and it has a repair candidate.
+        The fast path handles any other text by itself, unless it is a repair candidate.
         """
         if self._user_words:
             return _ALL_KINDS
-        if self._uses_jieba or self._trained is not None:
-            return UNREGISTERED | HAN
-        return UNREGISTERED
+        return UNREGISTERED if self._trained is None else UNREGISTERED | HAN
+
+    @property
+    def kinds_needing_marks(self) -> int:
+        """Return the kinds of character that make a text need `word_marks` before it is split."""
+        return HAN if self._uses_jieba else 0
+
+    def word_marks(self, codes: Ints) -> Array:
+        """Return the marks of jieba's word boundaries in a repaired text, for `split`."""
+        return self._jieba().marks(codes)
 
     def prepare(self, texts: Sequence[str], segmenting: bool = True) -> tuple[Ints, Array, Ints, Ints]:
         """Repair and join texts. Return the codes, marks and protected spans for `split`, and where each text begins.
@@ -136,7 +143,7 @@ class Tokenizer:
             protected = self._with_users_words(protected, from_code_points(codes), text_starts.tolist(), has_chinese)
         marks = NO_MARKS
         if has_chinese and self._uses_jieba:
-            marks = self._jieba().marks(codes) if segmenting else np.full(len(codes), INSIDE_WORD, np.uint8)
+            marks = self.word_marks(codes) if segmenting else np.full(len(codes), INSIDE_WORD, np.uint8)
         return codes, marks, protected, text_starts
 
     def _with_users_words(self, protected: Ints, joined: str, text_starts: list[int], has_chinese: bool) -> Ints:
