@@ -114,9 +114,9 @@ class ClassificationModel:
         """Return what `scores` does, from the templates alone and without the encoder."""
         fast_path = self.fast_path
         if fast_path and len(examples) == 1 and type(examples[0]) is str:
-            row = fast_path.score(examples[0], read_scores)
-            if row is not None:
-                return row, np.zeros(1, np.bool_)
+            result = fast_path.score(examples[0], read_scores)
+            if result is not None:
+                return result
         with job_on(examples, len(self.classes)):
             if len(examples) < 2:
                 return self._score_batch(examples)
@@ -127,7 +127,10 @@ class ClassificationModel:
     @cached_when_serving
     def fast_path(self) -> FastPath | None:
         """Return what scores one text in one call, if the templates allow that."""
-        return FastPath.of(self.spec, self.layout, self.weights, self.scaling)
+        if not FastPath.suits(self.spec):
+            return None
+        unknown_scores = None if self.bias_covers_featureless else self._base_rate_scores()
+        return FastPath(self.spec, self.layout, self.weights, self.scaling, unknown_scores)
 
     def _score_batch(self, examples: Sequence[Example]) -> tuple[Floats, Bools]:
         tokens = self.spec.tokenize(examples)

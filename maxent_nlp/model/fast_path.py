@@ -43,7 +43,7 @@ from maxent_nlp.features.length_scaling import LengthScaling, scale_rows
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.objective.layout import WeightLayout
 from maxent_nlp.objective.scores import gather
-from maxent_nlp.runtime.arrays import Array, Floats, Ints
+from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
 from maxent_nlp.runtime.jobs import Wait, current_policy
 from maxent_nlp.runtime.kernels import MANY_CALLS, composite, in_background, runs_compiled
 from maxent_nlp.text.characters import register_characters
@@ -63,6 +63,7 @@ Owner = TypeVar("Owner", bound=_HasSpec)
 Result = TypeVar("Result")
 _NO_SCALING = LengthScaling(np.zeros(0, np.int8), np.zeros(0, np.float32), np.zeros(2))
 _NO_FORMS = tuple(Spans.of([]))
+_UNKNOWN = NEEDS_A_BATCH - 1  # what `_score` returns for an example that has no known feature
 _MAX_TOKENS = 512  # a longer sentence goes in a batch
 _CODE_BYTES = 4  # of one code point
 _MAX_BYTES = MAX_CODES * _CODE_BYTES
@@ -114,12 +115,18 @@ class Buffers:
     codes: memoryview  # the bytes of the space from where an example's code points go
     scores: Floats  # (n_rows, n_labels): a row for the text or for each word, and perhaps spare rows
     best_label: int = 0  # of the first row; negative if the example was not scored
+    is_unknown: bool = False  # whether it has no known feature
 
 
 class FastPath:
     """A model that is set up to score one example in a call. Threads may share it: each call has buffers to itself."""
 
-    def __init__(self, spec: FeatureSpec, layout: WeightLayout, weights: Floats, scaling: LengthScaling | None) -> None:
+    def __init__(
+        self, spec: FeatureSpec, layout: WeightLayout, weights: Floats,
+        scaling: LengthScaling | None = None, unknown_scores: Floats | None = None,
+    ) -> None:  # fmt: skip
+        """Set a model up. A text with no known feature gets the `unknown_scores`, if there are any."""
+        self._unknown_scores = unknown_scores
         self._machine = machine = spec.machine
         self._tokenize = tokenize = spec.tokenize
         self.has_inputs = bool(machine.program.inputs)  # whether Python must compute some columns from the tokens
@@ -144,20 +151,16 @@ class FastPath:
         )
 
     @staticmethod
-    def of(
-        spec: FeatureSpec, layout: WeightLayout, weights: Floats, scaling: LengthScaling | None = None
-    ) -> "FastPath | None":
-        """Return a model's fast path, or None if its templates have real values or loops that must be counted first."""
-        if spec.extractor.dtype is not np.float32 or spec.extractor.routines.program.costly_routines:
-            return None
-        return FastPath(spec, layout, weights, scaling)
+    def suits(spec: FeatureSpec) -> bool:
+        """Tell whether templates can take the fast path: not with real values, or loops that must be counted first."""
+        return spec.extractor.dtype is np.float32 and not spec.extractor.routines.program.costly_routines
 
     def score(
         self, example: str | Sequence[str], read: Callable[[Buffers], Result], tokens: Tokens | None = None
     ) -> Result | None:
         """Score a classifier's text or a tagger's words, and return what `read` makes of the buffers.
 
-        Return None if the example needs a batch, as one with no known feature does. `read` must copy what it keeps.
+        Return None if the example needs a batch, as one with no token does. `read` must copy what it keeps.
         `tokens` has the same words, and is needed with words if the program has inputs.
         """
         try:
@@ -165,10 +168,16 @@ class FastPath:
         except IndexError:
             buffers = self._new_buffers()
         if isinstance(example, str):
-            buffers.best_label = self._score_text(example, buffers)
+            outcome = self._score_text(example, buffers)
         else:
-            buffers.best_label = self._score_words(example, tokens, buffers)
-        result = read(buffers) if buffers.best_label >= 0 else None
+            outcome = self._score_words(example, tokens, buffers)
+        buffers.is_unknown = outcome == _UNKNOWN
+        if buffers.is_unknown:
+            if self._unknown_scores is not None:
+                buffers.scores[0] = self._unknown_scores
+            outcome = int(buffers.scores[0].argmax())
+        buffers.best_label = outcome
+        result = read(buffers) if outcome >= 0 else None
         self._idle_buffers.append(buffers)
         return result
 
@@ -222,7 +231,7 @@ class FastPath:
                 space, n_bytes // _CODE_BYTES, first_free, splitting, self._shared_arrays,
                 spans, marks, forms, self._parameters, buffers.scores,
             )  # fmt: skip
-            if outcome >= NEEDS_PREPARING or outcome == NEEDS_A_BATCH:
+            if outcome >= NEEDS_PREPARING or outcome <= NEEDS_A_BATCH:
                 return outcome
             if outcome == NEEDS_MARKS:
                 marks = self._tokenize.word_marks(column(space.view(np.int32), space, RAW))
@@ -244,9 +253,9 @@ class FastPath:
 read_best_label: Callable[[Buffers], int] = attrgetter("best_label")
 
 
-def read_scores(buffers: Buffers) -> Floats:
-    """Return a copy of the scores, since the next call overwrites them."""
-    return buffers.scores.copy()
+def read_scores(buffers: Buffers) -> tuple[Floats, Bools]:
+    """Return a copy of the scores, since the next call overwrites them, and whether the text has no known feature."""
+    return buffers.scores.copy(), np.array([buffers.is_unknown])
 
 
 @composite
@@ -256,7 +265,7 @@ def _score(
 ) -> int:  # fmt: skip
     """Find the features of the example in the space, and fill `scores`.
 
-    Return the best label of the first row, or a negative number that says what the example needs first.
+    Return the best label of the first row, or a negative number: _UNKNOWN, or what the example needs first.
     """
     outcome = find_features(
         space, n_codes, first_free, Splitting(*splitting), shared_arrays, spans, marks, irregular_forms
@@ -267,8 +276,6 @@ def _score(
     starts = column(space, space, ROW_STARTS)
     columns = column(space.view(np.int32), space, COLUMNS)
     values = column(space.view(np.float32), space, VALUES)
-    if len(columns) <= model.n_bias_columns:  # it has no known feature
-        return NEEDS_A_BATCH
     if len(model.groups):
         scale_rows(starts, columns, values, model.groups, model.length_weights, model.min_squared_lengths, values)
     n_labels = scores.shape[1]
@@ -279,6 +286,8 @@ def _score(
         starts, columns, values, model.cell_starts, model.cell_labels, model.cell_weights,
         model.dense_weights, model.listed_weights, scores,
     )  # fmt: skip
+    if len(columns) <= model.n_bias_columns:
+        return _UNKNOWN
     best_label = 0
     for label in range(n_labels):
         if scores[0, label] > scores[0, best_label]:

@@ -117,9 +117,9 @@ class TaggingModel:
     @cached_when_serving
     def fast_path(self) -> FastPath | None:
         """Return what scores one sentence in one call, if the model and its templates allow that."""
-        if not self.chain.has_fixed_transitions or self.encoder_head is not None:
+        if not self.chain.has_fixed_transitions or self.encoder_head is not None or not FastPath.suits(self.spec):
             return None
-        return FastPath.of(self.spec, self.layout.emissions, self.weights)
+        return FastPath(self.spec, self.layout.emissions, self.weights)
 
     def tags_by_fast_path(self, example: Example) -> list[Label] | None:
         """Return the best tags of one sentence, or None if it needs a batch."""

@@ -49,7 +49,8 @@ def test_a_classifier(corpora, templates, language, one_call):
     probabilities, labels, unknown = model.predict_proba(texts), model.predict(texts), model.is_unknown(texts)
     batches = one_call()
     assert [model.predict(text) for text in usual] == labels[: len(usual)].tolist()
-    assert len(batches) <= 2 * unknown[: len(usual)].sum() + 2 * len(usual) * isinstance(templates, list)
+    model.predict("zzzz")
+    assert not batches or isinstance(templates, list)
     np.testing.assert_array_equal([model.predict_proba(text) for text in texts], probabilities)
     np.testing.assert_array_equal(np.concatenate([model.predict([text]) for text in texts]), labels)
     assert [model.is_unknown(text) for text in texts] == unknown.tolist()
@@ -67,7 +68,6 @@ def suits_one_call(entry):
 def test_random_templates(seed, one_call):
     rng = random.Random(seed)
     entries = (naive.Maker(rng, tagging=False).feature().entry for _ in range(100))
-    # With `word[i]`, most texts have a known feature. The others are left to a batch.
     features = [*itertools.islice(filter(suits_one_call, entries), 4), {"name": "words", "feature": "word[i]"}]
     texts = [naive.random_row(rng)["text"] for _ in range(40)]
     model = Classifier({"lexicons": naive.LEXICONS, "features": features}).fit(texts[:30], [*"abc"] * 10)
