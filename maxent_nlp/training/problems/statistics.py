@@ -14,6 +14,7 @@ from maxent_nlp.store.shard import Shard
 
 _SMOOTHING = 1.0  # imaginary examples, labelled by the base rates, that every column starts with
 _MAX_DENSE_COUNTS = 16_000_000
+_BLOCK_COLUMNS = 16_384  # the working arrays of so many stay in the processor's cache
 
 
 class Totals(NamedTuple):
@@ -113,6 +114,15 @@ def evidence(pairs: PairCounts, support: Floats, label_rows: Floats) -> Floats:
 
     With two labels it is about the square of the naive Bayes log-count ratio; unlike that, it also serves many labels.
     """
+    blocks = [np.zeros(0)]
+    for first in range(0, len(support), _BLOCK_COLUMNS):
+        block = pairs.take(slice(*pairs.columns.searchsorted([first, first + _BLOCK_COLUMNS])))
+        block = block._replace(columns=block.columns - first)
+        blocks.append(_evidence_of_block(block, support[first : first + _BLOCK_COLUMNS], label_rows))
+    return np.concatenate(blocks)
+
+
+def _evidence_of_block(pairs: PairCounts, support: Floats, label_rows: Floats) -> Floats:
     base_rates = (label_rows / label_rows.sum())[pairs.labels]
     # This is p(y | column) / p(y) for a label that was never seen with the column.
     unseen_ratios = _SMOOTHING / (support + _SMOOTHING)
