@@ -10,11 +10,13 @@ from maxent_nlp.features.extractor import FeatureBlock
 from maxent_nlp.features.spec import FeatureSpec
 from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.kernels import INDEX, kernel
+from maxent_nlp.runtime.prefetching import prefetch
 from maxent_nlp.runtime.sparse import Matrix
 
 RULES, WORDS, CHARACTERS = -1, 0, 1  # the groups of columns. Rules are not scaled
 _N_SCALED_GROUPS = 2
 _MIN_LENGTH_SHARE = 0.4  # a squared length counts as at least this share of the mean one
+_PREFETCH_DISTANCE = 32  # entries
 
 
 def scaling_groups(spec: FeatureSpec) -> Ints:
@@ -69,6 +71,9 @@ def scale_rows(
         word_squares = char_squares = 0.0
         for entry in range(starts[row] & INDEX, starts[row + 1]):
             column = columns[entry] & INDEX
+            ahead = columns[min(entry + _PREFETCH_DISTANCE, len(columns) - 1) & INDEX]
+            prefetch(length_weights, ahead)
+            prefetch(groups, ahead)
             value = values[entry] * 1.0  # in float64
             square = length_weights[column] * value * value
             word_squares += square * (groups[column] == WORDS)

@@ -33,6 +33,7 @@ PADDING = 3  # zero entries after a row's dense ones, so that they can be read f
 _TINY = 1e-300
 _LOG_ZERO = -1e3  # stands for log 0
 _PREFETCHED_ENTRIES = 256
+_CACHED_WEIGHTS = 8_000_000  # with more, fetching a row's weights a turn ahead saves a third of a pass
 _PREFETCH_STRIDE = 8  # entries; a cache line holds at least this many
 _MAX_BINARY_STEPS, _MAX_MULTICLASS_STEPS = 60, 40  # of Newton's method
 _SHORT_STEP = 0.3  # in log odds; after a Newton step this short, the binary solver stops
@@ -152,6 +153,9 @@ def multiclass_pass(
     loss = gap = 0.0
     for turn, row in enumerate(order):
         _prefetch_next_row(starts, columns, values, order, turn)
+        if len(dense) * n_labels > _CACHED_WEIGHTS:
+            _prefetch_next_row(starts, columns, values, order, turn + 1)
+            _prefetch_next_weights(starts, columns, order, turn, dense, dense_steps)
         weight = row_weights[row]
 
         # Compute the row's scores z and curvatures a.
@@ -566,6 +570,15 @@ def _prefetch_next_row(starts: Array, columns: Array, values: Array, order: Arra
     for entry in range(starts[row], min(starts[row + 1], starts[row] + _PREFETCHED_ENTRIES), _PREFETCH_STRIDE):
         prefetch(columns, entry)
         prefetch(values, entry)
+
+
+@inlined
+def _prefetch_next_weights(starts: Array, columns: Array, order: Array, turn: int, dense: Array, steps: Array) -> None:
+    """Ask for the dense weights and the steps of the next row, whose entries were asked for a turn ago."""
+    row = order[min(turn + 1, len(order) - 1)]
+    for entry in range(starts[row] & INDEX, starts[row + 1]):
+        prefetch(dense, columns[entry] * dense.shape[1])
+        prefetch(steps, columns[entry])
 
 
 @kernel

@@ -9,11 +9,13 @@ import numpy as np
 from maxent_nlp.model.counts import PairCounts
 from maxent_nlp.runtime.arrays import Array, Floats, Ints
 from maxent_nlp.runtime.kernels import INDEX, kernel
+from maxent_nlp.runtime.prefetching import prefetch
 from maxent_nlp.store.protocol import Store
 from maxent_nlp.store.shard import Shard
 
 _SMOOTHING = 1.0  # imaginary examples, labelled by the base rates, that every column starts with
 _MAX_DENSE_COUNTS = 16_000_000
+_PREFETCH_DISTANCE = 32  # entries
 _BLOCK_COLUMNS = 16_384  # the working arrays of so many stay in the processor's cache
 
 
@@ -106,6 +108,7 @@ def merge_counts(parts: list[tuple[Ints, Array]]) -> tuple[Ints, Array]:
 def _add_pairs(starts: Ints, columns: Ints, targets: Ints, weights: Array, n_labels: int, table: Array) -> None:
     for row in range(len(targets)):
         for entry in range(starts[row] & INDEX, starts[row + 1]):
+            prefetch(table, columns[min(entry + _PREFETCH_DISTANCE, len(columns) - 1) & INDEX] * n_labels)
             table[(columns[entry] & INDEX) * n_labels + targets[row]] += weights[row]
 
 
