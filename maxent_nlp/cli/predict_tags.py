@@ -55,10 +55,10 @@ def _plain_lines(tagger: Tagger, sentences: list[Any], task: str | None) -> list
     """Return a line for each sentence, in the form of the training corpus: words, entities, or tokens with tags."""
     if task == "segment":
         return [common.escaped(" ".join(words)) for words in tagger.cut(sentences)]
+    tagged = tagger.tag_many(sentences, probabilities=False)  # they would take over half of the time
     if task == "entities":
-        entities = tagger.spans(sentences)
+        entities = map(spans_of, sentences, tagged)
         return ["\t".join(common.escaped(f"{span.text}/{span.type}") for span in spans) for spans in entities]
-    tagged = tagger.tag_many(sentences, probabilities=False)
     return [common.escaped(" ".join(f"{token.text}/{token.tag}" for token in tokens)) for tokens in tagged]
 
 
