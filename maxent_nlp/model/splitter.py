@@ -107,6 +107,8 @@ class Splitter:
 
     def _cut_again(self, run: Sequence[str]) -> list[str]:
         """Return the cheapest words for a run of proposed tokens that have no space between them."""
+        if len(run) == 1 and run[0].isascii() and "-" not in run[0]:  # most runs: nothing to join, and nowhere to cut
+            return list(run)
         if self._cuts_at_hyphens:
             run = [part for token in run for part in re.split(_INNER_HYPHEN, token)]
         text = "".join(run)
