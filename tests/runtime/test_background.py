@@ -1,0 +1,123 @@
+"""Who waits for compiled code, and who compiles it. Each test is a process with an empty cache."""
+
+import json
+import os
+import subprocess
+import sys
+
+import psutil
+import pytest
+from conftest import ROOT
+from runtime.usual_kernels import describe, usual_kernels
+
+from maxent_nlp import Classifier, Tagger, read_corpus
+from maxent_nlp.runtime.compiling.worker_main import USUAL_KERNELS, example_of
+
+PREAMBLE = """
+import os, sys, threading
+import numpy as np
+from maxent_nlp import load
+from maxent_nlp.runtime import kernels
+from maxent_nlp.runtime.compiling import background, workers
+from maxent_nlp.runtime.jobs import job_of
+from maxent_nlp.text.characters import KINDS, union_of_kinds
+
+def call():
+    assert union_of_kinds(np.array([97], np.int32), KINDS) == KINDS[97]
+
+def keep_busy():
+    kernels._interpreter_seconds_left = 0
+    call()
+
+def compiled_here():
+    return bool(union_of_kinds._dispatcher.stats.cache_misses)
+"""
+
+
+@pytest.fixture
+def output_of(tmp_path):
+    def run(script, *arguments):
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        command = [sys.executable, "-c", PREAMBLE + script, *arguments]
+        done = subprocess.run(command, env=environment, cwd=ROOT, capture_output=True, text=True, timeout=300)
+        assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
+        return done.stdout.split()
+
+    return run
+
+
+@pytest.mark.parametrize(("kind", "corpus"), [(Classifier, "sentiment_zh.tsv"), (Tagger, "pos_en.txt")])
+def test_a_server_answers_while_a_compile_never_ends(kind, corpus, corpora, tmp_path, output_of):
+    kind().fit(read_corpus(corpora / corpus)).save(tmp_path / "model")
+    script = """
+has_begun = threading.Event()
+workers.compile_and_wait = lambda *request: has_begun.set() or threading.Event().wait()
+kernels.Kernel.compile = None
+model, text = load(sys.argv[1]), "@a 很好 #NotBad"
+first = model.predict(text)
+while not has_begun.is_set():
+    assert model.predict(text) == first
+print(all(model.predict(text) == model.predict([text, "ok"])[0] == first for _ in range(2 * kernels.MANY_CALLS)))
+"""
+    assert output_of(script, tmp_path / "model") == ["True"]
+
+
+def test_a_server_reaches_the_fast_path_by_itself(corpora, tmp_path, monkeypatch):
+    Classifier("fast").fit(read_corpus(corpora / "sentiment_en.tsv")).save(tmp_path / "model")
+    script = """
+model = load(sys.argv[1])
+first = model.predict_proba("not bad")
+for _ in range(3):
+    assert all((model.predict_proba("not bad") == first).all() for _ in range(kernels.MANY_CALLS + 1))
+    background.finish()
+kernels.Kernel.__call__ = None
+print((model.predict_proba("not bad") == first).all())
+"""
+    command = [sys.executable, "-c", PREAMBLE + script, tmp_path / "model"]  # with the usual cache, which saves time
+    assert subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout == "True\n"
+
+
+def test_each_size_of_job_waits_only_for_what_is_quicker_than_the_interpreter(output_of):
+    script = """
+kernels.in_background = lambda *task: None
+for seconds in 0.1, 2, 60:
+    with job_of(seconds):
+        call()
+    print("numba" in sys.modules, union_of_kinds.is_loaded)
+"""
+    assert output_of(script) == ["False", "False", "True", "False", "True", "True"]
+    assert output_of(script) == ["False", "False", "True", "True", "True", "True"]  # now it is in the cache
+
+
+@pytest.mark.parametrize(
+    ("obstacle", "compiled_here"),
+    [("", "False"), ("sys.executable = 'uwsgi'", "True"), ("workers._MAIN_MODULE = 'missing'", "True")],
+)
+def test_a_worker_compiles_or_else_the_background_thread(obstacle, compiled_here, output_of):
+    script = f"{obstacle}\nkeep_busy(); background.finish(); call()\n"
+    script += "print(union_of_kinds.is_loaded, compiled_here(), workers._running)"
+    assert output_of(script) == ["True", compiled_here, "[]"]
+
+
+def test_no_worker_outlives_its_process(output_of):
+    (pid,) = output_of("keep_busy()\nwhile not workers._running: pass\nprint(workers._running[0].pid)")
+    assert not psutil.pid_exists(int(pid))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_that_was_forked_during_a_compile_gets_compiled_code(output_of):
+    script = """
+keep_busy()
+if os.fork() == 0:
+    call(); background.finish()
+    os._exit(0 if union_of_kinds.is_loaded else 1)
+print(os.wait()[1])
+"""
+    assert output_of(script) == ["0"]
+
+
+def test_the_list_of_usual_kernels_is_current():
+    listed = json.loads(USUAL_KERNELS.read_text("utf-8"))
+    for kind, calls in usual_kernels().items():
+        assert sorted(map(str, listed[kind])) == sorted(map(str, calls)), "Run: python tests/runtime/usual_kernels.py"
+        assert all(describe(example_of(argument)) == argument for _, *arguments in calls for argument in arguments)
