@@ -54,9 +54,45 @@ def single(results):
     return _timings(results, "single", 1e6, 0, [("default", "fastText", 0.5), ("fast", "fastText", 2)])
 
 
+def messy_text(results):
+    rows = []
+    for name, figures in results["messy_text"].items():
+        default, fast, peer = figures["default"], figures["fast"], figures["fastText"]
+        row = [name, " / ".join(f"{system['accuracy']:.1f}" for system in (default, fast, peer))]
+        for measure, scale, digits, target in ("fit", 1, 2, 2), ("batch", 1e6, 1, 3), ("single", 1e6, 1, 2):
+            times = " / ".join(f"{system[measure] * scale:.{digits}f}" for system in (fast, peer))
+            row.append(f"{times} ({ratio(peer[measure] / fast[measure], target)})")
+        rows.append([*row, f"{default['single'] * 1e6:.0f} ({ratio(peer['single'] / default['single'], 0.5)})"])
+    times = ["Seconds to fit (2×)", "µs a text, batch (3×)", "µs a text, alone (2×)", "default, µs alone (0.5×)"]
+    return table(["Corpus", "Accuracy: default / fast / fastText", *times], rows)
+
+
+def slowest_call(results):
+    calls = results["start_up"]["calls"].items()
+    rows = [[model, f"{1e3 * slowest:.0f}", f"{1e6 * settled:,.0f}"] for model, (slowest, settled) in calls]
+    return table(["Model", "Slowest call, ms", "Mean call at the end, µs"], rows)
+
+
+def installs(results):
+    found = results["start_up"]["installs"]
+    with_numba = f"{found['numba, megabytes']:.0f}", f"{1e6 * found['numba, call']:,.0f}"
+    rows = [
+        [
+            "small",
+            f"{found['small, megabytes']:.0f}",
+            f"{1e6 * found['small, call']:,.0f}",
+            f"{found['small, start']:.2f}",
+        ],
+        ["with numba, cache empty", "", "", f"{found['empty cache']:.2f}"],
+        ["with numba, cache filled", *with_numba, f"{found['writable']:.2f}"],
+        ["the same, read-only", "", "", f"{found['read-only']:.2f}"],
+    ]
+    return table(["Install", "MB", "µs a call", "Seconds to import, load and warm up"], rows)
+
+
 def processes(results):
-    targets = {"train the sample, cold": 1, "train sst2, cold": 1, "train sst2": 2, "predict one line": 2}
-    targets |= {"peak megabytes": 2, "peak megabytes, cold": 2, "train `fast` on 500,000 generated texts": 3}
+    targets = {"train the sample, cold": 1, "train sst2, cold": 0.6, "train sst2": 2, "predict one line": 2}
+    targets |= {"peak megabytes": 2, "peak megabytes, cold": 2, "train `fast` on 500,000 generated texts": 2}
     rows = [
         [
             job,
@@ -284,7 +320,9 @@ def plot(results):
 def write(results):
     text = (DOCS / "benchmarks.md").read_text("utf-8")
     of_peers = accuracy, fit, batch, single, processes, tagging, solvers, encoder, encoder_tagging, few_labels, sizes
-    for make in *of_peers, pools, fine_tuning, setfit, review, quality, updating, inputs, workbench, jobs, scale:
+    of_start_up = slowest_call, installs
+    of_our_own = pools, fine_tuning, setfit, review, quality, updating, inputs, workbench, jobs, scale
+    for make in *of_peers, messy_text, *of_start_up, *of_our_own:
         start = f"<!-- {make.__name__} -->"
         text = re.sub(f"{start}.*?<!-- end -->", f"{start}\n\n{make(results)}\n\n<!-- end -->", text, flags=re.DOTALL)
     (DOCS / "benchmarks.md").write_text(text, "utf-8")

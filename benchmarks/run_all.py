@@ -21,12 +21,14 @@ import processes
 import quality
 import scale
 import solvers
+import start_up
 import tagging
 import updating
 
 RESULTS = Path(__file__).with_name("results.json")
 PARTS = {
     "processes": processes.run,
+    "start_up": start_up.run,
     "classification": classification.run,
     "messy_text": classification.run_on_messy_text,
     "tagging": tagging.run,
