@@ -1,6 +1,7 @@
 """What the public estimators share. A fitted one holds a model, which never changes."""
 
 import io
+import math
 from collections.abc import Iterable
 from copy import copy
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
@@ -25,7 +26,7 @@ from maxent_nlp.model.report import TrainingReport
 from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.runtime import container
 from maxent_nlp.runtime.arrays import Array
-from maxent_nlp.runtime.jobs import Policy, Wait, under_policy
+from maxent_nlp.runtime.jobs import Policy, Wait, job_of, under_policy
 from maxent_nlp.runtime.memory import memory_limit
 from maxent_nlp.runtime.outputs import Output, PathLike
 from maxent_nlp.text.examples import Example
@@ -193,7 +194,9 @@ class Learner(Estimator[WeightedModel]):
         A model that reads columns needs a few `examples` of its own.
         """
         batch = as_examples(examples)
-        with under_policy(Policy(Wait.COMPOSITES, "predicting")):
+        with job_of(math.inf, "predicting"):  # as a large batch runs, whose kernels a later process may need
+            self.model_.predict(batch)
+        with under_policy(Policy(Wait.COMPOSITES)):
             self.model_.predict(batch)
             for example in batch:  # a lone text takes a shorter route
                 self.predict_proba([example])

@@ -34,6 +34,9 @@ def new_dispatcher(function: Callable[..., Any], options: dict[str, Any], on_mis
     dispatcher: Dispatcher = numba.njit(nogil=True, **options)(function)
     dispatcher._cache = _Cache(dispatcher)
     dispatcher._compile_for_args = on_miss
+    # numba would compile a kernel again for each constant that a composite passes to it.
+    resolve_call = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda types, keywords: resolve_call([*map(numba.types.unliteral, types)], keywords)
     return dispatcher
 
 
