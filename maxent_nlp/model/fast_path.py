@@ -51,6 +51,7 @@ from maxent_nlp.text.hashtags import known_words
 from maxent_nlp.text.normalize import normalize_all
 from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.splitting import NO_MARKS, NO_PROTECTED_SPANS, joined_tokens
+from maxent_nlp.text.string_index import StringIndex
 from maxent_nlp.text.tokens import Tokens
 
 
@@ -86,8 +87,15 @@ class cached_when_serving(Generic[Owner, Result]):
             return vars(owner).setdefault(self._make.__name__, self._make(owner))
         n_reads = vars(owner)["_n_reads"] = vars(owner).get("_n_reads", 0) + 1
         if n_reads > MANY_CALLS:
-            in_background(id(owner), lambda: getattr(owner, self._make.__name__))
+            in_background(id(owner), lambda: self._make_in_background(owner))
         return None
+
+    def _make_in_background(self, owner: Owner) -> None:
+        from maxent_nlp.runtime.compiling.locks import building_tables
+
+        StringIndex(Spans.of([]))  # its kernel is compiled first, so that a fork need not wait for that too
+        with building_tables():
+            getattr(owner, self._make.__name__)
 
 
 class _Parameters(NamedTuple):

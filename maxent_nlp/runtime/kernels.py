@@ -16,12 +16,9 @@ small beside the kernels' work. After many small calls numba compiles the compos
 compiled code only once.
 """
 
-import atexit
 import contextlib
 import functools
 import math
-import os
-import threading
 import time
 from collections.abc import Callable
 from types import FunctionType, ModuleType
@@ -31,7 +28,6 @@ import numpy as np
 
 from maxent_nlp.errors import TrainingError
 from maxent_nlp.runtime.jobs import Wait, current_policy
-from maxent_nlp.runtime.memory import garbage_collection_paused
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Arguments = tuple[Any, ...]
@@ -45,16 +41,9 @@ INDEX = 0x7FFFFFFF
 # Kernels allocate nothing, and are never passed as values. Leaving out what those need shortens compiling.
 _NUMBA_OPTIONS: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
 
-_interpreter_seconds_left = _INTERPRETER_SECONDS
+_interpreted_seconds = 0.0  # by all kernels together
+_has_numba: bool | None = None  # None until the process has tried to import it
 _unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []  # inlined functions, with their options for numba
-
-# This is held while numba is at work. A process that forked or ended in the middle of that would hang or crash.
-_numba_lock = threading.RLock()
-atexit.register(_numba_lock.acquire)
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_numba_lock.acquire, after_in_parent=_numba_lock.release, after_in_child=_numba_lock.release
-    )
 
 
 class _NotLoaded(Exception):
@@ -111,17 +100,17 @@ class Kernel:
         return self._code_by_types.get(key)
 
     def _call_unloaded(self, arguments: Arguments) -> Any:
-        global _interpreter_seconds_left
+        global _interpreted_seconds
         waits_for = current_policy().waits_for
         if waits_for >= Wait.LOADING and self._load(arguments, may_compile=waits_for >= Wait.COMPILING):
             return self._call_loaded(*arguments)
-        if _interpreter_seconds_left <= 0:
+        if _has_numba or _interpreted_seconds > _INTERPRETER_SECONDS:  # once numba is imported, loading costs little
             self._load_in_background(arguments)
         start = time.perf_counter()
         result = self.interpreted(*arguments)
         seconds = time.perf_counter() - start
         self._interpreted_seconds += seconds
-        _interpreter_seconds_left -= seconds
+        _interpreted_seconds += seconds
         return result
 
     def _load_in_background(self, arguments: Arguments) -> None:
@@ -133,38 +122,41 @@ class Kernel:
         backend = _numba_backend()
         if backend is None:
             return False
-        from maxent_nlp.runtime.compiling import cache, workers
+        from maxent_nlp.runtime.compiling import cache, locks, workers
 
-        policy, dispatcher, signature = current_policy(), self._numba_dispatcher(), backend.signature_of(arguments)
-        if signature not in dispatcher.signatures and cache.read(backend.entry_name(dispatcher, signature)) is None:
+        with locks.inside_numba():
+            dispatcher, signature = self._numba_dispatcher(), backend.signature_of(arguments)
+            is_ready = signature in dispatcher.signatures or cache.read(backend.entry_name(dispatcher, signature))
+        if not is_ready:
             if not may_compile:
                 return False
             _say_that_compiling_begins()
+            policy = current_policy()
             if policy.is_in_background:
                 workers.compile_and_wait(self._function.__module__, self._function.__name__, signature)
-            elif policy.kind:
+            else:
                 workers.compile_ahead(policy.kind)
-            self.compile(signature)
-        with _numba_lock:
-            dispatcher.compile(signature)  # which only loads it
+                self.compile(signature)
+        with locks.inside_numba():
+            dispatcher.compile(signature)  # which only loads it, unless the worker failed
         self._call_loaded = dispatcher
         return True
 
     def compile(self, signature: Arguments, waits: bool = True) -> None:
         """Compile the function for these numba types. If another process is doing so, wait for it or give up."""
-        from maxent_nlp.runtime.compiling import cache, numba_backend
+        from maxent_nlp.runtime.compiling import cache, locks, numba_backend
 
         dispatcher = self._numba_dispatcher()
         with cache.claim(numba_backend.entry_name(dispatcher, signature), waits) as is_claimed:
             if is_claimed:
-                with _numba_lock, garbage_collection_paused():  # the collector would take a tenth of the time
+                with locks.inside_numba():
                     dispatcher.compile(signature)
 
     def _numba_dispatcher(self) -> Any:
         """Hand numba a copy of the function, in which the kernels that it calls are replaced by their dispatchers."""
-        from maxent_nlp.runtime.compiling import numba_backend
+        from maxent_nlp.runtime.compiling import locks, numba_backend
 
-        with _numba_lock:
+        with locks.inside_numba():
             while _unregistered:
                 numba_backend.register_inlined(*_unregistered.pop())
             if self._dispatcher is None:
@@ -253,7 +245,7 @@ def require_numba() -> None:
 
 def in_background(key: object, task: Callable[[], object], priority: float = math.inf) -> None:
     """Run a task on the background thread, where kernels wait for their code. Without numba, do nothing."""
-    if _interpreter_seconds_left < math.inf:
+    if _has_numba is not False:
         from maxent_nlp.runtime.compiling import background
 
         background.submit(key, task, priority)
@@ -262,14 +254,16 @@ def in_background(key: object, task: Callable[[], object], priority: float = mat
 @functools.cache
 def _numba_backend() -> ModuleType | None:
     """Import numba, once in a process. Return None if that fails, and the interpreter then does everything."""
-    global _interpreter_seconds_left
+    global _has_numba
+    from maxent_nlp.runtime.compiling.locks import inside_numba
+
     try:
-        with _numba_lock, garbage_collection_paused():
+        with inside_numba():
             from maxent_nlp.runtime.compiling import numba_backend
     except ImportError:
-        _interpreter_seconds_left = math.inf
+        _has_numba = False
         return None
-    _interpreter_seconds_left = 0.0  # from now on, loading a kernel costs little
+    _has_numba = True
     return numba_backend
 
 

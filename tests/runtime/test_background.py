@@ -26,7 +26,7 @@ def call():
     assert union_of_kinds(np.array([97], np.int32), KINDS) == KINDS[97]
 
 def keep_busy():
-    kernels._interpreter_seconds_left = 0
+    kernels._interpreted_seconds = 60
     call()
 
 def compiled_here():
@@ -37,7 +37,7 @@ def compiled_here():
 @pytest.fixture
 def output_of(tmp_path):
     def run(script, *arguments):
-        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "TMPDIR": str(tmp_path)}
         command = [sys.executable, "-c", PREAMBLE + script, *arguments]
         done = subprocess.run(command, env=environment, cwd=ROOT, capture_output=True, text=True, timeout=300)
         assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
@@ -105,15 +105,39 @@ def test_no_worker_outlives_its_process(output_of):
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_a_child_that_was_forked_during_a_compile_gets_compiled_code(output_of):
+@pytest.mark.parametrize("module", ["llvmlite", "numba.core.compiler", "numba.extending"])
+def test_a_child_that_was_forked_while_numba_was_being_imported_gets_compiled_code(module, output_of):
     script = """
+import time
+
+class SlowImport:
+    def find_spec(self, name, *rest):
+        if name == sys.argv[1]:
+            has_begun.set()
+            time.sleep(0.3)
+            import logging; logging.getLogger(name)  # whose lock a fork takes too
+
+has_begun = threading.Event()
+sys.meta_path.insert(0, SlowImport())
 keep_busy()
+has_begun.wait()
 if os.fork() == 0:
     call(); background.finish()
     os._exit(0 if union_of_kinds.is_loaded else 1)
 print(os.wait()[1])
 """
-    assert output_of(script) == ["0"]
+    assert output_of(script, module) == ["0"]
+
+
+def test_a_task_that_fails_is_not_tried_again_and_stops_no_other(output_of):
+    script = """
+for _ in range(2):
+    background.submit("key", lambda: print("tried") or 1 / 0)
+    background.finish()
+keep_busy(); background.finish()
+print(union_of_kinds.is_loaded)
+"""
+    assert output_of(script) == ["tried", "True"]
 
 
 def test_the_list_of_usual_kernels_is_current():

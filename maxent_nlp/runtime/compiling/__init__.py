@@ -2,3 +2,5 @@
 
 Nothing here is imported until a process needs compiled code.
 """
+
+from maxent_nlp.runtime.compiling import locks  # noqa: F401  (they must be in place before any thread starts)

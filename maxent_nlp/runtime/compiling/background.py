@@ -1,22 +1,18 @@
 """The one thread that prepares compiled code while the interpreter answers. It ends when it has nothing to do."""
 
 import atexit
+import logging
 import os
-import sys
 import threading
 from collections.abc import Callable
 
 from maxent_nlp.runtime.compiling import workers
 from maxent_nlp.runtime.jobs import Policy, Wait, under_policy
 
-# A prediction gives up the GIL dozens of times. With Python's usual 5 ms, it would wait that long each time to get it
-# back from an import of numba.
-_SWITCH_SECONDS = 0.0002
-
 _waiting: dict[object, tuple[float, Callable[[], object]]] = {}  # by key: the priority and the task
 _thread: threading.Thread | None = None
 _lock = threading.Lock()
-_task_lock = threading.Lock()  # a fork waits for the running task, whose other locks the child could never get
+_failed: set[object] = set()  # the keys of tasks that raised, which are not tried again
 _is_exiting = False
 
 
@@ -24,6 +20,8 @@ def submit(key: object, task: Callable[[], object], priority: float = 0.0) -> No
     """Have the thread run a task, after those of higher priority. It replaces a waiting task with the same key."""
     global _thread
     with _lock:
+        if key in _failed:
+            return
         _waiting[key] = priority, task
         if _thread is None and not _is_exiting:
             thread = threading.Thread(target=_run_tasks, name="kernel compiler", daemon=True)
@@ -41,18 +39,17 @@ def finish() -> None:
 
 
 def _run_tasks() -> None:
-    usual_interval = sys.getswitchinterval()
     with under_policy(Policy(Wait.COMPOSITES, is_in_background=True)):
-        while task := _next_task():
-            sys.setswitchinterval(min(_SWITCH_SECONDS, usual_interval))
+        while key_and_task := _next_task():
+            key, task = key_and_task
             try:
-                with _task_lock:
-                    task()
-            finally:
-                sys.setswitchinterval(usual_interval)
+                task()
+            except Exception as error:
+                _failed.add(key)
+                logging.getLogger("maxent_nlp").warning("Compiling failed, so predictions stay slower: %r", error)
 
 
-def _next_task() -> Callable[[], object] | None:
+def _next_task() -> tuple[object, Callable[[], object]] | None:
     """Take the most urgent task. If there is none, give up the thread's place and its worker."""
     global _thread
     if not _waiting:
@@ -61,7 +58,8 @@ def _next_task() -> Callable[[], object] | None:
         if not _waiting or _is_exiting:
             _thread = None
             return None
-        return _waiting.pop(max(_waiting, key=lambda key: _waiting[key][0]))[1]
+        most_urgent = max(_waiting, key=lambda key: _waiting[key][0])
+        return most_urgent, _waiting.pop(most_urgent)[1]
 
 
 @atexit.register
@@ -74,8 +72,7 @@ def _start_afresh() -> None:
     """Forget the parent's thread after a fork, which does not copy it. The next task starts a new one."""
     global _thread, _lock
     _thread, _lock = None, threading.Lock()
-    _task_lock.release()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_task_lock.acquire, after_in_parent=_task_lock.release, after_in_child=_start_afresh)
+    os.register_at_fork(after_in_child=_start_afresh)

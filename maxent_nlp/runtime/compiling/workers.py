@@ -10,6 +10,7 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
 
 from maxent_nlp.runtime.compiling import cache
 from maxent_nlp.runtime.parallel import cores
@@ -24,10 +25,11 @@ _on_request: "subprocess.Popen[bytes] | None" = None  # only the background thre
 
 def compile_ahead(kind: str) -> None:
     """Have the other cores compile the kernels that this kind of job usually needs, unless they have begun."""
-    if kind not in _kinds_begun:
+    if kind and kind not in _kinds_begun:
         _kinds_begun.add(kind)
         for _ in range(min(cores() - 1, _MAX_WORKERS_AHEAD)):
-            _start(kind)
+            if worker := _start(kind):
+                threading.Thread(target=worker.wait, daemon=True).start()  # or it would stay as a zombie
 
 
 def compile_and_wait(module: str, name: str, signature: object) -> None:
