@@ -82,6 +82,12 @@ def test_with_nowhere_else_to_write_the_cache_is_private_and_temporary(install):
     assert install.compiles() and install.compiles()
 
 
+def test_a_user_with_no_home_gets_a_cache(install):
+    no_home = "import os, pwd; del os.environ['HOME']; pwd.getpwuid = {}.__getitem__"
+    install.make_read_only()
+    assert install.compiles(no_home) and not install.compiles(no_home) and entries(install.temporary)
+
+
 def test_the_chosen_folder_is_used_and_keeps_only_the_newest_versions(install, tmp_path):
     for n in range(6):
         (tmp_path / "chosen" / f"maxent_nlp-kernels-{n:016}").mkdir(parents=True)
@@ -94,7 +100,7 @@ def test_the_chosen_folder_is_used_and_keeps_only_the_newest_versions(install, t
 
 
 def test_old_code_is_not_saved_as_that_of_a_source_which_has_replaced_it(install):
-    assert install.compiles(before="import os, time; time.sleep(0.05); os.utime(characters.__file__)")
+    assert install.compiles(before="import os, time; time.sleep(0.05); os.utime(characters.__file__, (1, 1))")
     assert not entries(install.package.parents[1])
 
 

@@ -16,6 +16,8 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from maxent_nlp.runtime import IMPORTED_AT
 from maxent_nlp.runtime.outputs import make_private_folder
 
@@ -85,12 +87,20 @@ def _folders() -> Iterator[Path]:
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         yield Path(chosen, _PREFIX + version).absolute()
     else:
-        from platformdirs import user_cache_path
-
         yield _PACKAGE / "__pycache__" / (_PREFIX + version)
-        yield user_cache_path("maxent_nlp") / (_PREFIX + version)
+        if users_cache := _users_cache_folder():
+            yield users_cache / (_PREFIX + version)
     if temporary := _private_temporary_folder():
         yield temporary / (_PREFIX + version)
+
+
+def _users_cache_folder() -> Path | None:
+    """Return the user's cache folder, or None for a user with no home, as in many containers."""
+    try:
+        folder = user_cache_path("maxent_nlp")
+    except (RuntimeError, KeyError):
+        return None
+    return folder if folder.is_absolute() else None
 
 
 @functools.cache
@@ -110,7 +120,9 @@ def _source_digest() -> str | None:
     digest = hashlib.sha256()
     try:
         for file in files:
-            if IMPORTED_AT < file.stat().st_mtime <= time.time():  # as after an upgrade under a running server
+            # An upgrade under a running server may keep the files' old mtime, but cannot keep their ctime.
+            status = file.stat()
+            if any(IMPORTED_AT < changed <= time.time() for changed in (status.st_mtime, status.st_ctime)):
                 return None
             digest.update(file.read_bytes())
     except OSError:
