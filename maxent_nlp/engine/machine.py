@@ -40,6 +40,7 @@ from maxent_nlp.engine.space import (
 from maxent_nlp.engine.steps import CHARACTER_VALUE, EXECUTE, FIND, LOOK_UP, Step, advance
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.runtime.arrays import Array, Ints
+from maxent_nlp.runtime.jobs import job_of
 from maxent_nlp.runtime.sparse import Matrix
 from maxent_nlp.text.characters import KINDS, NORMAL_FORMS
 from maxent_nlp.text.symbols import Symbols
@@ -48,6 +49,7 @@ from maxent_nlp.text.tokens import Tokens
 MAX_ELEMENTS = 500_000_000  # the most that one routine's costly loops may cost in a batch
 _NO_FOREST = Forest.of(np.zeros(0, np.int32), [])
 _GROWTH = 1.5  # of a space that is too small
+_SECONDS_PER_LOOP_ELEMENT = 3e-6  # in the interpreter
 _CELL_BITS = 8 * CELL_BYTES
 _NUMBER_NAMES = [*map(str, range(N_SMALL_NUMBERS)), "False", "True"]
 
@@ -132,6 +134,7 @@ class Batch:
         self._space = machine.new_space(_estimate_cells(program, tokens))
         # Training never repays compiling a composite, so its calls must not count as a server's.
         self._advance = advance if machine.is_indexed else advance.interpreted
+        self._loop_elements = 0.0  # what the costly loops of all routines will visit
         self._put_inputs(tokens)
         self._take_steps(0, len(program.steps))
         self._end_of_columns = self._space[FREE]
@@ -144,7 +147,8 @@ class Batch:
         space[ENTRY_POINT] = entry_point
         space[LOOP_LIMIT] = loop_limit
         execute_step = len(self._machine.program.steps)
-        self._take_steps(execute_step, execute_step + 1)
+        with job_of(self._loop_elements * _SECONDS_PER_LOOP_ELEMENT):  # these can make a large job of one text
+            self._take_steps(execute_step, execute_step + 1)
         return Records(self._record_table(), self._column(np.int64, ROW_STARTS), self._space)
 
     def look_up(self, n_columns: int) -> Matrix:
@@ -173,6 +177,7 @@ class Batch:
             cost = self._space.view(np.float64)[LOOP_COST]
             if cost > MAX_ELEMENTS:
                 raise make_error()
+            self._loop_elements += cost
 
     def _take_steps(self, first: int, stop: int) -> None:
         """Take the steps first:stop, and give them more room or Python's help whenever they ask."""

@@ -23,7 +23,7 @@ def try_on_corpus(extractor: Extractor, data: Dataset, top: int) -> CorpusTrial:
     """Report on each of the extractor's templates, with up to `top` matching lines and commonest features."""
     with job_on(data.examples):
         corpus = _FeaturisedCorpus(extractor, data)
-    results = [corpus.report_on(template, top) for template in extractor.config.file.templates]
+        results = [corpus.report_on(template, top) for template in extractor.config.file.templates]
     return CorpusTrial(corpus.n_rows, "token" if extractor.config.tagging else "text", results)
 
 

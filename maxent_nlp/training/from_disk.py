@@ -34,6 +34,7 @@ def fit_from_disk(
     first = next(chunks)
     file = templates_for(file, Dataset.of(first, tagging=tagging))
     is_remote = source.scheduler is not None
+    # The job has no kind, so that no process compiles ahead, outside the memory budget.
     with job_of(math.inf), ExitStack() as stack:
         client = None if source.scheduler is None else stack.enter_context(connect(source.scheduler))
         folder = stack.enter_context(work_folder(_identity(source, file, options)))

@@ -89,6 +89,18 @@ for seconds in 0.1, 2, 60:
     assert output_of(script) == ["False", "False", "True", "True", "True", "True"]  # now it is in the cache
 
 
+def test_costly_loops_make_a_large_job_of_one_text(tmp_path):
+    Classifier(["word[i] if any(word[i+1:] == word[i])"], l2=1).fit(["a a", "b b"], [0, 1]).save(tmp_path / "model")
+    script = """
+from maxent_nlp.engine.instructions import execute
+kernels.in_background = lambda *task: None
+load(sys.argv[1]).predict(" ".join(map(str, range(2000))))
+print(execute.is_loaded)
+"""
+    command = [sys.executable, "-c", PREAMBLE + script, tmp_path / "model"]
+    assert subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout == "True\n"
+
+
 @pytest.mark.parametrize(
     ("obstacle", "compiled_here"),
     [("", "False"), ("sys.executable = 'uwsgi'", "True"), ("workers._MAIN_MODULE = 'missing'", "True")],

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from maxent_nlp.configuring.sources import TemplateSource, templates_for
+from maxent_nlp.data.batches import job_on
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.python_inputs import Labels, Texts
 from maxent_nlp.errors import CorpusError, TrainingError
@@ -68,12 +69,15 @@ def suggest(
     rows = _rows_of(experiment)
     log_probabilities = experiment.predict(_FOLDS).log_probabilities[:, 0]  # of the task's one problem
     probabilities = recalibrated(log_probabilities, rows)
-    candidates = PatternCounter(experiment.spec, experiment.spec.tokenize(experiment.data.examples))
     lexicons_in_use = {name for template in file.templates for name in template.lexicon_names()}
+    with job_on(data.examples):
+        candidates = PatternCounter(experiment.spec, experiment.spec.tokenize(experiment.data.examples))
+        rules = find_rules(candidates.patterns(), probabilities, rows, max(top, 10))[:top]
+        words = find_words(candidates, lexicons_in_use, probabilities, rows)
     n_searched = _n_searched_rows(experiment)
     return Suggestions(
-        rules=find_rules(candidates.patterns(), probabilities, rows, max(top, 10))[:top],
-        words=find_words(candidates, lexicons_in_use, probabilities, rows),
+        rules=rules,
+        words=words,
         unit="tokens" if data.kind == "tagging" else "texts",
         searched=n_searched,
         held_out=len(experiment.data.targets) - n_searched,
