@@ -41,7 +41,7 @@ _BEFORE_PROTECTED_DOT = ascii_set("wWT>")  # www.  T.T  >.<
 _LONGEST_EMAIL_NAME, _LONGEST_DOMAIN = 64, 250
 _LONGEST_ASCII_MENTION, _LONGEST_OTHER_MENTION = 40, 20
 _LONGEST_LATIN_HASHTAG, _LONGEST_CLOSED_HASHTAG, _LONGEST_OTHER_HASHTAG = 100, 30, 10  # a closed one is #话题#
-_MAX_JOINED_EMOJI = 8
+_MAX_JOINED_EMOJI = _MAX_MODIFIERS = 8
 FIRST_ACCENTED, LAST_ACCENTED = map(ord, "Àɏ")
 _AT, _HASH, _AMPERSAND, _DOT, _HYPHEN, _SLASH, _COLON, _WIDE_COLON, _SEMICOLON = map(ord, "@#&.-/:：;")
 _CARET, _LESS_THAN, _GREATER_THAN, _NEWLINE, _JOINER, _EMOJI_STYLE = map(ord, "^<>\n\u200d\ufe0f")
@@ -194,7 +194,8 @@ def _upright_emoticon_stop(codes: Ints, start: int, follows_letter: bool) -> int
 def _joined_emoji_stop(codes: Ints, start: int) -> int:
     stop, n_joined = start + 1, 0
     while True:
-        while codes[stop] == _EMOJI_STYLE or 0x1F3FB <= codes[stop] <= 0x1F3FF:  # a skin tone
+        limit = stop + _MAX_MODIFIERS
+        while stop < limit and (codes[stop] == _EMOJI_STYLE or 0x1F3FB <= codes[stop] <= 0x1F3FF):  # a skin tone
             stop += 1
         if n_joined == _MAX_JOINED_EMOJI or codes[stop] != _JOINER or not _is_emoji(codes[stop + 1]):
             return stop if n_joined else 0

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import regex
 
 _NOT_AFTER_WORD = r"(?<![A-Za-z0-9_])"
-_EMOJI = "[\u2190-\u2bff\U0001f000-\U0001faff][\ufe0f\U0001f3fb-\U0001f3ff]*"
+_EMOJI = "[\u2190-\u2bff\U0001f000-\U0001faff][\ufe0f\U0001f3fb-\U0001f3ff]{0,8}"
 PATTERNS = {
     "url": _NOT_AFTER_WORD + r"(?:(?ai:https?|ftp)://|(?ai:www)\.)[!#-&*-;=?-Z_a-z~]*[A-Za-z0-9/=#]",
     "email": r"(?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]{1,64}@[A-Za-z0-9.-]{1,250}\.[A-Za-z]{2,}",

@@ -59,8 +59,11 @@ def test_the_kernels_agree_with_the_patterns_on_random_texts():
 @pytest.mark.usefixtures("both_routes")
 def test_the_kernels_agree_with_the_patterns_at_their_limits():
     lengths = [limit + extra for limit in (8, 10, 20, 30, 40, 64, 100, 250, 1000) for extra in (-1, 0, 1)]
-    openings, endings = ["", "#", "@", "a@", ":", "<a ", '<a b="'], ["", "#", ":", "@a.bc", ".com", '="c">', '">']
-    parts = itertools.product(openings, ["ab", "好", "😀\u200d", "(", 'b="c" '], lengths, endings)
+    openings, endings = (
+        ["", "#", "@", "a@", ":", "<a ", '<a b="'],
+        ["", "#", "\u200d😀", ":", "@a.bc", ".com", '="c">', '">'],
+    )
+    parts = itertools.product(openings, ["ab", "好", "🏽", "😀\u200d", "(", 'b="c" '], lengths, endings)
     check_kernels([opening + (piece * length)[:length] + ending for opening, piece, length, ending in parts])
 
 
