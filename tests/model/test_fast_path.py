@@ -17,9 +17,10 @@ from maxent_nlp.runtime import kernels
 
 ODD = [
     *("", " ", "\n", "zzzz", "Sooo goood", "isn't cannot they'd've", "&amp; <b>bad</b>", "#NotHappy :) www.a.com"),
-    *("這家店不太好", "我 不 高兴", "ﷺ ㎏ e\u0301 👍🏽", "\ud800 good", "a\0b", "not " * 300, "好" * (MAX_CODES - 1)),
-    *("bad, " * 1000, "#aB " * 1000, "#sooobad ❤\ufe0f", "<p>not</p> &#22909;", "Sooo 好 #很好# &lt;3"),
+    *("這家店不太好", "我 不 高兴", "ﷺ ㎏ e\u0301 👍🏽", "\ud800 good", "a\0b"),
+    *("#sooobad ❤\ufe0f", "<p>not</p> &#22909;", "Sooo 好 #很好# &lt;3"),
 ]
+LONG = ["not " * 300, "好" * (MAX_CODES - 1), "bad, " * 1000, "#aB " * 1000]
 
 
 @pytest.fixture(params=["interpreted", "compiled"])
@@ -45,7 +46,7 @@ def one_call(request, monkeypatch, compiled):
 def test_a_classifier(corpora, templates, language, one_call):
     corpus = read_corpus(corpora / f"sentiment_{language}.tsv")
     model, usual = Classifier(templates).fit(corpus.part(0, 200)), corpus.texts[190:230]
-    texts = usual + ODD
+    texts = usual + ODD + LONG
     probabilities, labels, unknown = model.predict_proba(texts), model.predict(texts), model.is_unknown(texts)
     batches = one_call()
     assert [model.predict(text) for text in usual] == labels[: len(usual)].tolist()
@@ -81,7 +82,7 @@ def test_random_templates(seed, one_call):
 def test_a_tagger(corpora, corpus, one_call):
     corpus = read_corpus(corpora / corpus)
     model, usual = Tagger().fit(corpus.part(0, 20)), corpus.texts[15:24]
-    sentences = [*usual, *ODD[:-7], [], [""], ["a b", "", "好"], {"word": ["Hi"]}, ["a"] * 513]
+    sentences = [*usual, *ODD, [], [""], ["a b", "", "好"], {"word": ["Hi"]}, ["a"] * 513]
     expected = model.predict(sentences)
     batches = one_call()
     assert [model.predict([sentence])[0] for sentence in usual] == expected[: len(usual)]

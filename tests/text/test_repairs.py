@@ -7,15 +7,16 @@ import re
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from text import naive_hashtags
 
 from maxent_nlp import Templates, load
 from maxent_nlp.runtime.unicode import from_code_points
 from maxent_nlp.text import repair
-from maxent_nlp.text.hashtags import hashtag_words
+from maxent_nlp.text.hashtags import _split_part, hashtag_words
 from maxent_nlp.text.repair import REPAIRS, repair_text
 from maxent_nlp.text.token_types import PATTERNS, protected_tokens
 from maxent_nlp.text.tokenizer import Tokenizer
-from maxent_nlp.text.word_lists import built_in_lexicons
+from maxent_nlp.text.word_lists import built_in_lexicons, known_english
 
 ATOMS = [
     *"nNtTsaow'’`;\\    &<>##\n著好，：\xad\u200c\u200d\u3000\xa0Ã.:)(^_=-@3D/é×1\"👍🏽\ufe0f❤x",
@@ -25,6 +26,7 @@ ATOMS = [
     *["#ok", "#Not", "Happy", "USA", "so", "bad", "sooo", "love", "this", "话题#"],
     *["www.", "http://", "HTTPS://", "a.bc", "a@b.cd", "@bob", ":-", "T.T", ">_<", "<3", "👨\u200d👩"],
 ]  # fmt: skip
+SHORT_WORDS = ["so", "no", "my", "we", "not", "it", "me", "up", "you", "this", "that", "less", "good", "bad"]
 ANY_PROTECTED = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in PATTERNS.items()))
 
 
@@ -125,6 +127,19 @@ def test_a_hashtag_is_not_split_at_a_word_that_it_begins_with(name):
 @pytest.mark.parametrize("words", ["not happy", "Not Happy", "so bad", "epic fail", "love it", "love this zither"])
 def test_a_hashtag_that_is_a_phrase_is_split(words):
     assert hashtag_words("#" + words.replace(" ", "")) == words.split()
+
+
+@pytest.mark.usefixtures("both_routes")
+def test_hashtags_are_split_as_by_the_naive_route():
+    rng, known = random.Random(0), sorted(filter(str.isascii, known_english()))
+    pieces = known, SHORT_WORDS, ["zork", "_", "1", "ooo", "é"]
+    hashtags = [f"#{entry.replace(' ', '')}" for entry in built_in_lexicons()["negative_words"] if " " in entry]
+    for _ in range(3000):
+        words = [rng.choice(rng.choice(pieces)) for _ in range(rng.randint(1, 4))]
+        hashtags.append("#" + "".join(rng.choice([str, str, str.title, str.upper])(word) for word in words))
+    _split_part.cache_clear()
+    assert list(map(hashtag_words, hashtags)) == list(map(naive_hashtags.hashtag_words, hashtags))
+    check_kernels(hashtags)
 
 
 def test_a_stretched_hashtag_is_split():
