@@ -40,7 +40,7 @@ def best(command, stdin="", cold=False):
     costs = []
     for _ in range(3):
         with tempfile.TemporaryDirectory() as cache:
-            costs.append(once(command, stdin, **({"NUMBA_CACHE_DIR": cache} if cold else {})))
+            costs.append(once(command, stdin, **({"NUMBA_CACHE_DIR": cache, "TMPDIR": cache} if cold else {})))
     return Cost(*map(min, zip(*costs, strict=True)))
 
 

@@ -52,7 +52,7 @@ def measured(script, *arguments, python=(sys.executable,), **settings):
 def slowest_calls(models, scratch):
     """Each model serves for 30 s from an empty cache, with no `warm_up`."""
     return {
-        name: measured(SERVER, model, texts, 30, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=scratch))
+        name: measured(SERVER, model, texts, 30, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=scratch), TMPDIR=str(scratch))
         for name, (model, texts) in models.items()
     }
 
@@ -72,7 +72,7 @@ def installs(model, texts, scratch):
         return sum(path.lstat().st_size for path in place.rglob("*")) / 1e6
 
     def start(*prefix):
-        return measured(WARM_UP, model, python=[*prefix, *python], HOME=str(place))
+        return measured(WARM_UP, model, python=[*prefix, *python], HOME=str(place), TMPDIR=str(scratch))
 
     results = {"small, megabytes": megabytes(), "small, call": measured(SERVER, model, texts, 3, python=python)[1]}
     results["small, start"] = min(start() for _ in range(3))

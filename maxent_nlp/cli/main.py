@@ -51,7 +51,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _EXIT_INTERRUPTED
     except ModuleNotFoundError as error:  # an install that only predicts lacks some libraries
-        console.note(f"error: this needs {str(error.name).partition('.')[0]}, which is not installed.")
+        library = (error.name or "").partition(".")[0]
+        console.note(f"error: this needs {library}, which is not installed." if library else f"error: {error}")
         return _EXIT_ERROR
     except (MaxentError, OSError, MemoryError) as error:
         if console.is_closed_pipe(error):  # nothing is lost: every command writes its files before it prints

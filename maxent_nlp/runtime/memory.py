@@ -8,13 +8,10 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
-from typing import TypeVar
 
 from maxent_nlp.errors import TrainingError
 from maxent_nlp.runtime import cgroups
 from maxent_nlp.runtime.outputs import PathLike
-
-Result = TypeVar("Result")
 
 MB = 1 << 20
 COLUMN_BYTES = 220  # a column's place in the vocabulary, and its statistics

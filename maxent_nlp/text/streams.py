@@ -33,8 +33,8 @@ class Stream:
     def of(strings: Sequence[str], starts: Ints) -> "Stream":
         """Make a stream from Python strings."""
         id_of: dict[str, int] = defaultdict(count(N_EDGES).__next__)  # a new string gets the next id
-        ids_theN_EDGES = chain(map(id_of.__getitem__, strings), range(N_EDGES))
-        ids = np.fromiter(ids_theN_EDGES, np.int32, len(strings) + N_EDGES)
+        ids_then_edges = chain(map(id_of.__getitem__, strings), range(N_EDGES))
+        ids = np.fromiter(ids_then_edges, np.int32, len(strings) + N_EDGES)
         return Stream(starts, len(strings), (StringTable(list(id_of)), ids))
 
     def distinct(self) -> tuple[StringTable, Ints]:
