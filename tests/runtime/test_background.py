@@ -133,10 +133,10 @@ has_begun = threading.Event()
 sys.meta_path.insert(0, SlowImport())
 keep_busy()
 has_begun.wait()
-if os.fork() == 0:
+if (child := os.fork()) == 0:
     call(); background.finish()
     os._exit(0 if union_of_kinds.is_loaded else 1)
-print(os.wait()[1])
+print(os.waitpid(child, 0)[1])
 """
     assert output_of(script, module) == ["0"]
 
