@@ -116,6 +116,26 @@ def test_no_worker_outlives_its_process(output_of):
     assert not psutil.pid_exists(int(pid))
 
 
+def test_ctrl_c_inside_a_callback_from_llvm_is_not_lost(output_of):
+    script = """
+import signal
+from numba.core.codegen import CPUCodeLibrary
+
+def interrupted_once(*arguments, hook=CPUCodeLibrary._object_compiled_hook, signals=[signal.SIGINT]):
+    if signals:
+        signal.raise_signal(signals.pop())
+    hook(*arguments)
+
+CPUCodeLibrary._object_compiled_hook = interrupted_once
+try:
+    with job_of(60):
+        call()
+except KeyboardInterrupt:
+    print(signal.getsignal(signal.SIGINT) is signal.default_int_handler)
+"""
+    assert output_of(script) == ["True"]
+
+
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.parametrize("module", ["llvmlite", "numba.core.compiler", "numba.extending"])
 def test_a_child_that_was_forked_while_numba_was_being_imported_gets_compiled_code(module, output_of):

@@ -1,4 +1,4 @@
-"""The locks that keep a process from forking or ending while another thread is inside numba, or is building tables.
+"""The locks that keep a process from forking or ending while a thread is inside numba, or is building tables.
 
 A child would find that work half done and its locks taken for ever, and a process that ended would crash.
 """
@@ -8,6 +8,7 @@ import concurrent.futures.thread  # noqa: F401
 import contextlib
 import logging  # noqa: F401
 import os
+import signal
 import sys
 import threading
 from collections.abc import Iterator
@@ -26,7 +27,7 @@ _tables_lock = threading.Lock()
 @contextlib.contextmanager
 def inside_numba() -> Iterator[None]:
     """Import numba, compile or load inside a `with` block. The garbage collector would take a tenth of that time."""
-    with _numba_lock, garbage_collection_paused(), _giving_way():
+    with _numba_lock, _interrupt_postponed(), garbage_collection_paused(), _giving_way():
         yield
 
 
@@ -35,6 +36,25 @@ def building_tables() -> Iterator[None]:
     """Build a model's tables on the background thread, inside a `with` block."""
     with _tables_lock, _giving_way():
         yield
+
+
+@contextlib.contextmanager
+def _interrupt_postponed() -> Iterator[None]:
+    """Put off a first Ctrl-C until the end of a `with` block. LLVM calls back into Python, and would swallow it."""
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    if not is_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+
+    def restore_handler(*_: object) -> object:
+        return signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    signal.signal(signal.SIGINT, restore_handler)
+    try:
+        yield
+    finally:
+        if restore_handler() is not restore_handler:  # a Ctrl-C has already restored it
+            raise KeyboardInterrupt
 
 
 @contextlib.contextmanager
