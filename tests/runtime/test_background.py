@@ -11,6 +11,7 @@ from conftest import ROOT
 from runtime.usual_kernels import describe, usual_kernels
 
 from maxent_nlp import Classifier, Tagger, read_corpus
+from maxent_nlp.runtime.compiling import worker_main
 from maxent_nlp.runtime.compiling.worker_main import USUAL_KERNELS, example_of
 
 PREAMBLE = """
@@ -114,6 +115,15 @@ def test_a_worker_compiles_or_else_the_background_thread(obstacle, compiled_here
 def test_no_worker_outlives_its_process(output_of):
     (pid,) = output_of("keep_busy()\nwhile not workers._running: pass\nprint(workers._running[0].pid)")
     assert not psutil.pid_exists(int(pid))
+
+
+def test_a_worker_stops_when_its_parent_is_killed(tmp_path):
+    # The system closes a killed parent's end of the pipe.
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "TMPDIR": str(tmp_path)}
+    command = [sys.executable, "-m", worker_main.__name__, "predicting"]
+    assert subprocess.run(command, env=environment, cwd=ROOT, input=b"", capture_output=True).stderr == b""
+    entries = [path for path in tmp_path.rglob("*") if path.is_file() and not path.suffix]
+    assert len(entries) < len(json.loads(USUAL_KERNELS.read_text("utf-8"))["predicting"]) / 2
 
 
 def test_ctrl_c_inside_a_callback_from_llvm_is_not_lost(output_of):

@@ -1,7 +1,7 @@
 """The program of a worker: `python -m maxent_nlp.runtime.compiling.worker_main [KIND]`.
 
 With a kind of job, it compiles that job's usual kernels. Without, it compiles each kernel that is named on standard
-input, and answers with a byte.
+input, and answers with a byte. Either way it ends as soon as that input is closed, however its parent ended.
 """
 
 import gc
@@ -9,8 +9,10 @@ import json
 import os
 import pickle
 import sys
+import threading
 from pathlib import Path
 from pkgutil import resolve_name
+from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,8 @@ from maxent_nlp.runtime.compiling.numba_backend import signature_of
 # For each kind of job, the kernels in the order of their first calls, with the types of their arguments.
 # `python tests/runtime/usual_kernels.py` writes it. A wrong entry costs only time.
 USUAL_KERNELS = Path(__file__).with_name("usual_kernels.json")
+
+_requests: SimpleQueue[tuple[str, str, Any]] = SimpleQueue()
 
 
 def example_of(description: str | list[Any]) -> Any:
@@ -41,18 +45,31 @@ def compile_usual_kernels(kind: str) -> None:
 
 
 def compile_on_request() -> None:
-    """Compile the kernels that `workers.compile_and_wait` asks for, until its process ends."""
+    """Compile the kernels that `workers.compile_and_wait` asks for."""
     answers = os.dup(sys.stdout.fileno())
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # so that nothing else that is printed counts as an answer
-    while True:  # until the pipe is closed, which raises EOFError
-        module, name, signature = pickle.load(sys.stdin.buffer)
+    while True:
+        module, name, signature = _requests.get()
         resolve_name(f"{module}:{name}").compile(signature)
         os.write(answers, b"\n")
 
 
+def _read_requests() -> None:
+    """Queue each request. End the process, even in the middle of a kernel, when the pipe is closed."""
+    try:
+        while True:
+            _requests.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(0)
+
+
 if __name__ == "__main__":
     gc.disable()  # it would take a tenth of the time
-    if len(sys.argv) > 1:
-        compile_usual_kernels(sys.argv[1])
-    else:
-        compile_on_request()
+    threading.Thread(target=_read_requests).start()
+    try:
+        if len(sys.argv) > 1:
+            compile_usual_kernels(sys.argv[1])
+        else:
+            compile_on_request()
+    finally:
+        os._exit(0)  # an ordinary exit would wait for the thread
