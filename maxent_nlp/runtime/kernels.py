@@ -127,10 +127,11 @@ class Kernel:
         with locks.inside_numba():
             dispatcher, signature = self._numba_dispatcher(), backend.signature_of(arguments)
             is_ready = signature in dispatcher.signatures or cache.read(backend.entry_name(dispatcher, signature))
+            if may_compile and not is_ready:
+                _say_that_compiling_begins()  # under the lock, or two threads might both say it
         if not is_ready:
             if not may_compile:
                 return False
-            _say_that_compiling_begins()
             policy = current_policy()
             if policy.is_in_background:
                 workers.compile_and_wait(self._function.__module__, self._function.__name__, signature)
