@@ -29,6 +29,7 @@ COMMANDS = {
     "compress": "make a model file smaller",
 }
 _OPTIONS_WITH_PAIRS = "--relabel", "--class-weight"  # their values look like LABEL=X
+_OMITTED_FROM_SMALL_INSTALL = "numba", "scipy", "nltk", "jieba"
 _EXIT_ERROR = 2
 _EXIT_INTERRUPTED = 130  # 128 + SIGINT, as shells report it
 # Importing and compiling make many objects that last. With Python's default, collecting took a tenth of the time.
@@ -50,9 +51,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except KeyboardInterrupt:
         return _EXIT_INTERRUPTED
-    except ModuleNotFoundError as error:  # an install that only predicts lacks some libraries
+    except ModuleNotFoundError as error:
         library = (error.name or "").partition(".")[0]
-        console.note(f"error: this needs {library}, which is not installed." if library else f"error: {error}")
+        advice = f"this needs {library}, which is not installed. Run: pip install {library}"
+        console.note(f"error: {advice if library in _OMITTED_FROM_SMALL_INSTALL else error}")
         return _EXIT_ERROR
     except (MaxentError, OSError, MemoryError) as error:
         if console.is_closed_pipe(error):  # nothing is lost: every command writes its files before it prints

@@ -61,7 +61,7 @@ def test_a_server_works(corpora, tmp_path):
 def test_templates_that_need_a_library_name_it(templates, library, tmp_path):
     Classifier(templates, l2=1).fit(["good 好吃", "bad 难吃"], [1, 0]).save(tmp_path / "model")
     done = without_the_libraries("predict", tmp_path / "model", stdin="good 好吃\n")
-    assert (done.returncode, done.stdout) == (2, "") and f"needs {library}" in done.stderr
+    assert (done.returncode, done.stdout) == (2, "") and f"pip install {library}" in done.stderr
 
 
 def test_a_large_training_is_refused_at_once(corpora, tmp_path):
