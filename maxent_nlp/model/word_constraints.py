@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate, pairwise
 
 import numpy as np
+import regex
 
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.text.examples import content_of
@@ -19,6 +20,8 @@ _LATIN = "[A-Za-zÀ-ÖØ-öø-ɏＡ-Ｚａ-ｚ]"
 # The full-width characters of an address. Other full-width punctuation belongs to the sentence round it.
 _NARROW = {ord(narrow) + 0xFEE0: narrow for narrow in string.ascii_letters + string.digits + "./:@_-"}
 _LATIN_WORD_OR_NUMBER = rf"{_LATIN}(?:{_LATIN}|\d|['’](?={_LATIN}))+|\d(?:\d|[.．](?=\d))+"
+# Several code points that are shown as one character: a letter with its accent, a flag, or an emoji with its parts.
+_CLUSTER = r"(?=.[\p{Grapheme_Extend}\p{Emoji_Modifier}\p{Regional_Indicator}\u200d])\X"
 
 
 class WordConstraints:
@@ -26,6 +29,7 @@ class WordConstraints:
 
     A space is a cut. A web or e-mail address is a word, and so is an entry of the dictionary. A Latin word or a number
     is never cut, though it may be part of a longer word, as in 卡拉OK. A segmenter of Latin text is free to.
+    No segmenter cuts inside what is shown as one character.
     """
 
     def __init__(self, user_dict: Sequence[str], counts: Mapping[str, int]) -> None:
@@ -55,9 +59,11 @@ class WordConstraints:
     def _of_text(self, text: str) -> Ints:
         """Return the constraint before each character of a raw text, and after the last."""
         constraints = np.full(len(text) + 1, FREE)
+        unbroken = [match.span() for match in regex.finditer(_CLUSTER, text)]
         if not self._cuts_latin:
-            for match in re.finditer(_LATIN_WORD_OR_NUMBER, text):
-                constraints[match.start() + 1 : match.end()] = JOIN
+            unbroken += [match.span() for match in re.finditer(_LATIN_WORD_OR_NUMBER, text)]
+        for start, stop in unbroken:
+            constraints[start + 1 : stop] = JOIN
         constraints[[match.end() for match in re.finditer(r"\s+", text)]] = CUT
         addresses = []
         if re.search("[.．:：]", text):

@@ -49,6 +49,12 @@ def test_a_trained_segmenter_keeps_its_constraints(corpus, user_dict):
     assert segmenter.cut("他在蓝湾星河苑New York")[-3:] == ["蓝湾星河苑", "New", "York"]
 
 
+@pytest.mark.parametrize("character", ["👨\u200d👩\u200d👧", "👍🏽", "🇨🇳", "e\u0301", "❤\ufe0f", "1\ufe0f\u20e3"])
+def test_a_trained_segmenter_never_cuts_what_is_shown_as_one_character(character):
+    words = segmenter_of(["我 买 了 书", "他 看 书", "他 在 公司"]).cut(f"我{character}{character}书")
+    assert sum(word.count(character) for word in words) == 2
+
+
 def test_the_tags_keep_the_constraints_too(user_dict):
     segmenter = segmenter_of([*SHORT_WORDS, "他 在 图书馆"], {"extends": "characters", "user_dict": user_dict})
     for sentence in "他在蓝湾星河苑看书", [*"他在蓝湾星河苑看书"]:
