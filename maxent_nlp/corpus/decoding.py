@@ -169,6 +169,8 @@ def _detect_encoding(block: bytes, is_last: bool, file_name: str, first_line: in
         return detected["encoding"].removesuffix("hkscs")
     if detected["encoding"] is None and detected["confidence"]:
         kind = (detected["mime_type"] or "").rpartition("/")[2].removeprefix("x-")
+        if kind == "octet-stream" and not _first_invalid_line(block, "utf-8", is_last):
+            return "utf-8"  # text with a stray NUL, whose line the caller then names
         raise CorpusError(
             f"{file_name}: is not text, but a file of type {kind}. Unpack an archive, and give the file inside it. "
             "The name of a spreadsheet or a Parquet file must end in its suffix, such as .xlsx."

@@ -82,6 +82,7 @@ def test_named_encoding_overrides_detection(write):
     [
         (SIMPLIFIED.encode() + b"\xff\n", None, ":3: not valid utf-8"),
         (bytes(range(256)), None, "not text"),
+        (b"good\nb\0ad\nfine\n", None, ":2: holds a NUL"),
         (b"PK\x03\x04" + bytes(40), None, "type zip. Unpack"),
         (gzip.compress(b"a" * 100, mtime=0)[:-6], None, "cannot be read"),
         ((SIMPLIFIED * 2).encode("gbk") + b"\xff\n", None, ":5: not valid"),
