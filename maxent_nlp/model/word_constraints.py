@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate, pairwise
 
 import numpy as np
-import regex
 
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.text.examples import content_of
@@ -58,6 +57,8 @@ class WordConstraints:
 
     def _of_text(self, text: str) -> Ints:
         """Return the constraint before each character of a raw text, and after the last."""
+        import regex
+
         constraints = np.full(len(text) + 1, FREE)
         unbroken = [match.span() for match in regex.finditer(_CLUSTER, text)]
         if not self._cuts_latin:
