@@ -13,7 +13,7 @@ import threading
 from pathlib import Path
 from pkgutil import resolve_name
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -54,18 +54,25 @@ def compile_on_request() -> None:
         os.write(answers, b"\n")
 
 
-def _read_requests() -> None:
+def _take_standard_input() -> BinaryIO:
+    """Move standard input to a descriptor of its own. On Windows, importing scipy hangs while a thread reads it."""
+    pipe = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
+    return pipe
+
+
+def _read_requests(pipe: BinaryIO) -> None:
     """Queue each request. End the process, even in the middle of a kernel, when the pipe is closed."""
     try:
         while True:
-            _requests.put(pickle.load(sys.stdin.buffer))
+            _requests.put(pickle.load(pipe))
     finally:
         os._exit(0)
 
 
 if __name__ == "__main__":
     gc.disable()  # it would take a tenth of the time
-    threading.Thread(target=_read_requests).start()
+    threading.Thread(target=_read_requests, args=[_take_standard_input()]).start()
     try:
         if len(sys.argv) > 1:
             compile_usual_kernels(sys.argv[1])
