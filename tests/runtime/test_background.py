@@ -182,6 +182,18 @@ print(union_of_kinds.is_loaded)
     assert output_of(script) == ["tried", "True"]
 
 
+def test_an_exit_in_the_middle_of_a_task_is_not_reported_as_a_failure():
+    script = """
+import atexit, threading
+atexit.register(lambda: is_closed.set() or background.finish())  # the first to be registered runs last
+from maxent_nlp.runtime.compiling import background
+is_closed, has_begun = threading.Event(), threading.Event()
+background.submit("key", lambda: has_begun.set() or is_closed.wait() / 0)
+has_begun.wait()
+"""
+    assert subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, timeout=60).stderr == b""
+
+
 def test_the_list_of_usual_kernels_is_current():
     listed = json.loads(USUAL_KERNELS.read_text("utf-8"))
     for kind, calls in usual_kernels().items():

@@ -46,7 +46,8 @@ def _run_tasks() -> None:
                 task()
             except Exception as error:
                 _failed.add(key)
-                logging.getLogger("maxent_nlp").warning("Compiling failed, so predictions stay slower: %r", error)
+                if not _is_exiting:  # an exit closes the worker's pipes under the task
+                    logging.getLogger("maxent_nlp").warning("Compiling failed, so predictions stay slower: %r", error)
 
 
 def _next_task() -> tuple[object, Callable[[], object]] | None:
