@@ -47,11 +47,13 @@ def without_returning_memory():
 
 def without_prefetching():
     from maxent_nlp.runtime import prefetching
+    from maxent_nlp.runtime.compiling import workers
 
     def fail():
         raise ImportError
 
     os.environ["NUMBA_CACHE_DIR"] = os.environ["SCRATCH_CACHE"]  # the usual cache has kernels that prefetch
+    workers._start = lambda *arguments: None  # another process would compile such kernels again
     prefetching._register_instruction = fail
 
 
