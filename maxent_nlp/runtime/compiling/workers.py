@@ -16,7 +16,7 @@ from maxent_nlp.runtime.compiling import cache
 from maxent_nlp.runtime.parallel import cores
 
 _MAIN_MODULE = "maxent_nlp.runtime.compiling.worker_main"
-_MAX_WORKERS_AHEAD = 3  # each takes some 200 MB
+_MAX_WORKERS_AHEAD = 3  # each takes 200 to 350 MB
 
 _running: list["subprocess.Popen[bytes]"] = []
 _kinds_begun: set[str] = set()
