@@ -129,6 +129,11 @@ def _reads(source: PathLike, file: Path) -> bool:
 def make_private_folder(folder: Path) -> bool:
     """Make a folder for this user alone, if it does not exist. Return False if anyone else could have written in it."""
     folder.mkdir(0o700, exist_ok=True)
+    return is_private_folder(folder)
+
+
+def is_private_folder(folder: Path) -> bool:
+    """Tell whether an existing path is a folder in which only this user can write."""
     status = folder.lstat()
     # Windows has no such bits, and gives each user a temporary folder of their own.
     is_shared = sys.platform != "win32" and (status.st_uid != os.getuid() or status.st_mode & 0o077)

@@ -55,6 +55,7 @@ def install(tmp_path):
 
 def test_new_times_and_a_new_place_keep_the_cache_but_a_new_constant_does_not(install, tmp_path):
     assert install.compiles() and len(entries(install.package)) == 1
+    assert not list(install.temporary.iterdir()) and not list(install.home.iterdir())
     install.package = install.package.parent.rename(tmp_path / "moved") / "maxent_nlp"
     for file in install.package.rglob("*.py"):
         os.utime(file, (1, 1))

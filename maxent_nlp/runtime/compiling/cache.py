@@ -19,7 +19,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from maxent_nlp.runtime import IMPORTED_AT
-from maxent_nlp.runtime.outputs import make_private_folder
+from maxent_nlp.runtime.outputs import is_private_folder, make_private_folder
 
 _PACKAGE = Path(__file__).resolve().parents[2]
 _PREFIX = "maxent_nlp-kernels-"
@@ -29,7 +29,7 @@ _KEPT_VERSIONS = 4  # of the source, since several environments may share a fold
 
 def read(name: str) -> bytes | None:
     """Return the content of an entry, or None if no folder has it whole."""
-    for folder in _folders():
+    for folder in _folders(for_writing=False):
         with contextlib.suppress(OSError, zlib.error):  # zlib's checksum finds a damaged entry
             return zlib.decompress((folder / name).read_bytes())
     return None
@@ -68,7 +68,7 @@ def claim(name: str, waits: bool) -> Iterator[bool]:
 @functools.cache
 def writable_folder() -> Path | None:
     """Return the first folder that can be written, after making it. Return None if there is none."""
-    for folder in _folders():
+    for folder in _folders(for_writing=True):
         with contextlib.suppress(OSError):
             is_new = not folder.exists()
             folder.mkdir(parents=True, exist_ok=True)
@@ -79,8 +79,8 @@ def writable_folder() -> Path | None:
     return None
 
 
-def _folders() -> Iterator[Path]:
-    """Yield the folders for this source, the best first. The temporary one is made only if the search gets that far."""
+def _folders(for_writing: bool) -> Iterator[Path]:
+    """Yield the folders for this source, the best first. The temporary one is made only if a writer gets that far."""
     version = _source_digest()
     if version is None:
         return
@@ -90,7 +90,7 @@ def _folders() -> Iterator[Path]:
         yield _PACKAGE / "__pycache__" / (_PREFIX + version)
         if users_cache := _users_cache_folder():
             yield users_cache / (_PREFIX + version)
-    if temporary := _private_temporary_folder():
+    if temporary := _private_temporary_folder(for_writing):
         yield temporary / (_PREFIX + version)
 
 
@@ -103,12 +103,11 @@ def _users_cache_folder() -> Path | None:
     return folder if folder.is_absolute() else None
 
 
-@functools.cache
-def _private_temporary_folder() -> Path | None:
+def _private_temporary_folder(for_writing: bool) -> Path | None:
     """Return this user's folder among the temporary files. Entries are code, so nobody else may write there."""
     with contextlib.suppress(OSError):
         folder = Path(tempfile.gettempdir(), f"maxent_nlp-{os.getuid() if hasattr(os, 'getuid') else 'cache'}")
-        if make_private_folder(folder):
+        if make_private_folder(folder) if for_writing else is_private_folder(folder):
             return folder
     return None
 
