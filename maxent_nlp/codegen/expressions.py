@@ -30,7 +30,7 @@ from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import Template
 from maxent_nlp.text.normalize import fold
 from maxent_nlp.text.strings import StringFunction, TextEdge, number_per_string
-from maxent_nlp.text.values import SCOPES, SIGNED_SCOPES, TOKEN_VALUES, read_number
+from maxent_nlp.text.values import ASPECT_VALUES, SCOPES, SIGNED_SCOPES, TOKEN_VALUES, read_number
 
 _LITERAL_NODES = (tree.Text, tree.Edge, tree.Items, tree.Lexicon)
 _COMPARISONS = {
@@ -97,6 +97,8 @@ class ExpressionCompiler:
                 return join_with_jumps(do.UNLESS if isinstance(node, tree.And) else do.WHEN, cheapest_first)
             case tree.Token(name) | tree.Slice(name) if SCOPES.get(name) == "truth":
                 return self._scope_equals(node, 1)
+            case tree.Token("shared") | tree.Slice("shared") if self.operands.is_row_value("shared"):
+                return [self.instruction_at(node, do.READ_WHOLE, register=self.registers.shared())]
             case tree.Token() | tree.Slice():
                 return self._user_attribute(node, bool, missing=False)
             case tree.Call("any", (body,)):
@@ -126,6 +128,8 @@ class ExpressionCompiler:
                 return self.constant(number)
             case tree.Call("count" | "sum", (body,)):
                 return self._reduce_slices(body, is_any=False)
+            case tree.Call("mean", (body,)):
+                return self._mean(body)
             case tree.Call("score", (value, tree.Lexicon(name))):
                 return self._score(value, name)
             case tree.Call("len", (tree.Slice() as part,)) if not self.elementwise:
@@ -143,6 +147,8 @@ class ExpressionCompiler:
             case tree.Token(name) | tree.Slice(name) if name in SCOPES and self.operands.kind_of(node) != "text":
                 read = do.READ if name == "clause" else do.READ_WHOLE
                 return [self.instruction_at(node, read, register=self.registers.scope(name))]
+            case tree.Token(name) | tree.Slice(name) if name in ASPECT_VALUES and self.operands.is_row_value(name):
+                return [self.instruction_at(node, do.READ, register=self.registers.distances(name))]
             case tree.Token() | tree.Slice() if self.operands.kind_of(node) != "text":
                 return self._user_attribute(node, _as_number, missing=math.nan)
         if isinstance(node, tree.Field):
@@ -296,7 +302,7 @@ class ExpressionCompiler:
         length_test = self._compare_numbers(loop.size(), "==", [self.constant(len(expected))])
         return join_with_jumps(do.UNLESS, [length_test, *token_tests])
 
-    # any, all, count and sum
+    # any, all, count, sum and mean
 
     def _reduce_slices(self, body: tree.Node, *, is_any: bool) -> Code:
         """Add up the body over the elements of its slices, which counts them if the body is a truth.
@@ -321,6 +327,13 @@ class ExpressionCompiler:
         total = self.program.new_variables(1)
         add_up = loop.repeat([*element, Instruction(do.ADD, x=total)], cost)
         return [*self.constant(0), Instruction(do.SAVE, x=total), *add_up, Instruction(do.FETCH, x=total)]
+
+    def _mean(self, body: tree.Node) -> Code:
+        """Divide the body's total over the elements of its slices by their number. With none, there is no value."""
+        total = self.program.new_variables(1)
+        size = self.new_loop(slices_of(body)).size()
+        add_up = self._reduce_slices(body, is_any=False)
+        return [*add_up, Instruction(do.SAVE, x=total), *size, Instruction(do.DIVIDE, x=total)]
 
     def _running_totals(self, body: tree.Node, part: tree.Slice) -> int:
         """Have the prologue test the body once at each position, and return the register of the running count.

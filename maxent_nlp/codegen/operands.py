@@ -21,14 +21,16 @@ from maxent_nlp.text.jieba_engines import JIEBA_VALUES, dictionary_tags, diction
 from maxent_nlp.text.normalize import normalize_all, normalize_text
 from maxent_nlp.text.phrases import Phrases, PhraseSet, places_in_matches
 from maxent_nlp.text.repair import repair_text
+from maxent_nlp.text.row_values import field_names, normal_aspect
 from maxent_nlp.text.scopes import FIRST_OPENING, NEGATOR, ROLES, SET_PHRASE, gapped_parts
 from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.streams import Stream
 from maxent_nlp.text.strings import N_EDGES, StringFunction, TextEdge, per_batch, per_batch_of_spans, per_string
 from maxent_nlp.text.symbols import Symbols
+from maxent_nlp.text.text_rows import ASPECT
 from maxent_nlp.text.tokenizer import Tokenizer
 from maxent_nlp.text.tokens import Annotator, Tokens
-from maxent_nlp.text.values import RAW, SCOPES, TOKEN_VALUES, WORD, LiteralForms
+from maxent_nlp.text.values import RAW, ROW_VALUES, SCOPES, TOKEN_VALUES, WORD, LiteralForms
 
 Literal = str | TextEdge  # a string in a template or a lexicon, or BOS or EOS
 EntrySplitter = Callable[[Sequence[str]], dict[str, list[str]]]  # gives the tokens of each entry that is not one token
@@ -40,6 +42,7 @@ _MIN_UNKNOWN_TAGS = 3  # tokens; a shorter sentence may have only rare tags of t
 _AS_GIVEN = StringFunction(None, list)
 _NORMAL_FORM = per_batch(RAW, normalize_all)
 _NORMAL_TEXT = per_string(None, lambda text: normalize_text(repair_text(text)))
+_NORMAL_ASPECT = per_string(None, normal_aspect)
 
 
 @dataclass(frozen=True)
@@ -67,12 +70,14 @@ class Operands:
         token_columns: Iterable[str],
         annotator: Annotator | None,
         tag_sets: TagSets | None = None,
+        has_aspect: bool = False,
     ):
         self.file = file
         self.literals = Symbols(recording=True)
         self._tokenizer = tokenizer
         self._token_columns = set(token_columns) - {"word"}
         self._annotator = annotator
+        self._has_aspect = has_aspect
         self._tag_sets = {name: frozenset(tags) for name, tags in (tag_sets or {}).items()}
         self.numeric_fields: set[str] = set()  # the columns that the code compiled so far reads as numbers
         self.shared = Memo()
@@ -84,15 +89,22 @@ class Operands:
                 return self._token_value_kind(name)
             case tree.Text() | tree.Edge() | tree.Field() | tree.Call("prefix" | "suffix" | "place"):
                 return "text"
-            case tree.Number() | tree.Call("count" | "sum" | "len" | "freq" | "number" | "bucket" | "score"):
+            case tree.Number() | tree.Call("count" | "sum" | "mean" | "len" | "freq" | "number" | "bucket" | "score"):
                 return "number"
         return "truth"
+
+    def is_row_value(self, name: str) -> bool:
+        """Tell whether a name means one of ROW_VALUES. A column or a user's attribute of that name comes first."""
+        return name in ROW_VALUES and name not in self._token_columns and name not in TOKEN_VALUES
 
     def of(self, node: tree.Node) -> Operand:
         """Return the operand of a text-valued node."""
         match node:
             case tree.Token() | tree.Slice():
                 return self._token_value(node)
+            case tree.Field(name) if name == ASPECT and self._has_aspect:
+                stream = functools.partial(_field_stream, name)
+                return Operand(name, stream, function=_NORMAL_ASPECT, literal_forms=_normal_aspects, normalized=True)
             case tree.Field(name):
                 return Operand(name, functools.partial(_field_stream, name))
             case tree.Text(value):
@@ -205,6 +217,8 @@ class Operands:
             return "text"
         if name in SCOPES:
             return SCOPES[name]
+        if self.is_row_value(name):
+            return ROW_VALUES[name]
         return TOKEN_VALUES[name].kind if name in TOKEN_VALUES else "text"
 
     def _token_value(self, node: tree.Token | tree.Slice) -> Operand:
@@ -226,6 +240,8 @@ class Operands:
             return Operand(name, _word_stream, location=node, function=function)
         if name in self._token_columns or name in ("pos", *JIEBA_VALUES):
             return Operand(name, functools.partial(self._token_column_stream, name), location=node)
+        if name == "field" and self.is_row_value(name):
+            return Operand(name, field_names, location=node)
         if name not in TOKEN_VALUES:
             raise ModelError(f"The templates read '{name}[i]': register it first, with @maxent_nlp.attribute.")
 
@@ -267,8 +283,9 @@ class Operands:
             if name not in tokens.columns:
                 source = inner.stream(tokens)
                 symbols = source.values(self.literals.symbol_function(inner.function))
-                lengths = phrases.match_lengths(root, symbols, source.starts)
-                tokens.columns[name] = Stream(source.starts, source.size, places_in_matches(lengths))
+                lengths = phrases.match_lengths(root, symbols, source.field_starts)
+                places = places_in_matches(lengths)
+                tokens.columns[name] = Stream(source.field_starts, source.size, places, source.n_fields)
             return tokens.columns[name]
 
         return Operand(name, stream, location=inner.location)
@@ -310,6 +327,10 @@ def word_literals(file: TemplateFile) -> set[str]:
                     items = literal.items if isinstance(literal, tree.Items) else [literal]
                     literals |= {item.value for item in items if isinstance(item, tree.Text)}
     return literals
+
+
+def _normal_aspects(literals: Sequence[str]) -> list[str]:
+    return list(map(normal_aspect, literals))
 
 
 def _split_characters(entries: Sequence[str]) -> dict[str, list[str]]:

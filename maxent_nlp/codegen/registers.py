@@ -15,6 +15,7 @@ from maxent_nlp.runtime.arrays import Array
 from maxent_nlp.templates.messages import fault_message
 from maxent_nlp.templates.schema import Template
 from maxent_nlp.text.phrases import PhraseSet
+from maxent_nlp.text.row_values import aspect_tokens, shared_tokens
 from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.strings import StringFunction, TextEdge
 from maxent_nlp.text.symbols import Symbols
@@ -104,6 +105,17 @@ class Registers:
             )
 
         return program.memo("scopes", make) + space.REGISTER * SCOPE_REGISTERS.index(name)
+
+    def shared(self) -> int:
+        """Return the register of whether another field has each token's word too."""
+        return self.program.memo("shared", lambda: self.program.add_input(lambda tokens, _: [shared_tokens(tokens)]))
+
+    def distances(self, name: str) -> int:
+        """Return the register of `distance` or `aspect_clause`."""
+        program = self.program
+        inside = program.memo("aspect", lambda: program.add_input(lambda tokens, _: [aspect_tokens(tokens)]))
+        clauses = self.scope("clause") if name == "aspect_clause" else 0
+        return program.memo(name, lambda: program.add_step(steps.DISTANCES, source=inside, detail=clauses))
 
     def phrase_set(self, key: Hashable, make: Callable[[], PhraseSet]) -> int:
         """Add a set of phrases to the program, once for each key, and return its root node."""

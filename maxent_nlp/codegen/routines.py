@@ -43,6 +43,7 @@ class RoutinePart(NamedTuple):
     anchor: int  # the stream that i runs over
     body: Code  # runs at each position of the anchor
     prologue: Code  # runs once for each text, before any body
+    has_own_loop: bool = False  # the body goes over the anchor's positions by itself
 
     @property
     def is_costly(self) -> bool:
@@ -51,22 +52,25 @@ class RoutinePart(NamedTuple):
 
 
 def join_parts(parts: Sequence[RoutinePart], tagging: bool) -> Code:
-    """Join the parts into a routine that lists a row for each text or, in tagging, for each token."""
-    prologue: Code = []
-    bodies: dict[int, Code] = {space.WORDS: [], space.CHARS: [], space.TEXTS: []}
-    for part in parts:
-        prologue += part.prologue
-        bodies[part.anchor] += part.body
+    """Join the parts into a routine that lists a row for each text or, in tagging, for each token.
+
+    A template with i sees one field at a time. One without sees them all, end to end.
+    """
+    prologue = [instruction for part in parts for instruction in part.prologue]
+
+    def bodies(anchor: int) -> Code:
+        return [item for part in parts if part.anchor == anchor and not part.has_own_loop for item in part.body]
+
     end_row = Instruction(do.ROW)
     if tagging:
-        return prologue + at_each_position(space.WORDS, [*bodies[space.WORDS], end_row])
-    return [
+        return prologue + at_each_position(space.WORDS, [*bodies(space.WORDS), end_row])
+    for_each_field = [
         *prologue,
-        *at_each_position(space.WORDS, bodies[space.WORDS]),
-        *at_each_position(space.CHARS, bodies[space.CHARS]),
-        *bodies[space.TEXTS],
-        end_row,
+        *at_each_position(space.WORDS, bodies(space.WORDS)),
+        *at_each_position(space.CHARS, bodies(space.CHARS)),
+        *(instruction for part in parts if part.has_own_loop for instruction in part.body),
     ]
+    return [*for_each_field, Instruction(do.ALL_FIELDS), *bodies(space.TEXTS), end_row]
 
 
 def with_condition(compiler: ExpressionCompiler, condition: tree.Node | None, body: Code) -> Code:
@@ -88,7 +92,7 @@ def family_part(
         mask = guard[0].register if guard else 0
         condition_code = guard[:-1]
         if condition_code in ([], [Instruction(do.READ, register=mask, stream=item.stream, base=space.POSITION)]):
-            return RoutinePart(space.TEXTS, body=[item._replace(base=item.stream, mask=mask)], prologue=[])
+            return RoutinePart(family.anchor, [item._replace(base=item.stream, mask=mask)], [], has_own_loop=True)
     return RoutinePart(family.anchor, body, compiler.prologue)
 
 
@@ -210,7 +214,7 @@ def _free_slices(value: tree.Node) -> Iterator[tree.Slice]:
     match value:
         case tree.Slice():
             yield value
-        case tree.Call("any" | "all" | "count" | "sum") | tree.Call("len", (tree.Slice(),)):
+        case tree.Call("any" | "all" | "count" | "sum" | "mean") | tree.Call("len", (tree.Slice(),)):
             pass
         case tree.Call(_, (argument, *_)):
             yield from _free_slices(argument)

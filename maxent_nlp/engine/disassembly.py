@@ -29,7 +29,7 @@ _STREAMS = {WORDS: "words", CHARS: "chars", TEXTS: "texts"}
 _OPERATIONS = (
     *("PUT", "NGRAMS", "IS", "SWITCH", "READ", "READ_WHOLE", "PHRASE", "SCORE", "ACCUMULATE", "NOTE", "SPAN", "SAME"),
     *("WITHIN", "UNLESS", "NEXT", "FOR", "PLACES", "ROW", "NOT", "WHEN", "JUMP", "CONSTANT", "SAVE", "FETCH", "ADD"),
-    *("COMPARE", "RANK", "PUT_NUMBER", "BEGIN", "SLICE", "SIZE", "TOTAL", "END"),
+    *("COMPARE", "RANK", "PUT_NUMBER", "BEGIN", "SLICE", "SIZE", "TOTAL", "END", "ALL_FIELDS", "DIVIDE"),
 )
 _OPERATION_NAMES = {getattr(do, name): name for name in _OPERATIONS}
 
@@ -94,6 +94,9 @@ class Disassembler:
                 name, action = f"char_{detail}", f"CHARACTER_VALUE value {detail}"
             case steps.TOTALS:
                 name, action = self._name(target, "totals"), f"TOTALS over {_STREAMS[detail]}"
+            case steps.DISTANCES:
+                name, unit = ("aspect_clause", self._names[detail]) if detail else ("distance", "words")
+                action = f"DISTANCES from {self._names[source]}, in {unit}"
             case _:
                 scopes = {target + REGISTER * n: scope for n, scope in enumerate(SCOPE_REGISTERS)}
                 self._names |= scopes
@@ -183,6 +186,8 @@ class Disassembler:
                 return _number(self._constants[x])
             case do.SAVE | do.FETCH | do.ADD:
                 return self._name(x, "saved")
+            case do.DIVIDE:
+                return f"{self._name(x, 'saved')} / value"
             case do.COMPARE:
                 return f"{self._name(x, 'saved')} {_SIGNS[y]} value"
             case do.RANK:

@@ -1,6 +1,9 @@
 """The instructions that templates are compiled to, and the one loop that runs them.
 
-A routine runs once for each text, and ends with END. It computes in one real number, `value`, where a truth is 0 or 1
+A routine runs once for each text, and ends with END. An example may have several texts, its fields: then the routine
+runs up to ALL_FIELDS for each of them, and the rest of it once for them all.
+
+A routine computes in one real number, `value`, where a truth is 0 or 1
 and NaN is no value. What it finds, it lists as records. The comments on the operations name the fields of an
 `Instruction` that each uses. A jump by x skips x instructions, so a jump by 0 does nothing.
 """
@@ -17,6 +20,7 @@ from maxent_nlp.engine.space import (
     LIMIT,
     LOOP_COST,
     LOOP_LIMIT,
+    N_FIELDS,
     N_UNNAMED,
     POSITION,
     RECORDS,
@@ -81,6 +85,8 @@ SLICE = 29
 SIZE = 30  # value = the number of elements of the loop `step`
 TOTAL = 31  # value = how much the running total in `register` grows over the loop `step`, whose slice starts at `base`
 END = 32  # go on to the next text
+ALL_FIELDS = 33  # go on to the next text, unless this is its example's last. Then the streams take in all its fields
+DIVIDE = 34  # value = variable x / value, or NaN if value is 0
 
 BELOW, EQUAL, ABOVE = 1, 2, 4
 N_SMALL_NUMBERS = 100  # whole numbers below this have their symbols ready
@@ -119,6 +125,7 @@ def execute(bytecode: Bytecode, phrases: PhraseTrie, space: Ints, reals: Floats,
     keys, slots, shift, phrase_lengths, phrase_values, phrase_scores = phrases
     entry_point, loop_limit = space[ENTRY_POINT], space[LOOP_LIMIT]
     text_starts, char_starts = space[TEXT_STARTS], space[CHAR_STARTS]
+    n_fields = space[N_FIELDS]
     has_chars = space[CHAR_STARTS + STOP] > char_starts
     first_record = front = 2 * space[FREE]
     back = space[LIMIT]
@@ -127,13 +134,16 @@ def execute(bytecode: Bytecode, phrases: PhraseTrie, space: Ints, reals: Floats,
     n_features = n_unnamed = 0
     value = cost = 0.0
     outer_elements = 1.0  # the product of the lengths of the costly loops around this instruction
+    example = first_field = 0  # the second is the number of that example's first text
     for text in range(space[TEXT_STARTS + STOP] - text_starts - 1):
+        if text == first_field + n_fields:
+            example, first_field = example + 1, text
         space[WORDS] = space[text_starts + text & INDEX]
         space[WORDS + STOP] = space[text_starts + text + 1 & INDEX]
         if has_chars:
             space[CHARS] = space[char_starts + text & INDEX]
             space[CHARS + STOP] = space[char_starts + text + 1 & INDEX]
-        space[TEXTS], space[TEXTS + STOP] = text, text + 1
+        space[TEXTS], space[TEXTS + STOP] = example, example + 1
         next_pc = entry_point * _WIDTH
         while True:
             pc = next_pc & INDEX  # the program counter
@@ -191,6 +201,9 @@ def execute(bytecode: Bytecode, phrases: PhraseTrie, space: Ints, reals: Floats,
                         space[back - 1 & INDEX] = space[cell] + 1
                         cell = back - 1
                         n_left = 1
+                    elif n_fields > 1 and stream != TEXTS:
+                        edges = (text_starts if stream == WORDS else char_starts) + first_field
+                        n_left = _left_in_field(space, edges, n_fields, position, n_left)
                     stop = cell + (n_left if is_inside else 1)
                     node = longest_match(keys, slots, shift, phrase_lengths, x, space, cell, stop)
                     if operation == SWITCH:
@@ -271,6 +284,14 @@ def execute(bytecode: Bytecode, phrases: PhraseTrie, space: Ints, reals: Floats,
                     n_unnamed += 1
             elif operation == END:
                 break
+            elif operation == ALL_FIELDS:
+                if text + 1 < first_field + n_fields:
+                    break
+                space[WORDS] = space[text_starts + first_field & INDEX]
+                if has_chars:
+                    space[CHARS] = space[char_starts + first_field & INDEX]
+            elif operation == DIVIDE:
+                value = reals[x & INDEX] / value if value else math.nan
             else:  # BEGIN, SLICE, SIZE or TOTAL
                 register, loop, base = code[pc + _REGISTER] & INDEX, code[pc + _STEP] & INDEX, code[pc + _BASE] & INDEX
                 if operation == BEGIN:
@@ -298,6 +319,15 @@ def execute(bytecode: Bytecode, phrases: PhraseTrie, space: Ints, reals: Floats,
     space[N_UNNAMED] = n_unnamed
     reals[LOOP_COST] = cost
     return True
+
+
+@inlined
+def _left_in_field(space: Ints, edges: int, n_fields: int, position: int, n_left: int) -> int:
+    """Return how many of `n_left` positions are in the field of the first. The fields' starts are at `edges`."""
+    for field in range(1, n_fields):
+        if space[edges + field & INDEX] > position:
+            return min(n_left, space[edges + field & INDEX] - position)
+    return n_left
 
 
 @inlined

@@ -21,6 +21,7 @@ from maxent_nlp.engine.space import (
     LOOP_COST,
     LOOP_LIMIT,
     MAX_CELLS,
+    N_FIELDS,
     RAW,
     RECORDS,
     REGISTER,
@@ -112,6 +113,7 @@ class Machine:
         space[FREE], space[LIMIT] = self.n_reserved, len(space)
         space[ENTRY_POINT] = self.program.main
         space[LOOP_LIMIT] = MAX_CELLS
+        space[N_FIELDS] = 1
         return space
 
     def matrix(self, tokens: Tokens, dtype: type, n_columns: int) -> Matrix:
@@ -163,7 +165,8 @@ class Batch:
     def _put_inputs(self, tokens: Tokens) -> None:
         program, words = self._machine.program, tokens.words
         self._put(RAW, *words.raw)
-        self._put(TEXT_STARTS, words.starts)
+        self._put(TEXT_STARTS, words.field_starts)
+        self._space[N_FIELDS] = words.n_fields
         if program.needs_normal_form:
             self._put(WORD, *words.normalized.words)
             self._put(CHAR_STARTS, words.normalized.text_starts)
@@ -238,7 +241,7 @@ def _estimate_cells(program: Program, tokens: Tokens) -> int:
     n_words, n_codes = tokens.words.size, len(tokens.words.raw.codes)
     word_symbols = n_words * program.n_symbols[WORDS]
     char_symbols = n_codes * program.n_symbols[CHARS]
-    column_cells = (3 * len(program.steps) + 20) * n_words + 4 * n_codes + 8 * len(tokens)
+    column_cells = (3 * len(program.steps) + 20) * n_words + 4 * n_codes + 8 * len(tokens.words.field_starts)
     record_cells = 4 * word_symbols + 2 * char_symbols
     spare_cells = 4096
     return column_cells + record_cells + spare_cells

@@ -60,7 +60,8 @@ ROW_STARTS = 37  # this and the next two are the resulting matrix, in CSR form
 COLUMNS = 39
 VALUES = 41
 
-N_FIXED = 43  # a program's own variables start here
+N_FIELDS = 43  # one more single variable: how many of the texts in TEXT_STARTS and CHAR_STARTS make one example
+N_FIXED = 44  # a program's own variables start here
 
 # The two sets of symbols in which a step can look strings up.
 VOCABULARY = 0  # the strings that features are made of

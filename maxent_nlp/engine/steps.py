@@ -53,6 +53,7 @@ from maxent_nlp.engine.tables import (
 from maxent_nlp.engine.walking import SCRATCH_SIZE, Progress, WalkedTrie, WalkOutput, merge_repeats, walk
 from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.kernels import composite, inlined, inlined_slice
+from maxent_nlp.text.row_values import write_distances
 from maxent_nlp.text.scopes import find_entries, write_scopes
 from maxent_nlp.text.shapes import shape_tokens
 from maxent_nlp.text.spans import cut_affixes
@@ -68,9 +69,12 @@ CHARACTER_VALUE = 3  # `target` = each character's value number `detail`, from t
 # the length of each token's lead.
 SCOPES = 4
 TOTALS = 5  # `target` = room for a running total over the stream `detail`, starting at 0. ACCUMULATE fills it
+# `target` = each token's distance from the aspect, whose tokens `source` marks. It counts tokens, or else the clauses
+# in the register `detail`.
+DISTANCES = 6
 # A `Machine` adds these two after a program's own steps. They use no fields.
-EXECUTE = 6  # RECORDS and ROW_STARTS = what the routine at ENTRY_POINT lists
-LOOK_UP = 7  # ROW_STARTS, COLUMNS and VALUES = the matrix of the records' features that are in the forest
+EXECUTE = 7  # RECORDS and ROW_STARTS = what the routine at ENTRY_POINT lists
+LOOK_UP = 8  # ROW_STARTS, COLUMNS and VALUES = the matrix of the records' features that are in the forest
 
 _CLAUSE, _NEGATED, _AFTER_CONTRAST, _VALENCE, _DEGREE, _LEAD = range(0, 6 * REGISTER, REGISTER)  # within SCOPES' target
 _MAX_WORD_COLUMNS = 8  # the most columns of words that one step allocates
@@ -177,6 +181,11 @@ def advance(first: int, stop: int, space: Ints, value_space: Floats, shared_arra
         elif kind == TOTALS:
             n_positions = n_chars if detail == CHARS else n_words
             allocate(reals, space, target, n_positions + N_EDGES)[0] = 0.0
+
+        elif kind == DISTANCES:
+            clauses = column(reals, space, detail) if detail else reals[:0]
+            distances = allocate(reals, space, target, column_size)
+            write_distances(text_starts, column(space, space, source), clauses, distances)
 
         elif kind == EXECUTE:
             allocate(space, space, ROW_STARTS, n_words + len(text_starts))  # enough for a row by word or by text

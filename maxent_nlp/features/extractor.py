@@ -34,6 +34,7 @@ from maxent_nlp.templates.schema import Template, TemplateFile
 from maxent_nlp.templates.variants import split_by_label
 from maxent_nlp.text.examples import Example
 from maxent_nlp.text.strings import TextEdge
+from maxent_nlp.text.text_rows import ONE_TEXT, TextColumns
 from maxent_nlp.text.tokenizer import Tokenizer
 from maxent_nlp.text.tokens import Annotator, Tokens
 
@@ -53,6 +54,7 @@ class ExtractorConfig:
     frequencies: Frequencies = field(default_factory=dict)  # what freq(…) returns
     segmenter: Annotator | None = None  # a tagger that cuts texts into words
     tag_sets: TagSets | None = None  # models that older versions saved have none
+    text_columns: TextColumns = ONE_TEXT  # of the examples
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +101,9 @@ class Extractor:
         file = config.file
         self.config = config
         self.tokenize = tokenize or tokenizer_for(file, config.segmenter)
-        self.operands = Operands(file, self.tokenize, config.token_columns, config.annotator, config.tag_sets)
+        self.operands = Operands(
+            file, self.tokenize, config.token_columns, config.annotator, config.tag_sets, config.text_columns.has_aspect
+        )
         self.blocks = _blocks_in_column_order(config)
         self.family_blocks = [block for block in self.blocks if block.family]
         self.families = [block.family for block in self.blocks if block.family]

@@ -17,6 +17,7 @@ from maxent_nlp.templates import serialize, tree
 from maxent_nlp.templates.limits import MAX_NGRAM, MAX_OFFSET
 from maxent_nlp.templates.schema import Template
 from maxent_nlp.text.strings import N_EDGES
+from maxent_nlp.text.text_rows import ONE_TEXT, TextColumns
 from maxent_nlp.text.tokens import Annotator
 
 
@@ -29,6 +30,7 @@ def spec_to_data(spec: FeatureSpec) -> dict[str, Any]:
         "tagging": config.tagging,
         "token_columns": config.token_columns,
         **({"tag_sets": config.tag_sets} if config.tag_sets else {}),
+        **({"text_columns": config.text_columns._asdict()} if config.text_columns != ONE_TEXT else {}),
         "annotator": config.annotator.to_data() if config.annotator else None,
         "segmenter": config.segmenter.to_data() if config.segmenter else None,
         "frequencies": [[name, list(counts), list(counts.values())] for name, counts in config.frequencies.items()],
@@ -57,6 +59,7 @@ def spec_from_data(data: dict[str, Any], annotator: Annotator | None, segmenter:
         },
         segmenter=segmenter,
         tag_sets={name: checked_strings(tags) for name, tags in dict(data.get("tag_sets", {})).items()},
+        text_columns=_text_columns_from_data(data["text_columns"]) if "text_columns" in data else ONE_TEXT,
     )
     for template in config.file.templates:
         _check_limits(template)
@@ -66,6 +69,12 @@ def spec_from_data(data: dict[str, Any], annotator: Annotator | None, segmenter:
     for family, keys, is_column in zip(extractor.families, vocabulary.keys, vocabulary.is_column, strict=True):
         _check_feature_lengths(family, keys, is_column)
     return FeatureSpec(extractor, vocabulary)
+
+
+def _text_columns_from_data(data: dict[str, Any]) -> TextColumns:
+    columns = TextColumns(tuple(checked_strings(data["texts"])), bool(data["has_aspect"]))
+    require(columns.texts and len(set(columns.keys)) == len(columns.keys), "text columns")
+    return columns
 
 
 def _vocabulary_from_data(data: dict[str, Any]) -> Vocabulary:

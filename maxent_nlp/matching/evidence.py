@@ -81,9 +81,9 @@ class EvidenceProgram:
     def _evidence(self, compiler: ExpressionCompiler, node: tree.Node) -> Code:
         """Return code that notes the parts of the text which an expression reads."""
         match node:
-            case tree.Call("sum", (body,)):
+            case tree.Call("sum" | "mean", (body,)) if compiler.operands.kind_of(body) != "truth":
                 return self._evidence(compiler, tree.Call("count", (_is_not_zero(body),)))
-            case tree.Call("any" | "all" | "count", (body,)):
+            case tree.Call("any" | "all" | "count" | "mean", (body,)):
                 loop = compiler.new_loop(slices_of(body))
                 of_element = self._deciding_evidence(compiler.inside(loop, elementwise=True), body, outcome=True)
                 return loop.repeat(of_element, cost=_EVIDENCE_LOOP)

@@ -26,6 +26,7 @@ _SIGNATURES = {
     "all": _Signature(1, "truth", "all(word[i+1:i+4] in stop_words)"),
     "count": _Signature(1, "number", "count(words in positive_words)"),
     "sum": _Signature(1, "number", "sum(score(words, my_scores))"),
+    "mean": _Signature(1, "number", "mean(words in stop_words)"),
     "score": _Signature(2, "number", "score(word[i], my_scores)"),
     "place": _Signature(2, "text", "place(word[i], cities)"),
     "prefix": _Signature(2, "text", "prefix(word[i], 2)"),
@@ -39,7 +40,7 @@ _SIGNATURES = {
     "ngrams": _Signature(3, "text", "ngrams(char, 1, 3)"),
 }
 RESULT_KINDS = {name: signature.result_kind for name, signature in _SIGNATURES.items()}
-_AGGREGATES = ("any", "all", "count", "sum")  # they run their argument over the elements of a slice
+_AGGREGATES = ("any", "all", "count", "sum", "mean")  # they run their argument over the elements of a slice
 _REPEAT = re.compile(r"(\)?)(?:\{([0-9]+)[,}]|\+)")  # `{n}`, `{n,` or `+`, with the `)` before it if it repeats a group
 _VERBOSE_FLAG = re.compile(r"\(\?\w*x")
 _MAX_COUNT_DIGITS = 9  # a repeat count is cut to this many digits, which is already far past the limit
@@ -120,12 +121,13 @@ def _misuse(call: Call, node: Node, cause: str) -> ExpressionError:
 
 
 def _check_aggregate_body(checker: ArgumentChecker, call: Call) -> Node:
-    """Check the argument of any, all, count or sum. Its slices are read side by side, so they must line up."""
+    """Check the argument of any, all, count, sum or mean. Its slices are read side by side, so they must line up."""
     if checker.elementwise:
-        raise ExpressionError(call.span, "any, all, count and sum cannot stand inside one another")
+        raise ExpressionError(call.span, "any, all, count, sum and mean cannot stand inside one another")
     element_checker = checker.for_elements()
-    if call.name == "sum":
-        body = as_number(element_checker.check(call.arguments[0]))
+    element = element_checker.check(call.arguments[0])
+    if call.name == "sum" or (call.name == "mean" and element.kind != "truth"):
+        body = as_number(element)
     else:
         body = element_checker.check_condition(call.arguments[0])
     slices = [node for node in walk(body) if isinstance(node, Slice)]

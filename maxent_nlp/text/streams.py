@@ -21,21 +21,26 @@ _EDGES = tuple(TextEdge)
 class Stream:
     """The strings of all texts end to end, followed by BOS at position `size` and EOS at `size + 1`.
 
-    Text t has the positions `starts[t]:starts[t + 1]`.
+    Example t has the positions `starts[t]:starts[t + 1]`. It has `n_fields` texts, and `field_starts` is the same for
+    those, counted over the whole batch.
     """
 
-    def __init__(self, starts: Ints, size: int, distinct: tuple[StringTable, Ints] | None) -> None:
-        self.starts = starts
+    def __init__(
+        self, field_starts: Ints, size: int, distinct: tuple[StringTable, Ints] | None, n_fields: int = 1
+    ) -> None:
+        self.field_starts = field_starts
+        self.n_fields = n_fields
+        self.starts = field_starts if n_fields == 1 else field_starts[::n_fields].copy()
         self.size = size
         self._distinct = distinct
 
     @staticmethod
-    def of(strings: Sequence[str], starts: Ints) -> "Stream":
+    def of(strings: Sequence[str], field_starts: Ints, n_fields: int = 1) -> "Stream":
         """Make a stream from Python strings."""
         id_of: dict[str, int] = defaultdict(count(N_EDGES).__next__)  # a new string gets the next id
         ids_then_edges = chain(map(id_of.__getitem__, strings), range(N_EDGES))
         ids = np.fromiter(ids_then_edges, np.int32, len(strings) + N_EDGES)
-        return Stream(starts, len(strings), (StringTable(list(id_of)), ids))
+        return Stream(field_starts, len(strings), (StringTable(list(id_of)), ids), n_fields)
 
     def distinct(self) -> tuple[StringTable, Ints]:
         """Return a table that holds the distinct strings, and the id in that table of the string at each position."""
@@ -79,8 +84,10 @@ class Words(Stream):
     Kernels read the spans and Python reads the strings. Either is made from the other on first use.
     """
 
-    def __init__(self, tokens: Spans | list[str], starts: Ints, distinct_words: DistinctWords) -> None:
-        super().__init__(starts, int(starts[-1]), distinct=None)
+    def __init__(
+        self, tokens: Spans | list[str], field_starts: Ints, distinct_words: DistinctWords, n_fields: int = 1
+    ) -> None:
+        super().__init__(field_starts, int(field_starts[-1]), distinct=None, n_fields=n_fields)
         self._raw = tokens if isinstance(tokens, Spans) else None
         self._strings = None if isinstance(tokens, Spans) else tokens
         self._distinct_words = distinct_words
@@ -102,7 +109,7 @@ class Words(Stream):
     def normalized(self) -> NormalizedTokens:
         """Return the tokens in their normal form, which is computed on first use."""
         if self._normalized is None:
-            self._normalized = normalize_tokens(self.raw, self.starts)
+            self._normalized = normalize_tokens(self.raw, self.field_starts)
         return self._normalized
 
     @property
@@ -115,4 +122,4 @@ class Words(Stream):
     def characters(self) -> Stream:
         """Return the stream of the normalised texts' characters."""
         words, _, text_starts = self.normalized
-        return Stream.of(from_code_points(words.codes[: text_starts[-1]]), text_starts)
+        return Stream.of(from_code_points(words.codes[: text_starts[-1]]), text_starts, self.n_fields)

@@ -8,7 +8,7 @@ import re
 import threading
 from collections.abc import Collection, Mapping, Sequence
 from itertools import chain, pairwise
-from typing import TypeGuard
+from typing import TypeGuard, cast
 
 import numpy as np
 
@@ -32,6 +32,7 @@ from maxent_nlp.text.splitting import (
     supplied_spans,
 )
 from maxent_nlp.text.streams import DistinctWords, Words
+from maxent_nlp.text.text_rows import TextRow
 from maxent_nlp.text.tokens import Annotator, Tokens
 from maxent_nlp.text.user_dict import WordFinder, dictionary_entries, is_mixed
 from maxent_nlp.text.word_marks import INSIDE_WORD
@@ -78,6 +79,8 @@ class Tokenizer:
         if _are_texts(examples):
             raw, text_starts = self._split_texts(examples)
             return Tokens(examples, Words(raw, text_starts, self._distinct_words), self.repairs)
+        if examples and isinstance(examples[0], TextRow):
+            return self._tokenize_rows(cast(Sequence[TextRow], examples))
         if self.mode == AT_SPACES:
             examples = [
                 with_feature_tokens(example) if isinstance(example, dict) and is_feature_row(example) else example
@@ -167,6 +170,14 @@ class Tokenizer:
         codes, marks, protected_spans, text_starts = self.prepare(texts, segmenting)
         raw = split(codes, self.mode, marks, protected_spans)
         return raw, raw.starts.searchsorted(text_starts)
+
+    def _tokenize_rows(self, rows: Sequence[TextRow]) -> Tokens:
+        """Split each field as a text of its own."""
+        keys = rows[0].columns.texts
+        codes, marks, protected_spans, text_starts = self.prepare([row[key] for row in rows for key in keys])
+        raw = split(codes, self.mode, marks, protected_spans)
+        words = Words(raw, raw.starts.searchsorted(text_starts), self._distinct_words, len(keys))
+        return Tokens(rows, words, self.repairs, text_starts)
 
     def _split_mixed(self, contents: Sequence[str | Sequence[str]]) -> tuple[Spans, Ints]:
         """Do as `_split_texts` does, for a batch that has both texts and lists of supplied tokens."""

@@ -1,14 +1,18 @@
 """A batch of tokenised examples, as flat arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
+from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.text.examples import Example, content_of
 from maxent_nlp.text.repair import Span, repair_text, repair_with_origins
 from maxent_nlp.text.streams import Stream, Words
+from maxent_nlp.text.text_rows import FIELD_SEPARATOR, TextRow
+
+_NO_TEXTS = np.zeros(0, np.int64)
 
 
 class Tokens:
@@ -17,9 +21,12 @@ class Tokens:
     A method that takes an `index` works on the example with that index in the batch.
     """
 
-    def __init__(self, examples: Sequence[Example], words: Words, is_repaired: bool = False) -> None:
+    def __init__(
+        self, examples: Sequence[Example], words: Words, is_repaired: bool = False, text_starts: Ints = _NO_TEXTS
+    ) -> None:
         self.examples = examples
         self.words = words
+        self.text_starts = text_starts  # for TextRows, where each field begins in `words.raw.codes`
         self.columns: dict[str, Stream] = {}  # filled on demand
         self._is_repaired = is_repaired
         self._chars: Stream | None = None
@@ -45,19 +52,15 @@ class Tokens:
 
     def spans(self, index: int) -> list[Span]:
         """Return the start and stop of each of an example's tokens in `text(index)`."""
-        text = self.text(index)
-        origins = None
-        if self._is_repaired and isinstance(content_of(self.examples[index]), str) and repair_text(text) != text:
-            text, origins = repair_with_origins(text)
-        spans = []
-        stop = 0
-        for token in self.raw(index):
-            start = text.index(token, stop)
-            stop = start + len(token)
-            if origins is None:
-                spans.append((start, stop))
-            else:
-                spans.append((origins[start][0], origins[stop - 1][1]))
+        example, words = self.examples[index], self.words
+        is_repaired = self._is_repaired and isinstance(content_of(example), str)
+        spans: list[Span] = []
+        offset = 0
+        texts = example.texts if isinstance(example, TextRow) else [self.text(index)]
+        for field, text in enumerate(texts, index * words.n_fields):
+            raw_tokens = words.raw_strings[words.field_starts[field] : words.field_starts[field + 1]]
+            spans += [(offset + start, offset + stop) for start, stop in _locate(raw_tokens, text, is_repaired)]
+            offset += len(text) + len(FIELD_SEPARATOR)
         return spans
 
     def column(self, name: str) -> Stream:
@@ -86,6 +89,18 @@ class Tokens:
                 strings = [_cell_text(example, name) for example in self.examples]
             self.columns[key] = Stream.of(strings, offsets(np.ones(len(self), np.int64)))
         return self.columns[key]
+
+
+def _locate(raw_tokens: list[str], text: str, is_repaired: bool) -> Iterator[Span]:
+    """Yield the start and stop of each token in the text as it was typed."""
+    origins = None
+    if is_repaired and repair_text(text) != text:
+        text, origins = repair_with_origins(text)
+    stop = 0
+    for token in raw_tokens:
+        start = text.index(token, stop)
+        stop = start + len(token)
+        yield (start, stop) if origins is None else (origins[start][0], origins[stop - 1][1])
 
 
 def _cell_text(example: Example, name: str) -> str:

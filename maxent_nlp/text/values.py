@@ -106,12 +106,18 @@ LEAD_LENGTH = "lead_length"  # the kernel writes this last. Evidence reads it, a
 SCOPE_REGISTERS = *SCOPES, LEAD_LENGTH
 SIGNED_SCOPES = "valence", "degree"  # the scopes whose values are -1, 0 and 1
 
+# The values that depend on the example's other fields, or on its aspect. `row_values.py` computes them.
+FIELD_VALUES: dict[str, ValueKind] = {"field": "text", "shared": "truth"}
+ASPECT_VALUES: dict[str, ValueKind] = {"distance": "number", "aspect_clause": "number"}
+ROW_VALUES = FIELD_VALUES | ASPECT_VALUES
+
 
 def token_value_kinds() -> dict[str, ValueKind]:
     """Return the kind of every value that templates can read at a position, by name, including users' attributes."""
     return {
         **dict.fromkeys(["pos", "char", *JIEBA_VALUES], "text"),
         **SCOPES,
+        **ROW_VALUES,
         **{name: value.kind for name, value in TOKEN_VALUES.items()},
     }
 
@@ -126,7 +132,7 @@ def attribute(
     if not callable(function):  # only options were given, so return the decorator
         return functools.partial(attribute, name=function or name, raw=raw)
     name = name or function.__name__
-    is_built_in = token_value_kinds().get(name, "any") != "any"
+    is_built_in = token_value_kinds().get(name, "any") != "any" and name not in ROW_VALUES  # those give way
     if not name.isidentifier() or is_built_in:
         raise TemplateError(f"'{name}' cannot name an attribute: it must be an identifier, and not a built-in value.")
     once_per_word = functools.lru_cache(maxsize=1 << 20)(function)

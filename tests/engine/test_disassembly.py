@@ -28,33 +28,36 @@ routine
    1  FOR        i, if empty -> 4
    2  PUT        word.symbol[i], item of 1 in family 0
    3  NEXT       i -> 2
-   4  ROW
-   5  END
+   4  ALL_FIELDS
+   5  ROW
+   6  END
 routine
-   6  PLACES     i over words
-   7  FOR        i, if empty -> 15
-   8  SWITCH     word.literal[i]: 'not' -> 10
-   9  JUMP       -> 14
-  10  PHRASE     word.literal[i+1] in {'good', 'happy'}
-  11  UNLESS     -> 14
-  12  CONSTANT   1
-  13  NOTE       tag 1, if value is not 0
-  14  NEXT       i -> 8
-  15  ROW
-  16  END
+   7  PLACES     i over words
+   8  FOR        i, if empty -> 16
+   9  SWITCH     word.literal[i]: 'not' -> 11
+  10  JUMP       -> 15
+  11  PHRASE     word.literal[i+1] in {'good', 'happy'}
+  12  UNLESS     -> 15
+  13  CONSTANT   1
+  14  NOTE       tag 1, if value is not 0
+  15  NEXT       i -> 9
+  16  ALL_FIELDS
+  17  ROW
+  18  END
 main routine
-  17  PLACES     i over words
-  18  FOR        i, if empty -> 27
-  19  PUT        word.symbol[i], item of 1 in family 0
-  20  SWITCH     word.literal[i]: 'not' -> 22
-  21  JUMP       -> 26
-  22  PHRASE     word.literal[i+1] in {'good', 'happy'}
-  23  UNLESS     -> 26
-  24  CONSTANT   1
-  25  NOTE       tag 1, if value is not 0
-  26  NEXT       i -> 19
-  27  ROW
-  28  END"""
+  19  PLACES     i over words
+  20  FOR        i, if empty -> 29
+  21  PUT        word.symbol[i], item of 1 in family 0
+  22  SWITCH     word.literal[i]: 'not' -> 24
+  23  JUMP       -> 28
+  24  PHRASE     word.literal[i+1] in {'good', 'happy'}
+  25  UNLESS     -> 28
+  26  CONSTANT   1
+  27  NOTE       tag 1, if value is not 0
+  28  NEXT       i -> 21
+  29  ALL_FIELDS
+  30  ROW
+  31  END"""
 
 
 def program_of(*features):

@@ -1,0 +1,139 @@
+"""Examples that have several texts, or an aspect. Each text is a *field*, and their tokens make one stream."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from maxent_nlp.errors import CorpusError
+
+ASPECT, START, END = "aspect", "start", "end"  # the keys of an aspect's words, and of its offsets in a text
+FIELD_SEPARATOR = "\n"  # between the fields, wherever they are shown or read as one text
+
+_NO_OFFSETS = (None, None), (0, 0), (-1, -1)  # data sets give the last two to an aspect that is not in the text
+
+
+class TextColumns(NamedTuple):
+    """The keys of an example that hold its texts, and whether it has an aspect."""
+
+    texts: tuple[str, ...] = ("text",)
+    has_aspect: bool = False
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The keys that every example must have."""
+        return (*self.texts, ASPECT) if self.has_aspect else self.texts
+
+    def describe(self) -> str:
+        """Return a phrase such as "the texts 'title' and 'body'" or "a text and an aspect"."""
+        *others, last = map(repr, self.texts)
+        texts = f"the texts {', '.join(others)} and {last}" if others else "a text"
+        return f"{texts} and an aspect" if self.has_aspect else texts
+
+
+ONE_TEXT = TextColumns()  # the columns of an ordinary example, which is not a TextRow
+
+
+class AspectPlace(NamedTuple):
+    """Where an aspect's offsets point."""
+
+    field: int
+    start: int
+    end: int
+
+
+class TextRow(dict[str, Any]):
+    """An example's cells by their keys, with the `columns` that say which of them are its texts."""
+
+    __slots__ = ("columns",)
+
+    def __init__(self, cells: Mapping[str, Any], columns: TextColumns) -> None:
+        """Copy the cells. Raise KeyError if one is missing, and CorpusError if the aspect's offsets do not fit."""
+        super().__init__(cells)
+        self.columns = columns
+        for key in columns.keys:
+            if type(self[key]) is not str:
+                self[key] = _as_text(key, self[key])
+        if columns.has_aspect and (START in self or END in self):
+            self[START], self[END] = _as_offset(START, self.get(START)), _as_offset(END, self.get(END))
+            if (place := self.aspect_place()) and not self[ASPECT].strip():
+                self[ASPECT] = self.texts[place.field][place.start : place.end]
+
+    @property
+    def texts(self) -> list[str]:
+        """The text of each field."""
+        return [self[key] for key in self.columns.texts]
+
+    @property
+    def joined_text(self) -> str:
+        """The fields as one text."""
+        return FIELD_SEPARATOR.join(self.texts)
+
+    @property
+    def aspect(self) -> str:
+        """The aspect's words, which are empty if there is none."""
+        return self[ASPECT].strip() if self.columns.has_aspect else ""
+
+    def field_spans(self) -> dict[str, tuple[int, int]]:
+        """Return where each field starts and ends in `joined_text`, by its name. A lone text is not listed."""
+        spans, start = {}, 0
+        for key in self.columns.texts:
+            spans[key] = start, start + len(self[key])
+            start += len(self[key]) + len(FIELD_SEPARATOR)
+        return spans if len(spans) > 1 else {}
+
+    def aspect_place(self) -> AspectPlace | None:
+        """Return the first field in which the offsets hold the aspect, or None if there are no offsets."""
+        if not self.columns.has_aspect or (self.get(START), self.get(END)) in _NO_OFFSETS:
+            return None
+        aspect, texts = self.aspect, self.texts
+        start = self[END] - len(aspect) if self[START] is None else self[START]
+        end = start + len(aspect) if self[END] is None else self[END]
+        for field, text in enumerate(texts):
+            if 0 <= start < end <= len(text) and (not aspect or _are_same_words(text[start:end], aspect)):
+                return AspectPlace(field, start, end)
+        raise CorpusError(_misfit_message(texts, aspect, start, end))
+
+
+def columns_of(examples: Sequence[object]) -> TextColumns:
+    """Return the text columns of some examples. The first one decides."""
+    return examples[0].columns if examples and isinstance(examples[0], TextRow) else ONE_TEXT
+
+
+def _as_text(key: str, cell: object) -> str:
+    if isinstance(cell, list | dict):
+        raise CorpusError(f"'{key}' holds a {type(cell).__name__}, where one text is needed. Give a row for each.")
+    if isinstance(cell, float) and cell.is_integer():  # as a data frame holds whole numbers beside missing ones
+        return str(int(cell))
+    return "" if cell is None else str(cell)
+
+
+def _as_offset(key: str, cell: object) -> int | None:
+    if type(cell) is int or cell is None:
+        return cell
+    if not (typed := str(cell).strip()):
+        return None
+    try:
+        return int(typed.removesuffix(".0"))
+    except ValueError:
+        raise CorpusError(
+            f"the aspect's '{key}' is {typed!r:.40}, which is not a whole number. "
+            f"If that column does not hold offsets, rename it."
+        ) from None
+
+
+def _are_same_words(first: str, second: str) -> bool:
+    """Tell whether two strings differ at most in case and spacing."""
+    return first == second or "".join(first.casefold().split()) == "".join(second.casefold().split())
+
+
+def _misfit_message(texts: list[str], aspect: str, start: int, end: int) -> str:
+    text = next((text for text in texts if aspect in text), max(texts, key=len))
+    if 0 <= start < end <= len(text):
+        fault = f"they hold {text[start:end]!r:.40}"
+    else:
+        fault = f"the text has {len(text):,} characters"
+    if aspect and aspect in text:
+        fault += f", and the aspect is at {text.index(aspect)} to {text.index(aspect) + len(aspect)}"
+    return (
+        f"the offsets {start} to {end} do not fit the aspect {aspect!r:.40}: {fault}. "
+        f"Offsets count characters from 0, and '{END}' is the one after the last. Correct them, or leave both blank."
+    )
