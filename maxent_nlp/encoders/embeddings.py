@@ -1,30 +1,31 @@
 """Turning examples into the dense features that `embedding(…)` templates stand for."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
+from maxent_nlp.encoders.calls import Call, parse_calls
 from maxent_nlp.encoders.encoder import Encoded, open_encoder
 from maxent_nlp.encoders.identity import EncoderId
+from maxent_nlp.encoders.row_embeddings import RowEmbedder
 from maxent_nlp.encoders.torch_backend import Request, Span, Views
 from maxent_nlp.runtime.arrays import Floats
-from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import Template
 from maxent_nlp.text.examples import Example, content_of
 from maxent_nlp.text.repair import repair_text
 from maxent_nlp.text.splitting import FIRST_UNSPACED
+from maxent_nlp.text.text_rows import ONE_TEXT, TextColumns
 from maxent_nlp.text.tokenizer import Tokenizer
 
 _FIRST_UNSPACED = chr(FIRST_UNSPACED)
 _NO_SPAN = 0, 0
 
 
-class _Call(NamedTuple):
-    """The arguments of one `embedding(…)`."""
-
-    position: int | None  # of the word; for a tagger, its offset from i. None stands for the whole text
-    depth: float  # the share of the encoder's layers
+def embedder_for(
+    encoder: EncoderId, templates: Sequence[Template], is_tagging: bool, columns: TextColumns
+) -> "Embedder | RowEmbedder":
+    """Return the function that gives the vectors of these embedding templates, for examples with these columns."""
+    return Embedder(encoder, templates, is_tagging) if columns == ONE_TEXT else RowEmbedder(encoder, templates)
 
 
 class Embedder:
@@ -35,12 +36,12 @@ class Embedder:
 
     def __init__(self, encoder: EncoderId, templates: Sequence[Template], is_tagging: bool) -> None:
         self.encoder = open_encoder(encoder)
-        self._calls_by_template = [[_parse_call(value) for value in template.values] for template in templates]
+        self._calls_by_template = parse_calls(templates)
         calls = [call for template_calls in self._calls_by_template for call in template_calls]
-        self._positions = sorted({call.position for call in calls if call.position is not None})
+        self._positions = sorted({call.position for call in calls if call.subject == "word"})
         self._views = Views(
-            text_depths=tuple(sorted({call.depth for call in calls if call.position is None})),
-            span_depths=tuple(sorted({call.depth for call in calls if call.position is not None})),
+            text_depths=tuple(sorted({call.depth for call in calls if call.subject == "text"})),
+            span_depths=tuple(sorted({call.depth for call in calls if call.subject == "word"})),
             is_tagging=is_tagging,
         )
         self._tokenize = Tokenizer("hanzi", {}, repairs=False)
@@ -58,10 +59,10 @@ class Embedder:
             for calls in self._calls_by_template
         ]
 
-    def _rows(self, encoded: Encoded, call: _Call) -> Floats:
+    def _rows(self, encoded: Encoded, call: Call) -> Floats:
         """Return the vectors that one call gives for one example: a row, or in tagging a row for each token."""
         views, n_spans = self._views, len(encoded.span_vectors)
-        if call.position is None:
+        if call.subject == "text":
             text_vector = encoded.text_vectors[views.text_depths.index(call.depth)]
             return text_vector[None].repeat(n_spans if views.is_tagging else 1, axis=0)
         span_vectors = encoded.span_vectors[:, views.span_depths.index(call.depth)]
@@ -85,13 +86,6 @@ class Embedder:
         return tuple(
             spans[position] if -len(spans) <= position < len(spans) else _NO_SPAN for position in self._positions
         )
-
-
-def _parse_call(value: tree.Node) -> _Call:
-    match value:
-        case tree.Call("embedding", (subject, tree.Number(depth))) if 0 < depth <= 1:
-            return _Call(subject.at.offset if isinstance(subject, tree.Token) else None, depth)
-    raise ValueError(f"not an embedding: {value}")
 
 
 def _request_for_tokens(tokens: Sequence[str]) -> Request:

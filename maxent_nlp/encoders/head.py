@@ -41,9 +41,10 @@ class EncoderHead:
 
     def embedding_scores(self, spec: FeatureSpec, examples: Sequence[Example]) -> list[Floats]:
         """Encode the examples, and return what each embedding template adds to their scores: (n_rows, n_labels)."""
-        from maxent_nlp.encoders.embeddings import Embedder
+        from maxent_nlp.encoders.embeddings import embedder_for
 
-        embeddings = Embedder(self.encoder, spec.config.file.embeddings, spec.config.tagging)(examples)
+        config = spec.config
+        embeddings = embedder_for(self.encoder, config.file.embeddings, config.tagging, config.text_columns)(examples)
         if [vectors.shape[1] + 1 for vectors in embeddings] != [len(table) for table in self.weights]:
             raise ModelError(f"The model's weights do not fit the vectors of {self.encoder.name}.")
         return [

@@ -8,6 +8,7 @@ from maxent_nlp.templates import tree
 from maxent_nlp.templates.messages import fault_message, raise_together
 from maxent_nlp.templates.schema import Template, TemplateFile
 from maxent_nlp.text.examples import content_of, is_feature_row
+from maxent_nlp.text.text_rows import ONE_TEXT, TextColumns, columns_of
 
 ENGLISH = "intfloat/e5-small-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -16,6 +17,18 @@ _MAX_NON_ASCII = 0.02  # of the letters of English
 
 _TEXT_EMBEDDINGS = ["embedding(text)", "embedding(text, 0.67)", "embedding(text, 0.33)", "embedding(word[0])"]
 _TOKEN_EMBEDDINGS = ["embedding(word[i], 0.42), embedding(word[i], 0.75)"]
+_FIELD_EMBEDDINGS = ["embedding(text)", "embedding(text, 0.67)", "embedding(text, 0.33)", "embedding(fields)"]
+_PAIR_EMBEDDINGS = [
+    "embedding(fields)",
+    "embedding(unmatched, 0.5), embedding(unmatched, 0.83), embedding(difference)",
+]
+_ASPECT_EMBEDDINGS = [
+    "embedding(text)",
+    *(
+        f"embedding(aspect, {depth}), embedding(surroundings, {depth}), embedding(text, {depth})"
+        for depth in (0.5, 0.83)
+    ),
+]
 
 
 def with_encoder(file: TemplateFile, data: Dataset, encoder: str | None) -> TemplateFile:
@@ -37,9 +50,11 @@ def with_encoder(file: TemplateFile, data: Dataset, encoder: str | None) -> Temp
     if name == "auto":
         name = _encoder_for(data)
     is_tagging = data.kind == "tagging"
-    embeddings = file.embeddings or from_mapping(_TOKEN_EMBEDDINGS if is_tagging else _TEXT_EMBEDDINGS).embeddings
+    columns = columns_of(data.examples)
+    embeddings = file.embeddings or from_mapping(_usual_embeddings(file, is_tagging, columns)).embeddings
     for template in embeddings:
         _check_positions(template, is_tagging)
+        _check_subjects(template, columns)
     return replace(file, embeddings=embeddings, settings=replace(file.settings, encoder=name))
 
 
@@ -56,6 +71,32 @@ def _encoder_for(data: Dataset) -> str:
     if sum(not letter.isascii() for letter in letters) <= _MAX_NON_ASCII * len(letters):
         return ENGLISH
     return MULTILINGUAL_TAGGING if data.kind == "tagging" else MULTILINGUAL
+
+
+def _usual_embeddings(file: TemplateFile, is_tagging: bool, columns: TextColumns) -> list[str]:
+    """Return the embeddings that suit the examples. Two texts are compared if the templates compare them."""
+    if is_tagging:
+        return _TOKEN_EMBEDDINGS
+    if columns == ONE_TEXT:
+        return _TEXT_EMBEDDINGS
+    if columns.has_aspect:
+        return _ASPECT_EMBEDDINGS
+    nodes = (node for template in file.templates for node in template.nodes())
+    reads_shared = any(isinstance(node, tree.Token | tree.Slice) and node.name == "shared" for node in nodes)
+    return _PAIR_EMBEDDINGS if reads_shared and len(columns.texts) == 2 else _FIELD_EMBEDDINGS
+
+
+def _check_subjects(template: Template, columns: TextColumns) -> None:
+    """Refuse an embedding of something that the examples lack."""
+    n_texts = len(columns.texts)
+    for subject in (node.name for node in template.nodes() if isinstance(node, tree.Field)):
+        if subject in ("aspect", "surroundings") and not columns.has_aspect:
+            needed, hint = "an aspect", "Name its column with --aspect."
+        elif (subject == "fields" and n_texts < 2) or (subject in ("difference", "unmatched") and n_texts != 2):
+            needed, hint = "several texts" if subject == "fields" else "two texts", "Name each column with --text."
+        else:
+            continue
+        raise TemplateError(fault_message(template, None, f"embedding({subject}) needs {needed}", hint))
 
 
 def _check_positions(template: Template, is_tagging: bool) -> None:

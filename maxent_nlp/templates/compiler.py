@@ -14,7 +14,7 @@ from maxent_nlp.templates.kinds import LITERALS, Checked, as_number
 from maxent_nlp.templates.limits import MAX_FAMILY_VALUES
 from maxent_nlp.templates.messages import ExpressionError
 from maxent_nlp.templates.parser import Name, parse
-from maxent_nlp.templates.schema import Template
+from maxent_nlp.templates.schema import EMBEDDING_SUBJECTS, Template
 from maxent_nlp.templates.tree import And, Call, Field, Label, Ngrams, Node, Not, Number, Or, Slice, Token, names_label
 
 _EMBEDDING_HINT = "For example: embedding(text), embedding(word[0]), or embedding(word[i], 0.5) for the middle layer."
@@ -152,15 +152,16 @@ def _compile_embeddings(template: Template, parsed_values: tuple[Node, ...], con
 
 
 def _check_embedding(node: Node) -> Call:
-    """Return the call in its full form: embedding(the text or one word, depth)."""
+    """Return the call in its full form: embedding(subject, depth)."""
     if not (isinstance(node, Call) and node.name == "embedding" and 1 <= len(node.arguments) <= 2):
         raise ExpressionError(node.span, "embedding(…) stands alone, or beside other embeddings", _EMBEDDING_HINT)
     subject = node.arguments[0]
     depth = node.arguments[1] if len(node.arguments) == 2 else _LAST_LAYER
-    if isinstance(subject, Name) and subject.name == "text":
-        subject = Field("text", span=subject.span)
+    if isinstance(subject, Name) and subject.name in EMBEDDING_SUBJECTS:
+        subject = Field(subject.name, span=subject.span)
     elif not (isinstance(subject, Token) and subject.name == "word"):
-        raise ExpressionError(subject.span, "embedding(…) takes `text`, or one word", _EMBEDDING_HINT)
+        cause = f"embedding(…) takes one word, or one of: {', '.join(EMBEDDING_SUBJECTS)}"
+        raise ExpressionError(subject.span, cause, _EMBEDDING_HINT)
     if not (isinstance(depth, Number) and 0 < depth.value <= 1):
         raise ExpressionError(depth.span, "the depth is a share of the layers, above 0 and up to 1", _EMBEDDING_HINT)
     return replace(node, arguments=(subject, depth))

@@ -12,6 +12,7 @@ from maxent_nlp.templates.tree import Field, Lexicon, Node, Slice, Token, walk
 
 SEGMENTERS = "rjieba", "jieba", "hanzi", "char", "whitespace"
 OPINION_LEXICONS = "positive_words", "negative_words"  # the lexicons from which a token's `valence` is computed
+EMBEDDING_SUBJECTS = "text", "fields", "difference", "unmatched", "aspect", "surroundings"  # besides one word
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,7 @@ class TemplateFile:
     embeddings: tuple[Template, ...] = ()  # the templates that read the encoder
     sources: tuple[str, ...] = field(default=(), compare=False)  # every file that was read; not saved
     is_automatic: bool = field(default=False, compare=False)  # made to suit a table's columns; not saved
+    chosen_preset: str = field(default="", compare=False)  # its name, if held-out data chose it; not saved
 
     def fields(self) -> list[str]:
         """Return the columns of an example, other than its text, that the templates read."""

@@ -54,12 +54,13 @@ class Stacking:
     """The encoder's vectors for a split, which serve all of the task's problems."""
 
     def __init__(self, task: Task, split: TrainValidationSplit, features: Features, kept: list[int]) -> None:
-        from maxent_nlp.encoders.embeddings import Embedder
+        from maxent_nlp.encoders.embeddings import embedder_for
 
         assert task.file.settings.encoder is not None
         self._task, self._features, self._is_dev = task, features, split.is_dev
         self._is_tagging = task.data.kind == "tagging"
-        embed = Embedder(EncoderId(task.file.settings.encoder), task.file.embeddings, self._is_tagging)
+        columns = features.spec.config.text_columns
+        embed = embedder_for(EncoderId(task.file.settings.encoder), task.file.embeddings, self._is_tagging, columns)
         self._encoder = embed.encoder.id
         width = sum(vectors.shape[1] for vectors in embed(split.training.head().examples[:8]))
         rows_that_fit = spare_bytes(allowed_bytes()) // (2 * width * _BYTES_PER_NUMBER)
