@@ -14,10 +14,13 @@ from maxent_nlp.errors import MaxentError
 from maxent_nlp.inspection.render.terminal import table as table
 from maxent_nlp.model.files import Model, corpus_options_for
 from maxent_nlp.runtime.outputs import Output, OutputKind
+from maxent_nlp.text.examples import Example
+from maxent_nlp.text.text_rows import ASPECT
 
 # The options that `add_reading_options` declares. Each is also a keyword of `read_corpus`.
 READING_OPTIONS = (
     "text",
+    "aspect",
     "label",
     "weight",
     "encoding",
@@ -69,7 +72,10 @@ def add_reading_options(parser: argparse.ArgumentParser, labelled: bool = True) 
         "--text",
         metavar="COLUMN",
         action="append",
-        help="the text column's name, its number from 1, or a path such as data.text",
+        help="the text column's name, its number from 1, or a path such as data.text; repeat it for several texts",
+    )
+    group.add_argument(
+        "--aspect", metavar="COLUMN", help="the column of the words that the label is about; start and end place them"
     )
     group.add_argument("--encoding", help="such as gb18030")
     group.add_argument("--separator", metavar="S", help="what separates the columns, such as @ or _!_")
@@ -113,6 +119,13 @@ def reading_options_for(model: Model, arguments: argparse.Namespace) -> dict[str
     if not is_tagger:
         refuse_options(arguments, "with a classifier; --label picks a table's column", "target")
     return reading_options(arguments, defaults)
+
+
+def with_aspect(example: Example, aspect: str | None) -> Example:
+    """Return an example that was typed as an argument, with the words that --aspect gives, if it gives any."""
+    if aspect is None:
+        return example
+    return (example if isinstance(example, dict) else {"text": example}) | {ASPECT: aspect}
 
 
 def add_output_options(parser: argparse.ArgumentParser, metavar: str, help: str) -> None:

@@ -26,8 +26,9 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.top < 0:
         raise MaxentError(f"--top must be 0 or more, not {arguments.top}.")
     old, new = comparable(*open_models([arguments.old, arguments.new], arguments.encoders))
-    reading = common.reading_options_for(new, arguments)
-    reading["fields"] = [*reading["fields"], *old.spec.config.file.fields()]
+    with_more_texts = max(new, old, key=lambda model: len(model.spec.config.text_columns.keys))
+    reading = common.reading_options_for(with_more_texts, arguments)
+    reading["fields"] = [*new.spec.config.file.fields(), *old.spec.config.file.fields()]
     result = diff(old, new, read_corpus(arguments.corpus, **reading))
     if arguments.json:
         print(common.to_json(result.to_dict()))

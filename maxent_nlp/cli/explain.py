@@ -1,19 +1,26 @@
 """The `explain` command, which shows why a text got its label."""
 
 import argparse
-import json
 
 from maxent_nlp.cli import common
-from maxent_nlp.errors import CorpusError
+from maxent_nlp.data.python_inputs import parse_example
+from maxent_nlp.errors import MaxentError
 from maxent_nlp.estimators.loading import open_model
+from maxent_nlp.features.extractor import ExtractorConfig
 from maxent_nlp.inspection.explanation import explain
 from maxent_nlp.inspection.render import terminal
 from maxent_nlp.text.examples import Example
+from maxent_nlp.text.text_rows import ONE_TEXT
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_model_argument(parser)
-    parser.add_argument("text", help='a text or, for a model that reads columns, a JSON object such as {"x": 3}')
+    parser.add_argument(
+        "text",
+        nargs="+",
+        help='a text, or one for each that the model reads; for a model that reads columns, JSON such as {"x": 3}',
+    )
+    parser.add_argument("--aspect", metavar="WORDS", help="what the label is about, for a model that reads an aspect")
     parser.add_argument("--label", help="explain this label instead of the best")
     parser.add_argument("--against", metavar="LABEL", help="compare it with this label instead of the next best")
     parser.add_argument("--token", metavar="WORD", help="a tagger's token to explain: the word, or its position from 0")
@@ -24,8 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     terminal.check_top(arguments.top or 0)
     model = open_model(arguments.model, arguments.encoders)
-    config = model.spec.config
-    example = as_example(arguments.text, reads_columns=bool(config.file.fields() or config.token_columns))
+    example = _example(arguments, model.spec.config)
     token = arguments.token
     if token and token.isdecimal():  # a position, not a word
         token = int(token)
@@ -38,11 +44,20 @@ def run(arguments: argparse.Namespace) -> None:
         print(explanation.render(terminal.wants_colour(), arguments.top))
 
 
-def as_example(text: str, reads_columns: bool) -> Example:
-    """Turn an argument into an example. If the templates read columns, it may be a JSON object of them."""
-    if not (reads_columns and text.lstrip().startswith("{")):
-        return text
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise CorpusError(f"The text starts like a JSON object of columns, but is not one: {error}.") from None
+def _example(arguments: argparse.Namespace, config: ExtractorConfig) -> Example:
+    """Turn the arguments into an example: a text for each of the model's, or a JSON object if it reads columns."""
+    texts, columns = arguments.text, config.text_columns
+    if not columns.has_aspect:
+        common.refuse_options(arguments, "with a model that was trained without one", "aspect")
+    example = parse_example(texts[0], bool(columns != ONE_TEXT or config.file.fields() or config.token_columns))
+    n_needed = 1 if isinstance(example, dict) else len(columns.texts)
+    if len(texts) != n_needed:
+        raise MaxentError(
+            f"The model reads {columns.describe()}, so give {n_needed} text(s) and not {len(texts)}. "
+            "Put each in quotes."
+        )
+    if n_needed > 1:
+        example = dict(zip(columns.texts, texts, strict=True))
+    if columns.has_aspect and arguments.aspect is None and isinstance(example, str):
+        raise MaxentError("The model reads an aspect too. Give its words with --aspect.")
+    return common.with_aspect(example, arguments.aspect)

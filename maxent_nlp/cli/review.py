@@ -8,7 +8,7 @@ from maxent_nlp.inspection.render.terminal import shortened
 from maxent_nlp.inspection.reviewing import RANDOM_SHARE, REVIEW, review
 from maxent_nlp.writing import table_suffix
 
-_SHOWN_COLUMNS = "file", "line", "label", "suggested", "sampling", "probability", "status", "words", "text"
+_SHOWN_COLUMNS = "file", "line", "label", "suggested", "sampling", "probability", "status", "words"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +46,11 @@ def run(arguments: argparse.Namespace) -> None:
         if arguments.unlabelled:
             print("Keep its column 'sampling': train measures on the random rows, and not on the hard ones.")
     elif result.rows:
-        names = [name for name in _SHOWN_COLUMNS if any(row.get(name) is not None for row in result.rows)]
+        names = [
+            name
+            for name in (*_SHOWN_COLUMNS, *corpus.schema.text_columns.keys)
+            if any(row.get(name) is not None for row in result.rows)
+        ]
         rows = [
             [_shown_cell(row[name], corpus.task != "classify" or name == "text") for name in names]
             for row in result.rows

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from maxent_nlp.cli import common
 from maxent_nlp.cli.training_summary import print_training_summary
-from maxent_nlp.configuring.sources import as_template_file, templates_for
+from maxent_nlp.configuring.sources import as_template_file
 from maxent_nlp.corpus import read_corpus
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import MaxentError
@@ -15,6 +15,7 @@ from maxent_nlp.runtime.container import MODEL
 from maxent_nlp.runtime.memory import memory_limit
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.trainers.registry import TRAINERS
+from maxent_nlp.training.choosing import settle
 from maxent_nlp.training.continuing import continue_model
 from maxent_nlp.training.corpus_file import CorpusFile
 from maxent_nlp.training.cross_validation import CrossValidation, cross_validate
@@ -113,7 +114,8 @@ def _train_in_memory(
     dev = source.read_dev(corpus, data.classes)
     measured = {}
     if arguments.cv is not None:
-        measured["cv"] = cross_validate(data, templates_for(file, data), options, arguments.cv, dev)
+        data, file = settle(data, file)
+        measured["cv"] = cross_validate(data, file, options, arguments.cv, dev)
     return fit_dataset(data, file, options, dev, _pool_options(arguments)), measured
 
 

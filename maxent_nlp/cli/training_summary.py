@@ -103,6 +103,8 @@ def _not_measured_line(training: dict[str, Any]) -> str:
 
 def _method_lines(training: dict[str, Any]) -> Iterator[str]:
     """Yield the lines that say how the model was trained."""
+    if "preset" in training:
+        yield "Templates: {preset}, chosen on held-out examples. To choose yourself, give -t.".format(**training)
     trainer = training["trainer"]
     penalty = f", l2={training['l2']:.3g}," if TRAINERS[trainer].has_penalty else ""
     yield f"Trained with {trainer}{penalty} in {training['iterations']} iterations."

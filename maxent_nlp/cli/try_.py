@@ -5,8 +5,9 @@ import os
 import re
 
 from maxent_nlp.cli import common
-from maxent_nlp.cli.explain import as_example
+from maxent_nlp.configuring.text_columns import reads_columns
 from maxent_nlp.corpus import read_corpus, stream_inputs
+from maxent_nlp.data.python_inputs import parse_example
 from maxent_nlp.inspection.render import terminal
 from maxent_nlp.inspection.trial import TemplateTester, TrialInput
 from maxent_nlp.templates.schema import TemplateFile
@@ -17,7 +18,10 @@ _FILE_NAME = re.compile(r"\S+\.(?:[ct]sv|txt|jsonl?|conllu?|xlsx?|parquet|gz)", 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("template", help="an expression, a template file or a built-in name")
-    parser.add_argument("input", help="a corpus (- for standard input) or, if there is no such file, a text")
+    parser.add_argument(
+        "input",
+        help="a corpus (- for standard input) or, if there is no such file, a text; --aspect then gives its words",
+    )
     common.add_templates_option(parser)
     parser.add_argument("--top", type=int, default=10, metavar="N", help="matches to show; default: 10")
     input_kind = parser.add_mutually_exclusive_group()
@@ -42,7 +46,7 @@ def _read_input(arguments: argparse.Namespace, file: TemplateFile) -> TrialInput
         return [example for batch in batches for example in batch]
     if not arguments.literal and _names_a_file(text_or_path):
         return read_corpus(text_or_path, **common.reading_options(arguments, file.corpus_options()))
-    return as_example(text_or_path, reads_columns=bool(file.fields() or file.columns))
+    return common.with_aspect(parse_example(text_or_path, reads_columns(file)), arguments.aspect)
 
 
 def _names_a_file(argument: str) -> bool:

@@ -18,6 +18,7 @@ from maxent_nlp.templates.render import to_source
 from maxent_nlp.templates.schema import Template, TemplateFile
 from maxent_nlp.text.examples import Example, content_of, is_feature_row
 from maxent_nlp.text.span_tags import marks_spans
+from maxent_nlp.text.text_rows import END, ONE_TEXT, START, TextRow, columns_of
 from maxent_nlp.text.values import read_number
 
 _SAMPLE_SENTENCES = 1_000  # enough to tell whether a corpus's tokens are characters
@@ -38,6 +39,8 @@ def default_templates(
 
     if tagging:
         return load_templates(_tagging_preset(examples, classes))
+    if (columns := columns_of(examples)) != ONE_TEXT:
+        return load_templates("aspect" if columns.has_aspect else "fields")
     if not any(map(is_feature_row, examples)):
         return load_templates("default")
     if all(map(is_feature_row, examples)):
@@ -76,10 +79,12 @@ def require_text(examples: Sequence[Example], file: TemplateFile) -> None:
 def warn_of_unread_columns(examples: Sequence[Example], file: TemplateFile) -> None:
     """Warn of columns that a script passes beside the text, and that no template reads."""
     row = examples[0] if examples else None
-    if not (isinstance(row, dict) and isinstance(row.get("text"), str)):
+    if not (isinstance(row, TextRow) or (isinstance(row, dict) and isinstance(row.get("text"), str))):
         return
-    read = file.fields()
-    if unread := [name for name, cell in row.items() if name not in read and cell != row["text"]]:
+    columns = columns_of(examples)
+    read = {*file.fields(), *columns.keys, *((START, END) if columns.has_aspect else ())}
+    texts = [row[key] for key in columns.texts]
+    if unread := [name for name, cell in row.items() if name not in read and cell not in texts]:
         warn(f"These columns are ignored, since no template reads them: {', '.join(unread):.200}.")
 
 

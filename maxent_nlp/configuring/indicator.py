@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from maxent_nlp.configuring.extractors import build_unlabelled_extractor
+from maxent_nlp.configuring.text_columns import reads_columns, text_rows
 from maxent_nlp.corpus.labels import same_label
 from maxent_nlp.corpus.types import Label
-from maxent_nlp.data.python_inputs import as_sentences, column_names
+from maxent_nlp.data.python_inputs import as_sentences, column_names, parse_example
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.features.extractor import Extractor
 from maxent_nlp.features.fitting import fit_transform
@@ -20,6 +21,7 @@ from maxent_nlp.templates.messages import fault_message
 from maxent_nlp.templates.schema import Template, TemplateFile
 from maxent_nlp.text.examples import Example
 from maxent_nlp.text.strings import TextEdge
+from maxent_nlp.text.text_rows import columns_of
 from maxent_nlp.text.tokenizer import Tokenizer
 
 
@@ -84,17 +86,22 @@ class Indicator:
 
     def _fires_on(self, text: str) -> bool:
         reads_earlier_tags = any(isinstance(node, tree.Label) and node.back for node in self.template.nodes())
-        _, matrix = self._extract(text, given_labels=[], tagging=reads_earlier_tags)
+        _, matrix = self._extract(self._example(text), given_labels=[], tagging=reads_earlier_tags)
         return len(matrix.columns) > 0
 
+    def _example(self, text: str) -> Example:
+        """Return a test's text or, if it is a JSON object and the template needs more than a text, its columns."""
+        return parse_example(text, reads_columns(replace(self._file, templates=(self.template,))))
+
     def _failure_message(self, text: str, cause: str) -> str:
-        return fault_message(self.template, None, cause, f"The tokens are {self._tokenize([text]).raw(0)}.")
+        tokens = self._tokenize(text_rows(as_sentences([self._example(text)]), self._file))
+        return fault_message(self.template, None, cause, f"The tokens are {tokens.raw(0)}.")
 
     def _extract(self, x: Example, given_labels: list[str], tagging: bool) -> tuple[FeatureSpec, Matrix]:
         """Return the template's features in one example: a row for each token in tagging, or else a single row."""
-        examples = as_sentences([x])
+        examples = list(text_rows(as_sentences([x]), self._file))
         fields, token_columns = column_names(examples)
-        key = tuple(given_labels), tagging, tuple(fields), tuple(token_columns)
+        key = tuple(given_labels), tagging, tuple(fields), tuple(token_columns), columns_of(examples)
         if key not in self._extractors:
             self._extractors[key] = self._build_extractor(given_labels, tagging, examples)
         spec, (matrix,) = fit_transform(self._extractors[key], [examples])

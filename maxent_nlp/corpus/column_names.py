@@ -22,6 +22,7 @@ TEXT_NAMES = (
 )
 ANY_LABEL_NAME = set().union(*LABEL_NAMES)
 ANY_TEXT_NAME = set().union(*TEXT_NAMES)
+ASPECT_NAMES = {"aspect", "aspect_term", "aspect term", "aspect_category", "方面", "方面词", "评价对象", "評價對象"}
 ID_NAMES = {"", "id", "idx", "index", "no", "#", "unnamed: 0", "编号", "序号", "編號", "序號"}
 WORD_NAMES = "word", "words", "token", "tokens", "form", "char", "词", "词语", "字"
 _ENGLISH_TAG_NAMES = "tag", "tags", "ner", "ner_tag", "ner_tags", "label", "labels", "entity", "chunk", "upos", "pos"
@@ -31,6 +32,8 @@ _TEXT_ENDING = re.compile(
     r"(?:^|[ _])(?:text|sentence|review|content|comment|message|tweet|feedback|description|response|remark)s?$"
     "|(?:文本|内容|內容|评论|評論|评价|評價|反馈|描述|句子|正文|留言|意见)$"
 )
+_NAMES_OF_PAIRS = {"first", "second"}, {"premise", "hypothesis"}
+_NUMBERED_TEXT = re.compile(r"(?:text|sent(?:ence)?|question|query|title|[qs]|文本|句子?|问题|問題)[ _]?[12ab一二]")
 _LABEL_PART = re.compile(
     "label|class|categor|intent|topic|type|sentiment|emotion|[标標][签籤簽]|[类類]|意[图圖]|情[感绪緒]"
 )
@@ -46,6 +49,19 @@ def is_text_name(name: str) -> bool:
     return _TEXT_ENDING.search(bare_name(name)) is not None
 
 
+def is_name_of_a_field(name: str) -> bool:
+    """Tell whether a column of this name, such as `subject` or `question2`, is usually one of an example's texts."""
+    name = bare_name(name)
+    is_of_a_pair = any(name in pair for pair in _NAMES_OF_PAIRS) or _NUMBERED_TEXT.fullmatch(name) is not None
+    return is_of_a_pair or name in ("subject", "summary", "answer", "主题", "主題") or is_text_name(name)
+
+
+def are_names_of_a_pair(first: str, second: str) -> bool:
+    """Tell whether two columns are named as the halves of a pair, as `sentence1` and `sentence2` are."""
+    names = {bare_name(first), bare_name(second)}
+    return names in _NAMES_OF_PAIRS or all(map(_NUMBERED_TEXT.fullmatch, names))
+
+
 def is_label_name(name: str) -> bool:
     """Tell whether a column of this name, such as `intent_name` or 问题类型, may hold labels."""
     return name.casefold() in ANY_LABEL_NAME or _LABEL_PART.search(name.casefold()) is not None
@@ -53,7 +69,7 @@ def is_label_name(name: str) -> bool:
 
 def is_review_header(names: Collection[str]) -> bool:
     """Tell whether `review` wrote this header."""
-    return {"text", "label", "suggested"} <= set(names)
+    return {"label", "suggested"} <= set(names) and ("text" in names or {"probability", "status"} <= set(names))
 
 
 def is_output_header(names: Collection[str]) -> bool:

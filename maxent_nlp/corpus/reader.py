@@ -11,20 +11,21 @@ from maxent_nlp.corpus.decoding import PathLike, Paths, source_name
 from maxent_nlp.corpus.labels import canonical_label, count_labels
 from maxent_nlp.corpus.options import Column, ReadOptions, Relabelling, SavedSchema
 from maxent_nlp.corpus.reading import read, with_final_labels
-from maxent_nlp.corpus.reviews import lists_corrections, text_key, without_texts
+from maxent_nlp.corpus.reviews import lists_corrections, without_texts
 from maxent_nlp.corpus.schema import Schema
 from maxent_nlp.corpus.sniffing import sniff, sniff_corpus
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.types import NO_LABEL, Corpus
 from maxent_nlp.errors import CorpusError, warn
-from maxent_nlp.text.examples import Example
+from maxent_nlp.text.examples import Example, text_key
 from maxent_nlp.text.span_tags import parse_tag
 
 
 def read_corpus(
     path: Paths,
     *,
-    text: Column | None = None,
+    text: Column | Sequence[Column] | None = None,
+    aspect: Column | None = None,
     label: Column | Sequence[Column] | None = None,
     weight: Column | None = None,
     encoding: str | None = None,
@@ -42,7 +43,8 @@ def read_corpus(
     """Read a file, several files, a folder, or standard input (`-`). The format and layout are worked out.
 
     text, label, weight: a column's name, or its number counted from 1, or a dotted path into JSON.
-        Several label columns of 0 and 1 give each text several labels.
+        Several label columns of 0 and 1 give each text several labels. Several text columns make each example a dict.
+    aspect: the column of the words that the label is about. Columns called `start` and `end` are its offsets.
     task: "classify", "tag", "entities" or "segment", for a file that could be read in more than one way.
     target, columns: the column to tag, and names for the columns of a file with no header.
     fields: further columns to keep beside the text, which makes each example a dict.
@@ -102,7 +104,7 @@ def read_parts(path: Paths, **options: Any) -> Iterator[Corpus]:
     for part in _with_reviews_applied(files, old_labels):
         if first is None:
             first = part.part(0, 1)
-        if part.task != first.task or _has_dict_examples(part) != _has_dict_examples(first):
+        if _kind_of_examples(part) != _kind_of_examples(first):
             raise CorpusError(f"{part.name} is read as {part.schema}, and cannot join {first.name} ({first.schema})")
         name = source_name(path) if part.schema.file_label else part.name
         yield replace(part, cells=None, name=name, files=[part.name] * len(part) if len(files) > 1 else [])
@@ -219,8 +221,9 @@ def _checked(parts: Iterator[Corpus]) -> Iterator[Corpus]:
         yield part
 
 
-def _has_dict_examples(corpus: Corpus) -> bool:
-    return type(corpus.texts[0]) is dict
+def _kind_of_examples(corpus: Corpus) -> tuple[object, ...]:
+    """Return what must be the same in the files of one corpus."""
+    return corpus.task, isinstance(corpus.texts[0], dict), corpus.schema.text_columns
 
 
 def _has_label_lists(corpus: Corpus) -> bool:

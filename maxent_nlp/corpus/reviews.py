@@ -10,16 +10,10 @@ from dataclasses import replace
 from maxent_nlp.corpus.content import filled_cells
 from maxent_nlp.corpus.schema import Schema
 from maxent_nlp.corpus.types import Corpus, Row
-from maxent_nlp.text.examples import Example, content_of
+from maxent_nlp.text.examples import Example, text_key
 
 SAMPLING_COLUMN = "sampling"
 UNCERTAINTY, RANDOM = "uncertainty", "random"  # its values
-
-
-def text_key(example: Example) -> str:
-    """Return the string by which the same text is known in another file."""
-    content = content_of(example)
-    return content if isinstance(content, str) else " ".join(content)
 
 
 def with_sampling_column(schema: Schema, rows: list[Row]) -> Schema:

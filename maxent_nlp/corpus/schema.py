@@ -1,11 +1,13 @@
 """The schema: a frozen description of how one file is read. `sniff` makes it, and `read` follows it."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from maxent_nlp.corpus.formats import CONLL, TABLES, Format
 from maxent_nlp.corpus.options import Column, SavedSchema
+from maxent_nlp.text.text_rows import ASPECT, END, ONE_TEXT, START, TextColumns
 
 TASKS = "classify", "tag", "entities", "segment"  # the last two are tagging, read from other kinds of file
 NO_SEPARATOR = "\0"  # the separator of a CSV with one column; no text file holds it
@@ -62,11 +64,12 @@ class Schema:
     first_line: int = 0  # where the examples begin
 
     # The roles of its columns. With no text, examples are dicts if there are names, and else lists of features.
-    text: int | None = None
+    text: int | None = None  # the first, if there are several
     labels: tuple[int, ...] = ()  # if there are several, each says yes or no
     weight: int | None = None
     sampling: int | None = None  # where `review` says how it chose each row
     fields: tuple[tuple[str, int], ...] = ()  # the keys of a dict example, each with its column
+    text_columns: TextColumns = ONE_TEXT  # which of those keys are texts, and whether one is an aspect
     offsets: Offsets | None = None
     token_rows: TokenRows | None = None
 
@@ -87,6 +90,18 @@ class Schema:
     def label(self) -> int | None:
         """The first column of labels."""
         return self.labels[0] if self.labels else None
+
+    @property
+    def texts(self) -> list[int]:
+        """The columns of the texts."""
+        if len(self.text_columns.texts) > 1:
+            return [dict(self.fields)[key] for key in self.text_columns.texts]
+        return [] if self.text is None else [self.text]
+
+    @property
+    def aspect(self) -> int | None:
+        """The column of the aspect."""
+        return dict(self.fields)[ASPECT] if self.text_columns.has_aspect else None
 
     @property
     def is_features(self) -> bool:
@@ -134,18 +149,22 @@ class Schema:
     def _saved_table_layout(self) -> SavedSchema:
         """Return the separator and the columns. With no header, columns are saved only if they had to be given."""
         saved = SavedSchema()
-        if self.text is not None and (self.names or "text" in self.given_options):
-            saved["text"] = self._name_or_number(self.text)
+        has_text_rows = self.text_columns != ONE_TEXT
+        if self.texts and (self.names or has_text_rows or "text" in self.given_options):
+            texts = [self.name_or_number(column) for column in self.texts]
+            saved["text"] = texts if len(texts) > 1 else texts[0]
+        if self.aspect is not None:
+            saved["aspect"] = self.name_or_number(self.aspect)
         if self.labels and (self.names or "label" in self.given_options):
-            labels = [self._name_or_number(column) for column in self.labels]
+            labels = [self.name_or_number(column) for column in self.labels]
             saved["label"] = labels if len(labels) > 1 else labels[0]
-        if self.given_options & {"text", "label"}:
+        if has_text_rows or self.given_options & {"text", "label"}:
             saved["width"] = self.width
         if self.separator != "\t" and ("separator" in self.given_options or not self.is_quoted):
             saved["separator"] = self.separator
         return saved
 
-    def _name_or_number(self, column: int) -> Column:
+    def name_or_number(self, column: int) -> Column:
         """Return a column's name if that is unique, and else its number from 1."""
         name = self.names[column] if self.names else ""
         return name if name and self.names.count(name) == 1 else column + 1
@@ -156,6 +175,15 @@ class Schema:
     def describe_column(self, column: int) -> str:
         """Return what messages call a column."""
         return f"'{self.names[column]}'" if self.names and self.names[column] else f"column {column + 1}"
+
+    def text_options(self, columns: Iterable[int]) -> str:
+        """Return the options that name these columns as the texts, as they are typed in a shell."""
+        return " ".join(f"--text {self.column_argument(column)}" for column in columns)
+
+    def column_argument(self, column: int) -> str:
+        """Return a column's name as it is typed in a shell, or its number if the name would need quotes."""
+        name = str(self.name_or_number(column))
+        return name if re.fullmatch(r"\w[\w.-]*", name) else str(column + 1)
 
     def describe_format(self) -> str:
         """Name the format, in enough detail for a user to check it."""
@@ -185,11 +213,16 @@ class Schema:
             columns = ", ".join(map(self.describe_column, self.labels))
             yield f"entities in {columns}" if self.offsets else f"{role} in {columns}"
         if self.text is not None:
-            yield f"text in {self.describe_column(self.text)}"
+            role = "texts" if len(self.texts) > 1 else "text"
+            yield f"{role} in {' and '.join(map(self.describe_column, self.texts))}"
         elif self.names:
             yield f"columns {', '.join(self.readable_columns)}"
         else:
             yield "features in the other columns"
+        if self.aspect is not None:
+            yield f"aspect in {self.describe_column(self.aspect)}"
+            if offsets := [self.describe_column(column) for key, column in self.fields if key in (START, END)]:
+                yield f"its offsets in {' and '.join(offsets)}"
         if self.weight is not None:
             yield f"weight in {self.describe_column(self.weight)}"
         if self.sampling is not None:

@@ -3,11 +3,13 @@
 A near-copy shares most of its shingles, which are runs of four letters, with another text, as after adding "RT " or a
 ticket number. That share is estimated by one-permutation MinHash: each shingle is hashed once, the hash chooses a
 bin, and each bin keeps its least hash. Only texts that agree on a whole band of these minima are compared.
+
+Examples with several texts, or an aspect, may share a text and yet not be copies. A split keeps those on one side too.
 """
 
 import zlib
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -16,7 +18,8 @@ from maxent_nlp.runtime.arrays import Array, Ints
 from maxent_nlp.runtime.kernels import INDEX, inlined, kernel
 from maxent_nlp.runtime.parallel import thread_map
 from maxent_nlp.runtime.unicode import code_points, from_code_points, normalize_unicode
-from maxent_nlp.text.examples import Example, content_of
+from maxent_nlp.text.examples import Example, content_of, text_key
+from maxent_nlp.text.text_rows import TextRow, columns_of
 
 _N_BINS = 32
 _BINS_PER_BAND = 3
@@ -37,6 +40,9 @@ _OVERLAP_MASK = (1 << (_SHINGLE_LETTERS - 1) * _LETTER_BITS) - 1  # the letters 
 # Similar texts that pass both limits are a form letter or a shared signature. They are not copies of one example.
 _MAX_GROUP_SIZE = 20
 _MAX_GROUP_SHARE = 0.02
+
+# Examples that are joined by the texts that they share may not make up more than this, or no split could be made.
+_MAX_JOINED_SHARE = 0.1
 
 _MULTIPLIER = 1640531527  # both are large and odd, so multiplying by them mixes bits
 _SECOND_MULTIPLIER = 1779033703
@@ -63,6 +69,9 @@ class MinHashSignatures(NamedTuple):
 
     fingerprints: Ints  # 32-bit hashes, shared by examples that differ only in spacing, punctuation and ASCII case
     minima: Array  # uint16 (n_examples, _N_BINS); all _EMPTY for a very short text, or a row of a table
+    # These have a column only for TextRows: the fingerprint of each text, which is 0 if it is blank; and of the aspect.
+    texts: Ints
+    aspects: Ints
 
     @staticmethod
     def of(examples: Sequence[Example]) -> "MinHashSignatures":
@@ -73,17 +82,32 @@ class MinHashSignatures(NamedTuple):
     @staticmethod
     def join(parts: "Sequence[MinHashSignatures]") -> "MinHashSignatures":
         """Concatenate the signatures of several lists of examples."""
-        return MinHashSignatures(
-            fingerprints=np.concatenate([part.fingerprints for part in parts]),
-            minima=np.concatenate([part.minima for part in parts]),
-        )
+        filled = [part for part in parts if len(part.fingerprints)] or parts  # an empty part has no columns
+        return MinHashSignatures(*map(np.concatenate, zip(*filled, strict=True)))
+
+    def copies(self) -> Ints:
+        """Return a number for each example, which its copies and near-copies with the same aspect have too."""
+        groups = self._near_copies()
+        return groups ^ self.aspects[:, 0] if self.aspects.size else groups
 
     def groups(self) -> Ints:
-        """Return each example's group, which is the least fingerprint among its copies and near-copies.
+        """Return each example's group for a split: the least fingerprint among its copies, and all that share a text.
 
-        The order of the examples plays no part.
+        The order of the examples plays no part. Where shared texts would join too many, only the first text counts.
         """
-        distinct, first_examples, inverse = np.unique(self.fingerprints, return_index=True, return_inverse=True)
+        groups = self._near_copies()
+        if not self.texts.size:
+            return groups
+        max_size = max(_MAX_GROUP_SIZE, _MAX_JOINED_SHARE * len(groups))
+        for texts in self.texts[:, :1], self.texts:
+            joined = _joined_by_texts(groups, texts, max_size)
+            groups = np.where(_frequencies(joined) > max_size, groups, joined)
+        return groups
+
+    def _near_copies(self) -> Ints:
+        """Return, for each example, the least fingerprint among the copies and near-copies of its text."""
+        fingerprints = np.bitwise_xor.reduce(self.texts, axis=1) if self.aspects.size else self.fingerprints
+        distinct, first_examples, inverse = np.unique(fingerprints, return_index=True, return_inverse=True)
         roots = np.arange(len(distinct))
         slots = np.zeros(1 << (2 * len(distinct)).bit_length(), np.int32)
         _link_near_copies(self.minima[first_examples], slots, roots)
@@ -92,18 +116,56 @@ class MinHashSignatures(NamedTuple):
         return np.where(is_too_large, distinct, distinct[roots])[inverse]
 
 
+def _frequencies(numbers: Ints) -> Ints:
+    """Return how often each of the numbers occurs among them."""
+    _, inverse, counts = np.unique(numbers, return_inverse=True, return_counts=True)
+    return counts[inverse]
+
+
+def _joined_by_texts(groups: Ints, texts: Ints, max_size: float) -> Ints:
+    """Join the groups that share a text, in whichever column, and return the least group that each is joined to.
+
+    A blank text joins none. Nor does one that is in more than `max_size` examples, such as "no subject".
+    """
+    from scipy.sparse import coo_matrix
+    from scipy.sparse.csgraph import connected_components
+
+    distinct, group_nodes = np.unique(groups, return_inverse=True)
+    cells = texts.ravel()
+    is_link = (cells != 0) & (_frequencies(cells) <= max_size)
+    text_nodes = len(distinct) + np.unique(cells[is_link], return_inverse=True)[1]
+    n_nodes = len(distinct) + len(text_nodes)
+    edges = group_nodes.repeat(texts.shape[1])[is_link], text_nodes
+    graph = coo_matrix((np.ones(len(text_nodes)), edges), shape=(n_nodes, n_nodes))
+    components = connected_components(graph, directed=False)[1][: len(distinct)]
+    _, first_groups, inverse = np.unique(components, return_index=True, return_inverse=True)
+    return distinct[first_groups][inverse][group_nodes]
+
+
 def _batch_signatures(examples: Sequence[Example]) -> MinHashSignatures:
     letters = _letters_by_line(examples)
-    lines = letters.encode(errors="replace").lower().split(b"\n")[:-1]
-    checksums = np.fromiter(map(zlib.crc32, lines), np.int64, len(lines))
-    # A CRC is linear; the multiplication makes the order of similar texts unrelated.
-    fingerprints = (checksums * _MULTIPLIER) & 0xFFFFFFFF
-
-    minima = np.full((len(lines), _N_BINS), _EMPTY, np.uint16)
+    fingerprints = _fingerprints(letters)
+    minima = np.full((len(examples), _N_BINS), _EMPTY, np.uint16)
     _min_hash(code_points(letters), minima)
     table_rows = [n for n, example in enumerate(examples) if type(example) is dict and not content_of(example)]
     minima[table_rows] = _EMPTY
-    return MinHashSignatures(fingerprints, minima)
+
+    texts = aspects = np.zeros((len(examples), 0), np.int64)
+    columns, rows = columns_of(examples), cast(Sequence[TextRow], examples)
+    if len(columns.texts) > 1:
+        fields = [text for row in rows for text in row.texts]
+        texts = _fingerprints(_letters_by_line(fields)).reshape(len(examples), -1)
+    if columns.has_aspect:
+        texts = texts if texts.size else fingerprints[:, None]
+        aspects = _fingerprints(_letters_by_line([row.aspect for row in rows]))[:, None]
+        fingerprints = _fingerprints(_letters_by_line(list(map(text_key, rows))))
+    return MinHashSignatures(fingerprints, minima, texts, aspects)
+
+
+def _fingerprints(letters: str) -> Ints:
+    lines = letters.encode(errors="replace").lower().split(b"\n")[:-1]
+    checksums = np.fromiter(map(zlib.crc32, lines), np.int64, len(lines))
+    return (checksums * _MULTIPLIER) & 0xFFFFFFFF  # a CRC is linear; this makes the order of similar texts unrelated
 
 
 def _letters_by_line(examples: Sequence[Example]) -> str:

@@ -25,11 +25,13 @@ from maxent_nlp.data.python_inputs import (
     as_sentences,
     as_weights,
 )
+from maxent_nlp.data.text_rows import as_text_rows
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
 from maxent_nlp.runtime.sparse import concatenate_ranges, length_offsets, offsets
 from maxent_nlp.text.examples import Example, content_of
 from maxent_nlp.text.span_tags import find_spans
+from maxent_nlp.text.text_rows import columns_of
 
 TaskKind = Literal["multiclass", "multi-label", "tagging"]
 _PASSES_PER_FIT = 1.5  # a fit takes about this many times as long as predicting its examples
@@ -45,6 +47,9 @@ class HasClasses(Protocol):
     @property
     def has_tokens(self) -> bool:
         """Whether a list of whole numbers is tokens, and not a row of a table."""
+
+    def rows(self, examples: Sequence[Example]) -> Sequence[Example]:
+        """Return further examples with the same texts and aspect as its own have, or raise if they lack one."""
 
 
 class CorpusOrigin(NamedTuple):
@@ -112,6 +117,7 @@ class Dataset:
             raise CorpusError("dev must be a pair (texts, labels), or a Corpus from read_corpus().")
         columns = (labelled,) if isinstance(labelled, Corpus) else labelled
         data = Dataset.of(*columns, tagging=model.kind == "tagging", classes=model.classes, has_tokens=model.has_tokens)
+        data = replace(data, examples=model.rows(data.examples))
         if data.kind == "multi-label" and model.kind == "multiclass":
             raise CorpusError("These examples have lists of labels, and the model gives each text exactly one.")
         if data.kind == "multiclass" and model.kind == "multi-label":
@@ -150,6 +156,10 @@ class Dataset:
     def has_tokens(self) -> bool:
         """Whether the examples are texts or tokens, and not named columns. The first example decides."""
         return not any(isinstance(example, dict) for example in self.examples[:1])
+
+    def rows(self, examples: Sequence[Example]) -> Sequence[Example]:
+        """Return further examples with the same texts and aspect as these have, or raise if they lack one."""
+        return as_text_rows(examples, columns_of(self.examples))
 
     @property
     def lengths(self) -> Ints:

@@ -10,6 +10,7 @@ import numpy as np
 from maxent_nlp.corpus.column_names import LABEL_NAMES
 from maxent_nlp.corpus.decoding import PathLike, source_name
 from maxent_nlp.corpus.formats import CONLL, Format
+from maxent_nlp.corpus.options import remembering
 from maxent_nlp.corpus.reader import checked_inputs, open_input
 from maxent_nlp.corpus.schema import Schema
 from maxent_nlp.corpus.types import Corpus
@@ -20,6 +21,7 @@ from maxent_nlp.data.python_inputs import as_sentences
 from maxent_nlp.errors import CorpusError, warn
 from maxent_nlp.runtime.arrays import Bools, Ints
 from maxent_nlp.text.examples import Example, content_of, is_feature_row
+from maxent_nlp.text.text_rows import columns_of
 
 Unlabelled = PathLike | Corpus | Iterable[Example]  # a string is a path
 
@@ -44,7 +46,7 @@ def read_pool(
     name = source_name(source) if isinstance(source, str | os.PathLike) else "unlabelled"
     sample = _Sample(max_texts, max_characters)
     for batch in _read_batches(source, labelled[0], reading):
-        sample.add([example for example in batch if _has_content(example)])
+        sample.add([example for example in labelled[0].rows(batch) if _has_content(example)])
     if not sample.examples:
         raise CorpusError(f"{name}: the pool has no texts")
     if sample.is_partial:
@@ -95,7 +97,7 @@ def _are_copies(examples: list[Example], labelled: Sequence[Dataset]) -> Bools:
     """Tell for each example whether it is a copy or a near-copy of a labelled one."""
     signatures = [MinHashSignatures.of(examples)]
     signatures += [data.minhash_signatures() for data in labelled if len(data)]
-    groups = MinHashSignatures.join(signatures).groups()
+    groups = MinHashSignatures.join(signatures).copies()
     return np.isin(groups[: len(examples)], groups[len(examples) :])
 
 
@@ -113,7 +115,8 @@ def _read_batches(source: Unlabelled, like: Dataset, reading: dict[str, Any]) ->
     if like.kind == "tagging":
         task = origin.saved_schema.get("task", "tag")
         reading |= {"task": task, "columns": origin.file_columns, "target": origin.target}
-    file, schema = open_input(source, known_labels=like.classes, remembered=origin.saved_schema, **reading)
+    remembered = remembering(origin.saved_schema, columns_of(like.examples))
+    file, schema = open_input(source, known_labels=like.classes, remembered=remembered, **reading)
     if _has_labels(schema) and schema.format not in CONLL:
         warn(f"{file.name}: the pool has labels, and they are ignored. To learn from them, name it as a corpus.")
     for part in checked_inputs(file, schema):

@@ -3,6 +3,7 @@
 Containers from pandas, polars and pyarrow are recognised by their methods, so none of those libraries is imported.
 """
 
+import json
 import math
 from collections.abc import Iterable, Mapping
 from itertools import chain
@@ -15,6 +16,7 @@ from maxent_nlp.corpus.types import MAX_TEXT_LENGTH, Corpus, Label
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.text.examples import Example
+from maxent_nlp.text.text_rows import TextRow
 
 # Arrays, columns and data frames are iterables too.
 Texts = Corpus | Iterable[Example] | Iterable[Iterable[float]]
@@ -69,7 +71,7 @@ def as_examples(values: object, has_tokens: bool = False) -> list[Example]:
     lists of whole numbers and either differ in length or are known, by `has_tokens`, to be tokens.
     """
     rows = as_list(values, "The texts")
-    if not rows or not all(isinstance(row, list | tuple | np.ndarray) for row in rows):
+    if not rows or _is_record(rows[0]) or not all(isinstance(row, list | tuple | np.ndarray) for row in rows):
         return as_sentences(rows)
     rows = [as_list(row, "A row") for row in rows]
     is_2d_array = len(getattr(values, "shape", ())) == 2
@@ -86,10 +88,42 @@ def as_sentences(values: object) -> list[Example]:
     examples = as_list(values, "The texts")
     if _need_no_converting(examples):
         return examples
+    examples = [_as_mapping(example) if _is_record(example) else example for example in examples]
     # In an NLTK featureset, `text` is a feature like any other: {"text": True} says that this word occurs.
     cells = [example["text"] for example in examples if isinstance(example, Mapping) and "text" in example]
     has_text = any(isinstance(cell, Iterable) for cell in cells) or all(map(_is_missing, cells))
     return [_as_example(example, number, has_text) for number, example in enumerate(examples)]
+
+
+def parse_example(text: str, may_be_json: bool) -> Example:
+    """Turn a typed text into an example. If it `may_be_json` and begins with a brace, it is an object of columns."""
+    if not (may_be_json and text.lstrip().startswith("{")):
+        return text
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise CorpusError(f"The text starts like a JSON object of columns, but is not one: {error}.") from None
+
+
+def is_one_row(value: Any, keys: Iterable[str]) -> bool:
+    """Tell whether a value is one example with some of these keys: a dict, a named tuple or a data frame's row."""
+    if not isinstance(value, Mapping) and not _is_record(value):
+        return False
+    names = value._fields if isinstance(value, tuple) else value.keys()  # type: ignore[attr-defined]
+    return isinstance(value, Mapping) or any(key in names for key in keys)
+
+
+def _as_mapping(row: Any) -> Mapping[str, object]:
+    """Return a data frame's row, or a named tuple, as a dict."""
+    cells = row._asdict() if isinstance(row, tuple) else row.to_dict()  # type: ignore[attr-defined]
+    return {name: cell for name, cell in cells.items() if name != "Index"}  # pandas adds that one
+
+
+def _is_record(value: Any) -> bool:
+    """Tell whether a value is a named tuple or a pandas Series with named cells, as a data frame's rows are."""
+    if isinstance(value, tuple):
+        return hasattr(value, "_asdict") and any(map(_has_several_words, value))
+    return hasattr(value, "iloc") and value.ndim == 1 and len(value) > 0 and isinstance(value.index[0], str)
 
 
 def column_names(examples: list[Example]) -> tuple[list[str], list[str]]:
@@ -168,7 +202,7 @@ def _refuse_rows_of_running_text(rows: list[object]) -> None:
     if n_with_text > len(sample) / 2:
         raise CorpusError(
             "Each example is a row of several cells, some of them running text, where tokens were expected. "
-            "Pass the column of texts alone, or join the columns into one text."
+            'Give each as a dict, such as {"title": "…", "body": "…"}, or pass a data frame.'
         )
 
 
@@ -185,15 +219,29 @@ def _is_running_text(cell: object) -> bool:
 def _need_no_converting(examples: list[Any]) -> bool:
     """Tell whether the examples are all strings, all lists of strings or all dicts of lists, and none is too long."""
     types = set(map(type, examples))
+    if types == {TextRow}:
+        return True
     if types == {dict}:
         names = set(chain.from_iterable(examples))
         cells = chain.from_iterable(map(dict.values, examples))
+        if set(map(type, names)) == {str} and _are_short_plain_cells(examples):
+            return True
         if "text" in names or set(map(type, names)) != {str} or set(map(type, cells)) != {list}:
             return False
         return _need_no_converting([example.get("word", []) for example in examples])
     if types == {list}:
         types = set(map(type, chain.from_iterable(examples)))
     return types <= {str} and max(map(len, examples), default=0) <= MAX_TEXT_LENGTH
+
+
+def _are_short_plain_cells(rows: list[dict[str, Any]]) -> bool:
+    """Tell whether every cell is a string that is not too long, or a whole number that is not in place of a text."""
+    cells = list(chain.from_iterable(map(dict.values, rows)))
+    if not set(map(type, cells)) <= {str, int}:
+        return False
+    texts = [row[key] for key in ("text", "word") for row in rows if key in row]
+    longest = max((len(cell) for cell in cells if type(cell) is str), default=0)
+    return set(map(type, texts)) <= {str} and longest <= MAX_TEXT_LENGTH
 
 
 def _as_example(example: object, number: int, has_text: bool = True) -> Example:

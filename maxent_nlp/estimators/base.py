@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from copy import copy
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
 
-from maxent_nlp.configuring.sources import TemplateSource, as_template_file, templates_for
+from maxent_nlp.configuring.sources import TemplateSource, as_template_file
 from maxent_nlp.corpus.decoding import Paths
 from maxent_nlp.corpus.formats import CONLL
 from maxent_nlp.corpus.reader import checked_inputs, open_input
@@ -30,6 +30,7 @@ from maxent_nlp.runtime.jobs import Policy, Wait, job_of, under_policy
 from maxent_nlp.runtime.memory import memory_limit
 from maxent_nlp.runtime.outputs import Output, PathLike
 from maxent_nlp.text.examples import Example
+from maxent_nlp.text.text_rows import ONE_TEXT
 from maxent_nlp.trainers.monitor import Record
 from maxent_nlp.training.options import Options, PoolOptions, refuse_teacher_without_pool
 from maxent_nlp.writing import SAME_COLUMNS
@@ -157,7 +158,7 @@ class Learner(Estimator[WeightedModel]):
         """Write the rows of a table, or the lines of a file, with their predictions. Return how many were read.
 
         `output` ends in .xlsx, .csv, .tsv, .jsonl or .parquet. An entity tagger writes a row for each entity.
-        `reading` may name `text`, `sheet`, `separator` and `encoding`, as for `read_corpus`.
+        `reading` may name `text`, `aspect`, `sheet`, `separator` and `encoding`, as for `read_corpus`.
         """
         source, schema = open_input(path, keeps_all_columns=True, **input_options_for(self.model_) | reading)
         return self.write_predictions(source, schema, Output(output, SAME_COLUMNS, force, [path]), top, threshold)
@@ -177,10 +178,11 @@ class Learner(Estimator[WeightedModel]):
         self, texts: Texts, labels: Labels | None = None, sample_weight: Weights | None = None, *, folds: int = 5
     ) -> "CrossValidation":
         """Return the leading measure, accuracy and macro F1, as means over the folds. The estimator is unchanged."""
+        from maxent_nlp.training.choosing import settle
         from maxent_nlp.training.cross_validation import cross_validate
 
-        data = self._dataset(texts, labels, sample_weight)
-        return cross_validate(data, templates_for(self.templates, data), self._options(), folds)
+        data, file = settle(self._dataset(texts, labels, sample_weight), self.templates)
+        return cross_validate(data, file, self._options(), folds)
 
     def compress(self, features: int | None = None) -> Self:
         """Return a copy that keeps this many features at most, with rounded weights, and saves to a small file."""
@@ -194,6 +196,8 @@ class Learner(Estimator[WeightedModel]):
         A model that reads columns needs a few `examples` of its own.
         """
         batch = as_examples(examples)
+        if examples is _USUAL_TEXTS and (columns := self.model_.spec.config.text_columns) != ONE_TEXT:
+            batch = [dict.fromkeys(columns.keys, text) for text in _USUAL_TEXTS]
         with job_of(math.inf, "predicting"):  # as a large batch runs, whose kernels a later process may need
             self.model_.predict(batch)
         with under_policy(Policy(Wait.COMPOSITES)):

@@ -11,7 +11,7 @@ from maxent_nlp.corpus.types import Corpus, Label
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.labels import sorted_classes
 from maxent_nlp.data.pool import Unlabelled
-from maxent_nlp.data.python_inputs import Labelled, Labels, Texts, Weights, as_examples, as_labels, as_list
+from maxent_nlp.data.python_inputs import Labelled, Labels, Texts, Weights, as_examples, as_labels, as_list, is_one_row
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.estimators.base import Learner
 from maxent_nlp.estimators.sklearn_protocol import takes_x_and_y
@@ -23,6 +23,7 @@ from maxent_nlp.model.fast_path import read_best_label
 from maxent_nlp.model.predictions import Prediction, chosen_labels, predict_examples, rank_labels
 from maxent_nlp.runtime.arrays import Bools, Floats
 from maxent_nlp.text.examples import Example
+from maxent_nlp.text.text_rows import ONE_TEXT
 from maxent_nlp.writing.table import AddedColumn
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
 class Classifier(Learner[ClassificationModel]):
     """A maximum-entropy classifier over feature templates.
 
-    An example is a string, a list of tokens or a dict of columns.
+    An example is a string, a list of tokens or a dict of columns, which may hold several texts and an "aspect".
     `templates` is a built-in name, a path, YAML text, a list of expressions, a dict or a `Templates`.
     `l2` adds l2/2·‖w‖² to the summed negative log-likelihood, and is chosen on held-out examples if not given.
     `encoder` adds a pretrained one: "auto", a hub model or a folder. A `teacher` only helps to label `unlabelled`.
@@ -118,13 +119,13 @@ class Classifier(Learner[ClassificationModel]):
         model = self.model_
         if threshold is not None or model.multi_label:
             labels = self._labels_above(texts, threshold)
-            return labels[0] if isinstance(texts, str) else np.fromiter(labels, object, len(labels))
+            return labels[0] if self._is_lone(texts) else np.fromiter(labels, object, len(labels))
         text = texts[0] if type(texts) is list and len(texts) == 1 else texts
         if type(text) is str and model.encoder_head is None and (fast_path := model.fast_path):
             label = fast_path.score(text, read_best_label)
             if label is not None:
                 return model.classes[label] if text is texts else model.class_array[label : label + 1].copy()
-        if isinstance(texts, str):
+        if self._is_lone(texts):
             return model.classes[self._scores(texts).argmax()]
         return model.class_array.take(model.predict(self._examples(texts)))
 
@@ -133,15 +134,13 @@ class Classifier(Learner[ClassificationModel]):
 
         `top` and `threshold` limit the labels that are given. A lone string gives a lone Prediction.
         """
-        answers = predict_examples(
-            self.model_, self._examples([texts] if isinstance(texts, str) else texts), top, threshold
-        )
-        return answers[0] if isinstance(texts, str) else answers
+        answers = predict_examples(self.model_, self._examples(texts), top, threshold)
+        return answers[0] if self._is_lone(texts) else answers
 
     def predict_top(self, texts: Texts, k: int = 3, *, threshold: float = 0.0) -> list[Any]:
         """Return, for each text, up to k (label, probability) pairs that reach `threshold`, the most probable first."""
         rankings = rank_labels(self.model_, np.atleast_2d(self._scores(texts)), k, threshold)
-        return rankings[0] if isinstance(texts, str) else rankings
+        return rankings[0] if self._is_lone(texts) else rankings
 
     @takes_x_and_y
     def predict_proba(self, texts: Texts) -> Floats:
@@ -161,9 +160,8 @@ class Classifier(Learner[ClassificationModel]):
 
     def is_unknown(self, texts: Texts) -> Bools | bool:
         """Tell whether each text is empty or has no known feature, so that its label says nothing about it."""
-        if isinstance(texts, str):
-            return bool(self.model_.scores(as_examples([texts]))[1][0])
-        return self.model_.scores(self._examples(texts))[1]
+        is_unknown = self.model_.scores(self._examples(texts))[1]
+        return bool(is_unknown[0]) if self._is_lone(texts) else is_unknown
 
     def evaluate(self, texts: Texts, labels: Labels | None = None) -> AnyEvaluation:
         """Measure accuracy and per-label figures, on texts and labels or on a Corpus."""
@@ -229,21 +227,32 @@ class Classifier(Learner[ClassificationModel]):
         model = self.model_
         if threshold is None:
             return chosen_labels(model, rank_labels(model, np.atleast_2d(self._scores(texts))))
-        examples = self._examples([texts] if isinstance(texts, str) else texts)
+        examples = self._examples(texts)
         return [answer.label for answer in predict_examples(model, examples, None, threshold, with_probabilities=False)]
+
+    def _is_lone(self, texts: object) -> bool:
+        """Tell whether this is one example: a string or, for a model of several texts or an aspect, one row."""
+        if isinstance(texts, str | list):
+            return isinstance(texts, str)
+        columns = self.model_.spec.config.text_columns
+        return columns != ONE_TEXT and is_one_row(texts, columns.keys)
 
     def _scores(self, texts: Texts) -> Floats:
         """Return a row of scores for each text, or the lone row of a lone string."""
-        if isinstance(texts, str):
+        if self._is_lone(texts):
             return self.model_.scores(as_examples([texts]))[0][0]
         return self.model_.scores(self._examples(texts))[0]
 
-    def _examples(self, texts: Texts) -> list[Example]:
-        """Return the texts as a list of examples, and check that they have what the templates read."""
+    def _examples(self, texts: Texts) -> Sequence[Example]:
+        """Return the texts, or a lone one, as a list of examples, and check that they have what the templates read."""
         file = self.model_.spec.config.file
-        examples = texts.texts if isinstance(texts, Corpus) else as_examples(texts, not file.fields())
-        require_text(examples, file)
-        return examples
+        if isinstance(texts, Corpus):
+            examples = texts.texts
+        else:
+            examples = as_examples([texts] if self._is_lone(texts) else texts, not file.fields())
+        rows = self.model_.rows(examples)
+        require_text(rows, file)
+        return rows
 
     def _checked(self, data: Dataset) -> Dataset:
         """Return the data, after checking that its examples have what the templates read."""

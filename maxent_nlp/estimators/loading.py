@@ -14,6 +14,7 @@ from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import FeaturesOnly, Model, read_models, with_weights
 from maxent_nlp.model.tagging import TaggingModel
 from maxent_nlp.runtime.outputs import PathLike
+from maxent_nlp.text.text_rows import ONE_TEXT, TextRow
 
 _BUILT_IN_MODEL = "sentiment"
 
@@ -32,7 +33,8 @@ def load(path: PathLike, encoder: PathLike | None = None) -> Any:
 
 def _prepare_for_first_call(model: Model | FeaturesOnly) -> None:
     """Build the tables, and load the libraries and dictionaries, that the model's first prediction would wait for."""
-    probe = ["text 文本" if model.spec.knows_chinese() else "text"]
+    text, columns = "text 文本" if model.spec.knows_chinese() else "text", model.spec.config.text_columns
+    probe = [text if columns == ONE_TEXT else TextRow(dict.fromkeys(columns.keys, text), columns)]
     with contextlib.suppress(CorpusError):  # the templates may read a column, and are prepared up to that point
         model.spec.transform(model.tokens(probe) if isinstance(model, TaggingModel) else model.spec.tokenize(probe))
 

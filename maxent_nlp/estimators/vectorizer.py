@@ -8,8 +8,10 @@ import numpy as np
 from maxent_nlp.configuring.default_templates import default_templates
 from maxent_nlp.configuring.extractors import build_unlabelled_extractor
 from maxent_nlp.configuring.sources import TemplateSource, as_template_file
+from maxent_nlp.configuring.text_columns import text_rows
 from maxent_nlp.data.batches import batch_bounds, job_on
 from maxent_nlp.data.python_inputs import Texts, as_examples
+from maxent_nlp.data.text_rows import as_text_rows
 from maxent_nlp.encoders.selection import refuse_embeddings
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.estimators.base import Estimator
@@ -52,7 +54,7 @@ class TemplateVectorizer(Estimator[FeaturesOnly]):
     def transform(self, texts: Texts) -> "csr_matrix":
         """Return a matrix of shape (n_examples, n_features). Features that `fit` did not see are left out."""
         spec = self.model_.spec
-        examples = as_examples(texts, not spec.config.file.fields())
+        examples = as_text_rows(as_examples(texts, not spec.config.file.fields()), spec.config.text_columns)
         with job_on(examples):
             matrices = thread_map(
                 lambda bounds: spec.transform(spec.tokenize(examples[bounds])), batch_bounds(examples)
@@ -73,10 +75,11 @@ class TemplateVectorizer(Estimator[FeaturesOnly]):
 
     def _fit(self, texts: Texts) -> list[Matrix]:
         """Fit on these examples, and return the matrix of each batch of them."""
-        examples = as_examples(texts, self.templates is not None)
+        given = None if self.templates is None else as_template_file(self.templates)
+        examples = text_rows(as_examples(texts, given is not None), given)
         if not examples:
             raise CorpusError("There are no examples to find features in.")
-        file = default_templates(examples) if self.templates is None else as_template_file(self.templates)
+        file = given or default_templates(examples)
         refuse_embeddings(file, "TemplateVectorizer")
         settings = replace(file.settings, bias=False, polarity=False)
         file = replace(file, labels={}, settings=settings)

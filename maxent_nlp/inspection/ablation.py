@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from maxent_nlp.configuring.sources import TemplateSource, templates_for
+from maxent_nlp.configuring.sources import TemplateSource
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.python_inputs import Labels, Texts
 from maxent_nlp.encoders.selection import with_encoder
@@ -15,6 +15,7 @@ from maxent_nlp.evaluation.measures import Interval, Ratio, accuracy, main_measu
 from maxent_nlp.runtime import progress
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.templates.messages import join_names
+from maxent_nlp.training.choosing import settle
 from maxent_nlp.training.out_of_fold import Omission, OutOfFold, omissions
 
 _ENOUGH_ROWS = 20_000  # no further fold is fitted once this many are held out
@@ -83,8 +84,8 @@ def ablate(
     """Cross-validate without each template in turn, or without each of those named in `only`."""
     if not (isinstance(folds, int) and 2 <= folds <= _MAX_FOLDS):
         raise TrainingError(f"folds must be a whole number from 2 to {_MAX_FOLDS}, not {folds!r}.")
-    data = Dataset.of(texts, labels)
-    file = with_encoder(templates_for(templates, data), data, encoder)
+    data, file = settle(Dataset.of(texts, labels), templates)
+    file = with_encoder(file, data, encoder)
     wanted = [only] if isinstance(only, str) else list(only)
     _check_names(wanted, [omission.name for omission in omissions(file)])
 

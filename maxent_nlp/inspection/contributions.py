@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.inspection.render import markup, terminal
-from maxent_nlp.matching.original_text import Span
+from maxent_nlp.matching.original_text import Span, field_at
 from maxent_nlp.model.predictions import Status
 
 _BASE_RATES_NOTE = "No known feature fires, so the scores come from the labels' base rates in training."
@@ -70,6 +70,8 @@ class Explanation(terminal.Printable):
     base_rates: bool = False  # whether the scores are just the labels' base rates, since no known feature fires
     span: Span | None = None  # of the token, in tagging
     status: Status = Status.OK
+    fields: dict[str, Span] = field(default_factory=dict)  # where each is in `text`, if the example has several
+    aspect: str | None = None
 
     @property
     def margin(self) -> float:
@@ -82,8 +84,27 @@ class Explanation(terminal.Printable):
             "margin": self.margin,
             "features": [dict(vars(feature)) for feature in self.features],
             "reasons": [reason._asdict() for reason in self.reasons],
-            "words": [word._asdict() for word in self.words],
+            "words": [word._asdict() | ({"field": self.field_of(word)} if self.fields else {}) for word in self.words],
         }
+
+    def field_of(self, word: Word) -> str | None:
+        """Return the name of the field that one of `words` came from, or None if the example has one text."""
+        return field_at(self.fields, word.start)
+
+    def parts(self) -> list[tuple[str, str, list[Word]]]:
+        """Return each field's name, its text and its words, placed in that text. A lone text has no name."""
+        return [
+            (
+                name,
+                self.text[start:end],
+                [
+                    word._replace(start=word.start - start, end=word.end - start)
+                    for word in self.words
+                    if start <= word.start < end
+                ],
+            )
+            for name, (start, end) in (self.fields or {"": (0, len(self.text))}).items()
+        ]
 
     def heading(self) -> str:
         """Return a line such as "pos (90.0%) rather than neg (10.0%)"."""
@@ -109,9 +130,13 @@ class Explanation(terminal.Printable):
 
     def render(self, colour: bool = False, top: int = 12) -> str:
         """Return the explanation as text for a terminal, with the `top` largest reasons."""
-        text = terminal.one_line(self.text)
-        if colour:
-            text = self._coloured(text)
+        lines = [
+            (terminal.one_line(f"{name}: ") if name else "") + self._shown(text, words if colour else [])
+            for name, text, words in self.parts()
+        ]
+        if self.aspect is not None:
+            lines.append(terminal.one_line(f"aspect: {self.aspect}"))
+        text = "\n".join(lines)
         rows = [(effect, matched, feature) for effect, feature, matched in self.lines(top)]
         table = terminal.table([("effect", "matched", "feature"), *rows], left=(1, 2))
         heading = terminal.one_line(self.heading())
@@ -121,15 +146,15 @@ class Explanation(terminal.Printable):
             heading += f"\n{_BASE_RATES_NOTE}"
         return f"{text}\n{heading}\n\n{table}"
 
-    def _coloured(self, text: str) -> str:
-        """Colour the words that speak for the label blue, and those that speak against it red."""
+    def _shown(self, text: str, words: list[Word]) -> str:
+        """Return a text on one line, with its `words` blue if they speak for the label, and red if against it."""
         threshold = _MIN_COLOURED_SHARE * max((abs(word.effect) for word in self.words), default=0)
         marks = [
             (word.start, word.end, terminal.BOLD_BLUE if word.effect > 0 else terminal.BOLD_RED)
-            for word in self.words
+            for word in words
             if abs(word.effect) > threshold
         ]
-        pieces = terminal.split_at_marks(text, marks)
+        pieces = terminal.split_at_marks(terminal.one_line(text), marks)
         return "".join(terminal.styled(piece, style) if style else piece for piece, style in pieces)
 
     def _repr_html_(self) -> str:

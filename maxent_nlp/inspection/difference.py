@@ -1,5 +1,6 @@
 """Comparing two models: the examples that the new one fixed and broke."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -16,6 +17,7 @@ from maxent_nlp.model.files import Model, ModelSource, resolve_model
 from maxent_nlp.runtime.arrays import Array, Bools
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.text.examples import Example, content_of
+from maxent_nlp.text.text_rows import ONE_TEXT, TextRow, columns_of
 
 _CONTEXT = 5  # tokens on each side
 
@@ -100,12 +102,20 @@ def diff(old: ModelSource, new: ModelSource, texts: Texts, labels: Labels | None
 def _predict_in_classes_of(data: Dataset, model: Model) -> Array:
     """Return the model's predictions, numbered by the data's classes, which include the model's."""
     numbers = np.array([data.classes.index(label) for label in as_classes(model.classes, data.classes)])
-    predicted = model.predict(data.examples)
+    predicted = model.predict(_as_read_by(model, data.examples))
     if data.kind != "multi-label":
         return numbers[predicted]
     table = np.zeros((len(data), len(data.classes)), bool)
     table[:, numbers] = predicted
     return table
+
+
+def _as_read_by(model: Model, examples: Sequence[Example]) -> Sequence[Example]:
+    """Give a model of one text only the column that it was trained on, if that is now one of several."""
+    name = model.training.get("reading", {}).get("text", "text")
+    if model.spec.config.text_columns == ONE_TEXT and name in columns_of(examples).texts:
+        return [example | {"text": example[name]} if isinstance(example, TextRow) else example for example in examples]
+    return examples
 
 
 def _changes(data: Dataset, before: Array, after: Array, is_chosen: Bools) -> list[Change]:
@@ -122,6 +132,8 @@ def _changes(data: Dataset, before: Array, after: Array, is_chosen: Bools) -> li
 
 
 def _shown_text(example: Example, token: int | None) -> str:
+    if isinstance(example, TextRow):
+        return " | ".join([example.aspect, *example.texts] if example.aspect else example.texts)
     content = content_of(example)
     if isinstance(content, str):
         if not content and isinstance(example, dict):  # a row of a table

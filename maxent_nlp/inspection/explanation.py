@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from maxent_nlp.errors import MaxentError, did_you_mean
 from maxent_nlp.features.names import column_name
 from maxent_nlp.inspection.contributions import Contribution, Explanation, Reason, TaggingExplanation, Word
 from maxent_nlp.matching.matcher import Matcher
-from maxent_nlp.matching.original_text import OriginalText, Span, merge_spans
+from maxent_nlp.matching.original_text import OriginalText, Span, field_at, merge_spans
 from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.files import ModelSource, resolve_model
 from maxent_nlp.model.predictions import evidence_statuses
@@ -26,6 +27,7 @@ from maxent_nlp.templates.messages import join_names
 from maxent_nlp.templates.schema import Template
 from maxent_nlp.text.examples import Example
 from maxent_nlp.text.normalize import normalize_text
+from maxent_nlp.text.text_rows import TextRow
 
 Occurrences = list[tuple[Span, ...]]  # for each time that a feature fires, the parts of the text that it matched
 _MAX_TOKENS_LISTED = 60  # in an error message
@@ -44,7 +46,7 @@ def explain(
     For a tagger, `token` picks a position from 0, or every occurrence of a word.
     """
     model = resolve_model(estimator)
-    (example,) = as_sentences([text])
+    (example,) = model.rows(as_sentences([text]))
     label_index = _label_index(model.classes, label)
     rival_index = _label_index(model.classes, against)
     with job_on([example], len(model.classes)):
@@ -104,7 +106,8 @@ def _explain_label(model: ClassificationModel, example: Example, label: int | No
             builder.add(column_name(spec, column), value, template_share * by_label, occurrences[0, column], template)
     explanation = builder.build(matcher.original.text, scores, model.probabilities(scores))
     words = builder.words(merge_spans(matcher.modified_phrases))
-    return replace(explanation, words=words, base_rates=uses_base_rates and not head, status=status)
+    aspect = example.aspect if isinstance(example, TextRow) and example.columns.has_aspect else None
+    return replace(explanation, words=words, base_rates=uses_base_rates and not head, status=status, aspect=aspect)
 
 
 def _column_weights(model: ClassificationModel, columns: Ints) -> Floats:
@@ -243,10 +246,9 @@ class _ExplanationBuilder:
         if of_characters:
             self._add_character_effect(effect, token_shares)
         elif matched and template and _is_named_preset_family(template):
-            distinct_words = " ".join(dict.fromkeys(matched))
-            self._preset_effects[distinct_words].append((template.name, effect))
+            self._preset_effects[self._quoted(spans, are_distinct=True)].append((template.name, effect))
         else:
-            self._single_reasons.append(Reason(effect, name, " ".join(matched)))
+            self._single_reasons.append(Reason(effect, name, self._quoted(spans)))
 
     def words(self, phrases: Sequence[Span]) -> list[Word]:
         """Return each token with its share of the effects. The tokens of each of the `phrases` make one word."""
@@ -278,12 +280,21 @@ class _ExplanationBuilder:
             scores=self._by_label(scores.tolist()),
             features=sorted(self._contributions, key=lambda feature: -abs(feature.effect)),
             reasons=sorted(reasons, key=lambda reason: -abs(reason.effect)),
+            fields=self._typed.fields,
         )
+
+    def _quoted(self, spans: Sequence[Span], are_distinct: bool = False) -> str:
+        """Return the words in these spans. If the example has several fields, each one's words follow its name."""
+        parts = []
+        for field, in_field in groupby(spans, key=lambda span: field_at(self._typed.fields, span[0])):
+            words = [self._typed.text[start:end] for start, end in in_field]
+            joined = " ".join(dict.fromkeys(words) if are_distinct else words)
+            parts.append(joined if field is None else f"{field}: {joined}")
+        return "; ".join(parts)
 
     def _add_character_effect(self, effect: float, token_shares: dict[int, float]) -> None:
         for position, share in token_shares.items():
-            start, end = self._typed.token_spans[position]
-            self._character_effects[self._typed.text[start:end]] += effect * share
+            self._character_effects[self._quoted([self._typed.token_spans[position]])] += effect * share
         if not token_shares:
             self._character_effects[""] += effect
 

@@ -8,15 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from maxent_nlp.configuring.sources import TemplateSource, templates_for
+from maxent_nlp.configuring.sources import TemplateSource
+from maxent_nlp.configuring.text_columns import with_text_rows
 from maxent_nlp.corpus.cells import to_cell
-from maxent_nlp.corpus.reviews import RANDOM, SAMPLING_COLUMN, UNCERTAINTY, text_key, without_texts
+from maxent_nlp.corpus.reviews import RANDOM, SAMPLING_COLUMN, UNCERTAINTY, without_texts
 from maxent_nlp.corpus.types import Cells, Corpus, Label
 from maxent_nlp.data.batches import token_starts
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.labels import as_classes
 from maxent_nlp.data.pool import Unlabelled, read_pool
 from maxent_nlp.data.python_inputs import Labels, Texts
+from maxent_nlp.data.text_rows import as_text_rows
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.features.tf_idf import tf_idf
 from maxent_nlp.inspection.contributions import Explanation
@@ -29,7 +31,9 @@ from maxent_nlp.runtime.arrays import Floats, Ints
 from maxent_nlp.runtime.outputs import Output, OutputKind, PathLike
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.templates.schema import TemplateFile
-from maxent_nlp.text.examples import Example, content_of, is_feature_row
+from maxent_nlp.text.examples import Example, content_of, is_feature_row, text_key
+from maxent_nlp.text.text_rows import TextRow, columns_of
+from maxent_nlp.training.choosing import settle
 from maxent_nlp.training.options import Options
 from maxent_nlp.training.out_of_fold import OutOfFold, OutOfFoldPredictions
 from maxent_nlp.training.pipeline import fit_split
@@ -80,11 +84,12 @@ class Review:
 
         Give the result to `fit` and to the next `review`: unlike lists of texts, it knows which were drawn at random.
         """
-        corpus = texts if isinstance(texts, Corpus) else _as_corpus(Dataset.of(texts, labels))
+        corpus = texts if isinstance(texts, Corpus) else _as_corpus(with_text_rows(Dataset.of(texts, labels), None))
         rows = [row for row in self.rows if row["label"] not in (None, "")]
         like = corpus.texts[0] if corpus else ""
         examples = [{name: row.get(name) for name in like} if isinstance(like, dict) else row["text"] for row in rows]
-        keys = [text_key(row["text"]) for row in rows]
+        examples = list(as_text_rows(examples, columns_of(corpus.texts)))
+        keys = list(map(text_key, examples))
         sampling = {key: row[SAMPLING_COLUMN] for key, row in zip(keys, rows, strict=True) if SAMPLING_COLUMN in row}
         classes = Dataset.of(corpus).classes
         new_labels = [_as_classes(row["label"], classes) for row in rows]
@@ -123,10 +128,9 @@ def review(
         raise MaxentError("--random needs a pool to draw from. Give --unlabelled too.")
     if random is not None and not (isinstance(random, Real) and 0 <= random <= 1):
         raise MaxentError(f"The share drawn at random is from 0 to 1, not {random!r}.")
-    data = Dataset.of(texts, labels)
+    data, file = settle(Dataset.of(texts, labels), templates)
     if any(map(is_feature_row, data.examples[:1])):
         raise MaxentError("review works on texts, and these examples have only columns.")
-    file = templates_for(templates, data)
     if unlabelled is None:
         files = texts.files if isinstance(texts, Corpus) else []
         return Review(_labels_to_check(data, files, file, top, encoder))
@@ -285,6 +289,8 @@ def _choose_diverse(vectors: "csr_matrix", worth: Floats, top: int) -> Ints:
 
 def _columns_of(example: Example) -> ReviewRow:
     """Return an example's text, and any other cells that it has for the whole text."""
+    if isinstance(example, TextRow):
+        return dict(example)
     cells = example if isinstance(example, dict) else {}
     return {name: cell for name, cell in cells.items() if not isinstance(cell, list)} | {"text": content_of(example)}
 

@@ -1,7 +1,7 @@
 """Trying templates on a text or a corpus, to see where they fire. Nothing is trained."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,9 +9,10 @@ import numpy as np
 from maxent_nlp.configuring.annotators import load_segmenter
 from maxent_nlp.configuring.extractors import build_training_extractor, build_unlabelled_extractor
 from maxent_nlp.configuring.sources import TemplateSource, as_template_file
+from maxent_nlp.configuring.text_columns import text_rows, with_text_rows
 from maxent_nlp.corpus import Corpus, read_corpus
 from maxent_nlp.data.dataset import Dataset
-from maxent_nlp.data.python_inputs import Labels, Texts, as_examples
+from maxent_nlp.data.python_inputs import Labels, Texts, as_examples, is_one_row
 from maxent_nlp.encoders.selection import refuse_embeddings
 from maxent_nlp.errors import CorpusError, TemplateError
 from maxent_nlp.features.extractor import Extractor, tokenizer_for
@@ -26,6 +27,7 @@ from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import Origin, Template, TemplateFile
 from maxent_nlp.text.examples import Example
+from maxent_nlp.text.text_rows import ASPECT
 from maxent_nlp.text.tokenizer import Tokenizer
 
 TrialInput = Texts | Example | os.PathLike[str]
@@ -73,12 +75,12 @@ class TemplateTester:
     def try_on(self, data: TrialInput, labels: Labels | None = None, top: int = 10) -> TextTrial | CorpusTrial:
         """Try the templates on one example or on a corpus, as `try_template` describes."""
         check_top(top)
-        if isinstance(data, str | Mapping):
-            examples = as_examples([data])
+        if isinstance(data, str) or is_one_row(data, ["text", ASPECT]):
+            examples = list(text_rows(as_examples([data]), self._full_file))
             return _try_on_text(_unlabelled_extractor(self.file, examples, self._tokenizer()), examples)
         if isinstance(data, os.PathLike):
             data = read_corpus(data, **self.file.corpus_options())
-        dataset = _as_dataset(data, labels)
+        dataset = with_text_rows(_as_dataset(data, labels), self._full_file)
         if not len(dataset):
             raise CorpusError("There are no examples to try the template on.")
         if dataset.classes:

@@ -1,6 +1,6 @@
 """Mapping tokens, normalised characters and substrings back to spans of the original text."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from maxent_nlp.codegen.substrings import SEARCH_SECONDS
 from maxent_nlp.runtime.arrays import Ints
 from maxent_nlp.text.normalize import normalize_text
+from maxent_nlp.text.text_rows import TextRow
 from maxent_nlp.text.tokens import Tokens
 
 Span = tuple[int, int]  # start and end, in characters
@@ -21,6 +22,8 @@ class OriginalText:
         self._tokens = tokens
         self.text = tokens.text(0)
         self.token_spans = tokens.spans(0)
+        example = tokens.examples[0]
+        self.fields: dict[str, Span] = example.field_spans() if isinstance(example, TextRow) else {}
 
     @cached_property
     def token_edges(self) -> Ints:
@@ -85,6 +88,11 @@ class OriginalText:
                 origins += [(first, stop)] * length
                 first = stop
         return origins
+
+
+def field_at(fields: Mapping[str, Span], position: int) -> str | None:
+    """Return the name of the field that holds a position of the text, or None if the text has no fields."""
+    return next((name for name, (_, end) in fields.items() if position <= end), None)
 
 
 def merge_spans(spans: Iterable[Span]) -> tuple[Span, ...]:

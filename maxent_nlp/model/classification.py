@@ -11,6 +11,7 @@ from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.batches import batch_bounds, job_on, score_blocks
 from maxent_nlp.data.dataset import TaskKind
 from maxent_nlp.data.labels import class_array
+from maxent_nlp.data.text_rows import as_text_rows
 from maxent_nlp.encoders.head import EncoderHead
 from maxent_nlp.features.length_scaling import LengthScaling, scaling_groups
 from maxent_nlp.features.serialize import spec_to_data
@@ -35,6 +36,7 @@ from maxent_nlp.runtime.saved_arrays import (
 )
 from maxent_nlp.runtime.sparse import Matrix
 from maxent_nlp.text.examples import Example, content_of
+from maxent_nlp.text.text_rows import ONE_TEXT
 from maxent_nlp.text.tokens import Tokens
 
 _MAX_SCORES_AT_ONCE = 8_000_000  # in predicting; that is still enough examples to share among the cores
@@ -86,6 +88,15 @@ class ClassificationModel:
     def class_array(self) -> Array:
         return class_array(self.classes)
 
+    def rows(self, examples: Sequence[Example]) -> Sequence[Example]:
+        """Return the examples with the texts and the aspect that the model reads, or raise if they lack one.
+
+        The text and the aspect may also go by the names of their columns in the training file.
+        """
+        saved = self.training.get("reading", {})
+        other_names = {key: name for key in ("text", "aspect") if isinstance(name := saved.get(key), str)}
+        return as_text_rows(examples, self.spec.config.text_columns, other_names)
+
     def matrix(self, tokens: Tokens) -> Matrix:
         """Return the feature values that the weights multiply, with a row for each example."""
         matrix = self.spec.transform(tokens)
@@ -93,6 +104,8 @@ class ClassificationModel:
 
     def scores(self, examples: Sequence[Example]) -> tuple[Floats, Bools]:
         """Return the scores, (n_examples, n_labels), and whether each example has no known feature."""
+        if self.spec.config.text_columns != ONE_TEXT:
+            examples = self.rows(examples)
         result, is_unknown = self.template_scores(examples)
         if self.encoder_head is None:
             return result, is_unknown
@@ -127,7 +140,7 @@ class ClassificationModel:
     @cached_when_serving
     def fast_path(self) -> FastPath | None:
         """Return what scores one text in one call, if the templates allow that."""
-        if not FastPath.suits(self.spec):
+        if not FastPath.suits(self.spec) or self.spec.config.text_columns != ONE_TEXT:
             return None
         unknown_scores = None if self.bias_covers_featureless else self._base_rate_scores()
         return FastPath(self.spec, self.layout, self.weights, self.scaling, unknown_scores)
@@ -187,7 +200,7 @@ class ClassificationModel:
         return is_unknown, empty_rows if self.bias_covers_featureless else is_unknown.nonzero()[0]
 
     def _has_fields(self, example: Example) -> bool:
-        return isinstance(example, dict) and bool(self.spec.config.file.fields())
+        return type(example) is dict and bool(self.spec.config.file.fields())
 
     def to_data(self) -> dict[str, Any]:
         """Return what a model file holds of this model."""

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from maxent_nlp.corpus.options import remembering
 from maxent_nlp.errors import ModelError
 from maxent_nlp.features.serialize import spec_to_data
 from maxent_nlp.features.spec import FeatureSpec
@@ -129,7 +130,7 @@ def corpus_options_for(model: Model) -> dict[str, Any]:
     """Return the keywords with which `read_corpus` reads a file as this model's own corpus was read."""
     file = model.spec.config.file
     training = model.training
-    remembered = training.get("reading", {})
+    remembered = remembering(training.get("reading", {}), model.spec.config.text_columns)
     reading = file.corpus_options() | {"task": "classify", "known_labels": model.classes, "remembered": remembered}
     if model.kind == "tagging":
         columns = training.get("file_columns") or file.columns

@@ -49,7 +49,7 @@ def predict_examples(
 ) -> list[Prediction]:
     """Predict each example. Listing every label's probability is slow for many labels, so it can be left out."""
     results = []
-    for block in model.blocks(examples):
+    for block in model.blocks(model.rows(examples)):
         results += _predict_block(model, block, top, threshold, with_probabilities)
     return results
 

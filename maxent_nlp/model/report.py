@@ -20,6 +20,7 @@ class TrainingReport(TypedDict, total=False):
     reading: SavedSchema  # the columns, separators and new label names with which its corpus was read
 
     # The fit
+    preset: str  # the templates, if held-out data chose them
     trainer: str
     pairs: str  # which (column, label) pairs have a weight
     l2: float

@@ -72,6 +72,10 @@ class TaggingModel:
         """Tell whether a list is read as an example's tokens. For a tagger it always is."""
         return True
 
+    def rows(self, examples: Sequence[Example]) -> Sequence[Example]:
+        """Return the examples as they are, since a tagger reads one text."""
+        return examples
+
     def __reduce__(self) -> tuple[object, ...]:
         """Pickle the model as the plain data that its file would give back."""
         packed = io.BytesIO(container.pack(self.to_data()))

@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from maxent_nlp.data.dataset import Dataset
+from maxent_nlp.data.text_rows import as_text_rows
 from maxent_nlp.features.extractor import Extractor, ExtractorConfig
 from maxent_nlp.features.fitting import VocabularyGrowth
 from maxent_nlp.features.serialize import spec_from_data, spec_to_data
@@ -27,6 +28,7 @@ from maxent_nlp.store.plan import MAX_BATCHES_PER_PART, MemoryPlan
 from maxent_nlp.store.protocol import Shards
 from maxent_nlp.store.shard import Shard
 from maxent_nlp.store.workspace import to_json, write_bytes, write_json
+from maxent_nlp.text.text_rows import TextColumns, columns_of
 
 Result = TypeVar("Result")
 
@@ -173,7 +175,7 @@ def _read_part(content: bytes) -> list[Dataset]:
 
 def _to_record(batch: Dataset) -> dict[str, Any]:
     """Return a batch as JSON data."""
-    record: dict[str, Any] = {"examples": batch.examples}
+    record: dict[str, Any] = {"examples": batch.examples, "text_columns": columns_of(batch.examples)}
     for name in _ARRAY_DTYPES:
         array = getattr(batch, name)
         if array is not None:
@@ -185,4 +187,5 @@ def _from_record(record: dict[str, Any]) -> Dataset:
     arrays: dict[str, Any] = {
         name: np.array(record[name], dtype) for name, dtype in _ARRAY_DTYPES.items() if name in record
     }
-    return Dataset(record["examples"], classes=[], **arrays)
+    texts, has_aspect = record["text_columns"]
+    return Dataset(as_text_rows(record["examples"], TextColumns(tuple(texts), has_aspect)), classes=[], **arrays)

@@ -11,6 +11,7 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ from maxent_nlp.runtime.arrays import Array, Floats, Ints
 from maxent_nlp.store.parts import PartFiles
 from maxent_nlp.store.plan import MemoryPlan
 from maxent_nlp.store.workspace import to_json, write_atomically, write_json
+from maxent_nlp.text.examples import Example
 
 # One example as JSON: its fingerprint, its label or labels, its index in the corpus, and the example itself.
 _Record = Sequence[Any]
@@ -73,9 +75,19 @@ class SpilledDataset:
     def has_tokens(self) -> bool:
         return self.first_chunk.has_tokens
 
+    def rows(self, examples: Sequence[Example]) -> Sequence[Example]:
+        return self.first_chunk.rows(examples)
+
     def head(self) -> Dataset:
         """Return the examples that are in memory, which are the first that were read."""
         return self.first_chunk
+
+    def sample(self, n_examples: int) -> Dataset:
+        """Return some examples at random. Call it before `split`; a resumed run gets what the first run did."""
+        sample_file = self.folder / "sample.json"
+        if not sample_file.exists():
+            write_json(sample_file, list(islice(_sorted_records(self.folder / _BUCKETS_FOLDER), n_examples)))
+        return self._to_dataset(json.loads(sample_file.read_bytes()))
 
     def label_counts(self) -> Ints:
         """Return, for each class, the number of rows of positive weight that have it."""
@@ -94,7 +106,7 @@ class SpilledDataset:
     def minhash_signatures(self) -> MinHashSignatures:
         """Load the signatures by which copies and near-copies among the examples are found."""
         with np.load(self.folder / _ARRAYS_FILE) as arrays:
-            return MinHashSignatures(arrays["fingerprints"], arrays["minima"])
+            return MinHashSignatures(*(arrays[name] for name in MinHashSignatures._fields))
 
     def with_weights(self, weights: Floats) -> "SpilledDataset":
         return replace(self, weights=weights)
@@ -179,8 +191,8 @@ class _CorpusSummary:
         if data.kind == "tagging":
             self._word_counts.update(data.word_counts())
             self._whole_words |= data.whole_words()
-        self._arrays["fingerprints"].append(signatures.fingerprints)
-        self._arrays["minima"].append(signatures.minima)
+        for name, array in signatures._asdict().items():
+            self._arrays[name].append(array)
         self._arrays["weights"].append(data.weights)
         self._arrays["strata"].append(_stratum_checksums(data))
         self._arrays["lengths"].append(data.lengths.astype(np.int32))

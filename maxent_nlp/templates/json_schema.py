@@ -91,7 +91,8 @@ def _value_schema(key: str, annotation: object) -> JsonSchema:
     if get_origin(annotation) is Literal:
         return {"enum": list(get_args(annotation))}
     if get_origin(annotation) is tuple:
-        return _ONE_OR_MORE
+        example: JsonSchema = {"anyOf": [_SCALAR, {"type": "object", "additionalProperties": _SCALAR}]}
+        return {"anyOf": [example, {"type": "array", "items": example}]}
     schema: JsonSchema = {"type": _JSON_TYPES[annotation]}
     bound, inclusive = lower_bound(key)
     if annotation in (int, float) and bound >= 0:

@@ -4,6 +4,7 @@ A function that finds a fault reports it to the document and leaves that value o
 faults of a file are shown together.
 """
 
+import json
 import math
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -86,6 +87,17 @@ def texts(document: Document, node: YamlNode) -> list[str]:
     return [value for value in values if value is not None]
 
 
+def _examples(document: Document, node: YamlNode) -> list[str]:
+    """Return each member of a list of examples as text. A mapping, which is an example with columns, becomes JSON."""
+    values = [
+        json.dumps({key: text(document, cell) for key, cell in pairs(document, member)}, ensure_ascii=False)
+        if member.kind == "mapping"
+        else text(document, member)
+        for member in members(node)
+    ]
+    return [value for value in values if value is not None]
+
+
 def words(document: Document, node: YamlNode) -> list[str]:
     """Return the words of a list. A member outside YAML's quotes may itself be a list typed on a Chinese keyboard."""
     result: list[str] = []
@@ -123,7 +135,7 @@ def options(document: Document, nodes: Mapping[str, YamlNode], annotations: Mapp
                 values[key] = None
                 continue
         if get_origin(annotation) is tuple:
-            values[key] = tuple(texts(document, node))
+            values[key] = tuple(_examples(document, node))
             continue
         typed = text(document, node)
         if typed is None:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from maxent_nlp.configuring.sources import TemplateSource, templates_for
+from maxent_nlp.configuring.sources import TemplateSource
 from maxent_nlp.corpus.checking.labels import warn_of_singleton_labels
 from maxent_nlp.corpus.types import Corpus
 from maxent_nlp.data.dataset import CorpusOrigin, Dataset
@@ -11,6 +11,7 @@ from maxent_nlp.data.python_inputs import Labelled
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.templates.binding import named_labels
 from maxent_nlp.templates.schema import Template, TemplateFile
+from maxent_nlp.training.choosing import settle
 from maxent_nlp.training.corpus_file import CorpusFile
 from maxent_nlp.training.options import Options, PoolOptions
 from maxent_nlp.training.pipeline import Trained, fit
@@ -27,7 +28,7 @@ def fit_dataset(
 
     With no examples, the labels are those that the rules name, and each weight is its rule's prior.
     """
-    file = templates_for(templates, data)
+    data, file = settle(data, templates)
     if not len(data) and any(template.prior for template in file.templates):
         if pool_options is not None and file.settings.polarity:
             # A preset calls a text neutral for lack of evidence, and that is nothing to learn from.

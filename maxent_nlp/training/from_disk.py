@@ -21,6 +21,7 @@ from maxent_nlp.templates import serialize
 from maxent_nlp.templates.schema import TemplateFile
 from maxent_nlp.training.budget import CorpusSize, plan_for
 from maxent_nlp.training.checkpoint import Checkpoint
+from maxent_nlp.training.choosing import SAMPLE_EXAMPLES, choose_preset, has_choice_of_presets
 from maxent_nlp.training.corpus_file import CorpusFile
 from maxent_nlp.training.options import Options
 from maxent_nlp.training.pipeline import Trained, fit
@@ -32,17 +33,21 @@ def fit_from_disk(
 ) -> Trained:
     """Train on a corpus that comes in chunks, on this machine or on the source's cluster."""
     first = next(chunks)
-    file = templates_for(file, Dataset.of(first, tagging=tagging))
+    first_data = Dataset.of(first, tagging=tagging)
+    chooses_preset = file is None and has_choice_of_presets(first_data)
+    file = templates_for(file, first_data)
     is_remote = source.scheduler is not None
     # The job has no kind, so that no process compiles ahead, outside the memory budget.
     with job_of(math.inf), ExitStack() as stack:
         client = None if source.scheduler is None else stack.enter_context(connect(source.scheduler))
-        folder = stack.enter_context(work_folder(_identity(source, file, options)))
+        folder = stack.enter_context(work_folder(_identity(source, None if chooses_preset else file, options)))
         verb = "Resuming" if has_saved_work(folder) else "Training"
         place = "on the cluster" if is_remote else "from disk"
         source.note(f"{verb} {place} within {allowed_bytes() / MB:,.0f} MB, in {folder}")
         data = spill(first, chain([first], chunks), folder)
         source.note(f"{first.name}: {len(data.weights):,} examples, {len(data.classes):,} labels ({first.description})")
+        if chooses_preset:
+            file = choose_preset(data.sample(SAMPLE_EXAMPLES))
 
         task = make_task(data, file, options)
         trainer = options.choose_trainer(file, distributed=is_remote, sequences=task.has_sequences)
@@ -57,7 +62,7 @@ def fit_from_disk(
         return trained
 
 
-def _identity(source: CorpusFile, file: TemplateFile, options: Options) -> list[object] | None:
+def _identity(source: CorpusFile, file: TemplateFile | None, options: Options) -> list[object] | None:
     """Return all that the model depends on, or None if the input could not be recognised again, as a pipe cannot."""
     dev_identity: object
     if source.dev is None or isinstance(source.dev, Corpus | tuple):
@@ -68,5 +73,5 @@ def _identity(source: CorpusFile, file: TemplateFile, options: Options) -> list[
     corpus_identities = [corpus_identity(path) for path in source.paths]
     if None in corpus_identities or dev_identity is None:
         return None
-    settings = serialize.to_data(file), repr(options), allowed_bytes(), source.scheduler is not None
+    settings = file and serialize.to_data(file), repr(options), allowed_bytes(), source.scheduler is not None
     return [__version__, corpus_identities, dev_identity, source.reading, *settings]

@@ -1,7 +1,7 @@
 """The stage that splits the examples.
 
-A split is stratified, keeps copies and near-copies on one side, and does not depend on the order of the examples.
-It never holds out a text that `review` chose for being hard.
+A split is stratified, keeps copies, near-copies and rows that share a text on one side, and does not depend on the
+order of the examples. It never holds out a text that `review` chose for being hard.
 """
 
 import math
@@ -161,10 +161,12 @@ def _without_copies(dev: Dataset, training: MinHashSignatures) -> tuple[Dataset,
     Rows of a table may be equal by chance, so they all stay.
     """
     n_training = len(training.fingerprints)
-    groups = MinHashSignatures.join([training, dev.minhash_signatures()]).groups()
-    training_groups, dev_groups = groups[:n_training], groups[n_training:]
+    dev_signatures = dev.minhash_signatures()
+    copies = MinHashSignatures.join([training, dev_signatures]).copies()
+    training_copies, dev_copies = copies[:n_training], copies[n_training:]
+    dev_groups = dev_signatures.groups() if dev_signatures.texts.size else dev_copies
     is_text = np.array([not is_feature_row(example) for example in dev.examples], bool)
-    is_copy = np.isin(dev_groups, training_groups) & is_text
+    is_copy = np.isin(dev_copies, training_copies) & is_text
     if len(dev) and is_copy.all():
         raise CorpusError("Every dev example is also a training example, or nearly. Give other examples, or no dev.")
     if is_copy.any():

@@ -99,12 +99,12 @@ def test_joined_labels_that_appear_late(write):
         (table("source,target", TEXTS, TEXTS[::-1]), "is unique", {"label": "target"}),
         (table("text,label", LABELS, TEXTS), "is unique", {"label": "label"}),
         (
-            table("text,aspect,label", TEXTS * 2, ["food"] * 30 + ["staff"] * 30, ["good"] * 30 + ["bad"] * 30),
-            "copies of a text disagree.*'aspect'",
-            {"task": "classify"},
+            table("text,about,label", TEXTS * 2, ["food"] * 30 + ["staff"] * 30, ["good"] * 30 + ["bad"] * 30),
+            "copies of a text disagree.*'about'.*--task classify",
+            {"aspect": "about"},
         ),
         (table("text,label", TEXTS, LABELS[:10] + [""] * 20), "a.csv:12: .*empty in 20 of 30", {"relabel": "="}),
-        (table("text_a,text_b,label", TEXTS, TEXTS[::-1], LABELS), "pairs are not supported", {"text": "text_a"}),
+        (table("old,new,label", TEXTS, TEXTS[::-1], LABELS), "--text old --text new", {"text": ["old", "new"]}),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 45 else "",
 )
@@ -130,10 +130,9 @@ def test_a_stock_phrase_with_any_rating_is_no_misreading(write):
 
 def test_a_second_text_is_not_dropped_in_silence(write):
     path = write(table("title,评价内容,label", TEXTS[::-1], [f"{text} indeed" for text in TEXTS], LABELS), "a.csv")
-    with pytest.warns(MaxentWarning, match="'title' holds texts too, and is not read"):
+    with pytest.warns(MaxentWarning, match="'title' holds texts too, and is not read.*--text title --text 评价内容"):
         assert read_corpus(path).texts[0] == "the soup was lovely indeed"
-    with pytest.raises(CorpusError, match=r"one column.*join them"):
-        read_corpus(path, text=[1, 2])
+    assert read_corpus(path, text=[1, 2]).texts[0] == {"title": TEXTS[-1], "评价内容": "the soup was lovely indeed"}
 
 
 def test_a_row_of_totals_is_left_out_and_named(write):

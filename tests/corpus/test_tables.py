@@ -134,7 +134,7 @@ def test_fields_weights_and_lines(write):
         ("a.tsv", lines("{label}\t{text}") + "\tno label here\n" * 3, {}, ":5: the label in column 1 is empty"),
         ("a.tsv", lines("{text}\t{label}") + "some more\tpos\tnote\n", {}, ":5: expected 2 columns"),
         ("a.tsv", lines("{label}\t{label}s\t{text}"), {}, "which column is the label.*--label"),
-        ("a.tsv", lines("{label}\t{text}\t{text}"), {}, "which column is the text.*--text"),
+        ("a.tsv", "old\tnew\tlabel\n" + lines("{text}\t{text}\t{label}"), {}, "which column is the text.*--text"),
         ("a.tsv", "a\t好吃\nb\t难吃\n" * 9 + "a\t好\t吃\n", {}, "more tabs.*--text"),
         ("a.csv", 'text,label\n"open,pos\nnext,neg\n', {}, ":2: not valid CSV"),
         ("a.csv", as_csv(",") + "well, no,neg\n", {}, ":6: expected 2 columns"),

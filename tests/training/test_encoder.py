@@ -20,10 +20,12 @@ from maxent_nlp import (
     load,
     read_corpus,
 )
+from maxent_nlp.configuring.text_columns import text_rows
 from maxent_nlp.encoders import encoder, torch_backend
 from maxent_nlp.encoders.embeddings import Embedder
 from maxent_nlp.encoders.files import locate
 from maxent_nlp.encoders.identity import EncoderId
+from maxent_nlp.encoders.row_embeddings import RowEmbedder
 from maxent_nlp.encoders.selection import ENGLISH
 from maxent_nlp.inspection import ablate
 from maxent_nlp.training import corpus_file
@@ -125,6 +127,49 @@ def test_several_labels_and_training_from_disk(tmp_path, monkeypatch):
     assert model.predict("I saw the bus") == ["vehicle"]
     label, probability = model.predict_top("I saw the scooter", 1)[0]  # the templates alone give it 0.02
     assert label == "vehicle" and probability > 0.3
+
+
+def embed_rows(source, rows):
+    return RowEmbedder(EncoderId(NAME), Templates.parse(source).file.embeddings)(text_rows(rows, None))[0].astype(float)
+
+
+def test_the_vectors_of_fields_and_of_an_aspect_are_those_of_their_texts_and_words():
+    rows = [{"title": "the red bus", "body": "a dog"}, {"title": "a dog", "body": ""}]
+    bus, dog = embed("embedding(text)", ["the red bus", "a dog"])
+    assert cosines(embed_rows("embedding(fields)", rows)[0], np.r_[bus, dog]) > 0.999
+    assert (cosines(embed_rows("embedding(text)", rows), np.array([3 * bus + 2 * dog, dog])) > 0.999).all()
+
+    tokens = ["a", "bus", "and", "a", "bus"]
+    words = embed("embedding(word[i])", [tokens], tagging=True)
+    rows = [{"text": " ".join(tokens), "aspect": "bus", "start": start} for start in (2, None)]
+    assert (cosines(embed_rows("embedding(aspect)", rows), np.array([words[1], words[1] + words[4]])) > 0.999).all()
+    before, after = embed_rows("embedding(surroundings)", rows)[0].reshape(2, -1)
+    assert cosines(before, words[0]) > 0.999
+    assert cosines(after, words[2] + 0.7 * words[3] + 0.49 * words[4]) > 0.999
+
+
+def test_only_texts_that_differ_leave_something_unmatched():
+    rows = [
+        {"first": "I saw the dog", "second": second} for second in ("I saw the dog", "I saw the puppy", "buy a bus", "")
+    ]
+    sizes = np.linalg.norm(embed_rows("embedding(unmatched)", rows), axis=1)
+    assert sizes[0] < 0.2 * sizes[1] and sizes[1] < sizes[2] and np.isfinite(sizes[3])
+
+
+@pytest.mark.parametrize("key", ["aspect", "body"])
+def test_an_encoder_reads_an_aspect_or_a_second_field(key, tmp_path):
+    def rows(examples):
+        words = [text.split()[-1] for text, _ in examples]
+        pairs = zip(words, np.random.default_rng(0).permutation(words), strict=True)
+        return [{"text": f"the {a} and the {b}" if key == "aspect" else f"the {b}", key: a} for a, b in pairs]
+
+    Classifier(encoder=NAME).fit(rows(KNOWN), [label for _, label in KNOWN]).save(tmp_path / "m")
+    model = load(tmp_path / "m")
+    assert model.score(rows(NEW), [label for _, label in NEW]) > 0.75
+    explanation = model.explain(rows(NEW)[0])
+    assert sum(feature.effect for feature in explanation.features) == pytest.approx(explanation.margin, abs=1e-3)
+    with pytest.raises(TemplateError, match=r"embedding\(aspect\) needs an aspect"):
+        Classifier(["embedding(aspect)"], encoder=NAME).fit(*zip(*KNOWN, strict=True))
 
 
 @pytest.mark.parametrize("kind", ["crf", "memm"])

@@ -1,15 +1,14 @@
 """Judging what was read. These checks look at the examples and not at the file, so they hold for any format."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from maxent_nlp.corpus.cells import is_number
 from maxent_nlp.corpus.checking.labels import SAMPLE_EXAMPLES, SAMPLE_TEXTS, check_labels
+from maxent_nlp.corpus.conflicts import Conflicts
 from maxent_nlp.corpus.content import is_date, is_prose, is_varied
 from maxent_nlp.corpus.formats import TABLES
 from maxent_nlp.corpus.labels import TINY_CORPUS, count_labels
-from maxent_nlp.corpus.options import ONE_TEXT_ADVICE
 from maxent_nlp.corpus.types import NO_LABEL, Corpus, excerpt
 from maxent_nlp.errors import CorpusError, warn
 
@@ -17,10 +16,6 @@ _FILE_NAME = re.compile(r"(?i)(?!https?:)\S+\.(txt|json|xml|html?|pdf|docx?|jpe?
 _HEX_ID = re.compile(r"(?i)[-\da-f]{16,}")
 _DIGIT = re.compile(r"\d")
 _MIN_SHARE_OF_NON_TEXTS = 0.9
-
-# A conflict is a text whose copies have different labels. Fewer conflicts than these may be slips in labelling.
-_MIN_CONFLICTS = 5
-_MIN_SHARE_OF_CONFLICTS = 0.05  # of the distinct texts
 
 _MAX_UNLABELLED_SHARE = 0.2  # of the rows; a few may be totals and slips, but not more
 
@@ -92,24 +87,26 @@ def _check_unread_columns(part: Corpus) -> None:
     assert part.cells is not None
     schema = part.schema
     texts = list(map(str, part.texts))
-    labels = list(map(str, part.labels))
-    conflicts = [] if "task" in schema.given_options or schema.weight is not None else _conflicts(texts, labels)
-    has_many_conflicts = len(conflicts) >= max(_MIN_CONFLICTS, _MIN_SHARE_OF_CONFLICTS * len(set(texts)))
+    conflicts = Conflicts(texts, list(map(str, part.labels)))
+    has_many_conflicts = conflicts.are_many and "task" not in schema.given_options and schema.weight is None
     for column in schema.unread_columns:
         cells = [row[column].strip() for row in part.cells.rows]
         filled = _plain_cells(cells)
         holds_texts = len(filled) > len(cells) / 2 and is_prose(filled) and is_varied(filled)
         may_matter = has_many_conflicts and (holds_texts or not _are_ids_or_times(cells, filled))
-        if may_matter and _resolves_conflicts(cells, texts, labels, len(conflicts)):
-            line = part.lines[texts.index(str(conflicts[0]))]
+        as_text = f"To read it as a further text, give {schema.text_options(sorted([*schema.texts, column]))}."
+        if may_matter and conflicts.are_resolved_by(cells):
+            line = part.lines[texts.index(str(conflicts.conflicting[0]))]
+            as_aspect = f"If it says what the label is about, give --aspect {schema.column_argument(column)}. "
             raise CorpusError(
                 f"{part.name}:{line}: copies of a text disagree. "
-                f"{len(conflicts):,} texts, the first on this line, have different labels in rows that "
-                f"{schema.describe_column(column)} tells apart, and that column is not read. {ONE_TEXT_ADVICE} "
+                f"{len(conflicts.conflicting):,} texts, the first on this line, have different labels in rows that "
+                f"{schema.describe_column(column)} tells apart, and that column is not read. "
+                f"{'' if holds_texts or schema.aspect is not None else as_aspect}{as_text} "
                 "To learn from the text alone all the same, add --task classify."
             )
         if holds_texts and not set(filled) <= set(texts):
-            warn(f"{part.name}: {schema.describe_column(column)} holds texts too, and is not read. {ONE_TEXT_ADVICE}")
+            warn(f"{part.name}: {schema.describe_column(column)} holds texts too, and is not read. {as_text}")
 
 
 def _plain_cells(cells: list[str]) -> list[str]:
@@ -120,16 +117,3 @@ def _plain_cells(cells: list[str]) -> list[str]:
 def _are_ids_or_times(cells: list[str], filled: list[str]) -> bool:
     """Tell whether a column is varied and has a digit in each filled cell. It would tell any copies apart by chance."""
     return is_varied(cells) and all(map(_DIGIT.search, filled))
-
-
-def _resolves_conflicts(cells: list[str], texts: list[str], labels: list[str], n_conflicts: int) -> bool:
-    """Tell whether at most a fifth of the conflicts remain when each text is read together with its cell."""
-    return len(_conflicts(zip(texts, cells, strict=True), labels)) <= n_conflicts / 5
-
-
-def _conflicts(keys: Iterable[object], labels: list[str]) -> list[object]:
-    """Return the keys that occur with more than one label."""
-    labels_by_key = defaultdict(set)
-    for key, label in zip(keys, labels, strict=True):
-        labels_by_key[key].add(label)
-    return [key for key, distinct_labels in labels_by_key.items() if len(distinct_labels) > 1]

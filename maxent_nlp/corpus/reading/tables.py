@@ -17,6 +17,7 @@ from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.types import NO_LABEL, Cells, Corpus, Row, RowBatch, check_lengths, excerpt
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.text.examples import Example
+from maxent_nlp.text.text_rows import END, ONE_TEXT, START, TextRow
 
 _Labels = list[str | list[str]]  # for each example: its label, its several labels or its tags
 
@@ -141,7 +142,7 @@ class _TableReader:
     def _with_text_rejoined(self, row: Row) -> Row | None:
         """Take a row's extra separators as part of its text, or return None if they may be elsewhere."""
         schema = self.schema
-        if schema.is_quoted or schema.text is None:
+        if schema.is_quoted or schema.text is None or schema.text_columns != ONE_TEXT:
             return None
         start = schema.text
         end = start + len(row) - schema.width + 1
@@ -163,7 +164,7 @@ class _TableReader:
                     f"{self.file_name}:{lines[index]}: the cell in {schema.describe_column(column)} "
                     f"holds {rows[index][column]}, not a text or a number. Repair it, or remove the row."
                 )
-            if AbsentCell in types and column == schema.text:
+            if AbsentCell in types and column in (*schema.texts, schema.aspect):
                 for line, row in zip(lines, rows, strict=True):
                     if isinstance(row[column], AbsentCell) and any(row):
                         raise CorpusError(
@@ -173,6 +174,8 @@ class _TableReader:
     def _examples(self, lines: Sequence[int], rows: list[Row]) -> list[Example]:
         """Return each row as a list of features, a dict of fields, or a text."""
         schema = self.schema
+        if schema.text_columns != ONE_TEXT:
+            return self._text_rows(lines, rows)
         texts = list(map("".join, rows)) if schema.text is None else _column(rows, schema.text)
         check_lengths(texts, lines, self.file_name)
         if schema.is_features:
@@ -183,6 +186,25 @@ class _TableReader:
         if schema.format in _TYPED_FORMATS:
             return [text.items if isinstance(text, ListCell) else text.strip() for text in texts]
         return list(map(str.strip, texts))
+
+    def _text_rows(self, lines: Sequence[int], rows: list[Row]) -> list[Example]:
+        """Return rows that have several texts, or an aspect. Offsets count the spaces that open a text."""
+        schema = self.schema
+        for column in schema.texts:
+            check_lengths(_column(rows, column), lines, self.file_name)
+        has_offsets = schema.aspect is not None and not {START, END}.isdisjoint(dict(schema.fields))
+        keys = [key for key, _ in schema.fields]
+        columns = [
+            map(_as_typed if has_offsets and column in schema.texts else _stripped, _column(rows, column))
+            for _, column in schema.fields
+        ]
+        examples: list[Example] = []
+        for line, *cells in zip(lines, *columns, strict=True):
+            try:
+                examples.append(TextRow(dict(zip(keys, cells, strict=True)), schema.text_columns))
+            except CorpusError as error:
+                raise CorpusError(f"{self.file_name}:{line}: {error}") from None
+        return examples
 
     def _tagged_sentences(self, lines: Sequence[int], rows: list[Row]) -> tuple[list[list[str]], _Labels]:
         """Return the words and the tags of rows that hold a list of each."""
@@ -263,6 +285,14 @@ class _TableReader:
         if not 0 <= weight < math.inf:
             raise CorpusError(f"{self.file_name}:{line}: the weight {excerpt(cell)} is not a number of 0 or more")
         return weight
+
+
+def _as_typed(cell: str) -> str | list[str]:
+    return cell.items if isinstance(cell, ListCell) else cell[:]
+
+
+def _stripped(cell: str) -> str | list[str]:
+    return cell.items if isinstance(cell, ListCell) else cell.strip()
 
 
 def _column(rows: list[Row], column: int | None) -> list[str]:

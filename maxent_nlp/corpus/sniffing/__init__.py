@@ -10,10 +10,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 from maxent_nlp.corpus.formats import CONLL, TABLES, Format
 from maxent_nlp.corpus.labels import count_labels, parse_relabelling
-from maxent_nlp.corpus.options import ReadOptions
+from maxent_nlp.corpus.options import ReadOptions, SavedSchema
 from maxent_nlp.corpus.reading import read, with_final_labels
 from maxent_nlp.corpus.reading.folders import visible_entries
 from maxent_nlp.corpus.schema import TASKS, Schema
@@ -22,6 +23,7 @@ from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.types import Corpus
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.text.span_tags import has_prefixes
+from maxent_nlp.text.text_rows import ONE_TEXT
 
 # Giving one of these settles a question, so that some checks are skipped. See `Schema.given_options`.
 _SETTLING_OPTIONS = "text", "label", "task", "target", "sheet", "separator", "label_separator", "relabel"
@@ -57,7 +59,18 @@ def sniff_corpus(sources: Sequence[Source], options: ReadOptions) -> list[tuple[
     if options.task in (None, "classify") and all(formats.is_plain_text(source, options) for source in sources):
         return label_files.with_file_labels(_from_options(options), sources)
     label_files.refuse_parallel_files(sources, _from_options(options))
-    return [(source, sniff(source, options)) for source in sources]
+    first = sniff(sources[0], options)
+    options = _with_text_columns_of(first, options)
+    return [(sources[0], first), *((source, sniff(source, options)) for source in sources[1:])]
+
+
+def _with_text_columns_of(first: Schema, options: ReadOptions) -> ReadOptions:
+    """Return the options for the later files of a corpus, which must have the texts and the aspect of the first."""
+    if first.text_columns == ONE_TEXT or options.remembered:
+        return options
+    saved = first.to_saved()
+    kept = {key: value for key, value in saved.items() if key in ("text", "aspect", "width")}
+    return replace(options, remembered=cast(SavedSchema, kept))
 
 
 def _sniff_file_or_folder(source: Source, options: ReadOptions) -> list[tuple[Source, Schema]]:

@@ -9,13 +9,22 @@ from maxent_nlp.corpus.cells import is_number
 from maxent_nlp.corpus.column_names import ID_NAMES, LABEL_NAMES, TEXT_NAMES, bare_name, column_index, is_text_name
 from maxent_nlp.corpus.content import PHRASE_WORDS, filled_cells, is_date, is_id, is_prose, is_varied, mean_words
 from maxent_nlp.corpus.formats import Format
-from maxent_nlp.corpus.options import ONE_TEXT_ADVICE, Column, ReadOptions, as_columns
+from maxent_nlp.corpus.options import Column, ReadOptions, as_columns
 from maxent_nlp.corpus.schema import Schema
 from maxent_nlp.corpus.sniffing.offsets import holds_entities
+from maxent_nlp.corpus.sniffing.text_columns import (
+    are_texts_together,
+    find_aspect,
+    offset_columns,
+    texts_and_aspect,
+    with_text_columns,
+)
 from maxent_nlp.corpus.types import Row, excerpt
 from maxent_nlp.errors import CorpusError
 
 Role = Literal["label", "text", "weight"]
+
+TAGGERS_READ_ONE_TEXT = "a tagger reads one text, so it can use neither --aspect nor a second --text."
 
 _PREDICTION_NAME = re.compile(r"(predicted|probability|status)(_\d+)?(_new)*")  # the columns that `predict` adds
 _SENTENCE_WORDS = 3  # cells with this many words are unlikely to be labels
@@ -24,7 +33,7 @@ _MAX_LISTED_COLUMNS = 8  # in a message
 
 
 def with_roles(schema: Schema, rows: list[Row], options: ReadOptions, file_name: str) -> Schema:
-    """Add the columns of the label, the text and the weight, and those that make a dict example."""
+    """Add the columns of the label, the texts, the aspect and the weight, and those that make a dict example."""
     chooser = _RoleChooser(schema, rows, options, file_name)
     if chooser.text is not None:  # a column that the model remembers counts as given
         schema = replace(schema, given_options=schema.given_options | {"text"})
@@ -33,7 +42,17 @@ def with_roles(schema: Schema, rows: list[Row], options: ReadOptions, file_name:
     if schema.label is not None:
         target = schema.names[schema.label] if schema.names else "label"
         schema = replace(schema, target=target, sample_labels=frozenset(chooser.cells[schema.label]))
-    return replace(schema, fields=_example_fields(schema, options, file_name))
+    schema = replace(schema, fields=_example_fields(schema, options, file_name))
+    aspect = chooser.aspect
+    if aspect is None and options.is_labelled and not (options.known_labels or options.task or chooser.further_texts):
+        aspect = find_aspect(schema, chooser.free(), rows, options)
+    if aspect is None and not chooser.further_texts:
+        return schema
+    if chooser.text is None:
+        raise CorpusError(f"{file_name}: an aspect needs a text. Name its column with --text.")
+    if options.task not in (None, "classify"):
+        raise CorpusError(f"{file_name}: {TAGGERS_READ_ONE_TEXT}")
+    return with_text_columns(schema, [chooser.text, *chooser.further_texts], aspect, options)
 
 
 def requested_columns(role: Role, schema: Schema, options: ReadOptions, file_name: str) -> list[int]:
@@ -42,8 +61,6 @@ def requested_columns(role: Role, schema: Schema, options: ReadOptions, file_nam
     if isinstance(choice, str) and role == "label" and choice not in schema.names:
         choice = choice.split(",")
     columns = as_columns(choice) if choice is not None else _remembered_columns(role, schema, options)
-    if role == "text" and len(columns) > 1:
-        raise CorpusError(f"{file_name}: --text names one column. {ONE_TEXT_ADVICE}")
     return [column_index(column, schema.names, schema.width, file_name) for column in columns]
 
 
@@ -76,7 +93,7 @@ def _example_fields(schema: Schema, options: ReadOptions, file_name: str) -> tup
 
 
 class _RoleChooser:
-    """The columns chosen so far as `labels`, `text` and `weight`. They begin as those that were requested."""
+    """The columns chosen so far for each role. They begin as those that were requested."""
 
     def __init__(self, schema: Schema, rows: list[Row], options: ReadOptions, file_name: str) -> None:
         self.schema = schema
@@ -90,19 +107,22 @@ class _RoleChooser:
             column for column in range(first_prediction, schema.width) if _PREDICTION_NAME.fullmatch(self.names[column])
         ]
         self.labels = requested_columns("label", schema, options, file_name)
-        texts = requested_columns("text", schema, options, file_name)
+        texts, self.aspect = texts_and_aspect(schema, rows, options, file_name)
+        texts = texts or requested_columns("text", schema, options, file_name)
         weights = requested_columns("weight", schema, options, file_name)
-        requested = self.labels + texts + weights
+        self.of_aspect = [] if self.aspect is None else [self.aspect, *offset_columns(schema).values()]
+        requested = self.labels + texts + weights + self.of_aspect[:1]
         if len(set(requested)) < len(requested):
-            raise CorpusError(f"{file_name}: --text, --label and --weight must name different columns")
+            raise CorpusError(f"{file_name}: --text, --aspect, --label and --weight must name different columns")
         self.text = texts[0] if texts else None
+        self.further_texts = texts[1:]
         self.weight = weights[0] if weights else None
 
     def choose(self) -> None:
         """Fill in the roles that the options left open. Each choice leaves fewer columns for the next."""
         if not self.labels:
             self.labels = self._entities_or_target()
-        if not self.names and self.text is None and self._holds_features():
+        if not self.names and self.text is None and self.aspect is None and self._holds_features():
             self.labels = self.labels or self._label_of_features()
             return
         if self.text is None:
@@ -113,19 +133,19 @@ class _RoleChooser:
             self.labels = self._label_to_ignore()
         if self.text is None:
             self.text = self._text_by_content()
-        if self.options.is_labelled and self.text is not None and not self.cells[self.text]:
+        if self.options.is_labelled and self.text is not None and not (self.cells[self.text] or self.further_texts):
             raise CorpusError(f"{self.file_name}: the text column, {self.schema.describe_column(self.text)}, is empty")
 
     # Narrowing down the columns.
 
-    def _free(self) -> list[int]:
+    def free(self) -> list[int]:
         """Return the columns with no role yet. What a model wrote is never taken for the truth."""
-        taken = self.text, self.weight, *self.labels, *self.predictions
+        taken = self.text, *self.further_texts, *self.of_aspect, self.weight, *self.labels, *self.predictions
         return [column for column in range(self.schema.width) if column not in taken]
 
     def _candidates(self) -> list[int]:
         """Return the free columns, without empty ones and ids."""
-        filled = [column for column in self._free() if self.cells[column] or not self.rows]
+        filled = [column for column in self.free() if self.cells[column] or not self.rows]
         if self.names:
             return [n for n in filled if self.names[n] not in ID_NAMES or not is_varied(self.cells[n])]
         # Short texts can look like ids, so leave a column for each role that is still open.
@@ -182,7 +202,7 @@ class _RoleChooser:
 
     def _label_of_features(self) -> list[int]:
         """Return the first column of known labels or else, in a corpus, the first filled column."""
-        filled = [column for column in self._free() if self.cells[column]] or [0]
+        filled = [column for column in self.free() if self.cells[column]] or [0]
         known = [column for column in filled if self._holds_known_labels(column)]
         if known or not self.options.is_labelled:
             return known[:1]
@@ -195,7 +215,7 @@ class _RoleChooser:
     def _entities_or_target(self) -> list[int]:
         """Return the first column of entities, or else the column that a template file's `target:` names."""
         if self.options.is_labelled and self.options.task != "classify":
-            for column in self._free():
+            for column in self.free():
                 if holds_entities(self.cells[column]):
                     return [column]
         if self.options.target in self.schema.names:
@@ -204,7 +224,7 @@ class _RoleChooser:
 
     def _label_to_ignore(self) -> list[int]:
         """Find the labels in the input of `predict`, so that they are not taken for its text."""
-        free = self._free()
+        free = self.free()
         named = self._by_name(LABEL_NAMES[:1], free, "label")
         if named is not None:
             return [named]
@@ -215,7 +235,7 @@ class _RoleChooser:
 
     def _find_label(self) -> int:
         """Find a corpus's labels by their name, then by the labels that the model knows, and then by content."""
-        free = self._free()
+        free = self.free()
         known = [column for column in free if self._holds_known_labels(column)]
         named = self._by_name(LABEL_NAMES, known or free, "label")
         if named is not None:
@@ -232,7 +252,7 @@ class _RoleChooser:
     def _only_column_with_a_known_label(self) -> list[int]:
         """Return the column with any known label, if just one has. A file may hold mostly labels that are new."""
         known_labels = set(self.options.known_labels)
-        columns = [column for column in self._free() if not known_labels.isdisjoint(self.cells[column])]
+        columns = [column for column in self.free() if not known_labels.isdisjoint(self.cells[column])]
         return columns if len(columns) == 1 else []
 
     def _likeness_to_text(self, column: int) -> tuple[bool, int, bool]:
@@ -247,7 +267,7 @@ class _RoleChooser:
         if len(columns) != 1:
             n_flags = sum(set(self.cells[column]) <= {"0", "1"} for column in columns)
             hint = " For several columns of 0 and 1, repeat --label." if n_flags > 1 else ""
-            self._refuse("label", columns or self._free(), hint)
+            self._refuse("label", columns or self.free(), hint)
         return columns[0]
 
     # The text.
@@ -256,7 +276,7 @@ class _RoleChooser:
         """Find the text by its name. A compound name such as `review_text` or 评价内容 outranks a title."""
         if not self.names:
             return None
-        columns = [column for column in self._free() if not self._holds_known_labels(column)]
+        columns = [column for column in self.free() if not self._holds_known_labels(column)]
         best_names, good_names, title_names = TEXT_NAMES
         endings = tuple(best_names | good_names)
         prose_names = [self.names[column] for column in columns if is_prose(self.cells[column])]
@@ -270,6 +290,11 @@ class _RoleChooser:
             self._refuse("text", range(self.schema.width))
         prose = [column for column in candidates if is_prose(self.cells[column])]
         if len(prose) == 1 and not self._may_be_cut_at_commas(candidates):
+            return prose[0]
+        is_for_training = self.options.is_labelled and not self.options.known_labels
+        is_unused = not any(self.schema.names[n] in self.options.fields for n in prose if self.names)
+        if is_for_training and is_unused and are_texts_together(prose, self.schema, self.rows):
+            self.further_texts = prose[1:]
             return prose[0]
         if not self.names:
             if len(candidates) > 1:
@@ -293,9 +318,9 @@ class _RoleChooser:
 
     def _refuse_missing_texts(self, candidates: list[int]) -> None:
         """Refuse a table whose texts are missing. A model would learn from its order numbers and dates."""
-        has_empty_texts = any(is_text_name(self.names[column]) and not self.cells[column] for column in self._free())
+        has_empty_texts = any(is_text_name(self.names[column]) and not self.cells[column] for column in self.free())
         if has_empty_texts or all(map(self._holds_ids_or_dates, candidates)):
-            self._refuse("text", self._free())
+            self._refuse("text", self.free())
 
     def _holds_ids_or_dates(self, column: int) -> bool:
         cells = self.cells[column]
@@ -307,8 +332,9 @@ class _RoleChooser:
         for column in columns[:_MAX_LISTED_COLUMNS]:
             first_cell = excerpt(self.cells[column][0]) if self.cells[column] else "empty"
             descriptions.append(f"{self.schema.describe_column(column)} ({first_cell})")
-        if role == "text" and sum(is_prose(self.cells[column]) for column in columns) > 1:
-            hint = f" The others are then not read. {ONE_TEXT_ADVICE}"
+        prose = [column for column in columns if is_prose(self.cells[column])]
+        if role == "text" and len(prose) > 1:
+            hint = f" The others are then not read. To read them all, give {self.schema.text_options(prose)}."
         raise CorpusError(
             f"{self.file_name}: cannot tell which column is the {role}; "
             f"saw {', '.join(descriptions) or 'no other column'}. "

@@ -12,6 +12,7 @@ from maxent_nlp.corpus.sniffing import conll, separators
 from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.types import excerpt
 from maxent_nlp.errors import CorpusError
+from maxent_nlp.text.text_rows import ONE_TEXT
 
 SUFFIXES = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), Format.SPREADSHEET),
@@ -33,7 +34,7 @@ _UNSUPPORTED_FORMATS = {
     r"(version:.*\n)?nlu: *\n": "Rasa's YAML, which is not supported. Write intent<TAB>text for each of its examples.",
     r"(.*\$T\$.*\n.+\n\S+\n){2}": (
         "made of records of three lines: a text with $T$, an aspect and a label. That is not supported. "
-        f"{_AS_CSV}, a record on each row, with the aspect in place of $T$."
+        "Write a CSV with the columns text, aspect and label, and with the aspect's words in place of $T$."
     ),
     r"(---\n|[\w-]+:( .*)?\n)+ *- \w+:": f"YAML, which is not supported as a corpus. {_AS_CSV}.",
 }
@@ -121,7 +122,8 @@ def _by_content(source: Source, options: ReadOptions) -> tuple[Format, str]:
 
 def _by_separator(source: Source, options: ReadOptions) -> tuple[Format, str]:
     """Tell delimited text, labels before a space, and plain lines apart."""
-    must_be_table = options.is_labelled or options.text is not None or any(name != "text" for name in options.fields)
+    names_columns = options.text is not None or options.aspect is not None or options.needed_columns() != ONE_TEXT
+    must_be_table = options.is_labelled or names_columns or any(name != "text" for name in options.fields)
     separator = separators.find_separator(source, options, must_be_table)
     begins_with_labels = _begins_with_labels(source, options)
     if separator and not (begins_with_labels and _is_punctuation(separator, source)):
@@ -236,7 +238,7 @@ def _refuse_inapplicable_options(schema: Schema, source: Source, options: ReadOp
     wants_tags = options.task != "classify"
     if options.task and is_tagged != wants_tags:
         raise CorpusError(f"{read_as}, which cannot be used with --task {options.task}")
-    column_options = ("text", "weight") if is_tagged else ("text", "weight", "label")
+    column_options = ("text", "aspect", "weight") if is_tagged else ("text", "aspect", "weight", "label")
     for option in column_options:
         if getattr(options, option) is not None:
             raise CorpusError(f"{read_as}, where --{option} has no column to choose")

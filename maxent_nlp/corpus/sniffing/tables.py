@@ -9,12 +9,12 @@ from maxent_nlp.corpus.cells import ListCell, TypedCell, are_aligned, as_list_ce
 from maxent_nlp.corpus.column_names import is_review_header, is_text_name
 from maxent_nlp.corpus.content import filled_cells
 from maxent_nlp.corpus.formats import JSON, Format
-from maxent_nlp.corpus.options import ReadOptions
+from maxent_nlp.corpus.options import ReadOptions, as_columns
 from maxent_nlp.corpus.reading.binary_tables import parquet_names
 from maxent_nlp.corpus.reading.tables import table_rows
 from maxent_nlp.corpus.reviews import with_sampling_column
 from maxent_nlp.corpus.schema import Schema
-from maxent_nlp.corpus.sniffing.columns import requested_columns, with_roles
+from maxent_nlp.corpus.sniffing.columns import TAGGERS_READ_ONE_TEXT, requested_columns, with_roles
 from maxent_nlp.corpus.sniffing.header import find_header, resembles_header
 from maxent_nlp.corpus.sniffing.json_records import with_keys
 from maxent_nlp.corpus.sniffing.offsets import holds_entities, sniff_offsets
@@ -23,6 +23,7 @@ from maxent_nlp.corpus.sniffing.token_rows import as_token_rows
 from maxent_nlp.corpus.source import SAMPLE_SIZE, Source
 from maxent_nlp.corpus.types import Row, excerpt
 from maxent_nlp.errors import CorpusError, warn
+from maxent_nlp.text.text_rows import ASPECT, ONE_TEXT
 
 _SAMPLE_LABELS = 100  # searched for a list of labels
 _SAMPLE_SENTENCES = 20  # must each have as many tags as words
@@ -51,14 +52,13 @@ def _with_corpus_layout(
     rows = _stripped(raw_rows)
     if is_review_header(schema.names) or is_review_header(rows[0]):
         schema = replace(schema, is_review=True)
-        # The options name the columns of the corpus that was reviewed, and not those of this table.
-        options = replace(options, text="text", label="label", weight=None)
+        options = _for_review_table(options)
     elif options.task == "segment":
         raise CorpusError(f"{file_name}: read as {schema.describe_format()}, which cannot be used with --task segment")
     elif schema.annotations:
         if options.label is None and schema.annotations.question in schema.names:
             options = replace(options, label=schema.annotations.question)
-    elif options.task != "classify":
+    elif options.task != "classify" and options.aspect is None and len(as_columns(options.text)) < 2:
         token_schema = as_token_rows(schema, lines, rows, options, file_name)
         if token_schema:
             return token_schema
@@ -68,7 +68,18 @@ def _with_corpus_layout(
         raise CorpusError(f"{file_name}: there is a header but no examples")
     schema = with_roles(schema, rows[n_above:], options, file_name)
     schema = with_sampling_column(schema, rows[n_above:])
-    return _with_task(schema, raw_rows[n_above:], options, file_name)  # offsets count the spaces that open a text
+    schema = _with_task(schema, raw_rows[n_above:], options, file_name)  # offsets count the spaces that open a text
+    if schema.task != "classify" and schema.text_columns != ONE_TEXT:
+        raise CorpusError(f"{file_name}: {TAGGERS_READ_ONE_TEXT}")
+    return schema
+
+
+def _for_review_table(options: ReadOptions) -> ReadOptions:
+    """Return the options with the names that `review` gives to its columns, in place of those of the corpus."""
+    needed = options.needed_columns()
+    texts = as_columns(options.text) if len(needed.texts) == 1 else needed.texts
+    aspect = ASPECT if needed.has_aspect or options.aspect is not None else None
+    return replace(options, text=texts if len(texts) > 1 else "text", aspect=aspect, label="label", weight=None)
 
 
 def _with_sheet_or_names(schema: Schema, source: Source, options: ReadOptions) -> Schema:

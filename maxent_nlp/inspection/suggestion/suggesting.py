@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from maxent_nlp.configuring.sources import TemplateSource, templates_for
+from maxent_nlp.configuring.sources import TemplateSource
 from maxent_nlp.data.batches import job_on
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.python_inputs import Labels, Texts
@@ -17,6 +17,7 @@ from maxent_nlp.inspection.suggestion.template_file import name_for_extends, to_
 from maxent_nlp.inspection.suggestion.words import SuggestedWord, find_words
 from maxent_nlp.runtime.sparse import offsets
 from maxent_nlp.templates.schema import TemplateFile
+from maxent_nlp.training.choosing import settle
 from maxent_nlp.training.out_of_fold import OutOfFold
 
 _FOLDS = 5
@@ -61,8 +62,7 @@ def suggest(
     """
     if not (isinstance(top, int) and top >= 1):
         raise TrainingError(f"top must be a whole number, 1 or more, not {top!r}.")
-    data = Dataset.of(texts, labels)
-    file = templates_for(templates, data)
+    data, file = settle(Dataset.of(texts, labels), templates)
     if data.kind == "multi-label":
         raise CorpusError("suggest needs one label for each text, or one tag for each token; not several labels.")
     experiment = OutOfFold(data, file, _FOLDS, is_rough=True)

@@ -80,6 +80,8 @@ class Task(ABC):
         report = TrainingReport(examples=self.n_rows)
         if saved_schema := old_report.get("reading") or self.data.origin.saved_schema:
             report["reading"] = saved_schema.copy()
+        if self.file.chosen_preset:
+            report["preset"] = self.file.chosen_preset
         if self.job.start.is_warm:
             report["updates"] = old_report.get("updates", 0) + 1
         return report
