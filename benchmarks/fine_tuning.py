@@ -36,13 +36,16 @@ def has_bfloat16():
     return any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
 
 
-def fine_tuned(texts, labels, dev):
-    """AdamW with warm-up and linear decay; three epochs, or six with many labels; the epoch that is best on dev."""
+def fine_tuned(texts, labels, dev=None):
+    """AdamW with warm-up and linear decay; three epochs, or six with many labels; the epoch that is best on any dev.
+
+    Each text may be a pair of texts.
+    """
     import torch
     from transformers import AutoModel, AutoTokenizer, get_linear_schedule_with_warmup
 
     torch.manual_seed(0)
-    (name, prompt), (classes, targets) = encoder_for(texts), np.unique(labels, return_inverse=True)
+    (name, prompt), (classes, targets) = encoder_for(list(map("".join, texts))), np.unique(labels, return_inverse=True)
     tokenizer, encoder, random = (
         AutoTokenizer.from_pretrained(name),
         AutoModel.from_pretrained(name),
@@ -52,15 +55,17 @@ def fine_tuned(texts, labels, dev):
     model = torch.nn.ModuleList([encoder, head := torch.nn.Linear(encoder.config.hidden_size, len(classes))])
 
     def pieces(texts):
-        return tokenizer([prompt + text for text in texts], truncation=True, max_length=PIECES)["input_ids"]
+        prompted = [prompt + text if isinstance(text, str) else (prompt + text[0], text[1]) for text in texts]
+        encoded = tokenizer(prompted, truncation=True, max_length=PIECES, return_attention_mask=False)
+        return [dict(zip(encoded, values, strict=True)) for values in zip(*encoded.values(), strict=True)]
 
     def batches(ids, order):
         """Of about one length, so that little of the work is padding."""
-        order = sorted(order, key=lambda n: len(ids[n]))
+        order = sorted(order, key=lambda n: len(ids[n]["input_ids"]))
         return [order[first : first + BATCH] for first in range(0, len(order), BATCH)]
 
     def scores(ids, batch):
-        inputs = tokenizer.pad({"input_ids": [ids[n] for n in batch]}, return_tensors="pt")
+        inputs = tokenizer.pad([ids[n] for n in batch], return_tensors="pt")
         with torch.autocast("cpu", enabled=has_bfloat16()):
             states, mask = encoder(**inputs).last_hidden_state, inputs["attention_mask"][..., None]
         return head((states * mask).sum(1) / mask.sum(1))
@@ -88,9 +93,10 @@ def fine_tuned(texts, labels, dev):
             torch.nn.functional.cross_entropy(scores(ids, batch), torch.tensor(targets[batch])).backward()
             torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
             optimizer.step(), schedule.step(), optimizer.zero_grad()
-        if (right := np.mean(predict(dev[0]) == np.array(dev[1]))) > best[0]:
+        if dev and (right := np.mean(predict(dev[0]) == np.array(dev[1]))) > best[0]:
             best = right, copy.deepcopy(model.state_dict())
-    model.load_state_dict(best[1])
+    if dev:
+        model.load_state_dict(best[1])
     return predict
 
 

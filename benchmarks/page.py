@@ -67,6 +67,48 @@ def messy_text(results):
     return table(["Corpus", "Accuracy: default / fast / fastText", *times], rows)
 
 
+def aspects_and_pairs(results):
+    plain, encoded = results["aspects_and_pairs"]["corpora"], results["aspects_and_pairs_fine_tuning"]
+    systems = {
+        "the default, on the whole or joined text": (plain, "one text"),
+        "scikit-learn": (plain, "sklearn"),
+        "`aspect` or `pair`": (plain, "ours"),
+        "fine-tuned": (encoded, "fine-tuned"),
+        "with `--encoder auto`": (encoded, "ours"),
+    }
+    of_aspects = [corpus for corpus in plain if corpus.startswith("aspects")]
+
+    def with_mean(cells, average):
+        return [*cells[: len(of_aspects)], average, *cells[len(of_aspects) :]]
+
+    rows = []
+    for name, (found, system) in systems.items():
+        figures = [found[corpus][system]["accuracy"] for corpus in plain]
+        rows.append([name, *(f"{x:.1f}" for x in with_mean(figures, mean(figures[: len(of_aspects)])))])
+    return table(["Test accuracy, %", *with_mean(list(plain), "mean")], rows)
+
+
+def aspects_and_pairs_speed(results):
+    rows = []
+    for name, figures in results["aspects_and_pairs"]["corpora"].items():
+        ours, default, peer = figures["ours"], figures["one text"], figures["sklearn"]
+        encoded = results["aspects_and_pairs_fine_tuning"][name]
+        cpu = [encoded[system]["cpu"] for system in ("ours", "fine-tuned")]
+        cells = [f"{ours['fit']:.2f}; {ours['batch'] * 1e6:.0f}; {ours['single'] * 1e6:.0f}"]
+        for other, target in (default, 0.5), (peer, 2):
+            cells.append("; ".join(ratio(other[time] / ours[time], target) for time in ("fit", "batch", "single")))
+        rows.append([name, *cells, f"{cpu[0]:.0f}; {cpu[1]:,.0f}", ratio(cpu[1] / cpu[0], 5)])
+    header = "Fit, s; batch and one a call, µs", "Against the default (0.5×)", "Against scikit-learn (2×)"
+    return table(["Corpus", *header, "CPU s to fit: encoder; fine-tuned", "Against fine-tuning (5×)"], rows)
+
+
+def title_and_body(results):
+    found = results["aspects_and_pairs"]["title and body"]
+    rows = [[name, f"{f['whole']:.1f}", f"{f['cut']:.1f}", f"`{f['preset']}`"] for name, f in found.items()]
+    means = [f"{mean(f[figure] for f in found.values()):.1f}" for figure in ("whole", "cut")]
+    return table(["Corpus", "The whole text", "A title and a body", "Preset chosen"], [*rows, ["mean", *means, ""]])
+
+
 def slowest_call(results):
     calls = results["start_up"]["calls"].items()
     rows = [[model, f"{1e3 * slowest:.0f}", f"{1e6 * settled:,.0f}"] for model, (slowest, settled) in calls]
@@ -322,7 +364,8 @@ def write(results):
     of_peers = accuracy, fit, batch, single, processes, tagging, solvers, encoder, encoder_tagging, few_labels, sizes
     of_start_up = slowest_call, installs
     of_our_own = pools, fine_tuning, setfit, review, quality, updating, inputs, workbench, jobs, scale
-    for make in *of_peers, messy_text, *of_start_up, *of_our_own:
+    of_several_texts = aspects_and_pairs, aspects_and_pairs_speed, title_and_body
+    for make in *of_peers, *of_several_texts, messy_text, *of_start_up, *of_our_own:
         start = f"<!-- {make.__name__} -->"
         text = re.sub(f"{start}.*?<!-- end -->", f"{start}\n\n{make(results)}\n\n<!-- end -->", text, flags=re.DOTALL)
     (DOCS / "benchmarks.md").write_text(text, "utf-8")

@@ -1,7 +1,7 @@
 """Measure everything, and write the tables and the plot of docs/benchmarks.md: run_all.py DATA [PART ...]
 
 Each part times this package beside its peers in one process. Parts that are not named keep their last results.
-fine_tuning runs only if it is named.
+The two parts that fine-tune an encoder run only if they are named.
 """
 
 import json
@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import aspects_and_pairs
 import classification
 import encoder
 import few_labels
@@ -31,6 +32,7 @@ PARTS = {
     "start_up": start_up.run,
     "classification": classification.run,
     "messy_text": classification.run_on_messy_text,
+    "aspects_and_pairs": aspects_and_pairs.run,
     "tagging": tagging.run,
     "solvers": solvers.run,
     "quality": quality.run,
@@ -42,6 +44,7 @@ PARTS = {
     "jobs": jobs.run,
     "scale": lambda data: scale.run(),
     "fine_tuning": fine_tuning.run,
+    "aspects_and_pairs_fine_tuning": aspects_and_pairs.run_with_encoder,
 }
 
 
@@ -51,7 +54,7 @@ def main(data, *names):
         results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
         RESULTS.write_text(json.dumps(results | {names[0]: found}, indent=1) + "\n")
     else:
-        for name in names or [*PARTS][:-1]:  # in processes of their own, so that none inherits another's memory
+        for name in names or [*PARTS][:-2]:  # in processes of their own, so that none inherits another's memory
             subprocess.run([sys.executable, __file__, data, name], check=True)
     results = json.loads(RESULTS.read_text())
     if results.keys() == PARTS.keys():
