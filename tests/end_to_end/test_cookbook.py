@@ -25,7 +25,7 @@ def test_snippet(title, language, code, tmp_path):
     (path := tmp_path / "my.yaml").write_text(code, encoding="utf-8")
     own = [template for template in Templates.load(path).file.templates if not template.built_in]
     assert any(template.fires_on and template.not_on for template in own)
-    corpus = re.match(r"# maxent-nlp train (\S+) -t my.yaml\n", code)[1]
-    assert main(["train", str(ROOT / corpus), "-t", str(path), "-o", str(tmp_path / "model")]) == 0
+    corpus, *options = re.match(r"# maxent-nlp train (.+) -t my.yaml\n", code)[1].split()
+    assert main(["train", str(ROOT / corpus), *options, "-t", str(path), "-o", str(tmp_path / "model")]) == 0
     trained = load(tmp_path / "model").model_.spec.config.file.templates
     assert {template.name for template in own} <= {template.name for template in trained}

@@ -10,7 +10,8 @@ from maxent_nlp import Classifier
 from maxent_nlp.cli.main import main
 
 COMMAND = re.compile(r'(?:^echo "(.*)" \| maxent-nlp |^maxent-nlp |-m maxent_nlp\.)(.*)', re.MULTILINE)
-WHOLE_OUTPUT = ["README.md", "README.zh.md", "docs/examples.md"]  # they show whole lines, or mark what is left out
+# These pages show whole lines, or mark what is left out.
+WHOLE_OUTPUT = ["README.md", "README.zh.md", "docs/examples.md", "docs/aspects-and-pairs.md"]
 
 
 def is_whole_line(expected, printed):
@@ -18,9 +19,7 @@ def is_whole_line(expected, printed):
     return any(re.fullmatch(pattern, " ".join(line.split())) for line in printed.splitlines())
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", "README.zh.md", "docs/examples.md", "docs/few-labels.md", "docs/architecture.md"]
-)
+@pytest.mark.parametrize("page", [*WHOLE_OUTPUT, "docs/few-labels.md", "docs/architecture.md"])
 def test_the_examples_run_and_print_what_the_page_says(page, tmp_path, monkeypatch, capsys):
     (tmp_path / "corpora").symlink_to(ROOT / "corpora")
     monkeypatch.chdir(tmp_path)
