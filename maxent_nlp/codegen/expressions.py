@@ -246,8 +246,10 @@ class ExpressionCompiler:
             return self._is_in(left, right)
         return self._compare_strings(left, do.SAME, right)
 
-    def _compare_numbers(self, left: Code, operator: str, alternatives: Iterable[Code]) -> Code:
+    def _compare_numbers(self, left: Code, operator: str, alternatives: Sequence[Code]) -> Code:
         """Test whether `left <operator> right` holds for any `right` among the alternatives."""
+        if [instruction.operation for right in alternatives for instruction in right] == [do.CONSTANT]:
+            return [*left, alternatives[0][0]._replace(operation=do.COMPARE_CONSTANT, y=_COMPARISONS[operator])]
         saved = self.program.new_variables(1)
         tests = [[*right, Instruction(do.COMPARE, x=saved, y=_COMPARISONS[operator])] for right in alternatives]
         any_holds = join_with_jumps(do.WHEN, tests or [self.constant(False)])
@@ -309,6 +311,11 @@ class ExpressionCompiler:
 
         With `is_any`, only test whether the body holds for some element.
         """
+        if self.repeats and not any(map(tree.uses_i, tree.walk(body))):  # it is the same each time, so it is done once
+            saved = self.program.new_variables(1)
+            once = replace(self, repeats=False)._reduce_slices(body, is_any=is_any)
+            self.prologue.extend([*once, Instruction(do.SAVE, x=saved)])
+            return [Instruction(do.FETCH, x=saved)]
         slices = slices_of(body)
         loop = self.new_loop(slices)
         is_sum = self.operands.kind_of(body) == "number"

@@ -56,21 +56,23 @@ def join_parts(parts: Sequence[RoutinePart], tagging: bool) -> Code:
 
     A template with i sees one field at a time. One without sees them all, end to end.
     """
-    prologue = [instruction for part in parts for instruction in part.prologue]
+
+    def prologues(*anchors: int) -> Code:
+        return [instruction for part in parts if part.anchor in anchors for instruction in part.prologue]
 
     def bodies(anchor: int) -> Code:
         return [item for part in parts if part.anchor == anchor and not part.has_own_loop for item in part.body]
 
     end_row = Instruction(do.ROW)
     if tagging:
-        return prologue + at_each_position(space.WORDS, [*bodies(space.WORDS), end_row])
+        return prologues(space.WORDS) + at_each_position(space.WORDS, [*bodies(space.WORDS), end_row])
     for_each_field = [
-        *prologue,
+        *prologues(space.WORDS, space.CHARS),
         *at_each_position(space.WORDS, bodies(space.WORDS)),
         *at_each_position(space.CHARS, bodies(space.CHARS)),
         *(instruction for part in parts if part.has_own_loop for instruction in part.body),
     ]
-    return [*for_each_field, Instruction(do.ALL_FIELDS), *bodies(space.TEXTS), end_row]
+    return [*for_each_field, Instruction(do.ALL_FIELDS), *prologues(space.TEXTS), *bodies(space.TEXTS), end_row]
 
 
 def with_condition(compiler: ExpressionCompiler, condition: tree.Node | None, body: Code) -> Code:

@@ -30,6 +30,7 @@ _OPERATIONS = (
     *("PUT", "NGRAMS", "IS", "SWITCH", "READ", "READ_WHOLE", "PHRASE", "SCORE", "ACCUMULATE", "NOTE", "SPAN", "SAME"),
     *("WITHIN", "UNLESS", "NEXT", "FOR", "PLACES", "ROW", "NOT", "WHEN", "JUMP", "CONSTANT", "SAVE", "FETCH", "ADD"),
     *("COMPARE", "RANK", "PUT_NUMBER", "BEGIN", "SLICE", "SIZE", "TOTAL", "END", "ALL_FIELDS", "DIVIDE"),
+    "COMPARE_CONSTANT",
 )
 _OPERATION_NAMES = {getattr(do, name): name for name in _OPERATIONS}
 
@@ -188,6 +189,8 @@ class Disassembler:
                 return self._name(x, "saved")
             case do.DIVIDE:
                 return f"{self._name(x, 'saved')} / value"
+            case do.COMPARE_CONSTANT:
+                return f"value {_SIGNS[y]} {_number(self._constants[x])}"
             case do.COMPARE:
                 return f"{self._name(x, 'saved')} {_SIGNS[y]} value"
             case do.RANK:

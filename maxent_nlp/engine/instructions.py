@@ -3,9 +3,9 @@
 A routine runs once for each text, and ends with END. An example may have several texts, its fields: then the routine
 runs up to ALL_FIELDS for each of them, and the rest of it once for them all.
 
-A routine computes in one real number, `value`, where a truth is 0 or 1
-and NaN is no value. What it finds, it lists as records. The comments on the operations name the fields of an
-`Instruction` that each uses. A jump by x skips x instructions, so a jump by 0 does nothing.
+A routine computes in one real number, `value`, where a truth is 0 or 1 and NaN is no value. What it finds, it lists as
+records. The comments on the operations name the fields of an `Instruction` that each uses.
+A jump by x skips x instructions, so a jump by 0 does nothing.
 """
 
 import math
@@ -87,9 +87,10 @@ TOTAL = 31  # value = how much the running total in `register` grows over the lo
 END = 32  # go on to the next text
 ALL_FIELDS = 33  # go on to the next text, unless this is its example's last. Then the streams take in all its fields
 DIVIDE = 34  # value = variable x / value, or NaN if value is 0
+COMPARE_CONSTANT = 35  # as COMPARE, but of value with the program's constant number x
 
 BELOW, EQUAL, ABOVE = 1, 2, 4
-N_SMALL_NUMBERS = 100  # whole numbers below this have their symbols ready
+N_SMALL_NUMBERS = 100  # the whole numbers from minus this, to just below it, have their symbols ready
 _NO_STRING, _BOS, _EOS = -1, -2, -3  # in place of a string's length
 _NO_RECORD = -1  # in place of a number of symbols
 _MARGIN = 4 * RECORD_SIZE  # the room, in int32, that is enough for any one instruction but NGRAMS
@@ -229,6 +230,8 @@ def execute(bytecode: Bytecode, phrases: PhraseTrie, space: Ints, reals: Floats,
                         value = 1.0 if may_match and _occurs_in(space32, start, length, space[x], space[x + 1]) else 0.0
             elif operation == UNLESS:
                 next_pc += 0 if value else x * _WIDTH
+            elif operation == COMPARE_CONSTANT:
+                value = _compare(value, constants[x & INDEX], y)
             elif operation == NEXT:
                 loop = code[pc + _STEP] & INDEX
                 space[loop] += 1
@@ -264,9 +267,7 @@ def execute(bytecode: Bytecode, phrases: PhraseTrie, space: Ints, reals: Floats,
             elif operation == ADD:
                 reals[x & INDEX] += 0.0 if math.isnan(value) else value
             elif operation == COMPARE:
-                saved = reals[x & INDEX]
-                outcome = BELOW * (saved < value) + EQUAL * (saved == value) + ABOVE * (saved > value)
-                value = 1.0 if y & outcome else 0.0
+                value = _compare(reals[x & INDEX], value, y)
             elif operation == RANK:
                 n = 0
                 while x + n < y and constants[x + n & INDEX] <= value:
@@ -276,8 +277,8 @@ def execute(bytecode: Bytecode, phrases: PhraseTrie, space: Ints, reals: Floats,
                 back -= 1
                 space[back & INDEX] = NO_SYMBOL
                 n_symbols = y if y else _NO_RECORD
-                if 0 <= value < N_SMALL_NUMBERS and value == int(value):
-                    space[back & INDEX] = number_symbols[code[pc + _OFFSET] + int(value) & INDEX]
+                if -N_SMALL_NUMBERS <= value < N_SMALL_NUMBERS and value == int(value):
+                    space[back & INDEX] = number_symbols[code[pc + _OFFSET] + N_SMALL_NUMBERS + int(value) & INDEX]
                 elif not math.isnan(value):
                     reals[back & INDEX] = value
                     front = write_record(space32, front, 0, back, IS_UNNAMED, 0)
@@ -319,6 +320,13 @@ def execute(bytecode: Bytecode, phrases: PhraseTrie, space: Ints, reals: Floats,
     space[N_UNNAMED] = n_unnamed
     reals[LOOP_COST] = cost
     return True
+
+
+@inlined
+def _compare(left: float, right: float, outcomes: int) -> float:
+    """Return 1 if `outcomes` has the bit for the left number being BELOW, EQUAL to or ABOVE the right, or else 0."""
+    outcome = BELOW * (left < right) + EQUAL * (left == right) + ABOVE * (left > right)
+    return 1.0 if outcomes & outcome else 0.0
 
 
 @inlined

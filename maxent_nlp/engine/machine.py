@@ -52,7 +52,7 @@ _NO_FOREST = Forest.of(np.zeros(0, np.int32), [])
 _GROWTH = 1.5  # of a space that is too small
 _SECONDS_PER_LOOP_ELEMENT = 3e-6  # in the interpreter
 _CELL_BITS = 8 * CELL_BYTES
-_NUMBER_NAMES = [*map(str, range(N_SMALL_NUMBERS)), "False", "True"]
+_NUMBER_NAMES = [*map(str, range(-N_SMALL_NUMBERS, N_SMALL_NUMBERS)), "False", "True"]
 
 
 class Machine:
