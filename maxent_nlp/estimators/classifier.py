@@ -121,7 +121,8 @@ class Classifier(Learner[ClassificationModel]):
             labels = self._labels_above(texts, threshold)
             return labels[0] if self._is_lone(texts) else np.fromiter(labels, object, len(labels))
         text = texts[0] if type(texts) is list and len(texts) == 1 else texts
-        if type(text) is str and model.encoder_head is None and (fast_path := model.fast_path):
+        is_plain = model.encoder_head is None and model.spec.config.text_columns == ONE_TEXT
+        if type(text) is str and is_plain and (fast_path := model.fast_path):
             label = fast_path.score(text, read_best_label)
             if label is not None:
                 return model.classes[label] if text is texts else model.class_array[label : label + 1].copy()

@@ -36,7 +36,7 @@ from maxent_nlp.runtime.saved_arrays import (
 )
 from maxent_nlp.runtime.sparse import Matrix
 from maxent_nlp.text.examples import Example, content_of
-from maxent_nlp.text.text_rows import ONE_TEXT
+from maxent_nlp.text.text_rows import ONE_TEXT, TextRow
 from maxent_nlp.text.tokens import Tokens
 
 _MAX_SCORES_AT_ONCE = 8_000_000  # in predicting; that is still enough examples to share among the cores
@@ -126,8 +126,9 @@ class ClassificationModel:
     def template_scores(self, examples: Sequence[Example]) -> tuple[Floats, Bools]:
         """Return what `scores` does, from the templates alone and without the encoder."""
         fast_path = self.fast_path
-        if fast_path and len(examples) == 1 and type(examples[0]) is str:
-            result = fast_path.score(examples[0], read_scores)
+        example = examples[0] if len(examples) == 1 else None
+        if fast_path and (type(example) is str or (type(example) is TextRow and len(example.columns.texts) == 1)):
+            result = fast_path.score(example, read_scores)
             if result is not None:
                 return result
         with job_on(examples, len(self.classes)):
@@ -140,7 +141,7 @@ class ClassificationModel:
     @cached_when_serving
     def fast_path(self) -> FastPath | None:
         """Return what scores one text in one call, if the templates allow that."""
-        if not FastPath.suits(self.spec) or self.spec.config.text_columns != ONE_TEXT:
+        if not FastPath.suits(self.spec):
             return None
         unknown_scores = None if self.bias_covers_featureless else self._base_rate_scores()
         return FastPath(self.spec, self.layout, self.weights, self.scaling, unknown_scores)

@@ -47,11 +47,13 @@ from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
 from maxent_nlp.runtime.jobs import Wait, current_policy
 from maxent_nlp.runtime.kernels import MANY_CALLS, composite, in_background, runs_compiled
 from maxent_nlp.text.characters import register_characters
+from maxent_nlp.text.examples import Example
 from maxent_nlp.text.hashtags import known_words
 from maxent_nlp.text.normalize import normalize_all
 from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.splitting import NO_MARKS, NO_PROTECTED_SPANS, joined_tokens
 from maxent_nlp.text.string_index import StringIndex
+from maxent_nlp.text.text_rows import TextRow
 from maxent_nlp.text.tokens import Tokens
 
 
@@ -160,11 +162,12 @@ class FastPath:
 
     @staticmethod
     def suits(spec: FeatureSpec) -> bool:
-        """Tell whether templates can take the fast path: not with real values, or loops that must be counted first."""
-        return spec.extractor.dtype is np.float32 and not spec.extractor.routines.program.costly_routines
+        """Tell whether templates can take the fast path: not with real values, costly loops or several fields."""
+        is_simple = spec.extractor.dtype is np.float32 and not spec.extractor.routines.program.costly_routines
+        return is_simple and len(spec.config.text_columns.texts) == 1
 
     def score(
-        self, example: str | Sequence[str], read: Callable[[Buffers], Result], tokens: Tokens | None = None
+        self, example: str | TextRow | Sequence[str], read: Callable[[Buffers], Result], tokens: Tokens | None = None
     ) -> Result | None:
         """Score a classifier's text or a tagger's words, and return what `read` makes of the buffers.
 
@@ -176,7 +179,9 @@ class FastPath:
         except IndexError:
             buffers = self._new_buffers()
         if isinstance(example, str):
-            outcome = self._score_text(example, buffers)
+            outcome = self._score_text(example, example, buffers)
+        elif isinstance(example, TextRow):
+            outcome = self._score_text(example.joined_text, example, buffers)
         else:
             outcome = self._score_words(example, tokens, buffers)
         buffers.is_unknown = outcome == _UNKNOWN
@@ -194,11 +199,13 @@ class FastPath:
         codes = space[self._machine.n_reserved :].data.cast("B")
         return Buffers(space, codes, np.empty(self._scores_shape))
 
-    def _score_text(self, text: str, buffers: Buffers) -> int:
-        """Split and score a text. Return as `_score` does."""
+    def _score_text(self, text: str, example: Example, buffers: Buffers) -> int:
+        """Split and score an example's only text. Return as `_score` does."""
         if len(text) >= MAX_CODES:
             return NEEDS_A_BATCH
-        first_free = self._put_inputs(self._tokenize([text]), buffers.space) if self.has_inputs else self._end_of_codes
+        first_free = self._end_of_codes
+        if self.has_inputs:
+            first_free = self._put_inputs(self._tokenize([example]), buffers.space)
         codes = utf_32_le_encode(text + "\n", "surrogatepass")[0]
         outcome = self._score_codes(codes, first_free, self._typed_splitting, buffers)
         if outcome != NEEDS_PREPARING:

@@ -25,7 +25,7 @@ def text_key(example: Example) -> str:
     if isinstance(example, TextRow) and example.columns.has_aspect:
         place = example.aspect_place()
         is_ambiguous = place is not None and str(content).count(example.aspect) > 1
-        return f"{content}\n{example.aspect}\n{place.start if place and is_ambiguous else ''}"
+        return f"{content}\n{example.aspect}\n{place[1] if place and is_ambiguous else ''}"
     return content if isinstance(content, str) else " ".join(content)
 
 

@@ -93,7 +93,7 @@ def _spans_at_offsets(tokens: Tokens, places: Sequence[AspectPlace | None]) -> I
         if place is None or not isinstance(example, TextRow):
             continue
         field, start, end = place
-        text_start, typed = text_starts[number * n_fields + field], example.texts[field]
+        text_start, typed = text_starts[number * n_fields + field], example[example.columns.texts[field]]
         if not repaired.startswith(typed[:end], text_start):  # a repair has moved the aspect
             origins = repair_with_origins(typed)[1]
             inside = [position for position, (first, stop) in enumerate(origins) if first < end and stop > start]

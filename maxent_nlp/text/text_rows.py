@@ -30,14 +30,7 @@ class TextColumns(NamedTuple):
 
 
 ONE_TEXT = TextColumns()  # the columns of an ordinary example, which is not a TextRow
-
-
-class AspectPlace(NamedTuple):
-    """Where an aspect's offsets point."""
-
-    field: int
-    start: int
-    end: int
+AspectPlace = tuple[int, int, int]  # the number of a field, and the start and end in it
 
 
 class TextRow(dict[str, Any]):
@@ -47,15 +40,18 @@ class TextRow(dict[str, Any]):
 
     def __init__(self, cells: Mapping[str, Any], columns: TextColumns) -> None:
         """Copy the cells. Raise KeyError if one is missing, and CorpusError if the aspect's offsets do not fit."""
-        super().__init__(cells)
+        dict.__init__(self, cells)
         self.columns = columns
         for key in columns.keys:
             if type(self[key]) is not str:
                 self[key] = _as_text(key, self[key])
         if columns.has_aspect and (START in self or END in self):
-            self[START], self[END] = _as_offset(START, self.get(START)), _as_offset(END, self.get(END))
+            for key in START, END:
+                if type(self.get(key)) is not int:
+                    self[key] = _as_offset(key, self.get(key))
             if (place := self.aspect_place()) and not self[ASPECT].strip():
-                self[ASPECT] = self.texts[place.field][place.start : place.end]
+                field, start, end = place
+                self[ASPECT] = self.texts[field][start:end]
 
     @property
     def texts(self) -> list[str]:
@@ -65,7 +61,8 @@ class TextRow(dict[str, Any]):
     @property
     def joined_text(self) -> str:
         """The fields as one text."""
-        return FIELD_SEPARATOR.join(self.texts)
+        keys = self.columns.texts
+        return self[keys[0]] if len(keys) == 1 else FIELD_SEPARATOR.join(self.texts)
 
     @property
     def aspect(self) -> str:
@@ -84,13 +81,14 @@ class TextRow(dict[str, Any]):
         """Return the first field in which the offsets hold the aspect, or None if there are no offsets."""
         if not self.columns.has_aspect or (self.get(START), self.get(END)) in _NO_OFFSETS:
             return None
-        aspect, texts = self.aspect, self.texts
-        start = self[END] - len(aspect) if self[START] is None else self[START]
-        end = start + len(aspect) if self[END] is None else self[END]
-        for field, text in enumerate(texts):
-            if 0 <= start < end <= len(text) and (not aspect or _are_same_words(text[start:end], aspect)):
-                return AspectPlace(field, start, end)
-        raise CorpusError(_misfit_message(texts, aspect, start, end))
+        aspect, start, end = self[ASPECT].strip(), self[START], self[END]
+        start = end - len(aspect) if start is None else start
+        end = start + len(aspect) if end is None else end
+        for field, key in enumerate(self.columns.texts):
+            text = self[key]
+            if 0 <= start < end <= len(text) and (text[start:end] == aspect or _fits(text[start:end], aspect)):
+                return field, start, end
+        raise CorpusError(_misfit_message(self.texts, aspect, start, end))
 
 
 def columns_of(examples: Sequence[object]) -> TextColumns:
@@ -107,9 +105,7 @@ def _as_text(key: str, cell: object) -> str:
 
 
 def _as_offset(key: str, cell: object) -> int | None:
-    if type(cell) is int or cell is None:
-        return cell
-    if not (typed := str(cell).strip()):
+    if cell is None or not (typed := str(cell).strip()):
         return None
     try:
         return int(typed.removesuffix(".0"))
@@ -120,9 +116,9 @@ def _as_offset(key: str, cell: object) -> int | None:
         ) from None
 
 
-def _are_same_words(first: str, second: str) -> bool:
-    """Tell whether two strings differ at most in case and spacing."""
-    return first == second or "".join(first.casefold().split()) == "".join(second.casefold().split())
+def _fits(found: str, aspect: str) -> bool:
+    """Tell whether what offsets hold differs from the aspect at most in case and spacing. Anything fits a blank one."""
+    return not aspect or "".join(found.casefold().split()) == "".join(aspect.casefold().split())
 
 
 def _misfit_message(texts: list[str], aspect: str, start: int, end: int) -> str:

@@ -106,3 +106,11 @@ def test_an_answer_does_not_change_with_the_next_call(corpora):
     model.predict(["I hate it"])[:] = "x"
     assert (labels.tolist(), scores.tolist()) == before
     assert model.predict(["I hate it"])[0] in model.classes_
+
+
+def test_a_row_with_an_aspect_scores_alone_as_in_a_batch(corpora):
+    corpus = read_corpus([corpora / "aspects_en.tsv", corpora / "aspects_zh.tsv"])
+    model = Classifier().fit(corpus).warm_up()
+    rows = [*corpus.texts, {"text": "<b>bad</b> tea " + "and " * 150, "aspect": "tea"}, {"text": "", "aspect": "tea"}]
+    assert model.model_.fast_path is not None
+    assert [model.predict_proba(row).tolist() for row in rows] == model.predict_proba(rows).tolist()
