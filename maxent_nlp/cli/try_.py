@@ -5,7 +5,7 @@ import os
 import re
 
 from maxent_nlp.cli import common
-from maxent_nlp.configuring.text_columns import reads_columns
+from maxent_nlp.configuring.row_templates import reads_columns
 from maxent_nlp.corpus import read_corpus, stream_inputs
 from maxent_nlp.data.python_inputs import parse_example
 from maxent_nlp.inspection.render import terminal

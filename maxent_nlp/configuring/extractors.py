@@ -7,7 +7,7 @@ from maxent_nlp.configuring.annotators import load_pos_tagger, load_segmenter, r
 from maxent_nlp.configuring.columns import check_numeric_columns, find_tag_sets
 from maxent_nlp.configuring.default_templates import refit_numeric_templates
 from maxent_nlp.configuring.polarity import label_roles
-from maxent_nlp.configuring.text_columns import require_text_columns
+from maxent_nlp.configuring.row_templates import require_text_columns
 from maxent_nlp.data.dataset import CorpusOrigin, Dataset
 from maxent_nlp.data.python_inputs import column_names
 from maxent_nlp.features.extractor import Extractor, ExtractorConfig

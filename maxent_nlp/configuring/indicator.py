@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from maxent_nlp.configuring.extractors import build_unlabelled_extractor
-from maxent_nlp.configuring.text_columns import reads_columns, text_rows
+from maxent_nlp.configuring.row_templates import find_text_rows, reads_columns
 from maxent_nlp.corpus.labels import same_label
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.python_inputs import as_sentences, column_names, parse_example
@@ -94,12 +94,12 @@ class Indicator:
         return parse_example(text, reads_columns(replace(self._file, templates=(self.template,))))
 
     def _failure_message(self, text: str, cause: str) -> str:
-        tokens = self._tokenize(text_rows(as_sentences([self._example(text)]), self._file))
+        tokens = self._tokenize(find_text_rows(as_sentences([self._example(text)]), self._file))
         return fault_message(self.template, None, cause, f"The tokens are {tokens.raw(0)}.")
 
     def _extract(self, x: Example, given_labels: list[str], tagging: bool) -> tuple[FeatureSpec, Matrix]:
         """Return the template's features in one example: a row for each token in tagging, or else a single row."""
-        examples = list(text_rows(as_sentences([x]), self._file))
+        examples = list(find_text_rows(as_sentences([x]), self._file))
         fields, token_columns = column_names(examples)
         key = tuple(given_labels), tagging, tuple(fields), tuple(token_columns), columns_of(examples)
         if key not in self._extractors:

@@ -10,7 +10,7 @@ from typing import Protocol, runtime_checkable
 from maxent_nlp.configuring.annotators import load_segmenter
 from maxent_nlp.configuring.default_templates import default_templates, require_text, warn_of_unread_columns
 from maxent_nlp.configuring.indicator import Indicator
-from maxent_nlp.configuring.text_columns import warn_of_unread_aspect
+from maxent_nlp.configuring.row_templates import warn_of_unread_aspect
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import TemplateError
 from maxent_nlp.features.extractor import tokenizer_for

@@ -25,7 +25,7 @@ from maxent_nlp.data.python_inputs import (
     as_sentences,
     as_weights,
 )
-from maxent_nlp.data.text_rows import as_text_rows
+from maxent_nlp.data.text_keys import as_text_rows
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.runtime.arrays import Array, Bools, Floats, Ints
 from maxent_nlp.runtime.sparse import concatenate_ranges, length_offsets, offsets

@@ -7,11 +7,11 @@ import numpy as np
 
 from maxent_nlp.configuring.default_templates import default_templates
 from maxent_nlp.configuring.extractors import build_unlabelled_extractor
+from maxent_nlp.configuring.row_templates import find_text_rows
 from maxent_nlp.configuring.sources import TemplateSource, as_template_file
-from maxent_nlp.configuring.text_columns import text_rows
 from maxent_nlp.data.batches import batch_bounds, job_on
 from maxent_nlp.data.python_inputs import Texts, as_examples
-from maxent_nlp.data.text_rows import as_text_rows
+from maxent_nlp.data.text_keys import as_text_rows
 from maxent_nlp.encoders.selection import refuse_embeddings
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.estimators.base import Estimator
@@ -76,7 +76,7 @@ class TemplateVectorizer(Estimator[FeaturesOnly]):
     def _fit(self, texts: Texts) -> list[Matrix]:
         """Fit on these examples, and return the matrix of each batch of them."""
         given = None if self.templates is None else as_template_file(self.templates)
-        examples = text_rows(as_examples(texts, given is not None), given)
+        examples = find_text_rows(as_examples(texts, given is not None), given)
         if not examples:
             raise CorpusError("There are no examples to find features in.")
         file = given or default_templates(examples)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from maxent_nlp.configuring.row_templates import with_text_rows
 from maxent_nlp.configuring.sources import TemplateSource
-from maxent_nlp.configuring.text_columns import with_text_rows
 from maxent_nlp.corpus.cells import to_cell
 from maxent_nlp.corpus.reviews import RANDOM, SAMPLING_COLUMN, UNCERTAINTY, without_texts
 from maxent_nlp.corpus.types import Cells, Corpus, Label
@@ -18,7 +18,7 @@ from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.labels import as_classes
 from maxent_nlp.data.pool import Unlabelled, read_pool
 from maxent_nlp.data.python_inputs import Labels, Texts
-from maxent_nlp.data.text_rows import as_text_rows
+from maxent_nlp.data.text_keys import as_text_rows
 from maxent_nlp.errors import MaxentError
 from maxent_nlp.features.tf_idf import tf_idf
 from maxent_nlp.inspection.contributions import Explanation

@@ -8,8 +8,8 @@ import numpy as np
 
 from maxent_nlp.configuring.annotators import load_segmenter
 from maxent_nlp.configuring.extractors import build_training_extractor, build_unlabelled_extractor
+from maxent_nlp.configuring.row_templates import find_text_rows, with_text_rows
 from maxent_nlp.configuring.sources import TemplateSource, as_template_file
-from maxent_nlp.configuring.text_columns import text_rows, with_text_rows
 from maxent_nlp.corpus import Corpus, read_corpus
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.python_inputs import Labels, Texts, as_examples, is_one_row
@@ -76,7 +76,7 @@ class TemplateTester:
         """Try the templates on one example or on a corpus, as `try_template` describes."""
         check_top(top)
         if isinstance(data, str) or is_one_row(data, ["text", ASPECT]):
-            examples = list(text_rows(as_examples([data]), self._full_file))
+            examples = list(find_text_rows(as_examples([data]), self._full_file))
             return _try_on_text(_unlabelled_extractor(self.file, examples, self._tokenizer()), examples)
         if isinstance(data, os.PathLike):
             data = read_corpus(data, **self.file.corpus_options())

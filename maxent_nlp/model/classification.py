@@ -11,7 +11,7 @@ from maxent_nlp.corpus.types import Label
 from maxent_nlp.data.batches import batch_bounds, job_on, score_blocks
 from maxent_nlp.data.dataset import TaskKind
 from maxent_nlp.data.labels import class_array
-from maxent_nlp.data.text_rows import as_text_rows
+from maxent_nlp.data.text_keys import as_text_rows
 from maxent_nlp.encoders.head import EncoderHead
 from maxent_nlp.features.length_scaling import LengthScaling, scaling_groups
 from maxent_nlp.features.serialize import spec_to_data

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from maxent_nlp.data.dataset import Dataset
-from maxent_nlp.data.text_rows import as_text_rows
+from maxent_nlp.data.text_keys import as_text_rows
 from maxent_nlp.features.extractor import Extractor, ExtractorConfig
 from maxent_nlp.features.fitting import VocabularyGrowth
 from maxent_nlp.features.serialize import spec_from_data, spec_to_data

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from maxent_nlp.configuring.row_templates import with_text_rows
 from maxent_nlp.configuring.sources import TemplateSource, as_template_file, templates_for
-from maxent_nlp.configuring.text_columns import with_text_rows
 from maxent_nlp.data.batches import example_length
 from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import CorpusError

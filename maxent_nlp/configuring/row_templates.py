@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from maxent_nlp.data.dataset import Dataset
-from maxent_nlp.data.text_rows import as_text_rows, find_text_columns
+from maxent_nlp.data.text_keys import as_text_rows, find_text_columns
 from maxent_nlp.errors import CorpusError, warn
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.schema import TemplateFile
@@ -14,13 +14,13 @@ from maxent_nlp.text.values import ASPECT_VALUES, FIELD_VALUES, ROW_VALUES, TOKE
 
 
 def with_text_rows(data: Dataset, file: TemplateFile | None) -> Dataset:
-    """Return a classifier's data with its examples as `text_rows` gives them. Those of a file are settled already."""
+    """Return a classifier's data with its examples as `find_text_rows` gives them. A file's are settled already."""
     if data.kind == "tagging" or data.origin.columns:
         return data
-    return replace(data, examples=text_rows(data.examples, file))
+    return replace(data, examples=find_text_rows(data.examples, file))
 
 
-def text_rows(examples: Sequence[Example], file: TemplateFile | None) -> Sequence[Example]:
+def find_text_rows(examples: Sequence[Example], file: TemplateFile | None) -> Sequence[Example]:
     """Return a script's examples as TextRows if they have several texts or an aspect, and else as they are."""
     if file is None:
         columns = find_text_columns(examples)
