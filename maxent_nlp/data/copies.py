@@ -7,6 +7,7 @@ bin, and each bin keeps its least hash. Only texts that agree on a whole band of
 Examples with several texts, or an aspect, may share a text and yet not be copies. A split keeps those on one side too.
 """
 
+import functools
 import zlib
 from collections.abc import Sequence
 from typing import NamedTuple, cast
@@ -19,7 +20,7 @@ from maxent_nlp.runtime.kernels import INDEX, inlined, kernel
 from maxent_nlp.runtime.parallel import thread_map
 from maxent_nlp.runtime.unicode import code_points, from_code_points, normalize_unicode
 from maxent_nlp.text.examples import Example, content_of, text_key
-from maxent_nlp.text.text_rows import TextRow, columns_of
+from maxent_nlp.text.text_rows import ONE_TEXT, TextRow, columns_of
 
 _N_BINS = 32
 _BINS_PER_BAND = 3
@@ -68,7 +69,7 @@ class MinHashSignatures(NamedTuple):
     """What is kept of each example to compare it with others."""
 
     fingerprints: Ints  # 32-bit hashes, shared by examples that differ only in spacing, punctuation and ASCII case
-    minima: Array  # uint16 (n_examples, _N_BINS); all _EMPTY for a very short text, or a row of a table
+    minima: Array  # uint16, _N_BINS for each of an example's texts; all _EMPTY for a very short one, or a table's row
     # These have a column only for TextRows: the fingerprint of each text, which is 0 if it is blank; and of the aspect.
     texts: Ints
     aspects: Ints
@@ -86,34 +87,45 @@ class MinHashSignatures(NamedTuple):
         return MinHashSignatures(*map(np.concatenate, zip(*filled, strict=True)))
 
     def copies(self) -> Ints:
-        """Return a number for each example, which its copies and near-copies with the same aspect have too."""
-        groups = self._near_copies()
-        return groups ^ self.aspects[:, 0] if self.aspects.size else groups
+        """Return a number for each example that its copies share. Their texts are all near, and the aspect is equal."""
+        if not self.texts.size:
+            return _near_copies(self.fingerprints, self.minima)
+        return _combined(np.hstack([self._text_groups(), self.aspects]))
 
     def groups(self) -> Ints:
-        """Return each example's group for a split: the least fingerprint among its copies, and all that share a text.
+        """Return each example's group for a split, which has its copies and all that share a text with it, or nearly.
 
         The order of the examples plays no part. Where shared texts would join too many, only the first text counts.
         """
-        groups = self._near_copies()
         if not self.texts.size:
-            return groups
+            return self.copies()
+        text_groups = self._text_groups()
+        groups = _combined(text_groups)
         max_size = max(_MAX_GROUP_SIZE, _MAX_JOINED_SHARE * len(groups))
-        for texts in self.texts[:, :1], self.texts:
+        for texts in text_groups[:, :1], text_groups:
             joined = _joined_by_texts(groups, texts, max_size)
             groups = np.where(_frequencies(joined) > max_size, groups, joined)
         return groups
 
-    def _near_copies(self) -> Ints:
-        """Return, for each example, the least fingerprint among the copies and near-copies of its text."""
-        fingerprints = np.bitwise_xor.reduce(self.texts, axis=1) if self.aspects.size else self.fingerprints
-        distinct, first_examples, inverse = np.unique(fingerprints, return_index=True, return_inverse=True)
-        roots = np.arange(len(distinct))
-        slots = np.zeros(1 << (2 * len(distinct)).bit_length(), np.int32)
-        _link_near_copies(self.minima[first_examples], slots, roots)
-        group_sizes = np.bincount(roots, minlength=1)[roots]
-        is_too_large = group_sizes > max(_MAX_GROUP_SIZE, _MAX_GROUP_SHARE * len(roots))
-        return np.where(is_too_large, distinct, distinct[roots])[inverse]
+    def _text_groups(self) -> Ints:
+        """Return `texts`, with one number for the near-copies of a text, in whichever field they are."""
+        return _near_copies(self.texts.ravel(), self.minima.reshape(-1, _N_BINS)).reshape(self.texts.shape)
+
+
+def _near_copies(fingerprints: Ints, minima: Array) -> Ints:
+    """Return, for each text, the least fingerprint among its copies and near-copies."""
+    distinct, first_texts, inverse = np.unique(fingerprints, return_index=True, return_inverse=True)
+    roots = np.arange(len(distinct))
+    slots = np.zeros(1 << (2 * len(distinct)).bit_length(), np.int32)
+    _link_near_copies(minima[first_texts], slots, roots)
+    group_sizes = np.bincount(roots, minlength=1)[roots]
+    is_too_large = group_sizes > max(_MAX_GROUP_SIZE, _MAX_GROUP_SHARE * len(roots))
+    return np.where(is_too_large, distinct, distinct[roots])[inverse]
+
+
+def _combined(fingerprints: Ints) -> Ints:
+    """Return one fingerprint for each row of them."""
+    return functools.reduce(lambda total, column: (total * _MULTIPLIER + column) & 0xFFFFFFFF, fingerprints.T)
 
 
 def _frequencies(numbers: Ints) -> Ints:
@@ -143,23 +155,23 @@ def _joined_by_texts(groups: Ints, texts: Ints, max_size: float) -> Ints:
 
 
 def _batch_signatures(examples: Sequence[Example]) -> MinHashSignatures:
-    letters = _letters_by_line(examples)
-    fingerprints = _fingerprints(letters)
-    minima = np.full((len(examples), _N_BINS), _EMPTY, np.uint16)
-    _min_hash(code_points(letters), minima)
-    table_rows = [n for n, example in enumerate(examples) if type(example) is dict and not content_of(example)]
-    minima[table_rows] = _EMPTY
-
-    texts = aspects = np.zeros((len(examples), 0), np.int64)
     columns, rows = columns_of(examples), cast(Sequence[TextRow], examples)
-    if len(columns.texts) > 1:
-        fields = [text for row in rows for text in row.texts]
-        texts = _fingerprints(_letters_by_line(fields)).reshape(len(examples), -1)
-    if columns.has_aspect:
-        texts = texts if texts.size else fingerprints[:, None]
-        aspects = _fingerprints(_letters_by_line([row.aspect for row in rows]))[:, None]
-        fingerprints = _fingerprints(_letters_by_line(list(map(text_key, rows))))
-    return MinHashSignatures(fingerprints, minima, texts, aspects)
+    texts = examples if columns == ONE_TEXT else [text for row in rows for text in row.texts]
+    letters = _letters_by_line(texts)
+    minima = np.full((len(texts), _N_BINS), _EMPTY, np.uint16)
+    _min_hash(code_points(letters), minima)
+    table_rows = [n for n, example in enumerate(texts) if type(example) is dict and not content_of(example)]
+    minima[table_rows] = _EMPTY
+    no_columns = np.zeros((len(examples), 0), np.int64)
+    if columns == ONE_TEXT:
+        return MinHashSignatures(_fingerprints(letters), minima, no_columns, no_columns)
+    aspects = [row.aspect for row in rows] if columns.has_aspect else []
+    return MinHashSignatures(
+        fingerprints=_fingerprints(_letters_by_line(list(map(text_key, rows)))),
+        minima=minima.reshape(len(rows), -1),
+        texts=_fingerprints(letters).reshape(len(rows), -1),
+        aspects=_fingerprints(_letters_by_line(aspects))[:, None] if aspects else no_columns,
+    )
 
 
 def _fingerprints(letters: str) -> Ints:
