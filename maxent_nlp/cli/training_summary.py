@@ -42,6 +42,8 @@ def _estimate_lines(training: dict[str, Any], may_weigh_classes: bool) -> Iterat
             yield _worst_label_line(training, may_weigh_classes)
         if estimate.get("mean_error") is not None:
             yield "Mean error: {mean_error:.2f}, if the labels are a scale.".format(**estimate)
+        if n_sharing := training.get("held_out_sharing_a_text"):
+            yield f"{n_sharing:,} held-out examples share a text with training, so wholly new texts may score lower."
         if "hard_examples" in training:
             yield _hard_examples_line(training)
     else:

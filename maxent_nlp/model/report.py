@@ -38,6 +38,7 @@ class TrainingReport(TypedDict, total=False):
     estimate: dict[str, Any] | None  # an `evaluation.estimates.Estimate`
     held_out_accuracy: float | None
     held_out_examples: int
+    held_out_sharing_a_text: int  # with the training side, because that text was too common to keep on one side
     hard_examples: int  # texts that `review` chose for the model's doubt, which are never held out
     held_out_micro_f1: float
     held_out_accuracy_before: float  # of the model that was continued

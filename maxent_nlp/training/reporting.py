@@ -5,10 +5,12 @@ from dataclasses import asdict
 import numpy as np
 
 from maxent_nlp.corpus.reviews import UNCERTAINTY
+from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.evaluation.estimates import Estimate
 from maxent_nlp.evaluation.measures import accuracy
 from maxent_nlp.model.files import Model
 from maxent_nlp.model.report import TrainingReport
+from maxent_nlp.text.text_rows import ONE_TEXT, TextRow, columns_of
 from maxent_nlp.training.solving import FinishedProblem
 from maxent_nlp.training.splits import TrainValidationSplit
 from maxent_nlp.training.tasks.base import Task
@@ -51,6 +53,16 @@ def _validation_report(task: Task, split: TrainValidationSplit, results: list[Fi
         held_out_accuracy=accuracy(validation, predicted).value,
         held_out_examples=len(validation.targets),
     )
+    if not split.is_dev and (n_sharing := _count_sharing_a_text(validation, split.training.head())):
+        report["held_out_sharing_a_text"] = n_sharing
     if validation.kind == "multi-label":
         report["held_out_micro_f1"] = estimate.value
     return report
+
+
+def _count_sharing_a_text(held_out: Dataset, training: Dataset) -> int:
+    """Count the held-out rows with a text that training has too, since it was too common to keep on one side."""
+    if columns_of(held_out.examples) == ONE_TEXT:
+        return 0
+    known = {text for row in training.examples if isinstance(row, TextRow) for text in row.texts if text.strip()}
+    return sum(isinstance(row, TextRow) and not known.isdisjoint(row.texts) for row in held_out.examples)

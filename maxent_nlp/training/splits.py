@@ -173,5 +173,8 @@ def _without_copies(dev: Dataset, training: MinHashSignatures) -> tuple[Dataset,
         warn(
             f"Left out {is_copy.sum():,} of {len(dev):,} dev examples: the training examples have them too, or nearly."
         )
+    shares_a_text = np.isin(dev_signatures.texts, training.texts[training.texts != 0]).any(axis=1) & ~is_copy
+    if shares_a_text.any():
+        warn(f"{shares_a_text.sum():,} dev examples share a text with training, so new texts may score lower.")
     kept = np.flatnonzero(~is_copy & (dev.weights * dev.lengths > 0))
     return dev.take(kept), dev_groups[kept]
