@@ -27,7 +27,7 @@ from maxent_nlp.text.spans import Spans
 from maxent_nlp.text.streams import Stream
 from maxent_nlp.text.strings import N_EDGES, StringFunction, TextEdge, per_batch, per_batch_of_spans, per_string
 from maxent_nlp.text.symbols import Symbols
-from maxent_nlp.text.text_rows import ASPECT
+from maxent_nlp.text.text_rows import ASPECT, ONE_TEXT, TextColumns
 from maxent_nlp.text.tokenizer import Tokenizer
 from maxent_nlp.text.tokens import Annotator, Tokens
 from maxent_nlp.text.values import RAW, ROW_VALUES, SCOPES, TOKEN_VALUES, WORD, LiteralForms
@@ -70,14 +70,14 @@ class Operands:
         token_columns: Iterable[str],
         annotator: Annotator | None,
         tag_sets: TagSets | None = None,
-        has_aspect: bool = False,
+        text_columns: TextColumns = ONE_TEXT,
     ):
         self.file = file
         self.literals = Symbols(recording=True)
         self._tokenizer = tokenizer
         self._token_columns = set(token_columns) - {"word"}
         self._annotator = annotator
-        self._has_aspect = has_aspect
+        self._text_columns = text_columns
         self._tag_sets = {name: frozenset(tags) for name, tags in (tag_sets or {}).items()}
         self.numeric_fields: set[str] = set()  # the columns that the code compiled so far reads as numbers
         self.shared = Memo()
@@ -102,7 +102,7 @@ class Operands:
         match node:
             case tree.Token() | tree.Slice():
                 return self._token_value(node)
-            case tree.Field(name) if name == ASPECT and self._has_aspect:
+            case tree.Field(name) if name == ASPECT and self._text_columns.has_aspect:
                 stream = functools.partial(_field_stream, name)
                 return Operand(name, stream, function=_NORMAL_ASPECT, literal_forms=_normal_aspects, normalized=True)
             case tree.Field(name):
@@ -116,11 +116,12 @@ class Operands:
         raise AssertionError(f"not text: {node}")
 
     def comparable(self, node: tree.Node) -> Operand:
-        """Return the operand to use in a comparison. There, `text` is in the normal form, as `word` is."""
+        """Return the operand to use in a comparison. There, `text` and each field are normalised, as `word` is."""
         operand = self.of(node)
-        if node != tree.Field("text"):
+        if not (isinstance(node, tree.Field) and node.name in ("text", *self._text_columns.texts)):
             return operand
-        return replace(operand, name="normal text", function=_NORMAL_TEXT, literal_forms=normalize_all, normalized=True)
+        name = f"normal {node.name}"
+        return replace(operand, name=name, function=_NORMAL_TEXT, literal_forms=normalize_all, normalized=True)
 
     def unnormalized(self, node: tree.Node) -> Operand:
         """Return the node's operand, but with `raw` in place of `word`."""

@@ -102,7 +102,7 @@ class Extractor:
         self.config = config
         self.tokenize = tokenize or tokenizer_for(file, config.segmenter)
         self.operands = Operands(
-            file, self.tokenize, config.token_columns, config.annotator, config.tag_sets, config.text_columns.has_aspect
+            file, self.tokenize, config.token_columns, config.annotator, config.tag_sets, config.text_columns
         )
         self.blocks = _blocks_in_column_order(config)
         self.family_blocks = [block for block in self.blocks if block.family]
