@@ -13,6 +13,7 @@ from maxent_nlp.errors import CorpusError, TrainingError
 from maxent_nlp.evaluation.measures import accuracy
 from maxent_nlp.model.files import Model
 from maxent_nlp.model.tagging import TaggingModel
+from maxent_nlp.text.text_rows import columns_of
 from maxent_nlp.training.options import Options
 from maxent_nlp.training.pipeline import Trained, fit
 from maxent_nlp.training.starts.anchors import train_beside_anchors
@@ -34,6 +35,8 @@ def continue_model(model: Model, labelled: Labelled, options: Options, dev: Labe
         raise CorpusError("There are no examples to update the model with.")
     if data.kind != "tagging":
         require_text(data.examples, file)
+    if model.training["examples"] and len(columns_of(data.examples).texts) > len(model.spec.config.text_columns.texts):
+        raise CorpusError("The model reads one text, and cannot be continued on several. Train a new one on them all.")
     if dev is None and _teaches_nothing(model, data):
         return Trained(model, [])
 
