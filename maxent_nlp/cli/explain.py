@@ -49,12 +49,13 @@ def _example(arguments: argparse.Namespace, config: ExtractorConfig) -> Example:
     texts, columns = arguments.text, config.text_columns
     if not columns.has_aspect:
         common.refuse_options(arguments, "with a model that was trained without one", "aspect")
-    example = parse_example(texts[0], bool(columns != ONE_TEXT or config.file.fields() or config.token_columns))
+    reads_columns = bool(columns != ONE_TEXT or config.file.fields() or config.token_columns)
+    example = parse_example(texts[0], reads_columns and len(texts) == 1 and arguments.aspect is None)
     n_needed = 1 if isinstance(example, dict) else len(columns.texts)
     if len(texts) != n_needed:
         raise MaxentError(
             f"The model reads {columns.describe()}, so give {n_needed} text(s) and not {len(texts)}. "
-            "Put each in quotes."
+            f"Put each in quotes{', and the aspect after --aspect' if columns.has_aspect else ''}."
         )
     if n_needed > 1:
         example = dict(zip(columns.texts, texts, strict=True))

@@ -46,7 +46,8 @@ def _read_input(arguments: argparse.Namespace, file: TemplateFile) -> TrialInput
         return [example for batch in batches for example in batch]
     if not arguments.literal and _names_a_file(text_or_path):
         return read_corpus(text_or_path, **common.reading_options(arguments, file.corpus_options()))
-    return common.with_aspect(parse_example(text_or_path, reads_columns(file)), arguments.aspect)
+    example = parse_example(text_or_path, reads_columns(file) and arguments.aspect is None)
+    return common.with_aspect(example, arguments.aspect)
 
 
 def _names_a_file(argument: str) -> bool:
