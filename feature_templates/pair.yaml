@@ -8,9 +8,11 @@ features:
   - name: words, shared or not
     feature: word[i], shared[i]
     min_count: 2
+    strength: 4
   - name: word pairs, shared or not
     feature: word[i], word[i+1], shared[i], shared[i+1]
     min_count: 2
+    strength: 4
   - name: kinds of word, shared or not
     feature: word[i] in stop_words, token_type[i], bucket(len(word[i]), [2, 4, 7]), shared[i]
     value: log
