@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from maxent_nlp.corpus.column_names import ID_NAMES
+from maxent_nlp.corpus.column_names import ASPECT_NAMES, ID_NAMES
 from maxent_nlp.corpus.content import is_varied, mean_words
 from maxent_nlp.corpus.types import Label
 from maxent_nlp.errors import CorpusError, warn
@@ -24,11 +24,12 @@ from maxent_nlp.text.values import read_number
 _SAMPLE_SENTENCES = 1_000  # enough to tell whether a corpus's tokens are characters
 _N_BUCKETS = 8
 _MIN_WORDS_IN_RUNNING_TEXT = 4  # on average; a category has a shorter name
+_MIN_WORDS_IN_REPEATED_TEXT = 9  # a text is repeated for each of its aspects
 _MIN_NUMERIC_SHARE = 0.9  # of a numeric column's filled cells; the rest are such as `n/a`
 # These keep a spread's square, and its inverse, within the range of a float.
 _MAX_MAGNITUDE = 1e100
 _MIN_SPREAD = 1e-100
-_TEXT_COLUMN_HINT = "Pass the column of texts alone, or call it 'text'."
+_TEXT_COLUMN_HINT = "Pass the column of texts alone, or call it 'text'. For several texts, use the templates 'fields'."
 
 
 def default_templates(
@@ -82,7 +83,7 @@ def warn_of_unread_columns(examples: Sequence[Example], file: TemplateFile) -> N
     if not (isinstance(row, TextRow) or (isinstance(row, dict) and isinstance(row.get("text"), str))):
         return
     columns = columns_of(examples)
-    read = {*file.fields(), *columns.keys, *((START, END) if columns.has_aspect else ())}
+    read = {*file.fields(), *columns.keys, *((START, END, *ASPECT_NAMES) if columns.has_aspect else ())}
     texts = [row[key] for key in columns.texts]
     if unread := [name for name, cell in row.items() if name not in read and cell not in texts]:
         warn(f"These columns are ignored, since no template reads them: {', '.join(unread):.200}.")
@@ -132,7 +133,7 @@ def _column_templates(name: str, cells: Sequence[object]) -> tuple[Template, ...
     numbers = _numbers_in(texts)
     if len(numbers) >= _MIN_NUMERIC_SHARE * len(texts) and len(np.unique(numbers)) >= 2:
         return _numeric_templates(name, numbers)
-    if is_varied(texts) and mean_words(texts) >= _MIN_WORDS_IN_RUNNING_TEXT:
+    if mean_words(texts) >= (_MIN_WORDS_IN_RUNNING_TEXT if is_varied(texts) else _MIN_WORDS_IN_REPEATED_TEXT):
         raise CorpusError(f"The column '{name}' holds running text, not categories. {_TEXT_COLUMN_HINT}")
     return (_template_of(tree.Field(name)),)
 

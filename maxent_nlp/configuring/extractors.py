@@ -7,7 +7,7 @@ from maxent_nlp.configuring.annotators import load_pos_tagger, load_segmenter, r
 from maxent_nlp.configuring.columns import check_numeric_columns, find_tag_sets
 from maxent_nlp.configuring.default_templates import refit_numeric_templates
 from maxent_nlp.configuring.polarity import label_roles
-from maxent_nlp.configuring.row_templates import require_text_columns
+from maxent_nlp.configuring.row_templates import columns_read, require_text_columns
 from maxent_nlp.data.dataset import CorpusOrigin, Dataset
 from maxent_nlp.data.python_inputs import column_names
 from maxent_nlp.features.extractor import Extractor, ExtractorConfig
@@ -16,7 +16,6 @@ from maxent_nlp.templates.schema import Template, TemplateFile
 from maxent_nlp.text.examples import Example, content_of
 from maxent_nlp.text.jieba_engines import JIEBA_VALUES
 from maxent_nlp.text.normalize import han_runs
-from maxent_nlp.text.text_rows import columns_of
 from maxent_nlp.text.tokenizer import Tokenizer
 
 _FEW_EXAMPLES = 1_000  # with fewer, most features occur only once, so presets do without their `min_count`
@@ -76,7 +75,7 @@ def _build_extractor(
         fields = list(dict.fromkeys([*origin.columns, *fields]))
     else:  # there is nothing to check the templates' columns against
         fields = file.fields()
-    text_columns = columns_of(examples)
+    text_columns = columns_read(file, examples)
     if examples:
         require_text_columns(file, text_columns, token_columns, tagging)
     bound = bind(

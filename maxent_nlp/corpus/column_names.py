@@ -11,7 +11,7 @@ from maxent_nlp.errors import CorpusError, did_you_mean
 LABEL_NAMES = (
     {"label", "labels", "标签", "標籤", "標簽"},
     {"class", "category", "categories", "sentiment", "polarity", "target", "intent", "topic", "tag", "tags"}
-    | {"ner_tags", "类别", "類別", "分类", "分類", "情感", "意图", "意圖"},
+    | {"ner_tags", "类别", "類別", "分类", "分類", "情感", "情感倾向", "情感极性", "意图", "意圖"},
     {"y"},
 )
 TEXT_NAMES = (
@@ -50,10 +50,10 @@ def is_text_name(name: str) -> bool:
 
 
 def is_name_of_a_field(name: str) -> bool:
-    """Tell whether a column of this name, such as `subject` or `question2`, is usually one of an example's texts."""
+    """Tell whether a column of this name, such as `subject` or `question2`, is one of several texts, however short."""
     name = bare_name(name)
     is_of_a_pair = any(name in pair for pair in _NAMES_OF_PAIRS) or _NUMBERED_TEXT.fullmatch(name) is not None
-    return is_of_a_pair or name in ("subject", "summary", "answer", "主题", "主題") or is_text_name(name)
+    return is_of_a_pair or name in TEXT_NAMES[-1] or name in ("subject", "body", "主题", "主題", "正文")
 
 
 def are_names_of_a_pair(first: str, second: str) -> bool:

@@ -8,6 +8,7 @@ from maxent_nlp.corpus.types import Row
 
 # Limits for `mean_words`.
 PHRASE_WORDS = 1.5  # cells with fewer words than this are single tokens
+SENTENCE_WORDS = 3  # cells with this many are unlikely to be labels or names
 _REPEATED_PROSE_WORDS = 2.5  # cells that repeat need more to count as prose, since a label may have two words
 _MAX_NAME_WORDS = 3
 

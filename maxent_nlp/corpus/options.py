@@ -37,6 +37,7 @@ class ReadOptions:
     target: str | None = None
     columns: Sequence[str] = ()
     fields: Sequence[str] = ()
+    needs_aspect: bool | None = None
     label_separator: str | None = None
     known_labels: Collection[str] = ()
     separator: str | None = None
@@ -68,10 +69,12 @@ def remembering(saved: SavedSchema, columns: TextColumns) -> SavedSchema:
     saved = saved.copy()
     if len(columns.texts) == 1 and isinstance(saved.get("text"), list):  # a model of one text has read several as one
         del saved["text"]
-    if len(columns.texts) > 1:
-        saved.setdefault("text", list(columns.texts))
+    if columns.texts != ONE_TEXT.texts:
+        saved.setdefault("text", list(columns.texts) if len(columns.texts) > 1 else columns.texts[0])
     if columns.has_aspect:
         saved.setdefault("aspect", ASPECT)
+    else:
+        saved.pop("aspect", None)
     return saved
 
 

@@ -33,6 +33,7 @@ def read_corpus(
     target: str | None = None,
     columns: Sequence[str] = (),
     fields: Sequence[str] = (),
+    needs_aspect: bool | None = None,
     label_separator: str | None = None,
     known_labels: Collection[object] = (),
     separator: str | None = None,
@@ -48,6 +49,7 @@ def read_corpus(
     task: "classify", "tag", "entities" or "segment", for a file that could be read in more than one way.
     target, columns: the column to tag, and names for the columns of a file with no header.
     fields: further columns to keep beside the text, which makes each example a dict.
+    needs_aspect: whether the templates read an aspect. By default, a column that plainly holds one is read.
     label_separator: splits a label cell into several labels.
     known_labels: a model's labels, which help to find the label column in a small file.
     separator, sheet: what separates the columns of a text file; a workbook's sheet, by name or number.

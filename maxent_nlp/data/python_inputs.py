@@ -11,12 +11,13 @@ from typing import Any, cast
 
 import numpy as np
 
+from maxent_nlp.corpus.column_names import is_name_of_a_field
 from maxent_nlp.corpus.content import mean_words
 from maxent_nlp.corpus.types import MAX_TEXT_LENGTH, Corpus, Label
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.runtime.arrays import Floats
 from maxent_nlp.text.examples import Example
-from maxent_nlp.text.text_rows import TextRow
+from maxent_nlp.text.text_rows import ASPECT, TextRow
 
 # Arrays, columns and data frames are iterables too.
 Texts = Corpus | Iterable[Example] | Iterable[Iterable[float]]
@@ -107,10 +108,10 @@ def parse_example(text: str, may_be_json: bool) -> Example:
 
 def is_one_row(value: Any, keys: Iterable[str]) -> bool:
     """Tell whether a value is one example with some of these keys: a dict, a named tuple or a data frame's row."""
-    if not isinstance(value, Mapping) and not _is_record(value):
-        return False
-    names = value._fields if isinstance(value, tuple) else value.keys()  # type: ignore[attr-defined]
-    return isinstance(value, Mapping) or any(key in names for key in keys)
+    if isinstance(value, Mapping):
+        return True
+    names = value.keys() if _is_series(value) else getattr(value, "_fields", ())
+    return any(key in names for key in keys)
 
 
 def _as_mapping(row: Any) -> Mapping[str, object]:
@@ -120,10 +121,16 @@ def _as_mapping(row: Any) -> Mapping[str, object]:
 
 
 def _is_record(value: Any) -> bool:
-    """Tell whether a value is a named tuple or a pandas Series with named cells, as a data frame's rows are."""
+    """Tell whether a value is a data frame's row: a pandas Series with named cells, or a named tuple with a text."""
     if isinstance(value, tuple):
-        return hasattr(value, "_asdict") and any(map(_has_several_words, value))
-    return hasattr(value, "iloc") and value.ndim == 1 and len(value) > 0 and isinstance(value.index[0], str)
+        names = getattr(value, "_fields", ())
+        has_texts_name = any(name in ("Index", "text", ASPECT) or is_name_of_a_field(name) for name in names)
+        return has_texts_name or (bool(names) and any(map(_has_several_words, value)))
+    return _is_series(value) and len(value) > 0 and isinstance(value.index[0], str)
+
+
+def _is_series(value: Any) -> bool:
+    return hasattr(value, "iloc") and value.ndim == 1
 
 
 def column_names(examples: list[Example]) -> tuple[list[str], list[str]]:

@@ -6,7 +6,7 @@ from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.errors import TemplateError
 from maxent_nlp.templates import tree
 from maxent_nlp.templates.messages import fault_message, raise_together
-from maxent_nlp.templates.schema import Template, TemplateFile
+from maxent_nlp.templates.schema import EMBEDDING_SUBJECTS, Template, TemplateFile
 from maxent_nlp.text.examples import content_of, is_feature_row
 from maxent_nlp.text.text_rows import ONE_TEXT, TextColumns, columns_of
 
@@ -81,22 +81,17 @@ def _usual_embeddings(file: TemplateFile, is_tagging: bool, columns: TextColumns
         return _TEXT_EMBEDDINGS
     if columns.has_aspect:
         return _ASPECT_EMBEDDINGS
-    nodes = (node for template in file.templates for node in template.nodes())
-    reads_shared = any(isinstance(node, tree.Token | tree.Slice) and node.name == "shared" for node in nodes)
-    return _PAIR_EMBEDDINGS if reads_shared and len(columns.texts) == 2 else _FIELD_EMBEDDINGS
+    return _PAIR_EMBEDDINGS if file.values_read(["shared"]) and len(columns.texts) == 2 else _FIELD_EMBEDDINGS
 
 
 def _check_subjects(template: Template, columns: TextColumns) -> None:
     """Refuse an embedding of something that the examples lack."""
     n_texts = len(columns.texts)
+    has = {"a text": True, "several texts": n_texts > 1, "two texts": n_texts == 2, "an aspect": columns.has_aspect}
     for subject in (node.name for node in template.nodes() if isinstance(node, tree.Field)):
-        if subject in ("aspect", "surroundings") and not columns.has_aspect:
-            needed, hint = "an aspect", "Name its column with --aspect."
-        elif (subject == "fields" and n_texts < 2) or (subject in ("difference", "unmatched") and n_texts != 2):
-            needed, hint = "several texts" if subject == "fields" else "two texts", "Name each column with --text."
-        else:
-            continue
-        raise TemplateError(fault_message(template, None, f"embedding({subject}) needs {needed}", hint))
+        if not has[need := EMBEDDING_SUBJECTS[subject]]:
+            hint = "Name the columns with --text and --aspect."
+            raise TemplateError(fault_message(template, None, f"embedding({subject}) needs {need}", hint))
 
 
 def _check_positions(template: Template, is_tagging: bool) -> None:

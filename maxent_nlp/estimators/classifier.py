@@ -12,7 +12,7 @@ from maxent_nlp.data.dataset import Dataset
 from maxent_nlp.data.labels import sorted_classes
 from maxent_nlp.data.pool import Unlabelled
 from maxent_nlp.data.python_inputs import Labelled, Labels, Texts, Weights, as_examples, as_labels, as_list, is_one_row
-from maxent_nlp.errors import CorpusError
+from maxent_nlp.errors import CorpusError, warn
 from maxent_nlp.estimators.base import Learner
 from maxent_nlp.estimators.sklearn_protocol import takes_x_and_y
 from maxent_nlp.estimators.table_output import ResultColumns
@@ -22,8 +22,8 @@ from maxent_nlp.model.classification import ClassificationModel
 from maxent_nlp.model.fast_path import read_best_label
 from maxent_nlp.model.predictions import Prediction, chosen_labels, predict_examples, rank_labels
 from maxent_nlp.runtime.arrays import Bools, Floats
-from maxent_nlp.text.examples import Example
-from maxent_nlp.text.text_rows import ONE_TEXT
+from maxent_nlp.text.examples import Example, is_feature_row
+from maxent_nlp.text.text_rows import ASPECT, ONE_TEXT
 from maxent_nlp.writing.table import AddedColumn
 
 if TYPE_CHECKING:
@@ -253,7 +253,14 @@ class Classifier(Learner[ClassificationModel]):
             examples = as_examples([texts] if self._is_lone(texts) else texts, not file.fields())
         rows = self.model_.rows(examples)
         require_text(rows, file)
+        if rows and isinstance(rows[0], dict) and ASPECT in rows[0]:
+            self._warn_of_ignored_aspect(rows[0])
         return rows
+
+    def _warn_of_ignored_aspect(self, row: Example) -> None:
+        config = self.model_.spec.config
+        if not (config.text_columns.has_aspect or ASPECT in config.file.fields() or is_feature_row(row)):
+            warn("This model was trained without an aspect. It ignores the key 'aspect', and judges the whole text.")
 
     def _checked(self, data: Dataset) -> Dataset:
         """Return the data, after checking that its examples have what the templates read."""

@@ -93,9 +93,12 @@ class ClassificationModel:
 
         The text and the aspect may also go by the names of their columns in the training file.
         """
+        return as_text_rows(examples, self.spec.config.text_columns, self._column_names)
+
+    @cached_property
+    def _column_names(self) -> dict[str, str]:
         saved = self.training.get("reading", {})
-        other_names = {key: name for key in ("text", "aspect") if isinstance(name := saved.get(key), str)}
-        return as_text_rows(examples, self.spec.config.text_columns, other_names)
+        return {key: name for key in ("text", "aspect") if isinstance(name := saved.get(key), str)}
 
     def matrix(self, tokens: Tokens) -> Matrix:
         """Return the feature values that the weights multiply, with a row for each example."""

@@ -3,16 +3,25 @@
 The field names of `Origin`, `Template` and `Settings` are keys in model files (see `serialize`).
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
-from maxent_nlp.templates.tree import Field, Lexicon, Node, Slice, Token, walk
+from maxent_nlp.templates.tree import Field, Lexicon, Ngrams, Node, Slice, Token, walk
+from maxent_nlp.text.values import ASPECT_VALUES, TOKEN_VALUES
 
 SEGMENTERS = "rjieba", "jieba", "hanzi", "char", "whitespace"
 OPINION_LEXICONS = "positive_words", "negative_words"  # the lexicons from which a token's `valence` is computed
-EMBEDDING_SUBJECTS = "text", "fields", "difference", "unmatched", "aspect", "surroundings"  # besides one word
+# What `embedding(…)` may take besides one word, each with what an example must have for it.
+EMBEDDING_SUBJECTS = {
+    "text": "a text",
+    "fields": "several texts",
+    "difference": "two texts",
+    "unmatched": "two texts",
+    "aspect": "an aspect",
+    "surroundings": "an aspect",
+}
 
 
 @dataclass(frozen=True)
@@ -105,13 +114,31 @@ class TemplateFile:
         """Return the columns of an example, other than its text, that the templates read."""
         return list(self._fields)
 
+    def values_read(self, names: Iterable[str]) -> list[str]:
+        """Return those of these built-in token values that the templates read, and that nothing of the user's hides."""
+        nodes = (node for template in self.templates for node in template.nodes())
+        read = {node.name for node in nodes if isinstance(node, Token | Slice | Ngrams)}
+        return [name for name in names if name in read and name not in self.columns and name not in TOKEN_VALUES]
+
+    @cached_property
+    def places_aspect(self) -> bool:
+        """Whether the templates need to know where an aspect is. To read `aspect` as a column is not enough."""
+        nodes = (node for template in self.embeddings for node in template.nodes())
+        needs = {EMBEDDING_SUBJECTS.get(node.name) for node in nodes if isinstance(node, Field)}
+        return "an aspect" in needs or bool(self.values_read(ASPECT_VALUES))
+
     def input_paths(self) -> list[str | None]:
         """Return the paths of all files that these templates depend on. Some items may be None or built-in names."""
         return [*self.sources, self.settings.pos, self.settings.segmenter, self.settings.encoder]
 
     def corpus_options(self) -> dict[str, Any]:
         """Return the keyword arguments that `read_corpus` needs to read a corpus for these templates."""
-        return {"fields": self.fields(), "columns": self.columns, "target": self.settings.target}
+        return {
+            "fields": self.fields(),
+            "needs_aspect": self.places_aspect,
+            "columns": self.columns,
+            "target": self.settings.target,
+        }
 
     @cached_property
     def _fields(self) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from maxent_nlp.corpus.formats import TABLES
 from maxent_nlp.corpus.labels import TINY_CORPUS, count_labels
 from maxent_nlp.corpus.types import NO_LABEL, Corpus, excerpt
 from maxent_nlp.errors import CorpusError, warn
+from maxent_nlp.text.examples import content_of
 
 _FILE_NAME = re.compile(r"(?i)(?!https?:)\S+\.(txt|json|xml|html?|pdf|docx?|jpe?g|png|wav|mp[34]|flac)")
 _HEX_ID = re.compile(r"(?i)[-\da-f]{16,}")
@@ -18,6 +19,7 @@ _DIGIT = re.compile(r"\d")
 _MIN_SHARE_OF_NON_TEXTS = 0.9
 
 _MAX_UNLABELLED_SHARE = 0.2  # of the rows; a few may be totals and slips, but not more
+_MAX_BLANK_SHARE = 0.3  # of the rows, which have a label and no text
 
 
 def check(part: Corpus) -> None:
@@ -26,6 +28,7 @@ def check(part: Corpus) -> None:
     if not part.schema.is_labelled:
         return
     check_labels(part, count_labels(part.labels))
+    _check_blank_texts(part)
     is_for_training = not part.schema.has_known_labels and not part.schema.is_review
     if is_for_training and part.task == "classify" and part.schema.unread_columns:
         _check_unread_columns(part.part(0, SAMPLE_EXAMPLES))
@@ -80,6 +83,24 @@ def _check_texts(part: Corpus) -> None:
                 f"Put the texts themselves in the file, and name their column with --text. "
                 f"If these are the texts, give --text {schema.text + 1}."
             )
+
+
+def _check_blank_texts(part: Corpus) -> None:
+    """Name a table in which many labelled rows have no text, as when a text's cell is merged over its aspects."""
+    schema = part.schema
+    if schema.format not in TABLES or schema.text is None or part.task != "classify":
+        return
+    sample = part.texts[:SAMPLE_EXAMPLES]
+    blank = [number for number, example in enumerate(sample) if not "".join(content_of(example)).strip()]
+    if len(sample) < TINY_CORPUS or len(blank) <= _MAX_BLANK_SHARE * len(sample):
+        return
+    message = (
+        f"{part.name}:{part.lines[blank[0]]}: the text is empty in {len(blank):,} of the first {len(sample):,} rows, "
+        "the first on this line. If the cells are merged, fill each one in."
+    )
+    if schema.aspect is not None:  # an aspect of no text teaches nothing
+        raise CorpusError(message)
+    warn(message)
 
 
 def _check_unread_columns(part: Corpus) -> None:

@@ -4,7 +4,9 @@ import math
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from operator import itemgetter
+from typing import Any
 
 from maxent_nlp.corpus.cells import AbsentCell, FaultyCell, ListCell, UndecidedCell, are_aligned, as_list_cell
 from maxent_nlp.corpus.formats import JSON, Format
@@ -17,7 +19,7 @@ from maxent_nlp.corpus.source import Source
 from maxent_nlp.corpus.types import NO_LABEL, Cells, Corpus, Row, RowBatch, check_lengths, excerpt
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.text.examples import Example
-from maxent_nlp.text.text_rows import END, ONE_TEXT, START, TextRow
+from maxent_nlp.text.text_rows import END, ONE_TEXT, START, TextColumns, TextRow
 
 _Labels = list[str | list[str]]  # for each example: its label, its several labels or its tags
 
@@ -168,7 +170,8 @@ class _TableReader:
                 for line, row in zip(lines, rows, strict=True):
                     if isinstance(row[column], AbsentCell) and any(row):
                         raise CorpusError(
-                            f"{self.file_name}:{line}: this record has no {schema.describe_column(column)}"
+                            f"{self.file_name}:{line}: this record has no {schema.describe_column(column)}. "
+                            'If it is empty, write "" or null.'
                         )
 
     def _examples(self, lines: Sequence[int], rows: list[Row]) -> list[Example]:
@@ -201,7 +204,7 @@ class _TableReader:
         examples: list[Example] = []
         for line, *cells in zip(lines, *columns, strict=True):
             try:
-                examples.append(TextRow(dict(zip(keys, cells, strict=True)), schema.text_columns))
+                examples.append(_text_row(dict(zip(keys, cells, strict=True)), schema.text_columns))
             except CorpusError as error:
                 raise CorpusError(f"{self.file_name}:{line}: {error}") from None
         return examples
@@ -285,6 +288,17 @@ class _TableReader:
         if not 0 <= weight < math.inf:
             raise CorpusError(f"{self.file_name}:{line}: the weight {excerpt(cell)} is not a number of 0 or more")
         return weight
+
+
+def _text_row(cells: dict[str, Any], columns: TextColumns) -> TextRow:
+    """Return a row. If its offsets fit only with Windows line breaks, which reading has shortened, put those back."""
+    try:
+        return TextRow(cells, columns)
+    except CorpusError:
+        with suppress(CorpusError):
+            texts = {key: cells[key].replace("\n", "\r\n") for key in columns.texts if isinstance(cells[key], str)}
+            return TextRow(cells | texts, columns)
+        raise
 
 
 def _as_typed(cell: str) -> str | list[str]:

@@ -7,7 +7,16 @@ from typing import Literal, NoReturn
 
 from maxent_nlp.corpus.cells import is_number
 from maxent_nlp.corpus.column_names import ID_NAMES, LABEL_NAMES, TEXT_NAMES, bare_name, column_index, is_text_name
-from maxent_nlp.corpus.content import PHRASE_WORDS, filled_cells, is_date, is_id, is_prose, is_varied, mean_words
+from maxent_nlp.corpus.content import (
+    PHRASE_WORDS,
+    SENTENCE_WORDS,
+    filled_cells,
+    is_date,
+    is_id,
+    is_prose,
+    is_varied,
+    mean_words,
+)
 from maxent_nlp.corpus.formats import Format
 from maxent_nlp.corpus.options import Column, ReadOptions, as_columns
 from maxent_nlp.corpus.schema import Schema
@@ -27,7 +36,6 @@ Role = Literal["label", "text", "weight"]
 TAGGERS_READ_ONE_TEXT = "a tagger reads one text, so it can use neither --aspect nor a second --text."
 
 _PREDICTION_NAME = re.compile(r"(predicted|probability|status)(_\d+)?(_new)*")  # the columns that `predict` adds
-_SENTENCE_WORDS = 3  # cells with this many words are unlikely to be labels
 _MIN_ROWS_TO_REPEAT = 10  # in fewer rows, labels too may mostly differ
 _MAX_LISTED_COLUMNS = 8  # in a message
 
@@ -258,7 +266,7 @@ class _RoleChooser:
     def _likeness_to_text(self, column: int) -> tuple[bool, int, bool]:
         """Return a sort key that puts labels before texts: texts are sentences, then more varied, then phrases."""
         n_words = mean_words(self.cells[column])
-        return n_words >= _SENTENCE_WORDS, len(set(self.cells[column])), n_words >= PHRASE_WORDS
+        return n_words >= SENTENCE_WORDS, len(set(self.cells[column])), n_words >= PHRASE_WORDS
 
     def _label_by_content(self, columns: list[int]) -> int:
         """Return the one column that could hold categories, or refuse the table."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from maxent_nlp.corpus.column_names import ASPECT_NAMES, are_names_of_a_pair, bare_name, column_index
 from maxent_nlp.corpus.conflicts import Conflicts
-from maxent_nlp.corpus.content import filled_cells, is_id, mean_words
+from maxent_nlp.corpus.content import SENTENCE_WORDS, filled_cells, is_id, mean_words
 from maxent_nlp.corpus.formats import Format
 from maxent_nlp.corpus.options import Column, ReadOptions, as_columns
 from maxent_nlp.corpus.schema import Schema
@@ -13,7 +13,6 @@ from maxent_nlp.corpus.types import Row
 from maxent_nlp.errors import CorpusError
 from maxent_nlp.text.text_rows import ASPECT, END, ONE_TEXT, START, TextColumns
 
-_SENTENCE_WORDS = 3  # with no header, a column with fewer words may hold names
 _MIN_SHARE_IN_TEXT = 0.8  # of the rows, for a column to hold words of the text
 
 
@@ -31,7 +30,7 @@ def texts_and_aspect(
     if not texts:
         texts = _find_remembered(as_columns(options.remembered.get("text")), schema, options)
     if aspect is None and needed.has_aspect:
-        found = _find_remembered([options.remembered["aspect"]], schema, options) or _named(schema, {ASPECT})
+        found = _find_remembered([options.remembered["aspect"]], schema, options) or _named(schema, ASPECT_NAMES)
         aspect = found[0] if found else None
     if not texts and aspect is None:
         texts, aspect = _by_position(needed, schema, rows, options)
@@ -44,7 +43,7 @@ def are_texts_together(columns: list[int], schema: Schema, rows: list[Row]) -> b
     """Tell whether columns of prose, of which none is named as the text, are plainly the texts of one example."""
     if schema.names:
         return len(columns) == 2 and are_names_of_a_pair(*(schema.names[column] for column in columns))
-    return len(columns) > 1 and all(mean_words(filled_cells(rows, column)) >= _SENTENCE_WORDS for column in columns)
+    return len(columns) > 1 and all(mean_words(filled_cells(rows, column)) >= SENTENCE_WORDS for column in columns)
 
 
 def find_aspect(schema: Schema, free: list[int], rows: list[Row], options: ReadOptions) -> int | None:
@@ -53,7 +52,7 @@ def find_aspect(schema: Schema, free: list[int], rows: list[Row], options: ReadO
     Two of three signs are needed: its name, that its cells are words of the text, and that it tells apart the copies
     of a text whose labels differ. Its name is enough if the templates read an aspect.
     """
-    if schema.text is None or schema.label is None:
+    if schema.text is None or schema.label is None or options.needs_aspect is False:
         return None
     rows = [row for row in rows if len(row) == schema.width]
     named = _named(schema, ASPECT_NAMES)
@@ -63,23 +62,27 @@ def find_aspect(schema: Schema, free: list[int], rows: list[Row], options: ReadO
     for column in free:
         cells = [row[column] for row in rows]
         tells_apart = conflicts is not None and conflicts.are_many and conflicts.are_resolved_by(cells)
-        is_wanted = column in named and ASPECT in options.fields
-        if is_wanted or (column in named) + _are_words_of(cells, texts) + tells_apart >= 2:
+        if (column in named and options.needs_aspect) or (column in named) + _are_words_of(
+            cells, texts
+        ) + tells_apart >= 2:
             found.append(column)
     return found[0] if len(found) == 1 else None
 
 
 def offset_columns(schema: Schema) -> dict[str, int]:
-    """Return the columns `start` and `end`, by those keys, if the table has them."""
-    return {key: column for key in (START, END) for column in _named(schema, {key})}
+    """Return the table's columns of offsets by the keys `start` and `end`. SemEval calls them `from` and `to`."""
+    found = {key: column for key in (START, END) for column in _named(schema, {key})}
+    as_in_semeval = _named(schema, {"from"}) + _named(schema, {"to"})
+    return dict(zip((START, END), as_in_semeval, strict=True)) if not found and len(as_in_semeval) == 2 else found
 
 
 def with_text_columns(schema: Schema, texts: list[int], aspect: int | None, options: ReadOptions) -> Schema:
     """Add the keys under which an example has its texts, its aspect and the aspect's offsets."""
     keys = [str(schema.name_or_number(column)) for column in texts] if len(texts) > 1 else ["text"]
     needed = options.needed_columns().texts
-    if len(needed) == len(keys) and set(needed) != set(keys):  # other columns stand for the model's, in order
-        keys = list(needed)
+    if len(needed) == len(keys):  # a column with one of the model's names keeps it; the others take the rest in order
+        others = iter([key for key in needed if key not in keys or not schema.names])
+        keys = [key if key in needed and schema.names else next(others) for key in keys]
     fields = dict(zip(keys, texts, strict=True))
     if aspect is not None:
         fields |= {ASPECT: aspect} | offset_columns(schema)
@@ -106,7 +109,7 @@ def _by_position(
 ) -> tuple[list[int], int | None]:
     """Take the columns of a table with no header in order, if besides labels and ids it has just enough of them.
 
-    The aspect is the one with the shortest cells. Commas do not count, since they may be those of a bare text.
+    The aspect is last, unless the first holds words of the last. Commas do not count, since a bare text has them too.
     """
     if schema.names or (schema.format is Format.DELIMITED and schema.separator != "\t" and not options.separator):
         return [], None
@@ -114,7 +117,10 @@ def _by_position(
     columns = [n for n, filled in cells.items() if not is_id(filled) and not options.are_mostly_known_labels(filled)]
     if len(columns) != len(needed.keys):
         return [], None
-    aspect = min(reversed(columns), key=lambda column: sum(map(len, cells[column]))) if needed.has_aspect else None
+    if not needed.has_aspect:
+        return columns, None
+    first, last = ([row[column] for row in rows if len(row) == schema.width] for column in (columns[0], columns[-1]))
+    aspect = columns[0] if _are_words_of(first, last) else columns[-1]
     return [column for column in columns if column != aspect], aspect
 
 
@@ -129,6 +135,8 @@ def _missing_column_error(
         fault = f"--text names {len(texts)} column(s)" if texts else f"there is no column '{missing}'"
         way_out = "Name a column for each text, in that order, by repeating --text"
     present = f"The columns are: {', '.join(schema.names):.200}." if names else "The file has no header."
+    if not names:
+        way_out = "Give them on each line, with tabs between, or number their columns with --text and --aspect"
     line = max(schema.header_line, 1)
     return CorpusError(f"{file_name}:{line}: {fault}, and the model reads {needed.describe()}. {present} {way_out}.")
 
