@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from maxent_nlp import CorpusError, read_corpus
+from maxent_nlp import CorpusError, MaxentWarning, read_corpus
 
 THINGS = ["soup", "waiter", "patio", "wine", "bill", "music"]
 ROWS = [
@@ -78,6 +78,37 @@ def test_a_faulty_row_is_named_by_its_line(write, fault, message):
     records = [good, good | {"label": "bad"}, {key: cell for key, cell in (good | fault).items() if cell is not ...}]
     with pytest.raises(CorpusError, match=rf"a\.jsonl:3: .*{message}"):
         read_corpus(write("\n".join(map(json.dumps, records)), "a.jsonl"), aspect="aspect")
+
+
+def test_offsets_may_count_windows_line_breaks(write):
+    content = 'text,aspect,start,end,label\r\n"tea\r\nbad tea",tea,9,12,a\r\n"tea\nbad tea",tea,8,11,b\r\n'
+    rows = read_corpus(write(content.encode(), "a.csv"), aspect="aspect").texts
+    assert [row["text"][row["start"] - 4 :] for row in rows] == ["bad tea", "bad tea"]
+
+
+def test_offsets_may_be_called_from_and_to(write):
+    corpus = read_corpus(write(tsv("text aspect from to label", [("tea, tea", "tea", 5, 8, "a")]), "a.tsv"))
+    assert corpus.texts[0].aspect_place() == (0, 5, 8)
+
+
+def test_merged_cells_are_named(write):
+    merged = [(text if label == "good" else "", aspect, label) for text, aspect, label in ROWS]
+    path = write(tsv("text aspect label", merged), "a.tsv")
+    with pytest.raises(CorpusError, match=r"a\.tsv:3: the text is empty in 30 of the first 60 rows.*merged"):
+        read_corpus(path, aspect="aspect")
+    with pytest.warns(MaxentWarning, match="merged"):
+        read_corpus(path, task="classify")
+
+
+def test_a_category_is_not_taken_for_the_label_beside_a_polarity(write):
+    with pytest.raises(CorpusError, match="which column is the label"):
+        read_corpus(write(tsv("评论内容 类别 情感倾向", ROWS), "a.tsv"))
+
+
+def test_a_column_with_one_of_the_models_names_keeps_it(write):
+    path = write(tsv("headline body label", PAIRS), "a.tsv")
+    corpus = read_corpus(path, text=["body", "headline"], remembered={"text": ["title", "body"]})
+    assert corpus.texts[0].texts == list(PAIRS[0][:2])
 
 
 def test_an_empty_field_is_fine(write):

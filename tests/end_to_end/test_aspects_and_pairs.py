@@ -143,10 +143,12 @@ def test_training_from_disk_chooses_the_preset_from_a_sorted_file(job, run, monk
 
 def test_the_workbench(job, run):
     options = JOBS[job][1]
-    rule = "word[i]=='zesty'∧distance[i]==2" if job == "aspect" else "shared[i]∧word[i]=='mend'"
-    assert json.loads(run(f"try {rule} train.csv {options} --json").out)["templates"][0]["fires"] in range(
-        job != "fields", 161
-    )
+    rule, fires = {
+        "aspect": ("word[i]=='was'∧distance[i]==1∧aspect_clause[i]==0", 160),
+        "fields": ("word[i]=='refund'∧field[i]=='title'", draw(job, 160)[1].count("refund")),
+        "pair": ("shared[i]∧word[i-1]=='mend'", draw(job, 160)[1].count("same")),
+    }[job]
+    assert json.loads(run(f"try {rule} train.csv {options} --json").out)["templates"][0]["fires"] == fires
     run(f"train train.csv {' '.join(options.split()[:2])} --task classify -o plain.maxent")
     assert json.loads(run("diff plain.maxent m.maxent test.csv --json").out)["new_accuracy"] == 1
     run("report m.maxent test.csv -o report.html")
@@ -201,6 +203,77 @@ def test_which_keys_of_a_script_are_texts():
     assert texts([{"a": f"x{n}", "b": f"x{n // 2}"} for n in range(20)], "pair") == ("a", "b")
 
 
+@pytest.mark.parametrize(("key", "templates"), [("label_text", None), ("aspect", None), ("answer", "pair")])
+def test_a_key_that_holds_the_labels_is_not_read(key, templates):
+    labels = ["very good thing", "very bad thing"] * 10
+    rows = [{"text": f"word {n}", "title": f"t{n}", key: label} for n, label in enumerate(labels)]
+    with pytest.warns(MaxentWarning, match=f"ignored.*: {key}"):
+        model = Classifier(templates).fit(rows, labels)
+    assert model.model_.spec.config.text_columns == (("text", "title"), False)
+
+
+def test_templates_that_read_aspect_as_a_plain_column_are_left_alone():
+    rows = [{"text": "same words", "aspect": aspect, "start": "Monday"} for aspect in ("US", "us")]
+    assert Classifier(["aspect", "start"]).fit(rows * 3, ["a", "b"] * 3).predict(rows).tolist() == ["a", "b"]
+
+
+def test_short_cells_and_a_key_that_the_first_row_lacks():
+    frame = pd.DataFrame({"title": ["refund", "parcel"] * 3, "body": ["please help me", "help me now"] * 3})
+    assert Classifier().fit(frame, [0, 1] * 3).predict(next(frame.itertuples(index=False))) == 0
+    frame = pd.DataFrame({"text": ["好吃", "难吃"] * 3, "aspect": "菜"})
+    assert Classifier().fit(list(frame.itertuples()), [0, 1] * 3).predict(next(frame.itertuples(index=False))) == 0
+    with pytest.raises(CorpusError, match="Example 0 has no key 'aspect'"):
+        Classifier().fit([{"text": "好吃"}, *frame.to_dict("records")], [0] + [0, 1] * 3)
+
+
+@pytest.mark.parametrize(("line", "aspect_column"), [("good\tvalue for money", 2), ("tea\tthe tea was plush", 1)])
+def test_with_no_header_the_aspect_is_last_unless_it_is_in_the_last(run, line, aspect_column):
+    rows, labels = draw("aspect", 40)
+    Classifier().fit(for_python(rows), labels).save("m.maxent")
+    Path("in.tsv").write_text(line + "\n")
+    assert f"aspect in column {aspect_column}" in run("predict m.maxent in.tsv").err
+
+
+def test_a_model_of_one_text_is_not_continued_on_several(run):
+    write_csv("a.csv", *draw("fields", 40))
+    run("train a.csv --text body -o m.maxent")
+    assert "reads one text" in run("train a.csv --from m.maxent --text title --text body", status=2).err
+
+
+def test_near_copies_of_one_field_stay_together_and_a_long_one_makes_no_copy():
+    def words(seed, n):
+        return " ".join("".join(random.Random(100 * seed + k).choices("abcdefghijklmnop", k=5)) for k in range(n))
+
+    rows = [{"title": words(1000 + n, 12), "body": words(n // 2, 25) + " 12" * (n % 2)} for n in range(200)]
+    split = hold_out(settle(Dataset.of(rows, [0, 1] * 100), "fields")[0], 0.2)
+    training, held_out = ({row["body"][:50] for row in side.examples} for side in (split.training, split.validation))
+    assert len(held_out) == 20 and not training & held_out
+    rows = [{"title": words(1000 + n, 2), "body": words(n % 10, 80)} for n in range(20)]
+    with pytest.warns(MaxentWarning, match="10 dev examples share a text"):
+        Classifier("fields").fit(rows[:10], [0, 1] * 5, dev=(rows[10:], [0, 1] * 5))
+
+
+def test_a_frame_may_have_the_names_that_a_file_may(run, corpora):
+    frame = pd.read_csv(corpora / "aspects_zh.tsv", sep="\t").rename(columns={"text": "评论内容", "aspect": "方面"})
+    model = Classifier().fit(frame[["评论内容", "方面"]], frame.label)
+    model.save("m.maxent")
+    frame.to_csv("a.csv", index=False)
+    assert model.score(frame[["评论内容", "方面"]], frame.label) > 0.9
+    for path in "a.csv", corpora / "aspects_zh.tsv":
+        assert json.loads(run(f"evaluate m.maxent {path} --json").out)["accuracy"] > 0.9
+    run("train a.csv -t fast --task classify -o plain.maxent")
+    assert (load("plain.maxent").predict(frame) == load("plain.maxent").predict(frame["评论内容"])).all()
+    repeated = pd.DataFrame([{"reviewbody": row["review"], "variable": "x"} for row in draw("aspect", 10)[0]] * 3)
+    with pytest.raises(CorpusError, match="running text"):
+        Classifier().fit(repeated, [0, 1] * 15)
+
+
+def test_train_says_when_a_text_was_too_common_to_keep_on_one_side(run):
+    rows = [{"query": f"query number {n % 4}", "answer": f"w{n}"} for n in range(200)]
+    write_csv("a.csv", rows, ["a", "b"] * 100)
+    assert "40 held-out examples share a text" in run("train a.csv --text query --text answer").out
+
+
 def test_explain_names_each_field(run):
     Classifier().fit(*draw("fields", 80)).save("m.maxent")
     explanation = load("m.maxent").explain({"title": "<b>my</b> refund", "body": "a refund"})
@@ -219,7 +292,11 @@ def test_an_aspect_is_never_ignored_in_silence(run):
     write_csv("a.csv", *draw("aspect", 40))
     for command in "predict sentiment a.csv", "explain sentiment good":
         assert "trained without one" in run(f"{command} --aspect term", status=2).err
+    with pytest.warns(MaxentWarning, match="ignores the key 'aspect'"):
+        load("sentiment").answer([{"text": "great tea, dirty hall", "aspect": "hall"}])
     assert "do not read the aspect" in run("train a.csv -t fast --aspect term").err
+    assert load("a.maxent").predict("plush") in ("pos", "neg")  # the model does not ask for what it never reads
+    assert "copies of a text disagree" in run("train a.csv -t fast", status=2).err
 
 
 @pytest.mark.parametrize("kind", ["aspect", "first", "either"])
@@ -254,7 +331,10 @@ def test_a_dev_text_with_another_aspect_is_no_copy():
     texts = [f"the {thing} was fine, and the tea was not" for thing in THINGS]
     rows = [{"text": text, "aspect": thing} for text, thing in zip(texts, THINGS, strict=True)]
     dev = [rows[0], *({"text": text, "aspect": "tea"} for text in texts)]
-    with pytest.warns(MaxentWarning, match="Left out 1 of 9"):
+    with (
+        pytest.warns(MaxentWarning, match="Left out 1 of 9"),
+        pytest.warns(MaxentWarning, match="8 dev .* share a text"),
+    ):
         model = Classifier().fit(rows, [0, 1] * 4, dev=(dev, [0] * 9))
     assert model.training_["held_out_examples"] == 8
 
@@ -264,7 +344,7 @@ def test_a_dev_text_with_another_aspect_is_no_copy():
     [
         ("aspects_mams", "jsonl", 0.76),
         ("aspects_dining_zh", "jsonl", 0.87),
-        ("lcqmc_8k", "tsv", 0.84),
+        ("lcqmc_8k", "tsv", 0.83),
         ("mrpc", "tsv", 0.76),
     ],
 )

@@ -97,7 +97,7 @@ def test_a_rule_and_a_family():
         ("word[i] if word[i+1]=='very good'", "PHRASE word.literal[i+1] in {'very good', 'very' 'good'}"),
         ("word[i] if len(word[i]) >= 2.5", "COMPARE_CONSTANT value >= 2.5"),
         ("word[i] if len(word[i]) >= len(word[0])", "COMPARE saved_0 >= value"),
-        ("mean(words == 'not') > 0.1", "DIVIDE saved_0 / value"),
+        ("mean(words == 'not') > 0.1", "DIVIDE saved_1 / value"),
         ("bucket(len(word[i]), [2, 5])", "RANK among 2, 5"),
         ("word[i] if word[i]==word[i+1]", "SAME word[i+1] == span_0"),
         ("word[i+1:i+3]", "SLICE slice_0 = words[i+1:i+3] in loop_0"),

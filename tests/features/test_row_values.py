@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from features import naive
 
-from maxent_nlp import Classifier, CorpusError, Tagger, Templates, TemplateVectorizer, attribute
+from maxent_nlp import Classifier, CorpusError, Tagger, TemplateError, Templates, TemplateVectorizer, attribute
 from maxent_nlp.text.values import TOKEN_VALUES
 
 WORDS = ["a", "b", "B", "not", "good", "very", "but", ",", "cat", "cats"]
@@ -123,8 +123,8 @@ def test_where_the_aspect_is(text, aspect, offsets, expected):
 def test_a_category_has_no_distance_and_is_normalised():
     rows = [{"text": "far too dear", "aspect": " Price "}]
     assert features("distance[i] < 0 or distance[i] >= 0 or distance[i] != 0", rows) == [{}]
-    assert features("aspect, word[-1]", rows) == [{("price", "dear"): 1}]
-    assert features("aspect == 'PRICE'", rows) == [{(): 1}]
+    assert features("aspect, word[-1] if not any(distance[:] == 0)", rows) == [{("price", "dear"): 1}]
+    assert features("aspect == 'PRICE' and not any(distance[:] == 0)", rows) == [{(): 1}]
 
 
 @pytest.mark.parametrize(
@@ -136,6 +136,13 @@ def test_templates_are_refused_if_the_examples_lack_what_they_read(templates, me
         Classifier(templates).fit(["good tea", "bad tea"], [1, 0])
     with pytest.raises(CorpusError, match="a tagger does not have"):
         Tagger(["word[i], shared[i]"]).fit([["good", "tea"]], [["A", "N"]])
+
+
+def test_a_field_is_searched_in_the_normal_form_and_its_name_is_checked():
+    rows = [{"subject": "Refund now", "body": "please do"}]
+    assert features("field[i] if 'refund' in subject", rows) == [{("subject",): 2, ("body",): 2}]
+    with pytest.raises(TemplateError, match=r"(?s)no field is 'subjct'.*Did you mean 'subject'"):
+        features("field[i] in ['body', 'subjct']", rows)
 
 
 def test_a_users_attribute_or_column_may_have_one_of_the_names(monkeypatch):

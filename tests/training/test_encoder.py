@@ -20,7 +20,7 @@ from maxent_nlp import (
     load,
     read_corpus,
 )
-from maxent_nlp.configuring.text_columns import text_rows
+from maxent_nlp.configuring.row_templates import find_text_rows
 from maxent_nlp.encoders import encoder, torch_backend
 from maxent_nlp.encoders.embeddings import Embedder
 from maxent_nlp.encoders.files import locate
@@ -130,7 +130,9 @@ def test_several_labels_and_training_from_disk(tmp_path, monkeypatch):
 
 
 def embed_rows(source, rows):
-    return RowEmbedder(EncoderId(NAME), Templates.parse(source).file.embeddings)(text_rows(rows, None))[0].astype(float)
+    return RowEmbedder(EncoderId(NAME), Templates.parse(source).file.embeddings)(find_text_rows(rows, None))[0].astype(
+        float
+    )
 
 
 def test_the_vectors_of_fields_and_of_an_aspect_are_those_of_their_texts_and_words():
