@@ -344,7 +344,7 @@ def test_a_dev_text_with_another_aspect_is_no_copy():
     [
         ("aspects_mams", "jsonl", 0.76),
         ("aspects_dining_zh", "jsonl", 0.87),
-        ("lcqmc_8k", "tsv", 0.83),
+        ("lcqmc_8k", "tsv", 0.84),
         ("mrpc", "tsv", 0.76),
     ],
 )
